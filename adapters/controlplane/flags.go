@@ -1,0 +1,134 @@
+package controlplane
+
+import (
+	"maps"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/espalier-project/espalier/domain/shoot"
+)
+
+// Where components find their files and keep their data, relative to their
+// working directory. So a control plane can be moved.
+const (
+	FilesDir = "pki"
+	DataDir  = "etcd"
+)
+
+const serviceRange = "10.96.0.0/16"
+
+// The controllers that make sense without nodes. The volume controllers must
+// never join them: their hostPath deleter would let a cluster's admin remove
+// files on the host.
+var controllers = []string{
+	"clusterrole-aggregation-controller", "garbage-collector-controller", "namespace-controller", "resourcequota-controller",
+	"root-ca-certificate-publisher-controller", "serviceaccount-controller", "serviceaccount-token-controller",
+	"validatingadmissionpolicy-status-controller",
+	"cronjob-controller", "daemonset-controller", "deployment-controller", "job-controller", "replicaset-controller",
+	"replicationcontroller-controller", "statefulset-controller", "ttl-after-finished-controller",
+	"disruption-controller", "endpoints-controller", "endpointslice-controller", "pod-garbage-collector-controller",
+	// These two only take finalizers off objects that could otherwise never be deleted.
+	"persistentvolume-protection-controller", "persistentvolumeclaim-protection-controller",
+}
+
+type flags map[string]string
+
+// Flags returns a component's command line. Each flag is one argument, so no
+// value can add another.
+func (p Plane) Flags(component shoot.Component) []string {
+	var set flags
+	switch component {
+	case shoot.Etcd:
+		set = p.etcdFlags()
+	case shoot.APIServer:
+		set = p.apiServerFlags()
+	case shoot.ControllerManager:
+		set = p.controllerManagerFlags()
+	}
+	var args []string
+	for _, name := range slices.Sorted(maps.Keys(set)) {
+		args = append(args, "--"+name+"="+set[name])
+	}
+	return args
+}
+
+func file(name string) string { return path.Join(FilesDir, name) }
+
+func (p Plane) etcdFlags() flags {
+	return flags{
+		"data-dir":              DataDir,
+		"listen-client-urls":    p.URL(shoot.Etcd),
+		"advertise-client-urls": p.URL(shoot.Etcd),
+		"cert-file":             file(etcdServer.Cert()),
+		"key-file":              file(etcdServer.Key()),
+		"trusted-ca-file":       file(EtcdCA.Cert()),
+		"client-cert-auth":      "true",
+		"enable-grpc-gateway":   "false",
+		"log-level":             "warn",
+
+		// A single member has no peers, but etcd insists on listening for them.
+		"listen-peer-urls":      "https://" + loopback + ":0",
+		"peer-cert-file":        file(etcdServer.Cert()),
+		"peer-key-file":         file(etcdServer.Key()),
+		"peer-trusted-ca-file":  file(EtcdCA.Cert()),
+		"peer-client-cert-auth": "true",
+	}
+}
+
+func (p Plane) apiServerFlags() flags {
+	return flags{
+		"bind-address":             loopback,
+		"advertise-address":        loopback,
+		"secure-port":              strconv.Itoa(p.Ports[shoot.APIServer]),
+		"endpoint-reconciler-type": "none", // Endpoints may not be loopback addresses.
+		"service-cluster-ip-range": serviceRange,
+		"tls-cert-file":            file(apiServer.Cert()),
+		"tls-private-key-file":     file(apiServer.Key()),
+		"profiling":                "false",
+		"allow-privileged":         "true",
+		// Without this, open watches hold up a shutdown for a minute.
+		"shutdown-watch-termination-grace-period": "1s",
+
+		"etcd-servers":               p.URL(shoot.Etcd),
+		"etcd-cafile":                file(EtcdCA.Cert()),
+		"etcd-certfile":              file(EtcdClient.Cert()),
+		"etcd-keyfile":               file(EtcdClient.Key()),
+		"encryption-provider-config": file(EncryptionConfig),
+
+		"anonymous-auth":                   "false",
+		"authorization-mode":               "RBAC",
+		"client-ca-file":                   file(ClientCA.Cert()),
+		"service-account-issuer":           "https://kubernetes.default.svc",
+		"service-account-key-file":         file(serviceAccountKey),
+		"service-account-signing-key-file": file(serviceAccountKey),
+
+		"proxy-client-cert-file":             file(frontProxy.Cert()),
+		"proxy-client-key-file":              file(frontProxy.Key()),
+		"requestheader-client-ca-file":       file(FrontProxyCA.Cert()),
+		"requestheader-allowed-names":        string(frontProxy),
+		"requestheader-username-headers":     "X-Remote-User",
+		"requestheader-group-headers":        "X-Remote-Group",
+		"requestheader-extra-headers-prefix": "X-Remote-Extra-",
+	}
+}
+
+func (p Plane) controllerManagerFlags() flags {
+	return flags{
+		"bind-address":         loopback,
+		"secure-port":          strconv.Itoa(p.Ports[shoot.ControllerManager]),
+		"tls-cert-file":        file(controllerManagerServer.Cert()),
+		"tls-private-key-file": file(controllerManagerServer.Key()),
+		"profiling":            "false",
+
+		"kubeconfig":                       file(controllerManagerKubeconfig),
+		"kube-api-qps":                     "200",
+		"kube-api-burst":                   "400",
+		"leader-elect":                     "false",
+		"controllers":                      strings.Join(controllers, ","),
+		"use-service-account-credentials":  "true",
+		"root-ca-file":                     file(ClusterCA.Cert()),
+		"service-account-private-key-file": file(serviceAccountKey),
+	}
+}

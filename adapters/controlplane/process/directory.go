@@ -1,0 +1,167 @@
+// Package process runs control planes as child processes, and keeps their data
+// in a directory. Children never outlive their parent, however it ends.
+package process
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/google/renameio/v2"
+	"k8s.io/apimachinery/pkg/util/wait"
+)
+
+// formatVersion covers the directory's layout and every file that we write in it.
+const formatVersion = 1
+
+const (
+	formatFile     = "format"
+	lockFile       = "lock"
+	kubeconfigFile = "kubeconfig"
+	gardenDir      = "garden"
+	shootsDir      = "shoots"
+	orphansDir     = "orphans"
+	logsDir        = "logs"
+
+	privateDir  = 0o700
+	privateFile = 0o600
+)
+
+// The children of a killed parent hold the lock until they have noticed.
+const lockPatience = 3 * time.Second
+
+// Directory is a locked data directory.
+type Directory struct {
+	path string
+	// command and a component's name start that component.
+	command []string
+	lock    *os.File
+	// Children read from lifeline and exit at its end, which comes when parent
+	// is closed: by Close or, after SIGKILL, by the kernel.
+	lifeline, parent *os.File
+}
+
+// Open creates or opens a data directory and locks it. command, followed by a
+// component's name and flags, must run that component until its standard input ends.
+func Open(ctx context.Context, path string, command ...string) (*Directory, error) {
+	path, err := filepath.Abs(path)
+	if err != nil {
+		return nil, err
+	}
+	d := &Directory{path: path, command: command}
+	if err := d.open(ctx); err != nil {
+		_ = d.Close()
+		if _, denied := errors.AsType[*fs.PathError](err); denied {
+			return nil, fmt.Errorf("cannot use directory %s: %w; choose a writable one with --dir", path, err)
+		}
+		return nil, err
+	}
+	return d, nil
+}
+
+func (d *Directory) open(ctx context.Context) (err error) {
+	if err := os.MkdirAll(d.path, privateDir); err != nil {
+		return err
+	}
+	// Nothing may be touched in a directory that is not ours to use.
+	if err := d.checkFormat(); err != nil {
+		return err
+	}
+	if err := d.acquire(ctx); err != nil {
+		return err
+	}
+	if err := os.Chmod(d.path, privateDir); err != nil {
+		return err
+	}
+	if err := writeFile(d.join(formatFile), fmt.Appendln(nil, formatVersion)); err != nil {
+		return err
+	}
+	d.lifeline, d.parent, err = os.Pipe()
+	return err
+}
+
+func (d *Directory) checkFormat() error {
+	text, err := os.ReadFile(d.join(formatFile))
+	if errors.Is(err, fs.ErrNotExist) {
+		return d.checkUnused()
+	} else if err != nil {
+		return err
+	}
+	switch format, err := strconv.Atoi(strings.TrimSpace(string(text))); {
+	case err != nil || format < 1:
+		return fmt.Errorf("%s holds no format version; restore it from a backup, or choose another directory with --dir", d.join(formatFile))
+	case format > formatVersion:
+		return fmt.Errorf("directory %s has format %d, but this Espalier reads only up to %d; use a newer Espalier, or another directory with --dir", d.path, format, formatVersion)
+	}
+	return nil
+}
+
+func (d *Directory) checkUnused() error {
+	if info, err := os.Stat(d.path); err == nil && info.Mode()&fs.ModeSticky != 0 {
+		return fmt.Errorf("directory %s is shared with other users; choose a directory inside it with --dir", d.path)
+	}
+	for _, name := range []string{kubeconfigFile, gardenDir, shootsDir, orphansDir} {
+		if _, err := os.Lstat(d.join(name)); err == nil {
+			return fmt.Errorf("directory %s is not Espalier's, and its %q would be overwritten; choose an empty one with --dir", d.path, name)
+		}
+	}
+	return nil
+}
+
+func (d *Directory) acquire(ctx context.Context) (err error) {
+	if d.lock, err = os.OpenFile(d.join(lockFile), os.O_CREATE|os.O_RDWR, privateFile); err != nil {
+		return err
+	}
+	err = wait.PollUntilContextTimeout(ctx, 50*time.Millisecond, lockPatience, true, func(context.Context) (bool, error) {
+		err := syscall.Flock(int(d.lock.Fd()), syscall.LOCK_EX|syscall.LOCK_NB)
+		if errors.Is(err, syscall.EWOULDBLOCK) {
+			return false, nil
+		}
+		return true, os.NewSyscallError("locking "+d.lock.Name(), err)
+	})
+	if errors.Is(err, context.DeadlineExceeded) {
+		return fmt.Errorf("directory %s is in use by another Espalier; stop that one, or choose another directory with --dir", d.path)
+	}
+	return err
+}
+
+// Path returns the directory's absolute path.
+func (d *Directory) Path() string { return d.path }
+
+// Log returns a rotated log file of the parent's own.
+func (d *Directory) Log() io.WriteCloser { return rotatedLog(d.join(logsDir, "espalier.log")) }
+
+// Close unlocks the directory. Any child that still runs exits.
+func (d *Directory) Close() error {
+	var errs []error
+	for _, f := range []*os.File{d.parent, d.lifeline, d.lock} {
+		if f != nil {
+			errs = append(errs, f.Close())
+		}
+	}
+	return errors.Join(errs...)
+}
+
+func (d *Directory) join(names ...string) string {
+	return filepath.Join(append([]string{d.path}, names...)...)
+}
+
+// writeFile replaces a file in one step, and only if its content differs.
+func writeFile(path string, content []byte) error {
+	if current, err := os.ReadFile(path); err == nil && bytes.Equal(current, content) {
+		return nil
+	}
+	if err := os.MkdirAll(filepath.Dir(path), privateDir); err != nil {
+		return err
+	}
+	return renameio.WriteFile(path, content, privateFile, renameio.WithTempDir(filepath.Dir(path)))
+}

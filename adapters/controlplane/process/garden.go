@@ -1,0 +1,84 @@
+package process
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/espalier-project/espalier/adapters/controlplane"
+	"github.com/espalier-project/espalier/domain/shoot"
+)
+
+// Garden is the control plane behind a garden. Unlike a Shoot's, it is started
+// one component at a time by a caller who waits.
+type Garden struct{ plane *plane }
+
+// Garden prepares the directory's own control plane, and writes the admin's
+// kubeconfig. Port 0 keeps the API server's last port, or picks a free one.
+func (d *Directory) Garden(port int) (*Garden, error) {
+	s := store(d.join(gardenDir))
+	r, err := s.read()
+	if err != nil {
+		return nil, err
+	}
+	r.KubernetesVersion = controlplane.KubernetesVersion
+	if port != 0 {
+		r = r.withAPIPort(port)
+	}
+	if r, err = d.withPorts(r); err != nil {
+		return nil, err
+	}
+	if err := checkFree(r.Ports[shoot.APIServer]); err != nil {
+		return nil, fmt.Errorf("port %d is not available (%w); stop what uses it, or choose another with --port", r.Ports[shoot.APIServer], err)
+	}
+	files, err := s.write(r, time.Now())
+	if err != nil {
+		return nil, err
+	}
+	g := &Garden{newPlane(d, s, r, files, func() {})}
+	return g, writeFile(g.Kubeconfig(), files[controlplane.AdminKubeconfig])
+}
+
+func (r record) withAPIPort(port int) record {
+	ports := map[shoot.Component]int{shoot.APIServer: port}
+	for component, old := range r.Ports {
+		if component != shoot.APIServer && old != port {
+			ports[component] = old
+		}
+	}
+	r.Ports = ports
+	return r
+}
+
+// Start returns once the component is ready, or has exited without ever being
+// so. After that it is kept running until Stop.
+func (g *Garden) Start(ctx context.Context, component shoot.Component) error {
+	if err := g.plane.start(component); err != nil {
+		return err
+	}
+	var health shoot.Health
+	settled := g.plane.await(ctx, func(all map[shoot.Component]shoot.Health) bool {
+		health = all[component]
+		return health != shoot.Health{}
+	})
+	log := child{store: g.plane.store, component: component}.logPath()
+	switch {
+	case !settled:
+		return fmt.Errorf("%s did not become ready (%w); see %s", component, context.Cause(ctx), log)
+	case !health.Ready:
+		return fmt.Errorf("%s did not start: %s; see %s", component, health.Problem, log)
+	}
+	return nil
+}
+
+// Stop stops every component.
+func (g *Garden) Stop() { g.plane.stop() }
+
+// URL returns the address of a component.
+func (g *Garden) URL(component shoot.Component) string { return g.plane.settings.URL(component) }
+
+// File returns the path of one of the control plane's files.
+func (g *Garden) File(name string) string { return g.plane.store.join(controlplane.FilesDir, name) }
+
+// Kubeconfig returns the path of the admin's kubeconfig.
+func (g *Garden) Kubeconfig() string { return g.plane.dir.join(kubeconfigFile) }

@@ -1,0 +1,108 @@
+// Package pki issues the certificates of control planes and their users.
+package pki
+
+import (
+	"crypto"
+	"crypto/ecdsa"
+	"crypto/elliptic"
+	"crypto/rand"
+	"crypto/tls"
+	"crypto/x509"
+	"crypto/x509/pkix"
+	"encoding/pem"
+	"fmt"
+	"net"
+	"time"
+
+	"k8s.io/client-go/tools/clientcmd"
+	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
+	"k8s.io/client-go/util/keyutil"
+)
+
+// Certificates are dated back by this much, for peers whose clocks are behind.
+const clockSkew = 5 * time.Minute
+
+// Pair is a certificate and its key, both PEM.
+type Pair struct {
+	Cert, Key []byte
+}
+
+// Subject is whom a certificate is for.
+type Subject struct {
+	Name   string
+	Groups []string
+	// Hosts, names or addresses, make it a server's certificate and not a client's.
+	Hosts []string
+}
+
+// NewCA returns a self-signed certificate authority.
+func NewCA(name string, now time.Time, validity time.Duration) (Pair, error) {
+	template := newTemplate(Subject{Name: name}, now, validity)
+	template.IsCA, template.KeyUsage = true, x509.KeyUsageDigitalSignature|x509.KeyUsageCertSign
+	return sign(template, nil, nil)
+}
+
+// Issue returns a certificate that ca has signed.
+func (ca Pair) Issue(subject Subject, now time.Time, validity time.Duration) (Pair, error) {
+	signer, err := ca.Parse()
+	if err != nil {
+		return Pair{}, err
+	}
+	template := newTemplate(subject, now, validity)
+	template.ExtKeyUsage = []x509.ExtKeyUsage{x509.ExtKeyUsageClientAuth}
+	for _, host := range subject.Hosts {
+		template.ExtKeyUsage = []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth}
+		if ip := net.ParseIP(host); ip != nil {
+			template.IPAddresses = append(template.IPAddresses, ip)
+		} else {
+			template.DNSNames = append(template.DNSNames, host)
+		}
+	}
+	return sign(template, signer.Leaf, signer.PrivateKey)
+}
+
+// Parse checks that the key is the certificate's, and returns both.
+func (p Pair) Parse() (tls.Certificate, error) {
+	parsed, err := tls.X509KeyPair(p.Cert, p.Key)
+	if err != nil {
+		return parsed, fmt.Errorf("reading a certificate and its key: %w", err)
+	}
+	return parsed, nil
+}
+
+// Kubeconfig returns a kubeconfig with which p's subject reaches a server.
+func (p Pair) Kubeconfig(name, server string, serverCA []byte) ([]byte, error) {
+	return clientcmd.Write(clientcmdapi.Config{
+		CurrentContext: name,
+		Contexts:       map[string]*clientcmdapi.Context{name: {Cluster: name, AuthInfo: name}},
+		Clusters:       map[string]*clientcmdapi.Cluster{name: {Server: server, CertificateAuthorityData: serverCA}},
+		AuthInfos:      map[string]*clientcmdapi.AuthInfo{name: {ClientCertificateData: p.Cert, ClientKeyData: p.Key}},
+	})
+}
+
+func newTemplate(subject Subject, now time.Time, validity time.Duration) *x509.Certificate {
+	return &x509.Certificate{
+		Subject:               pkix.Name{CommonName: subject.Name, Organization: subject.Groups},
+		NotBefore:             now.Add(-clockSkew),
+		NotAfter:              now.Add(validity),
+		KeyUsage:              x509.KeyUsageDigitalSignature,
+		BasicConstraintsValid: true,
+	}
+}
+
+// sign gives the template a new key. Without an issuer, it signs itself.
+func sign(template, issuer *x509.Certificate, issuerKey crypto.PrivateKey) (Pair, error) {
+	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
+	if err != nil {
+		return Pair{}, err
+	}
+	if issuer == nil {
+		issuer, issuerKey = template, key
+	}
+	der, err := x509.CreateCertificate(rand.Reader, template, issuer, key.Public(), issuerKey)
+	if err != nil {
+		return Pair{}, fmt.Errorf("signing a certificate for %q: %w", template.Subject.CommonName, err)
+	}
+	keyPEM, err := keyutil.MarshalPrivateKeyToPEM(key)
+	return Pair{Cert: pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der}), Key: keyPEM}, err
+}

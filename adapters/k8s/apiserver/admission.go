@@ -1,0 +1,95 @@
+package apiserver
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/gardener/gardener/pkg/apis/core"
+	"github.com/gardener/gardener/pkg/apis/core/v1beta1/constants"
+	"github.com/gardener/gardener/pkg/apis/security"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apiserver/pkg/admission"
+	"k8s.io/apiserver/pkg/authentication/user"
+	"k8s.io/apiserver/pkg/authorization/authorizer"
+	"k8s.io/client-go/kubernetes"
+
+	"github.com/espalier-project/espalier/domain/object"
+)
+
+// admitter applies the rules that need the caller or other objects. It sees
+// every way to write: create, update, each patch type, and each item of a
+// deleted collection.
+type admitter struct {
+	stores *stores
+	host   kubernetes.Interface
+	auth   authorizer.Authorizer
+}
+
+func (*admitter) Handles(operation admission.Operation) bool { return operation != admission.Connect }
+
+func (a *admitter) SetAuthorizer(auth authorizer.Authorizer) { a.auth = auth }
+
+func (a *admitter) ValidateInitialization() error {
+	if a.auth == nil {
+		return errors.New("admission has no authorizer")
+	}
+	return nil
+}
+
+// Admit fills in what the caller left out.
+func (a *admitter) Admit(ctx context.Context, request admission.Attributes, _ admission.ObjectInterfaces) error {
+	if request.GetSubresource() != "" {
+		return nil
+	}
+	switch o := request.GetObject().(type) {
+	case *core.Project:
+		defaultProject(o, as[*core.Project](request.GetOldObject()), request.GetUserInfo())
+	case *core.SecretBinding:
+		labelProviders(o, value(o.Provider).Type)
+	case *security.CredentialsBinding:
+		labelProviders(o, o.Provider.Type)
+	case *core.Shoot:
+		return a.defaultShoot(ctx, o, as[*core.Shoot](request.GetOldObject()))
+	}
+	return nil
+}
+
+// Validate has the last word on an object that is valid in itself.
+func (a *admitter) Validate(ctx context.Context, request admission.Attributes, _ admission.ObjectInterfaces) error {
+	if request.GetOperation() == admission.Delete {
+		return checkConfirmed(request)
+	}
+	if request.GetSubresource() == "status" {
+		return nil
+	}
+	if o, ok := request.GetObject().(*core.Shoot); ok {
+		return a.admitShoot(ctx, request, o)
+	}
+	return nil
+}
+
+// checkConfirmed guards the two kinds whose deletion destroys users' data.
+func checkConfirmed(request admission.Attributes) error {
+	switch request.GetOldObject().(type) {
+	case *core.Project, *core.Shoot:
+	default:
+		return nil
+	}
+	o := request.GetOldObject().(apiObject)
+	if object.Truthy(o.GetAnnotations()[constants.ConfirmationDeletion]) {
+		return nil
+	}
+	return apierrors.NewForbidden(request.GetResource().GroupResource(), o.GetName(),
+		fmt.Errorf("its deletion must be confirmed: annotate it with %s=true first", constants.ConfirmationDeletion))
+}
+
+// allowed asks whether the user may do what the attributes say.
+func allowed(ctx context.Context, auth authorizer.Authorizer, who user.Info, what authorizer.AttributesRecord) (bool, error) {
+	what.User, what.ResourceRequest = who, true
+	decision, _, err := auth.Authorize(ctx, what)
+	if decision == authorizer.DecisionAllow {
+		return true, nil
+	}
+	return false, err
+}

@@ -1,0 +1,146 @@
+// Package apiserver serves Gardener's API as an aggregated API server: the
+// groups core.gardener.cloud and security.gardener.cloud, stored in etcd.
+package apiserver
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"net"
+	"slices"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apiserver/pkg/admission"
+	"k8s.io/apiserver/pkg/admission/plugin/namespace/lifecycle"
+	mutatingpolicy "k8s.io/apiserver/pkg/admission/plugin/policy/mutating"
+	openapinamer "k8s.io/apiserver/pkg/endpoints/openapi"
+	genericserver "k8s.io/apiserver/pkg/server"
+	genericoptions "k8s.io/apiserver/pkg/server/options"
+	"k8s.io/apiserver/pkg/util/compatibility"
+	"k8s.io/client-go/informers"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+)
+
+// etcdPrefix is part of the stored format.
+const etcdPrefix = "/espalier"
+
+// Config says where the server listens, stores and checks its callers. All
+// strings but URLs are paths of files.
+type Config struct {
+	Listener          net.Listener
+	CertFile, KeyFile string
+
+	EtcdURL                               string
+	EtcdCAFile, EtcdCertFile, EtcdKeyFile string
+	// EncryptionConfig is a kube-apiserver EncryptionConfiguration.
+	EncryptionConfig string
+
+	// Kubeconfig is for the cluster that the server is aggregated into.
+	Kubeconfig string
+	// ClientCAFile and FrontProxyCAFile are those that its kube-apiserver trusts.
+	ClientCAFile, FrontProxyCAFile string
+	UserAgent                      string
+}
+
+// Server is the garden's API server.
+type Server struct {
+	generic *genericserver.GenericAPIServer
+}
+
+// New builds the server. The cluster's kube-apiserver and etcd must be up.
+func New(c Config) (*Server, error) {
+	config, stores, err := c.complete()
+	if err != nil {
+		return nil, fmt.Errorf("configuring the garden's API server: %w", err)
+	}
+	generic, err := config.New("espalier-apiserver", genericserver.NewEmptyDelegate())
+	if err != nil {
+		return nil, err
+	}
+	groups, err := stores.build(config.RESTOptionsGetter, config.Authorization.Authorizer)
+	if err != nil {
+		return nil, err
+	}
+	return &Server{generic}, generic.InstallAPIGroups(groups...)
+}
+
+// Run serves until the context ends.
+func (s *Server) Run(ctx context.Context) error { return s.generic.PrepareRun().RunWithContext(ctx) }
+
+func (c Config) complete() (genericserver.CompletedConfig, *stores, error) {
+	stores := newStores()
+	config := genericserver.NewRecommendedConfig(stores.codecs)
+	config.EffectiveVersion = compatibility.DefaultBuildEffectiveVersion()
+	config.ShutdownWatchTerminationGracePeriod = time.Second
+	namer := openapinamer.NewDefinitionNamer(stores.scheme)
+	config.OpenAPIConfig = genericserver.DefaultOpenAPIConfig(definitions, namer)
+	config.OpenAPIV3Config = genericserver.DefaultOpenAPIV3Config(definitions, namer)
+	config.OpenAPIConfig.Info.Title, config.OpenAPIV3Config.Info.Title = "Espalier", "Espalier"
+
+	options := c.options()
+	host, err := c.connect(config)
+	if err == nil {
+		err = configureAdmission(options.Admission, host, stores)
+	}
+	if err == nil {
+		err = options.ApplyTo(config)
+	}
+	if err != nil {
+		return genericserver.CompletedConfig{}, nil, err
+	}
+	return config.Complete(), stores, nil
+}
+
+func (c Config) options() *genericoptions.RecommendedOptions {
+	o := genericoptions.NewRecommendedOptions(etcdPrefix, nil)
+	o.SecureServing.Listener = c.Listener
+	o.SecureServing.ServerCert.CertKey = genericoptions.CertKey{CertFile: c.CertFile, KeyFile: c.KeyFile}
+
+	etcd := &o.Etcd.StorageConfig.Transport
+	etcd.ServerList, etcd.TrustedCAFile, etcd.CertFile, etcd.KeyFile = []string{c.EtcdURL}, c.EtcdCAFile, c.EtcdCertFile, c.EtcdKeyFile
+	o.Etcd.EncryptionProviderConfigFilepath = c.EncryptionConfig
+
+	o.Authentication.RemoteKubeConfigFile, o.Authorization.RemoteKubeConfigFile = c.Kubeconfig, c.Kubeconfig
+	o.Authentication.ClientCert.ClientCA, o.Authentication.RequestHeader.ClientCAFile = c.ClientCAFile, c.FrontProxyCAFile
+	// kube-apiserver has authorised each request already. What is checked here
+	// besides, such as a new member's right to a Secret, must follow RBAC at once.
+	o.Authorization.AllowCacheTTL, o.Authorization.DenyCacheTTL = time.Second, 0
+
+	// Requests arrive through kube-apiserver, which has queued them fairly.
+	o.Features.EnablePriorityAndFairness, o.Features.EnableProfiling = false, false
+	o.CoreAPI = nil // connect does its job, without a client-side rate limit.
+	return o
+}
+
+func (c Config) connect(config *genericserver.RecommendedConfig) (kubernetes.Interface, error) {
+	client, err := clientcmd.BuildConfigFromFlags("", c.Kubeconfig)
+	if err != nil {
+		return nil, err
+	}
+	client.UserAgent, client.QPS, client.WarningHandlerWithContext = c.UserAgent, -1, rest.NoWarnings{}
+	host, err := kubernetes.NewForConfig(client)
+	if err != nil {
+		return nil, err
+	}
+	config.ClientConfig, config.SharedInformerFactory = client, informers.NewSharedInformerFactory(host, 0)
+	return host, nil
+}
+
+func configureAdmission(o *genericoptions.AdmissionOptions, host kubernetes.Interface, stores *stores) error {
+	const name = "Espalier"
+	o.Plugins.Register(name, func(io.Reader) (admission.Interface, error) { return &admitter{stores: stores, host: host}, nil })
+	o.RecommendedPluginOrder = slices.Insert(o.RecommendedPluginOrder, slices.Index(o.RecommendedPluginOrder, lifecycle.PluginName)+1, name)
+
+	// On a cluster that does not serve its policies, this plugin refuses every write.
+	served, err := host.Discovery().ServerResourcesForGroupVersion("admissionregistration.k8s.io/v1")
+	if err != nil {
+		return err
+	}
+	if !slices.ContainsFunc(served.APIResources, func(r metav1.APIResource) bool { return r.Kind == "MutatingAdmissionPolicy" }) {
+		o.DisablePlugins = append(o.DisablePlugins, mutatingpolicy.PluginName)
+	}
+	return nil
+}

@@ -1,0 +1,149 @@
+package k8s
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	gardenv1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
+	securityv1alpha1 "github.com/gardener/gardener/pkg/apis/security/v1alpha1"
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/espalier-project/espalier/domain/binding"
+	"github.com/espalier-project/espalier/domain/object"
+	"github.com/espalier-project/espalier/ports"
+)
+
+// bindingsByTarget has an index for each kind of binding. Its values are refText's.
+var bindingsByTarget = map[object.Kind]index[client.Object]{
+	object.SecretBinding: {
+		name: "secretbindings-by-target", blank: &gardenv1beta1.SecretBinding{}, list: &gardenv1beta1.SecretBindingList{}, values: targetsOf,
+	},
+	object.CredentialsBinding: {
+		name: "credentialsbindings-by-target", blank: &securityv1alpha1.CredentialsBinding{}, list: &securityv1alpha1.CredentialsBindingList{}, values: targetsOf,
+	},
+}
+
+var bindingKinds = []object.Kind{object.SecretBinding, object.CredentialsBinding}
+
+func targetsOf(o client.Object) []string { return convert(bindingOf(o).Targets(), refText) }
+
+func refText(ref object.Ref) string { return string(ref.Kind) + "/" + ref.Key.String() }
+
+func blankBinding(kind object.Kind) client.Object {
+	return bindingsByTarget[kind].blank.DeepCopyObject().(client.Object)
+}
+
+// NewBindings returns the Bindings port of a garden.
+func NewBindings(garden *Cluster) ports.Bindings { return bindings{garden} }
+
+type bindings struct{ *Cluster }
+
+// Facts reads the binding's own Shoots before those of the others. So of two
+// bindings that let go at once, at least one sees that the other is unused.
+func (g bindings) Facts(ctx context.Context, ref object.Ref, fresh ports.Freshness) (binding.Facts, error) {
+	stored := blankBinding(ref.Kind)
+	if err := g.get(ctx, fresh, client.ObjectKey(ref.Key), stored); err != nil || stored.GetUID() == "" {
+		return binding.Facts{}, err
+	}
+	b, err := g.withShoots(ctx, fresh, bindingOf(stored))
+	if err != nil {
+		return binding.Facts{}, err
+	}
+	facts := binding.Facts{Binding: b}
+	for _, ref := range b.Targets() {
+		target, err := g.target(ctx, fresh, ref)
+		if err != nil {
+			return facts, err
+		}
+		facts.Targets = append(facts.Targets, target)
+	}
+	if b.Terminating {
+		facts.Others, err = g.sharing(ctx, fresh, b)
+	}
+	return facts, err
+}
+
+// withShoots adds the Shoots of a terminating binding. A live one holds its targets anyway.
+func (c *Cluster) withShoots(ctx context.Context, fresh ports.Freshness, b binding.Binding) (binding.Binding, error) {
+	if !b.Terminating {
+		return b, nil
+	}
+	shoots, err := shootsByBinding.find(ctx, c, fresh, b.Key.Namespace, refText(b.Ref()))
+	b.Shoots = keysOf(shoots)
+	return b, err
+}
+
+func (c *Cluster) target(ctx context.Context, fresh ports.Freshness, ref object.Ref) (binding.Target, error) {
+	stored := metadataOf(gvkOf(ref.Kind))
+	err := c.get(ctx, fresh, client.ObjectKey(ref.Key), stored)
+	target := binding.Target{Meta: metaOf(stored), Kind: ref.Kind, Labels: stored.Labels, Finalizers: stored.Finalizers}
+	target.Key = ref.Key
+	return target, err
+}
+
+// bindingsTo returns the bindings of both kinds that refer to any of the targets.
+func (c *Cluster) bindingsTo(ctx context.Context, fresh ports.Freshness, targets ...object.Ref) ([]binding.Binding, error) {
+	var all []binding.Binding
+	for _, kind := range bindingKinds {
+		found, err := bindingsByTarget[kind].find(ctx, c, fresh, "", convert(targets, refText)...)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, convert(found, bindingOf)...)
+	}
+	return all, nil
+}
+
+func (g bindings) sharing(ctx context.Context, fresh ports.Freshness, b binding.Binding) ([]binding.Binding, error) {
+	others, err := g.bindingsTo(ctx, fresh, b.Targets()...)
+	others = slices.DeleteFunc(others, func(other binding.Binding) bool { return other.Ref() == b.Ref() })
+	for i := 0; err == nil && i < len(others); i++ {
+		others[i], err = g.withShoots(ctx, fresh, others[i])
+	}
+	return others, err
+}
+
+func (g bindings) Apply(ctx context.Context, change binding.Change) error {
+	switch c := change.(type) {
+	case binding.Protect:
+		return g.protect(ctx, blankBinding(c.Kind), c.Object)
+	case binding.Release:
+		return g.release(ctx, blankBinding(c.Kind), c.Object)
+	case binding.Mark:
+		return asConflict(g.cached.Patch(ctx, apiTarget(c.To), lockedPatch(apiTarget(c.From))))
+	}
+	return fmt.Errorf("unknown change %T", change)
+}
+
+func apiTarget(t binding.Target) client.Object {
+	o := identified(metadataOf(gvkOf(t.Kind)), t.Meta)
+	o.Labels, o.Finalizers = t.Labels, t.Finalizers
+	return o
+}
+
+func bindingOf(o client.Object) binding.Binding {
+	b := binding.Binding{Meta: metaOf(o)}
+	key := func(ref corev1.ObjectReference) object.Key {
+		return object.Key{Namespace: cmp.Or(ref.Namespace, o.GetNamespace()), Name: ref.Name}
+	}
+	var credentials corev1.ObjectReference
+	var providers string
+	switch stored := o.(type) {
+	case *gardenv1beta1.SecretBinding:
+		b.Kind, b.Quotas = object.SecretBinding, convert(stored.Quotas, key)
+		credentials = corev1.ObjectReference{Kind: string(object.Secret), Namespace: stored.SecretRef.Namespace, Name: stored.SecretRef.Name}
+		if stored.Provider != nil {
+			providers = stored.Provider.Type
+		}
+	case *securityv1alpha1.CredentialsBinding:
+		b.Kind, b.Quotas = object.CredentialsBinding, convert(stored.Quotas, key)
+		credentials, providers = stored.CredentialsRef, stored.Provider.Type
+	}
+	b.Credentials = object.Ref{Kind: object.Kind(credentials.Kind), Key: key(credentials)}
+	b.Providers = strings.FieldsFunc(providers, func(r rune) bool { return r == ',' })
+	return b
+}

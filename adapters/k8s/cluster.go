@@ -1,0 +1,104 @@
+// Package k8s implements the ports over client-go and controller-runtime, and
+// runs the domain's services as controllers on the kit.
+package k8s
+
+import (
+	"context"
+	"fmt"
+	"sync"
+
+	gardenv1 "github.com/gardener/gardener/pkg/apis/core/v1"
+	gardenv1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
+	extensionsv1alpha1 "github.com/gardener/gardener/pkg/apis/extensions/v1alpha1"
+	securityv1alpha1 "github.com/gardener/gardener/pkg/apis/security/v1alpha1"
+	corev1 "k8s.io/api/core/v1"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
+	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/cluster"
+
+	"github.com/espalier-project/espalier/ports"
+)
+
+const fieldOwner = "espalier"
+
+// NewScheme returns a scheme with every kind that the adapters use.
+func NewScheme() *runtime.Scheme {
+	scheme := runtime.NewScheme()
+	kinds := runtime.NewSchemeBuilder(
+		clientgoscheme.AddToScheme, apiextensionsv1.AddToScheme,
+		gardenv1beta1.AddToScheme, gardenv1.AddToScheme, securityv1alpha1.AddToScheme, extensionsv1alpha1.AddToScheme,
+	)
+	utilruntime.Must(kinds.AddToScheme(scheme))
+	return scheme
+}
+
+// CacheOptions keeps what no rule reads out of memory. That includes the
+// last-applied annotation of objects cached as metadata: a Secret's holds its data.
+func CacheOptions() cache.Options {
+	stripManagedFields := cache.TransformStripManagedFields()
+	return cache.Options{DefaultTransform: func(cached any) (any, error) {
+		if o, ok := cached.(*metav1.PartialObjectMetadata); ok {
+			delete(o.Annotations, corev1.LastAppliedConfigAnnotation)
+		}
+		return stripManagedFields(cached)
+	}}
+}
+
+// Cluster is a garden or a Seed as the adapters read and write it.
+type Cluster struct {
+	cluster cluster.Cluster
+	// cached is for kinds that a controller watches. Its reads wait for its own
+	// writes, so that a pass never repeats the one before.
+	cached client.Client
+	// live starts no informer.
+	live client.Client
+
+	mu      sync.Mutex
+	indexed map[string]bool
+}
+
+// NewCluster wraps a cluster, or a manager, whose scheme has NewScheme's kinds.
+func NewCluster(c cluster.Cluster) (*Cluster, error) {
+	options := client.Options{HTTPClient: c.GetHTTPClient(), Scheme: c.GetScheme(), Mapper: c.GetRESTMapper(), FieldOwner: fieldOwner}
+	live, err := client.New(c.GetConfig(), options)
+	if err != nil {
+		return nil, err
+	}
+	options.Cache = &client.CacheOptions{Reader: c.GetCache(), EnableReadYourWritesConsistency: new(true)}
+	cached, err := client.New(c.GetConfig(), options)
+	if err != nil {
+		return nil, err
+	}
+	return &Cluster{cluster: c, cached: cached, live: live, indexed: map[string]bool{}}, nil
+}
+
+func (c *Cluster) cache() cache.Cache { return c.cluster.GetCache() }
+
+func (c *Cluster) reader(fresh ports.Freshness) client.Reader {
+	if fresh == ports.Live {
+		return c.live
+	}
+	return c.cached
+}
+
+// get leaves into without a UID if there is no such object.
+func (c *Cluster) get(ctx context.Context, fresh ports.Freshness, key client.ObjectKey, into client.Object) error {
+	if key.Name == "" {
+		return nil
+	}
+	return client.IgnoreNotFound(c.reader(fresh).Get(ctx, key, into))
+}
+
+// asConflict marks the errors of a write that lost a race with another writer.
+func asConflict(err error) error {
+	if apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) || apierrors.IsNotFound(err) {
+		return fmt.Errorf("%w: %w", ports.ErrConflict, err)
+	}
+	return err
+}

@@ -1,0 +1,84 @@
+package k8s
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	gardenv1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
+
+	"github.com/espalier-project/espalier/adapters/k8s/kit"
+	"github.com/espalier-project/espalier/domain/object"
+	"github.com/espalier-project/espalier/domain/seed"
+	"github.com/espalier-project/espalier/domain/service"
+	"github.com/espalier-project/espalier/ports"
+)
+
+// A process is unhealthy once a Seed has missed this many heartbeats in a row.
+const missedHeartbeats = 10
+
+// AddSeeds runs service.Seeds.
+func (c *Controllers) AddSeeds(s Settings, seeds *service.Seeds) error {
+	c.heartbeats.patience = missedHeartbeats * seeds.Period
+	_, err := c.add(s, options{MaxBackoff: seeds.Period, After: c.heartbeats.note}, seeds.Reconcile,
+		kit.Self[object.Key](c.Garden.cache(), &gardenv1beta1.Seed{}, ourSeeds(seeds.Sites), when(specChanged[*gardenv1beta1.Seed])))
+	return err
+}
+
+// Healthy fails while the heartbeats of a Seed keep failing.
+func (c *Controllers) Healthy() error { return c.heartbeats.check(time.Now()) }
+
+// heartbeats remembers the Seeds whose heartbeats are failing.
+type heartbeats struct {
+	patience time.Duration
+	mu       sync.Mutex
+	failing  map[object.Key]failure
+}
+
+type failure struct {
+	since time.Time
+	err   error
+}
+
+func (h *heartbeats) note(_ context.Context, pass kit.Pass[object.Key]) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if pass.Err == nil {
+		delete(h.failing, pass.Key)
+		return
+	}
+	if h.failing == nil {
+		h.failing = map[object.Key]failure{}
+	}
+	first, failedBefore := h.failing[pass.Key]
+	if !failedBefore {
+		first.since = time.Now().Add(-pass.Took)
+	}
+	h.failing[pass.Key] = failure{since: first.since, err: pass.Err}
+}
+
+func (h *heartbeats) check(now time.Time) error {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	var errs []error
+	for _, f := range h.failing {
+		if now.Sub(f.since) > h.patience {
+			errs = append(errs, f.err)
+		}
+	}
+	return errors.Join(errs...)
+}
+
+func ourSeeds(sites ports.Sites) predicate.TypedPredicate[*gardenv1beta1.Seed] {
+	return predicate.NewTypedPredicateFuncs(func(s *gardenv1beta1.Seed) bool {
+		_, served := sites.Site(seed.Name(s.Name))
+		return served
+	})
+}
+
+// seedChanged is true if the rules would read the Seed differently.
+func seedChanged(before, after *gardenv1beta1.Seed) bool {
+	return specChanged(before, after) || seedOf(before).Status != seedOf(after).Status
+}

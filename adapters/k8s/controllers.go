@@ -1,0 +1,146 @@
+package k8s
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"time"
+
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/event"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
+
+	"github.com/espalier-project/espalier/adapters/k8s/kit"
+	"github.com/espalier-project/espalier/domain/object"
+	"github.com/espalier-project/espalier/ports"
+)
+
+// No pass waits for anything but the API, so one that takes this long is stuck.
+const passTimeout = 2 * time.Minute
+
+// Controllers runs the domain's services on a manager. Each Add method gives one
+// service its watches; call them before the manager starts.
+type Controllers struct {
+	Manager manager.Manager
+	Garden  *Cluster
+	Metrics ports.Metrics
+	Log     *slog.Logger
+
+	added      []started
+	heartbeats heartbeats
+}
+
+// Settings is what an operator can choose about a controller.
+type Settings struct {
+	Name    string
+	Workers int
+	// SyncTimeout limits the wait for the controller's caches; zero is the kit's default.
+	SyncTimeout time.Duration
+}
+
+// Reconciler is a service of the domain.
+type Reconciler interface {
+	Reconcile(context.Context, object.Key) (time.Duration, error)
+}
+
+type started struct {
+	name string
+	done <-chan struct{}
+}
+
+// Ready fails while any controller still waits for its caches.
+func (c *Controllers) Ready() error {
+	for _, controller := range c.added {
+		select {
+		case <-controller.done:
+		default:
+			return fmt.Errorf("controller %s has not started", controller.name)
+		}
+	}
+	return nil
+}
+
+// AwaitReady returns once Ready succeeds or the context ends.
+func (c *Controllers) AwaitReady(ctx context.Context) error {
+	for _, controller := range c.added {
+		select {
+		case <-controller.done:
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		}
+	}
+	return nil
+}
+
+type (
+	watch      = kit.Watch[object.Key]
+	options    = kit.Options[object.Key]
+	controller = kit.Controller[object.Key]
+	passFunc   = func(context.Context, object.Key) (time.Duration, error)
+)
+
+// add starts from the given options, and adds what all our controllers share.
+func (c *Controllers) add(s Settings, o options, pass passFunc, watches ...watch) (*controller, error) {
+	o.Name, o.Workers, o.SyncTimeout, o.Logger, o.PassTimeout = s.Name, s.Workers, s.SyncTimeout, c.Log, passTimeout
+	o.Reconcile = func(ctx context.Context, key object.Key) (kit.Result, error) {
+		again, err := pass(ctx, key)
+		return kit.Result{Again: again}, err
+	}
+	after := o.After
+	o.After = func(ctx context.Context, p kit.Pass[object.Key]) {
+		c.Metrics.Observe(s.Name, p.Took, p.Err != nil && !errors.Is(p.Err, ports.ErrConflict))
+		if after != nil {
+			after(ctx, p)
+		}
+	}
+	added, err := kit.New(c.Manager, o, watches...)
+	if err != nil {
+		return nil, err
+	}
+	c.Metrics.Track(s.Name, func() (ports.Load, error) { return loadOf(added.Snapshot()) })
+	c.added = append(c.added, started{s.Name, added.Started()})
+	return added, nil
+}
+
+func (c *Controllers) addPlain(s Settings, pass passFunc, watches ...watch) error {
+	_, err := c.add(s, options{}, pass, watches...)
+	return err
+}
+
+func loadOf(snapshot kit.Snapshot[object.Key]) (ports.Load, error) {
+	if !snapshot.Active {
+		return ports.Load{}, errors.New("the controller is not running")
+	}
+	load := ports.Load{Running: snapshot.Running, Queued: snapshot.Queued}
+	for _, began := range snapshot.InFlight {
+		load.Oldest = max(load.Oldest, time.Since(began))
+	}
+	return load, nil
+}
+
+// when passes creations and deletions, and the updates that changed accepts.
+// An informer that has missed a deletion reports the successor as an update.
+func when[O client.Object](changed func(before, after O) bool) predicate.TypedPredicate[O] {
+	return predicate.TypedFuncs[O]{UpdateFunc: func(e event.TypedUpdateEvent[O]) bool {
+		return e.ObjectOld.GetUID() != e.ObjectNew.GetUID() || changed(e.ObjectOld, e.ObjectNew)
+	}}
+}
+
+// specChanged ignores status writes. Deletion raises the generation too.
+func specChanged[O client.Object](before, after O) bool {
+	return before.GetGeneration() != after.GetGeneration() || metaOf(before).Protected && !metaOf(after).Protected
+}
+
+func never[O client.Object](_, _ O) bool { return false }
+
+// notCreated leaves out creations: of an owned object, they are our own doing.
+func notCreated[O client.Object]() predicate.TypedPredicate[O] {
+	return predicate.TypedFuncs[O]{CreateFunc: func(event.TypedCreateEvent[O]) bool { return false }}
+}
+
+// cacheOnly has a controller wait for a cache that its passes read, but wakes nobody.
+func cacheOnly(cluster *Cluster, kind client.Object) watch {
+	return kit.Self[object.Key](cluster.cache(), kind, predicate.NewPredicateFuncs(func(client.Object) bool { return false }))
+}

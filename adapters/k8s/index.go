@@ -1,0 +1,101 @@
+package k8s
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/espalier-project/espalier/domain/object"
+	"github.com/espalier-project/espalier/ports"
+)
+
+// index finds objects of type O by a value that they hold. The one definition
+// serves the cache and live lists, so the two cannot disagree.
+type index[O client.Object] struct {
+	// name is unique among all indexes.
+	name   string
+	blank  O
+	list   client.ObjectList
+	values func(O) []string
+}
+
+// find returns the objects that hold any of the values, in one namespace or, given "", in all.
+func (i index[O]) find(ctx context.Context, c *Cluster, fresh ports.Freshness, namespace string, values ...string) ([]O, error) {
+	if fresh == ports.Live {
+		all, err := listAs[O](ctx, c.live, i.list, client.InNamespace(namespace))
+		wanted := func(value string) bool { return slices.Contains(values, value) }
+		return slices.DeleteFunc(all, func(o O) bool { return !slices.ContainsFunc(i.values(o), wanted) }), err
+	}
+	var all []O
+	for _, value := range values {
+		found, err := i.lookUp(ctx, c, c.cached, namespace, value)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, found...)
+	}
+	slices.SortFunc(all, func(a, b O) int { return keyOf(a).Compare(keyOf(b)) })
+	return slices.CompactFunc(all, func(a, b O) bool { return keyOf(a) == keyOf(b) }), nil
+}
+
+// keys is for watches: it reads the cache as it is, and waits for no write.
+func (i index[O]) keys(ctx context.Context, c *Cluster, namespace, value string) ([]object.Key, error) {
+	found, err := i.lookUp(ctx, c, c.cache(), namespace, value)
+	return keysOf(found), err
+}
+
+func (i index[O]) lookUp(ctx context.Context, c *Cluster, reader client.Reader, namespace, value string) ([]O, error) {
+	if err := i.register(ctx, c); err != nil {
+		return nil, err
+	}
+	return listAs[O](ctx, reader, i.list, client.InNamespace(namespace), client.MatchingFields{"espalier.dev/" + i.name: value})
+}
+
+// register adds the index on first use. Doing so before the manager starts
+// would have it wait for the informer with no timeout, and cache kinds that no
+// enabled controller reads.
+func (i index[O]) register(ctx context.Context, c *Cluster) error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.indexed[i.name] {
+		return nil
+	}
+	values := func(o client.Object) []string { return i.values(o.(O)) }
+	if err := c.cache().IndexField(ctx, i.blank, "espalier.dev/"+i.name, values); err != nil {
+		return fmt.Errorf("indexing %s: %w", i.name, err)
+	}
+	c.indexed[i.name] = true
+	return nil
+}
+
+// listAs lists into a copy of blank, and returns the items.
+func listAs[O client.Object](ctx context.Context, reader client.Reader, blank client.ObjectList, options ...client.ListOption) ([]O, error) {
+	list := blank.DeepCopyObject().(client.ObjectList)
+	if err := reader.List(ctx, list, options...); err != nil {
+		return nil, err
+	}
+	items := make([]O, 0, meta.LenList(list))
+	err := meta.EachListItem(list, func(item runtime.Object) error {
+		items = append(items, item.(O))
+		return nil
+	})
+	return items, err
+}
+
+func keysOf[O client.Object](objects []O) []object.Key {
+	keys := convert(objects, func(o O) object.Key { return keyOf(o) })
+	slices.SortFunc(keys, object.Key.Compare)
+	return keys
+}
+
+func convert[From, To any](items []From, to func(From) To) []To {
+	var converted []To
+	for _, item := range items {
+		converted = append(converted, to(item))
+	}
+	return converted
+}

@@ -1,0 +1,136 @@
+# The ClusterRoles that every garden has. Each project role only aggregates, so
+# that operators can add to it with a labelled role of their own.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: gardener.cloud:system:project-member
+  labels: {gardener.cloud/role: project-member}
+aggregationRule:
+  clusterRoleSelectors:
+  - matchLabels: {rbac.gardener.cloud/aggregate-to-project-member: "true"}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: gardener.cloud:system:project-member-aggregation
+  labels: {rbac.gardener.cloud/aggregate-to-project-member: "true"}
+rules:
+- apiGroups: [""]
+  resources: [secrets, configmaps]
+  verbs: &write [get, list, watch, create, update, patch, delete, deletecollection]
+- apiGroups: [core.gardener.cloud]
+  resources: [shoots, secretbindings, quotas]
+  verbs: *write
+- apiGroups: [security.gardener.cloud]
+  resources: [credentialsbindings, workloadidentities]
+  verbs: *write
+- apiGroups: [operations.gardener.cloud]
+  resources: [bastions]
+  verbs: *write
+- apiGroups: [rbac.authorization.k8s.io]
+  resources: [roles, rolebindings]
+  verbs: *write
+- apiGroups: [core.gardener.cloud]
+  resources: [namespacedcloudprofiles]
+  verbs: [get, list, watch, create, update, patch, delete]
+- apiGroups: [""]
+  resources: [events, resourcequotas, serviceaccounts]
+  verbs: [get, list, watch]
+- apiGroups: [events.k8s.io]
+  resources: [events]
+  verbs: [get, list, watch]
+- apiGroups: [core.gardener.cloud]
+  resources: [shoots/adminkubeconfig, shoots/viewerkubeconfig]
+  verbs: [create]
+- apiGroups: [core.gardener.cloud]
+  resources: [shoots/finalizers]
+  verbs: [update]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: gardener.cloud:system:project-viewer
+  labels: {gardener.cloud/role: project-viewer}
+aggregationRule:
+  clusterRoleSelectors:
+  - matchLabels: {rbac.gardener.cloud/aggregate-to-project-viewer: "true"}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: gardener.cloud:system:project-viewer-aggregation
+  labels: {rbac.gardener.cloud/aggregate-to-project-viewer: "true"}
+rules:
+- apiGroups: [""]
+  resources: [events, configmaps, resourcequotas, serviceaccounts]
+  verbs: &read [get, list, watch]
+- apiGroups: [events.k8s.io]
+  resources: [events]
+  verbs: *read
+- apiGroups: [core.gardener.cloud]
+  resources: [shoots, secretbindings, quotas, namespacedcloudprofiles]
+  verbs: *read
+- apiGroups: [security.gardener.cloud]
+  resources: [credentialsbindings]
+  verbs: *read
+- apiGroups: [operations.gardener.cloud]
+  resources: [bastions]
+  verbs: *read
+- apiGroups: [rbac.authorization.k8s.io]
+  resources: [roles, rolebindings]
+  verbs: *read
+- apiGroups: [core.gardener.cloud]
+  resources: [shoots/viewerkubeconfig]
+  verbs: [create]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: gardener.cloud:system:project-serviceaccountmanager
+  labels: {gardener.cloud/role: project-serviceaccountmanager}
+aggregationRule:
+  clusterRoleSelectors:
+  - matchLabels: {rbac.gardener.cloud/aggregate-to-project-serviceaccountmanager: "true"}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: gardener.cloud:system:project-serviceaccountmanager-aggregation
+  labels: {rbac.gardener.cloud/aggregate-to-project-serviceaccountmanager: "true"}
+rules:
+- apiGroups: [""]
+  resources: [serviceaccounts]
+  verbs: [get, list, watch, create, update, patch, delete, deletecollection]
+- apiGroups: [""]
+  resources: [serviceaccounts/token]
+  verbs: [create]
+---
+# Unbound: the operator decides who may create Projects.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: gardener.cloud:system:project-creation
+rules:
+- apiGroups: [core.gardener.cloud]
+  resources: [projects]
+  verbs: [create]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: gardener.cloud:system:read-global-resources
+rules:
+- apiGroups: [core.gardener.cloud]
+  resources: [cloudprofiles, controllerregistrations, exposureclasses, seeds]
+  verbs: [get, list, watch]
+- apiGroups: [apiextensions.k8s.io]
+  resources: [customresourcedefinitions]
+  verbs: [get, list, watch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: gardener.cloud:system:read-global-resources
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: "gardener.cloud:system:read-global-resources"}
+subjects:
+- {apiGroup: rbac.authorization.k8s.io, kind: Group, name: "system:authenticated"}

@@ -1,0 +1,128 @@
+package k8s
+
+import (
+	"slices"
+	"time"
+
+	gardenv1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
+	securityv1alpha1 "github.com/gardener/gardener/pkg/apis/security/v1alpha1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/espalier-project/espalier/domain/object"
+)
+
+const finalizer = gardenv1beta1.GardenerName
+
+func gvkOf(kind object.Kind) schema.GroupVersionKind {
+	switch kind {
+	case object.Namespace, object.Secret:
+		return corev1.SchemeGroupVersion.WithKind(string(kind))
+	case object.CredentialsBinding, object.WorkloadIdentity:
+		return securityv1alpha1.SchemeGroupVersion.WithKind(string(kind))
+	default:
+		return gardenv1beta1.SchemeGroupVersion.WithKind(string(kind))
+	}
+}
+
+// metadataOf returns a blank that stands for a kind without its spec or data.
+func metadataOf(gvk schema.GroupVersionKind) *metav1.PartialObjectMetadata {
+	blank := &metav1.PartialObjectMetadata{}
+	blank.SetGroupVersionKind(gvk)
+	return blank
+}
+
+func metadataListOf(gvk schema.GroupVersionKind) *metav1.PartialObjectMetadataList {
+	blank := &metav1.PartialObjectMetadataList{}
+	blank.SetGroupVersionKind(gvk.GroupVersion().WithKind(gvk.Kind + "List"))
+	return blank
+}
+
+func keyOf(o client.Object) object.Key {
+	return object.Key{Namespace: o.GetNamespace(), Name: o.GetName()}
+}
+
+func metaOf(o client.Object) object.Meta {
+	return object.Meta{
+		Key:         keyOf(o),
+		UID:         object.UID(o.GetUID()),
+		Revision:    object.Revision(o.GetResourceVersion()),
+		Generation:  o.GetGeneration(),
+		Created:     o.GetCreationTimestamp().UTC(),
+		Terminating: o.GetDeletionTimestamp() != nil,
+		Protected:   slices.Contains(o.GetFinalizers(), finalizer),
+	}
+}
+
+// identified returns the blank as the object that m describes.
+func identified[O client.Object](blank O, m object.Meta) O {
+	blank.SetNamespace(m.Key.Namespace)
+	blank.SetName(m.Key.Name)
+	blank.SetUID(types.UID(m.UID))
+	blank.SetResourceVersion(string(m.Revision))
+	return blank
+}
+
+func controllerRef(kind object.Kind, owner object.Meta, blockDeletion bool) metav1.OwnerReference {
+	return metav1.OwnerReference{
+		APIVersion: gvkOf(kind).GroupVersion().String(), Kind: string(kind), Name: owner.Key.Name, UID: types.UID(owner.UID),
+		Controller: new(true), BlockOwnerDeletion: new(blockDeletion),
+	}
+}
+
+func timeOf(t *metav1.Time) time.Time {
+	if t == nil {
+		return time.Time{}
+	}
+	return t.UTC()
+}
+
+func apiTime(t time.Time) *metav1.Time {
+	if t.IsZero() {
+		return nil
+	}
+	return &metav1.Time{Time: t}
+}
+
+// optional returns nil for the zero value, which the API spells as an absent field.
+func optional[T comparable](value T) *T {
+	var zero T
+	if value == zero {
+		return nil
+	}
+	return &value
+}
+
+func conditionOf(conditions []gardenv1beta1.Condition, t object.ConditionType) object.Condition {
+	for _, c := range conditions {
+		if object.ConditionType(c.Type) == t {
+			return object.Condition{
+				Type: t, Status: object.ConditionStatus(c.Status), Reason: object.Reason(c.Reason), Message: c.Message,
+				Transitioned: c.LastTransitionTime.UTC(), Updated: c.LastUpdateTime.UTC(),
+			}
+		}
+	}
+	return object.Condition{}
+}
+
+// apiConditions returns none for an absent condition.
+func apiConditions(c object.Condition) []gardenv1beta1.Condition {
+	if c.Type == "" {
+		return nil
+	}
+	return []gardenv1beta1.Condition{{
+		Type: gardenv1beta1.ConditionType(c.Type), Status: gardenv1beta1.ConditionStatus(c.Status), Reason: string(c.Reason), Message: c.Message,
+		LastTransitionTime: metav1.NewTime(c.Transitioned), LastUpdateTime: metav1.NewTime(c.Updated),
+	}}
+}
+
+func operatorOf(g gardenv1beta1.Gardener) object.Operator {
+	return object.Operator{ID: g.ID, Name: g.Name, Version: g.Version}
+}
+
+func apiOperator(o object.Operator) gardenv1beta1.Gardener {
+	return gardenv1beta1.Gardener{ID: o.ID, Name: o.Name, Version: o.Version}
+}

@@ -1,0 +1,86 @@
+package k8s
+
+import (
+	"context"
+	"fmt"
+
+	gardenv1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
+	coordinationv1 "k8s.io/api/coordination/v1"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/espalier-project/espalier/domain/object"
+	"github.com/espalier-project/espalier/domain/seed"
+	"github.com/espalier-project/espalier/ports"
+)
+
+// NewSeeds returns the Seeds port of a garden.
+func NewSeeds(garden *Cluster) ports.Seeds { return seeds{garden} }
+
+type seeds struct{ *Cluster }
+
+func (g seeds) Seed(ctx context.Context, name seed.Name) (seed.Seed, error) {
+	stored := &gardenv1beta1.Seed{}
+	err := g.get(ctx, ports.Cached, client.ObjectKey{Name: string(name)}, stored)
+	return seedOf(stored), err
+}
+
+func (g seeds) Apply(ctx context.Context, change seed.Change) error {
+	switch c := change.(type) {
+	case seed.RenewLease:
+		return g.renewLease(ctx, c)
+	case seed.SetStatus:
+		return g.write(ctx, edit{of: c.Seed, subresource: "status", from: &gardenv1beta1.Seed{}, to: apiSeed(c.Status)})
+	}
+	return fmt.Errorf("unknown change %T", change)
+}
+
+// renewLease costs one request once the Lease exists.
+func (g seeds) renewLease(ctx context.Context, c seed.RenewLease) error {
+	lease := &coordinationv1.Lease{
+		ObjectMeta: metav1.ObjectMeta{
+			Namespace: gardenv1beta1.GardenerSeedLeaseNamespace, Name: c.Seed.Key.Name,
+			OwnerReferences: []metav1.OwnerReference{controllerRef(object.Seed, c.Seed, false)},
+		},
+		Spec: coordinationv1.LeaseSpec{HolderIdentity: &c.Seed.Key.Name, RenewTime: new(metav1.NewMicroTime(c.At))},
+	}
+	err := g.live.Patch(ctx, lease, client.Merge)
+	if apierrors.IsNotFound(err) {
+		return g.createWithNamespace(ctx, lease)
+	}
+	return err
+}
+
+// createWithNamespace creates an object in a namespace that is ours to create.
+func (c *Cluster) createWithNamespace(ctx context.Context, o client.Object) error {
+	err := c.live.Create(ctx, o)
+	if !apierrors.IsNotFound(err) {
+		return asConflict(err)
+	}
+	if err := c.live.Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: o.GetNamespace()}}); client.IgnoreAlreadyExists(err) != nil {
+		return err
+	}
+	return asConflict(c.live.Create(ctx, o))
+}
+
+func seedOf(s *gardenv1beta1.Seed) seed.Seed {
+	return seed.Seed{Meta: metaOf(s), Provider: s.Spec.Provider.Type, Status: seed.Status{
+		Operator:           operatorOf(ptr.Deref(s.Status.Gardener, gardenv1beta1.Gardener{})),
+		ObservedGeneration: s.Status.ObservedGeneration,
+		Cluster:            seed.Cluster{KubernetesVersion: ptr.Deref(s.Status.KubernetesVersion, ""), Identity: ptr.Deref(s.Status.ClusterIdentity, "")},
+		Ready:              conditionOf(s.Status.Conditions, seed.GardenletReady),
+	}}
+}
+
+func apiSeed(status seed.Status) *gardenv1beta1.Seed {
+	return &gardenv1beta1.Seed{Status: gardenv1beta1.SeedStatus{
+		Gardener:           new(apiOperator(status.Operator)),
+		ObservedGeneration: status.ObservedGeneration,
+		KubernetesVersion:  &status.Cluster.KubernetesVersion,
+		ClusterIdentity:    &status.Cluster.Identity,
+		Conditions:         apiConditions(status.Ready),
+	}}
+}

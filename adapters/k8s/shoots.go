@@ -1,0 +1,143 @@
+package k8s
+
+import (
+	"context"
+	"fmt"
+
+	gardenv1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
+	"github.com/gardener/gardener/pkg/apis/core/v1beta1/constants"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/espalier-project/espalier/domain/object"
+	"github.com/espalier-project/espalier/domain/seed"
+	"github.com/espalier-project/espalier/domain/shoot"
+	"github.com/espalier-project/espalier/ports"
+)
+
+var (
+	// shootsBySeed has unscheduled Shoots under "".
+	shootsBySeed = index[*gardenv1beta1.Shoot]{
+		name: "shoots-by-seed", blank: &gardenv1beta1.Shoot{}, list: &gardenv1beta1.ShootList{},
+		values: func(s *gardenv1beta1.Shoot) []string { return []string{ptr.Deref(s.Spec.SeedName, "")} },
+	}
+	shootsByBinding = index[*gardenv1beta1.Shoot]{
+		name: "shoots-by-binding", blank: &gardenv1beta1.Shoot{}, list: &gardenv1beta1.ShootList{},
+		values: func(s *gardenv1beta1.Shoot) []string { return convert(bindingsOf(s), refText) },
+	}
+)
+
+func bindingsOf(s *gardenv1beta1.Shoot) []object.Ref {
+	var refs []object.Ref
+	for kind, name := range map[object.Kind]*string{object.SecretBinding: s.Spec.SecretBindingName, object.CredentialsBinding: s.Spec.CredentialsBindingName} {
+		if name != nil {
+			refs = append(refs, object.Ref{Kind: kind, Key: object.Key{Namespace: s.Namespace, Name: *name}})
+		}
+	}
+	return refs
+}
+
+func (c *Cluster) shootsIn(ctx context.Context, fresh ports.Freshness, namespace string) ([]object.Key, error) {
+	found, err := listAs[*gardenv1beta1.Shoot](ctx, c.reader(fresh), &gardenv1beta1.ShootList{}, client.InNamespace(namespace))
+	return keysOf(found), err
+}
+
+// NewShoots returns the Shoots port of a garden.
+func NewShoots(garden *Cluster) ports.Shoots { return shoots{garden} }
+
+type shoots struct{ *Cluster }
+
+func (g shoots) Shoot(ctx context.Context, key object.Key) (shoot.Shoot, error) {
+	stored := &gardenv1beta1.Shoot{}
+	err := g.get(ctx, ports.Cached, client.ObjectKey(key), stored)
+	return shootOf(stored), err
+}
+
+func (g shoots) OnSeed(ctx context.Context, name seed.Name) ([]shoot.Shoot, error) {
+	found, err := shootsBySeed.find(ctx, g.Cluster, ports.Cached, "", string(name))
+	return convert(found, shootOf), err
+}
+
+// Facts reads only the Shoot live: the rest gates starting, which can be undone.
+func (g shoots) Facts(ctx context.Context, key object.Key, fresh ports.Freshness) (shoot.Facts, error) {
+	stored := &gardenv1beta1.Shoot{}
+	if err := g.get(ctx, fresh, client.ObjectKey(key), stored); err != nil || stored.UID == "" {
+		return shoot.Facts{}, err
+	}
+	facts := shoot.Facts{Shoot: shootOf(stored)}
+	owner, err := g.projectOfNamespace(ctx, key.Namespace)
+	if err != nil {
+		return facts, err
+	}
+	facts.Project = owner.Key.Name
+	if facts.MissingProfile, err = g.missingProfile(ctx, stored); err != nil {
+		return facts, err
+	}
+	if facts.Seed, err = seeds(g).Seed(ctx, facts.Shoot.Seed); err != nil {
+		return facts, err
+	}
+	if stored.Status.ClusterIdentity == nil {
+		facts.GardenIdentity, err = g.identity(ctx)
+	}
+	return facts, err
+}
+
+func (g shoots) missingProfile(ctx context.Context, s *gardenv1beta1.Shoot) (string, error) {
+	ref := ptr.Deref(s.Spec.CloudProfile, gardenv1beta1.CloudProfileReference{Name: ptr.Deref(s.Spec.CloudProfileName, "")})
+	kind, key := constants.CloudProfileReferenceKindCloudProfile, client.ObjectKey{Name: ref.Name}
+	if ref.Kind == constants.CloudProfileReferenceKindNamespacedCloudProfile {
+		kind, key.Namespace = ref.Kind, s.Namespace
+	}
+	profile := metadataOf(gardenv1beta1.SchemeGroupVersion.WithKind(kind))
+	if err := g.get(ctx, ports.Cached, key, profile); err != nil || profile.UID != "" {
+		return "", err
+	}
+	return fmt.Sprintf("%s %q", kind, ref.Name), nil
+}
+
+// identity is read live, which spares a cache of all ConfigMaps.
+func (c *Cluster) identity(ctx context.Context) (string, error) {
+	stored := &corev1.ConfigMap{}
+	err := c.get(ctx, ports.Live, client.ObjectKey{Namespace: "kube-system", Name: constants.ClusterIdentity}, stored)
+	return stored.Data[constants.ClusterIdentity], err
+}
+
+func (g shoots) Placement(ctx context.Context, key object.Key) (shoot.Placement, error) {
+	stored, err := g.Shoot(ctx, key)
+	placement := shoot.Placement{Shoot: stored}
+	if err != nil || !stored.AwaitsSeed() {
+		return placement, err
+	}
+	all, err := listAs[*gardenv1beta1.Seed](ctx, g.cached, &gardenv1beta1.SeedList{})
+	if err != nil {
+		return placement, err
+	}
+	for _, candidate := range all {
+		hosted, err := shootsBySeed.find(ctx, g.Cluster, ports.Cached, "", candidate.Name)
+		if err != nil {
+			return placement, err
+		}
+		placement.Candidates = append(placement.Candidates, shoot.Candidate{Seed: seedOf(candidate), Shoots: len(hosted)})
+	}
+	return placement, nil
+}
+
+func (g shoots) Apply(ctx context.Context, change shoot.Change) error {
+	blank := &gardenv1beta1.Shoot{}
+	switch c := change.(type) {
+	case shoot.Protect:
+		return g.protect(ctx, blank, c.Shoot)
+	case shoot.Release:
+		return g.release(ctx, blank, c.Shoot)
+	case shoot.SetStatus:
+		return g.write(ctx, edit{of: c.Shoot.Meta, subresource: "status", from: apiShoot(c.Shoot.Status), to: apiShoot(c.Status)})
+	case shoot.SetCondition:
+		to := &gardenv1beta1.Shoot{Status: gardenv1beta1.ShootStatus{Conditions: apiConditions(c.Condition)}}
+		return g.write(ctx, edit{of: anyRevision(c.Shoot), subresource: "status", from: blank, to: to})
+	case shoot.Bind:
+		to := &gardenv1beta1.Shoot{Spec: gardenv1beta1.ShootSpec{SeedName: new(string(c.Seed))}}
+		return g.write(ctx, edit{of: c.Shoot, subresource: "binding", from: blank, to: to})
+	}
+	return fmt.Errorf("unknown change %T", change)
+}

@@ -1,0 +1,124 @@
+package app
+
+import (
+	"fmt"
+	"log/slog"
+	"slices"
+	"strings"
+	"time"
+
+	gardenv1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
+
+	"github.com/espalier-project/espalier/adapters/k8s"
+	"github.com/espalier-project/espalier/domain/seed"
+)
+
+// Controller is the name of a controller in --controllers, logs and metrics.
+type Controller string
+
+// The garden's controllers.
+const (
+	ProjectController            Controller = "project"
+	ActivityController           Controller = "project-activity"
+	SecretBindingController      Controller = "secretbinding"
+	CredentialsBindingController Controller = "credentialsbinding"
+	SchedulerController          Controller = "scheduler"
+)
+
+// A Seed's controllers.
+const (
+	SeedController     Controller = "seed"
+	ShootController    Controller = "shoot"
+	CareController     Controller = "shoot-care"
+	RequiredController Controller = "controllerinstallation-required"
+)
+
+// GardenControllers returns those that do the work of gardener-controller-manager.
+func GardenControllers() []Controller {
+	return []Controller{ProjectController, ActivityController, SecretBindingController, CredentialsBindingController}
+}
+
+// SeedControllers returns those that do the work of a gardenlet.
+func SeedControllers() []Controller {
+	return []Controller{SeedController, ShootController, CareController, RequiredController}
+}
+
+// AllControllers returns every controller.
+func AllControllers() []Controller {
+	return slices.Concat(GardenControllers(), []Controller{SchedulerController}, SeedControllers())
+}
+
+// Config is everything that can be chosen about the controllers. Start from DefaultConfig.
+type Config struct {
+	// Controllers are those that run.
+	Controllers []Controller
+	// Workers is the number of passes that each may run at once.
+	Workers          map[Controller]int
+	CacheSyncTimeout time.Duration
+
+	// Seed is the one that the Seed's controllers serve.
+	Seed seed.Name
+	// SeedTemplate, if set, is what that Seed is created from if it is missing.
+	SeedTemplate       *gardenv1beta1.SeedTemplate
+	HeartbeatPeriod    time.Duration
+	ShootSyncPeriod    time.Duration
+	ShootRetryDuration time.Duration
+	CarePeriod         time.Duration
+
+	// Addresses each serve /metrics, /healthz and /readyz.
+	Addresses []string
+	LogLevel  slog.Level
+	LogJSON   bool
+
+	// Kubeconfig is the garden's, unless the user names another.
+	Kubeconfig string
+	// QPS and Burst limit requests for each kind; a negative QPS means no limit.
+	QPS   float32
+	Burst int
+}
+
+// DefaultConfig runs every controller with Gardener's defaults, and opens no port.
+func DefaultConfig() Config {
+	workers := map[Controller]int{SeedController: 1, ShootController: 20, CareController: 20, RequiredController: 1, SchedulerController: 1}
+	for _, name := range GardenControllers() {
+		workers[name] = 5
+	}
+	return Config{
+		Controllers: AllControllers(), Workers: workers, CacheSyncTimeout: 2 * time.Minute,
+		Seed: "local", HeartbeatPeriod: 2 * time.Second,
+		ShootSyncPeriod: time.Hour, ShootRetryDuration: 12 * time.Hour, CarePeriod: time.Minute,
+		QPS: -1,
+	}
+}
+
+// Runs reports whether any of the controllers is to run.
+func (c Config) Runs(names ...Controller) bool {
+	return slices.ContainsFunc(names, func(name Controller) bool { return slices.Contains(c.Controllers, name) })
+}
+
+// Select narrows the controllers in kube-controller-manager's notation: "*" is
+// all that would otherwise run, "name" adds one and "-name" takes one out. The
+// first mention of a name counts.
+func (c *Config) Select(selection []string) error {
+	chosen := map[Controller]bool{}
+	for _, item := range slices.Backward(selection) {
+		name, off := strings.CutPrefix(item, "-")
+		if item != "*" && !slices.Contains(AllControllers(), Controller(name)) {
+			return fmt.Errorf("there is no controller %q; choose from %v", name, AllControllers())
+		}
+		chosen[Controller(name)] = !off
+	}
+	c.Controllers = slices.DeleteFunc(AllControllers(), func(name Controller) bool {
+		on, named := chosen[name]
+		return !on && (named || !chosen["*"] || !c.Runs(name))
+	})
+	return nil
+}
+
+// ifRuns calls add with the controller's settings if it is to run.
+func (c Config) ifRuns(name Controller, add func(k8s.Settings) error) error {
+	if !c.Runs(name) {
+		return nil
+	}
+	return add(k8s.Settings{Name: string(name), Workers: c.Workers[name], SyncTimeout: c.CacheSyncTimeout})
+}

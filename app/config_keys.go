@@ -1,0 +1,118 @@
+package app
+
+import (
+	"cmp"
+	"fmt"
+	"log/slog"
+	"net"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	controllermanager "github.com/gardener/gardener/pkg/apis/config/controllermanager/v1alpha1"
+	gardenlet "github.com/gardener/gardener/pkg/apis/config/gardenlet/v1alpha1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/validation"
+	componentbase "k8s.io/component-base/config/v1alpha1"
+
+	"github.com/espalier-project/espalier/domain/seed"
+)
+
+var (
+	controllerManagerKind = controllermanager.SchemeGroupVersion.WithKind("ControllerManagerConfiguration")
+	gardenletKind         = gardenlet.SchemeGroupVersion.WithKind("GardenletConfiguration")
+)
+
+func (c *Config) readControllerManager(r *keyReader) error {
+	file, err := decode[controllermanager.ControllerManagerConfiguration](r)
+	if err != nil {
+		return err
+	}
+	controllermanager.SetObjectDefaults_ControllerManagerConfiguration(file)
+	controllers := file.Controllers
+	c.readWorkers(r, "project", controllers.Project.ConcurrentSyncs, ProjectController, ActivityController)
+	c.readWorkers(r, "secretBinding", controllers.SecretBinding.ConcurrentSyncs, SecretBindingController)
+	c.readWorkers(r, "credentialsBinding", controllers.CredentialsBinding.ConcurrentSyncs, CredentialsBindingController)
+	readPeriod(r, "controllers.cacheSyncTimeout", controllers.CacheSyncTimeout, &c.CacheSyncTimeout)
+	c.readConnection(r, file.GardenClientConnection)
+	c.readLogging(r, file.LogLevel, file.LogFormat)
+	c.readServer(r, "server.healthProbes", file.Server.HealthProbes.BindAddress, int(file.Server.HealthProbes.Port))
+	c.readServer(r, "server.metrics", file.Server.Metrics.BindAddress, int(file.Server.Metrics.Port))
+	return nil
+}
+
+func (c *Config) readGardenlet(r *keyReader) error {
+	file, err := decode[gardenlet.GardenletConfiguration](r)
+	if err != nil {
+		return err
+	}
+	gardenlet.SetObjectDefaults_GardenletConfiguration(file)
+	controllers := file.Controllers
+	c.readWorkers(r, "shoot", controllers.Shoot.ConcurrentSyncs, ShootController)
+	c.readWorkers(r, "shootCare", controllers.ShootCare.ConcurrentSyncs, CareController)
+	c.readWorkers(r, "controllerInstallationRequired", controllers.ControllerInstallationRequired.ConcurrentSyncs, RequiredController)
+	readPeriod(r, "controllers.cacheSyncTimeout", controllers.CacheSyncTimeout, &c.CacheSyncTimeout)
+	readPeriod(r, "controllers.shoot.syncPeriod", controllers.Shoot.SyncPeriod, &c.ShootSyncPeriod)
+	readPeriod(r, "controllers.shoot.retryDuration", controllers.Shoot.RetryDuration, &c.ShootRetryDuration)
+	readPeriod(r, "controllers.shootCare.syncPeriod", controllers.ShootCare.SyncPeriod, &c.CarePeriod)
+	heartbeat := metav1.Duration{Duration: time.Duration(*controllers.Seed.LeaseResyncSeconds) * time.Second}
+	readPeriod(r, "controllers.seed.leaseResyncSeconds", &heartbeat, &c.HeartbeatPeriod)
+	if template := file.SeedConfig; template != nil && r.use("seedConfig", nameProblem(template.Name)) {
+		c.Seed, c.SeedTemplate = seed.Name(template.Name), &template.SeedTemplate
+	}
+	c.readConnection(r, file.GardenClientConnection.ClientConnectionConfiguration)
+	c.readLogging(r, file.LogLevel, file.LogFormat)
+	c.readServer(r, "server.healthProbes", file.Server.HealthProbes.BindAddress, int(file.Server.HealthProbes.Port))
+	c.readServer(r, "server.metrics", file.Server.Metrics.BindAddress, int(file.Server.Metrics.Port))
+	return nil
+}
+
+func (c *Config) readWorkers(r *keyReader, section string, workers *int32, names ...Controller) {
+	if r.use("controllers."+section+".concurrentSyncs", unless(*workers >= 1, "must be at least 1; to switch a controller off, use --controllers")) {
+		for _, name := range names {
+			c.Workers[name] = int(*workers)
+		}
+	}
+}
+
+func readPeriod(r *keyReader, key string, period *metav1.Duration, into *time.Duration) {
+	if period != nil && r.use(key, unless(period.Duration > 0, "must be more than zero")) {
+		*into = period.Duration
+	}
+}
+
+func (c *Config) readConnection(r *keyReader, connection componentbase.ClientConnectionConfiguration) {
+	r.use("gardenClientConnection.kubeconfig", "")
+	r.use("gardenClientConnection.qps", "")
+	r.use("gardenClientConnection.burst", unless(connection.Burst >= 0, "must not be negative"))
+	c.Kubeconfig, c.QPS, c.Burst = cmp.Or(connection.Kubeconfig, c.Kubeconfig), connection.QPS, int(connection.Burst)
+}
+
+func (c *Config) readLogging(r *keyReader, level, format string) {
+	var known bool
+	c.LogLevel, known = map[string]slog.Level{"debug": slog.LevelDebug, "info": slog.LevelInfo, "error": slog.LevelError}[level]
+	r.use("logLevel", unless(known, fmt.Sprintf("%q is not debug, info or error", level)))
+	r.use("logFormat", unless(format == "json" || format == "text", fmt.Sprintf("%q is not json or text", format)))
+	c.LogJSON = format == "json"
+}
+
+// readServer listens on loopback unless told otherwise, where Gardener would listen everywhere.
+func (c *Config) readServer(r *keyReader, section, host string, port int) {
+	r.use(section+".bindAddress", unless(host == "" || net.ParseIP(host) != nil, fmt.Sprintf("%q is not an IP address", host)))
+	r.use(section+".port", strings.Join(validation.IsValidPortNum(port), "; "))
+	if address := net.JoinHostPort(cmp.Or(host, "127.0.0.1"), strconv.Itoa(port)); !slices.Contains(c.Addresses, address) {
+		c.Addresses = append(c.Addresses, address)
+	}
+}
+
+func nameProblem(name string) string {
+	return unless(len(validation.IsDNS1123Label(name)) == 0, fmt.Sprintf("metadata.name %q is not a DNS label", name))
+}
+
+func unless(fine bool, problem string) string {
+	if fine {
+		return ""
+	}
+	return problem
+}

@@ -1,0 +1,67 @@
+package app
+
+import (
+	"crypto/rand"
+	"log/slog"
+	"os"
+	"time"
+
+	"github.com/go-logr/logr"
+	"github.com/prometheus/client_golang/prometheus"
+	"go.uber.org/fx"
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
+
+	"github.com/espalier-project/espalier/adapters/k8s"
+	"github.com/espalier-project/espalier/adapters/metrics"
+	"github.com/espalier-project/espalier/domain/object"
+	"github.com/espalier-project/espalier/ports"
+)
+
+// Core runs a manager for the garden and provides the ports that several groups
+// of controllers share. It needs a Config, a *rest.Config, a *slog.Logger and a
+// *prometheus.Registry from the application.
+func Core() fx.Option {
+	return fx.Module("core", fx.Provide(
+		newManager, newControllers, newOperator, newSites, newRuntime,
+		func(m manager.Manager) (*k8s.Cluster, error) { return k8s.NewCluster(m) },
+		func(r *prometheus.Registry) (ports.Metrics, error) { return metrics.New(r) },
+		func() ports.Clock { return wallClock{} },
+		k8s.NewEvents, k8s.NewShoots, k8s.NewSeedCluster, k8s.NewAttempts, k8s.NewExtensionObjects,
+	), fx.Invoke(func(*Runtime) {}))
+}
+
+func newManager(config Config, garden *rest.Config, log *slog.Logger) (manager.Manager, error) {
+	garden = rest.CopyConfig(garden)
+	garden.UserAgent, garden.QPS, garden.Burst = UserAgent(), config.QPS, config.Burst
+	garden.WarningHandlerWithContext = rest.NoWarnings{}
+	return manager.New(garden, manager.Options{
+		Scheme: k8s.NewScheme(), Cache: k8s.CacheOptions(), Logger: logr.FromSlogHandler(log.Handler()),
+		Metrics: metricsserver.Options{BindAddress: "0"},
+	})
+}
+
+func newControllers(m manager.Manager, garden *k8s.Cluster, measure ports.Metrics, log *slog.Logger) *k8s.Controllers {
+	return &k8s.Controllers{Manager: m, Garden: garden, Metrics: measure, Log: log}
+}
+
+func newOperator() (object.Operator, error) {
+	host, err := os.Hostname()
+	return object.Operator{ID: rand.Text(), Name: host, Version: Version()}, err
+}
+
+type optionalPlanes struct {
+	fx.In
+	ControlPlanes ports.ControlPlanes `optional:"true"`
+}
+
+// newSites serves one Seed, which lives in the garden's own cluster.
+func newSites(config Config, cluster ports.SeedCluster, attempts ports.Attempts, objects ports.ExtensionObjects, planes optionalPlanes) ports.Sites {
+	site := ports.Site{Cluster: cluster, Attempts: attempts, ExtensionObjects: objects, ControlPlanes: planes.ControlPlanes}
+	return ports.OneSite{Seed: config.Seed, Ports: site}
+}
+
+type wallClock struct{}
+
+func (wallClock) Now() time.Time { return time.Now() }

@@ -1,0 +1,112 @@
+// Package app wires the domain's services to the Kubernetes and Prometheus
+// adapters with fx: one module for each group of controllers, on top of Core.
+package app
+
+import (
+	"errors"
+
+	"go.uber.org/fx"
+
+	"github.com/espalier-project/espalier/adapters/k8s"
+	"github.com/espalier-project/espalier/domain/object"
+	"github.com/espalier-project/espalier/domain/service"
+	"github.com/espalier-project/espalier/domain/shoot"
+	"github.com/espalier-project/espalier/ports"
+)
+
+// shared is what every group of controllers needs from Core.
+type shared struct {
+	fx.In
+	Config      Config
+	Controllers *k8s.Controllers
+	Events      ports.Events
+	Clock       ports.Clock
+	Self        object.Operator
+}
+
+// Projects runs the controllers of Projects.
+func Projects() fx.Option {
+	return fx.Module("projects", fx.Provide(k8s.NewProjects), fx.Invoke(func(s shared, projects ports.Projects) error {
+		return errors.Join(
+			s.Config.ifRuns(ProjectController, func(settings k8s.Settings) error {
+				return s.Controllers.AddProjects(settings, &service.Projects{Projects: projects, Events: s.Events})
+			}),
+			s.Config.ifRuns(ActivityController, func(settings k8s.Settings) error {
+				return s.Controllers.AddActivity(settings, &service.Activity{Projects: projects, Events: s.Events, Clock: s.Clock}, s.Clock)
+			}),
+		)
+	}))
+}
+
+// Bindings runs the controllers of SecretBindings and CredentialsBindings.
+func Bindings() fx.Option {
+	return fx.Module("bindings", fx.Provide(k8s.NewBindings), fx.Invoke(func(s shared, bindings ports.Bindings) error {
+		add := func(kind object.Kind) func(k8s.Settings) error {
+			return func(settings k8s.Settings) error {
+				return s.Controllers.AddBindings(settings, kind, &service.Bindings{Bindings: bindings, Events: s.Events})
+			}
+		}
+		return errors.Join(
+			s.Config.ifRuns(SecretBindingController, add(object.SecretBinding)),
+			s.Config.ifRuns(CredentialsBindingController, add(object.CredentialsBinding)),
+		)
+	}))
+}
+
+// Seeds runs the scheduler, and the status and heartbeat of the Seed that is served.
+func Seeds() fx.Option {
+	return fx.Module("seeds", fx.Provide(k8s.NewSeeds), fx.Invoke(func(s shared, seeds ports.Seeds, shoots ports.Shoots, sites ports.Sites) error {
+		return errors.Join(
+			s.Config.ifRuns(SchedulerController, func(settings k8s.Settings) error {
+				return s.Controllers.AddScheduler(settings, &service.Scheduler{Shoots: shoots, Events: s.Events, Clock: s.Clock})
+			}),
+			s.Config.ifRuns(SeedController, func(settings k8s.Settings) error {
+				return s.Controllers.AddSeeds(settings, &service.Seeds{
+					Seeds: seeds, Sites: sites, Events: s.Events, Clock: s.Clock, Self: s.Self, Period: s.Config.HeartbeatPeriod,
+				})
+			}),
+		)
+	}))
+}
+
+// Shoots runs the lifecycle and the care of the Shoots on the Seed that is
+// served. It needs a ports.ControlPlanes from the application.
+func Shoots() fx.Option {
+	return fx.Module("shoots",
+		fx.Provide(k8s.NewShootCAs, func() ports.ShootClusters { return k8s.NewShootClusters(UserAgent()) }),
+		fx.Invoke(addShootControllers))
+}
+
+func addShootControllers(s shared, shoots ports.Shoots, cas ports.ShootCAs, clusters ports.ShootClusters, sites ports.Sites, planes optionalPlanes) error {
+	if s.Config.Runs(ShootController, CareController) && planes.ControlPlanes == nil {
+		return errors.New("the Shoot controllers need a ports.ControlPlanes")
+	}
+	policy := shoot.Policy{Self: s.Self, SyncPeriod: s.Config.ShootSyncPeriod, RetryDuration: s.Config.ShootRetryDuration}
+	return errors.Join(
+		s.Config.ifRuns(ShootController, func(settings k8s.Settings) error {
+			return s.Controllers.AddShoots(settings, &service.Shoots{
+				Shoots: shoots, CAs: cas, Sites: sites, Clusters: clusters, Events: s.Events, Clock: s.Clock, Policy: policy,
+			}, s.Controllers.Garden)
+		}),
+		s.Config.ifRuns(CareController, func(settings k8s.Settings) error {
+			return s.Controllers.AddCare(settings, &service.Care{
+				Shoots: shoots, Sites: sites, Clusters: clusters, Events: s.Events, Clock: s.Clock, Period: s.Config.CarePeriod,
+			})
+		}),
+	)
+}
+
+// Extensions runs the controller that says which extensions a Seed requires.
+func Extensions() fx.Option {
+	return fx.Module("extensions", fx.Provide(k8s.NewInstallations), fx.Invoke(func(s shared, installations ports.Installations, sites ports.Sites) error {
+		return s.Config.ifRuns(RequiredController, func(settings k8s.Settings) error {
+			required := &service.Required{Installations: installations, Sites: sites, Events: s.Events, Clock: s.Clock}
+			return s.Controllers.AddRequired(settings, required, s.Controllers.Garden)
+		})
+	}))
+}
+
+// All is Core with every group of controllers. Config says which of them run.
+func All() fx.Option {
+	return fx.Options(Core(), Projects(), Bindings(), Seeds(), Shoots(), Extensions())
+}

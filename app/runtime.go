@@ -1,0 +1,86 @@
+package app
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"slices"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+	"go.uber.org/fx"
+
+	"github.com/espalier-project/espalier/adapters/k8s"
+)
+
+// Runtime is the running controllers. Core provides it.
+type Runtime struct {
+	controllers *k8s.Controllers
+	// ended is cancelled, with the cause, when the manager has stopped.
+	ended context.Context
+	urls  []string
+}
+
+var errStopped = errors.New("the controllers have stopped")
+
+func newRuntime(lifecycle fx.Lifecycle, config Config, controllers *k8s.Controllers, registry *prometheus.Registry) *Runtime {
+	ended, end := context.WithCancelCause(context.Background())
+	r := &Runtime{controllers: controllers, ended: ended}
+	for _, address := range config.Addresses {
+		r.serve(lifecycle, address, registry)
+	}
+	running, stop := context.WithCancel(context.Background())
+	lifecycle.Append(fx.StartStopHook(
+		func() { go func() { end(cmp.Or(controllers.Manager.Start(running), errStopped)) }() },
+		func() { stop(); <-ended.Done() },
+	))
+	return r
+}
+
+func (r *Runtime) serve(lifecycle fx.Lifecycle, address string, registry *prometheus.Registry) {
+	routes := http.NewServeMux()
+	routes.Handle("GET /metrics", promhttp.HandlerFor(registry, promhttp.HandlerOpts{}))
+	routes.Handle("GET /healthz", r.check(r.controllers.Healthy))
+	routes.Handle("GET /readyz", r.check(r.controllers.Ready))
+	server := &http.Server{Handler: routes, ReadHeaderTimeout: 10 * time.Second}
+	lifecycle.Append(fx.StartStopHook(func() error {
+		listener, err := net.Listen("tcp", address)
+		if err != nil {
+			return fmt.Errorf("cannot serve metrics and health probes (%w); free the port, or choose another with --metrics-address", err)
+		}
+		r.urls = append(r.urls, "http://"+listener.Addr().String())
+		go server.Serve(listener) //nolint:errcheck // It returns only when closed.
+		return nil
+	}, server.Close))
+}
+
+func (r *Runtime) check(check func() error) http.HandlerFunc {
+	return func(w http.ResponseWriter, _ *http.Request) {
+		if err := cmp.Or(context.Cause(r.ended), check()); err != nil {
+			http.Error(w, err.Error(), http.StatusServiceUnavailable)
+			return
+		}
+		_, _ = fmt.Fprintln(w, "ok") // The prober has gone.
+	}
+}
+
+// URLs are where /metrics, /healthz and /readyz are served, once the application has started.
+func (r *Runtime) URLs() []string { return slices.Clone(r.urls) }
+
+// AwaitReady returns once every controller works, or with the reason why one never will.
+func (r *Runtime) AwaitReady(ctx context.Context) error {
+	ctx, cancel := r.Bind(ctx)
+	defer cancel()
+	return r.controllers.AwaitReady(ctx)
+}
+
+// Bind returns a context that also ends, with the cause, if the controllers stop.
+func (r *Runtime) Bind(ctx context.Context) (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	detach := context.AfterFunc(r.ended, func() { cancel(context.Cause(r.ended)) })
+	return ctx, func() { detach(); cancel(nil) }
+}

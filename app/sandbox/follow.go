@@ -1,0 +1,143 @@
+package sandbox
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	gardenv1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/espalier-project/espalier/adapters/k8s/install"
+	"github.com/espalier-project/espalier/domain/binding"
+	"github.com/espalier-project/espalier/domain/object"
+	"github.com/espalier-project/espalier/domain/shoot"
+	"github.com/espalier-project/espalier/ports"
+)
+
+// Follow gives up on objects once none has changed for this long.
+const followPatience = 45 * time.Second
+
+// Standing is how one object is doing.
+type Standing struct {
+	Ref   object.Ref
+	State string
+	Ready bool
+	// stuck is true if waiting is unlikely to help.
+	stuck bool
+}
+
+// String returns a line for the user.
+func (s Standing) String() string { return fmt.Sprintf("%s %s: %s", s.Ref.Kind, s.Ref.Key, s.State) }
+
+// Follow reports the progress of the manifest's Projects and SecretBindings, and
+// of every Shoot, until each is ready or stuck. It returns where they stand.
+func (s *Sandbox) Follow(ctx context.Context, manifest install.Manifest, planes ports.ControlPlanes) ([]Standing, error) {
+	var standings []Standing
+	changed := time.Now()
+	err := wait.PollUntilContextCancel(ctx, 2*pollInterval, true, func(ctx context.Context) (bool, error) {
+		current, err := s.standings(ctx, manifest, planes)
+		if err != nil {
+			// A component that has died is being restarted.
+			return time.Since(changed) > followPatience, nil //nolint:nilerr // The garden is no worse for it.
+		}
+		for _, standing := range current {
+			if !standing.Ready && !standing.stuck && !slices.Contains(standings, standing) {
+				s.progress(standing.String())
+			}
+		}
+		if !slices.Equal(current, standings) {
+			standings, changed = current, time.Now()
+		}
+		busy := slices.ContainsFunc(standings, func(s Standing) bool { return !s.Ready && !s.stuck })
+		return !busy || time.Since(changed) > followPatience, nil
+	})
+	if err != nil {
+		return nil, context.Cause(ctx)
+	}
+	return standings, nil
+}
+
+func (s *Sandbox) standings(ctx context.Context, manifest install.Manifest, planes ports.ControlPlanes) ([]Standing, error) {
+	var standings []Standing
+	for _, o := range manifest {
+		read := map[schema.GroupKind]func(context.Context, *unstructured.Unstructured) (Standing, error){
+			gardenv1beta1.Kind("Project"): s.projectStanding, gardenv1beta1.Kind("SecretBinding"): s.secretStanding,
+		}[o.GroupVersionKind().GroupKind()]
+		if read == nil {
+			continue
+		}
+		standing, err := read(ctx, o)
+		if client.IgnoreNotFound(err) != nil {
+			return nil, err
+		} else if err != nil {
+			standing.State, standing.stuck = "not found", true
+		}
+		standings = append(standings, standing)
+	}
+	shoots := &gardenv1beta1.ShootList{}
+	err := s.admin.List(ctx, shoots)
+	for _, stored := range shoots.Items {
+		standings = append(standings, shootStanding(ctx, &stored, planes))
+	}
+	return standings, err
+}
+
+func (s *Sandbox) projectStanding(ctx context.Context, o *unstructured.Unstructured) (Standing, error) {
+	p := &gardenv1beta1.Project{}
+	err := s.admin.Get(ctx, client.ObjectKeyFromObject(o), p)
+	phase, observed := cmp.Or(p.Status.Phase, gardenv1beta1.ProjectPending), p.Status.ObservedGeneration == p.Generation
+	return Standing{
+		Ref: object.Ref{Kind: object.Project, Key: object.Key{Name: o.GetName()}}, State: string(phase),
+		Ready: observed && phase == gardenv1beta1.ProjectReady,
+		stuck: observed && (phase == gardenv1beta1.ProjectFailed || phase == gardenv1beta1.ProjectTerminating),
+	}, err
+}
+
+func (s *Sandbox) secretStanding(ctx context.Context, o *unstructured.Unstructured) (Standing, error) {
+	standing := Standing{Ref: object.Ref{Kind: object.SecretBinding, Key: object.Key(client.ObjectKeyFromObject(o))}}
+	b, secret := &gardenv1beta1.SecretBinding{}, &corev1.Secret{}
+	if err := s.admin.Get(ctx, client.ObjectKeyFromObject(o), b); err != nil {
+		return standing, err
+	}
+	standing.Ref = object.Ref{Kind: object.Secret, Key: object.Key{Namespace: b.SecretRef.Namespace, Name: b.SecretRef.Name}}
+	err := s.admin.Get(ctx, client.ObjectKey(standing.Ref.Key), secret)
+	standing.State = "not protected yet"
+	if standing.Ready = slices.Contains(secret.Finalizers, binding.Finalizer(object.SecretBinding)); standing.Ready {
+		standing.State = "protected"
+	}
+	return standing, err
+}
+
+func shootStanding(ctx context.Context, s *gardenv1beta1.Shoot, planes ports.ControlPlanes) Standing {
+	key := object.Key(client.ObjectKeyFromObject(s))
+	standing := Standing{Ref: object.Ref{Kind: object.Shoot, Key: key}, State: "new"}
+	op := s.Status.LastOperation
+	if op == nil {
+		return standing
+	}
+	standing.State = fmt.Sprintf("%s %s (%d%%): %s", op.Type, op.State, op.Progress, op.Description)
+	observed := s.Status.ObservedGeneration == s.Generation
+	switch op.State {
+	case gardenv1beta1.LastOperationStatePending:
+		standing.stuck = s.Spec.SeedName == nil
+	case gardenv1beta1.LastOperationStateFailed:
+		standing.stuck = observed
+	case gardenv1beta1.LastOperationStateSucceeded:
+		// After a restart the status says Succeeded while the processes are still starting.
+		plane, err := planes.Observe(ctx, shoot.ControlPlaneID{Name: shoot.TechnicalID(s.Status.TechnicalID), Shoot: key, UID: object.UID(s.UID)})
+		running := err == nil && (!plane.Exists || plane.Components[shoot.ControllerManager].Ready)
+		standing.State = "starting"
+		if standing.Ready = observed && running; standing.Ready {
+			standing.State = string(op.State)
+		}
+	default:
+	}
+	return standing
+}

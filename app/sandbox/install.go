@@ -1,0 +1,131 @@
+package sandbox
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"time"
+
+	rbacv1 "k8s.io/api/rbac/v1"
+	"k8s.io/apiextensions-apiserver/pkg/apihelpers"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/discovery"
+	"k8s.io/utils/ptr"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/espalier-project/espalier/adapters/controlplane"
+	"github.com/espalier-project/espalier/adapters/k8s"
+	"github.com/espalier-project/espalier/adapters/k8s/install"
+)
+
+const pollInterval = 100 * time.Millisecond
+
+// until repeats check until it succeeds, and gives its last error if time runs out.
+func until(ctx context.Context, what string, check func(context.Context) error) error {
+	var last error
+	err := wait.PollUntilContextCancel(ctx, pollInterval, true, func(ctx context.Context) (bool, error) {
+		err := check(ctx)
+		if ctx.Err() == nil {
+			last = err
+		}
+		return err == nil, nil
+	})
+	if err != nil {
+		return fmt.Errorf("gave up waiting for %s: %w", what, errors.Join(context.Cause(ctx), last))
+	}
+	return nil
+}
+
+// register aggregates the garden's API into kube-apiserver.
+func (s *Sandbox) register(ctx context.Context) error {
+	ca, err := os.ReadFile(s.garden.File(controlplane.ClusterCA.Cert()))
+	if err != nil {
+		return err
+	}
+	if err := s.applyOwn(ctx, install.LocalAPIServices(controlplane.GardenAPIService, s.apiPort, ca)); err != nil {
+		return err
+	}
+	return until(ctx, "the garden's API", func(ctx context.Context) error {
+		if err := k8s.CheckGarden(ctx, s.espalier); err != nil {
+			return err
+		}
+		return s.checkDiscovery(ctx)
+	})
+}
+
+// checkDiscovery asks as kubectl does: kube-apiserver's combined list of all
+// groups trails the groups themselves.
+func (s *Sandbox) checkDiscovery(ctx context.Context) error {
+	api, err := discovery.NewDiscoveryClientForConfig(s.espalier)
+	if err != nil {
+		return err
+	}
+	_, served, _, err := api.GroupsAndMaybeResourcesWithContext(ctx)
+	for _, version := range install.GardenVersions() {
+		if err == nil && len(ptr.Deref(served[version], metav1.APIResourceList{}).APIResources) == 0 {
+			err = fmt.Errorf("%s is not listed yet", version)
+		}
+	}
+	return err
+}
+
+func (s *Sandbox) install(ctx context.Context) error {
+	if err := s.applyOwn(ctx, slices.Concat(install.Garden(), install.Seed())); err != nil {
+		return err
+	}
+	if err := s.createIfMissing(ctx, gardenNamespace(), clusterIdentity()); err != nil {
+		return err
+	}
+	return until(ctx, "the Seed's CRDs", func(ctx context.Context) error {
+		for _, wanted := range install.Seed() {
+			crd := &apiextensionsv1.CustomResourceDefinition{}
+			if err := s.admin.Get(ctx, client.ObjectKeyFromObject(wanted), crd); err != nil {
+				return err
+			}
+			if !apihelpers.IsCRDConditionTrue(crd, apiextensionsv1.Established) {
+				return fmt.Errorf("%s is not established", crd.Name)
+			}
+		}
+		return nil
+	})
+}
+
+// awaitAggregation waits until the project roles grant something.
+func (s *Sandbox) awaitAggregation(ctx context.Context) error {
+	return until(ctx, "the project roles", func(ctx context.Context) error {
+		for _, name := range []string{"member", "viewer", "serviceaccountmanager"} {
+			role := &rbacv1.ClusterRole{}
+			if err := s.admin.Get(ctx, client.ObjectKey{Name: "gardener.cloud:system:project-" + name}, role); err != nil {
+				return err
+			}
+			if len(role.Rules) == 0 {
+				return fmt.Errorf("%s has no rules yet", role.Name)
+			}
+		}
+		return nil
+	})
+}
+
+// applyOwn applies objects that are Espalier's to keep current.
+func (s *Sandbox) applyOwn(ctx context.Context, manifest install.Manifest) error {
+	for _, o := range manifest {
+		if err := install.Apply(ctx, s.admin, o); err != nil {
+			return fmt.Errorf("installing %s: %w", install.Describe(o), err)
+		}
+	}
+	return nil
+}
+
+// createIfMissing is for objects that are the user's to edit once they exist.
+func (s *Sandbox) createIfMissing(ctx context.Context, objects ...client.Object) error {
+	for _, o := range objects {
+		if err := s.admin.Create(ctx, o); client.IgnoreAlreadyExists(err) != nil {
+			return fmt.Errorf("creating %s: %w", o.GetName(), err)
+		}
+	}
+	return nil
+}

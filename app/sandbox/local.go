@@ -1,0 +1,69 @@
+package sandbox
+
+import (
+	"context"
+	"crypto/rand"
+	"fmt"
+	"strings"
+
+	gardenv1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
+	"github.com/gardener/gardener/pkg/apis/core/v1beta1/constants"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/espalier-project/espalier/adapters/controlplane"
+	"github.com/espalier-project/espalier/app"
+)
+
+// local is the name of the Seed and the CloudProfile, and their provider and region.
+const local = "local"
+
+// Open creates CloudProfile and Seed "local". Call it once the controllers run:
+// other programs take the Seed as the sign that the garden is ready for use.
+func (s *Sandbox) Open(ctx context.Context, config app.Config) error {
+	seed := localSeed()
+	if template := config.SeedTemplate; template != nil {
+		seed = &gardenv1beta1.Seed{ObjectMeta: template.ObjectMeta, Spec: template.Spec}
+	}
+	if err := s.createIfMissing(ctx, localProfile(), seed); err != nil || !config.Runs(app.SeedController) {
+		return err
+	}
+	return withTimeout(ctx, func(ctx context.Context) error {
+		return until(ctx, "the Seed's first heartbeat", func(ctx context.Context) error {
+			if err := s.admin.Get(ctx, client.ObjectKeyFromObject(seed), seed); err != nil || seed.Status.ObservedGeneration == seed.Generation {
+				return err
+			}
+			return fmt.Errorf("generation %d is not observed", seed.Generation)
+		})
+	})
+}
+
+func gardenNamespace() *corev1.Namespace {
+	return &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: constants.GardenNamespace}}
+}
+
+func clusterIdentity() *corev1.ConfigMap {
+	return &corev1.ConfigMap{
+		ObjectMeta: metav1.ObjectMeta{Namespace: metav1.NamespaceSystem, Name: constants.ClusterIdentity},
+		Data:       map[string]string{constants.ClusterIdentity: "espalier-" + strings.ToLower(rand.Text()[:10])},
+	}
+}
+
+func localProfile() *gardenv1beta1.CloudProfile {
+	return &gardenv1beta1.CloudProfile{
+		ObjectMeta: metav1.ObjectMeta{Name: local},
+		Spec: gardenv1beta1.CloudProfileSpec{
+			Type:       local,
+			Regions:    []gardenv1beta1.Region{{Name: local}},
+			Kubernetes: gardenv1beta1.KubernetesSettings{Versions: []gardenv1beta1.ExpirableVersion{{Version: controlplane.KubernetesVersion}}},
+		},
+	}
+}
+
+func localSeed() *gardenv1beta1.Seed {
+	return &gardenv1beta1.Seed{
+		ObjectMeta: metav1.ObjectMeta{Name: local},
+		Spec:       gardenv1beta1.SeedSpec{Provider: gardenv1beta1.SeedProvider{Type: local, Region: local}},
+	}
+}

@@ -1,0 +1,163 @@
+// Package sandbox is the garden behind `espalier up`: etcd, kube-apiserver and
+// kube-controller-manager as child processes, and the garden's API beside them.
+package sandbox
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"sync"
+	"time"
+
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/espalier-project/espalier/adapters/controlplane"
+	"github.com/espalier-project/espalier/adapters/controlplane/process"
+	"github.com/espalier-project/espalier/adapters/k8s"
+	"github.com/espalier-project/espalier/adapters/k8s/apiserver"
+	"github.com/espalier-project/espalier/app"
+	"github.com/espalier-project/espalier/domain/shoot"
+)
+
+// No step of starting takes this long, even on a busy machine.
+const stepTimeout = 3 * time.Minute
+
+// Sandbox is a garden without controllers.
+type Sandbox struct {
+	garden *process.Garden
+	// espalier is the controllers' identity.
+	espalier *rest.Config
+	// admin is the user's, and applies what the user asks for.
+	admin client.Client
+	// progress gets one line for each thing that happens.
+	progress func(string)
+
+	apiPort int
+	stopAPI func()
+	fail    context.CancelCauseFunc
+}
+
+// Options says where a sandbox lives and whom it tells what.
+type Options struct {
+	Directory *process.Directory
+	// Port is the API server's. 0 keeps the last one, or picks a free one.
+	Port     int
+	Progress func(line string)
+	// Fail is called if the garden's API stops before the sandbox does.
+	Fail context.CancelCauseFunc
+}
+
+// Start returns once the garden serves its whole API.
+func Start(ctx context.Context, o Options) (*Sandbox, error) {
+	garden, err := o.Directory.Garden(o.Port)
+	if err != nil {
+		return nil, err
+	}
+	s := &Sandbox{garden: garden, progress: o.Progress, fail: o.Fail, stopAPI: func() {}}
+	for _, step := range []struct {
+		name string
+		run  func(context.Context) error
+	}{
+		{"etcd", s.component(shoot.Etcd)},
+		{"kube-apiserver", s.component(shoot.APIServer)},
+		{"the garden's API", s.serveAPI},
+		{"roles and CRDs", s.install},
+		// It looks for new kinds only every 30 seconds, so it comes last.
+		{"kube-controller-manager", s.component(shoot.ControllerManager)},
+		{"project roles", s.awaitAggregation},
+	} {
+		began := time.Now()
+		if err := withTimeout(ctx, step.run); err != nil {
+			s.Stop()
+			return nil, err
+		}
+		s.progress(fmt.Sprintf("Ready: %s (%.1fs)", step.name, time.Since(began).Seconds()))
+	}
+	return s, nil
+}
+
+func withTimeout(ctx context.Context, run func(context.Context) error) error {
+	ctx, cancel := context.WithTimeout(ctx, stepTimeout)
+	defer cancel()
+	return run(ctx)
+}
+
+func (s *Sandbox) component(c shoot.Component) func(context.Context) error {
+	return func(ctx context.Context) error { return s.garden.Start(ctx, c) }
+}
+
+func (s *Sandbox) serveAPI(ctx context.Context) error {
+	if err := s.connect(); err != nil {
+		return err
+	}
+	// Only kube-apiserver calls this port, and learns it anew at each start.
+	listener, err := process.Listen(0)
+	if err != nil {
+		return err
+	}
+	s.apiPort = listener.Addr().(*net.TCPAddr).Port
+	file := s.garden.File
+	server, err := apiserver.New(apiserver.Config{
+		Listener: listener, CertFile: file(controlplane.GardenAPIServer.Cert()), KeyFile: file(controlplane.GardenAPIServer.Key()),
+		EtcdURL: s.garden.URL(shoot.Etcd), EtcdCAFile: file(controlplane.EtcdCA.Cert()),
+		EtcdCertFile: file(controlplane.EtcdClient.Cert()), EtcdKeyFile: file(controlplane.EtcdClient.Key()),
+		EncryptionConfig: file(controlplane.EncryptionConfig), Kubeconfig: file(controlplane.EspalierKubeconfig),
+		ClientCAFile: file(controlplane.ClientCA.Cert()), FrontProxyCAFile: file(controlplane.FrontProxyCA.Cert()),
+		UserAgent: app.UserAgent(),
+	})
+	if err != nil {
+		return errors.Join(err, listener.Close())
+	}
+	serving, stop := context.WithCancel(context.WithoutCancel(ctx))
+	var running sync.WaitGroup
+	running.Go(func() {
+		if err := server.Run(serving); serving.Err() == nil {
+			s.fail(fmt.Errorf("the garden's API server has stopped: %w", err))
+		}
+	})
+	s.stopAPI = func() { stop(); running.Wait() }
+	return s.register(ctx)
+}
+
+func (s *Sandbox) connect() (err error) {
+	if s.espalier, err = restConfig(s.garden.File(controlplane.EspalierKubeconfig)); err != nil {
+		return err
+	}
+	admin, err := restConfig(s.Kubeconfig())
+	if err != nil {
+		return err
+	}
+	admin.WarningHandlerWithContext = warnings(s.progress)
+	s.admin, err = client.New(admin, client.Options{Scheme: k8s.NewScheme()})
+	return err
+}
+
+func restConfig(kubeconfig string) (*rest.Config, error) {
+	config, err := clientcmd.BuildConfigFromFlags("", kubeconfig)
+	if err == nil {
+		config.UserAgent, config.QPS = app.UserAgent(), -1
+	}
+	return config, err
+}
+
+// warnings shows the user what the API warns of.
+type warnings func(string)
+
+func (w warnings) HandleWarningHeaderWithContext(_ context.Context, _ int, _, message string) {
+	w("Warning: " + message)
+}
+
+// RESTConfig returns the controllers' access to the garden.
+func (s *Sandbox) RESTConfig() *rest.Config { return rest.CopyConfig(s.espalier) }
+
+// Kubeconfig returns the path of the admin's kubeconfig.
+func (s *Sandbox) Kubeconfig() string { return s.garden.Kubeconfig() }
+
+// Stop stops the garden and keeps its data.
+func (s *Sandbox) Stop() {
+	s.stopAPI()
+	s.garden.Stop()
+}

@@ -1,0 +1,96 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+	"github.com/spf13/cobra"
+	"go.uber.org/dig"
+	"go.uber.org/fx"
+	"k8s.io/client-go/rest"
+
+	"github.com/espalier-project/espalier/adapters/controlplane/process"
+	"github.com/espalier-project/espalier/app"
+	"github.com/espalier-project/espalier/ports"
+)
+
+// controllerFlags are those that up and run share.
+type controllerFlags struct {
+	files       []string
+	controllers []string
+	address     string
+}
+
+func (f *controllerFlags) addTo(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	flags.StringArrayVar(&f.files, "config", nil, "`FILE` with a ControllerManagerConfiguration, a GardenletConfiguration or both; may be repeated")
+	flags.StringSliceVar(&f.controllers, "controllers", []string{"*"}, fmt.Sprintf("controllers to run: '*' is the usual ones, 'NAME' adds one, '-NAME' leaves one out; of %v", app.AllControllers()))
+	flags.StringVar(&f.address, "metrics-address", "", "`HOST:PORT` for /metrics, /healthz and /readyz (default: as configured, or a free port on loopback)")
+}
+
+// load returns the configuration. usual gives the controllers that "*" stands for.
+func (f *controllerFlags) load(usual func(app.Loaded) []app.Controller) (app.Config, app.Loaded, error) {
+	config := app.DefaultConfig()
+	loaded, err := config.Load(f.files...)
+	if err != nil {
+		return config, loaded, err
+	}
+	config.Controllers = usual(loaded)
+	if err := config.Select(f.controllers); err != nil {
+		return config, loaded, fmt.Errorf("--controllers: %w", err)
+	}
+	if f.address != "" || len(config.Addresses) == 0 {
+		config.Addresses = []string{cmp.Or(f.address, "127.0.0.1:0")}
+	}
+	return config, loaded, nil
+}
+
+func warnOfIgnored(cmd *cobra.Command, loaded app.Loaded) {
+	if len(loaded.Ignored) > 0 {
+		keys := slices.Compact(slices.Sorted(slices.Values(loaded.Ignored)))
+		cmd.PrintErrln("Warning: these configuration keys have no effect in Espalier:", oneLine(strings.Join(keys, ", ")))
+	}
+}
+
+func openDirectory(ctx context.Context, path string) (*process.Directory, error) {
+	self, err := os.Executable()
+	if err != nil {
+		return nil, err
+	}
+	return process.Open(ctx, path, self, childCommand)
+}
+
+// runControllers starts the controllers, calls ready once they work, and keeps
+// them running until the context ends or they fail. planes may be nil.
+func runControllers(
+	ctx context.Context, config app.Config, garden *rest.Config, log *slog.Logger, planes ports.ControlPlanes,
+	ready func(context.Context, *app.Runtime) error,
+) (err error) {
+	registry := prometheus.NewRegistry()
+	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	var runtime *app.Runtime
+	application := fx.New(fx.NopLogger, app.All(), fx.Populate(&runtime),
+		fx.Supply(config, garden, log, registry), fx.Provide(func() ports.ControlPlanes { return planes }))
+	if err := application.Start(ctx); err != nil {
+		return dig.RootCause(err)
+	}
+	defer func() { err = errors.Join(err, application.Stop(context.WithoutCancel(ctx))) }()
+	ctx, cancel := runtime.Bind(ctx)
+	defer cancel()
+	if err := runtime.AwaitReady(ctx); err != nil {
+		return err
+	}
+	if err := ready(ctx, runtime); err != nil {
+		return err
+	}
+	<-ctx.Done()
+	return context.Cause(ctx)
+}

@@ -1,0 +1,54 @@
+// Command espalier runs a garden, or its controllers alone.
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/espalier-project/espalier/adapters/controlplane"
+	"github.com/espalier-project/espalier/app"
+	"github.com/espalier-project/espalier/cmd/espalier/internal/servers"
+	"github.com/espalier-project/espalier/domain/shoot"
+)
+
+// childCommand is how the binary starts its own children. It is not for users.
+const childCommand = "child"
+
+func main() {
+	// A child brings its own flags and signal handling.
+	if len(os.Args) > 2 && os.Args[1] == childCommand {
+		os.Exit(servers.Run(shoot.Component(os.Args[2]), os.Args[3:]))
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, stop) // A second signal ends the process at once.
+	if err := newRootCommand().ExecuteContext(ctx); err != nil && ctx.Err() == nil {
+		fmt.Fprintln(os.Stderr, "espalier:", oneLine(err.Error()))
+		os.Exit(1)
+	}
+}
+
+func newRootCommand() *cobra.Command {
+	root := &cobra.Command{
+		Use:           "espalier",
+		Short:         "Gardener's API and control loops in one binary",
+		SilenceUsage:  true,
+		SilenceErrors: true,
+	}
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
+	})
+	root.AddCommand(newUpCommand(), newRunCommand(), newKubeconfigCommand(), &cobra.Command{
+		Use:   "version",
+		Short: "Print the versions of Espalier and of the Kubernetes that it embeds",
+		Args:  cobra.NoArgs,
+		Run: func(cmd *cobra.Command, _ []string) {
+			printer(cmd)(fmt.Sprintf("espalier %s (Kubernetes v%s)", app.Version(), controlplane.KubernetesVersion))
+		},
+	})
+	return root
+}

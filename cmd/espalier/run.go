@@ -1,0 +1,127 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+
+	gardenv1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
+	"github.com/spf13/cobra"
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/espalier-project/espalier/adapters/controlplane/process"
+	"github.com/espalier-project/espalier/adapters/k8s"
+	"github.com/espalier-project/espalier/app"
+	"github.com/espalier-project/espalier/domain/seed"
+	"github.com/espalier-project/espalier/ports"
+)
+
+type runFlags struct {
+	controllerFlags
+	connection    connectionFlags
+	controlPlanes string
+	dir           string
+	seed          string
+}
+
+func newRunCommand() *cobra.Command {
+	var f runFlags
+	cmd := &cobra.Command{
+		Use:   "run",
+		Short: "Run the controllers against an existing garden",
+		Long: "Run the garden's controllers against the cluster in the usual kubeconfig.\n" +
+			"With --control-planes and --dir, also serve a Seed that lives in that cluster.",
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error { return f.run(cmd) },
+	}
+	cmd.Flags().StringVar(&f.controlPlanes, "control-planes", "", "`KIND` of Shoots' control planes: process")
+	cmd.Flags().StringVar(&f.dir, "dir", "", "`DIR` that holds the control planes")
+	cmd.Flags().StringVar(&f.seed, "seed", "", "`NAME` of the Seed to serve (default: that of seedConfig, or local)")
+	cmd.MarkFlagsRequiredTogether("control-planes", "dir")
+	f.addTo(cmd)
+	f.connection.addTo(cmd)
+	return cmd
+}
+
+// usualControllers leaves out the scheduler where Espalier stands in for one of
+// Gardener's programs: that landscape has a scheduler already.
+func (f *runFlags) usualControllers(loaded app.Loaded) []app.Controller {
+	garden, seed := loaded.ControllerManager || !loaded.Gardenlet, loaded.Gardenlet || f.controlPlanes != ""
+	switch {
+	case garden && seed:
+		return app.AllControllers()
+	case seed:
+		return app.SeedControllers()
+	case loaded.ControllerManager:
+		return app.GardenControllers()
+	}
+	return append(app.GardenControllers(), app.SchedulerController)
+}
+
+func (f *runFlags) configure() (app.Config, app.Loaded, error) {
+	config, loaded, err := f.load(f.usualControllers)
+	switch {
+	case err != nil:
+	case f.controlPlanes != "" && f.controlPlanes != "process":
+		err = fmt.Errorf("--control-planes %q is not supported; use process", f.controlPlanes)
+	case config.Runs(app.ShootController, app.CareController) && f.dir == "":
+		err = errors.New("the Shoot controllers need a place for control planes; add --control-planes process --dir DIR, or leave them out with --controllers")
+	case f.seed != "" && config.SeedTemplate != nil && seed.Name(f.seed) != config.Seed:
+		err = fmt.Errorf("--seed is %q, but seedConfig is for %q; give only one", f.seed, config.Seed)
+	case f.seed != "":
+		config.Seed = seed.Name(f.seed)
+	}
+	return config, loaded, err
+}
+
+func (f *runFlags) run(cmd *cobra.Command) error {
+	ctx := cmd.Context()
+	config, loaded, err := f.configure()
+	if err != nil {
+		return err
+	}
+	warnOfIgnored(cmd, loaded)
+	f.connection.kubeconfig = cmp.Or(f.connection.kubeconfig, config.Kubeconfig)
+	garden, err := f.connection.connect(ctx)
+	if err != nil {
+		return err
+	}
+	log := newLogger(cmd.ErrOrStderr(), config)
+	var planes ports.ControlPlanes
+	if f.dir != "" {
+		dir, err := openDirectory(ctx, f.dir)
+		if err != nil {
+			return err
+		}
+		defer dir.Close() //nolint:errcheck // The process ends next.
+		host := process.NewHost(dir, log)
+		host.Restore()
+		defer host.Stop()
+		planes = host
+	}
+	return runControllers(ctx, config, garden, log, planes, func(ctx context.Context, runtime *app.Runtime) error {
+		if err := registerSeed(ctx, garden, config); err != nil {
+			return err
+		}
+		log.Info("The controllers are running", "controllers", config.Controllers, "garden", garden.Host, "metrics", runtime.URLs()[0]+"/metrics")
+		return nil
+	})
+}
+
+// registerSeed creates the configured Seed if it is missing.
+func registerSeed(ctx context.Context, garden *rest.Config, config app.Config) error {
+	template := config.SeedTemplate
+	if template == nil || !config.Runs(app.SeedController) {
+		return nil
+	}
+	c, err := client.New(garden, client.Options{Scheme: k8s.NewScheme()})
+	if err == nil {
+		err = c.Create(ctx, &gardenv1beta1.Seed{ObjectMeta: template.ObjectMeta, Spec: template.Spec})
+	}
+	if client.IgnoreAlreadyExists(err) != nil {
+		return fmt.Errorf("creating the Seed of seedConfig: %w", err)
+	}
+	return nil
+}

@@ -1,0 +1,139 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/espalier-project/espalier/adapters/controlplane/process"
+	"github.com/espalier-project/espalier/adapters/k8s/install"
+	"github.com/espalier-project/espalier/app"
+	"github.com/espalier-project/espalier/app/sandbox"
+	"github.com/espalier-project/espalier/domain/object"
+)
+
+type upFlags struct {
+	controllerFlags
+	dir       string
+	port      uint16
+	manifests []string
+}
+
+func newUpCommand() *cobra.Command {
+	var f upFlags
+	cmd := &cobra.Command{
+		Use:   "up",
+		Short: "Run a whole garden on this machine",
+		Long: "Run a whole garden on this machine: its API, its controllers, and a real control plane for each Shoot.\n" +
+			"Everything is kept in one directory, and is back when you start it again.",
+		Example: "  espalier up --apply examples/quickstart.yaml",
+		Args:    cobra.NoArgs,
+		RunE:    func(cmd *cobra.Command, _ []string) error { return f.run(cmd) },
+	}
+	cmd.Flags().StringVar(&f.dir, "dir", defaultDir(), "`DIR` that holds the garden")
+	cmd.Flags().Uint16Var(&f.port, "port", 0, "`PORT` of the garden's API server on 127.0.0.1 (default: the last one used, or a free one)")
+	cmd.Flags().StringArrayVar(&f.manifests, "apply", nil, "`FILE` of objects to apply once the garden runs; may be repeated")
+	f.addTo(cmd)
+	return cmd
+}
+
+// defaultDir is empty for a user without a home.
+func defaultDir() string {
+	home, err := os.UserHomeDir()
+	if err != nil {
+		return ""
+	}
+	return filepath.Join(home, ".espalier")
+}
+
+func (f *upFlags) run(cmd *cobra.Command) error {
+	if f.dir == "" {
+		return errors.New("the garden needs a directory; name one with --dir")
+	}
+	config, loaded, err := f.load(func(app.Loaded) []app.Controller { return app.AllControllers() })
+	if err != nil {
+		return err
+	}
+	var manifest install.Manifest
+	for _, path := range f.manifests {
+		objects, err := sandbox.ReadManifest(path)
+		if err != nil {
+			return err
+		}
+		manifest = append(manifest, objects...)
+	}
+	dir, err := openDirectory(cmd.Context(), f.dir)
+	if err != nil {
+		return err
+	}
+	defer dir.Close() //nolint:errcheck // The process ends next.
+	warnOfIgnored(cmd, loaded)
+	return up{dir: dir, port: int(f.port), config: config, manifest: manifest, say: printer(cmd)}.run(cmd.Context())
+}
+
+// up is one run of the command, with its input checked.
+type up struct {
+	dir      *process.Directory
+	port     int
+	config   app.Config
+	manifest install.Manifest
+	say      func(string)
+}
+
+func (u up) run(ctx context.Context) error {
+	ctx, fail := context.WithCancelCause(ctx)
+	defer fail(nil)
+	log := newLogger(u.dir.Log(), u.config)
+	garden, err := sandbox.Start(ctx, sandbox.Options{Directory: u.dir, Port: u.port, Progress: u.say, Fail: fail})
+	if err != nil {
+		return err
+	}
+	defer garden.Stop()
+	host := process.NewHost(u.dir, log)
+	host.Restore()
+	defer host.Stop()
+	return runControllers(ctx, u.config, garden.RESTConfig(), log, host, func(ctx context.Context, runtime *app.Runtime) error {
+		if err := garden.Open(ctx, u.config); err != nil {
+			return err
+		}
+		u.say(fmt.Sprintf("Ready: controllers and Seed %s", u.config.Seed))
+		if err := garden.Apply(ctx, u.manifest); err != nil {
+			return err
+		}
+		standings, err := garden.Follow(ctx, u.manifest, host)
+		if err == nil {
+			u.summarise(garden.Kubeconfig(), runtime.URLs()[0], standings)
+		}
+		return err
+	})
+}
+
+func (u up) summarise(kubeconfig, metricsURL string, standings []sandbox.Standing) {
+	lines := []string{"", "The garden is ready."}
+	commands := []string{"", "  export KUBECONFIG=" + shellWord(kubeconfig), "  kubectl get projects,shoots -A"}
+	for _, s := range standings {
+		lines = append(lines, "  "+s.String())
+		if s.Ref.Kind == object.Shoot && s.Ready {
+			commands = append(commands, fmt.Sprintf("  %s kubeconfig %s > %s.yaml", ownName(), s.Ref.Key, s.Ref.Key.Name))
+		}
+	}
+	for _, line := range slices.Concat(lines, commands, []string{
+		"", "Metrics: " + metricsURL + "/metrics", "Data and logs: " + u.dir.Path(), "Press Ctrl-C to stop; the data stays.",
+	}) {
+		u.say(line)
+	}
+}
+
+// ownName is how the user can call this program again.
+func ownName() string {
+	if strings.Contains(os.Args[0], "go-build") { // Started by `go run`, from a temporary file.
+		return "go run ./cmd/espalier"
+	}
+	return shellWord(os.Args[0])
+}

@@ -1,0 +1,84 @@
+// Package binding holds the one rule that SecretBindings and
+// CredentialsBindings share: credentials stay for as long as a binding holds
+// them, and a binding stays for as long as a Shoot uses it.
+package binding
+
+import (
+	"slices"
+
+	"github.com/espalier-project/espalier/domain/object"
+)
+
+// Binding is a Project's hold on credentials.
+type Binding struct {
+	object.Meta
+	// Kind is object.SecretBinding or object.CredentialsBinding.
+	Kind        object.Kind
+	Credentials object.Ref
+	Quotas      []object.Key
+	Providers   []string
+	// Shoots are those that name the binding, terminating ones included.
+	Shoots []object.Key
+}
+
+// Ref returns the binding's kind and key.
+func (b Binding) Ref() object.Ref { return object.Ref{Kind: b.Kind, Key: b.Key} }
+
+// Targets returns the binding's credentials, then its Quotas.
+func (b Binding) Targets() []object.Ref {
+	return append([]object.Ref{b.Credentials}, object.Refs(object.Quota, b.Quotas)...)
+}
+
+// holds is true while the binding needs its targets.
+func (b Binding) holds() bool { return !b.Terminating || len(b.Shoots) > 0 }
+
+func (b Binding) refersTo(target object.Ref) bool { return slices.Contains(b.Targets(), target) }
+
+// Target is an object that bindings mark: credentials or a Quota. The rules
+// never see its data.
+type Target struct {
+	// Meta has its Key even if the target is absent.
+	object.Meta
+	Kind       object.Kind
+	Labels     map[string]string
+	Finalizers []string
+}
+
+// Ref returns the target's kind and key.
+func (t Target) Ref() object.Ref { return object.Ref{Kind: t.Kind, Key: t.Key} }
+
+// Facts is everything that Decide reads.
+type Facts struct {
+	Binding Binding
+	// Targets has one entry for each of Binding.Targets.
+	Targets []Target
+	// Others are the other bindings, of both kinds and in any namespace, that
+	// share a target. They matter only once Binding is terminating.
+	Others []Binding
+}
+
+// Decision is the outcome of a rule about a binding.
+type Decision = object.Decision[Change]
+
+// Change is one write that a binding needs.
+type Change interface{ isChange() }
+
+type (
+	// Protect adds the finalizer "gardener".
+	Protect struct {
+		Kind   object.Kind
+		Object object.Meta
+	}
+	// Release removes the finalizer "gardener".
+	Release struct {
+		Kind   object.Kind
+		Object object.Meta
+	}
+	// Mark changes a target's labels and finalizers. It fails unless the target
+	// is still at From's revision, which puts the writers of one target in line.
+	Mark struct{ From, To Target }
+)
+
+func (Protect) isChange() {}
+func (Release) isChange() {}
+func (Mark) isChange()    {}

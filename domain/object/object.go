@@ -1,0 +1,101 @@
+// Package object holds the values that every subject of the domain shares:
+// identities, conditions, events and the shape of a decision.
+package object
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+	"time"
+)
+
+// Kind is the kind of an API object, spelt as on the wire.
+type Kind string
+
+// The kinds that the rules speak about.
+const (
+	Project                Kind = "Project"
+	Namespace              Kind = "Namespace"
+	SecretBinding          Kind = "SecretBinding"
+	CredentialsBinding     Kind = "CredentialsBinding"
+	Secret                 Kind = "Secret"
+	InternalSecret         Kind = "InternalSecret"
+	WorkloadIdentity       Kind = "WorkloadIdentity"
+	Quota                  Kind = "Quota"
+	Shoot                  Kind = "Shoot"
+	BackupEntry            Kind = "BackupEntry"
+	Seed                   Kind = "Seed"
+	ControllerInstallation Kind = "ControllerInstallation"
+)
+
+// Key names an object within its kind. Cluster-scoped objects have no Namespace.
+type Key struct {
+	Namespace string
+	Name      string
+}
+
+// String returns "namespace/name", or the name alone.
+func (k Key) String() string {
+	if k.Namespace == "" {
+		return k.Name
+	}
+	return k.Namespace + "/" + k.Name
+}
+
+// Compare orders keys by namespace, then name.
+func (k Key) Compare(other Key) int {
+	return cmp.Or(cmp.Compare(k.Namespace, other.Namespace), cmp.Compare(k.Name, other.Name))
+}
+
+// Ref names an object of any kind.
+type Ref struct {
+	Kind Kind
+	Key  Key
+}
+
+// Refs returns the keys as sorted references of one kind.
+func Refs(kind Kind, keys []Key) []Ref {
+	refs := make([]Ref, 0, len(keys))
+	for _, key := range slices.SortedFunc(slices.Values(keys), Key.Compare) {
+		refs = append(refs, Ref{Kind: kind, Key: key})
+	}
+	return refs
+}
+
+// UID tells an object from an earlier one of the same name.
+type UID string
+
+// Revision changes with every write to an object. A change that carries one
+// fails if the object has moved on.
+type Revision string
+
+// Meta is what the rules know of any object. The zero value is an absent one.
+type Meta struct {
+	Key        Key
+	UID        UID
+	Revision   Revision
+	Generation int64
+	Created    time.Time
+	// Terminating is true once deletion was requested.
+	Terminating bool
+	// Protected is true while the object carries the finalizer "gardener".
+	Protected bool
+}
+
+// Exists reports whether the object was found.
+func (m Meta) Exists() bool { return m.UID != "" }
+
+// Operator identifies one running Espalier process. It is what
+// status.gardener of Seeds and Shoots records.
+type Operator struct {
+	// ID is new at every start.
+	ID      string
+	Name    string
+	Version string
+}
+
+// Truthy reads a flag annotation as Gardener does.
+func Truthy(value string) bool {
+	yes, err := strconv.ParseBool(value)
+	return err == nil && yes
+}

@@ -1,0 +1,167 @@
+package project
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/espalier-project/espalier/domain/object"
+)
+
+// ExtensionRole is the value of RoleLabel on the RBAC objects of extension roles.
+const ExtensionRole = "extension-project-role"
+
+const systemPrefix = "gardener.cloud:system:"
+
+// Access is a Project's RBAC objects.
+type Access struct {
+	Roles  []Role
+	Grants []Grant
+}
+
+// Role is a ClusterRole.
+type Role struct {
+	Name   string
+	Labels map[string]string
+	// Owner is empty unless one Project alone owns the object, as PutRole sets it.
+	Owner object.UID
+	// Rules are those written to the role, so none if it aggregates.
+	Rules []Rule
+	// Aggregates are the label selectors of the roles whose rules it gathers.
+	Aggregates []string
+}
+
+// Rule is one RBAC policy rule.
+type Rule struct {
+	Groups, Resources, Names, Verbs []string
+}
+
+// Grant is a RoleBinding or, without a namespace, a ClusterRoleBinding.
+type Grant struct {
+	Key    object.Key
+	Labels map[string]string
+	// Owner is as for Role.
+	Owner object.UID
+	// Role is the ClusterRole that it grants; empty if it grants a namespaced Role.
+	Role     string
+	Subjects []Subject
+}
+
+// WantedAccess returns the RBAC objects that p's members are due.
+func WantedAccess(p Project) Access {
+	var owner []Subject
+	if p.Owner != (Subject{}) {
+		owner = []Subject{p.Owner}
+	}
+	admins := holders(nil, p.Members, Admin, Owner)
+	viewers := holders(nil, p.Members, Viewer)
+	seeNamespace := Rule{Groups: []string{""}, Resources: []string{"namespaces"}, Names: []string{NamespaceName(p)}, Verbs: []string{"get"}}
+
+	var a Access
+	a.onProject(p, "project", owner, seeNamespace, projectRule(p, "get", "patch", "manage-members", "update", "delete"))
+	a.onProject(p, "project-uam", holders(nil, p.Members, UserAccessManager), projectRule(p, "get", "manage-members", "patch", "update"))
+	a.onProject(p, "project-member", admins, seeNamespace, projectRule(p, "get", "patch", "update", "delete"))
+	a.onProject(p, "project-viewer", viewers, seeNamespace, projectRule(p, "get"))
+	a.inNamespace(p, systemPrefix+"project-member", nil, admins)
+	a.inNamespace(p, systemPrefix+"project-viewer", nil, viewers)
+	a.inNamespace(p, systemPrefix+"project-serviceaccountmanager", nil, holders(owner, p.Members, Owner, ServiceAccountManager))
+	a.extensionRoles(p)
+	return a
+}
+
+func projectRule(p Project, verbs ...string) Rule {
+	return Rule{Groups: []string{"core.gardener.cloud"}, Resources: []string{"projects"}, Names: []string{p.Key.Name}, Verbs: verbs}
+}
+
+func (a *Access) onProject(p Project, role string, subjects []Subject, rules ...Rule) {
+	name := systemPrefix + role + ":" + p.Key.Name
+	a.Roles = append(a.Roles, Role{Name: name, Owner: p.UID, Rules: rules})
+	a.Grants = append(a.Grants, Grant{Key: object.Key{Name: name}, Owner: p.UID, Role: name, Subjects: subjects})
+}
+
+func (a *Access) inNamespace(p Project, role string, labels map[string]string, subjects []Subject) {
+	key := object.Key{Namespace: NamespaceName(p), Name: role}
+	a.Grants = append(a.Grants, Grant{Key: key, Labels: labels, Owner: p.UID, Role: role, Subjects: subjects})
+}
+
+func (a *Access) extensionRoles(p Project) {
+	var held []MemberRole
+	for _, m := range p.Members {
+		held = append(held, m.Roles...)
+	}
+	slices.Sort(held)
+	labels := map[string]string{RoleLabel: ExtensionRole, NameLabel: p.Key.Name}
+	for _, role := range slices.Compact(held) {
+		extension, ok := role.Extension()
+		if !ok {
+			continue
+		}
+		name := "gardener.cloud:extension:project:" + p.Key.Name + ":" + extension
+		selector := "rbac.gardener.cloud/aggregate-to-extension-role=" + extension
+		a.Roles = append(a.Roles, Role{Name: name, Labels: labels, Owner: p.UID, Aggregates: []string{selector}})
+		a.inNamespace(p, name, labels, holders(nil, p.Members, role))
+	}
+}
+
+// accessChanges turns the access that exists into the access that p wants.
+// A terminating Project gets repairs but nothing new: garbage collection may be
+// taking its objects, and would only take them again.
+func accessChanges(p Project, have Access) []Change {
+	want := WantedAccess(p)
+	var changes []Change
+	for _, role := range want.Roles {
+		if old, exists := have.role(role.Name); (exists || !p.Terminating) && !old.equal(role) {
+			changes = append(changes, PutRole{Project: p.Meta, Role: role})
+		}
+	}
+	for _, grant := range want.Grants {
+		if old, exists := have.grant(grant.Key); (exists || !p.Terminating) && !old.equal(grant) {
+			changes = append(changes, PutGrant{Project: p.Meta, Grant: grant})
+		}
+	}
+	return append(changes, prune(have, want)...)
+}
+
+func prune(have, want Access) []Change {
+	var changes []Change
+	for _, grant := range have.Grants {
+		if _, wanted := want.grant(grant.Key); !wanted {
+			changes = append(changes, DeleteGrant{Key: grant.Key})
+		}
+	}
+	for _, role := range have.Roles {
+		if _, wanted := want.role(role.Name); !wanted {
+			changes = append(changes, DeleteRole{Name: role.Name})
+		}
+	}
+	return changes
+}
+
+func (a Access) role(name string) (Role, bool) {
+	return find(a.Roles, func(r Role) bool { return r.Name == name })
+}
+
+func (a Access) grant(key object.Key) (Grant, bool) {
+	return find(a.Grants, func(g Grant) bool { return g.Key == key })
+}
+
+func find[T any](items []T, match func(T) bool) (item T, found bool) {
+	if i := slices.IndexFunc(items, match); i >= 0 {
+		return items[i], true
+	}
+	return item, false
+}
+
+func (r Role) equal(other Role) bool {
+	return r.Owner == other.Owner && maps.Equal(r.Labels, other.Labels) &&
+		slices.Equal(r.Aggregates, other.Aggregates) && slices.EqualFunc(r.Rules, other.Rules, Rule.equal)
+}
+
+func (r Rule) equal(other Rule) bool {
+	return slices.Equal(r.Groups, other.Groups) && slices.Equal(r.Resources, other.Resources) &&
+		slices.Equal(r.Names, other.Names) && slices.Equal(r.Verbs, other.Verbs)
+}
+
+func (g Grant) equal(other Grant) bool {
+	return g.Owner == other.Owner && g.Role == other.Role &&
+		maps.Equal(g.Labels, other.Labels) && slices.Equal(g.Subjects, other.Subjects)
+}

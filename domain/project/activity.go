@@ -1,0 +1,53 @@
+package project
+
+import (
+	"time"
+
+	"github.com/espalier-project/espalier/domain/object"
+)
+
+// Active is the reason of a verdict on a Project's activity.
+const Active object.Reason = "Active"
+
+// A watch that starts announces every object as new. Only young ones count.
+const freshFor = time.Hour
+
+// Sighting is a change to an object in a Project's namespace. Before is absent
+// for a creation and After for a deletion.
+type Sighting struct {
+	Kind          object.Kind
+	Before, After object.Meta
+	// Bound is true if a binding's reference label was on the object before or after.
+	Bound bool
+}
+
+// IsActivity reports whether the sighting shows that somebody uses p.
+func IsActivity(s Sighting, p Project, now time.Time) bool {
+	hasSpec := s.Kind == object.Shoot || s.Kind == object.BackupEntry
+	switch {
+	case !hasSpec && !s.Bound:
+		return false
+	case !s.After.Exists():
+		return true
+	case !s.Before.Exists():
+		counted := !p.LastActivity.Before(s.After.Created)
+		return now.Sub(s.After.Created) <= freshFor && !counted
+	case hasSpec:
+		return s.Before.Generation != s.After.Generation
+	default:
+		return s.Before.Revision != s.After.Revision
+	}
+}
+
+// NoteActivity moves p's activity timestamp to now, and never back. The API
+// stores whole seconds, so a burst of activity costs one write a second.
+func NoteActivity(p Project, now time.Time) Decision {
+	if !p.Exists() {
+		return object.Because[Change](object.Gone, "No Project has this namespace.")
+	}
+	d := object.Because[Change](Active, "The Project is in use.")
+	if now = now.Truncate(time.Second); now.After(p.LastActivity) {
+		d.Changes = []Change{RecordActivity{Project: p.Meta, At: now}}
+	}
+	return d
+}

@@ -1,0 +1,107 @@
+// Package project holds the rules for Projects: their namespace, their
+// members' access, their activity and their deletion.
+package project
+
+import (
+	"time"
+
+	"github.com/espalier-project/espalier/domain/object"
+)
+
+// Phase is a Project's status.phase.
+type Phase string
+
+// The phases of a Project.
+const (
+	Pending     Phase = "Pending"
+	Ready       Phase = "Ready"
+	Failed      Phase = "Failed"
+	Terminating Phase = "Terminating"
+)
+
+// Project is a team: one namespace and the members who may use it.
+type Project struct {
+	object.Meta
+	// Namespace is empty until the user or the controller has chosen one.
+	Namespace string
+	// Owner is the zero Subject if there is none.
+	Owner   Subject
+	Members []Member
+
+	Phase              Phase
+	ObservedGeneration int64
+	LastActivity       time.Time
+}
+
+// Facts is everything that Decide reads.
+type Facts struct {
+	Project Project
+	// Namespace is the one that NamespaceName names.
+	Namespace Namespace
+	// Shoots are those in that namespace.
+	Shoots []object.Key
+	// Access is what exists of WantedAccess, and of the Project's former
+	// extension roles.
+	Access Access
+}
+
+// Decision is the outcome of a rule about a Project.
+type Decision = object.Decision[Change]
+
+// Change is one write that a Project needs.
+type Change interface{ isChange() }
+
+type (
+	// Protect adds the Project's finalizer.
+	Protect struct{ Project object.Meta }
+	// Release removes the Project's finalizer.
+	Release struct{ Project object.Meta }
+	// SetPhase writes the phase, and the Project's generation as observed.
+	SetPhase struct {
+		Project object.Meta
+		Phase   Phase
+	}
+	// AssignNamespace fills spec.namespace.
+	AssignNamespace struct {
+		Project   object.Meta
+		Namespace string
+	}
+	// PutNamespace creates the namespace or changes its marks.
+	PutNamespace struct {
+		Project  object.Meta
+		From, To Namespace
+	}
+	// DeleteNamespace deletes the namespace and all that is in it.
+	DeleteNamespace struct{ Namespace object.Meta }
+	// PutRole creates or repairs a ClusterRole.
+	PutRole struct {
+		Project object.Meta
+		Role    Role
+	}
+	// PutGrant creates or repairs a RoleBinding or ClusterRoleBinding.
+	PutGrant struct {
+		Project object.Meta
+		Grant   Grant
+	}
+	// DeleteRole deletes a ClusterRole.
+	DeleteRole struct{ Name string }
+	// DeleteGrant deletes a RoleBinding or ClusterRoleBinding.
+	DeleteGrant struct{ Key object.Key }
+	// RecordActivity writes status.lastActivityTimestamp.
+	RecordActivity struct {
+		Project object.Meta
+		At      time.Time
+	}
+)
+
+func (Protect) isChange()         {}
+func (Release) isChange()         {}
+func (SetPhase) isChange()        {}
+func (AssignNamespace) isChange() {}
+func (PutNamespace) isChange()    {}
+func (DeleteNamespace) isChange() {}
+func (PutRole) isChange()         {}
+func (PutGrant) isChange()        {}
+func (DeleteRole) isChange()      {}
+func (DeleteGrant) isChange()     {}
+func (RecordActivity) isChange()  {}

@@ -1,0 +1,41 @@
+package service
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/espalier-project/espalier/domain/object"
+	"github.com/espalier-project/espalier/domain/seed"
+	"github.com/espalier-project/espalier/ports"
+)
+
+// Seeds keeps the status and heartbeat of the Seeds that this process serves.
+type Seeds struct {
+	Seeds  ports.Seeds
+	Sites  ports.Sites
+	Events ports.Events
+	Clock  ports.Clock
+	Self   object.Operator
+	// Period is the time between two heartbeats.
+	Period time.Duration
+}
+
+// Reconcile gives a Seed one heartbeat.
+func (s *Seeds) Reconcile(ctx context.Context, key object.Key) (time.Duration, error) {
+	site, served := s.Sites.Site(seed.Name(key.Name))
+	if !served {
+		return 0, nil
+	}
+	stored, err := s.Seeds.Seed(ctx, seed.Name(key.Name))
+	if err != nil {
+		return 0, err
+	}
+	facts := seed.Facts{Seed: stored}
+	facts.Cluster, facts.Unreachable = site.Cluster.Probe(ctx)
+	d := seed.Decide(facts, s.Self, s.Period, s.Clock.Now())
+	if d.Verdict.Reason == seed.Unreachable {
+		return 0, errors.New(d.Verdict.Message)
+	}
+	return carryOut(ctx, d, s.Seeds.Apply, s.Events)
+}

@@ -1,0 +1,86 @@
+package service
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/espalier-project/espalier/domain/object"
+	"github.com/espalier-project/espalier/domain/shoot"
+	"github.com/espalier-project/espalier/ports"
+)
+
+// Shoots creates, reconciles and deletes the Shoots on our Seeds.
+type Shoots struct {
+	Shoots   ports.Shoots
+	CAs      ports.ShootCAs
+	Sites    ports.Sites
+	Clusters ports.ShootClusters
+	Events   ports.Events
+	Clock    ports.Clock
+	Policy   shoot.Policy
+}
+
+// AbortStale marks the operations that an earlier process left on our Seeds as
+// Aborted. A Shoot that cannot be written holds up no other: its own next pass
+// aborts it before it does anything else.
+func (s *Shoots) AbortStale(ctx context.Context) error {
+	var errs []error
+	for _, name := range s.Sites.Served() {
+		shoots, err := s.Shoots.OnSeed(ctx, name)
+		errs = append(errs, err)
+		for _, stored := range shoots {
+			_, err := carryOut(ctx, shoot.AbortStale(stored, s.Policy.Self), s.Shoots.Apply, s.Events)
+			errs = append(errs, err)
+		}
+	}
+	return errors.Join(errs...)
+}
+
+// Reconcile makes one pass over a Shoot.
+func (s *Shoots) Reconcile(ctx context.Context, key object.Key) (time.Duration, error) {
+	facts, d, err := decide(func(fresh ports.Freshness) (shoot.Facts, error) { return s.gather(ctx, key, fresh) }, s.rule)
+	site, served := s.Sites.Site(facts.Shoot.Seed)
+	if err != nil || !served {
+		return 0, err
+	}
+	if d.Verdict.Reason == shoot.UnderWay {
+		pass, err := steps{facts: facts, site: site, cas: s.CAs, clusters: s.Clusters}.run(ctx)
+		if err != nil {
+			return 0, err
+		}
+		d = shoot.Conclude(facts, pass, s.Policy, s.Clock.Now())
+	}
+	return carryOut(ctx, d, s.applyOn(site), s.Events)
+}
+
+func (s *Shoots) rule(f shoot.Facts) shoot.Decision {
+	if _, served := s.Sites.Site(f.Shoot.Seed); !served {
+		return object.Because[shoot.Change](object.NotOurs, "The Shoot is not on a Seed of ours.")
+	}
+	return shoot.Decide(f, s.Policy, s.Clock.Now())
+}
+
+func (s *Shoots) gather(ctx context.Context, key object.Key, fresh ports.Freshness) (shoot.Facts, error) {
+	facts, err := s.Shoots.Facts(ctx, key, fresh)
+	site, served := s.Sites.Site(facts.Shoot.Seed)
+	if err != nil || !served {
+		return facts, err
+	}
+	facts.Attempt, err = site.Attempts.Attempt(ctx, facts.Shoot.Meta)
+	return facts, err
+}
+
+// applyOn sends each change to the cluster that stores it.
+func (s *Shoots) applyOn(site ports.Site) func(context.Context, shoot.Change) error {
+	return func(ctx context.Context, change shoot.Change) error {
+		switch c := change.(type) {
+		case shoot.SaveAttempt:
+			return site.Attempts.Save(ctx, c.Shoot, c.Attempt)
+		case shoot.ForgetAttempt:
+			return site.Attempts.Forget(ctx, c.Shoot)
+		default:
+			return s.Shoots.Apply(ctx, change)
+		}
+	}
+}

@@ -1,0 +1,52 @@
+package shoot
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+)
+
+// ErrorCode classifies a failure for users and for the retry rule.
+type ErrorCode string
+
+// ConfigurationProblem is a failure that only an edit of the Shoot can cure.
+const ConfigurationProblem ErrorCode = "ERR_CONFIGURATION_PROBLEM"
+
+func (c ErrorCode) needsPerson() bool {
+	return slices.Contains([]ErrorCode{
+		ConfigurationProblem, "ERR_INFRA_UNAUTHENTICATED", "ERR_INFRA_UNAUTHORIZED", "ERR_INFRA_DEPENDENCIES",
+		"ERR_INFRA_QUOTA_EXCEEDED", "ERR_INFRA_RATE_LIMITS_EXCEEDED", "ERR_PROBLEMATIC_WEBHOOK",
+	}, c)
+}
+
+// CodedError is a failure with codes. A port returns one to have them reported.
+type CodedError struct {
+	Codes   []ErrorCode
+	Message string
+}
+
+func (e *CodedError) Error() string { return e.Message }
+
+// Misconfigured returns an error with the code ConfigurationProblem.
+func Misconfigured(format string, args ...any) error {
+	return &CodedError{Codes: []ErrorCode{ConfigurationProblem}, Message: fmt.Sprintf(format, args...)}
+}
+
+// StepError is one entry of status.lastErrors.
+type StepError struct {
+	Step        StepName
+	Description string
+	Codes       []ErrorCode
+	Updated     time.Time
+}
+
+func stepError(step StepName, err error, now time.Time) StepError {
+	e := StepError{Step: step, Description: fmt.Sprintf("%s: %v", step, err), Updated: now}
+	if coded, ok := errors.AsType[*CodedError](err); ok {
+		e.Codes = coded.Codes
+	}
+	return e
+}
+
+func (e StepError) needsPerson() bool { return slices.ContainsFunc(e.Codes, ErrorCode.needsPerson) }

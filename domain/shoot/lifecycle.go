@@ -1,0 +1,222 @@
+package shoot
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/espalier-project/espalier/domain/object"
+	"github.com/espalier-project/espalier/domain/seed"
+)
+
+// The reasons of a Shoot's verdicts.
+const (
+	// UnderWay: an attempt is open, so the steps of its flow are to be run.
+	UnderWay    object.Reason = "UnderWay"
+	Accepted    object.Reason = "Accepted"
+	Starting    object.Reason = "Starting"
+	Interrupted object.Reason = "Interrupted"
+	Blocked     object.Reason = "Blocked"
+	BackingOff  object.Reason = "BackingOff"
+	Parked      object.Reason = "Parked"
+	UpToDate    object.Reason = "UpToDate"
+	Released    object.Reason = "Released"
+)
+
+const (
+	recheckPreconditions = 15 * time.Second
+	firstBackoff         = 5 * time.Second
+	maxBackoff           = 5 * time.Minute
+)
+
+// Policy is the operator's say in the lifecycle.
+type Policy struct {
+	// Self is the process that decides.
+	Self object.Operator
+	// SyncPeriod is the time from a success to the next operation.
+	SyncPeriod time.Duration
+	// RetryDuration is how long errors are retried before they count as Failed.
+	RetryDuration time.Duration
+}
+
+// Facts is everything that Decide reads.
+type Facts struct {
+	Shoot Shoot
+	// Project is the name of the namespace's Project; empty if it has none.
+	Project string
+	// MissingProfile names the Shoot's CloudProfile if that does not exist.
+	MissingProfile string
+	Seed           seed.Seed
+	// GardenIdentity matters only until the Shoot has its own.
+	GardenIdentity string
+	// Attempt is stored on the Seed, and absent once an operation has ended for good.
+	Attempt Attempt
+}
+
+// Attempt is one try at an operation. It spans many passes, and timeouts and
+// backoff derive from it. The zero value is an absent one.
+type Attempt struct {
+	Generation int64
+	Started    time.Time
+	// Number counts the tries at this generation, from 1.
+	Number int
+}
+
+func (a Attempt) backoff() time.Duration {
+	return min(firstBackoff<<min(max(a.Number-1, 0), 10), maxBackoff)
+}
+
+// Decide says what a Shoot on one of our Seeds needs next. Each decision writes
+// the Shoot at most once, so that every write can name the revision it saw.
+func Decide(f Facts, policy Policy, now time.Time) Decision {
+	s, op := f.Shoot, f.Shoot.Status.Operation
+	switch {
+	case !s.Exists(), s.Terminating && !s.Protected:
+		return object.Because[Change](object.Gone, "The Shoot is gone.")
+	case !s.Protected:
+		return proceed(Accepted, "The Shoot gets its finalizer.", Protect{Shoot: s.Meta})
+	case isStale(s, policy.Self):
+		return AbortStale(s, policy.Self)
+	case s.Terminating && (s.Status.UID == "" || op.Type == Delete && op.State == Succeeded):
+		return finishDeletion(s, now)
+	case op.State == Processing && s.Status.ObservedGeneration == s.Generation && f.Attempt.Generation == s.Generation:
+		d := object.Because[Change](UnderWay, op.Description)
+		d.Confirm = s.Terminating // The flow destroys the cluster's data.
+		return d
+	}
+	if d, resting := rest(f, policy, now); resting {
+		return d
+	}
+	if unmet := unmetPrecondition(f, policy.Self); unmet != "" {
+		d := object.Because[Change](Blocked, unmet)
+		d.Changes = report(s, Operation{Type: s.nextType(), State: Error, Description: unmet, Updated: now})
+		d.Again = recheckPreconditions
+		return d
+	}
+	return start(f, policy.Self, now)
+}
+
+// AbortStale ends an operation that another process began and cannot finish.
+func AbortStale(s Shoot, self object.Operator) Decision {
+	if !isStale(s, self) {
+		return Decision{}
+	}
+	op := s.Status.Operation
+	op.State = Aborted
+	return proceed(Interrupted, "The operation was cut short by a restart.", report(s, op)...)
+}
+
+func isStale(s Shoot, self object.Operator) bool {
+	return s.Status.Operation.State == Processing && s.Status.Operator.ID != self.ID
+}
+
+// rest gives the reason, if there is one, not to start an operation now.
+func rest(f Facts, policy Policy, now time.Time) (Decision, bool) {
+	s, op := f.Shoot, f.Shoot.Status.Operation
+	var d Decision
+	switch {
+	case !s.observedBy(policy.Self):
+		return d, false
+	case op.State == Failed:
+		return object.Because[Change](Parked, op.Description), true
+	case op.State == Succeeded:
+		d = object.Because[Change](UpToDate, op.Description)
+		d.Again = op.Updated.Add(policy.SyncPeriod).Sub(now)
+	case op.State == Error && len(s.Status.Errors) > 0:
+		d = object.Because[Change](BackingOff, op.Description)
+		d.Again = op.Updated.Add(f.Attempt.backoff()).Sub(now)
+	}
+	return d, d.Again > 0
+}
+
+// observedBy is true if the last operation was for this spec and this version of Espalier.
+func (s Shoot) observedBy(self object.Operator) bool {
+	return s.Status.ObservedGeneration == s.Generation && s.Status.Operator.Version == self.Version
+}
+
+// unmetPrecondition names what must be put right before an operation can start.
+// A deletion has all that it needs in the Shoot's status.
+func unmetPrecondition(f Facts, self object.Operator) string {
+	s := f.Shoot
+	switch {
+	case s.Terminating:
+		return ""
+	case f.Project == "":
+		return fmt.Sprintf("Namespace %q belongs to no Project.", s.Key.Namespace)
+	case f.MissingProfile != "":
+		return fmt.Sprintf("%s does not exist.", f.MissingProfile)
+	case s.Status.ClusterIdentity == "" && f.GardenIdentity == "":
+		return "The garden has no identity: ConfigMap kube-system/cluster-identity lacks the key cluster-identity."
+	case !f.Seed.Exists():
+		return fmt.Sprintf("Seed %q does not exist.", s.Seed)
+	case f.Seed.Terminating:
+		return ""
+	case f.Seed.Unready() != "":
+		return fmt.Sprintf("Seed %q is not ready: %s.", s.Seed, f.Seed.Unready())
+	case f.Seed.Status.Operator.ID != self.ID:
+		return fmt.Sprintf("Seed %q is not ready: it has had no heartbeat from this process.", s.Seed)
+	}
+	return ""
+}
+
+func start(f Facts, self object.Operator, now time.Time) Decision {
+	s, status := f.Shoot, f.Shoot.Status
+	attempt := Attempt{Generation: s.Generation, Started: now, Number: 1}
+	if status.RetryCycleStart.IsZero() || !s.observedBy(self) {
+		status.RetryCycleStart = now
+	} else if f.Attempt.Generation == s.Generation {
+		attempt.Number = f.Attempt.Number + 1
+	}
+	words := wordsFor(s.nextType())
+	status.Operation = Operation{Type: s.nextType(), State: Processing, Description: words.begin, Updated: now}
+	status.ObservedGeneration, status.Operator = s.Generation, self
+	if !s.Terminating {
+		status = identify(status, f)
+	}
+	d := proceed(Starting, words.begin, SaveAttempt{Shoot: s.Meta, Attempt: attempt}, SetStatus{Shoot: s, Status: status})
+	d.Events = []object.Event{object.Normal(object.Shoot, s.Meta, words.began, words.begin)}
+	return d
+}
+
+// identify fills the fields that are set once and never change.
+func identify(status Status, f Facts) Status {
+	s := f.Shoot
+	status.Seed, status.UID = s.Seed, s.UID
+	if status.TechnicalID == "" {
+		status.TechnicalID = TechnicalID(fmt.Sprintf("shoot--%s--%s", f.Project, s.Key.Name))
+	}
+	if status.ClusterIdentity == "" {
+		status.ClusterIdentity = fmt.Sprintf("%s-%s-%s", status.TechnicalID, s.UID, f.GardenIdentity)
+	}
+	return status
+}
+
+func finishDeletion(s Shoot, now time.Time) Decision {
+	done := Operation{Type: Delete, State: Succeeded, Progress: 100, Description: wordsFor(Delete).success, Updated: now}
+	if changes := report(s, done); len(changes) > 0 {
+		return proceed(Released, "Nothing was ever created for the Shoot.", changes...)
+	}
+	d := object.Because[Change](Released, done.Description)
+	d.Changes = []Change{ForgetAttempt{Shoot: s.Meta}, Release{Shoot: s.Meta}}
+	d.Confirm = true
+	return d
+}
+
+// proceed returns a decision whose changes are a step towards the next one.
+func proceed(reason object.Reason, message string, changes ...Change) Decision {
+	d := object.Because[Change](reason, message)
+	d.Changes, d.Again = changes, object.AtOnce
+	return d
+}
+
+// words are the descriptions and event reasons of one type of operation.
+type words struct {
+	begin, success           string
+	began, succeeded, failed object.Reason
+}
+
+func wordsFor(t OperationType) words {
+	if t == Delete {
+		return words{"Deleting the Shoot cluster.", "Shoot cluster has been successfully deleted.", "Deleting", "Deleted", "DeleteError"}
+	}
+	return words{"Reconciling the Shoot cluster.", "Shoot cluster has been successfully reconciled.", "Reconciling", "Reconciled", "ReconcileError"}
+}

@@ -1,0 +1,58 @@
+package ports
+
+import (
+	"context"
+
+	"github.com/espalier-project/espalier/domain/binding"
+	"github.com/espalier-project/espalier/domain/extension"
+	"github.com/espalier-project/espalier/domain/object"
+	"github.com/espalier-project/espalier/domain/project"
+	"github.com/espalier-project/espalier/domain/seed"
+	"github.com/espalier-project/espalier/domain/shoot"
+)
+
+// Projects is the garden's Projects, with their namespaces and RBAC.
+// Here and in every port, an absent object is a zero value and not an error.
+type Projects interface {
+	Facts(ctx context.Context, name string, fresh Freshness) (project.Facts, error)
+	// OfNamespace returns the Project whose spec.namespace is the given one.
+	OfNamespace(ctx context.Context, namespace string) (project.Project, error)
+	Apply(context.Context, project.Change) error
+}
+
+// Bindings is the garden's bindings of both kinds, with their targets.
+type Bindings interface {
+	Facts(context.Context, object.Ref, Freshness) (binding.Facts, error)
+	Apply(context.Context, binding.Change) error
+}
+
+// Shoots is the garden's Shoots.
+type Shoots interface {
+	Shoot(context.Context, object.Key) (shoot.Shoot, error)
+	OnSeed(context.Context, seed.Name) ([]shoot.Shoot, error)
+	// Facts has all but the attempt, which is the Seed's to give.
+	Facts(context.Context, object.Key, Freshness) (shoot.Facts, error)
+	Placement(context.Context, object.Key) (shoot.Placement, error)
+	// Apply takes every change but those to attempts.
+	Apply(context.Context, shoot.Change) error
+}
+
+// ShootCAs is the garden's copies of Shoots' certificate authorities, from
+// which it issues kubeconfigs.
+type ShootCAs interface {
+	Publish(context.Context, object.Meta, shoot.Access) error
+	Withdraw(context.Context, object.Meta) error
+}
+
+// Seeds is the garden's Seeds.
+type Seeds interface {
+	Seed(context.Context, seed.Name) (seed.Seed, error)
+	Apply(context.Context, seed.Change) error
+}
+
+// Installations is the garden's ControllerInstallations.
+type Installations interface {
+	// Facts has all but the usage, which is the Seed's to give.
+	Facts(ctx context.Context, name string, fresh Freshness) (extension.Facts, error)
+	Apply(context.Context, extension.SetRequired) error
+}

@@ -1,0 +1,51 @@
+// Package ports declares what the domain's services need from the world. Ports
+// speak of facts and intents: a service asks for everything that a rule reads,
+// and hands back the changes that the rule decided on.
+package ports
+
+import (
+	"errors"
+	"time"
+
+	"github.com/espalier-project/espalier/domain/object"
+)
+
+// Freshness says how current facts must be.
+type Freshness int
+
+const (
+	// Cached facts are cheap, and may lag behind other writers.
+	Cached Freshness = iota
+	// Live facts reflect every write that finished before they were asked for.
+	Live
+)
+
+// ErrConflict marks a change that rested on outdated facts. Nothing is wrong:
+// the cure is another pass.
+var ErrConflict = errors.New("the facts were out of date")
+
+// Clock tells the time.
+type Clock interface {
+	Now() time.Time
+}
+
+// Events records notes on objects. It does not block, and may drop some.
+type Events interface {
+	Record(object.Event)
+}
+
+// Metrics measures controllers.
+type Metrics interface {
+	// Track has the controller's load read at every scrape.
+	Track(controller string, load func() (Load, error))
+	// Observe counts one finished pass.
+	Observe(controller string, took time.Duration, failed bool)
+}
+
+// Load is how busy a controller is.
+type Load struct {
+	Running int
+	Queued  int
+	// Oldest is the age of the oldest pass in flight.
+	Oldest time.Duration
+}
