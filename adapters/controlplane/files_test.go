@@ -1,0 +1,75 @@
+package controlplane_test
+
+import (
+	"maps"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/espalier-project/espalier/adapters/controlplane"
+	"github.com/espalier-project/espalier/domain/shoot"
+)
+
+const day = 24 * time.Hour
+
+var (
+	born  = time.Date(2030, time.January, 1, 0, 0, 0, 0, time.UTC)
+	plane = controlplane.Plane{
+		Name: "test", KubernetesVersion: controlplane.KubernetesVersion,
+		Ports: map[shoot.Component]int{shoot.Etcd: 1, shoot.APIServer: 2, shoot.ControllerManager: 3},
+	}
+)
+
+func newFiles(t *testing.T) (roots, all controlplane.Files) {
+	roots, err := plane.NewRoots(born)
+	require.NoError(t, err)
+	all, err = plane.Complete(roots, born)
+	require.NoError(t, err)
+	return roots, all
+}
+
+func TestLeavesAreReissuedOnlyNearTheirEnd(t *testing.T) {
+	roots, first := newFiles(t)
+
+	same, err := plane.Complete(first, born.Add(290*day))
+	require.NoError(t, err)
+	assert.Equal(t, first, same)
+
+	for _, age := range []time.Duration{300 * day, 1000 * day} {
+		renewed, err := plane.Complete(first, born.Add(age))
+		require.NoError(t, err)
+		for name := range first {
+			_, isRoot := roots[name]
+			assert.Equal(t, isRoot, string(first[name]) == string(renewed[name]), name)
+		}
+	}
+}
+
+func TestALostRootIsAnErrorAndNeverReplaced(t *testing.T) {
+	roots, all := newFiles(t)
+	for name := range roots {
+		damaged := maps.Clone(all)
+		delete(damaged, name)
+
+		_, err := plane.Complete(damaged, born)
+
+		assert.ErrorContains(t, err, name)
+	}
+}
+
+func TestEveryFileThatAFlagNamesExists(t *testing.T) {
+	_, all := newFiles(t)
+	var named int
+	for _, component := range controlplane.Components() {
+		for _, flag := range plane.Flags(component) {
+			if _, name, isFile := strings.Cut(flag, "="+controlplane.FilesDir+"/"); isFile {
+				assert.Contains(t, all, name, flag)
+				named++
+			}
+		}
+	}
+	assert.Greater(t, named, 20)
+}

@@ -1,0 +1,125 @@
+package process_test
+
+import (
+	"context"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"go.uber.org/goleak"
+
+	"github.com/espalier-project/espalier/adapters/controlplane"
+	"github.com/espalier-project/espalier/adapters/controlplane/process"
+	"github.com/espalier-project/espalier/domain/object"
+	"github.com/espalier-project/espalier/domain/shoot"
+)
+
+// These tests stand a shell script in for the servers; those in test/ run the real ones.
+func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+
+const (
+	idle  = `exec cat`
+	crash = `echo start >> starts; echo 'E1225 10:00:00 run.go:72] "command failed" err="bad \"flag\""' >&2; exit 3`
+)
+
+var demo = shoot.ControlPlaneSpec{
+	ID:                shoot.ControlPlaneID{Name: "shoot--dev--demo", Shoot: object.Key{Namespace: "garden-dev", Name: "demo"}, UID: "first"},
+	KubernetesVersion: controlplane.KubernetesVersion,
+}
+
+func open(t *testing.T, path, script string) (host *process.Host, stop func()) {
+	dir, err := process.Open(t.Context(), path, "/bin/sh", "-c", script)
+	require.NoError(t, err)
+	host = process.NewHost(dir, slog.New(slog.DiscardHandler))
+	host.Restore()
+	stop = sync.OnceFunc(func() { host.Stop(); assert.NoError(t, dir.Close()) })
+	t.Cleanup(stop)
+	return host, stop
+}
+
+func observe(t require.TestingT, host *process.Host, id shoot.ControlPlaneID) shoot.ControlPlane {
+	plane, err := host.Observe(context.Background(), id)
+	require.NoError(t, err)
+	return plane
+}
+
+func eventually(t *testing.T, check func(*assert.CollectT)) {
+	t.Helper()
+	require.EventuallyWithT(t, check, time.Minute, 10*time.Millisecond)
+}
+
+func TestACrashIsReportedWithItsCauseAndRetried(t *testing.T) {
+	path := t.TempDir()
+	host, _ := open(t, path, crash)
+
+	require.NoError(t, host.Ensure(t.Context(), demo))
+
+	eventually(t, func(c *assert.CollectT) {
+		assert.Equal(c, shoot.Health{Problem: `it exited (exit status 3): bad "flag"`}, observe(c, host, demo.ID).Components[shoot.Etcd])
+		starts, _ := os.ReadFile(filepath.Join(path, "shoots", "shoot--dev--demo", "starts"))
+		assert.Contains(c, string(starts), "start\nstart\n")
+	})
+	log, err := os.ReadFile(filepath.Join(path, "shoots", "shoot--dev--demo", "logs", "etcd.log"))
+	require.NoError(t, err)
+	assert.Contains(t, string(log), "command failed")
+}
+
+func TestAControlPlaneIsRestoredWithoutBeingEnsured(t *testing.T) {
+	path := t.TempDir()
+	host, stop := open(t, path, idle)
+	require.NoError(t, host.Ensure(t.Context(), demo))
+	before := observe(t, host, demo.ID).Access
+	stop()
+
+	host, _ = open(t, path, idle)
+
+	assert.Equal(t, before, observe(t, host, demo.ID).Access)
+}
+
+func TestANamesakeGetsANewClusterAndTheOldDataIsKept(t *testing.T) {
+	path := t.TempDir()
+	host, _ := open(t, path, idle)
+	require.NoError(t, host.Ensure(t.Context(), demo))
+	old := observe(t, host, demo.ID).Access
+	namesake := demo
+	namesake.ID.UID = "second"
+
+	require.NoError(t, host.Ensure(t.Context(), namesake))
+
+	assert.NotEqual(t, old.ClientCA, observe(t, host, namesake.ID).Access.ClientCA)
+	assert.Zero(t, observe(t, host, demo.ID))
+	assert.FileExists(t, filepath.Join(path, "orphans", "shoot--dev--demo-first", "pki", "ca.key"))
+}
+
+func TestADamagedControlPlaneIsReportedAndCanBeRemoved(t *testing.T) {
+	path := t.TempDir()
+	host, stop := open(t, path, idle)
+	require.NoError(t, host.Ensure(t.Context(), demo))
+	stop()
+	stored := filepath.Join(path, "shoots", "shoot--dev--demo")
+	require.NoError(t, os.WriteFile(filepath.Join(stored, "controlplane.json"), []byte("{"), 0o600))
+
+	host, _ = open(t, path, idle)
+
+	require.ErrorContains(t, host.Ensure(t.Context(), demo), "controlplane.json is missing or damaged")
+	require.NoError(t, host.Remove(t.Context(), demo.ID))
+	assert.NoDirExists(t, stored)
+}
+
+func TestATechnicalIDIsNeverAPath(t *testing.T) {
+	path := t.TempDir()
+	host, _ := open(t, path, idle)
+	for _, name := range []shoot.TechnicalID{"..", "../garden", ""} {
+		spec := demo
+		spec.ID.Name = name
+
+		require.ErrorContains(t, host.Ensure(t.Context(), spec), "not a DNS label")
+		require.ErrorContains(t, host.Remove(t.Context(), spec.ID), "not a DNS label")
+	}
+	assert.FileExists(t, filepath.Join(path, "format"))
+}

@@ -1,0 +1,101 @@
+package app_test
+
+import (
+	"log/slog"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"go.uber.org/fx"
+	"k8s.io/client-go/rest"
+
+	"github.com/espalier-project/espalier/app"
+)
+
+const (
+	controllerManager = "apiVersion: controllermanager.config.gardener.cloud/v1alpha1\nkind: ControllerManagerConfiguration\n"
+	gardenlet         = "apiVersion: gardenlet.config.gardener.cloud/v1alpha1\nkind: GardenletConfiguration\n"
+)
+
+func load(t *testing.T, text string) (app.Config, app.Loaded, error) {
+	path := filepath.Join(t.TempDir(), "config.yaml")
+	require.NoError(t, os.WriteFile(path, []byte(text), 0o600))
+	config := app.DefaultConfig()
+	loaded, err := config.Load(path)
+	return config, loaded, err
+}
+
+func TestBothKindsLoadAndTheirUnusedKeysAreListed(t *testing.T) {
+	config, loaded, err := load(t, controllerManager+`
+leaderElection: {leaderElect: true}
+controllers:
+  project: {concurrentSyncs: 7}
+  bastion: {concurrentSyncs: 1, maxLifetime: 1h}
+server: {metrics: {port: 9000, bindAddress: 0.0.0.0}}
+---
+`+gardenlet+`
+seedConfig: {metadata: {name: far}}
+logLevel: debug
+controllers:
+  shoot: {syncPeriod: 2h, dnsEntryTTLSeconds: 60}
+`)
+
+	require.NoError(t, err)
+	assert.Equal(t, app.Loaded{
+		ControllerManager: true, Gardenlet: true, Ignored: []string{"controllers.bastion", "leaderElection", "controllers.shoot.dnsEntryTTLSeconds"},
+	}, loaded)
+	assert.Equal(t, 7, config.Workers[app.ProjectController])
+	assert.Equal(t, 5, config.Workers[app.SecretBindingController])
+	assert.Equal(t, 2*time.Hour, config.ShootSyncPeriod)
+	assert.EqualValues(t, "far", config.Seed)
+	assert.Equal(t, slog.LevelDebug, config.LogLevel)
+	assert.Equal(t, []string{"127.0.0.1:2718", "0.0.0.0:9000", "127.0.0.1:2728", "127.0.0.1:2729"}, config.Addresses)
+}
+
+func TestAMistakeInTheConfigurationNamesItsKey(t *testing.T) {
+	for text, want := range map[string]string{
+		controllerManager + "controllers: {projekt: {concurrentSyncs: 1}}":                 "controllers.projekt: unknown key",
+		controllerManager + "controllers: {project: {concurrentSyncs: many}}":              "controllers.project.concurrentSyncs: ",
+		controllerManager + "controllers: {project: {concurrentSyncs: 0}}":                 "controllers.project.concurrentSyncs: must be at least 1",
+		controllerManager + "controllers: {project: {quotas: [{}, {config: {spek: {}}}]}}": "controllers.project.quotas[1].config.spek: unknown key",
+		controllerManager + "logLevel: loud":                                               `logLevel: "loud" is not`,
+		controllerManager + "server: {metrics: {port: 70000}}":                             "server.metrics.port: ",
+		gardenlet + "controllers: {shoot: {syncPeriod: hourly}}":                           `controllers.shoot.syncPeriod: time: invalid duration "hourly"`,
+		gardenlet + "controllers: {shootCare: {syncPeriod: -1s}}":                          "controllers.shootCare.syncPeriod: must be more than zero",
+		gardenlet + "seedConfig: {spec: {}}":                                               "seedConfig: metadata.name",
+		gardenlet + "---\n" + gardenlet:                                                    "a second GardenletConfiguration",
+		"{apiVersion: v1, kind: ConfigMap}":                                                "kind ConfigMap of apiVersion v1 is not supported",
+		"# nothing":                                                                        "it is empty",
+	} {
+		_, _, err := load(t, text)
+		assert.ErrorContains(t, err, want)
+	}
+}
+
+func TestControllersAreSelectedAsInKubeControllerManager(t *testing.T) {
+	for selection, want := range map[string][]app.Controller{
+		"*":                 {"project", "secretbinding"},
+		"*,-project":        {"secretbinding"},
+		"-project":          {},
+		"project":           {"project"},
+		"*,scheduler":       {"project", "secretbinding", "scheduler"},
+		"-project,project,": {},
+		"":                  {},
+	} {
+		config := app.Config{Controllers: []app.Controller{"project", "secretbinding"}}
+		require.NoError(t, config.Select(strings.FieldsFunc(selection, func(r rune) bool { return r == ',' })))
+		assert.Equal(t, want, config.Controllers, selection)
+	}
+}
+
+func TestEachModuleNeedsOnlyCore(t *testing.T) {
+	given := fx.Supply(app.DefaultConfig(), &rest.Config{}, slog.Default(), prometheus.NewRegistry())
+	for _, module := range []fx.Option{app.Projects(), app.Bindings(), app.Seeds(), app.Shoots(), app.Extensions()} {
+		assert.NoError(t, fx.ValidateApp(fx.NopLogger, given, app.Core(), module))
+	}
+}

@@ -1,0 +1,39 @@
+package main
+
+import (
+	"os/exec"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/espalier-project/espalier/adapters/controlplane"
+	"github.com/espalier-project/espalier/app"
+)
+
+func TestTheVersionThatServersReportIsTheOneLinked(t *testing.T) {
+	linked, err := exec.Command("go", "list", "-m", "-f", "{{.Version}}", "k8s.io/kubernetes").Output()
+
+	require.NoError(t, err)
+	assert.Equal(t, "v"+controlplane.KubernetesVersion, strings.TrimSpace(string(linked)))
+}
+
+func TestOutputCannotSteerTheTerminal(t *testing.T) {
+	assert.Equal(t, "a [2Jb; c d é", oneLine("a\x1b[2Jb\nc\u202ed é\n"))
+}
+
+func TestPathsAreQuotedForTheShell(t *testing.T) {
+	assert.Equal(t, "/home/a/.espalier", shellWord("/home/a/.espalier"))
+	assert.Equal(t, `'/it'\''s $HOME/a'`, shellWord("/it's $HOME/a"))
+}
+
+func TestRunChoosesControllersByWhatItIsGiven(t *testing.T) {
+	plain, hosting := &runFlags{}, &runFlags{controlPlanes: "process"}
+
+	assert.Equal(t, append(app.GardenControllers(), app.SchedulerController), plain.usualControllers(app.Loaded{}))
+	assert.Equal(t, app.GardenControllers(), plain.usualControllers(app.Loaded{ControllerManager: true}))
+	assert.Equal(t, app.SeedControllers(), hosting.usualControllers(app.Loaded{Gardenlet: true}))
+	assert.Equal(t, app.AllControllers(), hosting.usualControllers(app.Loaded{}))
+	assert.Equal(t, app.AllControllers(), hosting.usualControllers(app.Loaded{ControllerManager: true, Gardenlet: true}))
+}

@@ -1,0 +1,118 @@
+package service_test
+
+import (
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/espalier-project/espalier/domain/extension"
+	"github.com/espalier-project/espalier/domain/object"
+	"github.com/espalier-project/espalier/domain/seed"
+	"github.com/espalier-project/espalier/domain/service"
+	"github.com/espalier-project/espalier/ports/fake"
+)
+
+var (
+	worker  = extension.Resource{Kind: "Worker", Type: "aws"}
+	network = extension.Resource{Kind: "Network", Type: "calico"}
+)
+
+type requiredStory struct {
+	*fake.Garden
+	t       *testing.T
+	site    *fake.Site
+	service *service.Required
+}
+
+func newRequiredStory(t *testing.T, on seed.Name, resources ...extension.Resource) requiredStory {
+	g := fake.NewGarden()
+	s := requiredStory{g, t, g.Serve("local"), &service.Required{Installations: g.Installations(), Sites: g, Events: g, Clock: g}}
+	g.PutInstallation(fake.Installation{Installation: extension.Installation{Meta: meta(object.Key{Name: "ext"}), Seed: on}, Registration: "reg"})
+	s.register(resources...)
+	return s
+}
+
+func (s requiredStory) register(resources ...extension.Resource) {
+	s.PutRegistration(extension.Registration{Meta: meta(object.Key{Name: "reg"}), Resources: resources})
+}
+
+func (s requiredStory) settle() object.Condition {
+	s.t.Helper()
+	settle(s.t, s.Garden, s.service.Reconcile, object.Key{Name: "ext"})
+	return s.Required("ext")
+}
+
+func objectOf(resource extension.Resource) fake.ExtensionObject {
+	return fake.ExtensionObject{Key: demo, Resource: resource}
+}
+
+func TestREQ1_RequiredFollowsTheObjects(t *testing.T) {
+	s := newRequiredStory(t, "local", worker, network)
+	s.site.PutExtensionObject(objectOf(worker))
+	began := s.Now()
+	s.settle()
+
+	s.Advance(time.Minute)
+	s.site.PutExtensionObject(objectOf(network))
+	assert.Equal(t, object.Condition{
+		Type: "Required", Status: "True", Reason: "ExtensionObjectsExist", Transitioned: began, Updated: s.Now(),
+		Message: "extension objects still exist in the seed: [Network/calico Worker/aws]",
+	}, s.settle())
+
+	s.site.DeleteExtensionObject(objectOf(worker))
+	s.site.DeleteExtensionObject(objectOf(network))
+	assert.Equal(t, object.Condition{
+		Type: "Required", Status: "False", Reason: "NoExtensionObjects", Transitioned: s.Now(), Updated: s.Now(),
+		Message: "no extension objects exist in the seed having the kind/type combinations the controller is responsible for",
+	}, s.settle())
+}
+
+func TestREQ2_NotYetKnownIsNeverWrittenAsFalse(t *testing.T) {
+	s := newRequiredStory(t, "local", worker, network)
+	s.site.SetUnsynced("Worker")
+	assert.Zero(t, s.settle())
+
+	s.site.PutExtensionObject(objectOf(network))
+	assert.Equal(t, object.True, s.settle().Status)
+
+	s.site.DeleteExtensionObject(objectOf(network))
+	assert.Equal(t, object.True, s.settle().Status)
+
+	s.site.SetUnsynced()
+	assert.Equal(t, object.False, s.settle().Status)
+}
+
+func TestREQ3_OtherSpellingsAndTheGardenClassDoNotCount(t *testing.T) {
+	s := newRequiredStory(t, "local", worker, network)
+	s.site.PutExtensionObject(objectOf(extension.Resource{Kind: "Worker", Type: "AWS"}))
+	s.site.PutExtensionObject(fake.ExtensionObject{Key: demo, Resource: network, Class: "garden"})
+
+	assert.Equal(t, object.False, s.settle().Status)
+}
+
+func TestREQ4_ARegistrationThatGainsAResourceBecomesRequired(t *testing.T) {
+	s := newRequiredStory(t, "local")
+	s.site.PutExtensionObject(objectOf(worker))
+	require.Equal(t, object.False, s.settle().Status)
+
+	s.register(worker)
+
+	assert.Equal(t, object.True, s.settle().Status)
+}
+
+func TestREQ5_InstallationsOfOtherSeedsAreLeftAlone(t *testing.T) {
+	s := newRequiredStory(t, "other", worker)
+	s.site.PutExtensionObject(objectOf(worker))
+
+	assert.Zero(t, s.settle())
+}
+
+func TestRequiredIsNotWithdrawnOnTheWordOfACache(t *testing.T) {
+	s := newRequiredStory(t, "local", worker)
+	s.Lag()
+	s.site.PutExtensionObject(objectOf(worker))
+
+	assert.Equal(t, object.True, s.settle().Status)
+}

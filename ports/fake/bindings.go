@@ -1,0 +1,135 @@
+package fake
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/espalier-project/espalier/domain/binding"
+	"github.com/espalier-project/espalier/domain/object"
+	"github.com/espalier-project/espalier/ports"
+)
+
+// PutBinding sets a binding's credentials, Quotas and providers.
+func (g *Garden) PutBinding(b binding.Binding) {
+	defer g.lock()()
+	b.Meta, b.Shoots = g.put(g.live.bindings[b.Ref()].Meta, b.Key), nil
+	g.live.bindings[b.Ref()] = b
+}
+
+// PutTarget sets the labels and finalizers of a Secret, InternalSecret, WorkloadIdentity or Quota.
+func (g *Garden) PutTarget(t binding.Target) {
+	defer g.lock()()
+	t.Meta = g.put(g.live.targets[t.Ref()].Meta, t.Key)
+	keep(g.live.targets, t.Ref(), t, t.Meta, len(t.Finalizers) > 0)
+}
+
+// Binding returns a binding as it is now.
+func (g *Garden) Binding(ref object.Ref) binding.Binding {
+	defer g.lock()()
+	return g.live.bindings[ref]
+}
+
+// Target returns credentials or a Quota as they are now.
+func (g *Garden) Target(ref object.Ref) binding.Target {
+	defer g.lock()()
+	return g.live.target(ref)
+}
+
+// Bindings returns the port.
+func (g *Garden) Bindings() ports.Bindings { return bindings{g} }
+
+type bindings struct{ *Garden }
+
+func (g bindings) Facts(_ context.Context, ref object.Ref, fresh ports.Freshness) (binding.Facts, error) {
+	defer g.lock()()
+	s := g.view(fresh)
+	b := s.bindings[ref]
+	if !b.Exists() {
+		return binding.Facts{}, nil
+	}
+	facts := binding.Facts{Binding: s.withShoots(b)}
+	for _, target := range b.Targets() {
+		facts.Targets = append(facts.Targets, s.target(target))
+	}
+	if b.Terminating {
+		for _, other := range s.bindingsTo(b.Targets()...) {
+			if other.Ref() != ref {
+				facts.Others = append(facts.Others, s.withShoots(other))
+			}
+		}
+	}
+	return facts, nil
+}
+
+func (s state) target(ref object.Ref) binding.Target {
+	t := s.targets[ref]
+	t.Kind, t.Key = ref.Kind, ref.Key
+	return t
+}
+
+func (s state) bindingsTo(targets ...object.Ref) []binding.Binding {
+	all := slices.SortedFunc(maps.Values(s.bindings), func(a, b binding.Binding) int {
+		return cmp.Or(cmp.Compare(b.Kind, a.Kind), a.Key.Compare(b.Key))
+	})
+	return slices.DeleteFunc(all, func(b binding.Binding) bool {
+		return !slices.ContainsFunc(b.Targets(), func(t object.Ref) bool { return slices.Contains(targets, t) })
+	})
+}
+
+func (s state) withShoots(b binding.Binding) binding.Binding {
+	if b.Terminating {
+		b.Shoots = s.usersOf(b)
+	}
+	return b
+}
+
+func (s state) usersOf(b binding.Binding) []object.Key {
+	var users []object.Key
+	for _, stored := range sorted(s.shoots) {
+		if stored.Binding == b.Ref() {
+			users = append(users, stored.Key)
+		}
+	}
+	return users
+}
+
+func (g bindings) Apply(_ context.Context, change binding.Change) error {
+	return g.write(func() error {
+		switch c := change.(type) {
+		case binding.Protect:
+			return g.finalize(c.Kind, c.Object, protect)
+		case binding.Release:
+			return g.finalize(c.Kind, c.Object, release)
+		case binding.Mark:
+			return g.mark(c)
+		}
+		return fmt.Errorf("unknown change %T", change)
+	})
+}
+
+func (g bindings) finalize(kind object.Kind, seen object.Meta, change func(*object.Meta, object.Meta) error) error {
+	ref := object.Ref{Kind: kind, Key: seen.Key}
+	b := g.live.bindings[ref]
+	if err := change(&b.Meta, seen); err != nil {
+		return err
+	}
+	b.Meta = g.touch(b.Meta)
+	keep(g.live.bindings, ref, b, b.Meta, b.Protected)
+	return nil
+}
+
+func (g bindings) mark(c binding.Mark) error {
+	t := g.live.targets[c.From.Ref()]
+	if err := unchanged(t.Meta, c.From.Meta); err != nil {
+		return err
+	}
+	if t.Terminating && slices.ContainsFunc(c.To.Finalizers, func(f string) bool { return !slices.Contains(t.Finalizers, f) }) {
+		return fmt.Errorf("%s is being deleted and takes no new finalizer", t.Key)
+	}
+	t.Meta, t.Labels, t.Finalizers = g.touch(t.Meta), c.To.Labels, c.To.Finalizers
+	keep(g.live.targets, t.Ref(), t, t.Meta, len(t.Finalizers) > 0)
+	return nil
+}

@@ -1,0 +1,59 @@
+package fake
+
+import (
+	"sync"
+	"time"
+
+	"github.com/espalier-project/espalier/ports"
+)
+
+// Metrics implements ports.Metrics. The zero value is ready for use.
+type Metrics struct {
+	mu       sync.Mutex
+	loads    map[string]func() (ports.Load, error)
+	readings map[string]Reading
+}
+
+// Reading is what a scrape shows of one controller.
+type Reading struct {
+	ports.Load
+	Passes, Failures, ScrapeFailures int
+	Took                             time.Duration
+}
+
+// Track implements ports.Metrics.
+func (m *Metrics) Track(controller string, load func() (ports.Load, error)) {
+	m.update(controller, func(*Reading) { m.loads[controller] = load })
+}
+
+// Observe implements ports.Metrics.
+func (m *Metrics) Observe(controller string, took time.Duration, failed bool) {
+	m.update(controller, func(r *Reading) {
+		r.Passes, r.Took = r.Passes+1, r.Took+took
+		if failed {
+			r.Failures++
+		}
+	})
+}
+
+// Scrape reads a tracked controller.
+func (m *Metrics) Scrape(controller string) Reading {
+	return m.update(controller, func(r *Reading) {
+		var err error
+		if r.Load, err = m.loads[controller](); err != nil {
+			r.ScrapeFailures++
+		}
+	})
+}
+
+func (m *Metrics) update(controller string, change func(*Reading)) Reading {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.readings == nil {
+		m.loads, m.readings = map[string]func() (ports.Load, error){}, map[string]Reading{}
+	}
+	reading := m.readings[controller]
+	change(&reading)
+	m.readings[controller] = reading
+	return reading
+}

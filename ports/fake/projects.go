@@ -1,0 +1,185 @@
+package fake
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/espalier-project/espalier/domain/object"
+	"github.com/espalier-project/espalier/domain/project"
+	"github.com/espalier-project/espalier/ports"
+)
+
+// PutProject sets a Project's namespace, if that has none yet, its owner and its members.
+func (g *Garden) PutProject(p project.Project) {
+	defer g.lock()()
+	stored := g.live.projects[p.Key]
+	stored.Meta = g.put(stored.Meta, p.Key)
+	stored.Namespace, stored.Owner, stored.Members = cmp.Or(stored.Namespace, p.Namespace), p.Owner, p.Members
+	if p.Owner != (project.Subject{}) {
+		stored.Members = project.WithOwner(p.Members, p.Owner)
+	}
+	g.live.projects[p.Key] = stored
+}
+
+// PutNamespace sets a namespace's labels and annotations.
+func (g *Garden) PutNamespace(n project.Namespace) {
+	defer g.lock()()
+	stored := g.live.namespaces[n.Key]
+	stored.Meta, stored.Labels, stored.Annotations = g.put(stored.Meta, n.Key), n.Labels, n.Annotations
+	g.live.namespaces[n.Key] = stored
+}
+
+// Project returns the facts about a Project as they are now.
+func (g *Garden) Project(name string) project.Facts {
+	defer g.lock()()
+	return g.live.projectFacts(name)
+}
+
+// Namespace returns a namespace as it is now.
+func (g *Garden) Namespace(name string) project.Namespace {
+	defer g.lock()()
+	return g.live.namespaces[named(name)]
+}
+
+// Projects returns the port.
+func (g *Garden) Projects() ports.Projects { return projects{g} }
+
+type projects struct{ *Garden }
+
+func (g projects) Facts(_ context.Context, name string, fresh ports.Freshness) (project.Facts, error) {
+	defer g.lock()()
+	return g.view(fresh).projectFacts(name), nil
+}
+
+func (s state) projectFacts(name string) project.Facts {
+	p := s.projects[named(name)]
+	if !p.Exists() {
+		return project.Facts{}
+	}
+	namespace := project.NamespaceName(p)
+	facts := project.Facts{Project: p, Namespace: s.namespaces[named(namespace)]}
+	for _, stored := range sorted(s.shoots) {
+		if p.Terminating && stored.Key.Namespace == namespace {
+			facts.Shoots = append(facts.Shoots, stored.Key)
+		}
+	}
+	want := project.WantedAccess(p)
+	ofExtension := func(labels map[string]string) bool {
+		return labels[project.RoleLabel] == project.ExtensionRole && labels[project.NameLabel] == name
+	}
+	facts.Access.Roles = slices.DeleteFunc(sorted(s.roles), func(r project.Role) bool {
+		return !ofExtension(r.Labels) && !slices.ContainsFunc(want.Roles, func(w project.Role) bool { return w.Name == r.Name })
+	})
+	facts.Access.Grants = slices.DeleteFunc(sorted(s.grants), func(g project.Grant) bool {
+		return !ofExtension(g.Labels) && !slices.ContainsFunc(want.Grants, func(w project.Grant) bool { return w.Key == g.Key })
+	})
+	return facts
+}
+
+func (g projects) OfNamespace(_ context.Context, namespace string) (project.Project, error) {
+	defer g.lock()()
+	return g.view(ports.Cached).projectOf(namespace), nil
+}
+
+func (s state) projectOf(namespace string) project.Project {
+	for _, p := range sorted(s.projects) {
+		if project.NamespaceName(p) == namespace {
+			return p
+		}
+	}
+	return project.Project{}
+}
+
+func (g projects) Apply(_ context.Context, change project.Change) error {
+	return g.write(func() error {
+		switch c := change.(type) {
+		case project.PutNamespace:
+			return g.markNamespace(c)
+		case project.DeleteNamespace:
+			return g.deleteNamespace(c.Namespace)
+		case project.PutRole:
+			g.live.roles[named(c.Role.Name)] = c.Role
+		case project.PutGrant:
+			g.live.grants[c.Grant.Key] = c.Grant
+		case project.DeleteRole:
+			delete(g.live.roles, named(c.Name))
+		case project.DeleteGrant:
+			delete(g.live.grants, c.Key)
+		default:
+			return g.changeProject(change)
+		}
+		return nil
+	})
+}
+
+func (g projects) changeProject(change project.Change) error {
+	switch c := change.(type) {
+	case project.Protect:
+		return g.edit(c.Project, func(p *project.Project) error { return protect(&p.Meta, c.Project) })
+	case project.Release:
+		return g.edit(c.Project, func(p *project.Project) error { return release(&p.Meta, c.Project) })
+	case project.SetPhase:
+		return g.edit(c.Project, func(p *project.Project) error {
+			p.Phase, p.ObservedGeneration = c.Phase, c.Project.Generation
+			return nil
+		})
+	case project.AssignNamespace:
+		return g.edit(c.Project, func(p *project.Project) error {
+			p.Namespace = cmp.Or(p.Namespace, c.Namespace)
+			p.Generation++
+			return nil
+		})
+	case project.RecordActivity:
+		return g.edit(c.Project, func(p *project.Project) error {
+			p.LastActivity = c.At
+			return unchanged(p.Meta, c.Project)
+		})
+	}
+	return fmt.Errorf("unknown change %T", change)
+}
+
+func (g projects) edit(seen object.Meta, change func(*project.Project) error) error {
+	p := g.live.projects[seen.Key]
+	if err := cmp.Or(sameObject(p.Meta, seen), change(&p)); err != nil {
+		return err
+	}
+	p.Meta = g.touch(p.Meta)
+	g.keepProject(seen.Key, p)
+	return nil
+}
+
+// keepProject also collects the garbage of a Project that goes.
+func (g *Garden) keepProject(key object.Key, p project.Project) {
+	if keep(g.live.projects, key, p, p.Meta, p.Protected); g.live.projects[key].Exists() || !p.Exists() {
+		return
+	}
+	maps.DeleteFunc(g.live.namespaces, func(_ object.Key, n project.Namespace) bool { return n.Owner == p.UID })
+	maps.DeleteFunc(g.live.roles, func(_ object.Key, r project.Role) bool { return r.Owner == p.UID })
+	maps.DeleteFunc(g.live.grants, func(_ object.Key, g project.Grant) bool { return g.Owner == p.UID })
+}
+
+func (g projects) markNamespace(c project.PutNamespace) error {
+	stored := g.live.namespaces[c.To.Key]
+	if stored.Exists() || c.From.Exists() {
+		if err := unchanged(stored.Meta, c.From.Meta); err != nil {
+			return err
+		}
+	}
+	c.To.Meta = g.put(stored.Meta, c.To.Key)
+	g.live.namespaces[c.To.Key] = c.To
+	return nil
+}
+
+// deleteNamespace leaves it terminating, until a test calls Delete on it.
+func (g projects) deleteNamespace(seen object.Meta) error {
+	stored := g.live.namespaces[seen.Key]
+	if err := unchanged(stored.Meta, seen); err != nil {
+		return err
+	}
+	stored.Meta = g.terminate(stored.Meta)
+	g.live.namespaces[seen.Key] = stored
+	return nil
+}

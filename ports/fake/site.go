@@ -1,0 +1,147 @@
+package fake
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/espalier-project/espalier/domain/extension"
+	"github.com/espalier-project/espalier/domain/object"
+	"github.com/espalier-project/espalier/domain/seed"
+	"github.com/espalier-project/espalier/domain/shoot"
+	"github.com/espalier-project/espalier/ports"
+)
+
+// Site is the cluster behind a Seed, and the control planes that it hosts.
+type Site struct {
+	*ControlPlanes
+
+	garden      *Garden
+	name        seed.Name
+	unreachable error
+	unsynced    []extension.Kind
+	namespaces  map[shoot.TechnicalID]bool
+	attempts    map[object.UID]shoot.Attempt
+}
+
+// Serve makes a Seed one that the garden's ports.Sites serves, and returns its site.
+func (g *Garden) Serve(name seed.Name) *Site {
+	defer g.lock()()
+	if g.sites[name] == nil {
+		g.sites[name] = &Site{
+			garden: g, name: name, ControlPlanes: NewControlPlanes(),
+			namespaces: map[shoot.TechnicalID]bool{}, attempts: map[object.UID]shoot.Attempt{},
+		}
+	}
+	return g.sites[name]
+}
+
+// Served implements ports.Sites.
+func (g *Garden) Served() []seed.Name {
+	defer g.lock()()
+	return slices.Sorted(maps.Keys(g.sites))
+}
+
+// Site implements ports.Sites.
+func (g *Garden) Site(name seed.Name) (ports.Site, bool) {
+	defer g.lock()()
+	s := g.sites[name]
+	if s == nil {
+		return ports.Site{}, false
+	}
+	return ports.Site{Cluster: seedCluster{s}, Attempts: attempts{s}, ExtensionObjects: extensionObjects{s}, ControlPlanes: s.ControlPlanes}, true
+}
+
+// SetUnreachable makes probes of the Seed fail; nil ends that.
+func (s *Site) SetUnreachable(err error) {
+	defer s.garden.lock()()
+	s.unreachable = err
+}
+
+// HasNamespace reports whether a Shoot's namespace exists on the Seed.
+func (s *Site) HasNamespace(id shoot.TechnicalID) bool {
+	defer s.garden.lock()()
+	return s.namespaces[id]
+}
+
+type seedCluster struct{ site *Site }
+
+func (c seedCluster) Probe(context.Context) (seed.Cluster, error) {
+	defer c.site.garden.lock()()
+	return seed.Cluster{KubernetesVersion: "v1.37.0", Identity: Identity}, c.site.unreachable
+}
+
+func (c seedCluster) EnsureNamespace(_ context.Context, of shoot.Shoot, _ seed.Seed) (bool, error) {
+	if c.site.HasNamespace(of.Status.TechnicalID) {
+		return true, nil
+	}
+	return true, c.site.garden.write(func() error { c.site.namespaces[of.Status.TechnicalID] = true; return nil })
+}
+
+func (c seedCluster) DeleteNamespace(_ context.Context, id shoot.TechnicalID) (bool, error) {
+	if !c.site.HasNamespace(id) {
+		return true, nil
+	}
+	return false, c.site.garden.write(func() error { delete(c.site.namespaces, id); return nil })
+}
+
+type attempts struct{ site *Site }
+
+func (a attempts) Attempt(_ context.Context, of object.Meta) (shoot.Attempt, error) {
+	defer a.site.garden.lock()()
+	return a.site.attempts[of.UID], nil
+}
+
+func (a attempts) Save(_ context.Context, of object.Meta, attempt shoot.Attempt) error {
+	return a.site.garden.write(func() error { a.site.attempts[of.UID] = attempt; return nil })
+}
+
+func (a attempts) Forget(_ context.Context, of object.Meta) error {
+	return a.site.garden.write(func() error { delete(a.site.attempts, of.UID); return nil })
+}
+
+// ExtensionObject is an object on a Seed that needs an extension.
+type ExtensionObject struct {
+	Key      object.Key
+	Resource extension.Resource
+	Class    string
+}
+
+type extensionKey struct {
+	seed seed.Name
+	kind extension.Kind
+	key  object.Key
+}
+
+// PutExtensionObject creates or retypes an extension object.
+func (s *Site) PutExtensionObject(o ExtensionObject) {
+	defer s.garden.lock()()
+	s.garden.live.extensions[extensionKey{s.name, o.Resource.Kind, o.Key}] = o
+}
+
+// DeleteExtensionObject removes an extension object.
+func (s *Site) DeleteExtensionObject(o ExtensionObject) {
+	defer s.garden.lock()()
+	delete(s.garden.live.extensions, extensionKey{s.name, o.Resource.Kind, o.Key})
+}
+
+// SetUnsynced names the kinds whose caches have not filled yet.
+func (s *Site) SetUnsynced(kinds ...extension.Kind) {
+	defer s.garden.lock()()
+	s.unsynced = kinds
+}
+
+type extensionObjects struct{ site *Site }
+
+func (e extensionObjects) Usage(_ context.Context, resource extension.Resource, fresh ports.Freshness) (extension.Usage, error) {
+	defer e.site.garden.lock()()
+	if !slices.Contains(extension.Kinds(), resource.Kind) || fresh == ports.Cached && slices.Contains(e.site.unsynced, resource.Kind) {
+		return extension.NotYetKnown, nil
+	}
+	for key, o := range e.site.garden.view(fresh).extensions {
+		if key.seed == e.site.name && o.Resource == resource && extension.CountsOnSeed(o.Class) {
+			return extension.InUse, nil
+		}
+	}
+	return extension.Unused, nil
+}

@@ -1,0 +1,178 @@
+package test
+
+import (
+	"crypto/tls"
+	"fmt"
+	"testing"
+	"time"
+
+	gardenv1 "github.com/gardener/gardener/pkg/apis/core/v1"
+	gardenv1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
+	securityv1alpha1 "github.com/gardener/gardener/pkg/apis/security/v1alpha1"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/runtime/serializer"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/espalier-project/espalier/adapters/controlplane"
+)
+
+// newProject creates a Project, and waits for its namespace if controllers run.
+func (c cluster) newProject(t *testing.T, members ...gardenv1beta1.ProjectMember) *gardenv1beta1.Project {
+	t.Helper()
+	name := uniqueName()
+	p := &gardenv1beta1.Project{ObjectMeta: named(name), Spec: gardenv1beta1.ProjectSpec{Namespace: new("garden-" + name), Members: members}}
+	require.NoError(t, c.Create(t.Context(), p))
+	return p
+}
+
+// bareProject returns the namespace of a new Project in a garden without controllers.
+func (c cluster) bareProject(t *testing.T) string {
+	t.Helper()
+	namespace := *c.newProject(t).Spec.Namespace
+	require.NoError(t, c.Create(t.Context(), &corev1.Namespace{ObjectMeta: named(namespace)}))
+	return namespace
+}
+
+func minimalShoot(namespace, name string) *gardenv1beta1.Shoot {
+	return &gardenv1beta1.Shoot{ObjectMeta: in(namespace, name), Spec: gardenv1beta1.ShootSpec{
+		CloudProfile: &gardenv1beta1.CloudProfileReference{Name: "local"}, Region: "local", Provider: gardenv1beta1.Provider{Type: "local"},
+	}}
+}
+
+func TestEveryKindIsStoredListedAndDeletedInProtobuf(t *testing.T) {
+	g := bareGarden(t)
+	namespace, name := g.bareProject(t), uniqueName()
+	here, everywhere := in(namespace, name), named(name)
+	require.NoError(t, g.Create(t.Context(), &corev1.Secret{ObjectMeta: here}))
+	objects := []client.Object{
+		&gardenv1beta1.Project{ObjectMeta: everywhere},
+		minimalShoot(namespace, name),
+		&gardenv1beta1.SecretBinding{ObjectMeta: here, SecretRef: corev1.SecretReference{Name: name}, Provider: &gardenv1beta1.SecretBindingProvider{Type: "a"}},
+		&securityv1alpha1.CredentialsBinding{ObjectMeta: here, Provider: securityv1alpha1.CredentialsBindingProvider{Type: "a"},
+			CredentialsRef: corev1.ObjectReference{APIVersion: "v1", Kind: "Secret", Name: name}},
+		&securityv1alpha1.WorkloadIdentity{ObjectMeta: here, Spec: securityv1alpha1.WorkloadIdentitySpec{
+			Audiences: []string{"a"}, TargetSystem: securityv1alpha1.TargetSystem{Type: "a", ProviderConfig: &runtime.RawExtension{Raw: []byte(`{"a":1}`)}}}},
+		&gardenv1beta1.Quota{ObjectMeta: here, Spec: gardenv1beta1.QuotaSpec{Scope: corev1.ObjectReference{APIVersion: "v1", Kind: "Secret"}}},
+		&gardenv1beta1.InternalSecret{ObjectMeta: here},
+		&gardenv1beta1.ShootState{ObjectMeta: here},
+		&gardenv1beta1.BackupEntry{ObjectMeta: here},
+		&gardenv1beta1.NamespacedCloudProfile{ObjectMeta: here, Spec: gardenv1beta1.NamespacedCloudProfileSpec{
+			Parent: gardenv1beta1.CloudProfileReference{Kind: "CloudProfile", Name: "local"}}},
+		&gardenv1beta1.Seed{ObjectMeta: everywhere, Spec: gardenv1beta1.SeedSpec{Provider: gardenv1beta1.SeedProvider{Type: "a", Region: "a"}}},
+		&gardenv1beta1.CloudProfile{ObjectMeta: everywhere, Spec: gardenv1beta1.CloudProfileSpec{Type: "a", Regions: []gardenv1beta1.Region{{Name: "a"}},
+			Kubernetes: gardenv1beta1.KubernetesSettings{Versions: []gardenv1beta1.ExpirableVersion{{Version: "1.37.0"}}}}},
+		&gardenv1beta1.ExposureClass{ObjectMeta: everywhere},
+		&gardenv1beta1.BackupBucket{ObjectMeta: everywhere},
+		&gardenv1beta1.ControllerRegistration{ObjectMeta: everywhere},
+		&gardenv1beta1.ControllerInstallation{ObjectMeta: everywhere},
+		&gardenv1.ControllerDeployment{ObjectMeta: everywhere, Helm: &gardenv1.HelmControllerDeployment{RawChart: []byte("chart")}},
+	}
+	for _, o := range objects {
+		t.Run(fmt.Sprintf("%T", o), func(t *testing.T) {
+			o.SetAnnotations(map[string]string{"confirmation.gardener.cloud/deletion": "true"})
+			request, resource := g.protobuf(t, o)
+			created := o.DeepCopyObject().(client.Object)
+			require.NoError(t, request("POST").Body(o).Do(t.Context()).Into(created))
+
+			require.NoError(t, g.Get(t.Context(), client.ObjectKeyFromObject(o), o))
+			assert.Equal(t, created, o, "JSON and protobuf agree")
+			assert.EqualValues(t, 1, o.GetGeneration())
+			assert.Contains(t, g.kubectl(t, "get", resource, "-n", namespace, "-o", "wide").succeeds(t), name)
+
+			require.NoError(t, request("DELETE").Name(name).Do(t.Context()).Error())
+			g.awaitGone(t, o)
+		})
+	}
+}
+
+// protobuf returns requests for the object's resource that send and accept nothing else.
+func (c cluster) protobuf(t *testing.T, o client.Object) (func(verb string) *rest.Request, string) {
+	gvk, err := c.GroupVersionKindFor(o)
+	require.NoError(t, err)
+	mapping, err := c.RESTMapper().RESTMapping(gvk.GroupKind(), gvk.Version)
+	require.NoError(t, err)
+	config := rest.CopyConfig(c.config)
+	config.APIPath, config.GroupVersion = "/apis", &schema.GroupVersion{Group: gvk.Group, Version: gvk.Version}
+	config.ContentType, config.AcceptContentTypes = runtime.ContentTypeProtobuf, runtime.ContentTypeProtobuf
+	config.NegotiatedSerializer = serializer.NewCodecFactory(c.Scheme()).WithoutConversion()
+	api, err := rest.RESTClientFor(config)
+	require.NoError(t, err)
+	return func(verb string) *rest.Request {
+		return api.Verb(verb).NamespaceIfScoped(o.GetNamespace(), o.GetNamespace() != "").Resource(mapping.Resource.Resource)
+	}, mapping.Resource.GroupResource().String()
+}
+
+func TestGenerationFollowsTheSpecUnderEveryPatchType(t *testing.T) {
+	g := bareGarden(t)
+	p := g.newProject(t)
+	applied := fmt.Sprintf(`{"apiVersion":"core.gardener.cloud/v1beta1","kind":"Project","metadata":{"name":%q},"spec":{"purpose":"applied"}}`, p.Name)
+	for i, c := range []struct {
+		kind        types.PatchType
+		patch, want string
+	}{
+		{types.MergePatchType, `{"spec":{"purpose":"merged"},"status":{"phase":"Ready"}}`, "merged"},
+		{types.StrategicMergePatchType, `{"spec":{"purpose":"strategic"}}`, "strategic"},
+		{types.JSONPatchType, `[{"op":"replace","path":"/spec/purpose","value":"json"}]`, "json"},
+		{types.ApplyPatchType, applied, "applied"},
+	} {
+		options := &client.PatchOptions{FieldManager: "test"}
+		if c.kind == types.ApplyPatchType {
+			options.Force = new(true)
+		}
+		require.NoError(t, g.Patch(t.Context(), p, client.RawPatch(c.kind, []byte(c.patch)), options))
+		assert.Equal(t, c.want, *p.Spec.Purpose)
+		assert.EqualValues(t, i+2, p.Generation)
+		assert.Empty(t, p.Status.Phase, "the status has its own route")
+	}
+
+	require.NoError(t, g.patch(t, p, `{"metadata":{"labels":{"a":"b"}}}`))
+	require.NoError(t, g.Status().Patch(t.Context(), p, client.RawPatch(types.MergePatchType, []byte(`{"spec":{"purpose":"smuggled"},"status":{"phase":"Ready"}}`))))
+	assert.EqualValues(t, 5, p.Generation)
+	assert.Equal(t, "applied", *p.Spec.Purpose)
+	assert.Equal(t, gardenv1beta1.ProjectReady, p.Status.Phase)
+}
+
+func TestAShootIsDefaultedBoundAndSelected(t *testing.T) {
+	g := bareGarden(t)
+	namespace := g.bareProject(t)
+	s := minimalShoot(namespace, "bound")
+	require.NoError(t, g.Create(t.Context(), s))
+	require.NoError(t, g.Create(t.Context(), minimalShoot(namespace, "unbound")))
+	assert.Equal(t, gardenv1beta1.ShootPurposeEvaluation, *s.Spec.Purpose)
+	assert.Equal(t, controlplane.KubernetesVersion, s.Spec.Kubernetes.Version)
+	assert.NotNil(t, s.Spec.Maintenance.TimeWindow)
+
+	s.Spec.SeedName, s.Spec.Purpose = new("elsewhere"), new(gardenv1beta1.ShootPurposeProduction)
+	require.NoError(t, g.SubResource("binding").Update(t.Context(), s))
+
+	assert.Equal(t, gardenv1beta1.ShootPurposeEvaluation, *s.Spec.Purpose, "binding changes only the Seed")
+	assert.EqualValues(t, 2, s.Generation)
+	assert.Equal(t, "true", s.Labels["name.seed.gardener.cloud/elsewhere"])
+	assert.ErrorContains(t, g.patch(t, s, `{"spec":{"seedName":"local"}}`), "spec.seedName")
+	for selector, want := range map[string]string{"spec.seedName=elsewhere": "bound", "spec.seedName=": "unbound"} {
+		assert.Equal(t, "shoot.core.gardener.cloud/"+want+"\n", g.kubectl(t, "get", "shoots", "-n", namespace, "-o", "name", "--field-selector", selector).succeeds(t))
+	}
+	assert.Contains(t, g.kubectl(t, "get", "shoots", "--field-selector", "spec.colour=red").fails(t), "spec.colour")
+	assert.Contains(t, g.espalier(t, "kubeconfig", namespace+"/bound").fails(t), "has no API server")
+}
+
+func TestAKubeconfigNamesItsCallerAndExpires(t *testing.T) {
+	g := fullGarden(t)
+	// A member could do this, to have the garden's admins trust another server.
+	require.NoError(t, g.patch(t, &corev1.ConfigMap{ObjectMeta: in("garden-dev", "demo.ca-cluster")}, `{"data":{"ca.crt":"forged"}}`))
+	for asked, granted := range map[string]time.Duration{"1h": time.Hour, "100h": 24 * time.Hour} {
+		demo := g.shoot(t, "garden-dev/demo", "--expiration", asked)
+		pair, err := tls.X509KeyPair(demo.config.CertData, demo.config.KeyData)
+		require.NoError(t, err)
+
+		assert.Equal(t, "CN=gardener.cloud:admin:admin,O=gardener.cloud:system:admins", pair.Leaf.Subject.String())
+		assert.Equal(t, granted+5*time.Minute, pair.Leaf.NotAfter.Sub(pair.Leaf.NotBefore))
+		assert.NoError(t, demo.List(t.Context(), &corev1.SecretList{}))
+	}
+}

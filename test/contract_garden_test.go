@@ -1,0 +1,321 @@
+package test
+
+import (
+	"maps"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/espalier-project/espalier/domain/binding"
+	"github.com/espalier-project/espalier/domain/extension"
+	"github.com/espalier-project/espalier/domain/object"
+	"github.com/espalier-project/espalier/domain/project"
+	"github.com/espalier-project/espalier/domain/seed"
+	"github.com/espalier-project/espalier/domain/shoot"
+	"github.com/espalier-project/espalier/ports"
+	"github.com/espalier-project/espalier/ports/fake"
+)
+
+var noon = time.Date(2030, time.January, 1, 12, 0, 0, 0, time.UTC)
+
+func at(key object.Key) object.Meta { return object.Meta{Key: key} }
+
+// must returns the value of a call that may not fail.
+func must[T any](value T, err error) func(require.TestingT) T {
+	return func(t require.TestingT) T {
+		require.NoError(t, err)
+		return value
+	}
+}
+
+// cachedCatchesUp returns the live facts, once the cached ones are the same.
+func cachedCatchesUp[F any](t *testing.T, gather func(ports.Freshness) (F, error)) (live F) {
+	t.Helper()
+	eventually(t, func(c *assert.CollectT) {
+		live = must(gather(ports.Live))(c)
+		assert.Equal(c, live, must(gather(ports.Cached))(c))
+	})
+	return live
+}
+
+func (w world) project(t *testing.T, name string) project.Facts {
+	t.Helper()
+	return cachedCatchesUp(t, func(fresh ports.Freshness) (project.Facts, error) { return w.projects.Facts(t.Context(), name, fresh) })
+}
+
+func (w world) newShoot(t *testing.T, name string, on seed.Name) shoot.Shoot {
+	t.Helper()
+	w.PutShoot(fake.Shoot{Shoot: shoot.Shoot{Meta: at(w.key(name)), Seed: on, Provider: "local"}})
+	return w.shoot(t, name)
+}
+
+func (w world) shoot(t *testing.T, name string) shoot.Shoot {
+	t.Helper()
+	return cachedCatchesUp(t, func(fresh ports.Freshness) (shoot.Facts, error) {
+		return w.shoots.Facts(t.Context(), w.key(name), fresh)
+	}).Shoot
+}
+
+func TestProjectsPort_AProjectsOwnFields(t *testing.T) {
+	onBoth(t, func(t *testing.T, w world) {
+		name := uniqueName()
+		assert.Zero(t, w.project(t, name))
+		w.PutProject(project.Project{Meta: at(object.Key{Name: name}), Owner: project.Subject{Kind: project.User, Name: "owner"}})
+		first := w.project(t, name).Project
+		assert.Equal(t, []project.Member{{Subject: first.Owner, Roles: []project.MemberRole{"admin", "owner"}}}, first.Members)
+
+		for _, change := range []project.Change{
+			project.RecordActivity{Project: first.Meta, At: noon}, project.Protect{Project: first.Meta},
+			project.SetPhase{Project: first.Meta, Phase: project.Ready}, project.AssignNamespace{Project: first.Meta, Namespace: "garden-" + name},
+		} {
+			require.NoError(t, w.projects.Apply(t.Context(), change))
+		}
+
+		p := must(w.projects.OfNamespace(t.Context(), "garden-"+name))(t)
+		assert.Equal(t, []any{true, project.Ready, noon, int64(1), int64(2)}, []any{p.Protected, p.Phase, p.LastActivity, p.ObservedGeneration, p.Generation})
+		successor := p.Meta
+		successor.UID = "another"
+		for _, outdated := range []project.Change{
+			project.RecordActivity{Project: first.Meta, At: noon.Add(time.Hour)}, project.Release{Project: first.Meta},
+			project.SetPhase{Project: successor, Phase: project.Failed}, project.Protect{Project: successor},
+		} {
+			assert.ErrorIs(t, w.projects.Apply(t.Context(), outdated), ports.ErrConflict, "%T", outdated)
+		}
+
+		w.Delete(object.Ref{Kind: object.Project, Key: p.Key})
+		p = w.project(t, name).Project
+		assert.True(t, p.Terminating)
+		require.NoError(t, w.projects.Apply(t.Context(), project.Release{Project: p.Meta}))
+		assert.Zero(t, w.project(t, name))
+	})
+}
+
+func TestProjectsPort_TheNamespace(t *testing.T) {
+	onBoth(t, func(t *testing.T, w world) {
+		facts := w.project(t, w.name)
+		p, first := facts.Project.Meta, facts.Namespace
+		marked := first
+		marked.Labels, marked.Annotations, marked.Owner = maps.Collect(maps.All(first.Labels)), map[string]string{"a": "b"}, p.UID
+		marked.Labels["c"] = "d"
+		require.NoError(t, w.projects.Apply(t.Context(), project.PutNamespace{Project: p, From: first, To: marked}))
+		second := w.project(t, w.name).Namespace
+		marked.Meta = second.Meta
+		assert.Equal(t, marked, second)
+
+		for _, outdated := range []project.Change{
+			project.PutNamespace{Project: p, From: first, To: first}, project.PutNamespace{Project: p, To: first}, project.DeleteNamespace{Namespace: first.Meta},
+		} {
+			assert.ErrorIs(t, w.projects.Apply(t.Context(), outdated), ports.ErrConflict, "%T", outdated)
+		}
+
+		require.NoError(t, w.projects.Apply(t.Context(), project.PutNamespace{Project: p, From: second, To: first}))
+		third := w.project(t, w.name).Namespace
+		first.Meta = third.Meta
+		assert.Equal(t, first, third)
+
+		w.newShoot(t, "demo", "")
+		require.NoError(t, w.projects.Apply(t.Context(), project.Protect{Project: p}))
+		w.Delete(object.Ref{Kind: object.Project, Key: p.Key})
+		assert.Equal(t, []object.Key{w.key("demo")}, w.project(t, w.name).Shoots)
+		require.NoError(t, w.projects.Apply(t.Context(), project.DeleteNamespace{Namespace: third.Meta}))
+		assert.True(t, w.project(t, w.name).Namespace.Terminating)
+	})
+}
+
+func TestProjectsPort_Access(t *testing.T) {
+	onBoth(t, func(t *testing.T, w world) {
+		p := w.project(t, w.name).Project
+		plain := project.WantedAccess(p)
+		p.Members = append(p.Members, project.Member{Subject: project.Subject{Kind: project.ServiceAccount, Namespace: "a", Name: "b"}, Roles: []project.MemberRole{"extension:x"}})
+		extended := project.WantedAccess(p)
+		has := func(want project.Access) {
+			t.Helper()
+			have := w.project(t, w.name).Access
+			assert.ElementsMatch(t, want.Roles, have.Roles)
+			assert.ElementsMatch(t, want.Grants, have.Grants)
+		}
+		wrongRole := extended.Grants[0]
+		wrongRole.Role = "view"
+		require.NoError(t, w.projects.Apply(t.Context(), project.PutGrant{Project: p.Meta, Grant: wrongRole}))
+
+		for _, role := range extended.Roles {
+			require.NoError(t, w.projects.Apply(t.Context(), project.PutRole{Project: p.Meta, Role: role}))
+		}
+		for _, grant := range extended.Grants {
+			require.NoError(t, w.projects.Apply(t.Context(), project.PutGrant{Project: p.Meta, Grant: grant}))
+		}
+		has(extended)
+
+		for range 2 {
+			require.NoError(t, w.projects.Apply(t.Context(), project.DeleteRole{Name: extended.Roles[4].Name}))
+			require.NoError(t, w.projects.Apply(t.Context(), project.DeleteGrant{Key: extended.Grants[7].Key}))
+		}
+		has(plain)
+	})
+}
+
+func TestBindingsPort(t *testing.T) {
+	onBoth(t, func(t *testing.T, w world) {
+		secret, quota := object.Ref{Kind: object.Secret, Key: w.key("cloud")}, object.Ref{Kind: object.Quota, Key: w.key("trial")}
+		sb := binding.Binding{Kind: object.SecretBinding, Meta: at(w.key("b")), Credentials: secret, Quotas: []object.Key{quota.Key}, Providers: []string{"local", "other"}}
+		cb := binding.Binding{Kind: object.CredentialsBinding, Meta: at(w.key("b")), Credentials: secret, Providers: []string{"local"}}
+		gather := func() binding.Facts {
+			return cachedCatchesUp(t, func(fresh ports.Freshness) (binding.Facts, error) {
+				return w.bindings.Facts(t.Context(), sb.Ref(), fresh)
+			})
+		}
+		assert.Zero(t, gather())
+		w.PutTarget(binding.Target{Kind: secret.Kind, Meta: at(secret.Key), Labels: map[string]string{"old": "true"}, Finalizers: []string{"example.com/old"}})
+		w.PutTarget(binding.Target{Kind: quota.Kind, Meta: at(quota.Key)})
+		w.PutBinding(sb)
+		w.PutBinding(cb)
+		w.PutShoot(fake.Shoot{Shoot: shoot.Shoot{Meta: at(w.key("demo"))}, Binding: sb.Ref()})
+		w.Delete(quota)
+		first := gather()
+		sb.Meta = first.Binding.Meta
+		assert.Equal(t, sb, first.Binding)
+		assert.Equal(t, binding.Target{Kind: quota.Kind, Meta: at(quota.Key)}, first.Targets[1], "an absent target has its key")
+
+		marked := first.Targets[0]
+		marked.Labels, marked.Finalizers = map[string]string{"new": "true"}, []string{"example.com/new"}
+		mark := binding.Mark{From: first.Targets[0], To: marked}
+		require.NoError(t, w.bindings.Apply(t.Context(), mark))
+		assert.ErrorIs(t, w.bindings.Apply(t.Context(), mark), ports.ErrConflict)
+		require.NoError(t, w.bindings.Apply(t.Context(), binding.Protect{Kind: sb.Kind, Object: sb.Meta}))
+		w.Delete(sb.Ref())
+		second := gather()
+		marked.Meta = second.Targets[0].Meta
+		assert.Equal(t, marked, second.Targets[0])
+		assert.Equal(t, []object.Key{w.key("demo")}, second.Binding.Shoots)
+		require.Len(t, second.Others, 1)
+		cb.Meta = second.Others[0].Meta
+		assert.Equal(t, cb, second.Others[0])
+
+		assert.ErrorIs(t, w.bindings.Apply(t.Context(), binding.Release{Kind: sb.Kind, Object: sb.Meta}), ports.ErrConflict)
+		require.NoError(t, w.bindings.Apply(t.Context(), binding.Release{Kind: sb.Kind, Object: second.Binding.Meta}))
+		assert.Zero(t, gather())
+	})
+}
+
+func TestShootsPort(t *testing.T) {
+	onBoth(t, func(t *testing.T, w world) {
+		on := seed.Name(w.name)
+		w.PutSeed(seed.Seed{Meta: at(object.Key{Name: w.name}), Provider: "local"})
+		s := w.newShoot(t, "demo", "")
+		w.newShoot(t, "placed", on)
+		eventually(t, func(c *assert.CollectT) {
+			candidate := must(w.seeds.Seed(t.Context(), on))(c)
+			assert.Contains(c, must(w.shoots.Placement(t.Context(), s.Key))(c).Candidates, shoot.Candidate{Seed: candidate, Shoots: 1})
+		})
+
+		require.NoError(t, w.shoots.Apply(t.Context(), shoot.Bind{Shoot: s.Meta, Seed: on}))
+		assert.ErrorIs(t, w.shoots.Apply(t.Context(), shoot.SetStatus{Shoot: s, Status: shoot.Status{ObservedGeneration: 1}}), ports.ErrConflict)
+		assert.Len(t, must(w.shoots.OnSeed(t.Context(), on))(t), 2)
+		facts := must(w.shoots.Facts(t.Context(), s.Key, ports.Cached))(t)
+		assert.Equal(t, []any{w.name, on, ""}, []any{facts.Project, facts.Seed.Name(), facts.MissingProfile})
+		assert.NotEmpty(t, facts.GardenIdentity)
+
+		healthy := object.Condition{Type: shoot.APIServerAvailable, Status: object.True, Reason: "Fine", Message: "It is.", Transitioned: noon, Updated: noon}
+		require.NoError(t, w.shoots.Apply(t.Context(), shoot.SetCondition{Shoot: s.Meta, Condition: healthy}))
+		require.NoError(t, w.shoots.Apply(t.Context(), shoot.Protect{Shoot: s.Meta}))
+		failed := shoot.Status{
+			Operation:          shoot.Operation{Type: shoot.Create, State: shoot.Error, Progress: 40, Description: "It broke.", Updated: noon},
+			Errors:             []shoot.StepError{{Step: "a step", Description: "It broke.", Codes: []shoot.ErrorCode{shoot.ConfigurationProblem}, Updated: noon}},
+			ObservedGeneration: 2, Operator: object.Operator{ID: "a", Name: "b", Version: "c"}, Seed: on,
+			TechnicalID: "shoot--a--b", UID: s.UID, ClusterIdentity: "identity", RetryCycleStart: noon, URL: "https://a.invalid",
+		}
+		cleared := failed
+		cleared.Errors, cleared.RetryCycleStart, cleared.Operation.Progress = nil, time.Time{}, 0
+		for _, status := range []shoot.Status{failed, cleared} {
+			require.NoError(t, w.shoots.Apply(t.Context(), shoot.SetStatus{Shoot: w.shoot(t, "demo"), Status: status}))
+			s = must(w.shoots.Shoot(t.Context(), s.Key))(t)
+			assert.Equal(t, status, s.Status)
+			assert.Equal(t, healthy, s.APIServer, "the lifecycle leaves conditions alone")
+		}
+
+		w.Delete(object.Ref{Kind: object.Shoot, Key: s.Key})
+		assert.Greater(t, w.shoot(t, "demo").Generation, s.Generation)
+		assert.ErrorIs(t, w.shoots.Apply(t.Context(), shoot.Release{Shoot: s.Meta}), ports.ErrConflict)
+		require.NoError(t, w.shoots.Apply(t.Context(), shoot.Release{Shoot: w.shoot(t, "demo").Meta}))
+		assert.False(t, w.shoot(t, "demo").Exists())
+	})
+}
+
+func TestShootCAsPort(t *testing.T) {
+	onBoth(t, func(t *testing.T, w world) {
+		s := w.newShoot(t, "demo", "")
+		for _, access := range []shoot.Access{{ClusterCA: "a", ClientCA: "b", ClientCAKey: "c"}, {ClusterCA: "d", ClientCA: "e", ClientCAKey: "f"}} {
+			require.NoError(t, w.cas.Publish(t.Context(), s.Meta, access))
+			assert.Equal(t, access, w.PublishedCAs(s.Key))
+		}
+		for range 2 {
+			require.NoError(t, w.cas.Withdraw(t.Context(), s.Meta))
+			assert.Zero(t, w.PublishedCAs(s.Key))
+		}
+	})
+}
+
+func TestSeedsPort(t *testing.T) {
+	onBoth(t, func(t *testing.T, w world) {
+		name := seed.Name(w.name)
+		var s seed.Seed
+		assert.False(t, must(w.seeds.Seed(t.Context(), name))(t).Exists())
+		w.PutSeed(seed.Seed{Meta: at(object.Key{Name: w.name}), Provider: "aws"})
+		eventually(t, func(c *assert.CollectT) {
+			s = must(w.seeds.Seed(t.Context(), name))(c)
+			assert.Equal(c, "aws", s.Provider)
+		})
+
+		for _, now := range []time.Time{noon, noon.Add(time.Second)} {
+			require.NoError(t, w.seeds.Apply(t.Context(), seed.RenewLease{Seed: s.Meta, At: now}))
+			assert.Equal(t, now, w.LeaseRenewed(name))
+		}
+		set := seed.SetStatus{Seed: s.Meta, Status: seed.Status{
+			Operator: object.Operator{ID: "a", Name: "b", Version: "c"}, ObservedGeneration: 1, Cluster: seed.Cluster{KubernetesVersion: "d", Identity: "e"},
+			Ready: object.Condition{Type: seed.GardenletReady, Status: object.True, Reason: "Fine", Message: "It is.", Transitioned: noon, Updated: noon},
+		}}
+		require.NoError(t, w.seeds.Apply(t.Context(), set))
+		assert.Equal(t, set.Status, must(w.seeds.Seed(t.Context(), name))(t).Status)
+		assert.ErrorIs(t, w.seeds.Apply(t.Context(), set), ports.ErrConflict)
+	})
+}
+
+func TestInstallationsPort(t *testing.T) {
+	onBoth(t, func(t *testing.T, w world) {
+		gather := func() extension.Facts {
+			return cachedCatchesUp(t, func(fresh ports.Freshness) (extension.Facts, error) {
+				return w.installations.Facts(t.Context(), w.name, fresh)
+			})
+		}
+		m, resources := at(object.Key{Name: w.name}), []extension.Resource{{Kind: "Worker", Type: w.name}}
+		assert.Zero(t, gather())
+		w.PutInstallation(fake.Installation{Installation: extension.Installation{Meta: m, Seed: "local"}, Registration: w.name})
+		assert.False(t, gather().Registration.Exists())
+		w.PutRegistration(extension.Registration{Meta: m, Resources: resources})
+		facts := gather()
+		assert.Equal(t, resources, facts.Registration.Resources)
+		assert.EqualValues(t, "local", facts.Installation.Seed)
+
+		set := extension.SetRequired{Installation: facts.Installation.Meta, Condition: object.Condition{
+			Type: extension.Required, Status: object.False, Reason: "Unused", Message: "It is.", Transitioned: noon, Updated: noon,
+		}}
+		require.NoError(t, w.installations.Apply(t.Context(), set))
+		assert.Equal(t, set.Condition, gather().Installation.Required)
+		assert.ErrorIs(t, w.installations.Apply(t.Context(), set), ports.ErrConflict)
+	})
+}
+
+func TestEventsPort(t *testing.T) {
+	onBoth(t, func(t *testing.T, w world) {
+		events := []object.Event{
+			object.Warning(object.Shoot, w.newShoot(t, "demo", "").Meta, "Broken", "100%s broken"),
+			object.Normal(object.Project, w.project(t, w.name).Project.Meta, "Fine", "It is."),
+		}
+		for _, e := range events {
+			w.events.Record(e)
+		}
+		eventually(t, func(c *assert.CollectT) { assert.Subset(c, w.Events(), events) })
+	})
+}
