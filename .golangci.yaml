@@ -54,6 +54,8 @@ linters:
             - {pkg: sigs.k8s.io/controller-runtime$, desc: its root package adds a global flag}
   exclusions:
     rules:
+      # Espalier serves what Gardener has deprecated, for as long as users send it.
+      - {linters: [staticcheck], text: "SA1019: .*github.com/gardener/gardener/pkg/apis"}
       # A test that tells a story reads best in one piece.
       - {path: _test\.go, linters: [funlen, gocognit]}
 formatters:

@@ -15,6 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/espalier-project/espalier/adapters/k8s/install"
+	"github.com/espalier-project/espalier/app"
 	"github.com/espalier-project/espalier/domain/binding"
 	"github.com/espalier-project/espalier/domain/object"
 	"github.com/espalier-project/espalier/domain/shoot"
@@ -23,6 +24,11 @@ import (
 
 // Follow gives up on objects once none has changed for this long.
 const followPatience = 45 * time.Second
+
+var controllerOf = map[object.Kind]app.Controller{
+	object.Project: app.ProjectController, object.Shoot: app.ShootController,
+	object.Secret: app.SecretBindingController, object.SecretBinding: app.SecretBindingController,
+}
 
 // Standing is how one object is doing.
 type Standing struct {
@@ -37,8 +43,9 @@ type Standing struct {
 func (s Standing) String() string { return fmt.Sprintf("%s %s: %s", s.Ref.Kind, s.Ref.Key, s.State) }
 
 // Follow reports the progress of the manifest's Projects and SecretBindings, and
-// of every Shoot, until each is ready or stuck. It returns where they stand.
-func (s *Sandbox) Follow(ctx context.Context, manifest install.Manifest, planes ports.ControlPlanes) ([]Standing, error) {
+// of every Shoot, until each is ready or stuck. It returns where they stand, and
+// leaves out those whose controller does not run.
+func (s *Sandbox) Follow(ctx context.Context, manifest install.Manifest, config app.Config, planes ports.ControlPlanes) ([]Standing, error) {
 	var standings []Standing
 	changed := time.Now()
 	err := wait.PollUntilContextCancel(ctx, 2*pollInterval, true, func(ctx context.Context) (bool, error) {
@@ -47,6 +54,7 @@ func (s *Sandbox) Follow(ctx context.Context, manifest install.Manifest, planes 
 			// A component that has died is being restarted.
 			return time.Since(changed) > followPatience, nil //nolint:nilerr // The garden is no worse for it.
 		}
+		current = slices.DeleteFunc(current, func(s Standing) bool { return !config.Runs(controllerOf[s.Ref.Kind]) })
 		for _, standing := range current {
 			if !standing.Ready && !standing.stuck && !slices.Contains(standings, standing) {
 				s.progress(standing.String())

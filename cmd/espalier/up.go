@@ -106,7 +106,7 @@ func (u up) run(ctx context.Context) error {
 		if err := garden.Apply(ctx, u.manifest); err != nil {
 			return err
 		}
-		standings, err := garden.Follow(ctx, u.manifest, host)
+		standings, err := garden.Follow(ctx, u.manifest, u.config, host)
 		if err == nil {
 			u.summarise(garden.Kubeconfig(), runtime.URLs()[0], standings)
 		}

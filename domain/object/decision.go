@@ -13,7 +13,7 @@ const (
 	NotOurs Reason = "NotOurs"
 )
 
-// AtOnce, as Decision.Again, asks for the next pass without delay.
+// AtOnce is the Decision.Again that asks for the next pass without delay.
 const AtOnce = time.Nanosecond
 
 // Verdict is where an object stands, in words for its owner.

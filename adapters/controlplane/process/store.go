@@ -50,7 +50,7 @@ func (s store) read() (record, error) {
 	var r record
 	text, err := os.ReadFile(s.join(recordFile))
 	if errors.Is(err, fs.ErrNotExist) {
-		if _, statErr := os.Stat(s.join(controlplane.DataDir)); statErr != nil {
+		if _, statErr := os.Stat(s.join(controlplane.DataDir)); errors.Is(statErr, fs.ErrNotExist) {
 			return r, nil
 		}
 	}

@@ -42,9 +42,9 @@ func NewCA(name string, now time.Time, validity time.Duration) (Pair, error) {
 	return sign(template, nil, nil)
 }
 
-// Issue returns a certificate that ca has signed.
-func (ca Pair) Issue(subject Subject, now time.Time, validity time.Duration) (Pair, error) {
-	signer, err := ca.Parse()
+// Issue returns a certificate that p, a CA, has signed.
+func (p Pair) Issue(subject Subject, now time.Time, validity time.Duration) (Pair, error) {
+	signer, err := p.Parse()
 	if err != nil {
 		return Pair{}, err
 	}

@@ -135,7 +135,7 @@ func (c *Controller[K]) run(ctx context.Context) error {
 	if err := c.prepare(ctx); err != nil {
 		c.queue.ShutDown()
 		if ctx.Err() != nil {
-			return nil //nolint:nilerr // Being stopped during start-up is no failure.
+			return nil // Being stopped during start-up is no failure.
 		}
 		return fmt.Errorf("controller %s: %w", c.options.Name, err)
 	}
@@ -179,11 +179,13 @@ func (c *Controller[K]) work(ctx context.Context) error {
 		Logger:             logr.Discard(),
 		NewQueue:           func(string, workqueue.TypedRateLimiter[K]) workqueue.TypedRateLimitingInterface[K] { return c.queue },
 		Reconciler: reconcile.TypedFunc[K](func(_ context.Context, key K) (reconcile.Result, error) {
-			if ctx.Err() != nil { // The queue closes a moment after the context.
+			select {
+			case <-ctx.Done(): // The queue closes a moment after the context.
 				return reconcile.Result{}, nil
+			default:
+				result, err := c.pass(passes, key)
+				return reconcile.Result{RequeueAfter: result.Again}, err
 			}
-			result, err := c.pass(passes, key)
-			return reconcile.Result{RequeueAfter: result.Again}, err
 		}),
 	})
 	if err != nil {
