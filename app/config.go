@@ -10,6 +10,7 @@ import (
 	gardenv1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 
 	"github.com/espalier-project/espalier/adapters/k8s"
+	"github.com/espalier-project/espalier/domain/project"
 	"github.com/espalier-project/espalier/domain/seed"
 )
 
@@ -20,8 +21,11 @@ type Controller string
 const (
 	ProjectController            Controller = "project"
 	ActivityController           Controller = "project-activity"
+	StaleController              Controller = "project-stale"
+	SizingController             Controller = "project-resourcequota"
 	SecretBindingController      Controller = "secretbinding"
 	CredentialsBindingController Controller = "credentialsbinding"
+	QuotaController              Controller = "quota"
 	SchedulerController          Controller = "scheduler"
 )
 
@@ -35,7 +39,10 @@ const (
 
 // GardenControllers returns those that do the work of gardener-controller-manager.
 func GardenControllers() []Controller {
-	return []Controller{ProjectController, ActivityController, SecretBindingController, CredentialsBindingController}
+	return []Controller{
+		ProjectController, ActivityController, StaleController, SizingController,
+		SecretBindingController, CredentialsBindingController, QuotaController,
+	}
 }
 
 // SeedControllers returns those that do the work of a gardenlet.
@@ -55,6 +62,10 @@ type Config struct {
 	// Workers is the number of passes that each may run at once.
 	Workers          map[Controller]int
 	CacheSyncTimeout time.Duration
+
+	Staleness project.StalePolicy
+	// Quotas are tried in order on each Project.
+	Quotas []project.QuotaRule
 
 	// Seed is the one that the Seed's controllers serve.
 	Seed seed.Name
@@ -77,6 +88,8 @@ type Config struct {
 	Burst int
 }
 
+const day = 24 * time.Hour
+
 // DefaultConfig runs every controller with Gardener's defaults, and opens no port.
 func DefaultConfig() Config {
 	workers := map[Controller]int{SeedController: 1, ShootController: 20, CareController: 20, RequiredController: 1, SchedulerController: 1}
@@ -85,7 +98,8 @@ func DefaultConfig() Config {
 	}
 	return Config{
 		Controllers: AllControllers(), Workers: workers, CacheSyncTimeout: 2 * time.Minute,
-		Seed: "local", HeartbeatPeriod: 2 * time.Second,
+		Staleness: project.StalePolicy{MinimumLifetime: 30 * day, GracePeriod: 14 * day, Expiration: 90 * day, SyncPeriod: 12 * time.Hour},
+		Seed:      "local", HeartbeatPeriod: 2 * time.Second,
 		ShootSyncPeriod: time.Hour, ShootRetryDuration: 12 * time.Hour, CarePeriod: time.Minute,
 		QPS: -1,
 	}

@@ -16,6 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 	componentbase "k8s.io/component-base/config/v1alpha1"
 
+	"github.com/espalier-project/espalier/adapters/k8s"
 	"github.com/espalier-project/espalier/domain/seed"
 )
 
@@ -31,7 +32,9 @@ func (c *Config) readControllerManager(r *keyReader) error {
 	}
 	controllermanager.SetObjectDefaults_ControllerManagerConfiguration(file)
 	controllers := file.Controllers
-	c.readWorkers(r, "project", controllers.Project.ConcurrentSyncs, ProjectController, ActivityController)
+	c.readWorkers(r, "project", controllers.Project.ConcurrentSyncs, ProjectController, ActivityController, StaleController, SizingController)
+	c.readProjects(r, controllers.Project)
+	c.readWorkers(r, "quota", controllers.Quota.ConcurrentSyncs, QuotaController)
 	c.readWorkers(r, "secretBinding", controllers.SecretBinding.ConcurrentSyncs, SecretBindingController)
 	c.readWorkers(r, "credentialsBinding", controllers.CredentialsBinding.ConcurrentSyncs, CredentialsBindingController)
 	readPeriod(r, "controllers.cacheSyncTimeout", controllers.CacheSyncTimeout, &c.CacheSyncTimeout)
@@ -40,6 +43,34 @@ func (c *Config) readControllerManager(r *keyReader) error {
 	c.readServer(r, "server.healthProbes", file.Server.HealthProbes.BindAddress, int(file.Server.HealthProbes.Port))
 	c.readServer(r, "server.metrics", file.Server.Metrics.BindAddress, int(file.Server.Metrics.Port))
 	return nil
+}
+
+func (c *Config) readProjects(r *keyReader, file *controllermanager.ProjectControllerConfiguration) {
+	const section = "controllers.project."
+	readDays(r, section+"minimumLifetimeDays", *file.MinimumLifetimeDays, &c.Staleness.MinimumLifetime)
+	readDays(r, section+"staleGracePeriodDays", *file.StaleGracePeriodDays, &c.Staleness.GracePeriod)
+	readDays(r, section+"staleExpirationTimeDays", *file.StaleExpirationTimeDays, &c.Staleness.Expiration)
+	readPeriod(r, section+"staleSyncPeriod", file.StaleSyncPeriod, &c.Staleness.SyncPeriod)
+	r.use(section+"quotas", "")
+	for i, quota := range file.Quotas {
+		key := fmt.Sprintf("%squotas[%d].", section, i)
+		rule, err := k8s.NewQuotaRule(quota.ProjectSelector, &quota.Config)
+		if err != nil {
+			r.use(key+"projectSelector", err.Error())
+		}
+		for resource, limit := range quota.Config.Spec.Hard {
+			r.use(key+"config.spec.hard."+string(resource), unless(limit.Sign() >= 0, "must not be negative"))
+		}
+		c.Quotas = append(c.Quotas, rule)
+	}
+}
+
+// readDays caps a period that stands for "never", which would otherwise overflow into "at once".
+func readDays(r *keyReader, key string, days int32, into *time.Duration) {
+	const longest = 100_000
+	if r.use(key, unless(days >= 0, "must not be negative")) {
+		*into = time.Duration(min(days, longest)) * day
+	}
 }
 
 func (c *Config) readGardenlet(r *keyReader) error {

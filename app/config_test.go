@@ -57,20 +57,30 @@ controllers:
 	assert.Equal(t, []string{"127.0.0.1:2718", "0.0.0.0:9000", "127.0.0.1:2728", "127.0.0.1:2729"}, config.Addresses)
 }
 
+func TestAPeriodThatStandsForNeverDoesNotOverflow(t *testing.T) {
+	config, _, err := load(t, controllerManager+"controllers: {project: {minimumLifetimeDays: 2147483647, quotas: [{}]}}")
+
+	require.NoError(t, err)
+	assert.Equal(t, 100_000*24*time.Hour, config.Staleness.MinimumLifetime)
+	assert.True(t, config.Quotas[0].Selects(nil), "no selector means all Projects")
+}
+
 func TestAMistakeInTheConfigurationNamesItsKey(t *testing.T) {
 	for text, want := range map[string]string{
-		controllerManager + "controllers: {projekt: {concurrentSyncs: 1}}":                 "controllers.projekt: unknown key",
-		controllerManager + "controllers: {project: {concurrentSyncs: many}}":              "controllers.project.concurrentSyncs: ",
-		controllerManager + "controllers: {project: {concurrentSyncs: 0}}":                 "controllers.project.concurrentSyncs: must be at least 1",
-		controllerManager + "controllers: {project: {quotas: [{}, {config: {spek: {}}}]}}": "controllers.project.quotas[1].config.spek: unknown key",
-		controllerManager + "logLevel: loud":                                               `logLevel: "loud" is not`,
-		controllerManager + "server: {metrics: {port: 70000}}":                             "server.metrics.port: ",
-		gardenlet + "controllers: {shoot: {syncPeriod: hourly}}":                           `controllers.shoot.syncPeriod: time: invalid duration "hourly"`,
-		gardenlet + "controllers: {shootCare: {syncPeriod: -1s}}":                          "controllers.shootCare.syncPeriod: must be more than zero",
-		gardenlet + "seedConfig: {spec: {}}":                                               "seedConfig: metadata.name",
-		gardenlet + "---\n" + gardenlet:                                                    "a second GardenletConfiguration",
-		"{apiVersion: v1, kind: ConfigMap}":                                                "kind ConfigMap of apiVersion v1 is not supported",
-		"# nothing":                                                                        "it is empty",
+		controllerManager + "controllers: {projekt: {concurrentSyncs: 1}}":                                                          "controllers.projekt: unknown key",
+		controllerManager + "controllers: {project: {concurrentSyncs: many}}":                                                       "controllers.project.concurrentSyncs: ",
+		controllerManager + "controllers: {project: {concurrentSyncs: 0}}":                                                          "controllers.project.concurrentSyncs: must be at least 1",
+		controllerManager + "controllers: {project: {quotas: [{}, {config: {spek: {}}}]}}":                                          "controllers.project.quotas[1].config.spek: unknown key",
+		controllerManager + "controllers: {project: {staleGracePeriodDays: -1}}":                                                    "controllers.project.staleGracePeriodDays: must not be negative",
+		controllerManager + "controllers: {project: {quotas: [{projectSelector: {matchExpressions: [{key: a, operator: Near}]}}]}}": "controllers.project.quotas[0].projectSelector: ",
+		controllerManager + "logLevel: loud":                                                                                        `logLevel: "loud" is not`,
+		controllerManager + "server: {metrics: {port: 70000}}":                                                                      "server.metrics.port: ",
+		gardenlet + "controllers: {shoot: {syncPeriod: hourly}}":                                                                    `controllers.shoot.syncPeriod: time: invalid duration "hourly"`,
+		gardenlet + "controllers: {shootCare: {syncPeriod: -1s}}":                                                                   "controllers.shootCare.syncPeriod: must be more than zero",
+		gardenlet + "seedConfig: {spec: {}}":                                                                                        "seedConfig: metadata.name",
+		gardenlet + "---\n" + gardenlet:                                                                                             "a second GardenletConfiguration",
+		"{apiVersion: v1, kind: ConfigMap}":                                                                                         "kind ConfigMap of apiVersion v1 is not supported",
+		"# nothing":                                                                                                                 "it is empty",
 	} {
 		_, _, err := load(t, text)
 		assert.ErrorContains(t, err, want)

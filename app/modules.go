@@ -29,7 +29,13 @@ func Projects() fx.Option {
 	return fx.Module("projects", fx.Provide(k8s.NewProjects), fx.Invoke(func(s shared, projects ports.Projects) error {
 		return errors.Join(
 			s.Config.ifRuns(ProjectController, func(settings k8s.Settings) error {
-				return s.Controllers.AddProjects(settings, &service.Projects{Projects: projects, Events: s.Events})
+				return s.Controllers.AddProjects(settings, &service.Projects{Projects: projects, Events: s.Events, Quotas: s.Config.Quotas})
+			}),
+			s.Config.ifRuns(StaleController, func(settings k8s.Settings) error {
+				return s.Controllers.AddStaleness(settings, &service.Staleness{Projects: projects, Events: s.Events, Clock: s.Clock, Policy: s.Config.Staleness})
+			}),
+			s.Config.ifRuns(SizingController, func(settings k8s.Settings) error {
+				return s.Controllers.AddSizing(settings, &service.Sizing{Projects: projects, Events: s.Events})
 			}),
 			s.Config.ifRuns(ActivityController, func(settings k8s.Settings) error {
 				return s.Controllers.AddActivity(settings, &service.Activity{Projects: projects, Events: s.Events, Clock: s.Clock}, s.Clock)
@@ -38,7 +44,7 @@ func Projects() fx.Option {
 	}))
 }
 
-// Bindings runs the controllers of SecretBindings and CredentialsBindings.
+// Bindings runs the controllers of SecretBindings, CredentialsBindings and Quotas.
 func Bindings() fx.Option {
 	return fx.Module("bindings", fx.Provide(k8s.NewBindings), fx.Invoke(func(s shared, bindings ports.Bindings) error {
 		add := func(kind object.Kind) func(k8s.Settings) error {
@@ -49,6 +55,9 @@ func Bindings() fx.Option {
 		return errors.Join(
 			s.Config.ifRuns(SecretBindingController, add(object.SecretBinding)),
 			s.Config.ifRuns(CredentialsBindingController, add(object.CredentialsBinding)),
+			s.Config.ifRuns(QuotaController, func(settings k8s.Settings) error {
+				return s.Controllers.AddQuotas(settings, &service.Quotas{Bindings: bindings, Events: s.Events})
+			}),
 		)
 	}))
 }

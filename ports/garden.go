@@ -17,12 +17,16 @@ type Projects interface {
 	Facts(ctx context.Context, name string, fresh Freshness) (project.Facts, error)
 	// OfNamespace returns the Project whose spec.namespace is the given one.
 	OfNamespace(ctx context.Context, namespace string) (project.Project, error)
+	Usage(ctx context.Context, name string, fresh Freshness) (project.Usage, error)
+	// Sizing is about one ResourceQuota.
+	Sizing(context.Context, object.Key) (project.Sizing, error)
 	Apply(context.Context, project.Change) error
 }
 
 // Bindings is the garden's bindings of both kinds, with their targets.
 type Bindings interface {
 	Facts(context.Context, object.Ref, Freshness) (binding.Facts, error)
+	Quota(context.Context, object.Key, Freshness) (binding.QuotaFacts, error)
 	Apply(context.Context, binding.Change) error
 }
 

@@ -156,6 +156,75 @@ func TestProjectsPort_Access(t *testing.T) {
 	})
 }
 
+func TestProjectsPort_UsageAndStaleness(t *testing.T) {
+	onBoth(t, func(t *testing.T, w world) {
+		gather := func() project.Usage {
+			return cachedCatchesUp(t, func(fresh ports.Freshness) (project.Usage, error) {
+				return w.projects.Usage(t.Context(), w.name, fresh)
+			})
+		}
+		secret := object.Ref{Kind: object.Secret, Key: w.key("cloud")}
+		used := binding.Binding{Kind: object.SecretBinding, Meta: at(w.key("used")), Credentials: secret, Providers: []string{"local"}}
+		unused := used
+		unused.Key.Name = "unused"
+		w.PutTarget(binding.Target{Kind: secret.Kind, Meta: at(secret.Key)})
+		w.PutBinding(used)
+		w.PutBinding(unused)
+		w.PutShoot(fake.Shoot{Shoot: shoot.Shoot{Meta: at(w.key("demo"))}, Binding: used.Ref()})
+		w.PutBackupEntry(w.key("backup"))
+		first := gather()
+		assert.True(t, first.Namespace.Exists())
+		assert.Equal(t, []object.Ref{{Kind: object.Shoot, Key: w.key("demo")}, {Kind: object.BackupEntry, Key: w.key("backup")}}, first.Residents)
+		require.Len(t, first.Loans, 1)
+		assert.Equal(t, []any{secret, []object.Key{w.key("demo")}}, []any{first.Loans[0].Target.Ref(), first.Loans[0].Shoots})
+
+		for _, staleness := range []project.Staleness{{Since: noon, AutoDelete: noon.Add(time.Hour)}, {Since: noon}, {}} {
+			require.NoError(t, w.projects.Apply(t.Context(), project.SetStaleness{Project: gather().Project.Meta, Staleness: staleness}))
+			assert.Equal(t, staleness, gather().Project.Staleness)
+		}
+
+		assert.ErrorIs(t, w.projects.Apply(t.Context(), project.Delete{Project: first.Project.Meta, At: noon}), ports.ErrConflict)
+		require.NoError(t, w.projects.Apply(t.Context(), project.Delete{Project: gather().Project.Meta, At: noon}))
+		assert.Zero(t, gather())
+	})
+}
+
+func TestProjectsPort_TheResourceQuota(t *testing.T) {
+	onBoth(t, func(t *testing.T, w world) {
+		p := w.project(t, w.name).Project.Meta
+		quota := project.ResourceQuota{
+			Meta: at(w.key("gardener")), Owner: p.UID, Labels: map[string]string{"a": "b"}, Annotations: map[string]string{"c": "d"},
+			Hard: map[string]project.Quantity{"count/secrets": "10", "count/configmaps": "5"},
+		}
+		// kube-controller-manager writes the quota's status, so a write may take a second try.
+		apply := func(change func(object.Meta) project.Change) {
+			eventually(t, func(c *assert.CollectT) {
+				assert.NoError(c, w.projects.Apply(t.Context(), change(w.project(t, w.name).Quota.Meta)))
+			})
+		}
+		w.newShoot(t, "demo", "")
+		require.NoError(t, w.projects.Apply(t.Context(), project.PutResourceQuota{Project: p, Quota: quota}))
+		assert.ErrorIs(t, w.projects.Apply(t.Context(), project.PutResourceQuota{Project: p, Quota: quota}), ports.ErrConflict)
+		first := w.project(t, w.name).Quota.Meta
+
+		delete(quota.Hard, "count/configmaps")
+		apply(func(seen object.Meta) project.Change {
+			quota.Meta = seen
+			return project.PutResourceQuota{Project: p, Quota: quota}
+		})
+		apply(func(seen object.Meta) project.Change {
+			return project.Resize{Quota: seen, Annotations: map[string]string{"e": "f"}, Limits: map[string]int64{"count/secrets": 20}}
+		})
+		assert.ErrorIs(t, w.projects.Apply(t.Context(), project.Resize{Quota: first, Limits: map[string]int64{"count/secrets": 1}}), ports.ErrConflict)
+
+		sizing := must(w.projects.Sizing(t.Context(), quota.Key))(t)
+		assert.Equal(t, project.Sizing{
+			Quota: sizing.Quota, Annotations: map[string]string{"c": "d", "e": "f"}, Limits: map[string]int64{"count/secrets": 20}, InProject: true, Shoots: 1,
+		}, sizing)
+		assert.Equal(t, p.UID, w.project(t, w.name).Quota.Owner)
+	})
+}
+
 func TestBindingsPort(t *testing.T) {
 	onBoth(t, func(t *testing.T, w world) {
 		secret, quota := object.Ref{Kind: object.Secret, Key: w.key("cloud")}, object.Ref{Kind: object.Quota, Key: w.key("trial")}
@@ -172,6 +241,7 @@ func TestBindingsPort(t *testing.T) {
 		w.PutBinding(sb)
 		w.PutBinding(cb)
 		w.PutShoot(fake.Shoot{Shoot: shoot.Shoot{Meta: at(w.key("demo"))}, Binding: sb.Ref()})
+		require.NoError(t, w.bindings.Apply(t.Context(), binding.Protect{Kind: sb.Kind, Object: gather().Binding.Meta}))
 		w.Delete(quota)
 		first := gather()
 		sb.Meta = first.Binding.Meta
@@ -183,7 +253,6 @@ func TestBindingsPort(t *testing.T) {
 		mark := binding.Mark{From: first.Targets[0], To: marked}
 		require.NoError(t, w.bindings.Apply(t.Context(), mark))
 		assert.ErrorIs(t, w.bindings.Apply(t.Context(), mark), ports.ErrConflict)
-		require.NoError(t, w.bindings.Apply(t.Context(), binding.Protect{Kind: sb.Kind, Object: sb.Meta}))
 		w.Delete(sb.Ref())
 		second := gather()
 		marked.Meta = second.Targets[0].Meta
@@ -193,8 +262,33 @@ func TestBindingsPort(t *testing.T) {
 		cb.Meta = second.Others[0].Meta
 		assert.Equal(t, cb, second.Others[0])
 
+		w.Delete(object.Ref{Kind: object.Shoot, Key: w.key("demo")})
 		assert.ErrorIs(t, w.bindings.Apply(t.Context(), binding.Release{Kind: sb.Kind, Object: sb.Meta}), ports.ErrConflict)
 		require.NoError(t, w.bindings.Apply(t.Context(), binding.Release{Kind: sb.Kind, Object: second.Binding.Meta}))
+		assert.Zero(t, gather())
+	})
+}
+
+func TestBindingsPort_AQuota(t *testing.T) {
+	onBoth(t, func(t *testing.T, w world) {
+		secret, quota := object.Ref{Kind: object.Secret, Key: w.key("cloud")}, object.Ref{Kind: object.Quota, Key: w.key("trial")}
+		b := binding.Binding{Kind: object.CredentialsBinding, Meta: at(w.key("b")), Credentials: secret, Quotas: []object.Key{quota.Key}, Providers: []string{"local"}}
+		gather := func() binding.QuotaFacts {
+			return cachedCatchesUp(t, func(fresh ports.Freshness) (binding.QuotaFacts, error) {
+				return w.bindings.Quota(t.Context(), quota.Key, fresh)
+			})
+		}
+		w.PutTarget(binding.Target{Kind: secret.Kind, Meta: at(secret.Key)})
+		w.PutTarget(binding.Target{Kind: quota.Kind, Meta: at(quota.Key)})
+		w.PutBinding(b)
+		first := gather().Quota
+
+		require.NoError(t, w.bindings.Apply(t.Context(), binding.Protect{Kind: quota.Kind, Object: first}))
+		w.Delete(quota)
+
+		assert.Equal(t, []object.Ref{b.Ref()}, gather().Listers)
+		assert.ErrorIs(t, w.bindings.Apply(t.Context(), binding.Release{Kind: quota.Kind, Object: first}), ports.ErrConflict)
+		require.NoError(t, w.bindings.Apply(t.Context(), binding.Release{Kind: quota.Kind, Object: gather().Quota}))
 		assert.Zero(t, gather())
 	})
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	authenticationv1alpha1 "github.com/gardener/gardener/pkg/apis/authentication/v1alpha1"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -32,7 +33,9 @@ func connect(t *testing.T, kubeconfig string) cluster {
 	config, err := clientcmd.BuildConfigFromFlags("", kubeconfig)
 	require.NoError(t, err)
 	config.QPS, config.WarningHandlerWithContext = -1, rest.NoWarnings{}
-	c, err := client.New(config, client.Options{Scheme: k8s.NewScheme()})
+	scheme := k8s.NewScheme()
+	require.NoError(t, authenticationv1alpha1.AddToScheme(scheme))
+	c, err := client.New(config, client.Options{Scheme: scheme})
 	require.NoError(t, err)
 	return cluster{c, kubeconfig, config}
 }

@@ -38,6 +38,7 @@ type user interface {
 	PutNamespace(project.Namespace)
 	PutTarget(binding.Target)
 	PutBinding(binding.Binding)
+	PutBackupEntry(object.Key)
 	PutShoot(fake.Shoot)
 	PutSeed(seed.Seed)
 	PutRegistration(extension.Registration)
@@ -187,6 +188,8 @@ func (r realUser) PutBinding(b binding.Binding) {
 		CredentialsRef: corev1.ObjectReference{APIVersion: "v1", Kind: "Secret", Namespace: target.Namespace, Name: target.Name}})
 }
 
+func (r realUser) PutBackupEntry(key object.Key) { r.create(key, &gardenv1beta1.BackupEntry{}) }
+
 func (r realUser) PutShoot(s fake.Shoot) {
 	o := minimalShoot("", "")
 	o.Spec.SeedName, o.Spec.SecretBindingName = optional(string(s.Seed)), optional(s.Binding.Key.Name)
@@ -222,7 +225,11 @@ func (r realUser) Delete(ref object.Ref) {
 	o := blankOf(ref.Kind)
 	o.SetNamespace(ref.Key.Namespace)
 	o.SetName(ref.Key.Name)
-	r.api.confirmAndDelete(r.t, o)
+	if ref.Kind == object.Project || ref.Kind == object.Shoot {
+		r.api.confirmAndDelete(r.t, o)
+		return
+	}
+	require.NoError(r.t, r.api.Delete(r.ctx(), o))
 }
 
 func (r realUser) PublishedCAs(key object.Key) shoot.Access {

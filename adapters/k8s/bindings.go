@@ -17,7 +17,8 @@ import (
 	"github.com/espalier-project/espalier/ports"
 )
 
-// bindingsByTarget has an index for each kind of binding. Its values are refText's.
+// bindingsByTarget has an index for each kind of binding. Each binding is
+// under the Ref of each of its targets, and under that target's namespace.
 var bindingsByTarget = map[object.Kind]index[client.Object]{
 	object.SecretBinding: {
 		name: "secretbindings-by-target", blank: &gardenv1beta1.SecretBinding{}, list: &gardenv1beta1.SecretBindingList{}, values: targetsOf,
@@ -29,9 +30,10 @@ var bindingsByTarget = map[object.Kind]index[client.Object]{
 
 var bindingKinds = []object.Kind{object.SecretBinding, object.CredentialsBinding}
 
-func targetsOf(o client.Object) []string { return convert(bindingOf(o).Targets(), refText) }
-
-func refText(ref object.Ref) string { return string(ref.Kind) + "/" + ref.Key.String() }
+func targetsOf(o client.Object) []string {
+	targets := bindingOf(o).Targets()
+	return append(convert(targets, object.Ref.String), convert(targets, func(t object.Ref) string { return t.Key.Namespace })...)
+}
 
 func blankBinding(kind object.Kind) client.Object {
 	return bindingsByTarget[kind].blank.DeepCopyObject().(client.Object)
@@ -72,9 +74,26 @@ func (c *Cluster) withShoots(ctx context.Context, fresh ports.Freshness, b bindi
 	if !b.Terminating {
 		return b, nil
 	}
-	shoots, err := shootsByBinding.find(ctx, c, fresh, b.Key.Namespace, refText(b.Ref()))
-	b.Shoots = keysOf(shoots)
+	var err error
+	b.Shoots, err = c.usersOf(ctx, fresh, b)
 	return b, err
+}
+
+func (c *Cluster) usersOf(ctx context.Context, fresh ports.Freshness, b binding.Binding) ([]object.Key, error) {
+	shoots, err := shootsByBinding.find(ctx, c, fresh, b.Key.Namespace, b.Ref().String())
+	return keysOf(shoots), err
+}
+
+func (g bindings) Quota(ctx context.Context, key object.Key, fresh ports.Freshness) (binding.QuotaFacts, error) {
+	quota, err := g.target(ctx, fresh, object.Ref{Kind: object.Quota, Key: key})
+	if err != nil || !quota.Exists() {
+		return binding.QuotaFacts{}, err
+	}
+	var listers []binding.Binding
+	if quota.Terminating {
+		listers, err = g.bindingsBy(ctx, fresh, quota.Ref().String())
+	}
+	return binding.QuotaFacts{Quota: quota.Meta, Listers: convert(listers, binding.Binding.Ref)}, err
 }
 
 func (c *Cluster) target(ctx context.Context, fresh ports.Freshness, ref object.Ref) (binding.Target, error) {
@@ -85,11 +104,11 @@ func (c *Cluster) target(ctx context.Context, fresh ports.Freshness, ref object.
 	return target, err
 }
 
-// bindingsTo returns the bindings of both kinds that refer to any of the targets.
-func (c *Cluster) bindingsTo(ctx context.Context, fresh ports.Freshness, targets ...object.Ref) ([]binding.Binding, error) {
+// bindingsBy returns the bindings of both kinds under any of the values of bindingsByTarget.
+func (c *Cluster) bindingsBy(ctx context.Context, fresh ports.Freshness, values ...string) ([]binding.Binding, error) {
 	var all []binding.Binding
 	for _, kind := range bindingKinds {
-		found, err := bindingsByTarget[kind].find(ctx, c, fresh, "", convert(targets, refText)...)
+		found, err := bindingsByTarget[kind].find(ctx, c, fresh, "", values...)
 		if err != nil {
 			return nil, err
 		}
@@ -99,7 +118,7 @@ func (c *Cluster) bindingsTo(ctx context.Context, fresh ports.Freshness, targets
 }
 
 func (g bindings) sharing(ctx context.Context, fresh ports.Freshness, b binding.Binding) ([]binding.Binding, error) {
-	others, err := g.bindingsTo(ctx, fresh, b.Targets()...)
+	others, err := g.bindingsBy(ctx, fresh, convert(b.Targets(), object.Ref.String)...)
 	others = slices.DeleteFunc(others, func(other binding.Binding) bool { return other.Ref() == b.Ref() })
 	for i := 0; err == nil && i < len(others); i++ {
 		others[i], err = g.withShoots(ctx, fresh, others[i])
@@ -110,13 +129,21 @@ func (g bindings) sharing(ctx context.Context, fresh ports.Freshness, b binding.
 func (g bindings) Apply(ctx context.Context, change binding.Change) error {
 	switch c := change.(type) {
 	case binding.Protect:
-		return g.protect(ctx, blankBinding(c.Kind), c.Object)
+		return g.protect(ctx, blankHolder(c.Kind), c.Object)
 	case binding.Release:
-		return g.release(ctx, blankBinding(c.Kind), c.Object)
+		return g.release(ctx, blankHolder(c.Kind), c.Object)
 	case binding.Mark:
 		return asConflict(g.cached.Patch(ctx, apiTarget(c.To), lockedPatch(apiTarget(c.From))))
 	}
 	return fmt.Errorf("unknown change %T", change)
+}
+
+// blankHolder returns a binding or a Quota in the form in which it is cached.
+func blankHolder(kind object.Kind) client.Object {
+	if kind == object.Quota {
+		return metadataOf(gvkOf(kind))
+	}
+	return blankBinding(kind)
 }
 
 func apiTarget(t binding.Target) client.Object {

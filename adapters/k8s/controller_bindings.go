@@ -36,12 +36,23 @@ func (c *Controllers) AddBindings(s Settings, kind object.Kind, bindings *servic
 	for _, target := range targets {
 		watches = append(watches, kit.Map(garden.cache(), metadataOf(gvkOf(target)),
 			func(ctx context.Context, o *metav1.PartialObjectMetadata) ([]object.Key, error) {
-				return bindingsByTarget[kind].keys(ctx, garden, "", refText(object.Ref{Kind: target, Key: keyOf(o)}))
+				return bindingsByTarget[kind].keys(ctx, garden, "", object.Ref{Kind: target, Key: keyOf(o)}.String())
 			}, when(marksChanged[*metav1.PartialObjectMetadata])))
 	}
 	return c.addPlain(s, func(ctx context.Context, key object.Key) (time.Duration, error) {
 		return bindings.Reconcile(ctx, object.Ref{Kind: kind, Key: key})
 	}, watches...)
+}
+
+// AddQuotas runs service.Quotas.
+func (c *Controllers) AddQuotas(s Settings, quotas Reconciler) error {
+	watches := []watch{kit.Self[object.Key](c.Garden.cache(), metadataOf(gvkOf(object.Quota)))}
+	for _, kind := range bindingKinds {
+		watches = append(watches, kit.Map(c.Garden.cache(), blankBinding(kind), func(_ context.Context, b client.Object) ([]object.Key, error) {
+			return bindingOf(b).Quotas, nil
+		}, when(never[client.Object])))
+	}
+	return c.addPlain(s, quotas.Reconcile, watches...)
 }
 
 func bindingChanged(before, after *gardenv1beta1.Shoot) bool {

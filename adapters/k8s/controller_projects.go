@@ -25,14 +25,79 @@ func (c *Controllers) AddProjects(s Settings, service Reconciler) error {
 		return kit.Owner[object.Key](garden.cluster, kind, []client.Object{&gardenv1beta1.Project{}}, notCreated[client.Object]())
 	}
 	return c.addPlain(s, service.Reconcile,
-		kit.Self[object.Key](garden.cache(), &gardenv1beta1.Project{}, when(specChanged[*gardenv1beta1.Project])),
-		kit.Map(garden.cache(), &corev1.Namespace{}, func(ctx context.Context, n *corev1.Namespace) ([]object.Key, error) {
-			return projectsByNamespace.keys(ctx, garden, "", n.Name)
-		}),
+		kit.Self[object.Key](garden.cache(), &gardenv1beta1.Project{}, when(func(before, after *gardenv1beta1.Project) bool {
+			return specChanged(before, after) || marksChanged(before, after)
+		})),
+		namespaces(garden),
 		kit.Map(garden.cache(), &gardenv1beta1.Shoot{}, projectAround[*gardenv1beta1.Shoot](garden),
 			notCreated[*gardenv1beta1.Shoot](), when(never[*gardenv1beta1.Shoot])),
-		owned(&rbacv1.ClusterRole{}), owned(&rbacv1.ClusterRoleBinding{}), owned(&rbacv1.RoleBinding{}),
+		owned(&rbacv1.ClusterRole{}), owned(&rbacv1.ClusterRoleBinding{}), owned(&rbacv1.RoleBinding{}), owned(&corev1.ResourceQuota{}),
 	)
+}
+
+func namespaces(garden *Cluster) watch {
+	return kit.Map(garden.cache(), &corev1.Namespace{}, func(ctx context.Context, n *corev1.Namespace) ([]object.Key, error) {
+		return projectsByNamespace.keys(ctx, garden, "", n.Name)
+	})
+}
+
+// AddSizing runs service.Sizing.
+func (c *Controllers) AddSizing(s Settings, service Reconciler) error {
+	garden := c.Garden
+	return c.addPlain(s, service.Reconcile,
+		kit.Self[object.Key](garden.cache(), &corev1.ResourceQuota{}),
+		kit.Map(garden.cache(), &gardenv1beta1.Project{}, func(ctx context.Context, p *gardenv1beta1.Project) ([]object.Key, error) {
+			found, err := listAs[*corev1.ResourceQuota](ctx, garden.cache(), &corev1.ResourceQuotaList{}, client.InNamespace(project.NamespaceName(projectOf(p))))
+			return keysOf(found), err
+		}, when(specChanged[*gardenv1beta1.Project])),
+		cacheOnly(garden, &gardenv1beta1.Shoot{}),
+	)
+}
+
+// AddStaleness runs service.Staleness.
+func (c *Controllers) AddStaleness(s Settings, service Reconciler) error {
+	garden := c.Garden
+	watches := []watch{
+		kit.Self[object.Key](garden.cache(), &gardenv1beta1.Project{}),
+		namespaces(garden),
+		kit.Map(garden.cache(), &gardenv1beta1.Shoot{}, projectsUsedBy(garden), when(bindingChanged)),
+	}
+	for _, kind := range bindingKinds {
+		watches = append(watches, kit.Map(garden.cache(), blankBinding(kind), func(ctx context.Context, b client.Object) ([]object.Key, error) {
+			return projectsOfAll(ctx, garden, bindingOf(b).Targets())
+		}, when(never[client.Object])))
+	}
+	for _, kind := range []object.Kind{object.BackupEntry, object.Secret, object.InternalSecret, object.WorkloadIdentity, object.Quota} {
+		watches = append(watches, kit.Map(garden.cache(), client.Object(metadataOf(gvkOf(kind))), projectAround[client.Object](garden), when(marksChanged[client.Object])))
+	}
+	return c.addPlain(s, service.Reconcile, watches...)
+}
+
+// projectsUsedBy maps a Shoot to its own Project, and to those whose credentials or Quotas it uses.
+func projectsUsedBy(garden *Cluster) func(context.Context, *gardenv1beta1.Shoot) ([]object.Key, error) {
+	return func(ctx context.Context, s *gardenv1beta1.Shoot) ([]object.Key, error) {
+		used := []object.Ref{{Kind: object.Shoot, Key: keyOf(s)}}
+		for _, ref := range bindingsOf(s) {
+			b := blankBinding(ref.Kind)
+			if err := garden.cache().Get(ctx, client.ObjectKey(ref.Key), b); client.IgnoreNotFound(err) != nil {
+				return nil, err
+			}
+			used = append(used, bindingOf(b).Targets()...)
+		}
+		return projectsOfAll(ctx, garden, used)
+	}
+}
+
+func projectsOfAll(ctx context.Context, garden *Cluster, objects []object.Ref) ([]object.Key, error) {
+	var keys []object.Key
+	for _, o := range objects {
+		found, err := projectsByNamespace.keys(ctx, garden, "", o.Key.Namespace)
+		if err != nil {
+			return nil, err
+		}
+		keys = append(keys, found...)
+	}
+	return keys, nil
 }
 
 // projectAround maps an object to the Project of its namespace.

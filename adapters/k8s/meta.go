@@ -19,7 +19,7 @@ const finalizer = gardenv1beta1.GardenerName
 
 func gvkOf(kind object.Kind) schema.GroupVersionKind {
 	switch kind {
-	case object.Namespace, object.Secret:
+	case object.Namespace, object.Secret, object.ResourceQuota:
 		return corev1.SchemeGroupVersion.WithKind(string(kind))
 	case object.CredentialsBinding, object.WorkloadIdentity:
 		return securityv1alpha1.SchemeGroupVersion.WithKind(string(kind))

@@ -86,6 +86,21 @@ func upsert[O client.Object](ctx context.Context, c client.Client, named O, set 
 	return asConflict(c.Patch(ctx, named, lockedPatch(before)))
 }
 
+// putAsSeen is an upsert that fails unless the object is still as a rule saw it: absent, or at that revision.
+func putAsSeen[O client.Object](ctx context.Context, c *Cluster, named O, seen object.Meta, set func(O)) error {
+	if !seen.Exists() {
+		set(named)
+		return asConflict(c.cached.Create(ctx, named))
+	}
+	// Only the stored object knows what else its lists hold.
+	if err := c.live.Get(ctx, client.ObjectKeyFromObject(named), named); err != nil {
+		return asConflict(err)
+	}
+	before := identified(named, seen).DeepCopyObject().(O)
+	set(named)
+	return asConflict(c.cached.Patch(ctx, named, lockedPatch(before)))
+}
+
 // lockedPatch is a merge patch that fails unless the object is still at before's revision.
 func lockedPatch(before client.Object) client.Patch {
 	return client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{})

@@ -78,13 +78,9 @@ func (g projects) addWanted(ctx context.Context, have *project.Access, want proj
 
 func (g projects) putRole(ctx context.Context, c project.PutRole) error {
 	var aggregation *rbacv1.AggregationRule
-	for _, text := range c.Role.Aggregates {
-		selector, err := metav1.ParseToLabelSelector(text)
-		if err != nil {
-			return err
-		}
-		rule := ptr.Deref(aggregation, rbacv1.AggregationRule{})
-		aggregation = &rbacv1.AggregationRule{ClusterRoleSelectors: append(rule.ClusterRoleSelectors, *selector)}
+	if len(c.Role.Aggregates) > 0 {
+		selector := func(labels map[string]string) metav1.LabelSelector { return metav1.LabelSelector{MatchLabels: labels} }
+		aggregation = &rbacv1.AggregationRule{ClusterRoleSelectors: convert(c.Role.Aggregates, selector)}
 	}
 	return upsert(ctx, g.cached, &rbacv1.ClusterRole{ObjectMeta: metav1.ObjectMeta{Name: c.Role.Name}}, func(role *rbacv1.ClusterRole) {
 		own(role, c.Project, c.Role.Labels)
@@ -138,7 +134,12 @@ func soleOwner(o client.Object) object.UID {
 func roleOf(r *rbacv1.ClusterRole) project.Role {
 	role := project.Role{Name: r.Name, Labels: r.Labels, Owner: soleOwner(r)}
 	if r.AggregationRule != nil {
-		role.Aggregates = convert(r.AggregationRule.ClusterRoleSelectors, func(s metav1.LabelSelector) string { return metav1.FormatLabelSelector(&s) })
+		role.Aggregates = convert(r.AggregationRule.ClusterRoleSelectors, func(s metav1.LabelSelector) map[string]string {
+			if len(s.MatchExpressions) > 0 {
+				return nil
+			}
+			return s.MatchLabels
+		})
 		return role
 	}
 	role.Rules = convert(r.Rules, func(r rbacv1.PolicyRule) project.Rule {

@@ -47,6 +47,9 @@ func (g projects) Facts(ctx context.Context, name string, fresh ports.Freshness)
 			return facts, err
 		}
 	}
+	if facts.Quota, err = g.resourceQuota(ctx, project.NamespaceName(facts.Project)); err != nil {
+		return facts, err
+	}
 	facts.Access, err = g.access(ctx, facts.Project)
 	return facts, err
 }
@@ -55,13 +58,19 @@ func (g projects) OfNamespace(ctx context.Context, namespace string) (project.Pr
 	return g.projectOfNamespace(ctx, namespace)
 }
 
-// projectOfNamespace takes the oldest if an API server has let two Projects name it.
-func (c *Cluster) projectOfNamespace(ctx context.Context, namespace string) (project.Project, error) {
-	found, err := projectsByNamespace.find(ctx, c, ports.Cached, "", namespace)
+// projectOfNamespace lets the namespace's label decide between two Projects that
+// have named it at the same moment.
+func (c *Cluster) projectOfNamespace(ctx context.Context, name string) (project.Project, error) {
+	found, err := projectsByNamespace.find(ctx, c, ports.Cached, "", name)
+	if err == nil && len(found) > 1 {
+		namespace := &corev1.Namespace{}
+		err = c.get(ctx, ports.Cached, client.ObjectKey{Name: name}, namespace)
+		found = slices.DeleteFunc(found, func(p *gardenv1beta1.Project) bool { return p.Name != namespace.Labels[project.NameLabel] })
+	}
 	if err != nil || len(found) == 0 {
 		return project.Project{}, err
 	}
-	return slices.MinFunc(convert(found, projectOf), func(a, b project.Project) int { return a.Created.Compare(b.Created) }), nil
+	return projectOf(found[0]), nil
 }
 
 func (g projects) Apply(ctx context.Context, change project.Change) error {
@@ -77,6 +86,14 @@ func (g projects) Apply(ctx context.Context, change project.Change) error {
 		return g.setStatus(ctx, c.Project, gardenv1beta1.ProjectStatus{LastActivityTimestamp: apiTime(c.At)})
 	case project.AssignNamespace:
 		return g.write(ctx, edit{of: anyRevision(c.Project), from: blank, to: &gardenv1beta1.Project{Spec: gardenv1beta1.ProjectSpec{Namespace: &c.Namespace}}})
+	case project.SetStaleness:
+		return g.setStaleness(ctx, c)
+	case project.Delete:
+		return g.deleteProject(ctx, c)
+	case project.PutResourceQuota:
+		return g.putResourceQuota(ctx, c)
+	case project.Resize:
+		return g.resize(ctx, c)
 	case project.PutNamespace:
 		return g.putNamespace(ctx, c)
 	case project.DeleteNamespace:
@@ -99,23 +116,10 @@ func (g projects) setStatus(ctx context.Context, of object.Meta, status gardenv1
 }
 
 func (g projects) putNamespace(ctx context.Context, c project.PutNamespace) error {
-	n := &corev1.Namespace{ObjectMeta: named(c.To.Key)}
-	if c.From.Exists() {
-		// Only the stored object knows its other owners.
-		if err := g.get(ctx, ports.Live, client.ObjectKey(c.To.Key), n); err != nil {
-			return err
-		}
-	}
-	before := identified(n, c.From.Meta).DeepCopy()
-	n.Name, n.Labels, n.Annotations = c.To.Key.Name, c.To.Labels, c.To.Annotations
-	n.OwnerReferences = slices.DeleteFunc(n.OwnerReferences, isProjectRef)
-	if c.To.Owner != "" {
-		n.OwnerReferences = append(n.OwnerReferences, controllerRef(object.Project, c.Project, true))
-	}
-	if !c.From.Exists() {
-		return asConflict(g.cached.Create(ctx, n))
-	}
-	return asConflict(g.cached.Patch(ctx, n, lockedPatch(before)))
+	return putAsSeen(ctx, g.Cluster, &corev1.Namespace{ObjectMeta: named(c.To.Key)}, c.From.Meta, func(n *corev1.Namespace) {
+		n.Labels, n.Annotations = c.To.Labels, c.To.Annotations
+		setProjectOwner(n, c.Project, c.To.Owner != "")
+	})
 }
 
 func isProjectRef(ref metav1.OwnerReference) bool {
@@ -125,6 +129,8 @@ func isProjectRef(ref metav1.OwnerReference) bool {
 func projectOf(p *gardenv1beta1.Project) project.Project {
 	result := project.Project{
 		Meta:               metaOf(p),
+		Labels:             p.Labels,
+		Staleness:          project.Staleness{Since: timeOf(p.Status.StaleSinceTimestamp), AutoDelete: timeOf(p.Status.StaleAutoDeleteTimestamp)},
 		Namespace:          ptr.Deref(p.Spec.Namespace, ""),
 		Members:            convert(p.Spec.Members, memberOf),
 		Phase:              project.Phase(p.Status.Phase),
@@ -143,9 +149,21 @@ func memberOf(m gardenv1beta1.ProjectMember) project.Member {
 }
 
 func namespaceOf(n *corev1.Namespace) project.Namespace {
-	result := project.Namespace{Meta: metaOf(n), Labels: n.Labels, Annotations: n.Annotations}
-	if i := slices.IndexFunc(n.OwnerReferences, isProjectRef); i >= 0 {
-		result.Owner = object.UID(n.OwnerReferences[i].UID)
+	return project.Namespace{Meta: metaOf(n), Labels: n.Labels, Annotations: n.Annotations, Owner: projectOwner(n)}
+}
+
+// setProjectOwner makes the Project, or no Project, an owner beside any others.
+func setProjectOwner(o client.Object, p object.Meta, owns bool) {
+	owners := slices.DeleteFunc(o.GetOwnerReferences(), isProjectRef)
+	if owns {
+		owners = append(owners, controllerRef(object.Project, p, true))
 	}
-	return result
+	o.SetOwnerReferences(owners)
+}
+
+func projectOwner(o client.Object) object.UID {
+	if i := slices.IndexFunc(o.GetOwnerReferences(), isProjectRef); i >= 0 {
+		return object.UID(o.GetOwnerReferences()[i].UID)
+	}
+	return ""
 }

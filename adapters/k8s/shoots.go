@@ -24,7 +24,7 @@ var (
 	}
 	shootsByBinding = index[*gardenv1beta1.Shoot]{
 		name: "shoots-by-binding", blank: &gardenv1beta1.Shoot{}, list: &gardenv1beta1.ShootList{},
-		values: func(s *gardenv1beta1.Shoot) []string { return convert(bindingsOf(s), refText) },
+		values: func(s *gardenv1beta1.Shoot) []string { return convert(bindingsOf(s), object.Ref.String) },
 	}
 )
 

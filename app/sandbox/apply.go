@@ -63,11 +63,10 @@ func checkFields(manifest install.Manifest) error {
 	return nil
 }
 
-// Apply applies the user's objects in their order, but Projects and namespaces first.
+// Apply applies the user's objects in their order, but each after those that it may refer to.
 func (s *Sandbox) Apply(ctx context.Context, manifest install.Manifest) error {
-	first := slices.DeleteFunc(slices.Clone(manifest), func(o *unstructured.Unstructured) bool { return !bringsNamespace(o) })
-	rest := slices.DeleteFunc(slices.Clone(manifest), bringsNamespace)
-	for _, o := range slices.Concat(first, rest) {
+	stage := map[string]int{"Project": -1, "Namespace": -1, "CustomResourceDefinition": -1, "SecretBinding": 1, "CredentialsBinding": 1, "Shoot": 2}
+	for _, o := range slices.SortedStableFunc(slices.Values(manifest), func(a, b *unstructured.Unstructured) int { return stage[a.GetKind()] - stage[b.GetKind()] }) {
 		if err := s.applyOne(ctx, o, manifest); err != nil {
 			return fmt.Errorf("cannot apply %s: %w; correct the manifest", install.Describe(o), err)
 		}
@@ -98,10 +97,6 @@ func (s *Sandbox) checkNamespace(ctx context.Context, name string) error {
 		return err
 	}
 	return s.admin.Get(ctx, client.ObjectKey{Name: name}, &corev1.Namespace{})
-}
-
-func bringsNamespace(o *unstructured.Unstructured) bool {
-	return isProject(o) || o.GetKind() == "Namespace"
 }
 
 func isProject(o *unstructured.Unstructured) bool {

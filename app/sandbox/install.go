@@ -110,6 +110,10 @@ func (s *Sandbox) awaitAggregation(ctx context.Context) error {
 	})
 }
 
+func (s *Sandbox) awaitPolicies(ctx context.Context) error {
+	return until(ctx, "the admission policies", func(ctx context.Context) error { return install.CheckPolicies(ctx, s.admin) })
+}
+
 // applyOwn applies objects that are Espalier's to keep current.
 func (s *Sandbox) applyOwn(ctx context.Context, manifest install.Manifest) error {
 	for _, o := range manifest {

@@ -68,6 +68,7 @@ func Start(ctx context.Context, o Options) (*Sandbox, error) {
 		// It looks for new kinds only every 30 seconds, so it comes last.
 		{"kube-controller-manager", s.component(shoot.ControllerManager)},
 		{"project roles", s.awaitAggregation},
+		{"admission policies", s.awaitPolicies},
 	} {
 		began := time.Now()
 		if err := withTimeout(ctx, step.run); err != nil {

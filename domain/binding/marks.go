@@ -12,8 +12,8 @@ const (
 	// ProviderLabelPrefix and a provider type make a label of bound credentials.
 	ProviderLabelPrefix = "provider.shoot.gardener.cloud/"
 
-	// legacyFinalizer is what older Gardeners set for both kinds of binding.
-	legacyFinalizer = "gardener.cloud/gardener"
+	// LegacyFinalizer is what older Gardeners set for both kinds of binding.
+	LegacyFinalizer = "gardener.cloud/gardener"
 )
 
 // ReferenceLabel returns the label that bindings of a kind put on their targets.
@@ -45,7 +45,7 @@ func (t Target) heldBy(b Binding) Target {
 		t.Finalizers = append(t.Finalizers, own)
 	}
 	if slices.Contains(t.Finalizers, own) {
-		t.dropFinalizer(legacyFinalizer)
+		t.dropFinalizer(LegacyFinalizer)
 	}
 	return t
 }
@@ -68,7 +68,7 @@ func (t Target) leftTo(holders []Binding, kind object.Kind) Target {
 		legacyNeeded = legacyNeeded || !slices.Contains(t.Finalizers, Finalizer(holder.Kind))
 	}
 	if !legacyNeeded {
-		t.dropFinalizer(legacyFinalizer)
+		t.dropFinalizer(LegacyFinalizer)
 	}
 	return t
 }

@@ -22,6 +22,7 @@ const (
 	InternalSecret         Kind = "InternalSecret"
 	WorkloadIdentity       Kind = "WorkloadIdentity"
 	Quota                  Kind = "Quota"
+	ResourceQuota          Kind = "ResourceQuota"
 	Shoot                  Kind = "Shoot"
 	BackupEntry            Kind = "BackupEntry"
 	Seed                   Kind = "Seed"
@@ -52,6 +53,9 @@ type Ref struct {
 	Kind Kind
 	Key  Key
 }
+
+// String returns "Kind namespace/name".
+func (r Ref) String() string { return string(r.Kind) + " " + r.Key.String() }
 
 // Refs returns the keys as sorted references of one kind.
 func Refs(kind Kind, keys []Key) []Ref {

@@ -26,8 +26,8 @@ type Role struct {
 	Owner object.UID
 	// Rules are those written to the role, so none if it aggregates.
 	Rules []Rule
-	// Aggregates are the label selectors of the roles whose rules it gathers.
-	Aggregates []string
+	// Aggregates are the label sets of the roles whose rules it gathers. A selector that is not a plain set is nil.
+	Aggregates []map[string]string
 }
 
 // Rule is one RBAC policy rule.
@@ -96,8 +96,8 @@ func (a *Access) extensionRoles(p Project) {
 			continue
 		}
 		name := "gardener.cloud:extension:project:" + p.Key.Name + ":" + extension
-		selector := "rbac.gardener.cloud/aggregate-to-extension-role=" + extension
-		a.Roles = append(a.Roles, Role{Name: name, Labels: labels, Owner: p.UID, Aggregates: []string{selector}})
+		selector := map[string]string{"rbac.gardener.cloud/aggregate-to-extension-role": extension}
+		a.Roles = append(a.Roles, Role{Name: name, Labels: labels, Owner: p.UID, Aggregates: []map[string]string{selector}})
 		a.inNamespace(p, name, labels, holders(nil, p.Members, role))
 	}
 }
@@ -107,18 +107,20 @@ func (a *Access) extensionRoles(p Project) {
 // taking its objects, and would only take them again.
 func accessChanges(p Project, have Access) []Change {
 	want := WantedAccess(p)
-	var changes []Change
+	// By the value of RoleLabel. Extension roles come last: one whose name RBAC
+	// refuses must not keep a removed member from losing access.
+	changes := map[string][]Change{}
 	for _, role := range want.Roles {
 		if old, exists := have.role(role.Name); (exists || !p.Terminating) && !old.equal(role) {
-			changes = append(changes, PutRole{Project: p.Meta, Role: role})
+			changes[role.Labels[RoleLabel]] = append(changes[role.Labels[RoleLabel]], PutRole{Project: p.Meta, Role: role})
 		}
 	}
 	for _, grant := range want.Grants {
 		if old, exists := have.grant(grant.Key); (exists || !p.Terminating) && !old.equal(grant) {
-			changes = append(changes, PutGrant{Project: p.Meta, Grant: grant})
+			changes[grant.Labels[RoleLabel]] = append(changes[grant.Labels[RoleLabel]], PutGrant{Project: p.Meta, Grant: grant})
 		}
 	}
-	return append(changes, prune(have, want)...)
+	return slices.Concat(changes[""], prune(have, want), changes[ExtensionRole])
 }
 
 func prune(have, want Access) []Change {
@@ -153,7 +155,7 @@ func find[T any](items []T, match func(T) bool) (item T, found bool) {
 
 func (r Role) equal(other Role) bool {
 	return r.Owner == other.Owner && maps.Equal(r.Labels, other.Labels) &&
-		slices.Equal(r.Aggregates, other.Aggregates) && slices.EqualFunc(r.Rules, other.Rules, Rule.equal)
+		slices.EqualFunc(r.Aggregates, other.Aggregates, maps.Equal) && slices.EqualFunc(r.Rules, other.Rules, Rule.equal)
 }
 
 func (r Rule) equal(other Rule) bool {

@@ -2,6 +2,7 @@ package project
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/espalier-project/espalier/domain/object"
@@ -21,14 +22,14 @@ const (
 const recheck = time.Minute
 
 // Decide says what a Project needs next.
-func Decide(f Facts) Decision {
+func Decide(f Facts, quotas []QuotaRule) Decision {
 	switch p := f.Project; {
 	case !p.Exists(), p.Terminating && !p.Protected:
 		return object.Because[Change](object.Gone, "The Project is gone.")
 	case p.Terminating:
 		return tearDown(f)
 	default:
-		return setUp(f)
+		return setUp(f, quotas)
 	}
 }
 
@@ -41,7 +42,7 @@ func Failure(p Project, cause error) Decision {
 	return enter(p, Failed, reason, cause.Error(), nil)
 }
 
-func setUp(f Facts) Decision {
+func setUp(f Facts, quotas []QuotaRule) Decision {
 	p, name := f.Project, NamespaceName(f.Project)
 	var changes []Change
 	if !p.Protected {
@@ -64,7 +65,7 @@ func setUp(f Facts) Decision {
 		d.Again = object.AtOnce
 		return d
 	}
-	changes = append(changes, accessChanges(p, f.Access)...)
+	changes = slices.Concat(changes, quotaChanges(p, f.Quota, quotas), accessChanges(p, f.Access))
 	return enter(p, Ready, NamespaceReconcileSuccessful, fmt.Sprintf("Namespace %q is ready.", name), changes)
 }
 
@@ -95,16 +96,16 @@ func tearDown(f Facts) Decision {
 	case len(f.Shoots) > 0:
 		return awaitShoots(f)
 	case !n.Exists():
-		return release(p, "The namespace is gone.")
+		return release(f, "The namespace is gone.")
 	case !n.belongsTo(p):
-		return release(p, fmt.Sprintf("Namespace %q is not the Project's and stays.", n.Key.Name))
+		return release(f, fmt.Sprintf("Namespace %q is not the Project's and stays.", n.Key.Name))
 	case n.Terminating:
 		d := enter(p, Terminating, NamespaceMarkedForDeletion, deleting, nil)
 		d.Verdict.Blockers = []object.Ref{{Kind: object.Namespace, Key: n.Key}}
 		d.Again = recheck
 		return d
 	case n.kept():
-		return release(p, fmt.Sprintf("Namespace %q is kept.", n.Key.Name), PutNamespace{Project: p.Meta, From: n, To: n.unmarked()})
+		return release(f, fmt.Sprintf("Namespace %q is kept.", n.Key.Name), PutNamespace{Project: p.Meta, From: n, To: n.unmarked()})
 	}
 	d := enter(p, Terminating, NamespaceMarkedForDeletion, deleting, []Change{DeleteNamespace{Namespace: n.Meta}})
 	d.Events = []object.Event{object.Normal(object.Project, p.Meta, NamespaceMarkedForDeletion, deleting)}
@@ -126,9 +127,15 @@ func awaitShoots(f Facts) Decision {
 	return d
 }
 
-func release(p Project, message string, first ...Change) Decision {
+// release takes away the members' access itself. Garbage collection would not
+// if a member asked for the deletion to orphan it.
+func release(f Facts, message string, last ...Change) Decision {
+	p, access := f.Project, f.Access
+	if !f.Namespace.belongsTo(p) {
+		access.Grants = slices.DeleteFunc(slices.Clone(access.Grants), func(g Grant) bool { return g.Key.Namespace != "" })
+	}
 	d := object.Because[Change](Released, message)
-	d.Changes = append(first, Release{Project: p.Meta})
+	d.Changes = slices.Concat(prune(access, Access{}), last, []Change{Release{Project: p.Meta}})
 	d.Confirm = true
 	return d
 }

@@ -86,8 +86,6 @@ func (n Namespace) unmarked() Namespace {
 }
 
 func (n Namespace) clone() Namespace {
-	c := Namespace{Meta: n.Meta, Owner: n.Owner, Labels: map[string]string{}, Annotations: map[string]string{}}
-	maps.Copy(c.Labels, n.Labels)
-	maps.Copy(c.Annotations, n.Annotations)
-	return c
+	n.Labels, n.Annotations = merged(n.Labels, nil), merged(n.Annotations, nil)
+	return n
 }

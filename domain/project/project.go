@@ -22,6 +22,7 @@ const (
 // Project is a team: one namespace and the members who may use it.
 type Project struct {
 	object.Meta
+	Labels map[string]string
 	// Namespace is empty until the user or the controller has chosen one.
 	Namespace string
 	// Owner is the zero Subject if there is none.
@@ -31,6 +32,7 @@ type Project struct {
 	Phase              Phase
 	ObservedGeneration int64
 	LastActivity       time.Time
+	Staleness          Staleness
 }
 
 // Facts is everything that Decide reads.
@@ -43,6 +45,8 @@ type Facts struct {
 	// Access is what exists of WantedAccess, and of the Project's former
 	// extension roles.
 	Access Access
+	// Quota is the one named ResourceQuotaName.
+	Quota ResourceQuota
 }
 
 // Decision is the outcome of a rule about a Project.
@@ -92,16 +96,41 @@ type (
 		Project object.Meta
 		At      time.Time
 	}
+	// SetStaleness writes the two timestamps of staleness.
+	SetStaleness struct {
+		Project   object.Meta
+		Staleness Staleness
+	}
+	// Delete confirms the Project's deletion and asks for it.
+	Delete struct {
+		Project object.Meta
+		At      time.Time
+	}
+	// PutResourceQuota creates the Project's ResourceQuota, or changes it at the given revision.
+	PutResourceQuota struct {
+		Project object.Meta
+		Quota   ResourceQuota
+	}
+	// Resize sets some limits and annotations of a ResourceQuota, and leaves the others.
+	Resize struct {
+		Quota       object.Meta
+		Annotations map[string]string
+		Limits      map[string]int64
+	}
 )
 
-func (Protect) isChange()         {}
-func (Release) isChange()         {}
-func (SetPhase) isChange()        {}
-func (AssignNamespace) isChange() {}
-func (PutNamespace) isChange()    {}
-func (DeleteNamespace) isChange() {}
-func (PutRole) isChange()         {}
-func (PutGrant) isChange()        {}
-func (DeleteRole) isChange()      {}
-func (DeleteGrant) isChange()     {}
-func (RecordActivity) isChange()  {}
+func (Protect) isChange()          {}
+func (Release) isChange()          {}
+func (SetPhase) isChange()         {}
+func (AssignNamespace) isChange()  {}
+func (PutNamespace) isChange()     {}
+func (DeleteNamespace) isChange()  {}
+func (PutRole) isChange()          {}
+func (PutGrant) isChange()         {}
+func (DeleteRole) isChange()       {}
+func (DeleteGrant) isChange()      {}
+func (RecordActivity) isChange()   {}
+func (SetStaleness) isChange()     {}
+func (Delete) isChange()           {}
+func (PutResourceQuota) isChange() {}
+func (Resize) isChange()           {}

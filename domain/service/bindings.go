@@ -31,3 +31,18 @@ func (s *Bindings) Reconcile(ctx context.Context, ref object.Ref) (time.Duration
 	}
 	return again, err
 }
+
+// Quotas protects the Quotas that bindings list.
+type Quotas struct {
+	Bindings ports.Bindings
+	Events   ports.Events
+}
+
+// Reconcile makes one pass over a Quota.
+func (s *Quotas) Reconcile(ctx context.Context, key object.Key) (time.Duration, error) {
+	_, d, err := decide(func(fresh ports.Freshness) (binding.QuotaFacts, error) { return s.Bindings.Quota(ctx, key, fresh) }, binding.DecideQuota)
+	if err != nil {
+		return 0, err
+	}
+	return carryOut(ctx, d, s.Bindings.Apply, s.Events)
+}

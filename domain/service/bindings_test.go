@@ -212,6 +212,29 @@ func TestSB9_AWorkloadIdentityHasNoProviderLabel(t *testing.T) {
 	assert.ElementsMatch(t, []string{cbLabel, cbFinalizer}, s.marks(identity))
 }
 
+func TestSB10_AListedQuotaStaysUntilItsBindingsGo(t *testing.T) {
+	s := newBindingStory(t, secret, quota)
+	quotas := &service.Quotas{Bindings: s.Bindings(), Events: s}
+	settle(t, s.Garden, quotas.Reconcile, quota.Key)
+	s.Delete(quota)
+	catchUp := s.Lag()
+	s.bind(sb)
+	s.bind(cb)
+
+	for _, b := range []object.Ref{sb, cb} {
+		settle(t, s.Garden, quotas.Reconcile, quota.Key)
+		assert.True(t, s.Target(quota).Exists())
+		catchUp()
+		s.Delete(b)
+		s.settle()
+	}
+	settle(t, s.Garden, quotas.Reconcile, quota.Key)
+
+	assert.False(t, s.Target(quota).Exists())
+	assert.Equal(t, "Cannot delete Quota, because these bindings list it: [SecretBinding garden-dev/first CredentialsBinding garden-dev/first]", s.Events()[0].Message)
+	assert.Contains(t, events(s.Garden), "Normal ResourceReferenced")
+}
+
 func TestCredentialsAreNotReleasedOnTheWordOfACache(t *testing.T) {
 	for name, meanwhile := range map[string]func(bindingStory){
 		"a Shoot starts to use the binding": func(s bindingStory) { s.use(sb) },

@@ -154,7 +154,7 @@ func TestPRJ4_AnExtensionRoleComesAndGoes(t *testing.T) {
 
 	assert.Equal(t, []string{"e"}, s.subjects()["garden-dev/"+name])
 	assert.Contains(t, s.Project("dev").Access.Roles, project.Role{
-		Name: name, Owner: s.Project("dev").Project.UID, Aggregates: []string{"rbac.gardener.cloud/aggregate-to-extension-role=x"},
+		Name: name, Owner: s.Project("dev").Project.UID, Aggregates: []map[string]string{{"rbac.gardener.cloud/aggregate-to-extension-role": "x"}},
 		Labels: map[string]string{"gardener.cloud/role": "extension-project-role", "project.gardener.cloud/name": "dev"},
 	})
 
@@ -274,4 +274,28 @@ func TestActivityMovesTheTimestampOnlyForward(t *testing.T) {
 	s.Advance(-time.Minute)
 	settle(t, s.Garden, activity.Reconcile, object.Key{Name: namespace})
 	assert.Equal(t, noted, s.Project("dev").Project.LastActivity)
+}
+
+func TestAnExtensionRoleThatCannotBeCreatedDoesNotKeepARemovedMemberIn(t *testing.T) {
+	s := readyProject(t, member("v", project.Viewer))
+	s.PutProject(devProject(member("e", "extension:not a label")))
+	s.FailWrites(nil, nil, errBroken)
+
+	_, err := s.service.Reconcile(t.Context(), dev)
+
+	require.ErrorIs(t, err, errBroken)
+	assert.Empty(t, s.subjects()["garden-dev/"+viewerRole])
+}
+
+func TestDeletingAFailedProjectLeavesTheRightfulOnesAccess(t *testing.T) {
+	s := readyProject(t)
+	want, intruder := s.subjects(), object.Key{Name: "intruder"}
+	s.PutProject(project.Project{Meta: meta(intruder), Namespace: namespace, Owner: user("intruder")})
+	settle(t, s.Garden, s.service.Reconcile, intruder)
+
+	s.Delete(ref(object.Project, intruder))
+	settle(t, s.Garden, s.service.Reconcile, intruder)
+
+	assert.False(t, s.Project("intruder").Project.Exists())
+	assert.Equal(t, want, s.subjects())
 }

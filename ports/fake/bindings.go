@@ -12,6 +12,8 @@ import (
 	"github.com/espalier-project/espalier/ports"
 )
 
+const finalizer = "gardener"
+
 // PutBinding sets a binding's credentials, Quotas and providers.
 func (g *Garden) PutBinding(b binding.Binding) {
 	defer g.lock()()
@@ -23,6 +25,7 @@ func (g *Garden) PutBinding(b binding.Binding) {
 func (g *Garden) PutTarget(t binding.Target) {
 	defer g.lock()()
 	t.Meta = g.put(g.live.targets[t.Ref()].Meta, t.Key)
+	t.Protected = slices.Contains(t.Finalizers, finalizer)
 	keep(g.live.targets, t.Ref(), t, t.Meta, len(t.Finalizers) > 0)
 }
 
@@ -59,6 +62,18 @@ func (g bindings) Facts(_ context.Context, ref object.Ref, fresh ports.Freshness
 			if other.Ref() != ref {
 				facts.Others = append(facts.Others, s.withShoots(other))
 			}
+		}
+	}
+	return facts, nil
+}
+
+func (g bindings) Quota(_ context.Context, key object.Key, fresh ports.Freshness) (binding.QuotaFacts, error) {
+	defer g.lock()()
+	s, ref := g.view(fresh), object.Ref{Kind: object.Quota, Key: key}
+	facts := binding.QuotaFacts{Quota: s.targets[ref].Meta}
+	if facts.Quota.Terminating {
+		for _, b := range s.bindingsTo(ref) {
+			facts.Listers = append(facts.Listers, b.Ref())
 		}
 	}
 	return facts, nil
@@ -112,12 +127,28 @@ func (g bindings) Apply(_ context.Context, change binding.Change) error {
 
 func (g bindings) finalize(kind object.Kind, seen object.Meta, change func(*object.Meta, object.Meta) error) error {
 	ref := object.Ref{Kind: kind, Key: seen.Key}
+	if kind == object.Quota {
+		return g.finalizeQuota(ref, seen, change)
+	}
 	b := g.live.bindings[ref]
 	if err := change(&b.Meta, seen); err != nil {
 		return err
 	}
 	b.Meta = g.touch(b.Meta)
 	keep(g.live.bindings, ref, b, b.Meta, b.Protected)
+	return nil
+}
+
+func (g bindings) finalizeQuota(ref object.Ref, seen object.Meta, change func(*object.Meta, object.Meta) error) error {
+	q := g.live.targets[ref]
+	if err := change(&q.Meta, seen); err != nil {
+		return err
+	}
+	q.Meta, q.Finalizers = g.touch(q.Meta), slices.DeleteFunc(slices.Clone(q.Finalizers), func(f string) bool { return f == finalizer })
+	if q.Protected {
+		q.Finalizers = append(q.Finalizers, finalizer)
+	}
+	keep(g.live.targets, ref, q, q.Meta, len(q.Finalizers) > 0)
 	return nil
 }
 

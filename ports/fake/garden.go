@@ -48,6 +48,8 @@ type state struct {
 	namespaces    table[project.Namespace]
 	roles         table[project.Role]
 	grants        table[project.Grant]
+	quotas        table[project.ResourceQuota]
+	backups       table[object.Meta]
 	bindings      map[object.Ref]binding.Binding
 	targets       map[object.Ref]binding.Target
 	shoots        table[Shoot]
@@ -66,7 +68,7 @@ func (s state) clone() state {
 		projects: copyOf(s.projects), namespaces: copyOf(s.namespaces), roles: copyOf(s.roles), grants: copyOf(s.grants),
 		bindings: copyOf(s.bindings), targets: copyOf(s.targets), shoots: copyOf(s.shoots), cas: copyOf(s.cas),
 		seeds: copyOf(s.seeds), leases: copyOf(s.leases), registrations: copyOf(s.registrations), installations: copyOf(s.installations),
-		extensions: copyOf(s.extensions),
+		extensions: copyOf(s.extensions), quotas: copyOf(s.quotas), backups: copyOf(s.backups),
 	}
 }
 
@@ -79,6 +81,16 @@ func sorted[T any](t table[T]) []T {
 		values = append(values, t[key])
 	}
 	return values
+}
+
+func keysIn[T any](t table[T], namespace string) []object.Key {
+	var keys []object.Key
+	for _, key := range slices.SortedFunc(maps.Keys(t), object.Key.Compare) {
+		if key.Namespace == namespace {
+			keys = append(keys, key)
+		}
+	}
+	return keys
 }
 
 func named(name string) object.Key { return object.Key{Name: name} }
@@ -248,6 +260,10 @@ func (g *Garden) Delete(ref object.Ref) {
 		s := g.live.shoots[key]
 		s.Meta = g.terminate(s.Meta)
 		keep(g.live.shoots, key, s, s.Meta, s.Protected)
+	case object.BackupEntry:
+		delete(g.live.backups, key)
+	case object.ResourceQuota:
+		delete(g.live.quotas, key)
 	case object.Seed:
 		delete(g.live.seeds, key)
 	case object.ControllerInstallation:

@@ -12,12 +12,13 @@ import (
 	"github.com/espalier-project/espalier/ports"
 )
 
-// PutProject sets a Project's namespace, if that has none yet, its owner and its members.
+// PutProject sets a Project's namespace, if it has none yet, and its labels, owner and members.
 func (g *Garden) PutProject(p project.Project) {
 	defer g.lock()()
 	stored := g.live.projects[p.Key]
 	stored.Meta = g.put(stored.Meta, p.Key)
 	stored.Namespace, stored.Owner, stored.Members = cmp.Or(stored.Namespace, p.Namespace), p.Owner, p.Members
+	stored.Labels = p.Labels
 	if p.Owner != (project.Subject{}) {
 		stored.Members = project.WithOwner(p.Members, p.Owner)
 	}
@@ -60,11 +61,9 @@ func (s state) projectFacts(name string) project.Facts {
 		return project.Facts{}
 	}
 	namespace := project.NamespaceName(p)
-	facts := project.Facts{Project: p, Namespace: s.namespaces[named(namespace)]}
-	for _, stored := range sorted(s.shoots) {
-		if p.Terminating && stored.Key.Namespace == namespace {
-			facts.Shoots = append(facts.Shoots, stored.Key)
-		}
+	facts := project.Facts{Project: p, Namespace: s.namespaces[named(namespace)], Quota: s.quotas[object.Key{Namespace: namespace, Name: project.ResourceQuotaName}]}
+	if p.Terminating {
+		facts.Shoots = keysIn(s.shoots, namespace)
 	}
 	want := project.WantedAccess(p)
 	ofExtension := func(labels map[string]string) bool {
@@ -100,6 +99,10 @@ func (g projects) Apply(_ context.Context, change project.Change) error {
 			return g.markNamespace(c)
 		case project.DeleteNamespace:
 			return g.deleteNamespace(c.Namespace)
+		case project.PutResourceQuota:
+			return g.putQuota(c.Quota)
+		case project.Resize:
+			return g.resize(c)
 		case project.PutRole:
 			g.live.roles[named(c.Role.Name)] = c.Role
 		case project.PutGrant:
@@ -131,6 +134,17 @@ func (g projects) changeProject(change project.Change) error {
 			p.Namespace = cmp.Or(p.Namespace, c.Namespace)
 			p.Generation++
 			return nil
+		})
+	case project.SetStaleness:
+		return g.edit(c.Project, func(p *project.Project) error {
+			p.Staleness = c.Staleness
+			return unchanged(p.Meta, c.Project)
+		})
+	case project.Delete:
+		return g.edit(c.Project, func(p *project.Project) error {
+			err := unchanged(p.Meta, c.Project)
+			p.Meta = g.terminate(p.Meta)
+			return err
 		})
 	case project.RecordActivity:
 		return g.edit(c.Project, func(p *project.Project) error {

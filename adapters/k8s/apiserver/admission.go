@@ -56,17 +56,25 @@ func (a *admitter) Admit(ctx context.Context, request admission.Attributes, _ ad
 }
 
 // Validate has the last word on an object that is valid in itself.
-func (a *admitter) Validate(ctx context.Context, request admission.Attributes, _ admission.ObjectInterfaces) error {
-	if request.GetOperation() == admission.Delete {
-		return checkConfirmed(request)
+func (a *admitter) Validate(ctx context.Context, attributes admission.Attributes, _ admission.ObjectInterfaces) error {
+	if attributes.GetOperation() == admission.Delete {
+		return checkConfirmed(attributes)
 	}
-	if request.GetSubresource() == "status" {
+	o, stored := attributes.GetObject().(apiObject)
+	if !stored || attributes.GetSubresource() == "status" {
 		return nil
 	}
-	if o, ok := request.GetObject().(*core.Shoot); ok {
-		return a.admitShoot(ctx, request, o)
+	r := &review{admitter: a, request: attributes}
+	r.finalizers(ctx, o)
+	switch o := o.(type) {
+	case *core.Project:
+		r.project(ctx, o, as[*core.Project](attributes.GetOldObject()))
+	case *core.SecretBinding, *security.CredentialsBinding:
+		r.binding(ctx, o)
+	case *core.Shoot:
+		r.shoot(ctx, o, as[*core.Shoot](attributes.GetOldObject()))
 	}
-	return nil
+	return r.result(o)
 }
 
 // checkConfirmed guards the two kinds whose deletion destroys users' data.

@@ -22,6 +22,8 @@ type row[T apiObject] struct {
 	shortNames []string
 	about      string
 	namespaced bool
+	// needsRevision refuses an update that does not name the resourceVersion.
+	needsRevision bool
 	// versions are those that serve the kind; the first stores it.
 	versions []schema.GroupVersion
 	// fields are the field selectors beyond name and namespace.
@@ -50,7 +52,7 @@ type kind struct {
 
 func define[T apiObject](r row[T]) kind {
 	k := kind{goType: reflect.TypeFor[T]().Elem(), row: row[apiObject]{
-		plural: r.plural, shortNames: r.shortNames, about: r.about, namespaced: r.namespaced, versions: r.versions,
+		plural: r.plural, shortNames: r.shortNames, about: r.about, namespaced: r.namespaced, versions: r.versions, needsRevision: r.needsRevision,
 		fields: map[string]func(apiObject) string{},
 		prepare: func(o, old apiObject) {
 			if r.prepare != nil {

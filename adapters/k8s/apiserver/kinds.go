@@ -73,7 +73,7 @@ var credentialsBindings = row[*security.CredentialsBinding]{
 			return b.CredentialsRef.Namespace + "/" + b.CredentialsRef.Name
 		}},
 	},
-	validate: validateCredentialsBinding,
+	validate: validateCredentialsBinding, needsRevision: true,
 }
 
 var quotas = row[*core.Quota]{
@@ -88,6 +88,7 @@ var quotas = row[*core.Quota]{
 			return fmt.Sprintf("%dd", *q.Spec.ClusterLifetimeDays)
 		}},
 	},
+	validate: validateQuota,
 }
 
 var internalSecrets = row[*core.InternalSecret]{

@@ -12,9 +12,12 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apiserver/pkg/admission"
+	"k8s.io/apiserver/pkg/admission/initializer"
 	"k8s.io/apiserver/pkg/admission/plugin/namespace/lifecycle"
 	mutatingpolicy "k8s.io/apiserver/pkg/admission/plugin/policy/mutating"
+	"k8s.io/apiserver/pkg/admission/plugin/resourcequota"
 	openapinamer "k8s.io/apiserver/pkg/endpoints/openapi"
+	quota "k8s.io/apiserver/pkg/quota/v1/generic"
 	genericserver "k8s.io/apiserver/pkg/server"
 	genericoptions "k8s.io/apiserver/pkg/server/options"
 	"k8s.io/apiserver/pkg/util/compatibility"
@@ -83,7 +86,7 @@ func (c Config) complete() (genericserver.CompletedConfig, *stores, error) {
 	options := c.options()
 	host, err := c.connect(config)
 	if err == nil {
-		err = configureAdmission(options.Admission, host, stores)
+		err = configureAdmission(options, host, stores)
 	}
 	if err == nil {
 		err = options.ApplyTo(config)
@@ -105,9 +108,8 @@ func (c Config) options() *genericoptions.RecommendedOptions {
 
 	o.Authentication.RemoteKubeConfigFile, o.Authorization.RemoteKubeConfigFile = c.Kubeconfig, c.Kubeconfig
 	o.Authentication.ClientCert.ClientCA, o.Authentication.RequestHeader.ClientCAFile = c.ClientCAFile, c.FrontProxyCAFile
-	// kube-apiserver has authorised each request already. What is checked here
-	// besides, such as a new member's right to a Secret, must follow RBAC at once.
-	o.Authorization.AllowCacheTTL, o.Authorization.DenyCacheTTL = time.Second, 0
+	// Some rights, such as manage-members, are checked only here. They must come and go with RBAC at once.
+	o.Authorization.AllowCacheTTL, o.Authorization.DenyCacheTTL = 0, 0
 
 	// Requests arrive through kube-apiserver, which has queued them fairly.
 	o.Features.EnablePriorityAndFairness, o.Features.EnableProfiling = false, false
@@ -129,8 +131,15 @@ func (c Config) connect(config *genericserver.RecommendedConfig) (kubernetes.Int
 	return host, nil
 }
 
-func configureAdmission(o *genericoptions.AdmissionOptions, host kubernetes.Interface, stores *stores) error {
+func configureAdmission(options *genericoptions.RecommendedOptions, host kubernetes.Interface, stores *stores) error {
 	const name = "Espalier"
+	o := options.Admission
+	// ResourceQuotas count our kinds too. The check comes last, so that a refused object is not counted.
+	resourcequota.Register(o.Plugins)
+	o.RecommendedPluginOrder = append(o.RecommendedPluginOrder, resourcequota.PluginName)
+	options.ExtraAdmissionInitializers = func(*genericserver.RecommendedConfig) ([]admission.PluginInitializer, error) {
+		return []admission.PluginInitializer{countObjects{}}, nil
+	}
 	o.Plugins.Register(name, func(io.Reader) (admission.Interface, error) { return &admitter{stores: stores, host: host}, nil })
 	o.RecommendedPluginOrder = slices.Insert(o.RecommendedPluginOrder, slices.Index(o.RecommendedPluginOrder, lifecycle.PluginName)+1, name)
 
@@ -143,4 +152,13 @@ func configureAdmission(o *genericoptions.AdmissionOptions, host kubernetes.Inte
 		o.DisablePlugins = append(o.DisablePlugins, mutatingpolicy.PluginName)
 	}
 	return nil
+}
+
+// countObjects gives the quota plugin no evaluators, which leaves it with counting.
+type countObjects struct{}
+
+func (countObjects) Initialize(plugin admission.Interface) {
+	if wants, ok := plugin.(initializer.WantsQuotaConfiguration); ok {
+		wants.SetQuotaConfiguration(quota.NewConfiguration(nil, nil))
+	}
 }

@@ -49,7 +49,7 @@ func bindShoot(to, from apiObject) {
 func validateShoot(s, old *core.Shoot) field.ErrorList {
 	spec := field.NewPath("spec")
 	errs := slices.Concat(
-		validateShortName(s.Name, maxProjectAndShootName-1),
+		validateShortName(s.Name, validation.IsDNS1123Label, maxProjectAndShootName-1),
 		required(value(s.Spec.CloudProfile).Name, spec.Child("cloudProfile", "name")),
 		required(s.Spec.Provider.Type, spec.Child("provider", "type")),
 		invalid(spec.Child("provider", "type"), s.Spec.Provider.Type, validation.IsValidLabelValue(s.Spec.Provider.Type)),

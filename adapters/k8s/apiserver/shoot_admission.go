@@ -2,8 +2,6 @@ package apiserver
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"strings"
 
 	"github.com/Masterminds/semver/v3"
@@ -12,7 +10,6 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/util/validation/field"
-	"k8s.io/apiserver/pkg/admission"
 	"k8s.io/apiserver/pkg/authorization/authorizer"
 )
 
@@ -67,32 +64,22 @@ func refuseShoot(s *core.Shoot, errs ...*field.Error) error {
 	return apierrors.NewInvalid(core.Kind("Shoot"), s.Name, errs)
 }
 
-func (a *admitter) admitShoot(ctx context.Context, request admission.Attributes, s *core.Shoot) error {
-	old := as[*core.Shoot](request.GetOldObject())
-	if s.Spec.SeedName != nil && value(old).Spec.SeedName == nil && request.GetSubresource() != "binding" {
-		may, err := allowed(ctx, a.auth, request.GetUserInfo(), authorizer.AttributesRecord{
-			Verb: "update", APIGroup: core.GroupName, Resource: "shoots", Subresource: "binding", Namespace: s.Namespace, Name: s.Name,
-		})
-		if err != nil {
-			return err
-		} else if !may {
-			return admission.NewForbidden(request, errors.New("setting spec.seedName needs the right to update shoots/binding"))
-		}
+func (r *review) shoot(ctx context.Context, s, old *core.Shoot) {
+	if s.Spec.SeedName != nil && value(old).Spec.SeedName == nil && r.request.GetSubresource() != "binding" {
+		bind := authorizer.AttributesRecord{Verb: "update", APIGroup: core.GroupName, Resource: "shoots", Subresource: "binding", Namespace: s.Namespace, Name: s.Name}
+		r.needs(ctx, bind, field.NewPath("spec", "seedName"), "setting it needs the right to update shoots/binding")
 	}
 	if old != nil {
-		return nil
+		return
 	}
-	owners, err := list[*core.Project](ctx, a.stores, "", fields.Set{core.ProjectNamespace: s.Namespace})
-	switch {
-	case err != nil:
-		return err
+	owners, err := list[*core.Project](ctx, r.stores, "", fields.Set{core.ProjectNamespace: s.Namespace})
+	switch metadata := field.NewPath("metadata"); {
+	case !r.ok(err):
 	case len(owners) == 0:
-		return admission.NewForbidden(request, fmt.Errorf("namespace %q belongs to no Project", s.Namespace))
+		r.forbid(metadata.Child("namespace"), "namespace %q belongs to no Project", s.Namespace)
 	case owners[0].DeletionTimestamp != nil:
-		return admission.NewForbidden(request, fmt.Errorf("its Project %q is being deleted", owners[0].Name))
+		r.forbid(metadata.Child("namespace"), "its Project %q is being deleted", owners[0].Name)
 	case len(owners[0].Name)+len(s.Name) > maxProjectAndShootName:
-		return refuseShoot(s, field.Invalid(field.NewPath("metadata", "name"), s.Name,
-			fmt.Sprintf("together with the Project's name %q it may have at most %d characters", owners[0].Name, maxProjectAndShootName)))
+		r.forbid(metadata.Child("name"), "together with the Project's name %q it may have at most %d characters", owners[0].Name, maxProjectAndShootName)
 	}
-	return nil
 }

@@ -22,7 +22,7 @@ type strategy struct {
 
 func (s strategy) NamespaceScoped() bool                                   { return s.kind.namespaced }
 func (strategy) AllowCreateOnUpdate(context.Context) bool                  { return false }
-func (strategy) AllowUnconditionalUpdate(context.Context) bool             { return true }
+func (s strategy) AllowUnconditionalUpdate(context.Context) bool           { return !s.kind.needsRevision }
 func (strategy) Canonicalize(runtime.Object)                               {}
 func (strategy) WarningsOnCreate(context.Context, runtime.Object) []string { return nil }
 func (strategy) WarningsOnUpdate(context.Context, runtime.Object, runtime.Object) []string {

@@ -1,0 +1,164 @@
+package service_test
+
+import (
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/espalier-project/espalier/domain/binding"
+	"github.com/espalier-project/espalier/domain/object"
+	"github.com/espalier-project/espalier/domain/project"
+	"github.com/espalier-project/espalier/domain/service"
+)
+
+type staleStory struct {
+	projectStory
+	stale *service.Staleness
+}
+
+func newStaleStory(t *testing.T) staleStory {
+	s := readyProject(t)
+	policy := project.StalePolicy{MinimumLifetime: 30 * day, GracePeriod: 14 * day, Expiration: 90 * day, SyncPeriod: 1000 * day}
+	return staleStory{s, &service.Staleness{Projects: s.Projects(), Events: s, Clock: s, Policy: policy}}
+}
+
+// doomedProject has been told its date, which is 76 days away.
+func doomedProject(t *testing.T) staleStory {
+	s := newStaleStory(t)
+	s.after(30 * day)
+	require.NotZero(t, s.after(14*day).AutoDelete)
+	return s
+}
+
+func (s staleStory) after(wait time.Duration) project.Staleness {
+	s.t.Helper()
+	s.Advance(wait)
+	s.again()
+	return s.Project("dev").Project.Staleness
+}
+
+func (s staleStory) again() time.Duration { return settle(s.t, s.Garden, s.stale.Reconcile, dev) }
+
+func (s staleStory) deleted() bool { return s.Project("dev").Project.Terminating }
+
+// lend has a Shoot of another Project use the target, if there is one, through a binding.
+func (s staleStory) lend(target object.Ref, labels texts, used bool) {
+	s.PutTarget(binding.Target{Kind: target.Kind, Meta: meta(target.Key), Labels: labels})
+	b := binding.Binding{Kind: object.CredentialsBinding, Meta: meta(sb2.Key), Credentials: target}
+	if target.Kind == object.Quota {
+		b.Credentials, b.Quotas = ref(object.Secret, sb2.Key), []object.Key{target.Key}
+	}
+	s.PutBinding(b)
+	if used {
+		borrower := newShoot(sb2.Key)
+		borrower.Binding = b.Ref()
+		s.PutShoot(borrower)
+	}
+}
+
+func TestSTALE2_AnIdleProjectIsDeletedOnItsAnnouncedDate(t *testing.T) {
+	s := newStaleStory(t)
+	assert.Equal(t, 30*day, s.again(), "each pass asks for the moment when the answer changes")
+	assert.Zero(t, s.after(30*day-time.Second))
+
+	stale := s.after(time.Second)
+	assert.Equal(t, project.Staleness{Since: s.Now()}, stale)
+	assert.Equal(t, 14*day, s.again())
+
+	assert.Equal(t, project.Staleness{Since: stale.Since, AutoDelete: stale.Since.Add(90 * day)}, s.after(14*day))
+	assert.Equal(t, 76*day, s.again())
+	announcement := s.Events()[len(s.Events())-1]
+	assert.True(t, announcement.Warning)
+	assert.Contains(t, announcement.Message, "will be deleted on 2030-05-01T00:00:00Z")
+
+	s.after(76*day - time.Second)
+	assert.False(t, s.deleted())
+	s.after(time.Second)
+	assert.True(t, s.deleted())
+}
+
+func TestADateIsAnnouncedBeforeItIsActedOnEvenIfItHasPassed(t *testing.T) {
+	s := newStaleStory(t)
+	s.after(30 * day)
+	s.Advance(200 * day)
+
+	_, err := s.stale.Reconcile(t.Context(), dev)
+
+	require.NoError(t, err)
+	assert.False(t, s.deleted())
+	assert.Contains(t, events(s.Garden), "Warning StaleDeletionScheduled")
+}
+
+// Each happens behind the cache's back on the very day of the deletion.
+func TestSignsOfLifeClearTheDatesAndStopTheDeletion(t *testing.T) {
+	bound := texts{cbLabel: "true"}
+	for name, happen := range map[string]func(staleStory){
+		"STALE-1 skip annotation": func(s staleStory) { s.annotate("project.gardener.cloud/skip-stale-check", "1") },
+		"STALE-1 ACT-4 activity": func(s staleStory) {
+			require.NoError(t, s.Projects().Apply(t.Context(), project.RecordActivity{Project: s.Project("dev").Project.Meta, At: s.Now()}))
+		},
+		"STALE-3 Shoot":                 func(s staleStory) { s.PutShoot(newShoot(demo)) },
+		"STALE-3 BackupEntry":           func(s staleStory) { s.PutBackupEntry(demo) },
+		"STALE-3 lent Secret":           func(s staleStory) { s.lend(secret, bound, true) },
+		"STALE-3 lent InternalSecret":   func(s staleStory) { s.lend(ref(object.InternalSecret, demo), bound, true) },
+		"STALE-3 lent WorkloadIdentity": func(s staleStory) { s.lend(ref(object.WorkloadIdentity, demo), bound, true) },
+		"STALE-3 lent Quota":            func(s staleStory) { s.lend(quota, nil, true) },
+	} {
+		s := doomedProject(t)
+		s.Advance(76 * day)
+		s.Lag()
+		happen(s)
+
+		assert.Zero(t, s.after(0), name)
+		assert.False(t, s.deleted(), name)
+	}
+}
+
+func TestSTALE4_WhatIsNoSignOfLife(t *testing.T) {
+	for name, happen := range map[string]func(staleStory){
+		"an unused binding":   func(s staleStory) { s.lend(secret, texts{cbLabel: "true"}, false) },
+		"a generated Secret":  func(s staleStory) { s.lend(secret, texts{cbLabel: "true", "gardener.cloud/role": "kubeconfig"}, true) },
+		"skip-stale-check=no": func(s staleStory) { s.annotate("project.gardener.cloud/skip-stale-check", "no") },
+	} {
+		s := newStaleStory(t)
+		happen(s)
+
+		assert.NotZero(t, s.after(30*day).Since, name)
+	}
+}
+
+func TestSTALE5_AnAnnouncedDateOnlyMovesLater(t *testing.T) {
+	s := doomedProject(t)
+	announced := s.after(0)
+
+	s.stale.Policy.Expiration = 15 * day
+	assert.Equal(t, announced, s.after(10*day))
+	assert.False(t, s.deleted())
+
+	s.stale.Policy.Expiration = 100 * day
+	assert.Equal(t, announced.AutoDelete.Add(10*day), s.after(0).AutoDelete)
+}
+
+func TestTheGardensOwnProjectIsNeverStale(t *testing.T) {
+	s, garden := newStaleStory(t), object.Key{Name: "garden"}
+	s.PutProject(project.Project{Meta: meta(garden), Namespace: "garden"})
+	settle(t, s.Garden, s.service.Reconcile, garden)
+	s.Advance(1000 * day)
+
+	settle(t, s.Garden, s.stale.Reconcile, garden)
+
+	assert.Zero(t, s.Project("garden").Project.Staleness)
+}
+
+func TestAMissingNamespaceIsAnErrorAndNoReasonToDelete(t *testing.T) {
+	s := doomedProject(t)
+	s.Delete(ref(object.Namespace, object.Key{Name: namespace}))
+	s.Advance(100 * day)
+
+	_, err := s.stale.Reconcile(t.Context(), dev)
+
+	require.ErrorContains(t, err, `Namespace "garden-dev" does not exist`)
+	assert.False(t, s.deleted())
+}
