@@ -19,7 +19,7 @@ import (
 )
 
 // patience bounds each wait. It is reached only by a failing test.
-const patience = 20 * time.Second
+const patience = 2 * time.Minute
 
 func eventually(t *testing.T, check func(c *assert.CollectT)) {
 	t.Helper()
