@@ -12,6 +12,7 @@ import (
 	"github.com/espalier-project/espalier/adapters/k8s"
 	"github.com/espalier-project/espalier/domain/project"
 	"github.com/espalier-project/espalier/domain/seed"
+	"github.com/espalier-project/espalier/domain/shoot"
 )
 
 // Controller is the name of a controller in --controllers, logs and metrics.
@@ -31,10 +32,12 @@ const (
 
 // A Seed's controllers.
 const (
-	SeedController     Controller = "seed"
-	ShootController    Controller = "shoot"
-	CareController     Controller = "shoot-care"
-	RequiredController Controller = "controllerinstallation-required"
+	SeedController        Controller = "seed"
+	ShootController       Controller = "shoot"
+	CareController        Controller = "shoot-care"
+	HibernationController Controller = "shoot-hibernation"
+	MaintenanceController Controller = "shoot-maintenance"
+	RequiredController    Controller = "controllerinstallation-required"
 )
 
 // GardenControllers returns those that do the work of gardener-controller-manager.
@@ -47,7 +50,7 @@ func GardenControllers() []Controller {
 
 // SeedControllers returns those that do the work of a gardenlet.
 func SeedControllers() []Controller {
-	return []Controller{SeedController, ShootController, CareController, RequiredController}
+	return []Controller{SeedController, ShootController, CareController, HibernationController, MaintenanceController, RequiredController}
 }
 
 // AllControllers returns every controller.
@@ -74,7 +77,12 @@ type Config struct {
 	HeartbeatPeriod    time.Duration
 	ShootSyncPeriod    time.Duration
 	ShootRetryDuration time.Duration
-	CarePeriod         time.Duration
+	// RespectOverrides and InMaintenanceOnly are as in shoot.Policy.
+	RespectOverrides, InMaintenanceOnly bool
+	CarePeriod                          time.Duration
+	Thresholds                          shoot.Thresholds
+	// MaxControlPlanes is for whoever provides ports.ControlPlanes: how many may run at once.
+	MaxControlPlanes int
 
 	// Addresses each serve /metrics, /healthz and /readyz.
 	Addresses []string
@@ -92,7 +100,7 @@ const day = 24 * time.Hour
 
 // DefaultConfig runs every controller with Gardener's defaults, and opens no port.
 func DefaultConfig() Config {
-	workers := map[Controller]int{SeedController: 1, ShootController: 20, CareController: 20, RequiredController: 1, SchedulerController: 1}
+	workers := map[Controller]int{SeedController: 1, ShootController: 20, CareController: 20, HibernationController: 5, MaintenanceController: 5, RequiredController: 1, SchedulerController: 1}
 	for _, name := range GardenControllers() {
 		workers[name] = 5
 	}
@@ -100,7 +108,7 @@ func DefaultConfig() Config {
 		Controllers: AllControllers(), Workers: workers, CacheSyncTimeout: 2 * time.Minute,
 		Staleness: project.StalePolicy{MinimumLifetime: 30 * day, GracePeriod: 14 * day, Expiration: 90 * day, SyncPeriod: 12 * time.Hour},
 		Seed:      "local", HeartbeatPeriod: 2 * time.Second,
-		ShootSyncPeriod: time.Hour, ShootRetryDuration: 12 * time.Hour, CarePeriod: time.Minute,
+		ShootSyncPeriod: time.Hour, ShootRetryDuration: 12 * time.Hour, CarePeriod: time.Minute, MaxControlPlanes: 20,
 		QPS: -1,
 	}
 }

@@ -17,7 +17,9 @@ import (
 	componentbase "k8s.io/component-base/config/v1alpha1"
 
 	"github.com/espalier-project/espalier/adapters/k8s"
+	"github.com/espalier-project/espalier/domain/object"
 	"github.com/espalier-project/espalier/domain/seed"
+	"github.com/espalier-project/espalier/domain/shoot"
 )
 
 var (
@@ -87,6 +89,7 @@ func (c *Config) readGardenlet(r *keyReader) error {
 	readPeriod(r, "controllers.shoot.syncPeriod", controllers.Shoot.SyncPeriod, &c.ShootSyncPeriod)
 	readPeriod(r, "controllers.shoot.retryDuration", controllers.Shoot.RetryDuration, &c.ShootRetryDuration)
 	readPeriod(r, "controllers.shootCare.syncPeriod", controllers.ShootCare.SyncPeriod, &c.CarePeriod)
+	c.readShoots(r, file)
 	heartbeat := metav1.Duration{Duration: time.Duration(*controllers.Seed.LeaseResyncSeconds) * time.Second}
 	readPeriod(r, "controllers.seed.leaseResyncSeconds", &heartbeat, &c.HeartbeatPeriod)
 	if template := file.SeedConfig; template != nil && r.use("seedConfig", nameProblem(template.Name)) {
@@ -97,6 +100,24 @@ func (c *Config) readGardenlet(r *keyReader) error {
 	c.readServer(r, "server.healthProbes", file.Server.HealthProbes.BindAddress, int(file.Server.HealthProbes.Port))
 	c.readServer(r, "server.metrics", file.Server.Metrics.BindAddress, int(file.Server.Metrics.Port))
 	return nil
+}
+
+func (c *Config) readShoots(r *keyReader, file *gardenlet.GardenletConfiguration) {
+	r.use("controllers.shoot.respectSyncPeriodOverwrite", "")
+	r.use("controllers.shoot.reconcileInMaintenanceOnly", "")
+	c.RespectOverrides, c.InMaintenanceOnly = *file.Controllers.Shoot.RespectSyncPeriodOverwrite, *file.Controllers.Shoot.ReconcileInMaintenanceOnly
+	r.use("controllers.shootCare.conditionThresholds", "")
+	c.Thresholds = shoot.Thresholds{}
+	for i, threshold := range file.Controllers.ShootCare.ConditionThresholds {
+		r.use(fmt.Sprintf("controllers.shootCare.conditionThresholds[%d].duration", i), unless(threshold.Duration.Duration >= 0, "must not be negative"))
+		c.Thresholds[object.ConditionType(threshold.Type)] = threshold.Duration.Duration
+	}
+	if file.Resources == nil {
+		return
+	}
+	if limit, set := file.Resources.Capacity["shoots"]; set && r.use("resources.capacity.shoots", unless(limit.Sign() > 0, "must be at least 1")) {
+		c.MaxControlPlanes = int(limit.Value())
+	}
 }
 
 func (c *Config) readWorkers(r *keyReader, section string, workers *int32, names ...Controller) {

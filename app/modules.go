@@ -78,7 +78,7 @@ func Seeds() fx.Option {
 	}))
 }
 
-// Shoots runs the lifecycle and the care of the Shoots on the Seed that is
+// Shoots runs the lifecycle, care, schedules and maintenance of the Shoots on the Seed that is
 // served. It needs a ports.ControlPlanes from the application.
 func Shoots() fx.Option {
 	return fx.Module("shoots",
@@ -90,8 +90,14 @@ func addShootControllers(s shared, shoots ports.Shoots, cas ports.ShootCAs, clus
 	if s.Config.Runs(ShootController, CareController) && planes.ControlPlanes == nil {
 		return errors.New("the Shoot controllers need a ports.ControlPlanes")
 	}
-	policy := shoot.Policy{Self: s.Self, SyncPeriod: s.Config.ShootSyncPeriod, RetryDuration: s.Config.ShootRetryDuration}
+	policy := shoot.Policy{
+		Self: s.Self, Started: s.Clock.Now(), SyncPeriod: s.Config.ShootSyncPeriod, RetryDuration: s.Config.ShootRetryDuration,
+		RespectOverrides: s.Config.RespectOverrides, InMaintenanceOnly: s.Config.InMaintenanceOnly,
+	}
+	calendar := &service.Calendar{Shoots: shoots, Sites: sites, Events: s.Events, Clock: s.Clock}
 	return errors.Join(
+		s.Config.ifRuns(HibernationController, func(settings k8s.Settings) error { return s.Controllers.AddHibernation(settings, calendar) }),
+		s.Config.ifRuns(MaintenanceController, func(settings k8s.Settings) error { return s.Controllers.AddMaintenance(settings, calendar) }),
 		s.Config.ifRuns(ShootController, func(settings k8s.Settings) error {
 			return s.Controllers.AddShoots(settings, &service.Shoots{
 				Shoots: shoots, CAs: cas, Sites: sites, Clusters: clusters, Events: s.Events, Clock: s.Clock, Policy: policy,
@@ -99,7 +105,7 @@ func addShootControllers(s shared, shoots ports.Shoots, cas ports.ShootCAs, clus
 		}),
 		s.Config.ifRuns(CareController, func(settings k8s.Settings) error {
 			return s.Controllers.AddCare(settings, &service.Care{
-				Shoots: shoots, Sites: sites, Clusters: clusters, Events: s.Events, Clock: s.Clock, Period: s.Config.CarePeriod,
+				Shoots: shoots, Sites: sites, Clusters: clusters, Events: s.Events, Clock: s.Clock, Period: s.Config.CarePeriod, Thresholds: s.Config.Thresholds,
 			})
 		}),
 	)

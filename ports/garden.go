@@ -37,6 +37,8 @@ type Shoots interface {
 	// Facts has all but the attempt, which is the Seed's to give.
 	Facts(context.Context, object.Key, Freshness) (shoot.Facts, error)
 	Placement(context.Context, object.Key) (shoot.Placement, error)
+	// Offers are the versions in the Shoot's CloudProfile. It fails if there is no such profile.
+	Offers(context.Context, object.Key) (shoot.Offers, error)
 	// Apply takes every change but those to attempts.
 	Apply(context.Context, shoot.Change) error
 }

@@ -66,7 +66,9 @@ type ExtensionObjects interface {
 // ensured, across its own restarts too, until it is removed. No method waits
 // for a component to start or stop.
 type ControlPlanes interface {
-	// Ensure creates or updates a control plane. Its Access is known on return.
+	// Ensure creates or updates a control plane. On return its Access is known,
+	// and no component counts as ready that has yet to take a change. It fails with
+	// shoot.ErrNoRoom if one more control plane may not run.
 	Ensure(context.Context, shoot.ControlPlaneSpec) error
 	Observe(context.Context, shoot.ControlPlaneID) (shoot.ControlPlane, error)
 	// Remove begins to destroy a control plane and its data. Observe tells when it is gone.
@@ -79,6 +81,7 @@ type ControlPlanes interface {
 // ShootClusters is the API servers of Shoots.
 type ShootClusters interface {
 	Probe(context.Context, shoot.Access) shoot.Probe
+	Webhooks(context.Context, shoot.Access) ([]shoot.Webhook, error)
 	// GrantAccess binds the groups that admin and viewer kubeconfigs carry.
 	GrantAccess(context.Context, shoot.Access) error
 }

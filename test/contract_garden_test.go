@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/espalier-project/espalier/adapters/controlplane"
 	"github.com/espalier-project/espalier/domain/binding"
 	"github.com/espalier-project/espalier/domain/extension"
 	"github.com/espalier-project/espalier/domain/object"
@@ -312,21 +313,29 @@ func TestShootsPort(t *testing.T) {
 		assert.NotEmpty(t, facts.GardenIdentity)
 
 		healthy := object.Condition{Type: shoot.APIServerAvailable, Status: object.True, Reason: "Fine", Message: "It is.", Transitioned: noon, Updated: noon}
-		require.NoError(t, w.shoots.Apply(t.Context(), shoot.SetCondition{Shoot: s.Meta, Condition: healthy}))
+		broken := object.Condition{Type: shoot.HibernationPossible, Status: object.False, Reason: "No", Message: "It is not.", Code: "ERR_PROBLEMATIC_WEBHOOK", Transitioned: noon, Updated: noon}
+		mended := broken
+		mended.Status, mended.Code = object.True, ""
+		health := shoot.Health{Conditions: []object.Condition{healthy}}
+		for _, constraint := range []object.Condition{broken, mended} {
+			health.Constraints = []object.Condition{constraint}
+			require.NoError(t, w.shoots.Apply(t.Context(), shoot.SetHealth{Shoot: w.shoot(t, "demo"), Health: health}))
+			assert.Equal(t, health, w.shoot(t, "demo").Health)
+		}
 		require.NoError(t, w.shoots.Apply(t.Context(), shoot.Protect{Shoot: s.Meta}))
 		failed := shoot.Status{
 			Operation:          shoot.Operation{Type: shoot.Create, State: shoot.Error, Progress: 40, Description: "It broke.", Updated: noon},
 			Errors:             []shoot.StepError{{Step: "a step", Description: "It broke.", Codes: []shoot.ErrorCode{shoot.ConfigurationProblem}, Updated: noon}},
 			ObservedGeneration: 2, Operator: object.Operator{ID: "a", Name: "b", Version: "c"}, Seed: on,
-			TechnicalID: "shoot--a--b", UID: s.UID, ClusterIdentity: "identity", RetryCycleStart: noon, URL: "https://a.invalid",
+			TechnicalID: "shoot--a--b", UID: s.UID, ClusterIdentity: "identity", RetryCycleStart: noon, URL: "https://a.invalid", Issuer: "https://b.invalid", Hibernated: true,
 		}
 		cleared := failed
-		cleared.Errors, cleared.RetryCycleStart, cleared.Operation.Progress = nil, time.Time{}, 0
+		cleared.Errors, cleared.RetryCycleStart, cleared.Operation.Progress, cleared.Hibernated = nil, time.Time{}, 0, false
 		for _, status := range []shoot.Status{failed, cleared} {
 			require.NoError(t, w.shoots.Apply(t.Context(), shoot.SetStatus{Shoot: w.shoot(t, "demo"), Status: status}))
 			s = must(w.shoots.Shoot(t.Context(), s.Key))(t)
 			assert.Equal(t, status, s.Status)
-			assert.Equal(t, healthy, s.APIServer, "the lifecycle leaves conditions alone")
+			assert.Equal(t, health, s.Health, "the lifecycle leaves conditions alone")
 		}
 
 		w.Delete(object.Ref{Kind: object.Shoot, Key: s.Key})
@@ -334,6 +343,38 @@ func TestShootsPort(t *testing.T) {
 		assert.ErrorIs(t, w.shoots.Apply(t.Context(), shoot.Release{Shoot: s.Meta}), ports.ErrConflict)
 		require.NoError(t, w.shoots.Apply(t.Context(), shoot.Release{Shoot: w.shoot(t, "demo").Meta}))
 		assert.False(t, w.shoot(t, "demo").Exists())
+	})
+}
+
+func TestShootsPort_TheCalendar(t *testing.T) {
+	onBoth(t, func(t *testing.T, w world) {
+		older := controlplane.KubernetesVersions()[1]
+		w.PutShoot(fake.Shoot{Shoot: shoot.Shoot{Meta: at(w.key("demo")), KubernetesVersion: older}, Offers: shoot.Offers{{Version: older}}})
+		first := w.shoot(t, "demo")
+		assert.Equal(t, shoot.Supported, must(w.shoots.Offers(t.Context(), first.Key))(t).ClassOf(older, noon))
+		require.NoError(t, w.shoots.Apply(t.Context(), shoot.SetStatus{Shoot: first, Status: shoot.Status{Operation: shoot.Operation{Type: shoot.Create, State: shoot.Succeeded, Updated: noon}}}))
+
+		for _, change := range []func(object.Meta) shoot.Change{
+			func(m object.Meta) shoot.Change { return shoot.SetHibernation{Shoot: m, Enabled: true} },
+			func(m object.Meta) shoot.Change {
+				return shoot.Update{Shoot: m, KubernetesVersion: controlplane.KubernetesVersion}
+			},
+		} {
+			assert.ErrorIs(t, w.shoots.Apply(t.Context(), change(first.Meta)), ports.ErrConflict, "a person's edit in between wins")
+			require.NoError(t, w.shoots.Apply(t.Context(), change(w.shoot(t, "demo").Meta)))
+		}
+		assert.NotZero(t, w.shoot(t, "demo").Hibernation.Settled)
+		far := noon.AddDate(100, 0, 0)
+		for _, change := range []shoot.Change{
+			shoot.NoteAlarm{Shoot: first.Meta, At: far}, shoot.SetLabel{Shoot: first.Meta, Label: shoot.LabelUnknown},
+			shoot.NoteMaintenance{Shoot: first.Meta, Result: shoot.Operation{State: shoot.Succeeded, Updated: noon}},
+		} {
+			require.NoError(t, w.shoots.Apply(t.Context(), change))
+		}
+
+		s := w.shoot(t, "demo")
+		assert.Equal(t, shoot.Hibernation{Enabled: true, Settled: far}, s.Hibernation)
+		assert.Equal(t, []any{controlplane.KubernetesVersion, noon, shoot.LabelUnknown, first.Generation + 2}, []any{s.KubernetesVersion, s.Maintenance.Last, s.Label, s.Generation})
 	})
 }
 

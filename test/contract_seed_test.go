@@ -118,13 +118,21 @@ func TestControlPlanesAndShootClustersPorts(t *testing.T) {
 		require.NoError(t, planes.Ensure(t.Context(), spec))
 		require.NoError(t, planes.Remove(t.Context(), namesake))
 		assert.Equal(t, running, must(planes.Observe(t.Context(), id))(t), "neither disturbs it")
-		assert.Zero(t, must(planes.Observe(t.Context(), namesake))(t))
+		assert.False(t, must(planes.Observe(t.Context(), namesake))(t).Exists)
+
+		assert.Empty(t, must(w.clusters.Webhooks(t.Context(), access))(t))
+
+		spec.Hibernated, spec.Established = true, true
+		require.NoError(t, planes.Ensure(t.Context(), spec))
+		asleep := await(func(p shoot.ControlPlane) bool { return !p.Running })
+		assert.Equal(t, access, asleep.Access)
+		assert.Error(t, w.clusters.Probe(t.Context(), access).Err)
 
 		for range 2 {
 			require.NoError(t, planes.Remove(t.Context(), id))
 			await(func(p shoot.ControlPlane) bool { return !p.Exists })
 		}
-		assert.Error(t, w.clusters.Probe(t.Context(), access).Err)
+		assert.ErrorContains(t, planes.Ensure(t.Context(), spec), "missing", "it was established")
 		assert.Error(t, w.clusters.GrantAccess(t.Context(), access))
 	})
 }

@@ -47,7 +47,7 @@ func verdict(t *testing.T, write func() error, field, what string) {
 	if !assert.True(t, apierrors.IsInvalid(err) || apierrors.IsForbidden(err), "%s: %v", what, err) || onGardener() {
 		return
 	}
-	details := err.(apierrors.APIStatus).Status().Details //nolint:errorlint // The client does not wrap it.
+	details := err.(apierrors.APIStatus).Status().Details
 	var fields []string
 	for _, cause := range details.Causes {
 		fields = append(fields, cause.Field)

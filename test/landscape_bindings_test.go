@@ -64,7 +64,7 @@ func TestLandscapeSB1And3And6And7And10_TwoKindsShareASecretAndAQuota(t *testing.
 	require.NoError(t, g.patch(t, secret, `{"metadata":{"labels":null}}`))
 	g.awaitMarks(t, secret, both...)
 
-	s := g.shootUsing(t, namespace, "credentialsBindingName", "cloud")
+	s := g.shootUsing(t, namespace, "credentialsBindingName")
 	for _, o := range []client.Object{quota, sb, cb} {
 		require.NoError(t, g.Delete(t.Context(), o))
 	}
@@ -134,7 +134,7 @@ func TestLandscapeSB8_BindingsAndTheirSecretDeletedAtOnceAllGo(t *testing.T) {
 		namespace := *g.readyProject(t).Spec.Namespace
 		objects := g.create(t, namespace, sharedCredentials)
 		secret, sb, cb := objects[0], objects[2], objects[3]
-		s := g.shootUsing(t, namespace, "secretBindingName", "cloud")
+		s := g.shootUsing(t, namespace, "secretBindingName")
 		g.await(t, secret, func(c *assert.CollectT) {
 			assert.ElementsMatch(c, []string{sbFinalizer, cbFinalizer}, secret.GetFinalizers())
 		})

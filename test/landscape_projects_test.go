@@ -40,7 +40,7 @@ func TestLandscapePRJ1And7And9_AProjectsLife(t *testing.T) {
 	g.await(t, namespace, func(c *assert.CollectT) { assert.True(c, metav1.IsControlledBy(namespace, p)) })
 	g.await(t, role, func(c *assert.CollectT) { assert.True(c, metav1.IsControlledBy(role, p)) })
 	g.create(t, namespace.Name, cloudCredentials)
-	s := g.shootUsing(t, namespace.Name, "secretBindingName", "cloud")
+	s := g.shootUsing(t, namespace.Name, "secretBindingName")
 
 	assert.True(t, apierrors.IsForbidden(g.Delete(t.Context(), p)), "it is not confirmed")
 	assert.Error(t, g.DeleteAllOf(t.Context(), p, client.MatchingFields{"metadata.name": p.Name}))
@@ -143,7 +143,7 @@ func TestLandscapePRJ6_TheQuotaIsSizedKeptAndEnforced(t *testing.T) {
 		return // Counting is up to that cluster's kube-controller-manager.
 	}
 	g.create(t, quota.Namespace, cloudCredentials)
-	first := g.shootUsing(t, quota.Namespace, "secretBindingName", "cloud")
+	first := g.shootUsing(t, quota.Namespace, "secretBindingName")
 	second := parse(t, cloudShoot+"  secretBindingName: cloud", "NS", quota.Namespace, "demo", "second")[0]
 	assert.ErrorContains(t, g.Create(t.Context(), second), "exceeded quota")
 	g.confirmAndDelete(t, first)

@@ -124,10 +124,10 @@ func (c cluster) mustCreate(t *testing.T, o client.Object) {
 	eventually(t, func(collect *assert.CollectT) { assert.NoError(collect, c.Create(t.Context(), o)) })
 }
 
-// shootUsing creates a Shoot whose field, such as secretBindingName, names the binding.
-func (c cluster) shootUsing(t *testing.T, namespace, field, binding string) *unstructured.Unstructured {
+// shootUsing creates a Shoot whose field, such as secretBindingName, names the binding "cloud".
+func (c cluster) shootUsing(t *testing.T, namespace, field string) *unstructured.Unstructured {
 	t.Helper()
-	return c.create(t, namespace, cloudShoot+"  "+field+": "+binding)[0]
+	return c.create(t, namespace, cloudShoot+"  "+field+": cloud")[0]
 }
 
 // as returns the cluster as seen by a user who has no right but what RBAC gives that name.

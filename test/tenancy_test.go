@@ -71,7 +71,7 @@ func TestLandscapePRJ3_RolesGrantWhatTheySayUntilTheyAreTakenAway(t *testing.T) 
 	admin, viewer, manager := g.as(t, "an-admin").awaitAccess(t, p), g.as(t, "a-viewer").awaitAccess(t, p), g.as(t, "a-manager")
 	here := client.InNamespace(*p.Spec.Namespace)
 	secret := admin.create(t, *p.Spec.Namespace, cloudCredentials)[0]
-	admin.shootUsing(t, *p.Spec.Namespace, "secretBindingName", "cloud")
+	admin.shootUsing(t, *p.Spec.Namespace, "secretBindingName")
 
 	forbidden(t, viewer.List(t.Context(), &corev1.SecretList{}, here), "cannot list")
 	forbidden(t, viewer.Get(t.Context(), client.ObjectKeyFromObject(secret), secret), "cannot get")

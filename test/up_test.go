@@ -65,7 +65,10 @@ func (c cluster) awaitHealthy(t *testing.T, s *gardenv1beta1.Shoot) {
 	c.await(t, s, func(c *assert.CollectT) {
 		assert.Contains(c, operation(s), "Succeeded")
 		assert.Equal(c, s.Generation, s.Status.ObservedGeneration)
-		assert.Equal(c, gardenv1beta1.ConditionTrue, condition(s.Status.Conditions, "APIServerAvailable").Status)
+		assert.Equal(c, "healthy", s.Labels["shoot.gardener.cloud/status"])
+		for _, name := range []string{"APIServerAvailable", "ControlPlaneHealthy", "HibernationPossible", "MaintenancePreconditionsSatisfied"} {
+			assert.Equal(c, gardenv1beta1.ConditionTrue, condition(append(s.Status.Conditions, s.Status.Constraints...), name).Status, name)
+		}
 	})
 }
 
@@ -90,7 +93,9 @@ func TestAGardensLife(t *testing.T) {
 	})
 
 	t.Log("However it is stopped, no child is left, and all is back at the next start.")
-	first := g.cluster
+	kept, err := os.ReadFile(g.kubeconfig)
+	require.NoError(t, err)
+	first := connect(t, writeFile(t, string(kept)))
 	for _, signal := range []syscall.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGKILL} {
 		children := g.children(t)
 		require.Len(t, children, 6)
@@ -100,6 +105,12 @@ func TestAGardensLife(t *testing.T) {
 		}
 		eventually(t, func(c *assert.CollectT) { assert.Empty(c, survivors(c, children)) })
 
+		if signal == syscall.SIGTERM { // A copy of a stopped directory is a backup.
+			original := dir
+			dir = filepath.Join(t.TempDir(), "copy")
+			require.NoError(t, os.CopyFS(dir, os.DirFS(original)))
+			require.NoError(t, os.RemoveAll(original))
+		}
 		g = up(t, dir, "--apply", quickstart)
 		demo.kubectl(t, "get", "namespace", "hello").succeeds(t) // with the old address, CA and certificate
 		assert.Contains(t, first.kubectl(t, "get", "cloudprofile", "local", "-o", "yaml").succeeds(t), "mine")
@@ -176,8 +187,9 @@ func TestKubectlWorksOnTheGardenAndOnAShoot(t *testing.T) {
 			assert.Contains(t, c.kubectl(t, "get", "configmaps").succeeds(t), "applied")
 		})
 	}
+	g.awaitHealthy(t, demoShoot())
 	assert.Contains(t, g.kubectl(t, "explain", "shoot.spec").succeeds(t), "seedName")
-	assert.Regexp(t, `demo +local +local +local +local +`+controlplane.KubernetesVersion+` +\w+ Succeeded \(100%\)`, g.kubectl(t, "get", "shoots", "-A").succeeds(t))
+	assert.Regexp(t, `demo +local +local +local +local +`+controlplane.KubernetesVersion+` +Awake +\w+ Succeeded \(100%\) +healthy`, g.kubectl(t, "get", "shoots", "-A").succeeds(t))
 	assert.Regexp(t, `dev +garden-dev +Ready +admin +admin`, g.kubectl(t, "get", "projects").succeeds(t))
 	assert.Contains(t, g.espalier(t, "version").succeeds(t), "Kubernetes v"+controlplane.KubernetesVersion)
 }
@@ -208,12 +220,16 @@ func TestOneClustersCredentialsOpenNoOther(t *testing.T) {
 	}
 }
 
+// ports returns those of the control plane in a directory of the garden's, by component.
+func (g *garden) ports(t *testing.T, plane ...string) map[string]int {
+	var record struct{ Ports map[string]int }
+	require.NoError(t, json.Unmarshal(must(os.ReadFile(filepath.Join(g.dir, filepath.Join(plane...), "controlplane.json")))(t), &record))
+	return record.Ports
+}
+
 func TestEtcdAnswersOnlyItsOwnAPIServer(t *testing.T) {
 	g := fullGarden(t)
-	var record struct{ Ports map[string]int }
-	text, err := os.ReadFile(filepath.Join(g.dir, "garden", "controlplane.json"))
-	require.NoError(t, err)
-	require.NoError(t, json.Unmarshal(text, &record))
+	port := g.ports(t, "garden")["etcd"]
 	ask := func(identity ...string) error {
 		config := &tls.Config{InsecureSkipVerify: true} // It is the server's checks that are tested.
 		if len(identity) > 0 {
@@ -222,7 +238,7 @@ func TestEtcdAnswersOnlyItsOwnAPIServer(t *testing.T) {
 			require.NoError(t, err)
 			config.GetClientCertificate = func(*tls.CertificateRequestInfo) (*tls.Certificate, error) { return &pair, nil }
 		}
-		response, err := (&http.Client{Transport: &http.Transport{TLSClientConfig: config}}).Get("https://127.0.0.1:" + strconv.Itoa(record.Ports["etcd"]) + "/health")
+		response, err := (&http.Client{Transport: &http.Transport{TLSClientConfig: config}}).Get("https://127.0.0.1:" + strconv.Itoa(port) + "/health")
 		if err != nil {
 			return err
 		}

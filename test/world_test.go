@@ -124,7 +124,7 @@ func realWorld(t *testing.T) world {
 func newHost(t *testing.T, path string) *process.Host {
 	dir, err := process.Open(t.Context(), path, binary(t), "child")
 	require.NoError(t, err)
-	host := process.NewHost(dir, slog.New(slog.DiscardHandler))
+	host := process.NewHost(dir, 1, slog.New(slog.DiscardHandler))
 	host.Restore()
 	t.Cleanup(func() { host.Stop(); assert.NoError(t, dir.Close()) })
 	return host
@@ -193,6 +193,7 @@ func (r realUser) PutBackupEntry(key object.Key) { r.create(key, &gardenv1beta1.
 func (r realUser) PutShoot(s fake.Shoot) {
 	o := minimalShoot("", "")
 	o.Spec.SeedName, o.Spec.SecretBindingName = optional(string(s.Seed)), optional(s.Binding.Key.Name)
+	o.Spec.Kubernetes.Version = s.KubernetesVersion
 	r.create(s.Key, o)
 }
 

@@ -4,15 +4,11 @@ package controlplane
 
 import (
 	"net"
+	"slices"
 	"strconv"
-
-	"k8s.io/apimachinery/pkg/util/version"
 
 	"github.com/espalier-project/espalier/domain/shoot"
 )
-
-// KubernetesVersion is the release that the espalier binary embeds.
-const KubernetesVersion = "1.37.2"
 
 const loopback = "127.0.0.1"
 
@@ -28,7 +24,9 @@ type Plane struct {
 	// Garden adds what the garden's own API server needs.
 	Garden            bool
 	KubernetesVersion string
-	Ports             map[shoot.Component]int
+	// Settings must have passed CheckSettings.
+	Settings shoot.Settings
+	Ports    map[shoot.Component]int
 }
 
 // URL returns the address at which a component serves.
@@ -36,12 +34,8 @@ func (p Plane) URL(component shoot.Component) string {
 	return "https://" + net.JoinHostPort(loopback, strconv.Itoa(p.Ports[component]))
 }
 
-// CheckVersion fails unless the embedded release can run as the given version.
-func CheckVersion(wanted string) error {
-	embedded := version.MustParseMajorMinor(KubernetesVersion)
-	parsed, err := version.ParseMajorMinor(wanted)
-	if err != nil || !parsed.EqualTo(embedded) {
-		return shoot.Misconfigured("Kubernetes %q cannot run on this Seed: it runs %s", wanted, embedded)
-	}
-	return nil
+// SameAs reports whether components that run as p need no restart to run as other.
+func (p Plane) SameAs(other Plane) bool {
+	return slices.Equal(p.Settings.AdmissionPlugins, other.Settings.AdmissionPlugins) &&
+		!slices.ContainsFunc(Components(), func(c shoot.Component) bool { return !slices.Equal(p.Flags(c), other.Flags(c)) })
 }

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"time"
 
+	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 	"k8s.io/client-go/util/keyutil"
 
 	"github.com/espalier-project/espalier/adapters/internal/pki"
@@ -54,6 +55,7 @@ const (
 	EncryptionConfig   = "encryption.yaml"
 
 	controllerManagerKubeconfig = "kube-controller-manager.kubeconfig"
+	admissionConfigFile         = "admission.json"
 	serviceAccountKey           = "service-account.key"
 )
 
@@ -120,6 +122,10 @@ func (p Plane) Complete(have Files, now time.Time) (Files, error) {
 		}
 	}
 	files := maps.Clone(have)
+	var err error
+	if files[admissionConfigFile], err = p.admissionConfig(); err != nil {
+		return nil, err
+	}
 	for _, l := range p.leaves() {
 		if err := files.issue(l, now); err != nil {
 			return nil, err
@@ -127,8 +133,12 @@ func (p Plane) Complete(have Files, now time.Time) (Files, error) {
 		if l.kubeconfig == "" {
 			continue
 		}
-		var err error
-		if files[l.kubeconfig], err = files.pair(l.pair).Kubeconfig(p.Name, p.URL(shoot.APIServer), files[ClusterCA.Cert()]); err != nil {
+		// The admin's goes elsewhere. The others name their files, so that running clients pick up a renewal.
+		user := &clientcmdapi.AuthInfo{ClientCertificate: l.pair.Cert(), ClientKey: l.pair.Key()}
+		if l.pair == Admin {
+			user = files.pair(Admin).User()
+		}
+		if files[l.kubeconfig], err = pki.Kubeconfig(p.Name, p.URL(shoot.APIServer), files[ClusterCA.Cert()], user); err != nil {
 			return nil, err
 		}
 	}
@@ -151,10 +161,19 @@ func (f Files) pair(name Pair) pki.Pair { return pki.Pair{Cert: f[name.Cert()], 
 
 func (f Files) put(name Pair, pair pki.Pair) { f[name.Cert()], f[name.Key()] = pair.Cert, pair.Key }
 
+// CAsExpire returns the end of the CAs, which are all of one age.
+func (f Files) CAsExpire() time.Time {
+	ca, err := f.pair(ClusterCA).Parse()
+	if err != nil {
+		return time.Time{}
+	}
+	return ca.Leaf.NotAfter
+}
+
 // Access returns what the garden needs to let users into the control plane.
 func (p Plane) Access(files Files) shoot.Access {
 	return shoot.Access{
-		URL: p.URL(shoot.APIServer), ClusterCA: string(files[ClusterCA.Cert()]),
+		URL: p.URL(shoot.APIServer), Issuer: issuer, ClusterCA: string(files[ClusterCA.Cert()]),
 		ClientCA: string(files[ClientCA.Cert()]), ClientCAKey: string(files[ClientCA.Key()]),
 	}
 }

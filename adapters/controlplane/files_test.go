@@ -43,7 +43,8 @@ func TestLeavesAreReissuedOnlyNearTheirEnd(t *testing.T) {
 		require.NoError(t, err)
 		for name := range first {
 			_, isRoot := roots[name]
-			assert.Equal(t, isRoot, string(first[name]) == string(renewed[name]), name)
+			isLeaf := !isRoot && (strings.HasSuffix(name, ".crt") || strings.HasSuffix(name, ".key") || name == controlplane.AdminKubeconfig)
+			assert.Equal(t, isLeaf, string(first[name]) != string(renewed[name]), name)
 		}
 	}
 }

@@ -17,7 +17,10 @@ const (
 	DataDir  = "etcd"
 )
 
-const serviceRange = "10.96.0.0/16"
+const (
+	serviceRange = "10.96.0.0/16"
+	issuer       = "https://kubernetes.default.svc"
+)
 
 // The controllers that make sense without nodes. The volume controllers must
 // never join them: their hostPath deleter would let a cluster's admin remove
@@ -44,8 +47,10 @@ func (p Plane) Flags(component shoot.Component) []string {
 		set = p.etcdFlags()
 	case shoot.APIServer:
 		set = p.apiServerFlags()
+		maps.Copy(set, p.chosen(component))
 	case shoot.ControllerManager:
 		set = p.controllerManagerFlags()
+		maps.Copy(set, p.chosen(component))
 	}
 	var args []string
 	for _, name := range slices.Sorted(maps.Keys(set)) {
@@ -97,10 +102,11 @@ func (p Plane) apiServerFlags() flags {
 		"etcd-keyfile":               file(EtcdClient.Key()),
 		"encryption-provider-config": file(EncryptionConfig),
 
+		"admission-control-config-file":    file(admissionConfigFile),
 		"anonymous-auth":                   "false",
 		"authorization-mode":               "RBAC",
 		"client-ca-file":                   file(ClientCA.Cert()),
-		"service-account-issuer":           "https://kubernetes.default.svc",
+		"service-account-issuer":           issuer,
 		"service-account-key-file":         file(serviceAccountKey),
 		"service-account-signing-key-file": file(serviceAccountKey),
 

@@ -2,6 +2,7 @@ package controlplane
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"net/http"
@@ -14,8 +15,8 @@ import (
 
 const probeTimeout = 10 * time.Second
 
-// Probe returns a function that fails unless the component is ready.
-func (p Plane) Probe(component shoot.Component, files Files) (func(context.Context) error, error) {
+// Probe fails unless the component is ready.
+func (p Plane) Probe(ctx context.Context, component shoot.Component, files Files) error {
 	ca, identity, path := ClusterCA, Admin, "/readyz"
 	switch component {
 	case shoot.Etcd:
@@ -23,25 +24,27 @@ func (p Plane) Probe(component shoot.Component, files Files) (func(context.Conte
 	case shoot.ControllerManager:
 		path = "/healthz"
 	}
-	tlsConfig, err := rest.TLSConfigFor(&rest.Config{TLSClientConfig: rest.TLSClientConfig{
-		CAData: files[ca.Cert()], CertData: files[identity.Cert()], KeyData: files[identity.Key()],
-	}})
+	tlsConfig, err := files.clientTLS(ca, identity)
 	if err != nil {
-		return nil, err
+		return err
+	}
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, p.URL(component)+path, nil)
+	if err != nil {
+		return err
 	}
 	client := &http.Client{Transport: &http.Transport{TLSClientConfig: tlsConfig, DisableKeepAlives: true}, Timeout: probeTimeout}
-	return func(ctx context.Context) error {
-		request, err := http.NewRequestWithContext(ctx, http.MethodGet, p.URL(component)+path, nil)
-		if err != nil {
-			return err
-		}
-		response, err := client.Do(request)
-		if err != nil {
-			return err
-		}
-		if response.StatusCode != http.StatusOK {
-			err = fmt.Errorf("%s answers %s", path, response.Status)
-		}
-		return errors.Join(err, response.Body.Close())
-	}, nil
+	response, err := client.Do(request)
+	if err != nil {
+		return err
+	}
+	if response.StatusCode != http.StatusOK {
+		err = fmt.Errorf("%s answers %s", path, response.Status)
+	}
+	return errors.Join(err, response.Body.Close())
+}
+
+func (f Files) clientTLS(ca, identity Pair) (*tls.Config, error) {
+	return rest.TLSConfigFor(&rest.Config{TLSClientConfig: rest.TLSClientConfig{
+		CAData: f[ca.Cert()], CertData: f[identity.Cert()], KeyData: f[identity.Key()],
+	}})
 }

@@ -80,5 +80,5 @@ func ourSeeds(sites ports.Sites) predicate.TypedPredicate[*gardenv1beta1.Seed] {
 
 // seedChanged is true if the rules would read the Seed differently.
 func seedChanged(before, after *gardenv1beta1.Seed) bool {
-	return specChanged(before, after) || seedOf(before).Status != seedOf(after).Status
+	return specChanged(before, after) || seedOf(before).Status != seedOf(after).Status || seedOf(before).EmergencyStop != seedOf(after).EmergencyStop
 }

@@ -97,26 +97,31 @@ func optional[T comparable](value T) *T {
 }
 
 func conditionOf(conditions []gardenv1beta1.Condition, t object.ConditionType) object.Condition {
-	for _, c := range conditions {
-		if object.ConditionType(c.Type) == t {
-			return object.Condition{
-				Type: t, Status: object.ConditionStatus(c.Status), Reason: object.Reason(c.Reason), Message: c.Message,
-				Transitioned: c.LastTransitionTime.UTC(), Updated: c.LastUpdateTime.UTC(),
-			}
-		}
-	}
-	return object.Condition{}
+	return object.Find(convert(conditions, domainCondition), t)
 }
 
-// apiConditions returns none for an absent condition.
-func apiConditions(c object.Condition) []gardenv1beta1.Condition {
-	if c.Type == "" {
-		return nil
+func domainCondition(c gardenv1beta1.Condition) object.Condition {
+	condition := object.Condition{
+		Type: object.ConditionType(c.Type), Status: object.ConditionStatus(c.Status), Reason: object.Reason(c.Reason), Message: c.Message,
+		Transitioned: c.LastTransitionTime.UTC(), Updated: c.LastUpdateTime.UTC(),
 	}
-	return []gardenv1beta1.Condition{{
-		Type: gardenv1beta1.ConditionType(c.Type), Status: gardenv1beta1.ConditionStatus(c.Status), Reason: string(c.Reason), Message: c.Message,
-		LastTransitionTime: metav1.NewTime(c.Transitioned), LastUpdateTime: metav1.NewTime(c.Updated),
-	}}
+	if len(c.Codes) > 0 {
+		condition.Code = string(c.Codes[0])
+	}
+	return condition
+}
+
+func apiConditions(conditions ...object.Condition) []gardenv1beta1.Condition {
+	return convert(conditions, func(c object.Condition) gardenv1beta1.Condition {
+		condition := gardenv1beta1.Condition{
+			Type: gardenv1beta1.ConditionType(c.Type), Status: gardenv1beta1.ConditionStatus(c.Status), Reason: string(c.Reason), Message: c.Message,
+			LastTransitionTime: metav1.NewTime(c.Transitioned), LastUpdateTime: metav1.NewTime(c.Updated),
+		}
+		if c.Code != "" {
+			condition.Codes = []gardenv1beta1.ErrorCode{gardenv1beta1.ErrorCode(c.Code)}
+		}
+		return condition
+	})
 }
 
 func operatorOf(g gardenv1beta1.Gardener) object.Operator {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	gardenv1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
+	"github.com/gardener/gardener/pkg/apis/core/v1beta1/constants"
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -67,7 +68,8 @@ func (c *Cluster) createWithNamespace(ctx context.Context, o client.Object) erro
 }
 
 func seedOf(s *gardenv1beta1.Seed) seed.Seed {
-	return seed.Seed{Meta: metaOf(s), Provider: s.Spec.Provider.Type, Status: seed.Status{
+	stopped := object.Truthy(s.Annotations[constants.AnnotationEmergencyStopShootReconciliations])
+	return seed.Seed{Meta: metaOf(s), Provider: s.Spec.Provider.Type, EmergencyStop: stopped, Status: seed.Status{
 		Operator:           operatorOf(ptr.Deref(s.Status.Gardener, gardenv1beta1.Gardener{})),
 		ObservedGeneration: s.Status.ObservedGeneration,
 		Cluster:            seed.Cluster{KubernetesVersion: ptr.Deref(s.Status.KubernetesVersion, ""), Identity: ptr.Deref(s.Status.ClusterIdentity, "")},

@@ -1,18 +1,22 @@
 package k8s
 
 import (
+	"time"
+
 	gardenv1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	"github.com/gardener/gardener/pkg/apis/core/v1beta1/constants"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/ptr"
 
+	"github.com/espalier-project/espalier/adapters/k8s/internal/shootspec"
 	"github.com/espalier-project/espalier/domain/object"
 	"github.com/espalier-project/espalier/domain/seed"
 	"github.com/espalier-project/espalier/domain/shoot"
 )
 
 func shootOf(s *gardenv1beta1.Shoot) shoot.Shoot {
+	syncPeriod, _ := time.ParseDuration(s.Annotations[constants.ShootSyncPeriod]) // Anything else lengthens nothing.
 	return shoot.Shoot{
 		Meta:              metaOf(s),
 		Seed:              seed.Name(ptr.Deref(s.Spec.SeedName, "")),
@@ -20,9 +24,14 @@ func shootOf(s *gardenv1beta1.Shoot) shoot.Shoot {
 		Provider:          s.Spec.Provider.Type,
 		KubernetesVersion: s.Spec.Kubernetes.Version,
 		HasWorkers:        len(s.Spec.Provider.Workers) > 0,
-		Hibernated:        s.Spec.Hibernation != nil && ptr.Deref(s.Spec.Hibernation.Enabled, false),
+		Settings:          shootspec.Settings(s),
+		Hibernation:       shootspec.Hibernation(s),
+		Maintenance:       shootspec.Maintenance(s),
+		Ignored:           object.Truthy(s.Annotations[constants.ShootIgnore]),
+		SyncPeriod:        syncPeriod,
 		Status:            statusOf(s.Status),
-		APIServer:         conditionOf(s.Status.Conditions, shoot.APIServerAvailable),
+		Health:            shoot.Health{Conditions: convert(s.Status.Conditions, domainCondition), Constraints: convert(s.Status.Constraints, domainCondition)},
+		Label:             shoot.Label(s.Labels[constants.ShootStatus]),
 	}
 }
 
@@ -36,6 +45,7 @@ func statusOf(s gardenv1beta1.ShootStatus) shoot.Status {
 		UID:                object.UID(s.UID),
 		ClusterIdentity:    ptr.Deref(s.ClusterIdentity, ""),
 		RetryCycleStart:    timeOf(s.RetryCycleStartTime),
+		Hibernated:         s.IsHibernated,
 	}
 	if op := s.LastOperation; op != nil {
 		status.Operation = shoot.Operation{
@@ -44,15 +54,18 @@ func statusOf(s gardenv1beta1.ShootStatus) shoot.Status {
 		}
 	}
 	for _, address := range s.AdvertisedAddresses {
-		if address.Name == constants.AdvertisedAddressExternal {
+		switch address.Name {
+		case constants.AdvertisedAddressExternal:
 			status.URL = address.URL
+		case constants.AdvertisedAddressServiceAccountIssuer:
+			status.Issuer = address.URL
 		}
 	}
 	return status
 }
 
-// apiShoot returns a Shoot that has the lifecycle's status and nothing else.
-func apiShoot(status shoot.Status) *gardenv1beta1.Shoot {
+// apiShoot returns a Shoot that has these parts of the status and nothing else.
+func apiShoot(status shoot.Status, health shoot.Health) *gardenv1beta1.Shoot {
 	s := gardenv1beta1.ShootStatus{
 		LastErrors:          convert(status.Errors, apiStepError),
 		ObservedGeneration:  status.ObservedGeneration,
@@ -62,6 +75,9 @@ func apiShoot(status shoot.Status) *gardenv1beta1.Shoot {
 		UID:                 types.UID(status.UID),
 		ClusterIdentity:     optional(status.ClusterIdentity),
 		RetryCycleStartTime: apiTime(status.RetryCycleStart),
+		IsHibernated:        status.Hibernated,
+		Conditions:          apiConditions(health.Conditions...),
+		Constraints:         apiConditions(health.Constraints...),
 	}
 	if op := status.Operation; op.Type != "" {
 		s.LastOperation = &gardenv1beta1.LastOperation{
@@ -71,6 +87,9 @@ func apiShoot(status shoot.Status) *gardenv1beta1.Shoot {
 	}
 	if status.URL != "" {
 		s.AdvertisedAddresses = []gardenv1beta1.ShootAdvertisedAddress{{Name: constants.AdvertisedAddressExternal, URL: status.URL}}
+	}
+	if status.Issuer != "" {
+		s.AdvertisedAddresses = append(s.AdvertisedAddresses, gardenv1beta1.ShootAdvertisedAddress{Name: constants.AdvertisedAddressServiceAccountIssuer, URL: status.Issuer})
 	}
 	return &gardenv1beta1.Shoot{Status: s}
 }

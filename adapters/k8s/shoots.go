@@ -7,9 +7,12 @@ import (
 	gardenv1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	"github.com/gardener/gardener/pkg/apis/core/v1beta1/constants"
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/espalier-project/espalier/adapters/k8s/internal/shootspec"
 	"github.com/espalier-project/espalier/domain/object"
 	"github.com/espalier-project/espalier/domain/seed"
 	"github.com/espalier-project/espalier/domain/shoot"
@@ -83,17 +86,43 @@ func (g shoots) Facts(ctx context.Context, key object.Key, fresh ports.Freshness
 	return facts, err
 }
 
-func (g shoots) missingProfile(ctx context.Context, s *gardenv1beta1.Shoot) (string, error) {
+// profileOf returns the key of a CloudProfile or, with a namespace, a NamespacedCloudProfile.
+func profileOf(s *gardenv1beta1.Shoot) (kind string, key client.ObjectKey) {
 	ref := ptr.Deref(s.Spec.CloudProfile, gardenv1beta1.CloudProfileReference{Name: ptr.Deref(s.Spec.CloudProfileName, "")})
-	kind, key := constants.CloudProfileReferenceKindCloudProfile, client.ObjectKey{Name: ref.Name}
 	if ref.Kind == constants.CloudProfileReferenceKindNamespacedCloudProfile {
-		kind, key.Namespace = ref.Kind, s.Namespace
+		return ref.Kind, client.ObjectKey{Namespace: s.Namespace, Name: ref.Name}
 	}
-	profile := metadataOf(gardenv1beta1.SchemeGroupVersion.WithKind(kind))
-	if err := g.get(ctx, ports.Cached, key, profile); err != nil || profile.UID != "" {
-		return "", err
+	return constants.CloudProfileReferenceKindCloudProfile, client.ObjectKey{Name: ref.Name}
+}
+
+func (g shoots) missingProfile(ctx context.Context, s *gardenv1beta1.Shoot) (string, error) {
+	_, err := g.offersFor(ctx, s)
+	if apierrors.IsNotFound(err) {
+		kind, key := profileOf(s)
+		return fmt.Sprintf("%s %q", kind, key.Name), nil
 	}
-	return fmt.Sprintf("%s %q", kind, ref.Name), nil
+	return "", err
+}
+
+func (g shoots) Offers(ctx context.Context, key object.Key) (shoot.Offers, error) {
+	stored := &gardenv1beta1.Shoot{}
+	if err := g.cached.Get(ctx, client.ObjectKey(key), stored); err != nil {
+		return nil, asConflict(err)
+	}
+	return g.offersFor(ctx, stored)
+}
+
+func (g shoots) offersFor(ctx context.Context, s *gardenv1beta1.Shoot) (shoot.Offers, error) {
+	_, key := profileOf(s)
+	profile, own := &gardenv1beta1.CloudProfile{}, &gardenv1beta1.NamespacedCloudProfile{}
+	if key.Namespace != "" {
+		if err := g.cached.Get(ctx, key, own); err != nil {
+			return nil, err
+		}
+		key = client.ObjectKey{Name: own.Spec.Parent.Name}
+	}
+	err := g.cached.Get(ctx, key, profile)
+	return shootspec.Offers(shootspec.Extend(profile.Spec, own.Spec)), err
 }
 
 // identity is read live, which spares a cache of all ConfigMaps.
@@ -131,13 +160,40 @@ func (g shoots) Apply(ctx context.Context, change shoot.Change) error {
 	case shoot.Release:
 		return g.release(ctx, blank, c.Shoot)
 	case shoot.SetStatus:
-		return g.write(ctx, edit{of: c.Shoot.Meta, subresource: "status", from: apiShoot(c.Shoot.Status), to: apiShoot(c.Status)})
-	case shoot.SetCondition:
-		to := &gardenv1beta1.Shoot{Status: gardenv1beta1.ShootStatus{Conditions: apiConditions(c.Condition)}}
+		return g.setStatus(ctx, c.Shoot, c.Status, ptr.Deref(c.Health, c.Shoot.Health))
+	case shoot.SetHealth:
+		return g.setStatus(ctx, c.Shoot, c.Shoot.Status, c.Health)
+	case shoot.SetLabel:
+		to := &gardenv1beta1.Shoot{ObjectMeta: metav1.ObjectMeta{Labels: map[string]string{constants.ShootStatus: string(c.Label)}}}
+		return g.write(ctx, edit{of: anyRevision(c.Shoot), from: blank, to: to})
+	case shoot.SetHibernation:
+		return g.write(ctx, edit{of: c.Shoot, from: blank, to: &gardenv1beta1.Shoot{Spec: gardenv1beta1.ShootSpec{Hibernation: &gardenv1beta1.Hibernation{Enabled: &c.Enabled}}}})
+	case shoot.NoteAlarm:
+		to := &gardenv1beta1.Shoot{Status: gardenv1beta1.ShootStatus{LastHibernationTriggerTime: apiTime(c.At)}}
 		return g.write(ctx, edit{of: anyRevision(c.Shoot), subresource: "status", from: blank, to: to})
+	case shoot.Update:
+		return g.update(ctx, c)
+	case shoot.NoteMaintenance:
+		result := &gardenv1beta1.LastMaintenance{Description: c.Result.Description, State: gardenv1beta1.LastOperationState(c.Result.State), TriggeredTime: metav1.NewTime(c.Result.Updated)}
+		return g.write(ctx, edit{of: anyRevision(c.Shoot), subresource: "status", from: blank, to: &gardenv1beta1.Shoot{Status: gardenv1beta1.ShootStatus{LastMaintenance: result}}})
 	case shoot.Bind:
 		to := &gardenv1beta1.Shoot{Spec: gardenv1beta1.ShootSpec{SeedName: new(string(c.Seed))}}
 		return g.write(ctx, edit{of: c.Shoot, subresource: "binding", from: blank, to: to})
 	}
 	return fmt.Errorf("unknown change %T", change)
+}
+
+func (g shoots) setStatus(ctx context.Context, s shoot.Shoot, status shoot.Status, health shoot.Health) error {
+	return g.write(ctx, edit{of: s.Meta, subresource: "status", from: apiShoot(s.Status, s.Health), to: apiShoot(status, health)})
+}
+
+func (g shoots) update(ctx context.Context, c shoot.Update) error {
+	operation := constants.GardenerOperationReconcile
+	if c.Retry {
+		operation = constants.ShootOperationRetry
+	}
+	return g.write(ctx, edit{of: c.Shoot, from: &gardenv1beta1.Shoot{}, to: &gardenv1beta1.Shoot{
+		ObjectMeta: metav1.ObjectMeta{Annotations: map[string]string{constants.GardenerOperation: operation}},
+		Spec:       gardenv1beta1.ShootSpec{Kubernetes: gardenv1beta1.Kubernetes{Version: c.KubernetesVersion}},
+	}})
 }

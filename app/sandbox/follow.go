@@ -18,6 +18,7 @@ import (
 	"github.com/espalier-project/espalier/app"
 	"github.com/espalier-project/espalier/domain/binding"
 	"github.com/espalier-project/espalier/domain/object"
+	"github.com/espalier-project/espalier/domain/seed"
 	"github.com/espalier-project/espalier/domain/shoot"
 	"github.com/espalier-project/espalier/ports"
 )
@@ -49,7 +50,7 @@ func (s *Sandbox) Follow(ctx context.Context, manifest install.Manifest, config 
 	var standings []Standing
 	changed := time.Now()
 	err := wait.PollUntilContextCancel(ctx, 2*pollInterval, true, func(ctx context.Context) (bool, error) {
-		current, err := s.standings(ctx, manifest, planes)
+		current, err := s.standings(ctx, manifest, config.Seed, planes)
 		if err != nil {
 			// A component that has died is being restarted.
 			return time.Since(changed) > followPatience, nil //nolint:nilerr // The garden is no worse for it.
@@ -72,7 +73,7 @@ func (s *Sandbox) Follow(ctx context.Context, manifest install.Manifest, config 
 	return standings, nil
 }
 
-func (s *Sandbox) standings(ctx context.Context, manifest install.Manifest, planes ports.ControlPlanes) ([]Standing, error) {
+func (s *Sandbox) standings(ctx context.Context, manifest install.Manifest, served seed.Name, planes ports.ControlPlanes) ([]Standing, error) {
 	var standings []Standing
 	for _, o := range manifest {
 		read := map[schema.GroupKind]func(context.Context, *unstructured.Unstructured) (Standing, error){
@@ -92,7 +93,7 @@ func (s *Sandbox) standings(ctx context.Context, manifest install.Manifest, plan
 	shoots := &gardenv1beta1.ShootList{}
 	err := s.admin.List(ctx, shoots)
 	for _, stored := range shoots.Items {
-		standings = append(standings, shootStanding(ctx, &stored, planes))
+		standings = append(standings, shootStanding(ctx, &stored, served, planes))
 	}
 	return standings, err
 }
@@ -123,29 +124,34 @@ func (s *Sandbox) secretStanding(ctx context.Context, o *unstructured.Unstructur
 	return standing, err
 }
 
-func shootStanding(ctx context.Context, s *gardenv1beta1.Shoot, planes ports.ControlPlanes) Standing {
+func shootStanding(ctx context.Context, s *gardenv1beta1.Shoot, served seed.Name, planes ports.ControlPlanes) Standing {
 	key := object.Key(client.ObjectKeyFromObject(s))
 	standing := Standing{Ref: object.Ref{Kind: object.Shoot, Key: key}, State: "new"}
+	if s.Spec.SeedName != nil && seed.Name(*s.Spec.SeedName) != served {
+		standing.State, standing.stuck = "on Seed "+*s.Spec.SeedName, true
+		return standing
+	}
 	op := s.Status.LastOperation
 	if op == nil {
 		return standing
 	}
 	standing.State = fmt.Sprintf("%s %s (%d%%): %s", op.Type, op.State, op.Progress, op.Description)
 	observed := s.Status.ObservedGeneration == s.Generation
-	switch op.State {
-	case gardenv1beta1.LastOperationStatePending:
-		standing.stuck = s.Spec.SeedName == nil
-	case gardenv1beta1.LastOperationStateFailed:
-		standing.stuck = observed
-	case gardenv1beta1.LastOperationStateSucceeded:
-		// After a restart the status says Succeeded while the processes are still starting.
-		plane, err := planes.Observe(ctx, shoot.ControlPlaneID{Name: shoot.TechnicalID(s.Status.TechnicalID), Shoot: key, UID: object.UID(s.UID)})
-		running := err == nil && (!plane.Exists || plane.Components[shoot.ControllerManager].Ready)
-		standing.State = "starting"
-		if standing.Ready = observed && running; standing.Ready {
-			standing.State = string(op.State)
-		}
+	// After a restart the status says Succeeded while the processes are still starting.
+	plane, err := planes.Observe(ctx, shoot.ControlPlaneID{Name: shoot.TechnicalID(s.Status.TechnicalID), Shoot: key, UID: object.UID(s.UID)})
+	switch state := shoot.State(op.State); {
+	case state == shoot.Pending:
+		standing.stuck = s.Spec.SeedName == nil || plane.NoRoom != ""
+	case state != shoot.Succeeded || !observed:
+		standing.stuck = observed && state == shoot.Failed
+	case err != nil || !plane.Exists:
+		standing.State, standing.stuck = "its control plane is missing or damaged; see logs/espalier.log", true
+	case s.Status.IsHibernated:
+		standing.State, standing.stuck = "hibernated", true
+	case plane.Components[shoot.ControllerManager].Ready:
+		standing.State, standing.Ready = string(state), true
 	default:
+		standing.State = cmp.Or(plane.Components[shoot.Etcd].Problem, plane.Components[shoot.APIServer].Problem, "starting")
 	}
 	return standing
 }

@@ -51,12 +51,16 @@ func clusterIdentity() *corev1.ConfigMap {
 }
 
 func localProfile() *gardenv1beta1.CloudProfile {
+	var versions []gardenv1beta1.ExpirableVersion
+	for _, version := range controlplane.KubernetesVersions() {
+		versions = append(versions, gardenv1beta1.ExpirableVersion{Version: version})
+	}
 	return &gardenv1beta1.CloudProfile{
 		ObjectMeta: metav1.ObjectMeta{Name: local},
 		Spec: gardenv1beta1.CloudProfileSpec{
 			Type:       local,
 			Regions:    []gardenv1beta1.Region{{Name: local}},
-			Kubernetes: gardenv1beta1.KubernetesSettings{Versions: []gardenv1beta1.ExpirableVersion{{Version: controlplane.KubernetesVersion}}},
+			Kubernetes: gardenv1beta1.KubernetesSettings{Versions: versions},
 		},
 	}
 }

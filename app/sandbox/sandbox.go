@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"net"
 	"sync"
 	"time"
@@ -46,13 +47,14 @@ type Options struct {
 	// Port is the API server's. 0 keeps the last one, or picks a free one.
 	Port     int
 	Progress func(line string)
+	Log      *slog.Logger
 	// Fail is called if the garden's API stops before the sandbox does.
 	Fail context.CancelCauseFunc
 }
 
 // Start returns once the garden serves its whole API.
 func Start(ctx context.Context, o Options) (*Sandbox, error) {
-	garden, err := o.Directory.Garden(o.Port)
+	garden, err := o.Directory.Garden(o.Port, o.Log)
 	if err != nil {
 		return nil, err
 	}

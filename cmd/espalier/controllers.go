@@ -24,15 +24,17 @@ import (
 
 // controllerFlags are those that up and run share.
 type controllerFlags struct {
-	files       []string
-	controllers []string
-	address     string
+	files            []string
+	controllers      []string
+	address          string
+	maxControlPlanes uint
 }
 
 func (f *controllerFlags) addTo(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.StringArrayVar(&f.files, "config", nil, "`FILE` with a ControllerManagerConfiguration, a GardenletConfiguration or both; may be repeated")
 	flags.StringSliceVar(&f.controllers, "controllers", []string{"*"}, fmt.Sprintf("controllers to run: '*' is the usual ones, 'NAME' adds one, '-NAME' leaves one out; of %v", app.AllControllers()))
+	flags.UintVar(&f.maxControlPlanes, "max-control-planes", 0, "how many Shoots may be awake at once (default: as configured, or 20)")
 	flags.StringVar(&f.address, "metrics-address", "", "`HOST:PORT` for /metrics, /healthz and /readyz (default: as configured, or a free port on loopback)")
 }
 
@@ -43,7 +45,7 @@ func (f *controllerFlags) load(usual func(app.Loaded) []app.Controller) (app.Con
 	if err != nil {
 		return config, loaded, err
 	}
-	config.Controllers = usual(loaded)
+	config.Controllers, config.MaxControlPlanes = usual(loaded), cmp.Or(int(f.maxControlPlanes), config.MaxControlPlanes)
 	if err := config.Select(f.controllers); err != nil {
 		return config, loaded, fmt.Errorf("--controllers: %w", err)
 	}

@@ -7,9 +7,12 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"k8s.io/apimachinery/pkg/util/version"
+	"k8s.io/apiserver/pkg/util/feature"
 
 	"github.com/espalier-project/espalier/adapters/controlplane"
 	"github.com/espalier-project/espalier/app"
+	"github.com/espalier-project/espalier/domain/shoot"
 )
 
 func TestTheVersionThatServersReportIsTheOneLinked(t *testing.T) {
@@ -36,4 +39,26 @@ func TestRunChoosesControllersByWhatItIsGiven(t *testing.T) {
 	assert.Equal(t, app.SeedControllers(), hosting.usualControllers(app.Loaded{Gardenlet: true}))
 	assert.Equal(t, app.AllControllers(), hosting.usualControllers(app.Loaded{}))
 	assert.Equal(t, app.AllControllers(), hosting.usualControllers(app.Loaded{ControllerManager: true, Gardenlet: true}))
+}
+
+func TestTheFeatureGatesThatShootsMaySetAreTheOnesThatTheServersTake(t *testing.T) {
+	var compared int
+	for _, release := range controlplane.KubernetesVersions() {
+		for name := range feature.DefaultMutableFeatureGate.GetAllVersioned() {
+			for _, on := range []bool{false, true} {
+				setting := map[string]bool{string(name): on}
+				if len(controlplane.CheckSettings(shoot.Settings{APIServerGates: setting}, release)) > 0 {
+					continue
+				}
+				gates := feature.DefaultMutableFeatureGate.DeepCopyAndReset()
+				require.NoError(t, gates.SetEmulationVersion(version.MustParseMajorMinor(release)))
+				// A gate that needs another is the user's to sort out; the server's log names both.
+				if err := gates.SetFromMap(setting); err != nil {
+					assert.ErrorContains(t, err, "depends on", "%s on %s", name, release)
+				}
+				compared++
+			}
+		}
+	}
+	assert.Greater(t, compared, 1000)
 }

@@ -96,7 +96,7 @@ func (f *runFlags) run(cmd *cobra.Command) error {
 			return err
 		}
 		defer dir.Close() //nolint:errcheck // The process ends next.
-		host := process.NewHost(dir, log)
+		host := process.NewHost(dir, config.MaxControlPlanes, log)
 		host.Restore()
 		defer host.Stop()
 		planes = host

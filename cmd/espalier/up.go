@@ -90,12 +90,12 @@ func (u up) run(ctx context.Context) error {
 	ctx, fail := context.WithCancelCause(ctx)
 	defer fail(nil)
 	log := newLogger(u.dir.Log(), u.config)
-	garden, err := sandbox.Start(ctx, sandbox.Options{Directory: u.dir, Port: u.port, Progress: u.say, Fail: fail})
+	garden, err := sandbox.Start(ctx, sandbox.Options{Directory: u.dir, Port: u.port, Progress: u.say, Log: log, Fail: fail})
 	if err != nil {
 		return err
 	}
 	defer garden.Stop()
-	host := process.NewHost(u.dir, log)
+	host := process.NewHost(u.dir, u.config.MaxControlPlanes, log)
 	host.Restore()
 	defer host.Stop()
 	return runControllers(ctx, u.config, garden.RESTConfig(), log, host, func(ctx context.Context, runtime *app.Runtime) error {

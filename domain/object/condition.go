@@ -1,6 +1,9 @@
 package object
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 // ConditionType names a condition. Each type has one controller that owns it.
 type ConditionType string
@@ -22,9 +25,11 @@ type Condition struct {
 	Status  ConditionStatus
 	Reason  Reason
 	Message string
+	// Code is the error code that goes with the message, if any.
+	Code string
 	// Transitioned is when Status last changed.
 	Transitioned time.Time
-	// Updated is when Reason or Message last changed.
+	// Updated is when Reason, Message or Code last changed.
 	Updated time.Time
 }
 
@@ -33,7 +38,7 @@ type Condition struct {
 func (c Condition) Become(next Condition, now time.Time) (Condition, bool) {
 	next.Transitioned, next.Updated = c.Transitioned, c.Updated
 	transitioned := next.Status != c.Status
-	updated := next.Reason != c.Reason || next.Message != c.Message
+	updated := next.Reason != c.Reason || next.Message != c.Message || next.Code != c.Code
 	if transitioned {
 		next.Transitioned = now
 	}
@@ -41,4 +46,12 @@ func (c Condition) Become(next Condition, now time.Time) (Condition, bool) {
 		next.Updated = now
 	}
 	return next, transitioned || updated
+}
+
+// Find returns the condition of a type, or an absent one.
+func Find(conditions []Condition, t ConditionType) Condition {
+	if i := slices.IndexFunc(conditions, func(c Condition) bool { return c.Type == t }); i >= 0 {
+		return conditions[i]
+	}
+	return Condition{}
 }

@@ -25,7 +25,9 @@ const (
 type Seed struct {
 	object.Meta
 	Provider string
-	Status   Status
+	// EmergencyStop keeps every operation on its Shoots from starting.
+	EmergencyStop bool
+	Status        Status
 }
 
 // Name returns the Seed's name.

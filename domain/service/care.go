@@ -17,25 +17,34 @@ type Care struct {
 	Events   ports.Events
 	Clock    ports.Clock
 	// Period is the time between two checks of a Shoot.
-	Period time.Duration
+	Period     time.Duration
+	Thresholds shoot.Thresholds
 }
 
-// Reconcile checks one Shoot. It does nothing until the Shoot's first operation has begun.
+// Reconcile checks one Shoot. Until its first operation has begun, there is only its label to set.
 func (s *Care) Reconcile(ctx context.Context, key object.Key) (time.Duration, error) {
 	stored, err := s.Shoots.Shoot(ctx, key)
-	site, served := s.Sites.Site(stored.Status.Seed)
+	site, served := s.Sites.Site(stored.Seed)
 	if err != nil || !served {
 		return 0, err
 	}
-	plane, err := site.ControlPlanes.Observe(ctx, stored.ControlPlaneID())
-	if err != nil {
-		return 0, err
+	if stored.Status.Seed == "" {
+		return carryOut(ctx, shoot.Relabel(stored), s.Shoots.Apply, s.Events)
 	}
-	var probe shoot.Probe
-	if plane.Exists {
-		probe = s.Clusters.Probe(ctx, plane.Access)
-	}
-	d := shoot.Care(stored, probe, s.Clock.Now())
+	d := shoot.Care(stored, s.examine(ctx, site, stored), s.Thresholds, s.Clock.Now())
 	d.Again = s.Period
 	return carryOut(ctx, d, s.Shoots.Apply, s.Events)
+}
+
+// examine takes no longer than the period.
+func (s *Care) examine(ctx context.Context, site ports.Site, of shoot.Shoot) (found shoot.Findings) {
+	ctx, cancel := context.WithTimeout(ctx, s.Period)
+	defer cancel()
+	if found.Plane, found.PlaneErr = site.ControlPlanes.Observe(ctx, of.ControlPlaneID()); !found.Plane.Running {
+		return found
+	}
+	if found.Probe = s.Clusters.Probe(ctx, found.Plane.Access); found.Probe.Answered() {
+		found.Webhooks, found.WebhooksErr = s.Clusters.Webhooks(ctx, found.Plane.Access)
+	}
+	return found
 }

@@ -21,7 +21,7 @@ type steps struct {
 // run fails only if the pass itself was void. A step's failure is an outcome.
 func (s steps) run(ctx context.Context) (shoot.Pass, error) {
 	outcomes := shoot.Outcomes{}
-	for _, step := range shoot.Flow(s.facts.Shoot.Status.Operation.Type) {
+	for _, step := range shoot.Flow(s.facts.Shoot) {
 		if !outcomes.Permit(step) {
 			continue
 		}
@@ -32,7 +32,7 @@ func (s steps) run(ctx context.Context) (shoot.Pass, error) {
 		outcomes[step.Name] = outcome
 	}
 	plane, err := s.observe(ctx)
-	return shoot.Pass{Outcomes: outcomes, URL: plane.Access.URL}, err
+	return shoot.Pass{Outcomes: outcomes, Plane: plane}, err
 }
 
 func (s steps) ensure(ctx context.Context, step shoot.StepName) shoot.Outcome {
@@ -51,6 +51,9 @@ func (s steps) ensure(ctx context.Context, step shoot.StepName) shoot.Outcome {
 		return s.await(ctx, shoot.APIServer)
 	case shoot.AwaitControllerManager:
 		return s.await(ctx, shoot.ControllerManager)
+	case shoot.AwaitStop:
+		plane, err := s.observe(ctx)
+		return until(!plane.Running, "it is stopping", err)
 	case shoot.GrantAccess:
 		return s.withAccess(ctx, s.clusters.GrantAccess)
 	case shoot.WithdrawCAs:
@@ -75,6 +78,9 @@ func (s steps) deploy(ctx context.Context) error {
 func (s steps) await(ctx context.Context, component shoot.Component) shoot.Outcome {
 	plane, err := s.observe(ctx)
 	health := plane.Components[component]
+	if component != shoot.Etcd && plane.KubernetesVersion != s.facts.Shoot.KubernetesVersion {
+		return until(false, cmp.Or(health.Problem, "the upgrade passes through "+plane.KubernetesVersion), err)
+	}
 	return until(health.Ready, cmp.Or(health.Problem, "it is starting"), err)
 }
 

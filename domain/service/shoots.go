@@ -67,6 +67,11 @@ func (s *Shoots) gather(ctx context.Context, key object.Key, fresh ports.Freshne
 	if err != nil || !served {
 		return facts, err
 	}
+	plane, err := site.ControlPlanes.Observe(ctx, facts.Shoot.ControlPlaneID())
+	if err != nil {
+		return facts, err
+	}
+	facts.NoRoom = plane.NoRoom
 	facts.Attempt, err = site.Attempts.Attempt(ctx, facts.Shoot.Meta)
 	return facts, err
 }

@@ -55,7 +55,7 @@ func (s *shootStory) restart(version string) {
 	s.care = &service.Care{Shoots: s.Shoots(), Sites: s, Clusters: s.site, Events: s, Clock: s, Period: time.Minute}
 	s.shoots = &service.Shoots{
 		Shoots: s.Shoots(), CAs: s.ShootCAs(), Sites: s, Clusters: s.site, Events: s, Clock: s,
-		Policy: shoot.Policy{Self: self, SyncPeriod: time.Hour, RetryDuration: 12 * time.Hour},
+		Policy: shoot.Policy{Self: self, Started: s.Now(), SyncPeriod: time.Hour, RetryDuration: 12 * time.Hour},
 	}
 	s.heartbeat()
 }
@@ -318,28 +318,6 @@ func TestSH11_AShootThatNeverStartedGoesWithoutAFlow(t *testing.T) {
 
 	assert.Equal(t, "gone", s.settle())
 	assert.NotContains(t, events(s.Garden), "Normal Deleting")
-}
-
-func TestCareReportsWhatTheProbeFinds(t *testing.T) {
-	s := newShootStory(t)
-	check := func() string {
-		assert.Equal(t, time.Minute, settle(t, s.Garden, s.care.Reconcile, demo))
-		return fmt.Sprint(s.Shoot(demo).APIServer.Status, " ", s.Shoot(demo).APIServer.Reason)
-	}
-	s.site.HoldBack(shoot.APIServer, "it is starting")
-	s.PutShoot(newShoot(demo))
-	s.settle()
-	assert.Equal(t, "Progressing HealthzRequestFailed", check(), "an unfinished creation explains it")
-
-	s.site.HoldBack(shoot.APIServer, "")
-	s.settle()
-	assert.Equal(t, "True HealthzRequestSucceeded", check())
-
-	s.site.HoldBack(shoot.Etcd, "it exited")
-	assert.Equal(t, "False HealthzRequestError", check())
-
-	s.site.HoldBack(shoot.APIServer, "it exited")
-	assert.Equal(t, "False HealthzRequestFailed", check())
 }
 
 func TestAHeartbeatRenewsTheLeaseWhileTheSeedAnswers(t *testing.T) {

@@ -1,65 +1,157 @@
 package shoot
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/espalier-project/espalier/domain/object"
 )
 
-// APIServerAvailable is the condition of a Shoot whose API server answers.
-const APIServerAvailable object.ConditionType = "APIServerAvailable"
-
-// The reasons of APIServerAvailable.
+// The conditions and constraints that care owns.
 const (
-	HealthzRequestSucceeded object.Reason = "HealthzRequestSucceeded"
-	HealthzRequestFailed    object.Reason = "HealthzRequestFailed"
-	HealthzRequestError     object.Reason = "HealthzRequestError"
-	APIServerDown           object.Reason = "APIServerDown"
+	APIServerAvailable  object.ConditionType = "APIServerAvailable"
+	ControlPlaneHealthy object.ConditionType = "ControlPlaneHealthy"
+
+	HibernationPossible               object.ConditionType = "HibernationPossible"
+	MaintenancePreconditionsSatisfied object.ConditionType = "MaintenancePreconditionsSatisfied"
+	CACertificateValiditiesAcceptable object.ConditionType = "CACertificateValiditiesAcceptable"
 )
 
-const statusOK = 200
+var (
+	careConditions      = []object.ConditionType{APIServerAvailable, ControlPlaneHealthy}
+	standingConstraints = []object.ConditionType{HibernationPossible, MaintenancePreconditionsSatisfied}
+)
 
-// Probe is the result of asking an API server for /healthz. The zero value
-// means that there was none to ask.
-type Probe struct {
-	// StatusCode is that of the answer, if there was one.
-	StatusCode int
-	// Err is why there was no answer.
-	Err error
+// Checked is the reason of care's verdict.
+const Checked object.Reason = "Checked"
+
+// Thresholds say for how long a failing check of each condition counts as Progressing.
+type Thresholds map[object.ConditionType]time.Duration
+
+// Care turns what was found into the Shoot's conditions, constraints and status label.
+func Care(s Shoot, found Findings, thresholds Thresholds, now time.Time) Decision {
+	conditions, constraints := found.conditions(), found.constraints(now)
+	if s.Hibernation.Enabled || s.Status.Hibernated {
+		const asleep = "Shoot cluster has been hibernated."
+		conditions = uniform(careConditions, object.True, "ConditionNotChecked", asleep)
+		constraints = uniform(standingConstraints, object.True, "ConstraintNotChecked", asleep)
+	}
+	for i, c := range conditions {
+		if c.Status == object.False && s.withinThreshold(c, thresholds[c.Type], now) {
+			conditions[i].Status = object.Progressing
+		}
+	}
+	health := Health{Conditions: s.settle(s.Health.Conditions, conditions, now), Constraints: s.settle(s.Health.Constraints, constraints, now)}
+	d := object.Because[Change](Checked, "The Shoot's health is up to date.")
+	if !slices.Equal(health.Conditions, s.Health.Conditions) || !slices.Equal(health.Constraints, s.Health.Constraints) {
+		d.Changes = []Change{SetHealth{Shoot: s, Health: health}}
+	}
+	s.Health = health
+	d.Changes = append(d.Changes, Relabel(s).Changes...)
+	return d
 }
 
-// Care reports the probe as the Shoot's condition.
-func Care(s Shoot, probe Probe, now time.Time) Decision {
-	next := probe.condition()
-	if next.Status == object.False && s.expectedToBeDown() {
-		next.Status = object.Progressing
+func uniform(types []object.ConditionType, status object.ConditionStatus, reason object.Reason, message string) []object.Condition {
+	var all []object.Condition
+	for _, t := range types {
+		all = append(all, object.Condition{Type: t, Status: status, Reason: reason, Message: message})
 	}
-	d := object.Because[Change](next.Reason, next.Message)
-	if condition, changed := s.APIServer.Become(next, now); changed {
-		d.Changes = []Change{SetCondition{Shoot: s.Meta, Condition: condition}}
+	return all
+}
+
+func (s Shoot) withinThreshold(failed object.Condition, threshold time.Duration, now time.Time) bool {
+	was, op := object.Find(s.Health.Conditions, failed.Type), s.Status.Operation
+	justSucceeded := op.State == Succeeded && now.Sub(op.Updated) <= threshold
+	switch {
+	case threshold <= 0:
+		return false
+	case was.Status == object.Progressing:
+		return justSucceeded || now.Sub(was.Transitioned) <= threshold
+	case was.Status == object.False:
+		return justSucceeded || was.Reason != failed.Reason
+	}
+	return was.Status == object.True
+}
+
+// settle puts the results among the stored conditions, which may have foreign ones.
+func (s Shoot) settle(stored, results []object.Condition, now time.Time) []object.Condition {
+	underWay := s.nextType() != Reconcile || s.Status.Operation.State == Processing && len(s.Status.Errors) == 0
+	for _, result := range results {
+		if result.Status == object.False && underWay {
+			result.Status = object.Progressing
+		}
+		stored = with(stored, result, now)
+	}
+	return stored
+}
+
+func with(conditions []object.Condition, next object.Condition, now time.Time) []object.Condition {
+	conditions = slices.Clone(conditions)
+	next, _ = object.Find(conditions, next.Type).Become(next, now)
+	if i := slices.IndexFunc(conditions, func(c object.Condition) bool { return c.Type == next.Type }); i >= 0 {
+		conditions[i] = next
+		return conditions
+	}
+	return append(conditions, next)
+}
+
+// inDoubt is the health after an operation: what was true before it says nothing until care has looked again.
+func (h Health) inDoubt(now time.Time) Health {
+	doubt := func(stored []object.Condition, types []object.ConditionType) []object.Condition {
+		for _, t := range types {
+			c := object.Find(stored, t)
+			if c.Status != object.False {
+				c.Type, c.Status, c.Reason, c.Message = t, object.Progressing, cmp.Or(c.Reason, "ConditionInitialized"), "An operation has just finished; the next health check will tell."
+				stored = with(stored, c, now)
+			}
+		}
+		return stored
+	}
+	return Health{Conditions: doubt(h.Conditions, careConditions), Constraints: doubt(h.Constraints, standingConstraints)}
+}
+
+// Label is the value of a Shoot's label shoot.gardener.cloud/status.
+type Label string
+
+// The labels, from best to worst.
+const (
+	LabelHealthy     Label = "healthy"
+	LabelProgressing Label = "progressing"
+	LabelUnknown     Label = "unknown"
+	LabelUnhealthy   Label = "unhealthy"
+)
+
+// Relabel sums the Shoot's status up in one word that can be selected on.
+func Relabel(s Shoot) Decision {
+	label := s.label()
+	d := object.Because[Change](Checked, fmt.Sprintf("The Shoot is %s.", label))
+	if label != s.Label {
+		d.Changes = []Change{SetLabel{Shoot: s.Meta, Label: label}}
 	}
 	return d
 }
 
-func (p Probe) condition() object.Condition {
-	c := object.Condition{Type: APIServerAvailable, Status: object.False}
-	switch {
-	case p.Err != nil:
-		c.Reason, c.Message = HealthzRequestFailed, fmt.Sprintf("The API server did not answer /healthz: %v", p.Err)
-	case p.StatusCode == 0:
-		c.Reason, c.Message = APIServerDown, "The Shoot has no API server."
-	case p.StatusCode != statusOK:
-		c.Reason, c.Message = HealthzRequestError, fmt.Sprintf("The API server answered /healthz with status %d.", p.StatusCode)
-	default:
-		c.Status, c.Reason, c.Message = object.True, HealthzRequestSucceeded, "The API server is healthy."
+func (s Shoot) label() Label {
+	op, failing := s.Status.Operation, len(s.Status.Errors) > 0
+	has := func(status object.ConditionStatus) bool {
+		return slices.ContainsFunc(s.Health.Conditions, func(c object.Condition) bool { return c.Status == status })
 	}
-	return c
-}
-
-// expectedToBeDown is true while an operation that is going well explains a failed check.
-func (s Shoot) expectedToBeDown() bool {
-	op := s.Status.Operation
-	unfinished := s.nextType() != Reconcile && op.State != Failed
-	return unfinished || op.State == Processing && len(s.Status.Errors) == 0
+	switch {
+	case op.Type == "":
+		return LabelHealthy
+	case op.Type == Delete, op.Type == Create && op.State != Succeeded:
+		if failing {
+			return LabelUnhealthy
+		}
+		return LabelHealthy
+	case op.State == Processing && failing, op.State != Processing && op.State != Succeeded, has(object.False):
+		return LabelUnhealthy
+	case has(object.Unknown):
+		return LabelUnknown
+	case has(object.Progressing):
+		return LabelProgressing
+	}
+	return LabelHealthy
 }

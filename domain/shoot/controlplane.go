@@ -1,6 +1,11 @@
 package shoot
 
-import "github.com/espalier-project/espalier/domain/object"
+import (
+	"errors"
+	"time"
+
+	"github.com/espalier-project/espalier/domain/object"
+)
 
 // Component is one program of a control plane.
 type Component string
@@ -24,17 +29,51 @@ type ControlPlaneID struct {
 type ControlPlaneSpec struct {
 	ID                ControlPlaneID
 	KubernetesVersion string
+	Settings          Settings
+	// Hibernated control planes keep their data and run nothing.
+	Hibernated bool
+	// Established is true if the control plane has been created before. Its
+	// absence is then an error, and no reason to start an empty cluster.
+	Established bool
 }
+
+// Settings are what a Shoot chooses about its components. All of it is users' text.
+type Settings struct {
+	APIServerGates         map[string]bool
+	ControllerManagerGates map[string]bool
+	RuntimeConfig          map[string]bool
+	AdmissionPlugins       []AdmissionPlugin
+	// ServiceRange is a CIDR, or empty for the default. Only a cluster's first one counts.
+	ServiceRange string
+}
+
+// AdmissionPlugin switches one of kube-apiserver's plugins on or off.
+type AdmissionPlugin struct {
+	Name     string
+	Disabled bool
+	// Config is JSON, or empty.
+	Config string
+}
+
+// ErrNoRoom marks a control plane that may not start because too many run.
+var ErrNoRoom = errors.New("the Seed has no room")
 
 // ControlPlane is a control plane as observed. The zero value is an absent one.
 type ControlPlane struct {
-	Exists     bool
-	Components map[Component]Health
-	Access     Access
+	Exists bool
+	// Running is true from when it is told to run until its last process has ended.
+	Running bool
+	// NoRoom says why it could not start running, if it is not and could not.
+	NoRoom string
+	// KubernetesVersion trails the spec's while an upgrade passes through the minors in between.
+	KubernetesVersion string
+	Components        map[Component]Readiness
+	Access            Access
+	CAsExpire         time.Time
 }
 
-// Health is the state of one component.
-type Health struct {
+// Readiness is the state of one component.
+type Readiness struct {
 	Ready bool
 	// Problem is what last kept it from being ready, if that is known.
 	Problem string
@@ -44,6 +83,8 @@ type Health struct {
 // Certificates and keys are PEM.
 type Access struct {
 	URL string
+	// Issuer is that of its ServiceAccounts' tokens.
+	Issuer string
 	// ClusterCA has signed the API server's certificate.
 	ClusterCA string
 	// ClientCA and ClientCAKey sign the certificates that it accepts.
@@ -60,11 +101,11 @@ func (s Shoot) ControlPlaneID() ControlPlaneID {
 // ControlPlaneSpec returns the control plane that the Shoot wants, or the
 // reason why Espalier cannot provide what it asks for.
 func (s Shoot) ControlPlaneSpec() (ControlPlaneSpec, error) {
-	switch {
-	case s.HasWorkers:
+	if s.HasWorkers {
 		return ControlPlaneSpec{}, Misconfigured("Espalier runs only workerless Shoots: create one without spec.provider.workers")
-	case s.Hibernated:
-		return ControlPlaneSpec{}, Misconfigured("Espalier cannot hibernate a Shoot: unset spec.hibernation.enabled")
 	}
-	return ControlPlaneSpec{ID: s.ControlPlaneID(), KubernetesVersion: s.KubernetesVersion}, nil
+	return ControlPlaneSpec{
+		ID: s.ControlPlaneID(), KubernetesVersion: s.KubernetesVersion, Settings: s.Settings,
+		Hibernated: s.Hibernation.Enabled, Established: s.nextType() == Reconcile,
+	}, nil
 }

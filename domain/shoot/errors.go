@@ -10,13 +10,24 @@ import (
 // ErrorCode classifies a failure for users and for the retry rule.
 type ErrorCode string
 
-// ConfigurationProblem is a failure that only an edit of the Shoot can cure.
-const ConfigurationProblem ErrorCode = "ERR_CONFIGURATION_PROBLEM"
+// The codes that Espalier's own rules give or read.
+const (
+	ConfigurationProblem ErrorCode = "ERR_CONFIGURATION_PROBLEM"
+	ProblematicWebhook   ErrorCode = "ERR_PROBLEMATIC_WEBHOOK"
+	RateLimitsExceeded   ErrorCode = "ERR_INFRA_RATE_LIMITS_EXCEEDED"
+)
+
+// AllowsForce reports whether a deletion that has failed with the code may be forced.
+func (c ErrorCode) AllowsForce() bool {
+	return slices.Contains([]ErrorCode{
+		ConfigurationProblem, "ERR_INFRA_UNAUTHENTICATED", "ERR_INFRA_UNAUTHORIZED", "ERR_INFRA_DEPENDENCIES", "ERR_CLEANUP_CLUSTER_RESOURCES",
+	}, c)
+}
 
 func (c ErrorCode) needsPerson() bool {
 	return slices.Contains([]ErrorCode{
 		ConfigurationProblem, "ERR_INFRA_UNAUTHENTICATED", "ERR_INFRA_UNAUTHORIZED", "ERR_INFRA_DEPENDENCIES",
-		"ERR_INFRA_QUOTA_EXCEEDED", "ERR_INFRA_RATE_LIMITS_EXCEEDED", "ERR_PROBLEMATIC_WEBHOOK",
+		"ERR_INFRA_QUOTA_EXCEEDED", RateLimitsExceeded, ProblematicWebhook,
 	}, c)
 }
 
@@ -50,3 +61,5 @@ func stepError(step StepName, err error, now time.Time) StepError {
 }
 
 func (e StepError) needsPerson() bool { return slices.ContainsFunc(e.Codes, ErrorCode.needsPerson) }
+
+func (e StepError) rateLimited() bool { return slices.Contains(e.Codes, RateLimitsExceeded) }

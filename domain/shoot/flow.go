@@ -1,6 +1,7 @@
 package shoot
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -12,7 +13,7 @@ import (
 // StepName is what users read about a step in descriptions and errors.
 type StepName string
 
-// The steps of the two flows.
+// The steps of the flows.
 const (
 	CreateNamespace        StepName = "Creating the namespace on the Seed"
 	DeployControlPlane     StepName = "Deploying the control plane"
@@ -20,6 +21,7 @@ const (
 	AwaitEtcd              StepName = "Waiting for etcd"
 	AwaitAPIServer         StepName = "Waiting for kube-apiserver"
 	AwaitControllerManager StepName = "Waiting for kube-controller-manager"
+	AwaitStop              StepName = "Stopping the control plane"
 	GrantAccess            StepName = "Granting access to admins and viewers"
 
 	WithdrawCAs        StepName = "Withdrawing the certificate authorities"
@@ -37,24 +39,32 @@ type Step struct {
 // An attempt whose steps are still waiting after this long has failed.
 const attemptTimeout = 5 * time.Minute
 
-// Flow returns the steps of an operation, each after those that it needs.
-func Flow(t OperationType) []Step {
-	if t == Delete {
+// Errors count as lasting, and can make an operation Failed, only from this attempt on.
+const lastingFrom = 3
+
+// Flow returns the steps of the Shoot's operation, each after those that it needs.
+func Flow(s Shoot) []Step {
+	if s.Terminating {
 		return []Step{
 			{Name: WithdrawCAs},
 			{Name: RemoveControlPlane},
 			{Name: DeleteNamespace, Needs: []StepName{RemoveControlPlane}},
 		}
 	}
-	return []Step{
+	deploy := []Step{
 		{Name: CreateNamespace},
 		{Name: DeployControlPlane, Needs: []StepName{CreateNamespace}},
 		{Name: PublishCAs, Needs: []StepName{DeployControlPlane}},
-		{Name: AwaitEtcd, Needs: []StepName{DeployControlPlane}},
-		{Name: AwaitAPIServer, Needs: []StepName{AwaitEtcd}},
-		{Name: AwaitControllerManager, Needs: []StepName{AwaitAPIServer}},
-		{Name: GrantAccess, Needs: []StepName{AwaitAPIServer}},
 	}
+	if s.Hibernation.Enabled {
+		return append(deploy, Step{Name: AwaitStop, Needs: []StepName{DeployControlPlane}})
+	}
+	return append(deploy,
+		Step{Name: AwaitEtcd, Needs: []StepName{DeployControlPlane}},
+		Step{Name: AwaitAPIServer, Needs: []StepName{AwaitEtcd}},
+		Step{Name: AwaitControllerManager, Needs: []StepName{AwaitAPIServer}},
+		Step{Name: GrantAccess, Needs: []StepName{AwaitAPIServer}},
+	)
 }
 
 // Outcome is how a step ended in one pass. The zero value is success.
@@ -82,15 +92,20 @@ func (o Outcomes) done(step StepName) bool {
 // Pass is the result of running a flow once.
 type Pass struct {
 	Outcomes Outcomes
-	// URL is the API server's address, if it has one.
-	URL string
+	// Plane is the control plane as the pass left it.
+	Plane ControlPlane
 }
 
 // Conclude turns a pass over an open attempt into status, events and the time
 // of the next pass. Errors end the attempt only once no other step can progress.
 func Conclude(f Facts, pass Pass, policy Policy, now time.Time) Decision {
 	s := f.Shoot
-	flow := Flow(s.Status.Operation.Type)
+	if errors.Is(pass.Outcomes[DeployControlPlane].Err, ErrNoRoom) { // Another Shoot has taken the last place.
+		d := awaitRoom(s, pass.Plane.NoRoom, now)
+		d.Again = object.AtOnce
+		return d
+	}
+	flow := Flow(s)
 	left := f.Attempt.Started.Add(attemptTimeout).Sub(now)
 	var done int
 	var waiting []string
@@ -112,8 +127,8 @@ func Conclude(f Facts, pass Pass, policy Policy, now time.Time) Decision {
 	status := s.Status
 	status.Operation.Progress, status.Operation.Updated = 100*done/len(flow), now
 	status.Errors = slices.DeleteFunc(slices.Clone(status.Errors), func(e StepError) bool { return pass.Outcomes.done(e.Step) })
-	if pass.URL != "" {
-		status.URL = pass.URL
+	if pass.Plane.Exists {
+		status.URL, status.Issuer = pass.Plane.Access.URL, pass.Plane.Access.Issuer
 	}
 	switch {
 	case len(waiting) > 0:
@@ -123,7 +138,7 @@ func Conclude(f Facts, pass Pass, policy Policy, now time.Time) Decision {
 		status.Errors = failures
 		return fail(f, status, policy, now)
 	}
-	return succeed(s, status, policy)
+	return succeed(s, status, policy, now)
 }
 
 func keepWaiting(s Shoot, status Status, left time.Duration) Decision {
@@ -144,8 +159,9 @@ func fail(f Facts, status Status, policy Policy, now time.Time) Decision {
 	}
 	message := strings.Join(descriptions, "; ") + "."
 	var d Decision
-	if slices.ContainsFunc(status.Errors, StepError.needsPerson) || now.Sub(status.RetryCycleStart) > policy.RetryDuration {
+	if slices.ContainsFunc(status.Errors, StepError.needsPerson) || lasting(f, status.Errors) && now.Sub(status.RetryCycleStart) > policy.RetryDuration {
 		d = object.Because[Change](Parked, message)
+		d.Again = object.AtOnce // The next pass knows whether a timer applies.
 		status.Operation.State, status.RetryCycleStart = Failed, time.Time{}
 	} else {
 		d = object.Because[Change](BackingOff, message+" Operation will be retried.")
@@ -157,16 +173,25 @@ func fail(f Facts, status Status, policy Policy, now time.Time) Decision {
 	return d
 }
 
-func succeed(s Shoot, status Status, policy Policy) Decision {
+// lasting tells an error that stays from one that passes. An old cycle alone
+// does not: Espalier may have been down for most of it.
+func lasting(f Facts, failures []StepError) bool {
+	return f.Attempt.Number >= lastingFrom && slices.ContainsFunc(failures, func(e StepError) bool {
+		return slices.ContainsFunc(f.Shoot.Status.Errors, func(earlier StepError) bool { return earlier.Step == e.Step })
+	})
+}
+
+func succeed(s Shoot, status Status, policy Policy, now time.Time) Decision {
 	words := wordsFor(status.Operation.Type)
 	status.Operation.State, status.Operation.Description = Succeeded, words.success
-	status.Errors, status.RetryCycleStart = nil, time.Time{}
+	status.Errors, status.RetryCycleStart, status.Hibernated = nil, time.Time{}, s.Hibernation.Enabled
 	d := object.Because[Change](UpToDate, words.success)
-	d.Changes = []Change{SetStatus{Shoot: s, Status: status}, ForgetAttempt{Shoot: s.Meta}}
+	d.Changes = []Change{SetStatus{Shoot: s, Status: status, Health: new(s.Health.inDoubt(now))}, ForgetAttempt{Shoot: s.Meta}}
 	d.Events = []object.Event{object.Normal(object.Shoot, s.Meta, words.succeeded, words.success)}
-	d.Again = policy.SyncPeriod
-	if s.Terminating {
+	if s.Status = status; s.Terminating {
 		d.Again = object.AtOnce
+	} else {
+		d.Again = policy.untilNextSync(s, now)
 	}
 	return d
 }

@@ -17,6 +17,8 @@ const (
 	Interrupted object.Reason = "Interrupted"
 	Blocked     object.Reason = "Blocked"
 	BackingOff  object.Reason = "BackingOff"
+	Skipped     object.Reason = "Skipped"
+	NoRoom      object.Reason = "NoRoom"
 	Parked      object.Reason = "Parked"
 	UpToDate    object.Reason = "UpToDate"
 	Released    object.Reason = "Released"
@@ -32,10 +34,16 @@ const (
 type Policy struct {
 	// Self is the process that decides.
 	Self object.Operator
+	// Started is when it began.
+	Started time.Time
 	// SyncPeriod is the time from a success to the next operation.
 	SyncPeriod time.Duration
 	// RetryDuration is how long errors are retried before they count as Failed.
 	RetryDuration time.Duration
+	// RespectOverrides lets every Shoot be ignored or have a longer sync period, not only those in namespace garden.
+	RespectOverrides bool
+	// InMaintenanceOnly repeats operations in each Shoot's window, not every SyncPeriod.
+	InMaintenanceOnly bool
 }
 
 // Facts is everything that Decide reads.
@@ -50,6 +58,8 @@ type Facts struct {
 	GardenIdentity string
 	// Attempt is stored on the Seed, and absent once an operation has ended for good.
 	Attempt Attempt
+	// NoRoom is that of the Shoot's ControlPlane.
+	NoRoom string
 }
 
 // Attempt is one try at an operation. It spans many passes, and timeouts and
@@ -92,7 +102,17 @@ func Decide(f Facts, policy Policy, now time.Time) Decision {
 		d.Again = recheckPreconditions
 		return d
 	}
+	if f.NoRoom != "" && !s.Terminating && !s.Hibernation.Enabled {
+		return awaitRoom(s, f.NoRoom, now)
+	}
 	return start(f, policy.Self, now)
+}
+
+// awaitRoom needs no timer: the host of the control planes says when one has stopped.
+func awaitRoom(s Shoot, why string, now time.Time) Decision {
+	d := object.Because[Change](NoRoom, fmt.Sprintf("Seed %q has no room: %s. Hibernate or delete another Shoot.", s.Seed, why))
+	d.Changes = report(s, Operation{Type: s.nextType(), State: Pending, Description: d.Verdict.Message, Updated: now})
+	return d
 }
 
 // AbortStale ends an operation that another process began and cannot finish.
@@ -107,30 +127,6 @@ func AbortStale(s Shoot, self object.Operator) Decision {
 
 func isStale(s Shoot, self object.Operator) bool {
 	return s.Status.Operation.State == Processing && s.Status.Operator.ID != self.ID
-}
-
-// rest gives the reason, if there is one, not to start an operation now.
-func rest(f Facts, policy Policy, now time.Time) (Decision, bool) {
-	s, op := f.Shoot, f.Shoot.Status.Operation
-	var d Decision
-	switch {
-	case !s.observedBy(policy.Self):
-		return d, false
-	case op.State == Failed:
-		return object.Because[Change](Parked, op.Description), true
-	case op.State == Succeeded:
-		d = object.Because[Change](UpToDate, op.Description)
-		d.Again = op.Updated.Add(policy.SyncPeriod).Sub(now)
-	case op.State == Error && len(s.Status.Errors) > 0:
-		d = object.Because[Change](BackingOff, op.Description)
-		d.Again = op.Updated.Add(f.Attempt.backoff()).Sub(now)
-	}
-	return d, d.Again > 0
-}
-
-// observedBy is true if the last operation was for this spec and this version of Espalier.
-func (s Shoot) observedBy(self object.Operator) bool {
-	return s.Status.ObservedGeneration == s.Generation && s.Status.Operator.Version == self.Version
 }
 
 // unmetPrecondition names what must be put right before an operation can start.

@@ -22,11 +22,22 @@ type Shoot struct {
 	Provider          string
 	KubernetesVersion string
 	HasWorkers        bool
-	Hibernated        bool
+	Settings          Settings
+	Hibernation       Hibernation
+	Maintenance       Maintenance
+	// Ignored and SyncPeriod come from annotations, which count only where the Policy respects them.
+	Ignored    bool
+	SyncPeriod time.Duration
 
 	Status Status
-	// APIServer is the condition APIServerAvailable, which care owns.
-	APIServer object.Condition
+	Health Health
+	Label  Label
+}
+
+// Health is the part of a Shoot's status that care owns, with any entries that others have added.
+type Health struct {
+	Conditions  []object.Condition
+	Constraints []object.Condition
 }
 
 // Status is the part of a Shoot's status that its lifecycle owns.
@@ -41,8 +52,9 @@ type Status struct {
 	UID             object.UID
 	ClusterIdentity string
 	RetryCycleStart time.Time
-	// URL is the advertised address "external".
-	URL string
+	Hibernated      bool
+	// URL and Issuer are the advertised addresses "external" and "service-account-issuer".
+	URL, Issuer string
 }
 
 // OperationType says what an operation is for.
@@ -93,57 +105,4 @@ func (s Shoot) nextType() OperationType {
 	default:
 		return Reconcile
 	}
-}
-
-// Decision is the outcome of a rule about a Shoot.
-type Decision = object.Decision[Change]
-
-// Change is one write that a Shoot needs.
-type Change interface{ isChange() }
-
-type (
-	// Protect adds the Shoot's finalizer.
-	Protect struct{ Shoot object.Meta }
-	// Release removes the Shoot's finalizer.
-	Release struct{ Shoot object.Meta }
-	// SetStatus writes the lifecycle's part of the status.
-	SetStatus struct {
-		Shoot  Shoot
-		Status Status
-	}
-	// SetCondition writes one condition and leaves the others.
-	SetCondition struct {
-		Shoot     object.Meta
-		Condition object.Condition
-	}
-	// Bind places the Shoot on a Seed.
-	Bind struct {
-		Shoot object.Meta
-		Seed  seed.Name
-	}
-	// SaveAttempt stores the Shoot's attempt on its Seed.
-	SaveAttempt struct {
-		Shoot   object.Meta
-		Attempt Attempt
-	}
-	// ForgetAttempt removes it.
-	ForgetAttempt struct{ Shoot object.Meta }
-)
-
-func (Protect) isChange()       {}
-func (Release) isChange()       {}
-func (SetStatus) isChange()     {}
-func (SetCondition) isChange()  {}
-func (Bind) isChange()          {}
-func (SaveAttempt) isChange()   {}
-func (ForgetAttempt) isChange() {}
-
-// report returns the write that makes op the Shoot's last operation, if it is not already.
-func report(s Shoot, op Operation) []Change {
-	if op.sameAs(s.Status.Operation) {
-		return nil
-	}
-	status := s.Status
-	status.Operation = op
-	return []Change{SetStatus{Shoot: s, Status: status}}
 }

@@ -3,6 +3,7 @@ package fake
 import (
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"net/http"
 	"strings"
@@ -19,6 +20,10 @@ type ControlPlanes struct {
 	planes      map[shoot.ControlPlaneID]*controlPlane
 	problems    map[shoot.Component]string
 	subscribers []func(object.Key)
+	limit       int
+	creations   int
+	webhooks    []shoot.Webhook
+	failures    []error
 }
 
 type controlPlane struct {
@@ -41,6 +46,41 @@ func (c *ControlPlanes) HoldBack(component shoot.Component, problem string) {
 	}
 }
 
+// SetLimit sets how many control planes may run; 0 means any number.
+func (c *ControlPlanes) SetLimit(limit int) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.limit = limit
+}
+
+// SetWebhooks sets those of every cluster.
+func (c *ControlPlanes) SetWebhooks(webhooks ...shoot.Webhook) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.webhooks = webhooks
+}
+
+// FailEnsure gives the next calls of Ensure these results, in order.
+func (c *ControlPlanes) FailEnsure(results ...error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.failures = results
+}
+
+// Lose makes a control plane vanish with its data, as a lost disk would.
+func (c *ControlPlanes) Lose(id shoot.ControlPlaneID) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	delete(c.planes, id)
+}
+
+// Creations returns how many control planes have been created, each with empty data.
+func (c *ControlPlanes) Creations() int {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.creations
+}
+
 // Granted reports whether GrantAccess has reached a control plane.
 func (c *ControlPlanes) Granted(id shoot.ControlPlaneID) bool {
 	c.mu.Lock()
@@ -55,24 +95,57 @@ func (c *ControlPlanes) Ensure(_ context.Context, spec shoot.ControlPlaneSpec) e
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.planes[spec.ID] == nil {
+	if len(c.failures) > 0 {
+		var injected error
+		if injected, c.failures = c.failures[0], c.failures[1:]; injected != nil {
+			return injected
+		}
+	}
+	switch absent := c.planes[spec.ID] == nil; {
+	case absent && spec.Established:
+		return errors.New("the control plane's data is missing")
+	case !spec.Hibernated && c.noRoom(spec.ID) != "":
+		return shoot.ErrNoRoom
+	case absent:
 		c.planes[spec.ID] = &controlPlane{}
-		defer c.notify(spec.ID)
+		c.creations++
 	}
 	c.planes[spec.ID].spec = spec
+	c.notify(spec.ID)
 	return nil
+}
+
+func (c *ControlPlanes) noRoom(id shoot.ControlPlaneID) string {
+	others := 0
+	for other, plane := range c.planes {
+		if other != id && !plane.spec.Hibernated {
+			others++
+		}
+	}
+	if c.limit == 0 || others < c.limit {
+		return ""
+	}
+	return fmt.Sprintf("it runs its limit of %d control planes", c.limit)
 }
 
 // Observe implements ports.ControlPlanes.
 func (c *ControlPlanes) Observe(_ context.Context, id shoot.ControlPlaneID) (shoot.ControlPlane, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.planes[id] == nil {
-		return shoot.ControlPlane{}, nil
+	plane := c.planes[id]
+	if plane == nil {
+		return shoot.ControlPlane{NoRoom: c.noRoom(id)}, nil
 	}
-	observed := shoot.ControlPlane{Exists: true, Access: accessOf(id), Components: map[shoot.Component]shoot.Health{}}
+	observed := shoot.ControlPlane{
+		Exists: true, Running: !plane.spec.Hibernated, KubernetesVersion: plane.spec.KubernetesVersion,
+		Access: accessOf(id), Components: map[shoot.Component]shoot.Readiness{},
+	}
+	if !observed.Running {
+		observed.NoRoom = c.noRoom(id)
+		return observed, nil
+	}
 	for _, component := range []shoot.Component{shoot.Etcd, shoot.APIServer, shoot.ControllerManager} {
-		observed.Components[component] = shoot.Health{Ready: c.problems[component] == "", Problem: c.problems[component]}
+		observed.Components[component] = shoot.Readiness{Ready: c.problems[component] == "", Problem: c.problems[component]}
 	}
 	return observed, nil
 }
@@ -113,7 +186,7 @@ func (c *ControlPlanes) notify(id shoot.ControlPlaneID) {
 // reach returns the control plane whose API server answers to the access.
 func (c *ControlPlanes) reach(access shoot.Access) (*controlPlane, error) {
 	for id, plane := range c.planes {
-		if accessOf(id) == access && c.problems[shoot.APIServer] == "" {
+		if accessOf(id) == access && !plane.spec.Hibernated && c.problems[shoot.APIServer] == "" {
 			return plane, nil
 		}
 	}
@@ -131,6 +204,14 @@ func (c *ControlPlanes) Probe(_ context.Context, access shoot.Access) shoot.Prob
 		return shoot.Probe{StatusCode: http.StatusInternalServerError}
 	}
 	return shoot.Probe{StatusCode: http.StatusOK}
+}
+
+// Webhooks implements ports.ShootClusters.
+func (c *ControlPlanes) Webhooks(_ context.Context, access shoot.Access) ([]shoot.Webhook, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	_, err := c.reach(access)
+	return c.webhooks, err
 }
 
 // GrantAccess implements ports.ShootClusters.

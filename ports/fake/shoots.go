@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/espalier-project/espalier/domain/object"
 	"github.com/espalier-project/espalier/domain/seed"
@@ -18,14 +19,41 @@ type Shoot struct {
 	Binding object.Ref
 	// MissingProfile makes it name a CloudProfile that does not exist.
 	MissingProfile string
+	// Offers are the versions in its CloudProfile.
+	Offers shoot.Offers
 }
 
-// PutShoot sets a Shoot's spec. Its Seed, once set, stays.
+// PutShoot sets a Shoot's spec and annotations. Its Seed, once set, stays. As in
+// the API, a change of annotations alone, or a confined one, raises no generation.
 func (g *Garden) PutShoot(s Shoot) {
 	defer g.lock()()
 	stored := g.live.shoots[s.Key]
-	s.Meta, s.Seed, s.Status, s.APIServer = g.put(stored.Meta, s.Key), cmp.Or(stored.Seed, s.Seed), stored.Status, stored.APIServer
+	s.Meta, s.Seed = g.put(stored.Meta, s.Key), cmp.Or(stored.Seed, s.Seed)
+	s.Status, s.Health, s.Label, s.Maintenance.Last = stored.Status, stored.Health, stored.Label, stored.Maintenance.Last
+	flipped := s.Hibernation.Enabled != stored.Hibernation.Enabled
+	if s.Hibernation.Settled = stored.Hibernation.Settled; flipped || !slices.Equal(s.Hibernation.Alarms, stored.Hibernation.Alarms) {
+		s.Hibernation.Settled = g.now
+	}
+	annotated := s.Ignored != stored.Ignored || s.SyncPeriod != stored.SyncPeriod || s.Maintenance.Requested != stored.Maintenance.Requested
+	if stored.Exists() && !flipped && (annotated || s.Maintenance.Confined) {
+		s.Generation = stored.Generation
+	}
 	g.live.shoots[s.Key] = s
+}
+
+// Nudge asks for the operation "retry" or, given false, "reconcile". Only the first moves a Failed Shoot, and only that.
+func (g *Garden) Nudge(key object.Key, retry bool) {
+	defer g.lock()()
+	s := g.live.shoots[key]
+	s.Meta = g.touch(s.Meta)
+	s.nudge(retry)
+	g.live.shoots[key] = s
+}
+
+func (s *Shoot) nudge(retry bool) {
+	if op := s.Status.Operation; op.Type != "" && retry == (op.State == shoot.Failed) {
+		s.Generation++
+	}
 }
 
 // Shoot returns a Shoot as it is now.
@@ -89,6 +117,15 @@ func (g shoots) Placement(_ context.Context, key object.Key) (shoot.Placement, e
 	return placement, nil
 }
 
+func (g shoots) Offers(_ context.Context, key object.Key) (shoot.Offers, error) {
+	defer g.lock()()
+	stored := g.view(ports.Cached).shoots[key]
+	if stored.MissingProfile != "" {
+		return nil, fmt.Errorf("CloudProfile %q does not exist", stored.MissingProfile)
+	}
+	return stored.Offers, nil
+}
+
 func (g shoots) Apply(_ context.Context, change shoot.Change) error {
 	return g.write(func() error {
 		switch c := change.(type) {
@@ -97,14 +134,31 @@ func (g shoots) Apply(_ context.Context, change shoot.Change) error {
 		case shoot.Release:
 			return g.edit(c.Shoot, func(s *Shoot) error { return release(&s.Meta, c.Shoot) })
 		case shoot.SetStatus:
-			return g.edit(c.Shoot.Meta, func(s *Shoot) error { s.Status = c.Status; return unchanged(s.Meta, c.Shoot.Meta) })
-		case shoot.SetCondition:
-			return g.edit(c.Shoot, func(s *Shoot) error { s.APIServer = c.Condition; return nil })
+			return g.editAsSeen(c.Shoot.Meta, func(s *Shoot) { s.Status, s.Health = c.Status, *cmp.Or(c.Health, &s.Health) })
+		case shoot.SetHealth:
+			return g.editAsSeen(c.Shoot.Meta, func(s *Shoot) { s.Health = c.Health })
+		case shoot.SetLabel:
+			return g.edit(c.Shoot, func(s *Shoot) error { s.Label = c.Label; return nil })
+		case shoot.SetHibernation:
+			return g.editAsSeen(c.Shoot, func(s *Shoot) { s.Hibernation.Enabled, s.Hibernation.Settled = c.Enabled, g.now; s.Generation++ })
+		case shoot.NoteAlarm:
+			return g.edit(c.Shoot, func(s *Shoot) error { s.Hibernation.Settled = c.At; return nil })
+		case shoot.Update:
+			return g.editAsSeen(c.Shoot, func(s *Shoot) {
+				s.KubernetesVersion, s.Maintenance.Requested = c.KubernetesVersion, false
+				s.nudge(c.Retry)
+			})
+		case shoot.NoteMaintenance:
+			return g.edit(c.Shoot, func(s *Shoot) error { s.Maintenance.Last = c.Result.Updated; return nil })
 		case shoot.Bind:
-			return g.edit(c.Shoot, func(s *Shoot) error { s.Seed = c.Seed; s.Generation++; return unchanged(s.Meta, c.Shoot) })
+			return g.editAsSeen(c.Shoot, func(s *Shoot) { s.Seed = c.Seed; s.Generation++ })
 		}
 		return fmt.Errorf("unknown change %T", change)
 	})
+}
+
+func (g shoots) editAsSeen(seen object.Meta, change func(*Shoot)) error {
+	return g.edit(seen, func(s *Shoot) error { change(s); return unchanged(s.Meta, seen) })
 }
 
 func (g shoots) edit(seen object.Meta, change func(*Shoot) error) error {
@@ -123,7 +177,7 @@ func (g *Garden) ShootCAs() ports.ShootCAs { return shootCAs{g} }
 type shootCAs struct{ *Garden }
 
 func (g shootCAs) Publish(_ context.Context, of object.Meta, access shoot.Access) error {
-	access.URL = ""
+	access.URL, access.Issuer = "", ""
 	if g.PublishedCAs(of.Key) == access {
 		return nil
 	}

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"math"
 	"os"
 	"os/exec"
@@ -26,18 +25,18 @@ const (
 	// A child that ran this long is restarted without delay from earlier crashes.
 	stableAfter = time.Minute
 
+	// A child that runs but is not ready has its log quoted this often.
+	stalledAfter = 20 * time.Second
+	stalled      = "it runs but is not ready"
+
 	probeWhileStarting = 100 * time.Millisecond
 	probeWhileReady    = 5 * time.Second
 )
 
 // child keeps one component running.
 type child struct {
-	dir       *Directory
-	store     store
+	*plane
 	component shoot.Component
-	flags     []string
-	probe     func(context.Context) error
-	report    func(shoot.Health)
 }
 
 // supervise restarts the child, with backoff, until the context ends.
@@ -52,7 +51,7 @@ func (c child) supervise(ctx context.Context) {
 		if ctx.Err() != nil {
 			return
 		}
-		c.report(shoot.Health{Problem: strings.TrimSuffix(fmt.Sprintf("it exited (%v): %s", cmp.Or(err, errExited), output), ": ")})
+		c.report(c.component, shoot.Readiness{Problem: problem(err, output)})
 		if time.Since(began) > stableAfter {
 			backoff = fresh
 		}
@@ -64,12 +63,22 @@ func (c child) supervise(ctx context.Context) {
 	}
 }
 
-var errExited = errors.New("exit status 0")
+func problem(err error, output *lastLine) string {
+	if _, exited := errors.AsType[*exec.ExitError](err); err != nil && !exited {
+		return err.Error()
+	}
+	return strings.TrimSuffix(fmt.Sprintf("it exited (%v): %s", cmp.Or(err, errors.New("exit status 0")), output), ": ")
+}
 
 func (c child) logPath() string { return c.store.join(logsDir, string(c.component)+".log") }
 
-func (c child) run(ctx context.Context, output io.Writer) error {
-	args := slices.Concat(c.dir.command[1:], []string{string(c.component)}, c.flags)
+func (c child) run(ctx context.Context, output *lastLine) error {
+	if err := c.store.checkData(); err != nil {
+		return err
+	}
+	ctx, end := context.WithCancelCause(ctx)
+	defer end(nil)
+	args := slices.Concat(c.dir.command[1:], []string{string(c.component)}, c.settings.Flags(c.component))
 	command := exec.CommandContext(ctx, c.dir.command[0], args...)
 	command.Dir = string(c.store)
 	// The user's ETCD_* and proxy settings are not meant for it.
@@ -84,17 +93,24 @@ func (c child) run(ctx context.Context, output io.Writer) error {
 	if err := command.Start(); err != nil {
 		return err
 	}
-	probing, stopProbing := context.WithCancel(ctx)
 	var prober sync.WaitGroup
-	prober.Go(func() { c.watch(probing) })
-	defer prober.Wait()
-	defer stopProbing()
-	return command.Wait()
+	prober.Go(func() { end(c.watch(ctx, output)) })
+	err := command.Wait()
+	end(err)
+	prober.Wait()
+	if cause := context.Cause(ctx); errors.Is(cause, errRenewed) {
+		return cause
+	}
+	return err
 }
 
-// watch reports when the running child becomes ready, and when it stops being so.
-func (c child) watch(ctx context.Context) {
-	ready := false
+var errRenewed = errors.New("it is restarting with renewed certificates")
+
+// watch reports when the running child becomes ready, and when it stops being
+// so. It returns if the child must be restarted.
+func (c child) watch(ctx context.Context, output *lastLine) error {
+	files, renewed := c.currentFiles()
+	ready, reported := false, time.Now()
 	for {
 		interval := probeWhileStarting
 		if ready {
@@ -102,17 +118,27 @@ func (c child) watch(ctx context.Context) {
 		}
 		select {
 		case <-ctx.Done():
-			return
+			return nil
+		case <-renewed:
+			return errRenewed
 		case <-time.After(interval):
 		}
-		switch err := c.probe(ctx); {
+		err := c.settings.Probe(ctx, c.component, files)
+		if err == nil && !ready && c.component == shoot.APIServer {
+			// From now on it may hold users' data.
+			err = c.store.prove(c.settings.KubernetesVersion)
+		}
+		switch {
 		case ctx.Err() != nil:
 		case err == nil && !ready:
 			ready = true
-			c.report(shoot.Health{Ready: true})
+			c.report(c.component, shoot.Readiness{Ready: true})
 		case err != nil && ready:
-			ready = false
-			c.report(shoot.Health{Problem: err.Error()})
+			ready, reported = false, time.Now()
+			c.report(c.component, shoot.Readiness{Problem: err.Error()})
+		case err != nil && time.Since(reported) > stalledAfter:
+			reported = time.Now()
+			c.report(c.component, shoot.Readiness{Problem: fmt.Sprintf("%s (%v): %s", stalled, err, output)})
 		}
 	}
 }

@@ -3,6 +3,8 @@ package process
 import (
 	"context"
 	"fmt"
+	"log/slog"
+	"strings"
 	"time"
 
 	"github.com/espalier-project/espalier/adapters/controlplane"
@@ -15,10 +17,13 @@ type Garden struct{ plane *plane }
 
 // Garden prepares the directory's own control plane, and writes the admin's
 // kubeconfig. Port 0 keeps the API server's last port, or picks a free one.
-func (d *Directory) Garden(port int) (*Garden, error) {
+func (d *Directory) Garden(port int, log *slog.Logger) (*Garden, error) {
 	s := store(d.join(gardenDir))
 	r, err := s.read()
 	if err != nil {
+		return nil, err
+	}
+	if err := s.checkData(); err != nil {
 		return nil, err
 	}
 	r.KubernetesVersion = controlplane.KubernetesVersion
@@ -35,8 +40,7 @@ func (d *Directory) Garden(port int) (*Garden, error) {
 	if err != nil {
 		return nil, err
 	}
-	g := &Garden{newPlane(d, s, r, files, func() {})}
-	return g, writeFile(g.Kubeconfig(), files[controlplane.AdminKubeconfig])
+	return &Garden{newPlane(d, s, r, files, log, func() {})}, nil
 }
 
 func (r record) withAPIPort(port int) record {
@@ -53,18 +57,16 @@ func (r record) withAPIPort(port int) record {
 // Start returns once the component is ready, or has exited without ever being
 // so. After that it is kept running until Stop.
 func (g *Garden) Start(ctx context.Context, component shoot.Component) error {
-	if err := g.plane.start(component); err != nil {
-		return err
-	}
-	var health shoot.Health
-	settled := g.plane.await(ctx, func(all map[shoot.Component]shoot.Health) bool {
+	g.plane.start(component)
+	var health shoot.Readiness
+	settled := g.plane.await(ctx, func(all readiness) bool {
 		health = all[component]
-		return health != shoot.Health{}
+		return health != shoot.Readiness{} && !strings.HasPrefix(health.Problem, stalled)
 	})
-	log := child{store: g.plane.store, component: component}.logPath()
+	log := child{g.plane, component}.logPath()
 	switch {
 	case !settled:
-		return fmt.Errorf("%s did not become ready (%w); see %s", component, context.Cause(ctx), log)
+		return fmt.Errorf("%s did not become ready (%w): %s; see %s", component, context.Cause(ctx), health.Problem, log)
 	case !health.Ready:
 		return fmt.Errorf("%s did not start: %s; see %s", component, health.Problem, log)
 	}

@@ -5,8 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"maps"
 	"os"
 	"path/filepath"
+	"reflect"
+	"slices"
 	"sync"
 	"time"
 
@@ -26,10 +29,14 @@ type Host struct {
 	dir         *Directory
 	log         *slog.Logger
 	subscribers subscribers
-	removals    sync.WaitGroup
+	limit       int
+	// stopping counts the planes that are being stopped in the background.
+	stopping sync.WaitGroup
 
 	mu     sync.Mutex
 	hosted map[shoot.TechnicalID]*hosted
+	// waiting are the Shoots that have been told that there is no room.
+	waiting map[object.Key]bool
 }
 
 type hosted struct {
@@ -40,9 +47,9 @@ type hosted struct {
 	removeErr error
 }
 
-// NewHost returns the host of the Shoots in a directory.
-func NewHost(dir *Directory, log *slog.Logger) *Host {
-	return &Host{dir: dir, log: log, hosted: map[shoot.TechnicalID]*hosted{}}
+// NewHost returns the host of the Shoots in a directory. It starts no control plane while limit of them run.
+func NewHost(dir *Directory, limit int, log *slog.Logger) *Host {
+	return &Host{dir: dir, limit: limit, log: log, waiting: map[object.Key]bool{}, hosted: map[shoot.TechnicalID]*hosted{}}
 }
 
 // Restore starts the stored control planes, as a kubelet would its pods. One
@@ -65,19 +72,21 @@ func (h *Host) restore(s store) error {
 	if err != nil || r.Ports == nil {
 		return err
 	}
-	return h.launch(s, r)
+	if _, err := controlplane.NextVersion(r.KubernetesVersion, ""); err != nil {
+		return err
+	}
+	return h.launch(s, r, nil)
 }
 
 // Stop stops every control plane and keeps its data.
 func (h *Host) Stop() {
-	h.removals.Wait()
+	h.stopping.Wait()
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	var stopping sync.WaitGroup
 	for _, p := range h.hosted {
-		stopping.Go(p.plane.stop)
+		h.stopping.Go(p.plane.stop)
 	}
-	stopping.Wait()
+	h.stopping.Wait()
 	clear(h.hosted)
 }
 
@@ -87,44 +96,100 @@ func (h *Host) Ensure(_ context.Context, spec shoot.ControlPlaneSpec) error {
 	if err != nil {
 		return err
 	}
-	if err := controlplane.CheckVersion(spec.KubernetesVersion); err != nil {
-		return err
-	}
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if p := h.find(spec.ID); p != nil {
+	current := h.find(spec.ID)
+	stored, err := h.recordFor(s, spec, current)
+	if err != nil {
+		return err
+	}
+	wanted, err := stored.follow(spec, s)
+	switch {
+	case err != nil:
+		return err
+	case !wanted.Hibernated && h.noRoom(spec.ID) != "":
+		return shoot.ErrNoRoom
+	case current != nil && reflect.DeepEqual(wanted, current.record):
 		return nil
 	}
-	r, err := s.read()
-	if err != nil {
-		return err
-	}
-	if r.Ports != nil && r.Owner.UID != spec.ID.UID {
-		if err := h.setAside(spec.ID.Name, s, r); err != nil {
-			return err
-		}
-		r = record{}
-	}
-	r.Owner, r.KubernetesVersion = ownerOf(spec.ID), spec.KubernetesVersion
-	return h.launch(s, r)
+	return h.launch(s, wanted, current)
 }
 
-func (h *Host) launch(s store, r record) error {
-	r, err := h.dir.withPorts(r)
-	if err != nil {
-		return err
+// recordFor returns what is stored for the spec's Shoot; a record without ports if it is new.
+func (h *Host) recordFor(s store, spec shoot.ControlPlaneSpec, current *hosted) (record, error) {
+	if current != nil {
+		return current.record, nil
+	}
+	r, err := s.read()
+	switch ours := r.Owner.UID == spec.ID.UID; {
+	case err != nil || ours:
+		return r, err
+	case spec.Established:
+		return r, fmt.Errorf("the cluster's data in %s is missing; restore it from a backup, or delete the Shoot", s)
+	case r.Ports != nil:
+		return record{}, h.setAside(spec.ID.Name, s, r)
+	}
+	return r, nil
+}
+
+// launch stores the record and runs it, after stopping what ran before if that differs.
+func (h *Host) launch(s store, r record, before *hosted) (err error) {
+	if before == nil || before.plane.idle() {
+		if r, err = h.dir.withPorts(r); err != nil {
+			return err
+		}
 	}
 	files, err := s.write(r, time.Now())
 	if err != nil {
 		return err
 	}
-	p := newPlane(h.dir, s, r, files, func() { h.subscribers.notify(r.Owner.key()) })
-	if err := p.start(controlplane.Components()...); err != nil {
-		p.stop()
-		return err
+	if before != nil && before.record.Hibernated == r.Hibernated && before.plane.settings.SameAs(s.plane(r)) {
+		before.record = r
+		return nil
+	}
+	p := newPlane(h.dir, s, r, files, h.log, func() { h.subscribers.notify(r.Owner.key()) })
+	if before != nil {
+		stopped := make(chan struct{})
+		p.clear = stopped
+		h.stopping.Go(func() {
+			before.plane.stop()
+			close(stopped)
+			h.announceRoom(r.Owner.key())
+		})
+	}
+	if !r.Hibernated {
+		p.log.Info("Starting a control plane", "kubernetes", r.KubernetesVersion)
+		p.start(controlplane.Components()...)
 	}
 	h.hosted[shoot.TechnicalID(p.settings.Name)] = &hosted{record: r, plane: p}
 	return nil
+}
+
+// noRoom says why a control plane that is not running could not start.
+func (h *Host) noRoom(id shoot.ControlPlaneID) string {
+	running := 0
+	for _, p := range h.hosted {
+		if !p.plane.idle() {
+			running++
+		}
+	}
+	if p := h.find(id); running < h.limit || p != nil && !p.plane.idle() {
+		delete(h.waiting, id.Shoot)
+		return ""
+	}
+	h.waiting[id.Shoot] = true
+	return fmt.Sprintf("it runs its limit of %d control planes", h.limit)
+}
+
+// announceRoom tells a Shoot that its processes have ended, and those that wait for room.
+func (h *Host) announceRoom(stopped object.Key) {
+	h.mu.Lock()
+	keys := append(slices.Collect(maps.Keys(h.waiting)), stopped)
+	clear(h.waiting)
+	h.mu.Unlock()
+	for _, key := range keys {
+		h.subscribers.notify(key)
+	}
 }
 
 // setAside makes way for a new Shoot when an earlier one of its name vanished
@@ -151,10 +216,14 @@ func (h *Host) Observe(_ context.Context, id shoot.ControlPlaneID) (shoot.Contro
 	defer h.mu.Unlock()
 	p := h.find(id)
 	if p == nil {
-		return shoot.ControlPlane{}, nil
+		return shoot.ControlPlane{NoRoom: h.noRoom(id)}, nil
 	}
-	health, _ := p.plane.observe()
-	return shoot.ControlPlane{Exists: true, Components: health, Access: p.plane.settings.Access(p.plane.files)}, nil
+	ready, _ := p.plane.observe()
+	files, _ := p.plane.currentFiles()
+	return shoot.ControlPlane{
+		Exists: true, Running: !p.plane.idle(), NoRoom: h.noRoom(id), KubernetesVersion: p.record.KubernetesVersion,
+		Components: ready, Access: p.plane.settings.Access(files), CAsExpire: files.CAsExpire(),
+	}, nil
 }
 
 // Remove implements ports.ControlPlanes.
@@ -177,13 +246,13 @@ func (h *Host) Remove(_ context.Context, id shoot.ControlPlaneID) error {
 		return err
 	case !p.removing:
 		p.removing = true
-		h.removals.Go(func() { h.remove(id, p) })
+		h.stopping.Go(func() { h.remove(id, p) })
 	}
 	return nil
 }
 
 func (h *Host) remove(id shoot.ControlPlaneID, p *hosted) {
-	defer h.subscribers.notify(id.Shoot)
+	defer h.announceRoom(id.Shoot)
 	p.plane.stop()
 	err := p.plane.store.remove()
 	h.mu.Lock()
@@ -191,17 +260,6 @@ func (h *Host) remove(id shoot.ControlPlaneID, p *hosted) {
 	if p.removing, p.removeErr = false, err; err == nil {
 		delete(h.hosted, id.Name)
 	}
-}
-
-func (s store) remove() error {
-	doomed := string(s) + removedSuffix
-	if err := os.RemoveAll(doomed); err != nil {
-		return err
-	}
-	if err := os.Rename(string(s), doomed); err != nil && !errors.Is(err, os.ErrNotExist) {
-		return err
-	}
-	return os.RemoveAll(doomed)
 }
 
 // Subscribe implements ports.ControlPlanes.

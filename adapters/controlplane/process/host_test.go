@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -35,7 +36,7 @@ var demo = shoot.ControlPlaneSpec{
 func open(t *testing.T, path, script string) (host *process.Host, stop func()) {
 	dir, err := process.Open(t.Context(), path, "/bin/sh", "-c", script)
 	require.NoError(t, err)
-	host = process.NewHost(dir, slog.New(slog.DiscardHandler))
+	host = process.NewHost(dir, 1, slog.New(slog.DiscardHandler))
 	host.Restore()
 	stop = sync.OnceFunc(func() { host.Stop(); assert.NoError(t, dir.Close()) })
 	t.Cleanup(stop)
@@ -60,13 +61,26 @@ func TestACrashIsReportedWithItsCauseAndRetried(t *testing.T) {
 	require.NoError(t, host.Ensure(t.Context(), demo))
 
 	eventually(t, func(c *assert.CollectT) {
-		assert.Equal(c, shoot.Health{Problem: `it exited (exit status 3): bad "flag"`}, observe(c, host, demo.ID).Components[shoot.Etcd])
+		assert.Equal(c, shoot.Readiness{Problem: `it exited (exit status 3): bad "flag"`}, observe(c, host, demo.ID).Components[shoot.Etcd])
 		starts, _ := os.ReadFile(filepath.Join(path, "shoots", "shoot--dev--demo", "starts"))
 		assert.Contains(c, string(starts), "start\nstart\n")
 	})
 	log, err := os.ReadFile(filepath.Join(path, "shoots", "shoot--dev--demo", "logs", "etcd.log"))
 	require.NoError(t, err)
 	assert.Contains(t, string(log), "command failed")
+}
+
+func TestAComponentThatNeverBecomesReadyIsReportedWithItsLog(t *testing.T) {
+	if testing.Short() {
+		t.Skip("takes as long as a component may take to start")
+	}
+	host, _ := open(t, t.TempDir(), `echo "waiting for a lock"; exec cat`)
+
+	require.NoError(t, host.Ensure(t.Context(), demo))
+
+	eventually(t, func(c *assert.CollectT) {
+		assert.Regexp(c, `^it runs but is not ready \(.*refused\): waiting for a lock$`, observe(c, host, demo.ID).Components[shoot.Etcd].Problem)
+	})
 }
 
 func TestAControlPlaneIsRestoredWithoutBeingEnsured(t *testing.T) {
@@ -92,7 +106,7 @@ func TestANamesakeGetsANewClusterAndTheOldDataIsKept(t *testing.T) {
 	require.NoError(t, host.Ensure(t.Context(), namesake))
 
 	assert.NotEqual(t, old.ClientCA, observe(t, host, namesake.ID).Access.ClientCA)
-	assert.Zero(t, observe(t, host, demo.ID))
+	assert.False(t, observe(t, host, demo.ID).Exists)
 	assert.FileExists(t, filepath.Join(path, "orphans", "shoot--dev--demo-first", "pki", "ca.key"))
 }
 
@@ -109,6 +123,59 @@ func TestADamagedControlPlaneIsReportedAndCanBeRemoved(t *testing.T) {
 	require.ErrorContains(t, host.Ensure(t.Context(), demo), "controlplane.json is missing or damaged")
 	require.NoError(t, host.Remove(t.Context(), demo.ID))
 	assert.NoDirExists(t, stored)
+}
+
+func TestMissingDataIsAnErrorAndNeverAFreshCluster(t *testing.T) {
+	path := t.TempDir()
+	host, stop := open(t, path, idle)
+	require.NoError(t, host.Ensure(t.Context(), demo))
+	stop()
+	stored := filepath.Join(path, "shoots", "shoot--dev--demo")
+	require.NoError(t, os.WriteFile(filepath.Join(stored, "served-as"), []byte(controlplane.KubernetesVersion), 0o600))
+
+	host, stop = open(t, path, crash)
+	eventually(t, func(c *assert.CollectT) {
+		assert.Contains(c, observe(c, host, demo.ID).Components[shoot.Etcd].Problem, "is missing; restore it")
+	})
+	require.ErrorContains(t, host.Ensure(t.Context(), demo), "is missing; restore it")
+	assert.NoFileExists(t, filepath.Join(stored, "starts"))
+	stop()
+
+	require.NoError(t, os.RemoveAll(stored))
+	host, _ = open(t, path, idle)
+	established := demo
+	established.Established = true
+	require.ErrorContains(t, host.Ensure(t.Context(), established), "is missing; restore it")
+	assert.NoDirExists(t, stored)
+}
+
+func TestOneTooManyWaitsAndIsToldWhenThereIsRoom(t *testing.T) {
+	host, _ := open(t, t.TempDir(), idle)
+	second, asleep := demo, demo
+	second.ID = shoot.ControlPlaneID{Name: "shoot--dev--second", Shoot: object.Key{Name: "second"}, UID: "second"}
+	asleep.Hibernated = true
+	var told atomic.Bool
+	host.Subscribe(t.Context(), func(key object.Key) { told.CompareAndSwap(false, key == second.ID.Shoot) })
+	require.NoError(t, host.Ensure(t.Context(), demo))
+
+	require.ErrorIs(t, host.Ensure(t.Context(), second), shoot.ErrNoRoom)
+	assert.Equal(t, shoot.ControlPlane{NoRoom: "it runs its limit of 1 control planes"}, observe(t, host, second.ID))
+
+	require.NoError(t, host.Ensure(t.Context(), asleep))
+	eventually(t, func(c *assert.CollectT) { assert.True(c, told.Load()) })
+	require.NoError(t, host.Ensure(t.Context(), second))
+	require.ErrorIs(t, host.Ensure(t.Context(), demo), shoot.ErrNoRoom)
+}
+
+func TestSettingsThatAreNotAllowedTouchNothing(t *testing.T) {
+	path := t.TempDir()
+	host, _ := open(t, path, idle)
+	spec := demo
+	spec.Settings.APIServerGates = map[string]bool{"A=true --etcd-servers": true}
+
+	require.ErrorContains(t, host.Ensure(t.Context(), spec), "no such feature gate")
+
+	assert.NoDirExists(t, filepath.Join(path, "shoots"))
 }
 
 func TestATechnicalIDIsNeverAPath(t *testing.T) {

@@ -5,6 +5,7 @@ import (
 	"io"
 	"regexp"
 	"strings"
+	"sync"
 
 	"github.com/DeRuina/timberjack"
 )
@@ -15,12 +16,16 @@ func rotatedLog(path string) io.WriteCloser {
 
 // lastLine passes output on and remembers its end, where a dying program says why.
 type lastLine struct {
-	to   io.Writer
+	to io.Writer
+
+	mu   sync.Mutex
 	tail []byte
 }
 
 func (l *lastLine) Write(p []byte) (int, error) {
 	const kept = 4096
+	l.mu.Lock()
+	defer l.mu.Unlock()
 	l.tail = append(l.tail, p...)
 	l.tail = l.tail[max(0, len(l.tail)-kept):]
 	// A full disk must not break the child's pipe.
@@ -34,6 +39,8 @@ var loggedError = regexp.MustCompile(`(?:"error":|\berr=)"((?:[^"\\]|\\.)*)"`)
 // String leaves out the line's timestamp and stack, so that a repeated crash reads the same.
 func (l *lastLine) String() string {
 	const shown = 400
+	l.mu.Lock()
+	defer l.mu.Unlock()
 	text := bytes.TrimSpace(l.tail)
 	line := text[bytes.LastIndexByte(text, '\n')+1:]
 	if match := loggedError.FindSubmatch(line); match != nil {

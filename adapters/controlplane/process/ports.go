@@ -2,9 +2,13 @@ package process
 
 import (
 	"errors"
+	"maps"
 	"math/rand/v2"
 	"net"
 	"strconv"
+
+	"github.com/espalier-project/espalier/adapters/controlplane"
+	"github.com/espalier-project/espalier/domain/shoot"
 )
 
 // Ports are kept across restarts, so they come from below the range that Linux
@@ -37,4 +41,39 @@ func freePort(reserved map[int]bool) (int, error) {
 		}
 	}
 	return 0, errors.New("no port is free on 127.0.0.1")
+}
+
+// withPorts gives each component a port. One that only the control plane itself
+// uses is replaced if it has been taken; the API server's is in kubeconfigs.
+func (d *Directory) withPorts(r record) (record, error) {
+	reserved := d.reservedPorts()
+	ports := map[shoot.Component]int{}
+	maps.Copy(ports, r.Ports)
+	for _, port := range ports {
+		reserved[port] = true
+	}
+	for _, component := range controlplane.Components() {
+		if port := ports[component]; port != 0 && (component == shoot.APIServer || checkFree(port) == nil) {
+			continue
+		}
+		port, err := freePort(reserved)
+		if err != nil {
+			return r, err
+		}
+		ports[component], reserved[port] = port, true
+	}
+	r.Ports = ports
+	return r, nil
+}
+
+// reservedPorts are those of the directory's control planes, running or not.
+func (d *Directory) reservedPorts() map[int]bool {
+	reserved := map[int]bool{}
+	for _, s := range append(d.shootStores(), store(d.join(gardenDir))) {
+		r, _ := s.read() // A damaged record is reported when its control plane is restored.
+		for _, port := range r.Ports {
+			reserved[port] = true
+		}
+	}
+	return reserved
 }

@@ -5,37 +5,19 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"maps"
 	"os"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"github.com/espalier-project/espalier/adapters/controlplane"
-	"github.com/espalier-project/espalier/domain/object"
-	"github.com/espalier-project/espalier/domain/shoot"
 )
 
-const recordFile = "controlplane.json"
-
-// record is what a control plane was told to be. It is a stored format.
-type record struct {
-	// Owner is absent for the garden.
-	Owner             owner                   `json:"shoot,omitzero"`
-	KubernetesVersion string                  `json:"kubernetesVersion"`
-	Ports             map[shoot.Component]int `json:"ports"`
-}
-
-type owner struct {
-	Namespace string     `json:"namespace"`
-	Name      string     `json:"name"`
-	UID       object.UID `json:"uid"`
-}
-
-func ownerOf(id shoot.ControlPlaneID) owner {
-	return owner{Namespace: id.Shoot.Namespace, Name: id.Shoot.Name, UID: id.UID}
-}
-
-func (o owner) key() object.Key { return object.Key{Namespace: o.Namespace, Name: o.Name} }
+const (
+	recordFile = "controlplane.json"
+	// provenFile holds the version as which kube-apiserver was last ready.
+	provenFile = "served-as"
+)
 
 // store is the directory of one control plane.
 type store string
@@ -64,22 +46,23 @@ func (s store) read() (record, error) {
 }
 
 func (s store) plane(r record) controlplane.Plane {
-	return controlplane.Plane{Name: filepath.Base(string(s)), Garden: r.Owner == owner{}, KubernetesVersion: r.KubernetesVersion, Ports: r.Ports}
+	return controlplane.Plane{Name: filepath.Base(string(s)), Garden: r.Owner == owner{}, KubernetesVersion: r.KubernetesVersion, Ports: r.Ports, Settings: r.Settings.chosen()}
 }
 
 // write stores the record along with the files that it calls for, and returns those.
 func (s store) write(r record, now time.Time) (controlplane.Files, error) {
-	files, err := s.roots(r, now)
+	var files controlplane.Files
+	var err error
+	if _, statErr := os.Stat(s.join(recordFile)); errors.Is(statErr, fs.ErrNotExist) {
+		files, err = s.plane(r).NewRoots(now)
+	} else {
+		files, err = s.readFiles()
+	}
+	if err == nil {
+		files, err = s.complete(s.plane(r), files, now)
+	}
 	if err != nil {
 		return nil, err
-	}
-	if files, err = s.plane(r).Complete(files, now); err != nil {
-		return nil, fmt.Errorf("%s: %w", s.join(controlplane.FilesDir), err)
-	}
-	for name, content := range files {
-		if err := writeFile(s.join(controlplane.FilesDir, name), content); err != nil {
-			return nil, err
-		}
 	}
 	text, err := json.MarshalIndent(r, "", "  ")
 	if err != nil {
@@ -88,52 +71,64 @@ func (s store) write(r record, now time.Time) (controlplane.Files, error) {
 	return files, writeFile(s.join(recordFile), append(text, '\n'))
 }
 
-// roots returns the stored files, or new ones for a control plane that has no record yet.
-func (s store) roots(r record, now time.Time) (controlplane.Files, error) {
-	if _, err := os.Stat(s.join(recordFile)); errors.Is(err, fs.ErrNotExist) {
-		return s.plane(r).NewRoots(now)
+// renew replaces the certificates that are due, and returns all files.
+func (s store) renew(p controlplane.Plane, now time.Time) (controlplane.Files, error) {
+	files, err := s.readFiles()
+	if err != nil {
+		return nil, err
 	}
+	return s.complete(p, files, now)
+}
+
+func (s store) complete(p controlplane.Plane, files controlplane.Files, now time.Time) (controlplane.Files, error) {
+	files, err := p.Complete(files, now)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", s.join(controlplane.FilesDir), err)
+	}
+	for name, content := range files {
+		if err := writeFile(s.join(controlplane.FilesDir, name), content); err != nil {
+			return nil, err
+		}
+	}
+	if p.Garden {
+		return files, writeFile(s.join("..", kubeconfigFile), files[controlplane.AdminKubeconfig])
+	}
+	return files, nil
+}
+
+func (s store) readFiles() (controlplane.Files, error) {
 	entries, err := os.ReadDir(s.join(controlplane.FilesDir))
 	files := controlplane.Files{}
-	for i := 0; err == nil && i < len(entries); i++ {
-		files[entries[i].Name()], err = os.ReadFile(s.join(controlplane.FilesDir, entries[i].Name()))
+	for _, entry := range entries {
+		// A name with a dot is a write in progress, or a file manager's own.
+		if name := entry.Name(); err == nil && !strings.HasPrefix(name, ".") {
+			files[name], err = os.ReadFile(s.join(controlplane.FilesDir, name))
+		}
 	}
 	return files, err
 }
 
-// withPorts gives each component a port. One that only the control plane itself
-// uses is replaced if it has been taken; the API server's is in kubeconfigs.
-func (d *Directory) withPorts(r record) (record, error) {
-	reserved := d.reservedPorts()
-	ports := map[shoot.Component]int{}
-	maps.Copy(ports, r.Ports)
-	for _, port := range ports {
-		reserved[port] = true
-	}
-	for _, component := range controlplane.Components() {
-		if port := ports[component]; port != 0 && (component == shoot.APIServer || checkFree(port) == nil) {
-			continue
-		}
-		port, err := freePort(reserved)
-		if err != nil {
-			return r, err
-		}
-		ports[component], reserved[port] = port, true
-	}
-	r.Ports = ports
-	return r, nil
+func (s store) prove(version string) error {
+	return writeFile(s.join(provenFile), []byte(version+"\n"))
 }
 
-// reservedPorts are those of the directory's control planes, running or not.
-func (d *Directory) reservedPorts() map[int]bool {
-	reserved := map[int]bool{}
-	for _, s := range append(d.shootStores(), store(d.join(gardenDir))) {
-		r, _ := s.read() // A damaged record is reported when its control plane is restored.
-		for _, port := range r.Ports {
-			reserved[port] = true
+// proven is empty for a control plane that has never served.
+func (s store) proven() string {
+	text, _ := os.ReadFile(s.join(provenFile)) // It is absent until then.
+	return strings.TrimSpace(string(text))
+}
+
+// checkData keeps etcd from starting afresh where a cluster has been.
+func (s store) checkData() error {
+	if s.proven() == "" {
+		return nil
+	}
+	for _, part := range []string{"snap", "wal"} {
+		if entries, _ := os.ReadDir(s.join(controlplane.DataDir, "member", part)); len(entries) == 0 {
+			return fmt.Errorf("the cluster's data in %s is missing; restore it from a backup", s.join(controlplane.DataDir))
 		}
 	}
-	return reserved
+	return nil
 }
 
 func (d *Directory) shootStores() []store {
@@ -145,4 +140,15 @@ func (d *Directory) shootStores() []store {
 		}
 	}
 	return stores
+}
+
+func (s store) remove() error {
+	doomed := string(s) + removedSuffix
+	if err := os.RemoveAll(doomed); err != nil {
+		return err
+	}
+	if err := os.Rename(string(s), doomed); err != nil && !errors.Is(err, os.ErrNotExist) {
+		return err
+	}
+	return os.RemoveAll(doomed)
 }

@@ -70,13 +70,18 @@ func (p Pair) Parse() (tls.Certificate, error) {
 	return parsed, nil
 }
 
-// Kubeconfig returns a kubeconfig with which p's subject reaches a server.
-func (p Pair) Kubeconfig(name, server string, serverCA []byte) ([]byte, error) {
+// User returns the pair as the user of a kubeconfig.
+func (p Pair) User() *clientcmdapi.AuthInfo {
+	return &clientcmdapi.AuthInfo{ClientCertificateData: p.Cert, ClientKeyData: p.Key}
+}
+
+// Kubeconfig returns a kubeconfig with which the user reaches a server.
+func Kubeconfig(name, server string, serverCA []byte, user *clientcmdapi.AuthInfo) ([]byte, error) {
 	return clientcmd.Write(clientcmdapi.Config{
 		CurrentContext: name,
 		Contexts:       map[string]*clientcmdapi.Context{name: {Cluster: name, AuthInfo: name}},
 		Clusters:       map[string]*clientcmdapi.Cluster{name: {Server: server, CertificateAuthorityData: serverCA}},
-		AuthInfos:      map[string]*clientcmdapi.AuthInfo{name: {ClientCertificateData: p.Cert, ClientKeyData: p.Key}},
+		AuthInfos:      map[string]*clientcmdapi.AuthInfo{name: user},
 	})
 }
 

@@ -1,6 +1,7 @@
 package apiserver
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -40,7 +41,7 @@ func (a *admitter) ValidateInitialization() error {
 // Admit fills in what the caller left out.
 func (a *admitter) Admit(ctx context.Context, request admission.Attributes, _ admission.ObjectInterfaces) error {
 	if request.GetSubresource() != "" {
-		return nil
+		return a.defaultBinding(ctx, request)
 	}
 	switch o := request.GetObject().(type) {
 	case *core.Project:
@@ -50,7 +51,7 @@ func (a *admitter) Admit(ctx context.Context, request admission.Attributes, _ ad
 	case *security.CredentialsBinding:
 		labelProviders(o, o.Provider.Type)
 	case *core.Shoot:
-		return a.defaultShoot(ctx, o, as[*core.Shoot](request.GetOldObject()))
+		return a.defaultShoot(ctx, o, as[*core.Shoot](request.GetOldObject()), request.GetUserInfo())
 	}
 	return nil
 }
@@ -58,7 +59,7 @@ func (a *admitter) Admit(ctx context.Context, request admission.Attributes, _ ad
 // Validate has the last word on an object that is valid in itself.
 func (a *admitter) Validate(ctx context.Context, attributes admission.Attributes, _ admission.ObjectInterfaces) error {
 	if attributes.GetOperation() == admission.Delete {
-		return checkConfirmed(attributes)
+		return cmp.Or(checkConfirmed(attributes), a.checkSecondApproval(ctx, attributes))
 	}
 	o, stored := attributes.GetObject().(apiObject)
 	if !stored || attributes.GetSubresource() == "status" {

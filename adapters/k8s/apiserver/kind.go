@@ -32,6 +32,10 @@ type row[T apiObject] struct {
 
 	// prepare puts an object into its stored form. old is nil on creation.
 	prepare func(o, old T)
+	// holdsBack is true for a change of the spec that is not to raise the generation.
+	holdsBack func(o, old T) bool
+	// warn says what a write sets to no effect.
+	warn func(o T) []string
 	// validate checks the object on every write to it or its subresources. old is nil on creation.
 	validate func(o, old T) field.ErrorList
 }
@@ -58,6 +62,13 @@ func define[T apiObject](r row[T]) kind {
 			if r.prepare != nil {
 				r.prepare(as[T](o), as[T](old))
 			}
+		},
+		holdsBack: func(o, old apiObject) bool { return r.holdsBack != nil && r.holdsBack(as[T](o), as[T](old)) },
+		warn: func(o apiObject) []string {
+			if r.warn == nil {
+				return nil
+			}
+			return r.warn(as[T](o))
 		},
 		validate: func(o, old apiObject) field.ErrorList {
 			if r.validate == nil {

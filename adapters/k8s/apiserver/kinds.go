@@ -8,6 +8,7 @@ import (
 	"github.com/gardener/gardener/pkg/apis/core"
 	gardenv1 "github.com/gardener/gardener/pkg/apis/core/v1"
 	gardenv1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
+	"github.com/gardener/gardener/pkg/apis/core/v1beta1/constants"
 	"github.com/gardener/gardener/pkg/apis/security"
 	securityv1alpha1 "github.com/gardener/gardener/pkg/apis/security/v1alpha1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -135,11 +136,13 @@ var shoots = row[*core.Shoot]{
 		{name: "Region", cell: func(s *core.Shoot) string { return s.Spec.Region }},
 		{name: "Seed", cell: func(s *core.Shoot) string { return value(s.Spec.SeedName) }},
 		{name: "K8S Version", cell: func(s *core.Shoot) string { return s.Spec.Kubernetes.Version }},
+		{name: "Hibernation", cell: hibernationCell},
 		{name: "Last Operation", cell: func(s *core.Shoot) string { return operationCell(s.Status.LastOperation) }},
-		{name: "APIServer", cell: func(s *core.Shoot) string { return conditionCell(s.Status.Conditions, core.ShootAPIServerAvailable) }},
+		{name: "Status", cell: func(s *core.Shoot) string { return s.Labels[constants.ShootStatus] }},
+		{name: "APIServer", wide: true, cell: func(s *core.Shoot) string { return conditionCell(s.Status.Conditions, core.ShootAPIServerAvailable) }},
 		{name: "Description", wide: true, cell: func(s *core.Shoot) string { return value(s.Status.LastOperation).Description }},
 	},
-	prepare: prepareShoot, validate: validateShoot,
+	prepare: prepareShoot, holdsBack: confined, warn: ignoredSettings, validate: validateShoot,
 }
 
 var shootStates = row[*core.ShootState]{
@@ -159,6 +162,7 @@ var seeds = row[*core.Seed]{
 		{name: "K8S Version", cell: func(s *core.Seed) string { return value(s.Status.KubernetesVersion) }},
 		{name: "Version", wide: true, cell: func(s *core.Seed) string { return value(s.Status.Gardener).Version }},
 	},
+	validate: validateSeed,
 }
 
 var cloudProfiles = row[*core.CloudProfile]{
@@ -170,13 +174,15 @@ var cloudProfiles = row[*core.CloudProfile]{
 			return listCell(p.Spec.Kubernetes.Versions, func(v core.ExpirableVersion) string { return v.Version })
 		}},
 	},
+	validate: validateCloudProfile,
 }
 
 var namespacedCloudProfiles = row[*core.NamespacedCloudProfile]{
 	plural: "namespacedcloudprofiles", shortNames: []string{"nsprofile", "nscpfl"}, versions: inCore, namespaced: true,
-	about:   "A NamespacedCloudProfile is one Project's additions to a CloudProfile.",
-	fields:  map[string]func(*core.NamespacedCloudProfile) string{core.NamespacedCloudProfileParentRefName: parentProfile},
-	columns: []column[*core.NamespacedCloudProfile]{{name: "Parent", cell: parentProfile}},
+	about:    "A NamespacedCloudProfile is one Project's additions to a CloudProfile.",
+	fields:   map[string]func(*core.NamespacedCloudProfile) string{core.NamespacedCloudProfileParentRefName: parentProfile},
+	columns:  []column[*core.NamespacedCloudProfile]{{name: "Parent", cell: parentProfile}},
+	validate: validateNamespacedCloudProfile,
 }
 
 func parentProfile(p *core.NamespacedCloudProfile) string { return p.Spec.Parent.Name }

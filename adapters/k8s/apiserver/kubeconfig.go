@@ -110,7 +110,7 @@ func (k kubeconfigs) issue(ctx context.Context, s *core.Shoot, validity time.Dur
 		return status, err
 	}
 	status.ExpirationTimestamp = metav1.NewTime(now.Add(validity))
-	status.Kubeconfig, err = identity.Kubeconfig(s.Namespace+"--"+s.Name+"-external", s.Status.AdvertisedAddresses[external].URL, clusterCA.Cert)
+	status.Kubeconfig, err = pki.Kubeconfig(s.Namespace+"--"+s.Name+"-external", s.Status.AdvertisedAddresses[external].URL, clusterCA.Cert, identity.User())
 	return status, err
 }
 

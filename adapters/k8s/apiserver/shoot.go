@@ -1,31 +1,77 @@
 package apiserver
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/gardener/gardener/pkg/apis/core"
+	gardenv1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	"github.com/gardener/gardener/pkg/apis/core/v1beta1/constants"
+	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/validation"
-	"k8s.io/apimachinery/pkg/util/validation/field"
-)
+	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 
-// A Project's name and a Shoot's may have this many characters together.
-const maxProjectAndShootName = 21
+	"github.com/espalier-project/espalier/adapters/k8s/internal/shootspec"
+	"github.com/espalier-project/espalier/domain/object"
+)
 
 func prepareShoot(s, old *core.Shoot) {
 	labelSeed(s)
-	if old == nil || old.Status.LastOperation == nil {
-		return
-	}
-	failed := old.Status.LastOperation.State == core.LastOperationStateFailed
-	switch operation := s.Annotations[constants.GardenerOperation]; {
-	case operation == constants.GardenerOperationReconcile && !failed, operation == constants.ShootOperationRetry && failed:
-		delete(s.Annotations, constants.GardenerOperation)
+	stampHibernation(s, value(old))
+	if old != nil && (takeOperation(s, old) || forced(s) && !forced(old)) {
 		s.Generation = old.Generation + 1
 	}
+}
+
+// takeOperation removes "reconcile" or "retry" from the annotation if it applies, and reports whether it did.
+func takeOperation(s, old *core.Shoot) bool {
+	if old.Status.LastOperation == nil {
+		return false
+	}
+	asked := shootspec.Operations(s.Annotations[constants.GardenerOperation])
+	left := slices.DeleteFunc(slices.Clone(asked), func(operation string) bool {
+		if old.Status.LastOperation.State == core.LastOperationStateFailed {
+			return operation == constants.ShootOperationRetry && len(asked) == 1
+		}
+		return operation == constants.GardenerOperationReconcile
+	})
+	if len(left) == len(asked) {
+		return false
+	}
+	if s.Annotations[constants.GardenerOperation] = strings.Join(left, ";"); len(left) == 0 {
+		delete(s.Annotations, constants.GardenerOperation)
+	}
+	return true
+}
+
+// stampHibernation lets schedules tell whether a person has decided after them.
+func stampHibernation(s *core.Shoot, old core.Shoot) {
+	stamp, stamped := old.Annotations[shootspec.HibernationChanged]
+	if !equality.Semantic.DeepEqual(s.Spec.Hibernation, old.Spec.Hibernation) {
+		stamp, stamped = time.Now().UTC().Format(time.RFC3339Nano), true
+	}
+	setAnnotation(s, shootspec.HibernationChanged, stamp, stamped)
+}
+
+// setAnnotation sets or removes an annotation that is not the caller's to choose.
+func setAnnotation(s *core.Shoot, key, value string, present bool) {
+	if delete(s.Annotations, key); present {
+		metav1.SetMetaDataAnnotation(&s.ObjectMeta, key, value)
+	}
+}
+
+// confined is true for an edit that is to wait for the maintenance window.
+func confined(s, old *core.Shoot) bool {
+	return value(value(s.Spec.Maintenance).ConfineSpecUpdateRollout) && hibernating(s) == hibernating(old) && value(s.Spec.SeedName) == value(old.Spec.SeedName)
+}
+
+func hibernating(s *core.Shoot) bool { return value(value(value(s).Spec.Hibernation).Enabled) }
+
+func forced(s *core.Shoot) bool {
+	return object.Truthy(value(s).Annotations[constants.AnnotationConfirmationForceDeletion])
 }
 
 // labelSeed lets a Seed's controllers select their Shoots.
@@ -36,38 +82,29 @@ func labelSeed(s *core.Shoot) {
 	}
 }
 
-// bindShoot is what a write to shoots/binding may change.
+// bindShoot is what a write to shoots/binding may change: the Seed, and the ranges that come with it.
 func bindShoot(to, from apiObject) {
-	s, name := to.(*core.Shoot), from.(*core.Shoot).Spec.SeedName
-	if value(s.Spec.SeedName) != value(name) {
-		s.Spec.SeedName = name
+	s, bound := to.(*core.Shoot), from.(*core.Shoot)
+	if value(s.Spec.SeedName) != value(bound.Spec.SeedName) {
+		s.Spec.SeedName = bound.Spec.SeedName
+		fillRanges(s, core.ShootNetworks{Pods: value(bound.Spec.Networking).Pods, Services: value(bound.Spec.Networking).Services})
 		s.Generation++
 		labelSeed(s)
 	}
 }
 
-func validateShoot(s, old *core.Shoot) field.ErrorList {
-	spec := field.NewPath("spec")
-	errs := slices.Concat(
-		validateShortName(s.Name, validation.IsDNS1123Label, maxProjectAndShootName-1),
-		required(value(s.Spec.CloudProfile).Name, spec.Child("cloudProfile", "name")),
-		required(s.Spec.Provider.Type, spec.Child("provider", "type")),
-		invalid(spec.Child("provider", "type"), s.Spec.Provider.Type, validation.IsValidLabelValue(s.Spec.Provider.Type)),
-		required(s.Spec.Region, spec.Child("region")),
-	)
-	if s.Spec.SeedName != nil {
-		errs = append(errs, invalid(spec.Child("seedName"), *s.Spec.SeedName, validation.IsDNS1123Label(*s.Spec.SeedName))...)
+func fillRanges(s *core.Shoot, defaults core.ShootNetworks) {
+	if networking := s.Spec.Networking; networking != nil {
+		networking.Services = cmp.Or(networking.Services, defaults.Services)
+		if len(s.Spec.Provider.Workers) > 0 {
+			networking.Pods = cmp.Or(networking.Pods, defaults.Pods)
+		}
 	}
-	if old == nil {
-		return errs
-	}
-	status := field.NewPath("status")
-	return slices.Concat(errs,
-		immutable(s.Spec.Region, old.Spec.Region, spec.Child("region")),
-		immutable(s.Spec.Provider.Type, old.Spec.Provider.Type, spec.Child("provider", "type")),
-		immutableOnceSet(s.Spec.SeedName, old.Spec.SeedName, spec.Child("seedName")),
-		immutableOnceSet(s.Status.TechnicalID, old.Status.TechnicalID, status.Child("technicalID")),
-		immutableOnceSet(s.Status.UID, old.Status.UID, status.Child("uid")),
-		immutableOnceSet(s.Status.ClusterIdentity, old.Status.ClusterIdentity, status.Child("clusterIdentity")),
-	)
+}
+
+// external returns a copy in the version that clients and shootspec speak.
+func external(s *core.Shoot) *gardenv1beta1.Shoot {
+	converted := &gardenv1beta1.Shoot{}
+	utilruntime.Must(gardenv1beta1.Convert_core_Shoot_To_v1beta1_Shoot(s.DeepCopy(), converted, nil))
+	return converted
 }

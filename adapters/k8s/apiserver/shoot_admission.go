@@ -2,84 +2,166 @@ package apiserver
 
 import (
 	"context"
+	"errors"
+	"slices"
 	"strings"
 
-	"github.com/Masterminds/semver/v3"
 	"github.com/gardener/gardener/pkg/apis/core"
+	gardenv1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	"github.com/gardener/gardener/pkg/apis/core/v1beta1/constants"
+	"github.com/gardener/gardener/pkg/apis/security"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/validation/field"
+	"k8s.io/apiserver/pkg/admission"
+	"k8s.io/apiserver/pkg/authentication/serviceaccount"
 	"k8s.io/apiserver/pkg/authorization/authorizer"
+
+	"github.com/espalier-project/espalier/adapters/k8s/internal/shootspec"
 )
 
-func (a *admitter) defaultShoot(ctx context.Context, s, old *core.Shoot) error {
-	if s.Spec.CloudProfile == nil && s.Spec.CloudProfileName != nil {
-		s.Spec.CloudProfile = &core.CloudProfileReference{Name: *s.Spec.CloudProfileName}
-	}
-	if s.Spec.CloudProfile == nil {
-		return nil // Validation reports it.
-	}
-	if s.Spec.CloudProfile.Kind == "" {
-		s.Spec.CloudProfile.Kind = constants.CloudProfileReferenceKindCloudProfile
-	}
-	if s.Spec.CloudProfile.Kind == constants.CloudProfileReferenceKindCloudProfile {
-		s.Spec.CloudProfileName = new(s.Spec.CloudProfile.Name)
-	}
-	return a.completeVersion(ctx, s, old)
-}
-
-// completeVersion turns "" or "1.37" into the newest such version on offer.
-func (a *admitter) completeVersion(ctx context.Context, s, old *core.Shoot) error {
-	wanted := s.Spec.Kubernetes.Version
-	matches := func(version string) bool { return wanted == "" || strings.HasPrefix(version, wanted+".") }
-	if strings.Count(wanted, ".") >= 2 {
-		return nil
-	}
-	if old != nil && matches(old.Spec.Kubernetes.Version) {
-		s.Spec.Kubernetes.Version = old.Spec.Kubernetes.Version
-		return nil
-	}
-	profile, err := get[*core.CloudProfile](ctx, a.stores, "", s.Spec.CloudProfile.Name)
-	if apierrors.IsNotFound(err) {
-		return refuseShoot(s, field.NotFound(field.NewPath("spec", "cloudProfile", "name"), s.Spec.CloudProfile.Name))
-	} else if err != nil {
-		return err
-	}
-	var newest *semver.Version
-	for _, offer := range profile.Spec.Kubernetes.Versions {
-		if v, err := semver.NewVersion(offer.Version); err == nil && matches(offer.Version) && (newest == nil || v.GreaterThan(newest)) {
-			newest = v
-		}
-	}
-	if newest == nil {
-		offered := convert(profile.Spec.Kubernetes.Versions, func(v core.ExpirableVersion) string { return v.Version })
-		return refuseShoot(s, field.NotSupported(field.NewPath("spec", "kubernetes", "version"), wanted, offered))
-	}
-	s.Spec.Kubernetes.Version = newest.Original()
-	return nil
-}
-
-func refuseShoot(s *core.Shoot, errs ...*field.Error) error {
-	return apierrors.NewInvalid(core.Kind("Shoot"), s.Name, errs)
-}
-
+// shoot checks only what the request changes, so that a Shoot whose version has
+// expired, say, can still be hibernated or deleted.
 func (r *review) shoot(ctx context.Context, s, old *core.Shoot) {
-	if s.Spec.SeedName != nil && value(old).Spec.SeedName == nil && r.request.GetSubresource() != "binding" {
-		bind := authorizer.AttributesRecord{Verb: "update", APIGroup: core.GroupName, Resource: "shoots", Subresource: "binding", Namespace: s.Namespace, Name: s.Name}
-		r.needs(ctx, bind, field.NewPath("spec", "seedName"), "setting it needs the right to update shoots/binding")
-	}
-	if old != nil {
+	if old != nil && sameSpec(s, old) {
 		return
 	}
-	owners, err := list[*core.Project](ctx, r.stores, "", fields.Set{core.ProjectNamespace: s.Namespace})
-	switch metadata := field.NewPath("metadata"); {
-	case !r.ok(err):
-	case len(owners) == 0:
-		r.forbid(metadata.Child("namespace"), "namespace %q belongs to no Project", s.Namespace)
-	case owners[0].DeletionTimestamp != nil:
-		r.forbid(metadata.Child("namespace"), "its Project %q is being deleted", owners[0].Name)
-	case len(owners[0].Name)+len(s.Name) > maxProjectAndShootName:
-		r.forbid(metadata.Child("name"), "together with the Project's name %q it may have at most %d characters", owners[0].Name, maxProjectAndShootName)
+	was := value(old).Spec
+	r.shootsProject(ctx, s, old)
+	r.shootsProfile(ctx, s, was)
+	r.shootsBinding(ctx, s, was)
+	if s.Spec.SeedName != nil && was.SeedName == nil {
+		r.shootsSeed(ctx, s)
 	}
+	for i, resource := range s.Spec.Resources {
+		if ref := resource.ResourceRef; !slices.Contains(was.Resources, resource) {
+			guess, _ := meta.UnsafeGuessKindToResource(schema.FromAPIVersionAndKind(ref.APIVersion, ref.Kind))
+			r.mayRead(ctx, guess.Group, guess.Resource, corev1.ObjectReference{Namespace: s.Namespace, Name: ref.Name}, specPath.Child("resources").Index(i))
+		}
+	}
+}
+
+func (r *review) shootsProject(ctx context.Context, s, old *core.Shoot) {
+	owner, err := r.projectOf(ctx, s.Namespace)
+	switch metadata := field.NewPath("metadata"); {
+	case !r.ok(err) || old != nil:
+	case owner == nil:
+		r.forbid(metadata.Child("namespace"), "namespace %q belongs to no Project", s.Namespace)
+	case owner.DeletionTimestamp != nil:
+		r.forbid(metadata.Child("namespace"), "its Project %q is being deleted", owner.Name)
+	case len(owner.Name)+len(s.Name) > maxProjectAndShootName:
+		r.forbid(metadata.Child("name"), "together with the Project's name %q it may have at most %d characters", owner.Name, maxProjectAndShootName)
+	}
+	permitted := slices.Concat(value(value(owner).Spec.Tolerations).Whitelist, value(old).Spec.Tolerations)
+	r.objections = append(r.objections, validateWhitelisted(s.Spec.Tolerations, permitted, specPath.Child("tolerations"))...)
+}
+
+func (r *review) shootsProfile(ctx context.Context, s *core.Shoot, was core.ShootSpec) {
+	otherProfile := value(s.Spec.CloudProfile) != value(was.CloudProfile)
+	otherVersion, otherWorkers := s.Spec.Kubernetes.Version != was.Kubernetes.Version, !equality.Semantic.DeepEqual(s.Spec.Provider.Workers, was.Provider.Workers)
+	if !otherProfile && !otherVersion && !otherWorkers {
+		return
+	}
+	profile, err := r.profileOf(ctx, s)
+	if !r.exists(specPath.Child("cloudProfile", "name"), s.Spec.CloudProfile.Name, err) {
+		return
+	}
+	if otherProfile {
+		r.objections = slices.Concat(r.objections,
+			oneOf(s.Spec.Provider.Type, specPath.Child("provider", "type"), profile.Type),
+			oneOf(s.Spec.Region, specPath.Child("region"), convert(profile.Regions, func(r gardenv1beta1.Region) string { return r.Name })...))
+	}
+	versions := usable(shootspec.Offers(profile))
+	if was.Kubernetes.Version != "" { // An upgrade may have to pass through an expired minor.
+		versions = convert(profile.Kubernetes.Versions, func(v gardenv1beta1.ExpirableVersion) string { return v.Version })
+	}
+	if otherProfile || otherVersion {
+		r.objections = append(r.objections, oneOf(s.Spec.Kubernetes.Version, versionPath, versions...)...)
+	}
+	if otherProfile || otherWorkers {
+		r.objections = append(r.objections, validateMachines(s.Spec.Provider.Workers, profile)...)
+	}
+}
+
+func validateMachines(workers []core.Worker, profile gardenv1beta1.CloudProfileSpec) field.ErrorList {
+	var errs field.ErrorList
+	for i, worker := range workers {
+		at := specPath.Child("provider", "workers").Index(i).Child("machine")
+		errs = append(errs, oneOf(worker.Machine.Type, at.Child("type"), convert(profile.MachineTypes, func(t gardenv1beta1.MachineType) string { return t.Name })...)...)
+		if image := value(worker.Machine.Image); image.Name != "" && image.ProviderConfig == nil {
+			errs = append(errs, oneOf(image.Name, at.Child("image", "name"), convert(profile.MachineImages, func(i gardenv1beta1.MachineImage) string { return i.Name })...)...)
+		}
+	}
+	return errs
+}
+
+func (r *review) shootsBinding(ctx context.Context, s *core.Shoot, was core.ShootSpec) {
+	if name := value(s.Spec.SecretBindingName); name != "" && name != value(was.SecretBindingName) {
+		b, err := get[*core.SecretBinding](ctx, r.stores, s.Namespace, name)
+		if path := specPath.Child("secretBindingName"); r.exists(path, name, err) {
+			r.usableBinding(s, b, path)
+		}
+	}
+	name, before, path := value(s.Spec.CredentialsBindingName), value(was.CredentialsBindingName), specPath.Child("credentialsBindingName")
+	if name == "" || name == before {
+		return
+	}
+	b, err := get[*security.CredentialsBinding](ctx, r.stores, s.Namespace, name)
+	if !r.exists(path, name, err) {
+		return
+	}
+	r.usableBinding(s, b, path)
+	if before == "" {
+		return
+	}
+	// A change moves the cluster to another account.
+	r.mayReadCredentials(ctx, b.CredentialsRef, path)
+	if old, err := get[*security.CredentialsBinding](ctx, r.stores, s.Namespace, before); r.exists(path, before, err) {
+		r.mayReadCredentials(ctx, old.CredentialsRef, path)
+	}
+}
+
+func (r *review) usableBinding(s *core.Shoot, b apiObject, path *field.Path) {
+	if !bindingOf(b).covers(s.Spec.Provider.Type) {
+		r.forbid(path, "the binding is not for provider %q", s.Spec.Provider.Type)
+	}
+	if b.GetDeletionTimestamp() != nil {
+		r.forbid(path, "the binding is being deleted")
+	}
+}
+
+func (r *review) shootsSeed(ctx context.Context, s *core.Shoot) {
+	if r.request.GetSubresource() != "binding" {
+		bind := authorizer.AttributesRecord{Verb: "update", APIGroup: core.GroupName, Resource: "shoots", Subresource: "binding", Namespace: s.Namespace, Name: s.Name}
+		r.needs(ctx, bind, specPath.Child("seedName"), "setting it needs the right to update shoots/binding")
+	}
+	// A Seed that does not exist yet is for the Shoot's status to report.
+	if seed, err := get[*core.Seed](ctx, r.stores, "", *s.Spec.SeedName); !apierrors.IsNotFound(err) && r.ok(err) {
+		for _, own := range rangesOf(s) {
+			r.objections = append(r.objections, own.overlaps(seedRanges(seed), "the Seed's ")...)
+		}
+	}
+}
+
+// checkSecondApproval enforces a Project's dualApprovalForDeletion.
+func (a *admitter) checkSecondApproval(ctx context.Context, request admission.Attributes) error {
+	s, caller := as[*core.Shoot](request.GetOldObject()), request.GetUserInfo().GetName()
+	if s == nil || s.Annotations[constants.DeletionConfirmedBy] != caller {
+		return nil
+	}
+	owner, err := a.projectOf(ctx, s.Namespace)
+	for _, rule := range value(owner).Spec.DualApprovalForDeletion {
+		selector, selectorErr := metav1.LabelSelectorAsSelector(&rule.Selector)
+		exempt := strings.HasPrefix(caller, serviceaccount.ServiceAccountUsernamePrefix) && rule.IncludeServiceAccounts != nil && !*rule.IncludeServiceAccounts
+		if !exempt && (selectorErr != nil || selector.Matches(labels.Set(s.Labels))) {
+			return apierrors.NewForbidden(request.GetResource().GroupResource(), s.Name,
+				errors.New("its Project asks for dual approval: whoever confirmed the deletion may not also carry it out"))
+		}
+	}
+	return err
 }

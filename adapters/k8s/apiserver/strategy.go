@@ -20,14 +20,23 @@ type strategy struct {
 	kind kind
 }
 
-func (s strategy) NamespaceScoped() bool                                   { return s.kind.namespaced }
-func (strategy) AllowCreateOnUpdate(context.Context) bool                  { return false }
-func (s strategy) AllowUnconditionalUpdate(context.Context) bool           { return !s.kind.needsRevision }
-func (strategy) Canonicalize(runtime.Object)                               {}
-func (strategy) WarningsOnCreate(context.Context, runtime.Object) []string { return nil }
-func (strategy) WarningsOnUpdate(context.Context, runtime.Object, runtime.Object) []string {
-	return nil
+func (s strategy) NamespaceScoped() bool                         { return s.kind.namespaced }
+func (strategy) AllowCreateOnUpdate(context.Context) bool        { return false }
+func (s strategy) AllowUnconditionalUpdate(context.Context) bool { return !s.kind.needsRevision }
+func (strategy) Canonicalize(runtime.Object)                     {}
+
+func (s strategy) WarningsOnCreate(_ context.Context, o runtime.Object) []string {
+	return s.kind.warn(o.(apiObject))
 }
+
+func (s strategy) WarningsOnUpdate(_ context.Context, o, old runtime.Object) []string {
+	if sameSpec(o.(apiObject), old.(apiObject)) {
+		return nil
+	}
+	return s.kind.warn(o.(apiObject))
+}
+
+func sameSpec(o, old apiObject) bool { return equality.Semantic.DeepEqual(specOf(o), specOf(old)) }
 
 func (s strategy) PrepareForCreate(_ context.Context, created runtime.Object) {
 	o := created.(apiObject)
@@ -40,7 +49,7 @@ func (s strategy) PrepareForUpdate(_ context.Context, updated, stored runtime.Ob
 	o, old := updated.(apiObject), stored.(apiObject)
 	copyStatus(o, old)
 	s.kind.prepare(o, old)
-	if !equality.Semantic.DeepEqual(specOf(o), specOf(old)) {
+	if !sameSpec(o, old) && !s.kind.holdsBack(o, old) {
 		o.SetGeneration(old.GetGeneration() + 1)
 	}
 }

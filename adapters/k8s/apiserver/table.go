@@ -74,3 +74,15 @@ func convert[From, To any](items []From, to func(From) To) []To {
 	}
 	return converted
 }
+
+func hibernationCell(s *core.Shoot) string {
+	switch wanted, is := hibernating(s), s.Status.IsHibernated; {
+	case wanted && is:
+		return "Hibernated"
+	case wanted:
+		return "Hibernating"
+	case is:
+		return "Waking Up"
+	}
+	return "Awake"
+}

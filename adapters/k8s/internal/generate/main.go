@@ -1,5 +1,6 @@
 // Command generate derives the garden's OpenAPI definitions and the Seed's CRDs
-// from Gardener's API module, without the descriptions that its authors wrote.
+// from Gardener's API module, without the descriptions that its authors wrote,
+// and the table of feature gates from Kubernetes.
 package main
 
 import (
@@ -19,6 +20,9 @@ func main() {
 
 func generate() error {
 	if err := writeOpenAPI("../../apiserver/internal/openapi/zz_generated.go"); err != nil {
+		return err
+	}
+	if err := writeGates("../../../controlplane/zz_generated.gates.go"); err != nil {
 		return err
 	}
 	return writeCRDs("../../install/manifests/zz_generated.crds.yaml")

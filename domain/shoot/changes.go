@@ -1,0 +1,93 @@
+package shoot
+
+import (
+	"time"
+
+	"github.com/espalier-project/espalier/domain/object"
+	"github.com/espalier-project/espalier/domain/seed"
+)
+
+// Decision is the outcome of a rule about a Shoot.
+type Decision = object.Decision[Change]
+
+// Change is one write that a Shoot needs.
+type Change interface{ isChange() }
+
+type (
+	// Protect adds the Shoot's finalizer.
+	Protect struct{ Shoot object.Meta }
+	// Release removes the Shoot's finalizer.
+	Release struct{ Shoot object.Meta }
+	// SetStatus writes the lifecycle's part of the status and, unless it is nil, the health.
+	SetStatus struct {
+		Shoot  Shoot
+		Status Status
+		Health *Health
+	}
+	// SetHealth writes the conditions and constraints.
+	SetHealth struct {
+		Shoot  Shoot
+		Health Health
+	}
+	// SetLabel writes the status label.
+	SetLabel struct {
+		Shoot object.Meta
+		Label Label
+	}
+	// Bind places the Shoot on a Seed.
+	Bind struct {
+		Shoot object.Meta
+		Seed  seed.Name
+	}
+	// SetHibernation writes spec.hibernation.enabled.
+	SetHibernation struct {
+		Shoot   object.Meta
+		Enabled bool
+	}
+	// NoteAlarm records that the hibernation schedules have been followed up to a time.
+	NoteAlarm struct {
+		Shoot object.Meta
+		At    time.Time
+	}
+	// Update sets the version, and asks for a reconciliation, or a retry, in place of "maintain".
+	Update struct {
+		Shoot             object.Meta
+		KubernetesVersion string
+		Retry             bool
+	}
+	// NoteMaintenance writes status.lastMaintenance.
+	NoteMaintenance struct {
+		Shoot  object.Meta
+		Result Operation
+	}
+	// SaveAttempt stores the Shoot's attempt on its Seed.
+	SaveAttempt struct {
+		Shoot   object.Meta
+		Attempt Attempt
+	}
+	// ForgetAttempt removes it.
+	ForgetAttempt struct{ Shoot object.Meta }
+)
+
+func (Protect) isChange()         {}
+func (Release) isChange()         {}
+func (SetStatus) isChange()       {}
+func (SetHealth) isChange()       {}
+func (SetLabel) isChange()        {}
+func (Bind) isChange()            {}
+func (SetHibernation) isChange()  {}
+func (NoteAlarm) isChange()       {}
+func (Update) isChange()          {}
+func (NoteMaintenance) isChange() {}
+func (SaveAttempt) isChange()     {}
+func (ForgetAttempt) isChange()   {}
+
+// report returns the write that makes op the Shoot's last operation, if it is not already.
+func report(s Shoot, op Operation) []Change {
+	if op.sameAs(s.Status.Operation) {
+		return nil
+	}
+	status := s.Status
+	status.Operation = op
+	return []Change{SetStatus{Shoot: s, Status: status}}
+}

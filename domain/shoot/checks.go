@@ -1,0 +1,128 @@
+package shoot
+
+import (
+	"cmp"
+	"fmt"
+	"time"
+
+	"github.com/espalier-project/espalier/domain/object"
+)
+
+const (
+	statusOK = 200
+	// A webhook that may take longer than these holds up the cluster's own work.
+	criticalWebhookTimeout = 15 * time.Second
+	leaseWebhookTimeout    = 3 * time.Second
+
+	shortCAValidity = 365 * day
+)
+
+// Findings are what care could learn about a cluster.
+type Findings struct {
+	// Plane is valid unless PlaneErr is set, and so for Webhooks.
+	Plane       ControlPlane
+	PlaneErr    error
+	Probe       Probe
+	Webhooks    []Webhook
+	WebhooksErr error
+}
+
+// Probe is the result of asking an API server for /healthz. The zero value
+// means that there was none to ask.
+type Probe struct {
+	// StatusCode is that of the answer, if there was one.
+	StatusCode int
+	// Err is why there was no answer.
+	Err error
+}
+
+// Answered reports whether the API server is there to be asked more.
+func (p Probe) Answered() bool { return p.Err == nil && p.StatusCode != 0 }
+
+// Webhook is an admission webhook that a Shoot's user has registered.
+type Webhook struct {
+	Name        string
+	FailsClosed bool
+	Timeout     time.Duration
+	// OnCritical is true if it sees objects that the cluster needs to start, and
+	// OnLeases if those include the Leases in kube-system.
+	OnCritical, OnLeases bool
+}
+
+func (w Webhook) problematic() bool {
+	return w.OnCritical && (w.FailsClosed || w.Timeout > criticalWebhookTimeout) || w.OnLeases && w.Timeout > leaseWebhookTimeout
+}
+
+func (f Findings) conditions() []object.Condition {
+	if f.PlaneErr != nil {
+		return uniform(careConditions, object.Unknown, "ConditionCheckError", f.PlaneErr.Error())
+	}
+	return []object.Condition{f.Probe.condition(), f.Plane.condition()}
+}
+
+func (p Probe) condition() object.Condition {
+	c := object.Condition{Type: APIServerAvailable, Status: object.False}
+	switch {
+	case p.Err != nil:
+		c.Reason, c.Message = "HealthzRequestFailed", fmt.Sprintf("The API server did not answer /healthz: %v", p.Err)
+	case p.StatusCode == 0:
+		c.Reason, c.Message = "APIServerDown", "The Shoot has no running API server."
+	case p.StatusCode != statusOK:
+		c.Reason, c.Message = "HealthzRequestError", fmt.Sprintf("The API server answered /healthz with status %d.", p.StatusCode)
+	default:
+		c.Status, c.Reason, c.Message = object.True, "HealthzRequestSucceeded", "The API server is healthy."
+	}
+	return c
+}
+
+func (p ControlPlane) condition() object.Condition {
+	c := object.Condition{Type: ControlPlaneHealthy, Status: object.False}
+	if !p.Running {
+		c.Reason, c.Message = "EtcdMissing", "The Shoot has no running control plane."
+		return c
+	}
+	for _, component := range []Component{Etcd, APIServer, ControllerManager} {
+		if health := p.Components[component]; !health.Ready {
+			c.Reason, c.Message = "DeploymentUnhealthy", fmt.Sprintf("%s is not ready: %s", component, cmp.Or(health.Problem, "it is starting"))
+			if component == Etcd {
+				c.Reason = "EtcdUnhealthy"
+			}
+			return c
+		}
+	}
+	c.Status, c.Reason, c.Message = object.True, "ControlPlaneRunning", "Every component of the control plane is ready."
+	return c
+}
+
+func (f Findings) constraints(now time.Time) []object.Condition {
+	constraints := f.webhookConstraints()
+	if expires := f.Plane.CAsExpire; !expires.IsZero() && expires.Sub(now) < shortCAValidity {
+		constraints = append(constraints, object.Condition{
+			Type: CACertificateValiditiesAcceptable, Status: object.False, Reason: "ExpiringCACertificates",
+			Message: "The cluster's certificate authorities expire on " + expires.UTC().Format(time.DateOnly) + ".",
+		})
+	}
+	return constraints
+}
+
+func (f Findings) webhookConstraints() []object.Condition {
+	if err := cmp.Or(f.PlaneErr, f.WebhooksErr); err != nil {
+		return uniform(standingConstraints, object.Unknown, "ConditionCheckError", err.Error())
+	}
+	if !f.Probe.Answered() {
+		return uniform(standingConstraints, object.False, "ConstraintNotChecked", "The API server is not running.")
+	}
+	for _, w := range f.Webhooks {
+		if !w.problematic() {
+			continue
+		}
+		constraints := uniform(standingConstraints, object.False, "ProblematicWebhooks", fmt.Sprintf(
+			"Webhook %q could keep the cluster from starting: on objects that it needs, a webhook must fail open within %v, and on Leases in kube-system within %v.",
+			w.Name, criticalWebhookTimeout, leaseWebhookTimeout))
+		for i := range constraints {
+			constraints[i].Code = string(ProblematicWebhook)
+		}
+		return constraints
+	}
+	return uniform(standingConstraints, object.True, "NoProblematicWebhooks", "No webhook can keep the cluster from starting.")
+}

@@ -1,0 +1,77 @@
+package shoot
+
+import (
+	"slices"
+	"time"
+
+	"github.com/espalier-project/espalier/domain/object"
+	"github.com/espalier-project/espalier/domain/project"
+)
+
+// A provider's rate limit is tried again after this long, and up to half as long again.
+const rateLimitPause = 10 * time.Minute
+
+// rest gives the reason, if there is one, not to start an operation now.
+func rest(f Facts, policy Policy, now time.Time) (Decision, bool) {
+	s, op := f.Shoot, f.Shoot.Status.Operation
+	var d Decision
+	switch {
+	case f.Seed.EmergencyStop:
+		return skip(s, "The Seed is annotated to stop all reconciliations.", now), true
+	case s.Ignored && policy.respects(s):
+		return skip(s, "The Shoot is annotated to be ignored.", now), true
+	case !s.observedBy(policy.Self):
+		return d, false
+	case op.State == Failed && !slices.ContainsFunc(s.Status.Errors, StepError.rateLimited):
+		return object.Because[Change](Parked, op.Description), true
+	case op.State == Failed:
+		earliest := op.Updated.Add(rateLimitPause)
+		d = object.Because[Change](BackingOff, op.Description)
+		d.Again = opening{earliest, earliest.Add(rateLimitPause / 2)}.moment(s.UID).Sub(now)
+	case op.State == Succeeded:
+		d = object.Because[Change](UpToDate, op.Description)
+		d.Again = policy.untilNextSync(s, now)
+	case op.State == Error && len(s.Status.Errors) > 0:
+		d = object.Because[Change](BackingOff, op.Description)
+		d.Again = op.Updated.Add(f.Attempt.backoff()).Sub(now)
+	}
+	return d, d.Again > 0
+}
+
+func skip(s Shoot, why string, now time.Time) Decision {
+	d := object.Because[Change](Skipped, why)
+	if s.Status.Operation.Type == "" {
+		d.Changes = report(s, Operation{Type: s.nextType(), State: Pending, Description: why, Updated: now})
+	}
+	return d
+}
+
+// observedBy is true if the last operation was for this spec and this version of Espalier.
+func (s Shoot) observedBy(self object.Operator) bool {
+	return s.Status.ObservedGeneration == s.Generation && s.Status.Operator.Version == self.Version
+}
+
+// respects is true if the Shoot's annotations may hold reconciliation off.
+func (p Policy) respects(s Shoot) bool {
+	return p.RespectOverrides || s.Key.Namespace == project.GardenNamespace
+}
+
+// untilNextSync is not positive if a Shoot that has succeeded is due again.
+func (p Policy) untilNextSync(s Shoot, now time.Time) time.Duration {
+	succeeded := s.Status.Operation.Updated
+	if !p.InMaintenanceOnly && !s.Maintenance.Confined {
+		period := p.SyncPeriod
+		if p.respects(s) {
+			period = max(period, s.SyncPeriod)
+		}
+		return succeeded.Add(period).Sub(now)
+	}
+	open := s.Maintenance.Window.pending(succeeded, now)
+	switch restarted := s.Status.Operator.ID != p.Self.ID && p.Started.After(open.begin); {
+	case restarted: // Not all Shoots at once.
+		open.begin = p.Started
+	case !now.Before(open.begin):
+		return 0
+	}
+	return open.moment(s.UID).Sub(now)
+}
