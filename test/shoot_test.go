@@ -30,8 +30,8 @@ func toVersion(version string) string {
 	return fmt.Sprintf(`{"spec":{"kubernetes":{"version":%q}}}`, version)
 }
 
-func annotate(key, value string) string {
-	return fmt.Sprintf(`{"metadata":{"annotations":{%q:%q}}}`, key, value)
+func request(operation string) string {
+	return fmt.Sprintf(`{"metadata":{"annotations":{"gardener.cloud/operation":%q}}}`, operation)
 }
 
 // change patches a Shoot and waits until that has taken effect.
@@ -132,7 +132,7 @@ func TestSH4_AHundredReconciliationsRestartAndReissueNothing(t *testing.T) {
 	first := s.Generation
 
 	for range 100 {
-		require.NoError(t, g.patch(t, s, annotate("gardener.cloud/operation", "reconcile")))
+		require.NoError(t, g.patch(t, s, request("reconcile")))
 		require.NotContains(t, s.Annotations, "gardener.cloud/operation")
 		g.await(t, s, func(c *assert.CollectT) {
 			assert.Equal(c, []any{"Reconcile Succeeded", s.Generation}, []any{operation(s), s.Status.ObservedGeneration})
@@ -194,12 +194,12 @@ spec:
 	for _, c := range frozen {
 		require.NoError(t, syscall.Kill(c.pid, syscall.SIGSTOP))
 	}
-	require.NoError(t, g.patch(t, other, annotate("gardener.cloud/operation", "reconcile")))
+	require.NoError(t, g.patch(t, other, request("reconcile")))
 	webhook := tuned.create(t, "", `---
 {apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingWebhookConfiguration, metadata: {name: strict}, webhooks: [{name: nodes.example.com,
  rules: [{apiGroups: [""], apiVersions: [v1], resources: [nodes], operations: [CREATE]}], sideEffects: None, admissionReviewVersions: [v1],
  clientConfig: {service: {namespace: default, name: absent}}}]}`)[0]
-	require.NoError(t, g.patch(t, s, annotate("gardener.cloud/operation", "reconcile")))
+	require.NoError(t, g.patch(t, s, request("reconcile")))
 	g.await(t, s, func(c *assert.CollectT) {
 		constraint := condition(s.Status.Constraints, "HibernationPossible")
 		assert.Equal(c, []any{gardenv1beta1.ConditionFalse, "ProblematicWebhooks"}, []any{constraint.Status, constraint.Reason})
@@ -213,7 +213,7 @@ spec:
 	before := g.planeOf(t, s)
 	require.NoError(t, g.patch(t, profile, `{"spec":{"kubernetes":{"versions":[{"version":"1.35.1","expirationDate":"2020-01-01T00:00:00Z"},{"version":"1.35.7"}]}}}`))
 	eventually(t, func(c *assert.CollectT) {
-		require.NoError(c, g.patch(t, s, annotate("gardener.cloud/operation", "maintain")))
+		require.NoError(c, g.patch(t, s, request("maintain")))
 		assert.Equal(c, "1.35.7", s.Spec.Kubernetes.Version)
 	})
 	g.awaitHealthy(t, s)
@@ -254,9 +254,9 @@ func TestShootsThatCannotRunSayWhyAndCanBeDeleted(t *testing.T) {
 
 	t.Log("SH-6: only retry moves a Failed Shoot.")
 	generation := ancient.Generation
-	require.NoError(t, g.patch(t, ancient, annotate("gardener.cloud/operation", "reconcile")))
+	require.NoError(t, g.patch(t, ancient, request("reconcile")))
 	assert.Equal(t, generation, ancient.Generation)
-	require.NoError(t, g.patch(t, ancient, annotate("gardener.cloud/operation", "retry")))
+	require.NoError(t, g.patch(t, ancient, request("retry")))
 	assert.Equal(t, generation+1, ancient.Generation)
 
 	g.confirmAndDelete(t, ancient)

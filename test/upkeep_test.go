@@ -60,7 +60,7 @@ func TestARunningGardenRenewsItsCertificatesAndRecoversAFullEtcd(t *testing.T) {
 	renewed := connect(t, g.kubeconfig)
 	assert.NotEqual(t, oldAdmin, renewed.config.CertData)
 	eventually(t, func(c *assert.CollectT) {
-		assert.NoError(c, renewed.patch(t, demoShoot(), annotate("gardener.cloud/operation", "reconcile")))
+		assert.NoError(c, renewed.patch(t, demoShoot(), request("reconcile")))
 	})
 	renewed.awaitHealthy(t, demoShoot())
 

@@ -33,7 +33,7 @@ func (d *Directory) Garden(port int, log *slog.Logger) (*Garden, error) {
 	if r, err = d.withPorts(r); err != nil {
 		return nil, err
 	}
-	if err := checkFree(r.Ports[shoot.APIServer]); err != nil {
+	if err := awaitFree(r.Ports[shoot.APIServer]); err != nil {
 		return nil, fmt.Errorf("port %d is not available (%w); stop what uses it, or choose another with --port", r.Ports[shoot.APIServer], err)
 	}
 	files, err := s.write(r, time.Now())

@@ -6,6 +6,10 @@ import (
 	"math/rand/v2"
 	"net"
 	"strconv"
+	"syscall"
+
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/util/retry"
 
 	"github.com/espalier-project/espalier/adapters/controlplane"
 	"github.com/espalier-project/espalier/domain/shoot"
@@ -29,6 +33,15 @@ func checkFree(port int) error {
 		return err
 	}
 	return listener.Close()
+}
+
+// awaitFree allows for a dying child, which gives up the directory's lock a
+// moment before its port.
+func awaitFree(port int) error {
+	const tries = 40
+	return retry.OnError(wait.Backoff{Steps: tries, Duration: lockPatience / tries},
+		func(err error) bool { return errors.Is(err, syscall.EADDRINUSE) },
+		func() error { return checkFree(port) })
 }
 
 // freePort returns a port that nothing listens on and that is not reserved.

@@ -26,7 +26,13 @@ type Manifest []*unstructured.Unstructured
 // Parse reads YAML documents or JSON, as kubectl does: with or without a
 // byte-order mark, skipping empty documents, and unpacking Lists.
 func Parse(r io.Reader) (Manifest, error) {
-	decoder := yaml.NewYAMLOrJSONDecoder(transform.NewReader(r, unicode.BOMOverride(unicode.UTF8.NewDecoder())), bufio.MaxScanTokenSize)
+	text, err := io.ReadAll(transform.NewReader(r, unicode.BOMOverride(unicode.UTF8.NewDecoder())))
+	if err != nil {
+		return nil, err
+	}
+	// YAML counts a lone CR as a line break, but the decoder splits documents only at LF.
+	lines := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(text))
+	decoder := yaml.NewYAMLOrJSONDecoder(strings.NewReader(lines), bufio.MaxScanTokenSize)
 	var manifest Manifest
 	for number := 1; ; number++ {
 		var document runtime.RawExtension

@@ -41,6 +41,7 @@ func TestFilesAsPeopleSaveThemGiveTheSameObjects(t *testing.T) {
 
 	for name, text := range map[string]string{
 		"CRLF":             strings.ReplaceAll(clean, "\n", "\r\n"),
+		"CR":               strings.ReplaceAll(clean, "\n", "\r"),
 		"byte-order mark":  "\ufeff" + clean,
 		"UTF-16":           utf16,
 		"no final newline": strings.TrimSuffix(clean, "\n"),

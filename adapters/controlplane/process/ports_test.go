@@ -1,0 +1,17 @@
+package process
+
+import (
+	"net"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+)
+
+func TestAPortThatIsAboutToBeGivenUpIsAwaited(t *testing.T) {
+	dying, err := Listen(0)
+	require.NoError(t, err)
+	time.AfterFunc(lockPatience/20, func() { _ = dying.Close() })
+
+	require.NoError(t, awaitFree(dying.Addr().(*net.TCPAddr).Port))
+}
