@@ -3,6 +3,7 @@ package app
 import (
 	"fmt"
 	"log/slog"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -27,30 +28,39 @@ const (
 	SecretBindingController      Controller = "secretbinding"
 	CredentialsBindingController Controller = "credentialsbinding"
 	QuotaController              Controller = "quota"
+	PlannerController            Controller = "controllerregistration"
+	DeploymentController         Controller = "controllerdeployment"
 	SchedulerController          Controller = "scheduler"
 )
 
 // A Seed's controllers.
 const (
-	SeedController        Controller = "seed"
-	ShootController       Controller = "shoot"
-	CareController        Controller = "shoot-care"
-	HibernationController Controller = "shoot-hibernation"
-	MaintenanceController Controller = "shoot-maintenance"
-	RequiredController    Controller = "controllerinstallation-required"
+	SeedController             Controller = "seed"
+	ShootController            Controller = "shoot"
+	CareController             Controller = "shoot-care"
+	HibernationController      Controller = "shoot-hibernation"
+	MaintenanceController      Controller = "shoot-maintenance"
+	RequiredController         Controller = "controllerinstallation-required"
+	InstallationController     Controller = "controllerinstallation"
+	InstallationCareController Controller = "controllerinstallation-care"
+	ManagedController          Controller = "managedresource"
+	SimulatorController        Controller = "simulator"
 )
 
 // GardenControllers returns those that do the work of gardener-controller-manager.
 func GardenControllers() []Controller {
 	return []Controller{
 		ProjectController, ActivityController, StaleController, SizingController,
-		SecretBindingController, CredentialsBindingController, QuotaController,
+		SecretBindingController, CredentialsBindingController, QuotaController, PlannerController, DeploymentController,
 	}
 }
 
 // SeedControllers returns those that do the work of a gardenlet.
 func SeedControllers() []Controller {
-	return []Controller{SeedController, ShootController, CareController, HibernationController, MaintenanceController, RequiredController}
+	return []Controller{
+		SeedController, ShootController, CareController, HibernationController, MaintenanceController,
+		InstallationController, InstallationCareController, RequiredController, ManagedController, SimulatorController,
+	}
 }
 
 // AllControllers returns every controller.
@@ -80,7 +90,9 @@ type Config struct {
 	// RespectOverrides and InMaintenanceOnly are as in shoot.Policy.
 	RespectOverrides, InMaintenanceOnly bool
 	CarePeriod                          time.Duration
-	Thresholds                          shoot.Thresholds
+	Care                                shoot.CarePolicy
+	InstallationCarePeriod              time.Duration
+	DNSTTL                              time.Duration
 	// MaxControlPlanes is for whoever provides ports.ControlPlanes: how many may run at once.
 	MaxControlPlanes int
 
@@ -100,15 +112,20 @@ const day = 24 * time.Hour
 
 // DefaultConfig runs every controller with Gardener's defaults, and opens no port.
 func DefaultConfig() Config {
-	workers := map[Controller]int{SeedController: 1, ShootController: 20, CareController: 20, HibernationController: 5, MaintenanceController: 5, RequiredController: 1, SchedulerController: 1}
-	for _, name := range GardenControllers() {
+	workers := map[Controller]int{}
+	for _, name := range AllControllers() {
 		workers[name] = 5
 	}
+	maps.Copy(workers, map[Controller]int{
+		SeedController: 1, RequiredController: 1, SchedulerController: 1,
+		ShootController: 20, CareController: 20, InstallationController: 20, InstallationCareController: 20, ManagedController: 20,
+	})
 	return Config{
 		Controllers: AllControllers(), Workers: workers, CacheSyncTimeout: 2 * time.Minute,
 		Staleness: project.StalePolicy{MinimumLifetime: 30 * day, GracePeriod: 14 * day, Expiration: 90 * day, SyncPeriod: 12 * time.Hour},
 		Seed:      "local", HeartbeatPeriod: 2 * time.Second,
 		ShootSyncPeriod: time.Hour, ShootRetryDuration: 12 * time.Hour, CarePeriod: time.Minute, MaxControlPlanes: 20,
+		Care: shoot.CarePolicy{HeartbeatThreshold: 5 * time.Minute}, InstallationCarePeriod: 30 * time.Second, DNSTTL: 2 * time.Minute,
 		QPS: -1,
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"log/slog"
+	"math"
 	"net"
 	"slices"
 	"strconv"
@@ -39,6 +40,8 @@ func (c *Config) readControllerManager(r *keyReader) error {
 	c.readWorkers(r, "quota", controllers.Quota.ConcurrentSyncs, QuotaController)
 	c.readWorkers(r, "secretBinding", controllers.SecretBinding.ConcurrentSyncs, SecretBindingController)
 	c.readWorkers(r, "credentialsBinding", controllers.CredentialsBinding.ConcurrentSyncs, CredentialsBindingController)
+	c.readWorkers(r, "controllerRegistration", controllers.ControllerRegistration.ConcurrentSyncs, PlannerController)
+	c.readWorkers(r, "controllerDeployment", controllers.ControllerDeployment.ConcurrentSyncs, DeploymentController)
 	readPeriod(r, "controllers.cacheSyncTimeout", controllers.CacheSyncTimeout, &c.CacheSyncTimeout)
 	c.readConnection(r, file.GardenClientConnection)
 	c.readLogging(r, file.LogLevel, file.LogFormat)
@@ -85,13 +88,16 @@ func (c *Config) readGardenlet(r *keyReader) error {
 	c.readWorkers(r, "shoot", controllers.Shoot.ConcurrentSyncs, ShootController)
 	c.readWorkers(r, "shootCare", controllers.ShootCare.ConcurrentSyncs, CareController)
 	c.readWorkers(r, "controllerInstallationRequired", controllers.ControllerInstallationRequired.ConcurrentSyncs, RequiredController)
+	c.readWorkers(r, "controllerInstallation", controllers.ControllerInstallation.ConcurrentSyncs, InstallationController)
+	c.readWorkers(r, "controllerInstallationCare", controllers.ControllerInstallationCare.ConcurrentSyncs, InstallationCareController)
+	readPeriod(r, "controllers.controllerInstallationCare.syncPeriod", controllers.ControllerInstallationCare.SyncPeriod, &c.InstallationCarePeriod)
+	readSeconds(r, "controllers.shoot.dnsEntryTTLSeconds", *controllers.Shoot.DNSEntryTTLSeconds, &c.DNSTTL)
 	readPeriod(r, "controllers.cacheSyncTimeout", controllers.CacheSyncTimeout, &c.CacheSyncTimeout)
 	readPeriod(r, "controllers.shoot.syncPeriod", controllers.Shoot.SyncPeriod, &c.ShootSyncPeriod)
 	readPeriod(r, "controllers.shoot.retryDuration", controllers.Shoot.RetryDuration, &c.ShootRetryDuration)
 	readPeriod(r, "controllers.shootCare.syncPeriod", controllers.ShootCare.SyncPeriod, &c.CarePeriod)
 	c.readShoots(r, file)
-	heartbeat := metav1.Duration{Duration: time.Duration(*controllers.Seed.LeaseResyncSeconds) * time.Second}
-	readPeriod(r, "controllers.seed.leaseResyncSeconds", &heartbeat, &c.HeartbeatPeriod)
+	readSeconds(r, "controllers.seed.leaseResyncSeconds", int64(*controllers.Seed.LeaseResyncSeconds), &c.HeartbeatPeriod)
 	if template := file.SeedConfig; template != nil && r.use("seedConfig", nameProblem(template.Name)) {
 		c.Seed, c.SeedTemplate = seed.Name(template.Name), &template.SeedTemplate
 	}
@@ -107,10 +113,15 @@ func (c *Config) readShoots(r *keyReader, file *gardenlet.GardenletConfiguration
 	r.use("controllers.shoot.reconcileInMaintenanceOnly", "")
 	c.RespectOverrides, c.InMaintenanceOnly = *file.Controllers.Shoot.RespectSyncPeriodOverwrite, *file.Controllers.Shoot.ReconcileInMaintenanceOnly
 	r.use("controllers.shootCare.conditionThresholds", "")
-	c.Thresholds = shoot.Thresholds{}
+	c.Care.Thresholds = shoot.Thresholds{}
 	for i, threshold := range file.Controllers.ShootCare.ConditionThresholds {
 		r.use(fmt.Sprintf("controllers.shootCare.conditionThresholds[%d].duration", i), unless(threshold.Duration.Duration >= 0, "must not be negative"))
-		c.Thresholds[object.ConditionType(threshold.Type)] = threshold.Duration.Duration
+		c.Care.Thresholds[object.ConditionType(threshold.Type)] = threshold.Duration.Duration
+	}
+	stale := file.Controllers.ShootCare.StaleExtensionHealthChecks
+	readPeriod(r, "controllers.shootCare.staleExtensionHealthChecks.threshold", stale.Threshold, &c.Care.HeartbeatThreshold)
+	if r.use("controllers.shootCare.staleExtensionHealthChecks.enabled", ""); !stale.Enabled {
+		c.Care.HeartbeatThreshold = 0
 	}
 	if file.Resources == nil {
 		return
@@ -132,6 +143,10 @@ func readPeriod(r *keyReader, key string, period *metav1.Duration, into *time.Du
 	if period != nil && r.use(key, unless(period.Duration > 0, "must be more than zero")) {
 		*into = period.Duration
 	}
+}
+
+func readSeconds(r *keyReader, key string, seconds int64, into *time.Duration) {
+	readPeriod(r, key, &metav1.Duration{Duration: time.Duration(min(seconds, math.MaxInt32)) * time.Second}, into)
 }
 
 func (c *Config) readConnection(r *keyReader, connection componentbase.ClientConnectionConfiguration) {

@@ -28,7 +28,8 @@ func Core() fx.Option {
 		func(m manager.Manager) (*k8s.Cluster, error) { return k8s.NewCluster(m) },
 		func(r *prometheus.Registry) (ports.Metrics, error) { return metrics.New(r) },
 		func() ports.Clock { return wallClock{} },
-		k8s.NewEvents, k8s.NewShoots, k8s.NewSeedCluster, k8s.NewAttempts, k8s.NewExtensionObjects,
+		k8s.NewEvents, k8s.NewShoots, k8s.NewCatalogs, k8s.NewInstallations,
+		func() ports.ShootClusters { return k8s.NewShootClusters(UserAgent()) },
 	), fx.Invoke(func(*Runtime) {}))
 }
 
@@ -42,8 +43,8 @@ func newManager(config Config, garden *rest.Config, log *slog.Logger) (manager.M
 	})
 }
 
-func newControllers(m manager.Manager, garden *k8s.Cluster, measure ports.Metrics, log *slog.Logger) *k8s.Controllers {
-	return &k8s.Controllers{Manager: m, Garden: garden, Metrics: measure, Log: log}
+func newControllers(m manager.Manager, garden *k8s.Cluster, sites ports.Sites, measure ports.Metrics, log *slog.Logger) *k8s.Controllers {
+	return &k8s.Controllers{Manager: m, Garden: garden, Sites: sites, Metrics: measure, Log: log}
 }
 
 func newOperator() (object.Operator, error) {
@@ -57,9 +58,12 @@ type optionalPlanes struct {
 }
 
 // newSites serves one Seed, which lives in the garden's own cluster.
-func newSites(config Config, cluster ports.SeedCluster, attempts ports.Attempts, objects ports.ExtensionObjects, planes optionalPlanes) ports.Sites {
-	site := ports.Site{Cluster: cluster, Attempts: attempts, ExtensionObjects: objects, ControlPlanes: planes.ControlPlanes}
-	return ports.OneSite{Seed: config.Seed, Ports: site}
+func newSites(config Config, garden *k8s.Cluster, planes optionalPlanes) ports.Sites {
+	served := ports.OneSite{Seed: config.Seed, Ports: k8s.NewSite(garden, garden, planes.ControlPlanes, config.DNSTTL)}
+	if !config.Runs(SeedControllers()...) {
+		served.Seed = ""
+	}
+	return served
 }
 
 type wallClock struct{}

@@ -7,6 +7,7 @@ import (
 
 	"go.uber.org/fx"
 
+	"github.com/espalier-project/espalier/adapters/helm"
 	"github.com/espalier-project/espalier/adapters/k8s"
 	"github.com/espalier-project/espalier/domain/object"
 	"github.com/espalier-project/espalier/domain/service"
@@ -22,6 +23,8 @@ type shared struct {
 	Events      ports.Events
 	Clock       ports.Clock
 	Self        object.Operator
+	Sites       ports.Sites
+	Planes      ports.ControlPlanes `optional:"true"`
 }
 
 // Projects runs the controllers of Projects.
@@ -64,14 +67,14 @@ func Bindings() fx.Option {
 
 // Seeds runs the scheduler, and the status and heartbeat of the Seed that is served.
 func Seeds() fx.Option {
-	return fx.Module("seeds", fx.Provide(k8s.NewSeeds), fx.Invoke(func(s shared, seeds ports.Seeds, shoots ports.Shoots, sites ports.Sites) error {
+	return fx.Module("seeds", fx.Provide(k8s.NewSeeds), fx.Invoke(func(s shared, seeds ports.Seeds, shoots ports.Shoots) error {
 		return errors.Join(
 			s.Config.ifRuns(SchedulerController, func(settings k8s.Settings) error {
 				return s.Controllers.AddScheduler(settings, &service.Scheduler{Shoots: shoots, Events: s.Events, Clock: s.Clock})
 			}),
 			s.Config.ifRuns(SeedController, func(settings k8s.Settings) error {
 				return s.Controllers.AddSeeds(settings, &service.Seeds{
-					Seeds: seeds, Sites: sites, Events: s.Events, Clock: s.Clock, Self: s.Self, Period: s.Config.HeartbeatPeriod,
+					Seeds: seeds, Sites: s.Sites, Events: s.Events, Clock: s.Clock, Self: s.Self, Period: s.Config.HeartbeatPeriod,
 				})
 			}),
 		)
@@ -81,44 +84,61 @@ func Seeds() fx.Option {
 // Shoots runs the lifecycle, care, schedules and maintenance of the Shoots on the Seed that is
 // served. It needs a ports.ControlPlanes from the application.
 func Shoots() fx.Option {
-	return fx.Module("shoots",
-		fx.Provide(k8s.NewShootCAs, func() ports.ShootClusters { return k8s.NewShootClusters(UserAgent()) }),
-		fx.Invoke(addShootControllers))
+	return fx.Module("shoots", fx.Provide(k8s.NewShootCAs), fx.Invoke(addShootControllers))
 }
 
-func addShootControllers(s shared, shoots ports.Shoots, cas ports.ShootCAs, clusters ports.ShootClusters, sites ports.Sites, planes optionalPlanes) error {
-	if s.Config.Runs(ShootController, CareController) && planes.ControlPlanes == nil {
+func addShootControllers(s shared, shoots ports.Shoots, cas ports.ShootCAs, clusters ports.ShootClusters, catalogs ports.Catalogs, installations ports.Installations) error {
+	if s.Config.Runs(ShootController, CareController) && s.Planes == nil {
 		return errors.New("the Shoot controllers need a ports.ControlPlanes")
 	}
 	policy := shoot.Policy{
 		Self: s.Self, Started: s.Clock.Now(), SyncPeriod: s.Config.ShootSyncPeriod, RetryDuration: s.Config.ShootRetryDuration,
 		RespectOverrides: s.Config.RespectOverrides, InMaintenanceOnly: s.Config.InMaintenanceOnly,
 	}
-	calendar := &service.Calendar{Shoots: shoots, Sites: sites, Events: s.Events, Clock: s.Clock}
+	calendar := &service.Calendar{Shoots: shoots, Sites: s.Sites, Events: s.Events, Clock: s.Clock}
 	return errors.Join(
 		s.Config.ifRuns(HibernationController, func(settings k8s.Settings) error { return s.Controllers.AddHibernation(settings, calendar) }),
 		s.Config.ifRuns(MaintenanceController, func(settings k8s.Settings) error { return s.Controllers.AddMaintenance(settings, calendar) }),
 		s.Config.ifRuns(ShootController, func(settings k8s.Settings) error {
 			return s.Controllers.AddShoots(settings, &service.Shoots{
-				Shoots: shoots, CAs: cas, Sites: sites, Clusters: clusters, Events: s.Events, Clock: s.Clock, Policy: policy,
-			}, s.Controllers.Garden)
+				Shoots: shoots, CAs: cas, Sites: s.Sites, Clusters: clusters, Events: s.Events, Clock: s.Clock, Policy: policy,
+			}, service.Updates{Installations: installations, Shoots: shoots, Sites: s.Sites, Events: s.Events})
 		}),
 		s.Config.ifRuns(CareController, func(settings k8s.Settings) error {
 			return s.Controllers.AddCare(settings, &service.Care{
-				Shoots: shoots, Sites: sites, Clusters: clusters, Events: s.Events, Clock: s.Clock, Period: s.Config.CarePeriod, Thresholds: s.Config.Thresholds,
+				Shoots: shoots, Sites: s.Sites, Clusters: clusters, Events: s.Events, Clock: s.Clock, Catalogs: catalogs,
+				Period: s.Config.CarePeriod, Policy: s.Config.Care,
 			})
 		}),
 	)
 }
 
-// Extensions runs the controller that says which extensions a Seed requires.
+// Extensions runs the controllers that plan and install extensions, apply their
+// ManagedResources, and simulate them. Those for ManagedResources need a ports.ControlPlanes.
 func Extensions() fx.Option {
-	return fx.Module("extensions", fx.Provide(k8s.NewInstallations), fx.Invoke(func(s shared, installations ports.Installations, sites ports.Sites) error {
-		return s.Config.ifRuns(RequiredController, func(settings k8s.Settings) error {
-			required := &service.Required{Installations: installations, Sites: sites, Events: s.Events, Clock: s.Clock}
-			return s.Controllers.AddRequired(settings, required, s.Controllers.Garden)
-		})
-	}))
+	return fx.Module("extensions", fx.Provide(func() ports.Charts { return helm.New(UserAgent()) }), fx.Invoke(addExtensionControllers))
+}
+
+func addExtensionControllers(s shared, stored ports.Installations, charts ports.Charts, shoots ports.Shoots, clusters ports.ShootClusters) error {
+	if s.Config.Runs(ManagedController) && s.Planes == nil {
+		return errors.New("the controller of ManagedResources needs a ports.ControlPlanes")
+	}
+	c := s.Controllers
+	planner := &service.Planner{Installations: stored, Sites: s.Sites, Events: s.Events}
+	installations := &service.Installations{Installations: stored, Charts: charts, Sites: s.Sites, Events: s.Events, Clock: s.Clock, CarePeriod: s.Config.InstallationCarePeriod}
+	return errors.Join(
+		s.Config.ifRuns(PlannerController, func(settings k8s.Settings) error {
+			return errors.Join(c.AddPlanner(settings, planner), c.AddHolds(settings, planner))
+		}),
+		s.Config.ifRuns(DeploymentController, func(settings k8s.Settings) error { return c.AddDeployments(settings, planner) }),
+		s.Config.ifRuns(InstallationController, func(settings k8s.Settings) error { return c.AddInstaller(settings, installations) }),
+		s.Config.ifRuns(InstallationCareController, func(settings k8s.Settings) error { return c.AddInstallationCare(settings, installations) }),
+		s.Config.ifRuns(RequiredController, func(settings k8s.Settings) error { return c.AddRequired(settings, installations) }),
+		s.Config.ifRuns(ManagedController, func(settings k8s.Settings) error {
+			return c.AddManaged(settings, &service.Managed{Shoots: shoots, Sites: s.Sites, Clusters: clusters, Events: s.Events, Clock: s.Clock})
+		}),
+		s.Config.ifRuns(SimulatorController, c.AddSimulator),
+	)
 }
 
 // All is Core with every group of controllers. Config says which of them run.

@@ -5,6 +5,7 @@ import (
 
 	"github.com/espalier-project/espalier/domain/binding"
 	"github.com/espalier-project/espalier/domain/extension"
+	"github.com/espalier-project/espalier/domain/installation"
 	"github.com/espalier-project/espalier/domain/object"
 	"github.com/espalier-project/espalier/domain/project"
 	"github.com/espalier-project/espalier/domain/seed"
@@ -34,12 +35,12 @@ type Bindings interface {
 type Shoots interface {
 	Shoot(context.Context, object.Key) (shoot.Shoot, error)
 	OnSeed(context.Context, seed.Name) ([]shoot.Shoot, error)
-	// Facts has all but the attempt, which is the Seed's to give.
+	// Facts has all but the attempt, the room and the objects, which are the Seed's to give.
 	Facts(context.Context, object.Key, Freshness) (shoot.Facts, error)
 	Placement(context.Context, object.Key) (shoot.Placement, error)
 	// Offers are the versions in the Shoot's CloudProfile. It fails if there is no such profile.
 	Offers(context.Context, object.Key) (shoot.Offers, error)
-	// Apply takes every change but those to attempts.
+	// Apply takes every change but those to attempts and to objects on the Seed.
 	Apply(context.Context, shoot.Change) error
 }
 
@@ -56,9 +57,27 @@ type Seeds interface {
 	Apply(context.Context, seed.Change) error
 }
 
-// Installations is the garden's ControllerInstallations.
+// Catalogs says who serves which extension objects on each Seed.
+type Catalogs interface {
+	Catalog(context.Context, seed.Name) (extension.Catalog, error)
+}
+
+// Installations is the garden's ControllerInstallations, with what they refer to.
 type Installations interface {
-	// Facts has all but the usage, which is the Seed's to give.
-	Facts(ctx context.Context, name string, fresh Freshness) (extension.Facts, error)
-	Apply(context.Context, extension.SetRequired) error
+	// Facts has all but the usage and the release, which are the Seed's to give.
+	Facts(ctx context.Context, name string, fresh Freshness) (installation.Facts, error)
+	// Demand has all but which installations are busy.
+	Demand(context.Context, seed.Name, Freshness) (installation.Demand, error)
+	// Hold is about a Seed, ControllerRegistration or ControllerDeployment.
+	Hold(context.Context, object.Ref, Freshness) (installation.Hold, error)
+	// Chart has all but the target's capabilities. A fault of the deployment is an installation.InvalidError.
+	Chart(context.Context, extension.Installation) (installation.Chart, error)
+	// Apply takes every change but Uninstall.
+	Apply(context.Context, installation.Change) error
+}
+
+// Charts renders Helm charts.
+type Charts interface {
+	// Render fails with an installation.InvalidError.
+	Render(context.Context, installation.Chart) (installation.Rendering, error)
 }

@@ -2,9 +2,13 @@ package ports
 
 import (
 	"context"
+	"time"
 
 	"github.com/espalier-project/espalier/domain/extension"
+	"github.com/espalier-project/espalier/domain/installation"
+	"github.com/espalier-project/espalier/domain/managed"
 	"github.com/espalier-project/espalier/domain/object"
+
 	"github.com/espalier-project/espalier/domain/seed"
 	"github.com/espalier-project/espalier/domain/shoot"
 )
@@ -21,6 +25,9 @@ type Site struct {
 	Cluster          SeedCluster
 	Attempts         Attempts
 	ExtensionObjects ExtensionObjects
+	ShootObjects     ShootObjects
+	Releases         Releases
+	Managed          ManagedResources
 	ControlPlanes    ControlPlanes
 }
 
@@ -46,7 +53,7 @@ type SeedCluster interface {
 	// Probe fails unless the cluster's API server is healthy.
 	Probe(context.Context) (seed.Cluster, error)
 	// EnsureNamespace reports false while an earlier namespace of that name is still going.
-	EnsureNamespace(context.Context, shoot.Shoot, seed.Seed) (ready bool, err error)
+	EnsureNamespace(context.Context, shoot.Shoot, extension.Catalog) (ready bool, err error)
 	DeleteNamespace(context.Context, shoot.TechnicalID) (gone bool, err error)
 }
 
@@ -60,6 +67,60 @@ type Attempts interface {
 // ExtensionObjects is the extension objects on a Seed.
 type ExtensionObjects interface {
 	Usage(context.Context, extension.Resource, Freshness) (extension.Usage, error)
+	// Heartbeat returns the last that an extension has given in its namespace, or zero.
+	Heartbeat(ctx context.Context, namespace string) (time.Time, error)
+}
+
+// ShootObjects is what a Seed holds about each Shoot for extensions to work with.
+// Its content is copied from the garden; a Shoot whose spec has moved on gives ErrConflict.
+type ShootObjects interface {
+	// Objects returns the extension objects in the Shoot's namespace, sorted by kind and name.
+	Objects(context.Context, shoot.TechnicalID) ([]shoot.ExtensionObject, error)
+	// Differs reports whether Trigger would change the spec of the order's object.
+	Differs(context.Context, shoot.Shoot, shoot.Order) (bool, error)
+	Trigger(context.Context, shoot.Trigger) error
+	Withdraw(context.Context, shoot.Withdraw) error
+
+	// RefreshCluster writes the Cluster object, unless only the Shoot's progress or health has changed.
+	RefreshCluster(context.Context, shoot.Shoot) error
+	RemoveCluster(context.Context, shoot.TechnicalID) error
+	// ShareSecrets copies the credentials of the Shoot and its orders, and the resources that it
+	// refers to. For a Shoot that is being deleted, it skips what is gone on either side.
+	ShareSecrets(context.Context, shoot.Shoot, []shoot.Order) error
+	// ShareAccess keeps a valid kubeconfig for the Shoot in its namespace.
+	ShareAccess(context.Context, shoot.TechnicalID, shoot.Access) error
+}
+
+// Releases is the extensions that are installed on a Seed.
+type Releases interface {
+	Capabilities(context.Context) (installation.Capabilities, error)
+	Release(context.Context, extension.Installation, Freshness) (installation.Release, error)
+	// Deploy writes the installation's namespace and ManagedResource, unless they are current.
+	Deploy(context.Context, extension.Installation, installation.Rendering) error
+	// Uninstall deletes the ManagedResource or, once that is gone, the namespace.
+	Uninstall(context.Context, extension.Installation) error
+}
+
+// ManagedResources is those on a Seed.
+type ManagedResources interface {
+	// Facts has all but the reach.
+	Facts(context.Context, object.Key, Freshness) (managed.Facts, error)
+	In(context.Context, shoot.TechnicalID) ([]managed.Resource, error)
+	Apply(context.Context, managed.Change) error
+	// Seed returns the Seed's own cluster.
+	Seed() Target
+}
+
+// Target is a cluster to which manifests are applied.
+type Target interface {
+	// Put applies a manifest for its owner, unless the object is as it says already.
+	// It fails with managed.ErrUnserved if the cluster does not know the kind.
+	Put(ctx context.Context, owner object.Key, m managed.Manifest) (managed.Object, error)
+	Observe(context.Context, managed.ID) (managed.Object, error)
+	// Delete fails with ErrConflict unless the object is still as observed.
+	Delete(context.Context, managed.Object) error
+	// Close lets go of the connection.
+	Close()
 }
 
 // ControlPlanes hosts control planes. It keeps each one running as last
@@ -84,4 +145,8 @@ type ShootClusters interface {
 	Webhooks(context.Context, shoot.Access) ([]shoot.Webhook, error)
 	// GrantAccess binds the groups that admin and viewer kubeconfigs carry.
 	GrantAccess(context.Context, shoot.Access) error
+	// Clean deletes users' webhooks, APIs and workloads. It returns an object that stands for
+	// something at a provider and is not gone yet, or "" if there is none.
+	Clean(context.Context, shoot.Access) (left string, err error)
+	Target(shoot.Access) (Target, error)
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/espalier-project/espalier/adapters/controlplane"
 	"github.com/espalier-project/espalier/domain/binding"
 	"github.com/espalier-project/espalier/domain/extension"
+	"github.com/espalier-project/espalier/domain/installation"
 	"github.com/espalier-project/espalier/domain/object"
 	"github.com/espalier-project/espalier/domain/project"
 	"github.com/espalier-project/espalier/domain/seed"
@@ -251,25 +252,25 @@ func TestSeedsPort(t *testing.T) {
 
 func TestInstallationsPort(t *testing.T) {
 	onBoth(t, func(t *testing.T, w world) {
-		gather := func() extension.Facts {
-			return cachedCatchesUp(t, func(fresh ports.Freshness) (extension.Facts, error) {
+		gather := func() installation.Facts {
+			return cachedCatchesUp(t, func(fresh ports.Freshness) (installation.Facts, error) {
 				return w.installations.Facts(t.Context(), w.name, fresh)
 			})
 		}
 		m, resources := at(object.Key{Name: w.name}), []extension.Resource{{Kind: "Worker", Type: w.name}}
 		assert.Zero(t, gather())
-		w.PutInstallation(fake.Installation{Installation: extension.Installation{Meta: m, Seed: "local"}, Registration: w.name})
+		w.PutInstallation(extension.Installation{Meta: m, Seed: "local", Registration: w.name})
 		assert.False(t, gather().Registration.Exists())
 		w.PutRegistration(extension.Registration{Meta: m, Resources: resources})
 		facts := gather()
 		assert.Equal(t, resources, facts.Registration.Resources)
 		assert.EqualValues(t, "local", facts.Installation.Seed)
 
-		set := extension.SetRequired{Installation: facts.Installation.Meta, Condition: object.Condition{
+		set := installation.SetConditions{Installation: facts.Installation.Meta, Conditions: []object.Condition{{
 			Type: extension.Required, Status: object.False, Reason: "Unused", Message: "It is.", Transitioned: noon, Updated: noon,
-		}}
+		}}}
 		require.NoError(t, w.installations.Apply(t.Context(), set))
-		assert.Equal(t, set.Condition, gather().Installation.Required)
+		assert.Equal(t, set.Conditions[0].Message, gather().Installation.Condition(extension.Required).Message)
 		assert.ErrorIs(t, w.installations.Apply(t.Context(), set), ports.ErrConflict)
 	})
 }

@@ -30,7 +30,7 @@ func TestSeedClusterPort(t *testing.T) {
 		s.Status.TechnicalID = shoot.TechnicalID("shoot--" + w.name + "--demo")
 		assert.True(t, must(w.Cluster.DeleteNamespace(t.Context(), s.Status.TechnicalID))(t), "there is none yet")
 		for range 2 {
-			assert.True(t, must(w.Cluster.EnsureNamespace(t.Context(), s, seed.Seed{Provider: "local"}))(t))
+			assert.True(t, must(w.Cluster.EnsureNamespace(t.Context(), s, extension.Catalog{Seed: seed.Seed{Provider: "local"}}))(t))
 		}
 		assert.False(t, must(w.Cluster.DeleteNamespace(t.Context(), s.Status.TechnicalID))(t))
 		eventually(t, func(c *assert.CollectT) {

@@ -42,7 +42,7 @@ type user interface {
 	PutShoot(fake.Shoot)
 	PutSeed(seed.Seed)
 	PutRegistration(extension.Registration)
-	PutInstallation(fake.Installation)
+	PutInstallation(extension.Installation)
 	PutExtensionObject(fake.ExtensionObject)
 	Delete(object.Ref)
 	PublishedCAs(object.Key) shoot.Access
@@ -60,6 +60,7 @@ type world struct {
 	cas           ports.ShootCAs
 	seeds         ports.Seeds
 	installations ports.Installations
+	catalogs      ports.Catalogs
 	clusters      ports.ShootClusters
 	events        ports.Events
 
@@ -96,7 +97,7 @@ func fakeWorld(*testing.T) world {
 	site, _ := g.Site("local")
 	return world{
 		user: fakeUser{g, served}, Site: site, projects: g.Projects(), bindings: g.Bindings(), shoots: g.Shoots(), cas: g.ShootCAs(),
-		seeds: g.Seeds(), installations: g.Installations(), clusters: served, events: g,
+		seeds: g.Seeds(), installations: g.Installations(), catalogs: g, clusters: served, events: g,
 	}
 }
 
@@ -106,18 +107,16 @@ func realWorld(t *testing.T) world {
 	require.NoError(t, err)
 	garden, err := k8s.NewCluster(m)
 	require.NoError(t, err)
-	seedCluster, err := k8s.NewSeedCluster(garden)
-	require.NoError(t, err)
 	stopped := make(chan error)
 	go func() { stopped <- m.Start(t.Context()) }()
 	t.Cleanup(func() { assert.NoError(t, <-stopped) })
 	require.True(t, m.GetCache().WaitForCacheSync(t.Context()))
 	return world{
 		user: realUser{g.cluster, t},
-		Site: ports.Site{Cluster: seedCluster, Attempts: k8s.NewAttempts(garden), ExtensionObjects: k8s.NewExtensionObjects(garden), ControlPlanes: newHost(t, t.TempDir())},
+		Site: k8s.NewSite(garden, garden, newHost(t, t.TempDir()), time.Minute),
 
 		projects: k8s.NewProjects(garden), bindings: k8s.NewBindings(garden), shoots: k8s.NewShoots(garden), cas: k8s.NewShootCAs(garden),
-		seeds: k8s.NewSeeds(garden), installations: k8s.NewInstallations(garden), clusters: k8s.NewShootClusters("test"), events: k8s.NewEvents(garden),
+		seeds: k8s.NewSeeds(garden), installations: k8s.NewInstallations(garden), catalogs: k8s.NewCatalogs(garden), clusters: k8s.NewShootClusters("test"), events: k8s.NewEvents(garden),
 	}
 }
 
@@ -209,7 +208,7 @@ func (r realUser) PutRegistration(registration extension.Registration) {
 	r.create(registration.Key, o)
 }
 
-func (r realUser) PutInstallation(i fake.Installation) {
+func (r realUser) PutInstallation(i extension.Installation) {
 	r.create(i.Key, &gardenv1beta1.ControllerInstallation{Spec: gardenv1beta1.ControllerInstallationSpec{
 		RegistrationRef: corev1.ObjectReference{Name: i.Registration}, SeedRef: &corev1.ObjectReference{Name: string(i.Seed)},
 	}})

@@ -12,11 +12,6 @@ import (
 
 const loopback = "127.0.0.1"
 
-// Components returns a control plane's components in the order in which they start.
-func Components() []shoot.Component {
-	return []shoot.Component{shoot.Etcd, shoot.APIServer, shoot.ControllerManager}
-}
-
 // Plane is everything that a control plane's files and flags depend on.
 type Plane struct {
 	// Name is the cluster's name in certificates and kubeconfigs.
@@ -37,5 +32,5 @@ func (p Plane) URL(component shoot.Component) string {
 // SameAs reports whether components that run as p need no restart to run as other.
 func (p Plane) SameAs(other Plane) bool {
 	return slices.Equal(p.Settings.AdmissionPlugins, other.Settings.AdmissionPlugins) &&
-		!slices.ContainsFunc(Components(), func(c shoot.Component) bool { return !slices.Equal(p.Flags(c), other.Flags(c)) })
+		!slices.ContainsFunc(shoot.Components(), func(c shoot.Component) bool { return !slices.Equal(p.Flags(c), other.Flags(c)) })
 }

@@ -64,7 +64,7 @@ func TestALostRootIsAnErrorAndNeverReplaced(t *testing.T) {
 func TestEveryFileThatAFlagNamesExists(t *testing.T) {
 	_, all := newFiles(t)
 	var named int
-	for _, component := range controlplane.Components() {
+	for _, component := range shoot.Components() {
 		for _, flag := range plane.Flags(component) {
 			if _, name, isFile := strings.Cut(flag, "="+controlplane.FilesDir+"/"); isFile {
 				assert.Contains(t, all, name, flag)

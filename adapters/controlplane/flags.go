@@ -17,10 +17,7 @@ const (
 	DataDir  = "etcd"
 )
 
-const (
-	serviceRange = "10.96.0.0/16"
-	issuer       = "https://kubernetes.default.svc"
-)
+const issuer = "https://kubernetes.default.svc"
 
 // The controllers that make sense without nodes. The volume controllers must
 // never join them: their hostPath deleter would let a cluster's admin remove
@@ -88,7 +85,7 @@ func (p Plane) apiServerFlags() flags {
 		"advertise-address":        loopback,
 		"secure-port":              strconv.Itoa(p.Ports[shoot.APIServer]),
 		"endpoint-reconciler-type": "none", // Endpoints may not be loopback addresses.
-		"service-cluster-ip-range": serviceRange,
+		"service-cluster-ip-range": shoot.DefaultServiceRange,
 		"tls-cert-file":            file(apiServer.Cert()),
 		"tls-private-key-file":     file(apiServer.Key()),
 		"profiling":                "false",

@@ -25,13 +25,12 @@ const (
 
 // storedAttempt is a stored format.
 type storedAttempt struct {
-	Generation int64     `json:"generation"`
-	Started    time.Time `json:"started"`
-	Number     int       `json:"number"`
+	Generation int64            `json:"generation"`
+	Started    time.Time        `json:"started"`
+	Number     int              `json:"number"`
+	Done       []shoot.StepName `json:"done,omitempty"`
+	Advanced   time.Time        `json:"advanced,omitzero"`
 }
-
-// NewAttempts returns the Attempts port of a Seed.
-func NewAttempts(cluster *Cluster) ports.Attempts { return attempts{cluster} }
 
 type attempts struct{ *Cluster }
 

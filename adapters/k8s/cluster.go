@@ -10,6 +10,7 @@ import (
 	gardenv1 "github.com/gardener/gardener/pkg/apis/core/v1"
 	gardenv1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	extensionsv1alpha1 "github.com/gardener/gardener/pkg/apis/extensions/v1alpha1"
+	resourcesv1alpha1 "github.com/gardener/gardener/pkg/apis/resources/v1alpha1"
 	securityv1alpha1 "github.com/gardener/gardener/pkg/apis/security/v1alpha1"
 	corev1 "k8s.io/api/core/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
@@ -17,6 +18,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
+	"k8s.io/client-go/discovery"
 	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -32,7 +34,7 @@ func NewScheme() *runtime.Scheme {
 	scheme := runtime.NewScheme()
 	kinds := runtime.NewSchemeBuilder(
 		clientgoscheme.AddToScheme, apiextensionsv1.AddToScheme,
-		gardenv1beta1.AddToScheme, gardenv1.AddToScheme, securityv1alpha1.AddToScheme, extensionsv1alpha1.AddToScheme,
+		gardenv1beta1.AddToScheme, gardenv1.AddToScheme, securityv1alpha1.AddToScheme, extensionsv1alpha1.AddToScheme, resourcesv1alpha1.AddToScheme,
 	)
 	utilruntime.Must(kinds.AddToScheme(scheme))
 	return scheme
@@ -58,6 +60,7 @@ type Cluster struct {
 	cached client.Client
 	// live starts no informer.
 	live client.Client
+	api  *discovery.DiscoveryClient
 
 	mu      sync.Mutex
 	indexed map[string]bool
@@ -70,12 +73,13 @@ func NewCluster(c cluster.Cluster) (*Cluster, error) {
 	if err != nil {
 		return nil, err
 	}
-	options.Cache = &client.CacheOptions{Reader: c.GetCache(), EnableReadYourWritesConsistency: new(true)}
+	options.Cache = &client.CacheOptions{Reader: c.GetCache(), Unstructured: true, EnableReadYourWritesConsistency: new(true)}
 	cached, err := client.New(c.GetConfig(), options)
 	if err != nil {
 		return nil, err
 	}
-	return &Cluster{cluster: c, cached: cached, live: live, indexed: map[string]bool{}}, nil
+	api, err := discovery.NewDiscoveryClientForConfigAndClient(c.GetConfig(), c.GetHTTPClient())
+	return &Cluster{cluster: c, cached: cached, live: live, api: api, indexed: map[string]bool{}}, err
 }
 
 func (c *Cluster) cache() cache.Cache { return c.cluster.GetCache() }

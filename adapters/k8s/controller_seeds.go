@@ -3,6 +3,7 @@ package k8s
 import (
 	"context"
 	"errors"
+	"maps"
 	"sync"
 	"time"
 
@@ -11,9 +12,7 @@ import (
 
 	"github.com/espalier-project/espalier/adapters/k8s/kit"
 	"github.com/espalier-project/espalier/domain/object"
-	"github.com/espalier-project/espalier/domain/seed"
 	"github.com/espalier-project/espalier/domain/service"
-	"github.com/espalier-project/espalier/ports"
 )
 
 // A process is unhealthy once a Seed has missed this many heartbeats in a row.
@@ -22,8 +21,9 @@ const missedHeartbeats = 10
 // AddSeeds runs service.Seeds.
 func (c *Controllers) AddSeeds(s Settings, seeds *service.Seeds) error {
 	c.heartbeats.patience = missedHeartbeats * seeds.Period
-	_, err := c.add(s, options{MaxBackoff: seeds.Period, After: c.heartbeats.note}, seeds.Reconcile,
-		kit.Self[object.Key](c.Garden.cache(), &gardenv1beta1.Seed{}, ourSeeds(seeds.Sites), when(specChanged[*gardenv1beta1.Seed])))
+	_, err := onSeeds(c, s, options{MaxBackoff: seeds.Period, After: c.heartbeats.note}, seeds.Reconcile, func(on site) []watch {
+		return []watch{kit.Self[object.Key](c.Garden.cache(), &gardenv1beta1.Seed{}, isSeed(on), when(specChanged[*gardenv1beta1.Seed]))}
+	})
 	return err
 }
 
@@ -71,14 +71,15 @@ func (h *heartbeats) check(now time.Time) error {
 	return errors.Join(errs...)
 }
 
-func ourSeeds(sites ports.Sites) predicate.TypedPredicate[*gardenv1beta1.Seed] {
-	return predicate.NewTypedPredicateFuncs(func(s *gardenv1beta1.Seed) bool {
-		_, served := sites.Site(seed.Name(s.Name))
-		return served
-	})
+func isSeed(on site) predicate.TypedPredicate[*gardenv1beta1.Seed] {
+	return predicate.NewTypedPredicateFuncs(func(s *gardenv1beta1.Seed) bool { return s.Name == string(on.name) })
 }
 
 // seedChanged is true if the rules would read the Seed differently.
 func seedChanged(before, after *gardenv1beta1.Seed) bool {
-	return specChanged(before, after) || seedOf(before).Status != seedOf(after).Status || seedOf(before).EmergencyStop != seedOf(after).EmergencyStop
+	return seedEdited(before, after) || seedOf(before).Status != seedOf(after).Status
+}
+
+func seedEdited(before, after *gardenv1beta1.Seed) bool {
+	return specChanged(before, after) || !maps.Equal(before.Labels, after.Labels) || !maps.Equal(before.Annotations, after.Annotations)
 }

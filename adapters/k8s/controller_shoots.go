@@ -3,17 +3,26 @@ package k8s
 import (
 	"context"
 	"maps"
+	"reflect"
+	"slices"
 	"time"
 
 	gardenv1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
+	"github.com/gardener/gardener/pkg/apis/core/v1beta1/constants"
+	extensionsv1alpha1 "github.com/gardener/gardener/pkg/apis/extensions/v1alpha1"
+	resourcesv1alpha1 "github.com/gardener/gardener/pkg/apis/resources/v1alpha1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/utils/ptr"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/event"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 
 	"github.com/espalier-project/espalier/adapters/k8s/kit"
+	"github.com/espalier-project/espalier/domain/extension"
 	"github.com/espalier-project/espalier/domain/object"
 	"github.com/espalier-project/espalier/domain/service"
-	"github.com/espalier-project/espalier/ports"
+	"github.com/espalier-project/espalier/domain/shoot"
 )
 
 // AddScheduler runs service.Scheduler.
@@ -28,26 +37,76 @@ func (c *Controllers) AddScheduler(s Settings, scheduler Reconciler) error {
 	)
 }
 
-// AddShoots runs service.Shoots for Seeds that live in the given cluster.
-func (c *Controllers) AddShoots(s Settings, shoots *service.Shoots, seedCluster *Cluster) error {
-	garden := c.Garden
+// AddShoots runs service.Shoots, and service.Updates on half as many workers.
+func (c *Controllers) AddShoots(s Settings, shoots *service.Shoots, updates service.Updates) error {
 	abortStale := func(ctx context.Context) error {
 		if err := shoots.AbortStale(ctx); err != nil {
 			c.Log.Error("Could not abort every stale operation; each is retried on its own", "error", err)
 		}
 		return nil
 	}
-	_, err := c.add(s, options{Prepare: abortStale}, shoots.Reconcile,
-		kit.Self[object.Key](garden.cache(), &gardenv1beta1.Shoot{}, onOurSeeds(shoots.Sites), when(wishesChanged)),
+	lifecycle, err := onSeeds(c, s, options{Prepare: abortStale}, shoots.Reconcile, c.shootWatches)
+	if err != nil {
+		return err
+	}
+	updates.Wake = lifecycle.Enqueue
+	s.Name, s.Workers = s.Name+"-controllerinstallation", s.Workers/2+1
+	return c.addOnSeeds(s, updates.Reconcile, func(on site) []watch {
+		return []watch{kit.Self[object.Key](c.Garden.cache(), &gardenv1beta1.ControllerInstallation{}, installedOn(on), predicate.TypedFuncs[apiInstallation]{
+			CreateFunc: func(e event.TypedCreateEvent[apiInstallation]) bool { return !e.IsInInitialList },
+			DeleteFunc: func(event.TypedDeleteEvent[apiInstallation]) bool { return false },
+			UpdateFunc: func(e event.TypedUpdateEvent[apiInstallation]) bool {
+				was, is := e.ObjectOld.Labels, e.ObjectNew.Labels
+				return was[seedHash] != is[seedHash] || was[registrationHash] != is[registrationHash]
+			},
+		})}
+	})
+}
+
+func (c *Controllers) shootWatches(on site) []watch {
+	garden := c.Garden
+	unsettled := func(ctx context.Context, _ client.Object) ([]object.Key, error) {
+		hosted, err := shootsBySeed.lookUp(ctx, garden, garden.cache(), "", string(on.name), client.UnsafeDisableDeepCopy)
+		return keysOf(slices.DeleteFunc(hosted, func(s *gardenv1beta1.Shoot) bool { return operationOf(s.Status.LastOperation).State == shoot.Succeeded })), err
+	}
+	return append(extensionChanges(on, func(before, after shoot.ExtensionObject) bool {
+		before.Revision, before.Reports, after.Revision, after.Reports = "", nil, "", nil
+		return !reflect.DeepEqual(before, after)
+	}),
+		kit.Self[object.Key](garden.cache(), &gardenv1beta1.Shoot{}, hostedOn(on), when(wishesChanged)),
 		kit.Map(garden.cache(), &gardenv1beta1.Seed{}, func(ctx context.Context, s *gardenv1beta1.Seed) ([]object.Key, error) {
 			return shootsBySeed.keys(ctx, garden, "", s.Name)
-		}, ourSeeds(shoots.Sites), when(seedChanged)),
-		kit.Map(seedCluster.cache(), &corev1.Namespace{}, shootOfNamespace, notCreated[*corev1.Namespace](), when(never[*corev1.Namespace])),
-		controlPlaneChanges(shoots.Sites),
-		cacheOnly(garden, &gardenv1beta1.Project{}),
+		}, isSeed(on), when(seedChanged)),
+		kit.Map[object.Key, client.Object](garden.cache(), &gardenv1beta1.ControllerRegistration{}, unsettled),
+		kit.Map(garden.cache(), &gardenv1beta1.ControllerInstallation{}, func(ctx context.Context, i apiInstallation) ([]object.Key, error) {
+			return unsettled(ctx, i)
+		}, installedOn(on), when(func(before, after apiInstallation) bool { return !requiredFlipped(before, after) })),
+		kit.Map(on.cache(), &corev1.Namespace{}, shootOfNamespace, notCreated[*corev1.Namespace](), when(never[*corev1.Namespace])),
+		kit.Func(on.planes.Subscribe),
+		cacheOnly(garden, &gardenv1beta1.Project{}), cacheOnly(on.Cluster, blankCluster()),
 		cacheOnly(garden, &gardenv1beta1.CloudProfile{}), cacheOnly(garden, &gardenv1beta1.NamespacedCloudProfile{}),
 	)
-	return err
+}
+
+// extensionChanges queues the Shoot of each extension object that goes, or that changes in a way that matters.
+func extensionChanges(on site, matters func(before, after shoot.ExtensionObject) bool) []watch {
+	return convert(extension.ShootKinds(), func(kind extension.Kind) watch {
+		return kit.Map(on.cache(), on.blankExtension(kind), shootAround[extensionsv1alpha1.Object](on), notCreated[extensionsv1alpha1.Object](),
+			when(func(before, after extensionsv1alpha1.Object) bool {
+				return matters(extensionObjectOf(kind, before), extensionObjectOf(kind, after))
+			}))
+	})
+}
+
+// shootAround maps an object on a Seed to the Shoot in whose namespace it is.
+func shootAround[O client.Object](on site) func(context.Context, O) ([]object.Key, error) {
+	return func(ctx context.Context, o O) ([]object.Key, error) {
+		namespace := &corev1.Namespace{}
+		if err := on.cache().Get(ctx, client.ObjectKey{Name: o.GetNamespace()}, namespace); err != nil {
+			return nil, client.IgnoreNotFound(err)
+		}
+		return shootOfNamespace(ctx, namespace)
+	}
 }
 
 // AddCare runs service.Care.
@@ -55,12 +114,15 @@ func (c *Controllers) AddCare(s Settings, care *service.Care) error {
 	operationChanged := func(before, after *gardenv1beta1.Shoot) bool {
 		was, is := statusOf(before.Status), statusOf(after.Status)
 		return was.Operation.Type != is.Operation.Type || was.Operation.State != is.Operation.State || len(was.Errors) != len(is.Errors) ||
-			marksChanged(before, after) && shootOf(after).Label == ""
+			marksChanged(before, after) && after.Labels[constants.ShootStatus] == ""
 	}
-	return c.addPlain(s, care.Reconcile,
-		kit.Self[object.Key](c.Garden.cache(), &gardenv1beta1.Shoot{}, onOurSeeds(care.Sites), when(operationChanged)),
-		controlPlaneChanges(care.Sites),
-	)
+	return c.addOnSeeds(s, care.Reconcile, func(on site) []watch {
+		return append(extensionChanges(on, func(before, after shoot.ExtensionObject) bool { return !slices.Equal(before.Reports, after.Reports) }),
+			kit.Self[object.Key](c.Garden.cache(), &gardenv1beta1.Shoot{}, hostedOn(on), when(operationChanged)),
+			kit.Map(on.cache(), &resourcesv1alpha1.ManagedResource{}, shootAround[*resourcesv1alpha1.ManagedResource](on), notCreated[*resourcesv1alpha1.ManagedResource]()),
+			kit.Func(on.planes.Subscribe),
+		)
+	})
 }
 
 // wishesChanged also sees what raises no generation: annotations, and a confined Shoot's spec.
@@ -70,15 +132,19 @@ func wishesChanged(before, after *gardenv1beta1.Shoot) bool {
 
 // AddHibernation runs service.Calendar's Hibernate.
 func (c *Controllers) AddHibernation(s Settings, calendar *service.Calendar) error {
-	return c.addPlain(s, wallTime(calendar.Hibernate),
-		kit.Self[object.Key](c.Garden.cache(), &gardenv1beta1.Shoot{}, onOurSeeds(calendar.Sites), when(wishesChanged)))
+	return c.addOnSeeds(s, wallTime(calendar.Hibernate), func(on site) []watch {
+		return []watch{kit.Self[object.Key](c.Garden.cache(), &gardenv1beta1.Shoot{}, hostedOn(on), when(wishesChanged))}
+	})
 }
 
 // AddMaintenance runs service.Calendar's Maintain.
 func (c *Controllers) AddMaintenance(s Settings, calendar *service.Calendar) error {
-	return c.addPlain(s, wallTime(calendar.Maintain),
-		kit.Self[object.Key](c.Garden.cache(), &gardenv1beta1.Shoot{}, onOurSeeds(calendar.Sites), when(wishesChanged)),
-		cacheOnly(c.Garden, &gardenv1beta1.CloudProfile{}), cacheOnly(c.Garden, &gardenv1beta1.NamespacedCloudProfile{}))
+	return c.addOnSeeds(s, wallTime(calendar.Maintain), func(on site) []watch {
+		return []watch{
+			kit.Self[object.Key](c.Garden.cache(), &gardenv1beta1.Shoot{}, hostedOn(on), when(wishesChanged)),
+			cacheOnly(c.Garden, &gardenv1beta1.CloudProfile{}), cacheOnly(c.Garden, &gardenv1beta1.NamespacedCloudProfile{}),
+		}
+	})
 }
 
 // wallTime cuts long waits short: timers stand still while a machine sleeps, but the calendar does not.
@@ -89,19 +155,6 @@ func wallTime(pass passFunc) passFunc {
 	}
 }
 
-func onOurSeeds(sites ports.Sites) predicate.TypedPredicate[*gardenv1beta1.Shoot] {
-	return predicate.NewTypedPredicateFuncs(func(s *gardenv1beta1.Shoot) bool {
-		_, served := sites.Site(shootOf(s).Seed)
-		return served
-	})
-}
-
-func controlPlaneChanges(sites ports.Sites) watch {
-	return kit.Func(func(ctx context.Context, enqueue func(object.Key)) {
-		for _, name := range sites.Served() {
-			if site, served := sites.Site(name); served {
-				site.ControlPlanes.Subscribe(ctx, enqueue)
-			}
-		}
-	})
+func hostedOn(on site) predicate.TypedPredicate[*gardenv1beta1.Shoot] {
+	return predicate.NewTypedPredicateFuncs(func(s *gardenv1beta1.Shoot) bool { return ptr.Deref(s.Spec.SeedName, "") == string(on.name) })
 }

@@ -25,6 +25,7 @@ const passTimeout = 2 * time.Minute
 type Controllers struct {
 	Manager manager.Manager
 	Garden  *Cluster
+	Sites   ports.Sites
 	Metrics ports.Metrics
 	Log     *slog.Logger
 
@@ -82,14 +83,14 @@ type (
 )
 
 // add starts from the given options, and adds what all our controllers share.
-func (c *Controllers) add(s Settings, o options, pass passFunc, watches ...watch) (*controller, error) {
+func add[K comparable](c *Controllers, s Settings, o kit.Options[K], pass func(context.Context, K) (time.Duration, error), watches ...kit.Watch[K]) (*kit.Controller[K], error) {
 	o.Name, o.Workers, o.SyncTimeout, o.Logger, o.PassTimeout = s.Name, s.Workers, s.SyncTimeout, c.Log, passTimeout
-	o.Reconcile = func(ctx context.Context, key object.Key) (kit.Result, error) {
+	o.Reconcile = func(ctx context.Context, key K) (kit.Result, error) {
 		again, err := pass(ctx, key)
 		return kit.Result{Again: again}, err
 	}
 	after := o.After
-	o.After = func(ctx context.Context, p kit.Pass[object.Key]) {
+	o.After = func(ctx context.Context, p kit.Pass[K]) {
 		c.Metrics.Observe(s.Name, p.Took, p.Err != nil && !errors.Is(p.Err, ports.ErrConflict))
 		if after != nil {
 			after(ctx, p)
@@ -105,11 +106,11 @@ func (c *Controllers) add(s Settings, o options, pass passFunc, watches ...watch
 }
 
 func (c *Controllers) addPlain(s Settings, pass passFunc, watches ...watch) error {
-	_, err := c.add(s, options{}, pass, watches...)
+	_, err := add(c, s, options{}, pass, watches...)
 	return err
 }
 
-func loadOf(snapshot kit.Snapshot[object.Key]) (ports.Load, error) {
+func loadOf[K comparable](snapshot kit.Snapshot[K]) (ports.Load, error) {
 	if !snapshot.Active {
 		return ports.Load{}, errors.New("the controller is not running")
 	}
@@ -139,6 +140,8 @@ func never[O client.Object](_, _ O) bool { return false }
 func notCreated[O client.Object]() predicate.TypedPredicate[O] {
 	return predicate.TypedFuncs[O]{CreateFunc: func(event.TypedCreateEvent[O]) bool { return false }}
 }
+
+var onlyDeleted = predicate.And(notCreated[client.Object](), when(never[client.Object]))
 
 // cacheOnly has a controller wait for a cache that its passes read, but wakes nobody.
 func cacheOnly(cluster *Cluster, kind client.Object) watch {

@@ -8,7 +8,9 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
 
+	"github.com/espalier-project/espalier/adapters/k8s/kit"
 	"github.com/espalier-project/espalier/domain/object"
 	"github.com/espalier-project/espalier/ports"
 )
@@ -42,17 +44,51 @@ func (i index[O]) find(ctx context.Context, c *Cluster, fresh ports.Freshness, n
 	return slices.CompactFunc(all, func(a, b O) bool { return keyOf(a) == keyOf(b) }), nil
 }
 
+// holds reports whether an object holds the value.
+func (i index[O]) holds(ctx context.Context, c *Cluster, fresh ports.Freshness, value string) (bool, error) {
+	if fresh == ports.Live {
+		found, err := i.find(ctx, c, fresh, "", value)
+		return len(found) > 0, err
+	}
+	found, err := i.lookUp(ctx, c, c.cached, "", value, client.Limit(1), client.UnsafeDisableDeepCopy)
+	return len(found) > 0, err
+}
+
 // keys is for watches: it reads the cache as it is, and waits for no write.
 func (i index[O]) keys(ctx context.Context, c *Cluster, namespace, value string) ([]object.Key, error) {
-	found, err := i.lookUp(ctx, c, c.cache(), namespace, value)
+	found, err := i.lookUp(ctx, c, c.cache(), namespace, value, client.UnsafeDisableDeepCopy)
 	return keysOf(found), err
 }
 
-func (i index[O]) lookUp(ctx context.Context, c *Cluster, reader client.Reader, namespace, value string) ([]O, error) {
+// keysOfAll returns the keys of the objects that hold the name of any of the others.
+func (i index[O]) keysOfAll(ctx context.Context, c *Cluster, others []object.Key) (keys []object.Key, err error) {
+	for _, other := range others {
+		found, err := i.keys(ctx, c, "", other.Name)
+		if err != nil {
+			return keys, err
+		}
+		keys = append(keys, found...)
+	}
+	return keys, nil
+}
+
+// of watches a kind, and queues the objects that hold the name of one that changes.
+func (i index[O]) of(c *Cluster, kind client.Object, predicates ...predicate.Predicate) watch {
+	return kit.Map(c.cache(), kind, func(ctx context.Context, o client.Object) ([]object.Key, error) {
+		return i.keys(ctx, c, "", o.GetName())
+	}, predicates...)
+}
+
+// watch is the other way round: it queues the names that a changed object holds.
+func (i index[O]) watch(c *Cluster, predicates ...predicate.TypedPredicate[O]) watch {
+	return kit.Map(c.cache(), i.blank, func(_ context.Context, o O) ([]object.Key, error) { return byName(i.values(o)...), nil }, predicates...)
+}
+
+func (i index[O]) lookUp(ctx context.Context, c *Cluster, reader client.Reader, namespace, value string, options ...client.ListOption) ([]O, error) {
 	if err := i.register(ctx, c); err != nil {
 		return nil, err
 	}
-	return listAs[O](ctx, reader, i.list, client.InNamespace(namespace), client.MatchingFields{"espalier.dev/" + i.name: value})
+	return listAs[O](ctx, reader, i.list, append(options, client.InNamespace(namespace), client.MatchingFields{"espalier.dev/" + i.name: value})...)
 }
 
 // register adds the index on first use. Doing so before the manager starts
@@ -98,4 +134,8 @@ func convert[From, To any](items []From, to func(From) To) []To {
 		converted = append(converted, to(item))
 	}
 	return converted
+}
+
+func retyped[To, From ~string](items []From) []To {
+	return convert(items, func(item From) To { return To(item) })
 }

@@ -2,30 +2,16 @@ package k8s
 
 import (
 	"context"
+	"errors"
+	"fmt"
 
+	gardenv1 "github.com/gardener/gardener/pkg/apis/core/v1"
 	gardenv1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/espalier-project/espalier/domain/extension"
-	"github.com/espalier-project/espalier/domain/seed"
+	"github.com/espalier-project/espalier/domain/installation"
+	"github.com/espalier-project/espalier/domain/object"
 	"github.com/espalier-project/espalier/ports"
-)
-
-var (
-	installationsByRegistration = index[*gardenv1beta1.ControllerInstallation]{
-		name: "installations-by-registration", blank: &gardenv1beta1.ControllerInstallation{}, list: &gardenv1beta1.ControllerInstallationList{},
-		values: func(i *gardenv1beta1.ControllerInstallation) []string { return []string{i.Spec.RegistrationRef.Name} },
-	}
-	// registrationsByResource has each registration under "Kind/type" and under "Kind".
-	registrationsByResource = index[*gardenv1beta1.ControllerRegistration]{
-		name: "registrations-by-resource", blank: &gardenv1beta1.ControllerRegistration{}, list: &gardenv1beta1.ControllerRegistrationList{},
-		values: func(r *gardenv1beta1.ControllerRegistration) (values []string) {
-			for _, resource := range registrationOf(r).Resources {
-				values = append(values, resource.String(), string(resource.Kind))
-			}
-			return values
-		},
-	}
 )
 
 // NewInstallations returns the Installations port of a garden.
@@ -33,27 +19,76 @@ func NewInstallations(garden *Cluster) ports.Installations { return installation
 
 type installations struct{ *Cluster }
 
-func (g installations) Facts(ctx context.Context, name string, fresh ports.Freshness) (extension.Facts, error) {
-	stored := &gardenv1beta1.ControllerInstallation{}
-	if err := g.get(ctx, fresh, client.ObjectKey{Name: name}, stored); err != nil {
-		return extension.Facts{}, err
-	}
-	installation := extension.Installation{Meta: metaOf(stored), Required: conditionOf(stored.Status.Conditions, extension.Required)}
-	if stored.Spec.SeedRef != nil {
-		installation.Seed = seed.Name(stored.Spec.SeedRef.Name)
-	}
-	registration := &gardenv1beta1.ControllerRegistration{}
-	err := g.get(ctx, fresh, client.ObjectKey{Name: stored.Spec.RegistrationRef.Name}, registration)
-	return extension.Facts{Installation: installation, Registration: registrationOf(registration)}, err
+// storedInstallation is one with what it refers to. What does not exist has no UID.
+type storedInstallation struct {
+	installation gardenv1beta1.ControllerInstallation
+	registration gardenv1beta1.ControllerRegistration
+	deployment   gardenv1.ControllerDeployment
+	seed         gardenv1beta1.Seed
 }
 
-func (g installations) Apply(ctx context.Context, c extension.SetRequired) error {
-	to := &gardenv1beta1.ControllerInstallation{Status: gardenv1beta1.ControllerInstallationStatus{Conditions: apiConditions(c.Condition)}}
-	return g.write(ctx, edit{of: c.Installation, subresource: "status", from: &gardenv1beta1.ControllerInstallation{}, to: to})
+func (c *Cluster) storedInstallation(ctx context.Context, name string, fresh ports.Freshness) (*storedInstallation, error) {
+	s := &storedInstallation{}
+	if err := c.get(ctx, fresh, client.ObjectKey{Name: name}, &s.installation); err != nil {
+		return s, err
+	}
+	spec := s.installation.Spec
+	return s, errors.Join(
+		c.get(ctx, fresh, client.ObjectKey{Name: spec.RegistrationRef.Name}, &s.registration),
+		c.get(ctx, ports.Cached, client.ObjectKey{Name: referredName(spec.DeploymentRef)}, &s.deployment),
+		c.get(ctx, ports.Cached, client.ObjectKey{Name: referredName(spec.SeedRef)}, &s.seed),
+	)
 }
 
-func registrationOf(r *gardenv1beta1.ControllerRegistration) extension.Registration {
-	return extension.Registration{Meta: metaOf(r), Resources: convert(r.Spec.Resources, func(r gardenv1beta1.ControllerResource) extension.Resource {
-		return extension.Resource{Kind: extension.Kind(r.Kind), Type: r.Type}
-	})}
+func (g installations) Facts(ctx context.Context, name string, fresh ports.Freshness) (installation.Facts, error) {
+	s, err := g.storedInstallation(ctx, name, fresh)
+	return installation.Facts{
+		Installation: installationOf(&s.installation), Registration: registrationOf(&s.registration), Seed: seedOf(&s.seed), HasChart: s.deployment.Helm != nil,
+	}, err
+}
+
+func blankHeld(kind object.Kind) client.Object {
+	return map[object.Kind]client.Object{
+		object.Seed: &gardenv1beta1.Seed{}, object.ControllerRegistration: &gardenv1beta1.ControllerRegistration{},
+		object.ControllerDeployment: &gardenv1.ControllerDeployment{}, object.ControllerInstallation: &gardenv1beta1.ControllerInstallation{},
+	}[kind]
+}
+
+func (g installations) Hold(ctx context.Context, ref object.Ref, fresh ports.Freshness) (installation.Hold, error) {
+	held := blankHeld(ref.Kind)
+	if err := g.get(ctx, fresh, client.ObjectKey(ref.Key), held); err != nil {
+		return installation.Hold{}, err
+	}
+	hold, holders := installation.Hold{Kind: ref.Kind, Of: metaOf(held)}, installationsByRegistration
+	switch ref.Kind {
+	case object.ControllerDeployment:
+		found, err := registrationsByDeployment.find(ctx, g.Cluster, fresh, "", ref.Key.Name)
+		hold.Holders = object.Refs(object.ControllerRegistration, keysOf(found))
+		return hold, err
+	case object.Seed:
+		holders = installationsBySeed
+	}
+	found, err := holders.find(ctx, g.Cluster, fresh, "", ref.Key.Name)
+	hold.Holders = object.Refs(object.ControllerInstallation, keysOf(found))
+	return hold, err
+}
+
+func (g installations) Apply(ctx context.Context, change installation.Change) error {
+	blank := &gardenv1beta1.ControllerInstallation{}
+	switch c := change.(type) {
+	case installation.Protect:
+		return g.protect(ctx, blankHeld(c.Kind), c.Of)
+	case installation.Free:
+		return g.release(ctx, blankHeld(c.Kind), c.Of)
+	case installation.Put:
+		return g.put(ctx, c.Installation)
+	case installation.Delete:
+		return asConflict(g.cached.Delete(ctx, identified(blank, c.Installation), exactly(c.Installation)))
+	case installation.SetConditions:
+		to := &gardenv1beta1.ControllerInstallation{Status: gardenv1beta1.ControllerInstallationStatus{Conditions: apiConditions(c.Conditions...)}}
+		return g.write(ctx, edit{of: c.Installation, subresource: "status", from: blank, to: to})
+	case installation.RevokeAccess:
+		return client.IgnoreNotFound(g.live.Delete(ctx, gardenAccount(c.Installation)))
+	}
+	return fmt.Errorf("unknown change %T", change)
 }

@@ -2,12 +2,16 @@ package k8s
 
 import (
 	"slices"
+	"strings"
 	"time"
 
+	gardenv1 "github.com/gardener/gardener/pkg/apis/core/v1"
 	gardenv1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
+	resourcesv1alpha1 "github.com/gardener/gardener/pkg/apis/resources/v1alpha1"
 	securityv1alpha1 "github.com/gardener/gardener/pkg/apis/security/v1alpha1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -15,11 +19,24 @@ import (
 	"github.com/espalier-project/espalier/domain/object"
 )
 
-const finalizer = gardenv1beta1.GardenerName
+// finalizerOf returns the one that Espalier sets on the object's kind.
+func finalizerOf(o client.Object) string {
+	switch o.(type) {
+	case *gardenv1beta1.Seed, *gardenv1beta1.ControllerRegistration:
+		return "core.gardener.cloud/controllerregistration"
+	case *gardenv1.ControllerDeployment:
+		return "core.gardener.cloud/controllerdeployment"
+	case *gardenv1beta1.ControllerInstallation:
+		return "core.gardener.cloud/controllerinstallation"
+	case *resourcesv1alpha1.ManagedResource:
+		return "espalier.dev/managed-resource"
+	}
+	return gardenv1beta1.GardenerName
+}
 
 func gvkOf(kind object.Kind) schema.GroupVersionKind {
 	switch kind {
-	case object.Namespace, object.Secret, object.ResourceQuota:
+	case object.Namespace, object.Secret, object.ConfigMap, object.ResourceQuota:
 		return corev1.SchemeGroupVersion.WithKind(string(kind))
 	case object.CredentialsBinding, object.WorkloadIdentity:
 		return securityv1alpha1.SchemeGroupVersion.WithKind(string(kind))
@@ -53,7 +70,7 @@ func metaOf(o client.Object) object.Meta {
 		Generation:  o.GetGeneration(),
 		Created:     o.GetCreationTimestamp().UTC(),
 		Terminating: o.GetDeletionTimestamp() != nil,
-		Protected:   slices.Contains(o.GetFinalizers(), finalizer),
+		Protected:   slices.Contains(o.GetFinalizers(), finalizerOf(o)),
 	}
 }
 
@@ -101,14 +118,10 @@ func conditionOf(conditions []gardenv1beta1.Condition, t object.ConditionType) o
 }
 
 func domainCondition(c gardenv1beta1.Condition) object.Condition {
-	condition := object.Condition{
+	return object.Condition{
 		Type: object.ConditionType(c.Type), Status: object.ConditionStatus(c.Status), Reason: object.Reason(c.Reason), Message: c.Message,
-		Transitioned: c.LastTransitionTime.UTC(), Updated: c.LastUpdateTime.UTC(),
+		Transitioned: c.LastTransitionTime.UTC(), Updated: c.LastUpdateTime.UTC(), Code: strings.Join(retyped[string](c.Codes), ","),
 	}
-	if len(c.Codes) > 0 {
-		condition.Code = string(c.Codes[0])
-	}
-	return condition
 }
 
 func apiConditions(conditions ...object.Condition) []gardenv1beta1.Condition {
@@ -118,7 +131,7 @@ func apiConditions(conditions ...object.Condition) []gardenv1beta1.Condition {
 			LastTransitionTime: metav1.NewTime(c.Transitioned), LastUpdateTime: metav1.NewTime(c.Updated),
 		}
 		if c.Code != "" {
-			condition.Codes = []gardenv1beta1.ErrorCode{gardenv1beta1.ErrorCode(c.Code)}
+			condition.Codes = retyped[gardenv1beta1.ErrorCode](strings.Split(c.Code, ","))
 		}
 		return condition
 	})
@@ -130,4 +143,19 @@ func operatorOf(g gardenv1beta1.Gardener) object.Operator {
 
 func apiOperator(o object.Operator) gardenv1beta1.Gardener {
 	return gardenv1beta1.Gardener{ID: o.ID, Name: o.Name, Version: o.Version}
+}
+
+func addLabels(o client.Object, add map[string]string) { o.SetLabels(labels.Merge(o.GetLabels(), add)) }
+
+func addAnnotations(o client.Object, add map[string]string) {
+	o.SetAnnotations(labels.Merge(o.GetAnnotations(), add))
+}
+
+// mirror gives the entry that from has, or none, to the map in to.
+func mirror(to map[string]string, key string, from map[string]string, fromKey string) {
+	if value, set := from[fromKey]; set {
+		to[key] = value
+	} else {
+		delete(to, key)
+	}
 }

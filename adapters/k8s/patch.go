@@ -60,13 +60,13 @@ func (c *Cluster) protect(ctx context.Context, blank client.Object, of object.Me
 
 func (c *Cluster) release(ctx context.Context, blank client.Object, of object.Meta) error {
 	// An object without finalizers would patch the whole list away.
-	patch := fmt.Sprintf(`{"metadata":{"uid":%q,"resourceVersion":%q,"$deleteFromPrimitiveList/finalizers":[%q]}}`, of.UID, of.Revision, finalizer)
+	patch := fmt.Sprintf(`{"metadata":{"uid":%q,"resourceVersion":%q,"$deleteFromPrimitiveList/finalizers":[%q]}}`, of.UID, of.Revision, finalizerOf(blank))
 	return asConflict(c.cached.Patch(ctx, identified(blank, of), client.RawPatch(types.StrategicMergePatchType, []byte(patch))))
 }
 
 func withFinalizer(blank client.Object) client.Object {
 	protected := blank.DeepCopyObject().(client.Object)
-	protected.SetFinalizers([]string{finalizer})
+	protected.SetFinalizers([]string{finalizerOf(blank)})
 	return protected
 }
 

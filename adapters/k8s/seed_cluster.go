@@ -1,16 +1,19 @@
 package k8s
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"maps"
+	"strings"
 
 	"github.com/gardener/gardener/pkg/apis/core/v1beta1/constants"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/client-go/discovery"
 	toolscache "k8s.io/client-go/tools/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/espalier-project/espalier/domain/extension"
 	"github.com/espalier-project/espalier/domain/object"
 	"github.com/espalier-project/espalier/domain/seed"
 	"github.com/espalier-project/espalier/domain/shoot"
@@ -20,16 +23,9 @@ import (
 // shootAnnotation leads from a Shoot's namespace on the Seed back to the Shoot.
 const shootAnnotation = "espalier.dev/shoot"
 
-// NewSeedCluster returns the SeedCluster port of a Seed.
-func NewSeedCluster(cluster *Cluster) (ports.SeedCluster, error) {
-	api, err := discovery.NewDiscoveryClientForConfigAndClient(cluster.cluster.GetConfig(), cluster.cluster.GetHTTPClient())
-	return seedCluster{cluster, api}, err
-}
+const podSecurityLabel = "pod-security.kubernetes.io/enforce"
 
-type seedCluster struct {
-	*Cluster
-	api *discovery.DiscoveryClient
-}
+type seedCluster struct{ *Cluster }
 
 func (s seedCluster) Probe(ctx context.Context) (seed.Cluster, error) {
 	if err := s.api.RESTClient().Get().AbsPath("/healthz").Do(ctx).Error(); err != nil {
@@ -49,18 +45,27 @@ func (s seedCluster) Probe(ctx context.Context) (seed.Cluster, error) {
 	return seed.Cluster{KubernetesVersion: version.GitVersion, Identity: string(system.UID)}, err
 }
 
-func (s seedCluster) EnsureNamespace(ctx context.Context, of shoot.Shoot, on seed.Seed) (bool, error) {
+func (s seedCluster) EnsureNamespace(ctx context.Context, of shoot.Shoot, on extension.Catalog) (bool, error) {
+	// Providers' webhooks select on these.
+	labels := map[string]string{
+		constants.GardenRole:          constants.GardenRoleShoot,
+		constants.LabelShootProvider:  of.Provider,
+		constants.LabelSeedProvider:   on.Seed.Provider,
+		constants.LabelBackupProvider: cmp.Or(on.Seed.BackupProvider, on.Seed.Provider),
+		podSecurityLabel:              "privileged",
+	}
+	if of.Network != "" {
+		labels[constants.LabelNetworkingProvider] = of.Network
+	}
+	for _, order := range of.Orders(on) {
+		if order.Kind == extension.Extension {
+			labels[constants.LabelExtensionPrefix+order.Type] = "true"
+		}
+	}
 	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: string(of.Status.TechnicalID)}}
 	err := upsert(ctx, s.cached, namespace, func(n *corev1.Namespace) {
-		for label, value := range map[string]string{
-			constants.GardenRole:                 constants.GardenRoleShoot,
-			constants.LabelShootProvider:         of.Provider,
-			constants.LabelSeedProvider:          on.Provider,
-			constants.LabelBackupProvider:        on.Provider,
-			"pod-security.kubernetes.io/enforce": "privileged",
-		} {
-			metav1.SetMetaDataLabel(&n.ObjectMeta, label, value)
-		}
+		maps.DeleteFunc(n.Labels, func(label, _ string) bool { return strings.HasPrefix(label, constants.LabelExtensionPrefix) })
+		addLabels(n, labels)
 		metav1.SetMetaDataAnnotation(&n.ObjectMeta, constants.ShootUID, string(of.UID))
 		metav1.SetMetaDataAnnotation(&n.ObjectMeta, shootAnnotation, of.Key.String())
 	})
@@ -68,17 +73,22 @@ func (s seedCluster) EnsureNamespace(ctx context.Context, of shoot.Shoot, on see
 }
 
 func (s seedCluster) DeleteNamespace(ctx context.Context, id shoot.TechnicalID) (bool, error) {
+	return s.deleteNamespace(ctx, string(id), constants.GardenRoleShoot)
+}
+
+// deleteNamespace refuses one that does not have the role, and so is somebody else's.
+func (c *Cluster) deleteNamespace(ctx context.Context, name, role string) (gone bool, err error) {
 	namespace := &corev1.Namespace{}
-	if err := s.get(ctx, ports.Live, client.ObjectKey{Name: string(id)}, namespace); err != nil {
+	if err := c.get(ctx, ports.Live, client.ObjectKey{Name: name}, namespace); err != nil {
 		return false, err
 	}
 	if namespace.UID == "" || namespace.DeletionTimestamp != nil {
 		return namespace.UID == "", nil
 	}
-	if role := namespace.Labels[constants.GardenRole]; role != constants.GardenRoleShoot {
-		return false, fmt.Errorf("namespace %s is not a Shoot's: its label %s is %q", id, constants.GardenRole, role)
+	if has := namespace.Labels[constants.GardenRole]; has != role {
+		return false, fmt.Errorf("namespace %s is not ours: its label %s is %q and not %q", name, constants.GardenRole, has, role)
 	}
-	return false, asConflict(s.cached.Delete(ctx, namespace, exactly(metaOf(namespace))))
+	return false, asConflict(c.cached.Delete(ctx, namespace, exactly(metaOf(namespace))))
 }
 
 // shootOfNamespace is the inverse of EnsureNamespace.

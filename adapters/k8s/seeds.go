@@ -13,9 +13,18 @@ import (
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/espalier-project/espalier/adapters/k8s/internal/shootspec"
 	"github.com/espalier-project/espalier/domain/object"
 	"github.com/espalier-project/espalier/domain/seed"
 	"github.com/espalier-project/espalier/ports"
+)
+
+// Annotations of a Seed, each with a comma-separated list.
+const (
+	// SimulatedTypes are those of extension objects that the simulator answers on the Seed, or "all".
+	SimulatedTypes = "espalier.dev/simulated-types"
+	// ExternalExtensions names the ControllerRegistrations whose extensions are run by hand.
+	ExternalExtensions = "espalier.dev/external-extensions"
 )
 
 // NewSeeds returns the Seeds port of a garden.
@@ -68,13 +77,30 @@ func (c *Cluster) createWithNamespace(ctx context.Context, o client.Object) erro
 }
 
 func seedOf(s *gardenv1beta1.Seed) seed.Seed {
-	stopped := object.Truthy(s.Annotations[constants.AnnotationEmergencyStopShootReconciliations])
-	return seed.Seed{Meta: metaOf(s), Provider: s.Spec.Provider.Type, EmergencyStop: stopped, Status: seed.Status{
-		Operator:           operatorOf(ptr.Deref(s.Status.Gardener, gardenv1beta1.Gardener{})),
-		ObservedGeneration: s.Status.ObservedGeneration,
-		Cluster:            seed.Cluster{KubernetesVersion: ptr.Deref(s.Status.KubernetesVersion, ""), Identity: ptr.Deref(s.Status.ClusterIdentity, "")},
-		Ready:              conditionOf(s.Status.Conditions, seed.GardenletReady),
-	}}
+	return seed.Seed{
+		Meta: metaOf(s), Provider: s.Spec.Provider.Type, BackupProvider: ptr.Deref(s.Spec.Backup, gardenv1beta1.Backup{}).Provider,
+		DNS: dnsOf(s.Spec.DNS), Extensions: shootspec.Choices(s.Spec.Extensions),
+		Simulated: shootspec.List(s.Annotations[SimulatedTypes]), External: shootspec.List(s.Annotations[ExternalExtensions]),
+		EmergencyStop: object.Truthy(s.Annotations[constants.AnnotationEmergencyStopShootReconciliations]),
+		Status: seed.Status{
+			Operator:           operatorOf(ptr.Deref(s.Status.Gardener, gardenv1beta1.Gardener{})),
+			ObservedGeneration: s.Status.ObservedGeneration,
+			Cluster:            seed.Cluster{KubernetesVersion: ptr.Deref(s.Status.KubernetesVersion, ""), Identity: ptr.Deref(s.Status.ClusterIdentity, "")},
+			Ready:              conditionOf(s.Status.Conditions, seed.GardenletReady),
+		},
+	}
+}
+
+func dnsOf(dns gardenv1beta1.SeedDNS) seed.DNS {
+	domain := func(d gardenv1beta1.SeedDNSProviderConfig) seed.Domain {
+		return seed.Domain{Name: d.Domain, Provider: d.Type, Zone: ptr.Deref(d.Zone, ""), Credentials: object.Ref{
+			Kind: object.Kind(d.CredentialsRef.Kind), Key: object.Key{Namespace: d.CredentialsRef.Namespace, Name: d.CredentialsRef.Name},
+		}}
+	}
+	return seed.DNS{
+		Provider: ptr.Deref(dns.Provider, gardenv1beta1.SeedDNSProvider{}).Type,
+		Internal: domain(ptr.Deref(dns.Internal, gardenv1beta1.SeedDNSProviderConfig{})), Defaults: convert(dns.Defaults, domain),
+	}
 }
 
 func apiSeed(status seed.Status) *gardenv1beta1.Seed {

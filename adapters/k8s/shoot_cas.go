@@ -36,7 +36,7 @@ func (g shootCAs) Publish(ctx context.Context, of object.Meta, access shoot.Acce
 	}
 	return errors.Join(
 		secret(shootca.Client, map[string][]byte{shootca.CertKey: []byte(access.ClientCA), shootca.PrivateKeyKey: []byte(access.ClientCAKey)}),
-		secret(shootca.Cluster, map[string][]byte{shootca.CertKey: []byte(access.ClusterCA)}),
+		secret(shootca.Cluster, map[string][]byte{shootca.CertKey: []byte(access.ClusterCA), shootca.EndpointKey: []byte(access.URL)}),
 		upsert(ctx, g.live, &corev1.ConfigMap{ObjectMeta: caMeta(of, shootca.Cluster)}, func(c *corev1.ConfigMap) {
 			own(c, shootca.Cluster)
 			c.Data = map[string]string{shootca.CertKey: access.ClusterCA}

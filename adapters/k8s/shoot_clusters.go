@@ -14,12 +14,14 @@ import (
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	utilnet "k8s.io/apimachinery/pkg/util/net"
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/transport"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/espalier-project/espalier/adapters/internal/pki"
+	"github.com/espalier-project/espalier/adapters/k8s/internal/target"
 	"github.com/espalier-project/espalier/domain/shoot"
 	"github.com/espalier-project/espalier/ports"
 )
@@ -34,35 +36,57 @@ func NewShootClusters(userAgent string) ports.ShootClusters { return shootCluste
 
 type shootClusters struct{ userAgent string }
 
+// connection is to one Shoot's API server, for one pass.
+type connection struct {
+	config *rest.Config
+	http   *http.Client
+}
+
+func (c connection) close() { utilnet.CloseIdleConnectionsFor(c.http.Transport) }
+
+func (c connection) client() (client.Client, error) {
+	return client.New(c.config, client.Options{HTTPClient: c.http, FieldOwner: fieldOwner})
+}
+
+func clientCA(access shoot.Access) pki.Pair {
+	return pki.Pair{Cert: []byte(access.ClientCA), Key: []byte(access.ClientCAKey)}
+}
+
 // connect signs itself a short-lived admin certificate. The client bypasses
 // client-go's global transport cache, which would keep one entry for each.
-func (s shootClusters) connect(access shoot.Access) (*rest.Config, *http.Client, error) {
-	ca := pki.Pair{Cert: []byte(access.ClientCA), Key: []byte(access.ClientCAKey)}
-	admin, err := ca.Issue(pki.Subject{Name: "espalier", Groups: []string{"system:masters"}}, time.Now(), 10*time.Minute)
+func (s shootClusters) connect(access shoot.Access) (connection, error) {
+	admin, err := clientCA(access).Issue(pki.Subject{Name: "espalier", Groups: []string{"system:masters"}}, time.Now(), 10*time.Minute)
 	if err != nil {
-		return nil, nil, err
+		return connection{}, err
 	}
 	config := &rest.Config{Host: access.URL, QPS: -1, WarningHandlerWithContext: rest.NoWarnings{}, TLSClientConfig: rest.TLSClientConfig{
 		CAData: []byte(access.ClusterCA), CertData: admin.Cert, KeyData: admin.Key,
 	}}
 	tlsConfig, err := rest.TLSConfigFor(config)
+	wire := transport.NewUserAgentRoundTripper(s.userAgent, &http.Transport{TLSClientConfig: tlsConfig, IdleConnTimeout: shootRequestTimeout})
+	return connection{config, &http.Client{Transport: wire, Timeout: shootRequestTimeout}}, err
+}
+
+func (s shootClusters) Target(access shoot.Access) (ports.Target, error) {
+	conn, err := s.connect(access)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
-	wire := transport.NewUserAgentRoundTripper(s.userAgent, &http.Transport{TLSClientConfig: tlsConfig, DisableKeepAlives: true})
-	return config, &http.Client{Transport: wire, Timeout: shootRequestTimeout}, nil
+	c, err := conn.client()
+	return target.New(c, conn.close), err
 }
 
 func (s shootClusters) Probe(ctx context.Context, access shoot.Access) shoot.Probe {
-	_, httpClient, err := s.connect(access)
+	conn, err := s.connect(access)
 	if err != nil {
 		return shoot.Probe{Err: err}
 	}
+	defer conn.close()
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, access.URL+"/healthz", nil)
 	if err != nil {
 		return shoot.Probe{Err: err}
 	}
-	response, err := httpClient.Do(request)
+	response, err := conn.http.Do(request)
 	if failed, ok := errors.AsType[*url.Error](err); ok {
 		return shoot.Probe{Err: failed.Err}
 	}
@@ -70,15 +94,16 @@ func (s shootClusters) Probe(ctx context.Context, access shoot.Access) shoot.Pro
 }
 
 func (s shootClusters) GrantAccess(ctx context.Context, access shoot.Access) error {
-	config, httpClient, err := s.connect(access)
+	conn, err := s.connect(access)
 	if err != nil {
 		return err
 	}
-	c, err := client.New(config, client.Options{HTTPClient: httpClient, FieldOwner: fieldOwner})
+	defer conn.close()
+	c, err := conn.client()
 	if err != nil {
 		return err
 	}
-	rules, err := readOnlyRules(ctx, config, httpClient)
+	rules, err := readOnlyRules(ctx, conn)
 	if err != nil {
 		return err
 	}
@@ -100,8 +125,8 @@ func (s shootClusters) GrantAccess(ctx context.Context, access shoot.Access) err
 // readOnlyRules allows reading everything but Secrets. RBAC cannot say "but",
 // and a wildcard would cover subresources such as exec and proxy, so the rules
 // list what the cluster serves now.
-func readOnlyRules(ctx context.Context, config *rest.Config, httpClient *http.Client) ([]rbacv1.PolicyRule, error) {
-	api, err := discovery.NewDiscoveryClientForConfigAndClient(config, httpClient)
+func readOnlyRules(ctx context.Context, conn connection) ([]rbacv1.PolicyRule, error) {
+	api, err := discovery.NewDiscoveryClientForConfigAndClient(conn.config, conn.http)
 	if err != nil {
 		return nil, err
 	}

@@ -17,13 +17,20 @@ import (
 
 func shootOf(s *gardenv1beta1.Shoot) shoot.Shoot {
 	syncPeriod, _ := time.ParseDuration(s.Annotations[constants.ShootSyncPeriod]) // Anything else lengthens nothing.
+	networking := ptr.Deref(s.Spec.Networking, gardenv1beta1.Networking{})
 	return shoot.Shoot{
 		Meta:              metaOf(s),
 		Seed:              seed.Name(ptr.Deref(s.Spec.SeedName, "")),
 		OwnScheduler:      ptr.Deref(s.Spec.SchedulerName, constants.DefaultSchedulerName) != constants.DefaultSchedulerName,
 		Provider:          s.Spec.Provider.Type,
 		KubernetesVersion: s.Spec.Kubernetes.Version,
-		HasWorkers:        len(s.Spec.Provider.Workers) > 0,
+		Network:           ptr.Deref(networking.Type, ""),
+		NodeRange:         ptr.Deref(networking.Nodes, ""),
+		Pools:             shootspec.Pools(s),
+		Extensions:        shootspec.Choices(s.Spec.Extensions),
+		Domain:            shootspec.Domain(s),
+		Tasks:             retyped[shoot.Task](shootspec.List(s.Annotations[constants.ShootTasks])),
+		Forced:            object.Truthy(s.Annotations[constants.AnnotationConfirmationForceDeletion]),
 		Settings:          shootspec.Settings(s),
 		Hibernation:       shootspec.Hibernation(s),
 		Maintenance:       shootspec.Maintenance(s),
@@ -37,6 +44,7 @@ func shootOf(s *gardenv1beta1.Shoot) shoot.Shoot {
 
 func statusOf(s gardenv1beta1.ShootStatus) shoot.Status {
 	status := shoot.Status{
+		Operation:          operationOf(s.LastOperation),
 		Errors:             convert(s.LastErrors, stepErrorOf),
 		ObservedGeneration: s.ObservedGeneration,
 		Operator:           operatorOf(s.Gardener),
@@ -47,21 +55,30 @@ func statusOf(s gardenv1beta1.ShootStatus) shoot.Status {
 		RetryCycleStart:    timeOf(s.RetryCycleStartTime),
 		Hibernated:         s.IsHibernated,
 	}
-	if op := s.LastOperation; op != nil {
-		status.Operation = shoot.Operation{
-			Type: shoot.OperationType(op.Type), State: shoot.State(op.State),
-			Progress: int(op.Progress), Description: op.Description, Updated: op.LastUpdateTime.UTC(),
-		}
+	if n := s.Networking; n != nil {
+		status.Networks = shoot.Networks{Nodes: n.Nodes, Pods: n.Pods, Services: n.Services, Egress: n.EgressCIDRs}
 	}
 	for _, address := range s.AdvertisedAddresses {
 		switch address.Name {
 		case constants.AdvertisedAddressExternal:
 			status.URL = address.URL
+		case constants.AdvertisedAddressInternal:
+			status.InternalURL = address.URL
 		case constants.AdvertisedAddressServiceAccountIssuer:
 			status.Issuer = address.URL
 		}
 	}
 	return status
+}
+
+func operationOf(op *gardenv1beta1.LastOperation) shoot.Operation {
+	if op == nil {
+		return shoot.Operation{}
+	}
+	return shoot.Operation{
+		Type: shoot.OperationType(op.Type), State: shoot.State(op.State),
+		Progress: int(op.Progress), Description: op.Description, Updated: op.LastUpdateTime.UTC(),
+	}
 }
 
 // apiShoot returns a Shoot that has these parts of the status and nothing else.
@@ -85,11 +102,17 @@ func apiShoot(status shoot.Status, health shoot.Health) *gardenv1beta1.Shoot {
 			Progress: int32(op.Progress), Description: op.Description, LastUpdateTime: metav1.NewTime(op.Updated),
 		}
 	}
-	if status.URL != "" {
-		s.AdvertisedAddresses = []gardenv1beta1.ShootAdvertisedAddress{{Name: constants.AdvertisedAddressExternal, URL: status.URL}}
+	if n := status.Networks; len(n.Nodes)+len(n.Pods)+len(n.Services)+len(n.Egress) > 0 {
+		s.Networking = &gardenv1beta1.NetworkingStatus{Nodes: n.Nodes, Pods: n.Pods, Services: n.Services, EgressCIDRs: n.Egress}
 	}
-	if status.Issuer != "" {
-		s.AdvertisedAddresses = append(s.AdvertisedAddresses, gardenv1beta1.ShootAdvertisedAddress{Name: constants.AdvertisedAddressServiceAccountIssuer, URL: status.Issuer})
+	for _, address := range []gardenv1beta1.ShootAdvertisedAddress{
+		{Name: constants.AdvertisedAddressExternal, URL: status.URL},
+		{Name: constants.AdvertisedAddressInternal, URL: status.InternalURL},
+		{Name: constants.AdvertisedAddressServiceAccountIssuer, URL: status.Issuer},
+	} {
+		if address.URL != "" {
+			s.AdvertisedAddresses = append(s.AdvertisedAddresses, address)
+		}
 	}
 	return &gardenv1beta1.Shoot{Status: s}
 }
@@ -97,13 +120,13 @@ func apiShoot(status shoot.Status, health shoot.Health) *gardenv1beta1.Shoot {
 func stepErrorOf(e gardenv1beta1.LastError) shoot.StepError {
 	return shoot.StepError{
 		Step: shoot.StepName(ptr.Deref(e.TaskID, "")), Description: e.Description, Updated: timeOf(e.LastUpdateTime),
-		Codes: convert(e.Codes, func(c gardenv1beta1.ErrorCode) shoot.ErrorCode { return shoot.ErrorCode(c) }),
+		Codes: retyped[shoot.ErrorCode](e.Codes),
 	}
 }
 
 func apiStepError(e shoot.StepError) gardenv1beta1.LastError {
 	return gardenv1beta1.LastError{
 		TaskID: optional(string(e.Step)), Description: e.Description, LastUpdateTime: apiTime(e.Updated),
-		Codes: convert(e.Codes, func(c shoot.ErrorCode) gardenv1beta1.ErrorCode { return gardenv1beta1.ErrorCode(c) }),
+		Codes: retyped[gardenv1beta1.ErrorCode](e.Codes),
 	}
 }

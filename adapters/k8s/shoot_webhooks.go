@@ -40,11 +40,12 @@ var (
 )
 
 func (s shootClusters) Webhooks(ctx context.Context, access shoot.Access) ([]shoot.Webhook, error) {
-	config, httpClient, err := s.connect(access)
+	conn, err := s.connect(access)
 	if err != nil {
 		return nil, err
 	}
-	api, err := admissionclient.NewForConfigAndClient(config, httpClient)
+	defer conn.close()
+	api, err := admissionclient.NewForConfigAndClient(conn.config, conn.http)
 	if err != nil {
 		return nil, err
 	}

@@ -2,13 +2,16 @@ package k8s
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
+	"strings"
 
 	gardenv1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	"github.com/gardener/gardener/pkg/apis/core/v1beta1/constants"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -77,7 +80,7 @@ func (g shoots) Facts(ctx context.Context, key object.Key, fresh ports.Freshness
 	if facts.MissingProfile, err = g.missingProfile(ctx, stored); err != nil {
 		return facts, err
 	}
-	if facts.Seed, err = seeds(g).Seed(ctx, facts.Shoot.Seed); err != nil {
+	if facts.Catalog, err = catalogs(g).Catalog(ctx, facts.Shoot.Seed); err != nil {
 		return facts, err
 	}
 	if stored.Status.ClusterIdentity == nil {
@@ -96,7 +99,7 @@ func profileOf(s *gardenv1beta1.Shoot) (kind string, key client.ObjectKey) {
 }
 
 func (g shoots) missingProfile(ctx context.Context, s *gardenv1beta1.Shoot) (string, error) {
-	_, err := g.offersFor(ctx, s)
+	_, err := g.cloudProfile(ctx, s)
 	if apierrors.IsNotFound(err) {
 		kind, key := profileOf(s)
 		return fmt.Sprintf("%s %q", kind, key.Name), nil
@@ -109,20 +112,23 @@ func (g shoots) Offers(ctx context.Context, key object.Key) (shoot.Offers, error
 	if err := g.cached.Get(ctx, client.ObjectKey(key), stored); err != nil {
 		return nil, asConflict(err)
 	}
-	return g.offersFor(ctx, stored)
+	profile, err := g.cloudProfile(ctx, stored)
+	return shootspec.Offers(profile.Spec), err
 }
 
-func (g shoots) offersFor(ctx context.Context, s *gardenv1beta1.Shoot) (shoot.Offers, error) {
+// cloudProfile returns the Shoot's, extended if it names a NamespacedCloudProfile. Its revision changes with either.
+func (c *Cluster) cloudProfile(ctx context.Context, s *gardenv1beta1.Shoot) (*gardenv1beta1.CloudProfile, error) {
 	_, key := profileOf(s)
 	profile, own := &gardenv1beta1.CloudProfile{}, &gardenv1beta1.NamespacedCloudProfile{}
-	if key.Namespace != "" {
-		if err := g.cached.Get(ctx, key, own); err != nil {
-			return nil, err
-		}
-		key = client.ObjectKey{Name: own.Spec.Parent.Name}
+	if key.Namespace == "" {
+		return profile, c.cached.Get(ctx, key, profile)
 	}
-	err := g.cached.Get(ctx, key, profile)
-	return shootspec.Offers(shootspec.Extend(profile.Spec, own.Spec)), err
+	if err := c.cached.Get(ctx, key, own); err != nil {
+		return profile, err
+	}
+	err := c.cached.Get(ctx, client.ObjectKey{Name: own.Spec.Parent.Name}, profile)
+	profile.Spec, profile.ResourceVersion = shootspec.Extend(profile.Spec, own.Spec), profile.ResourceVersion+own.ResourceVersion
+	return profile, err
 }
 
 // identity is read live, which spares a cache of all ConfigMaps.
@@ -171,6 +177,10 @@ func (g shoots) Apply(ctx context.Context, change shoot.Change) error {
 	case shoot.NoteAlarm:
 		to := &gardenv1beta1.Shoot{Status: gardenv1beta1.ShootStatus{LastHibernationTriggerTime: apiTime(c.At)}}
 		return g.write(ctx, edit{of: anyRevision(c.Shoot), subresource: "status", from: blank, to: to})
+	case shoot.SetTasks:
+		return g.setTasks(ctx, c)
+	case shoot.SetNodeRange:
+		return g.write(ctx, edit{of: c.Shoot, from: blank, to: &gardenv1beta1.Shoot{Spec: gardenv1beta1.ShootSpec{Networking: &gardenv1beta1.Networking{Nodes: &c.CIDR}}}})
 	case shoot.Update:
 		return g.update(ctx, c)
 	case shoot.NoteMaintenance:
@@ -193,7 +203,16 @@ func (g shoots) update(ctx context.Context, c shoot.Update) error {
 		operation = constants.ShootOperationRetry
 	}
 	return g.write(ctx, edit{of: c.Shoot, from: &gardenv1beta1.Shoot{}, to: &gardenv1beta1.Shoot{
-		ObjectMeta: metav1.ObjectMeta{Annotations: map[string]string{constants.GardenerOperation: operation}},
+		ObjectMeta: metav1.ObjectMeta{Annotations: map[string]string{constants.GardenerOperation: operation, constants.ShootTasks: shootspec.WithTasks("", c.Tasks...)}},
 		Spec:       gardenv1beta1.ShootSpec{Kubernetes: gardenv1beta1.Kubernetes{Version: c.KubernetesVersion}},
 	}})
+}
+
+func (g shoots) setTasks(ctx context.Context, c shoot.SetTasks) error {
+	tasks, err := json.Marshal(optional(strings.Join(retyped[string](c.Tasks), ",")))
+	if err != nil {
+		return err
+	}
+	patch := fmt.Sprintf(`{"metadata":{"resourceVersion":%q,"annotations":{%q:%s}}}`, c.Shoot.Revision, constants.ShootTasks, tasks)
+	return asConflict(g.cached.Patch(ctx, identified(&gardenv1beta1.Shoot{}, c.Shoot), client.RawPatch(types.MergePatchType, []byte(patch))))
 }

@@ -65,7 +65,7 @@ func checkFields(manifest install.Manifest) error {
 
 // Apply applies the user's objects in their order, but each after those that it may refer to.
 func (s *Sandbox) Apply(ctx context.Context, manifest install.Manifest) error {
-	stage := map[string]int{"Project": -1, "Namespace": -1, "CustomResourceDefinition": -1, "SecretBinding": 1, "CredentialsBinding": 1, "Shoot": 2}
+	stage := map[string]int{"Project": -1, "Namespace": -1, "CustomResourceDefinition": -1, "ControllerRegistration": 1, "SecretBinding": 1, "CredentialsBinding": 1, "Shoot": 2}
 	for _, o := range slices.SortedStableFunc(slices.Values(manifest), func(a, b *unstructured.Unstructured) int { return stage[a.GetKind()] - stage[b.GetKind()] }) {
 		if err := s.applyOne(ctx, o, manifest); err != nil {
 			return fmt.Errorf("cannot apply %s: %w; correct the manifest", install.Describe(o), err)

@@ -150,6 +150,9 @@ func shootStanding(ctx context.Context, s *gardenv1beta1.Shoot, served seed.Name
 		standing.State, standing.stuck = "hibernated", true
 	case plane.Components[shoot.ControllerManager].Ready:
 		standing.State, standing.Ready = string(state), true
+		if slices.ContainsFunc(s.Status.Constraints, func(c gardenv1beta1.Condition) bool { return object.ConditionType(c.Type) == shoot.Simulated }) {
+			standing.State += " (the control plane is real, its extensions are simulated)"
+		}
 	default:
 		standing.State = cmp.Or(plane.Components[shoot.Etcd].Problem, plane.Components[shoot.APIServer].Problem, "starting")
 	}

@@ -5,12 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"slices"
 	"time"
 
 	rbacv1 "k8s.io/api/rbac/v1"
-	"k8s.io/apiextensions-apiserver/pkg/apihelpers"
-	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/discovery"
@@ -74,24 +71,13 @@ func (s *Sandbox) checkDiscovery(ctx context.Context) error {
 }
 
 func (s *Sandbox) install(ctx context.Context) error {
-	if err := s.applyOwn(ctx, slices.Concat(install.Garden(), install.Seed())); err != nil {
+	if err := s.applyOwn(ctx, install.Garden()); err != nil {
 		return err
 	}
-	if err := s.createIfMissing(ctx, gardenNamespace(), clusterIdentity()); err != nil {
+	if err := s.createIfMissing(ctx, clusterIdentity()); err != nil {
 		return err
 	}
-	return until(ctx, "the Seed's CRDs", func(ctx context.Context) error {
-		for _, wanted := range install.Seed() {
-			crd := &apiextensionsv1.CustomResourceDefinition{}
-			if err := s.admin.Get(ctx, client.ObjectKeyFromObject(wanted), crd); err != nil {
-				return err
-			}
-			if !apihelpers.IsCRDConditionTrue(crd, apiextensionsv1.Established) {
-				return fmt.Errorf("%s is not established", crd.Name)
-			}
-		}
-		return nil
-	})
+	return install.PrepareSeed(ctx, s.admin)
 }
 
 // awaitAggregation waits until the project roles grant something.

@@ -13,6 +13,7 @@ import (
 
 	"github.com/espalier-project/espalier/adapters/controlplane/process"
 	"github.com/espalier-project/espalier/adapters/k8s"
+	"github.com/espalier-project/espalier/adapters/k8s/install"
 	"github.com/espalier-project/espalier/app"
 	"github.com/espalier-project/espalier/domain/seed"
 	"github.com/espalier-project/espalier/ports"
@@ -66,7 +67,7 @@ func (f *runFlags) configure() (app.Config, app.Loaded, error) {
 	case err != nil:
 	case f.controlPlanes != "" && f.controlPlanes != "process":
 		err = fmt.Errorf("--control-planes %q is not supported; use process", f.controlPlanes)
-	case config.Runs(app.ShootController, app.CareController) && f.dir == "":
+	case config.Runs(app.ShootController, app.CareController, app.ManagedController) && f.dir == "":
 		err = errors.New("the Shoot controllers need a place for control planes; add --control-planes process --dir DIR, or leave them out with --controllers")
 	case f.seed != "" && config.SeedTemplate != nil && seed.Name(f.seed) != config.Seed:
 		err = fmt.Errorf("--seed is %q, but seedConfig is for %q; give only one", f.seed, config.Seed)
@@ -100,6 +101,9 @@ func (f *runFlags) run(cmd *cobra.Command) error {
 		host.Restore()
 		defer host.Stop()
 		planes = host
+		if err := prepareSeed(ctx, garden); err != nil {
+			return err
+		}
 	}
 	return runControllers(ctx, config, garden, log, planes, func(ctx context.Context, runtime *app.Runtime) error {
 		if err := registerSeed(ctx, garden, config); err != nil {
@@ -108,6 +112,14 @@ func (f *runFlags) run(cmd *cobra.Command) error {
 		log.Info("The controllers are running", "controllers", config.Controllers, "garden", garden.Host, "metrics", runtime.URLs()[0]+"/metrics")
 		return nil
 	})
+}
+
+func prepareSeed(ctx context.Context, cluster *rest.Config) error {
+	c, err := client.New(cluster, client.Options{})
+	if err != nil {
+		return err
+	}
+	return install.PrepareSeed(ctx, c)
 }
 
 // registerSeed creates the configured Seed if it is missing.

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/espalier-project/espalier/adapters/controlplane/process"
 	"github.com/espalier-project/espalier/adapters/k8s/install"
@@ -23,6 +24,7 @@ type upFlags struct {
 	dir       string
 	port      uint16
 	manifests []string
+	standIns  sandbox.StandIns
 }
 
 func newUpCommand() *cobra.Command {
@@ -39,6 +41,8 @@ func newUpCommand() *cobra.Command {
 	cmd.Flags().StringVar(&f.dir, "dir", defaultDir(), "`DIR` that holds the garden")
 	cmd.Flags().Uint16Var(&f.port, "port", 0, "`PORT` of the garden's API server on 127.0.0.1 (default: the last one used, or a free one)")
 	cmd.Flags().StringArrayVar(&f.manifests, "apply", nil, "`FILE` of objects to apply once the garden runs; may be repeated")
+	cmd.Flags().StringSliceVar(&f.standIns.Simulated, "simulate", nil, "`TYPES` of extension object to answer without a provider, such as aws,calico,gardenlinux; or all")
+	cmd.Flags().StringSliceVar(&f.standIns.External, "external-extension", nil, "`NAME` of a ControllerRegistration whose extension you run by hand; may be repeated")
 	f.addTo(cmd)
 	return cmd
 }
@@ -55,6 +59,11 @@ func defaultDir() string {
 func (f *upFlags) run(cmd *cobra.Command) error {
 	if f.dir == "" {
 		return errors.New("the garden needs a directory; name one with --dir")
+	}
+	for flag, items := range map[string][]string{"--simulate": f.standIns.Simulated, "--external-extension": f.standIns.External} {
+		if i := slices.IndexFunc(items, func(item string) bool { return item == "" || len(validation.IsValidLabelValue(item)) > 0 }); i >= 0 {
+			return fmt.Errorf("%s: %q is not a name; give names of letters, digits, '-' and '.', separated by commas", flag, items[i])
+		}
 	}
 	config, loaded, err := f.load(func(app.Loaded) []app.Controller { return app.AllControllers() })
 	if err != nil {
@@ -74,7 +83,7 @@ func (f *upFlags) run(cmd *cobra.Command) error {
 	}
 	defer dir.Close() //nolint:errcheck // The process ends next.
 	warnOfIgnored(cmd, loaded)
-	return up{dir: dir, port: int(f.port), config: config, manifest: manifest, say: printer(cmd)}.run(cmd.Context())
+	return up{dir: dir, port: int(f.port), config: config, manifest: manifest, standIns: f.standIns, say: printer(cmd)}.run(cmd.Context())
 }
 
 // up is one run of the command, with its input checked.
@@ -83,6 +92,7 @@ type up struct {
 	port     int
 	config   app.Config
 	manifest install.Manifest
+	standIns sandbox.StandIns
 	say      func(string)
 }
 
@@ -95,11 +105,14 @@ func (u up) run(ctx context.Context) error {
 		return err
 	}
 	defer garden.Stop()
+	if err := garden.Declare(ctx, u.config.Seed, u.standIns); err != nil {
+		return err
+	}
 	host := process.NewHost(u.dir, u.config.MaxControlPlanes, log)
 	host.Restore()
 	defer host.Stop()
 	return runControllers(ctx, u.config, garden.RESTConfig(), log, host, func(ctx context.Context, runtime *app.Runtime) error {
-		if err := garden.Open(ctx, u.config); err != nil {
+		if err := garden.Open(ctx, u.config, u.standIns); err != nil {
 			return err
 		}
 		u.say(fmt.Sprintf("Ready: controllers and Seed %s", u.config.Seed))

@@ -2,6 +2,7 @@ package object
 
 import (
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -25,12 +26,17 @@ type Condition struct {
 	Status  ConditionStatus
 	Reason  Reason
 	Message string
-	// Code is the error code that goes with the message, if any.
+	// Code has the error codes that go with the message, separated by commas.
 	Code string
 	// Transitioned is when Status last changed.
 	Transitioned time.Time
 	// Updated is when Reason, Message or Code last changed.
 	Updated time.Time
+}
+
+// Is returns a condition of the type, without timestamps.
+func (t ConditionType) Is(status ConditionStatus, reason Reason, message string) Condition {
+	return Condition{Type: t, Status: status, Reason: reason, Message: message}
 }
 
 // Become returns next with its timestamps set as the successor of c, and
@@ -50,8 +56,25 @@ func (c Condition) Become(next Condition, now time.Time) (Condition, bool) {
 
 // Find returns the condition of a type, or an absent one.
 func Find(conditions []Condition, t ConditionType) Condition {
-	if i := slices.IndexFunc(conditions, func(c Condition) bool { return c.Type == t }); i >= 0 {
-		return conditions[i]
+	return First(conditions, func(c Condition) bool { return c.Type == t })
+}
+
+// With returns a copy of the conditions in which next has succeeded the one of its type.
+func With(conditions []Condition, next Condition, now time.Time) []Condition {
+	conditions = slices.Clone(conditions)
+	next, _ = Find(conditions, next.Type).Become(next, now)
+	if i := slices.IndexFunc(conditions, func(c Condition) bool { return c.Type == next.Type }); i >= 0 {
+		conditions[i] = next
+		return conditions
 	}
-	return Condition{}
+	return append(conditions, next)
+}
+
+// Excerpt shortens somebody else's text to what a status has room for.
+func Excerpt(text string) string {
+	const room = 2000
+	if len(text) <= room {
+		return text
+	}
+	return strings.ToValidUTF8(text[:room], "") + "…"
 }

@@ -19,6 +19,7 @@ const (
 	SecretBinding          Kind = "SecretBinding"
 	CredentialsBinding     Kind = "CredentialsBinding"
 	Secret                 Kind = "Secret"
+	ConfigMap              Kind = "ConfigMap"
 	InternalSecret         Kind = "InternalSecret"
 	WorkloadIdentity       Kind = "WorkloadIdentity"
 	Quota                  Kind = "Quota"
@@ -26,6 +27,8 @@ const (
 	Shoot                  Kind = "Shoot"
 	BackupEntry            Kind = "BackupEntry"
 	Seed                   Kind = "Seed"
+	ControllerRegistration Kind = "ControllerRegistration"
+	ControllerDeployment   Kind = "ControllerDeployment"
 	ControllerInstallation Kind = "ControllerInstallation"
 )
 
@@ -82,7 +85,7 @@ type Meta struct {
 	Created    time.Time
 	// Terminating is true once deletion was requested.
 	Terminating bool
-	// Protected is true while the object carries the finalizer "gardener".
+	// Protected is true while the object carries the finalizer that Espalier sets on its kind.
 	Protected bool
 }
 
@@ -102,4 +105,12 @@ type Operator struct {
 func Truthy(value string) bool {
 	yes, err := strconv.ParseBool(value)
 	return err == nil && yes
+}
+
+// First returns the first item that matches, or the zero value, which stands for an absent one.
+func First[T any](items []T, matches func(T) bool) (absent T) {
+	if i := slices.IndexFunc(items, matches); i >= 0 {
+		return items[i]
+	}
+	return absent
 }

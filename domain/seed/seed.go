@@ -4,6 +4,7 @@ package seed
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/espalier-project/espalier/domain/object"
@@ -24,7 +25,14 @@ const (
 // Seed is a place that hosts control planes.
 type Seed struct {
 	object.Meta
-	Provider string
+	Provider, BackupProvider string
+	DNS                      DNS
+	// Extensions has the types that it lists: true if enabled, false if disabled.
+	Extensions map[string]bool
+	// Simulated are the types of extension object that the simulator answers here, or AllTypes.
+	Simulated []string
+	// External names the registrations whose extensions are run by hand.
+	External []string
 	// EmergencyStop keeps every operation on its Shoots from starting.
 	EmergencyStop bool
 	Status        Status
@@ -32,6 +40,31 @@ type Seed struct {
 
 // Name returns the Seed's name.
 func (s Seed) Name() Name { return Name(s.Key.Name) }
+
+// AllTypes stands for every type of extension object.
+const AllTypes = "all"
+
+// Simulates reports whether objects of a type are simulated on the Seed.
+func (s Seed) Simulates(objectType string) bool {
+	return slices.Contains(s.Simulated, objectType) || slices.Contains(s.Simulated, AllTypes)
+}
+
+// DNS is where the names of a Seed's Shoots come from.
+type DNS struct {
+	// Provider is the type that serves the Seed's own records.
+	Provider string
+	Internal Domain
+	Defaults []Domain
+}
+
+// Enabled is false for a Seed whose Shoots get no DNSRecords.
+func (d DNS) Enabled() bool { return d.Internal.Name != "" || len(d.Defaults) > 0 }
+
+// Domain is a DNS domain, and how records in it are made. The zero value is an absent one.
+type Domain struct {
+	Name, Provider, Zone string
+	Credentials          object.Ref
+}
 
 // Status is the part of a Seed's status that its heartbeat owns.
 type Status struct {

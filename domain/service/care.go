@@ -12,13 +12,14 @@ import (
 // Care reports the health of the Shoots on our Seeds.
 type Care struct {
 	Shoots   ports.Shoots
+	Catalogs ports.Catalogs
 	Sites    ports.Sites
 	Clusters ports.ShootClusters
 	Events   ports.Events
 	Clock    ports.Clock
 	// Period is the time between two checks of a Shoot.
-	Period     time.Duration
-	Thresholds shoot.Thresholds
+	Period time.Duration
+	Policy shoot.CarePolicy
 }
 
 // Reconcile checks one Shoot. Until its first operation has begun, there is only its label to set.
@@ -31,7 +32,7 @@ func (s *Care) Reconcile(ctx context.Context, key object.Key) (time.Duration, er
 	if stored.Status.Seed == "" {
 		return carryOut(ctx, shoot.Relabel(stored), s.Shoots.Apply, s.Events)
 	}
-	d := shoot.Care(stored, s.examine(ctx, site, stored), s.Thresholds, s.Clock.Now())
+	d := shoot.Care(stored, s.examine(ctx, site, stored), s.Policy, s.Clock.Now())
 	d.Again = s.Period
 	return carryOut(ctx, d, s.Shoots.Apply, s.Events)
 }
@@ -40,6 +41,7 @@ func (s *Care) Reconcile(ctx context.Context, key object.Key) (time.Duration, er
 func (s *Care) examine(ctx context.Context, site ports.Site, of shoot.Shoot) (found shoot.Findings) {
 	ctx, cancel := context.WithTimeout(ctx, s.Period)
 	defer cancel()
+	found.Extensions, found.ExtensionsErr = s.askExtensions(ctx, site, of)
 	if found.Plane, found.PlaneErr = site.ControlPlanes.Observe(ctx, of.ControlPlaneID()); !found.Plane.Running {
 		return found
 	}
@@ -47,4 +49,25 @@ func (s *Care) examine(ctx context.Context, site ports.Site, of shoot.Shoot) (fo
 		found.Webhooks, found.WebhooksErr = s.Clusters.Webhooks(ctx, found.Plane.Access)
 	}
 	return found
+}
+
+func (s *Care) askExtensions(ctx context.Context, site ports.Site, of shoot.Shoot) (found shoot.ExtensionFindings, err error) {
+	if found.Catalog, err = s.Catalogs.Catalog(ctx, of.Seed); err != nil {
+		return found, err
+	}
+	if found.Objects, err = site.ShootObjects.Objects(ctx, of.Status.TechnicalID); err != nil {
+		return found, err
+	}
+	found.Heartbeats = map[string]time.Time{}
+	for _, o := range found.Objects {
+		namespace := found.HeartbeatNamespace(o)
+		if _, known := found.Heartbeats[namespace]; known || namespace == "" || len(o.Reports) == 0 {
+			continue
+		}
+		if found.Heartbeats[namespace], err = site.ExtensionObjects.Heartbeat(ctx, namespace); err != nil {
+			return found, err
+		}
+	}
+	found.Managed, err = site.Managed.In(ctx, of.Status.TechnicalID)
+	return found, err
 }

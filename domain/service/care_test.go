@@ -25,7 +25,7 @@ func (s *shootStory) check() []string {
 	return found
 }
 
-var healthy = []string{"healthy", "True HealthzRequestSucceeded", "True ControlPlaneRunning", "True NoProblematicWebhooks", "True NoProblematicWebhooks"}
+var healthy = []string{"healthy", "True HealthzRequestSucceeded", "True ControlPlaneRunning", "True SystemComponentsRunning", "True NoProblematicWebhooks", "True NoProblematicWebhooks"}
 
 func TestCARE1_AHealthyShootIsReportedSoOnlyAfterACheck(t *testing.T) {
 	s := runningShoot(t)
@@ -37,9 +37,9 @@ func TestCARE1_AHealthyShootIsReportedSoOnlyAfterACheck(t *testing.T) {
 
 func TestEachFailureHasItsReason(t *testing.T) {
 	for component, want := range map[shoot.Component][]string{
-		shoot.Etcd:              {"unhealthy", "False HealthzRequestError", "False EtcdUnhealthy", "True NoProblematicWebhooks", "True NoProblematicWebhooks"},
-		shoot.APIServer:         {"unhealthy", "False HealthzRequestFailed", "False DeploymentUnhealthy", "False ConstraintNotChecked", "False ConstraintNotChecked"},
-		shoot.ControllerManager: {"unhealthy", "True HealthzRequestSucceeded", "False DeploymentUnhealthy", "True NoProblematicWebhooks", "True NoProblematicWebhooks"},
+		shoot.Etcd:              {"unhealthy", "False HealthzRequestError", "False EtcdUnhealthy", "True SystemComponentsRunning", "True NoProblematicWebhooks", "True NoProblematicWebhooks"},
+		shoot.APIServer:         {"unhealthy", "False HealthzRequestFailed", "False DeploymentUnhealthy", "Unknown ConditionCheckError", "False ConstraintNotChecked", "False ConstraintNotChecked"},
+		shoot.ControllerManager: {"unhealthy", "True HealthzRequestSucceeded", "False DeploymentUnhealthy", "True SystemComponentsRunning", "True NoProblematicWebhooks", "True NoProblematicWebhooks"},
 	} {
 		s := runningShoot(t)
 		s.site.HoldBack(component, "it exited")
@@ -50,14 +50,14 @@ func TestEachFailureHasItsReason(t *testing.T) {
 
 func TestCARE2_AThresholdDelaysFalse(t *testing.T) {
 	s := runningShoot(t)
-	s.care.Thresholds = shoot.Thresholds{shoot.APIServerAvailable: time.Minute, shoot.ControlPlaneHealthy: time.Minute}
+	s.care.Policy.Thresholds = shoot.Thresholds{shoot.APIServerAvailable: time.Minute, shoot.ControlPlaneHealthy: time.Minute}
 	s.Advance(10 * time.Minute)
 	require.Equal(t, healthy, s.check())
 
 	s.site.HoldBack(shoot.APIServer, "it exited")
-	assert.Equal(t, []string{"progressing", "Progressing HealthzRequestFailed"}, s.check()[:2])
+	assert.Equal(t, []string{"unknown", "Progressing HealthzRequestFailed"}, s.check()[:2])
 	s.Advance(time.Minute)
-	assert.Equal(t, []string{"progressing", "Progressing HealthzRequestFailed"}, s.check()[:2])
+	assert.Equal(t, []string{"unknown", "Progressing HealthzRequestFailed"}, s.check()[:2])
 	s.Advance(time.Second)
 	assert.Equal(t, []string{"unhealthy", "False HealthzRequestFailed"}, s.check()[:2])
 
@@ -71,7 +71,7 @@ func TestCARE3_AHibernatedShootIsNotChecked(t *testing.T) {
 	s.edit(func(stored *fake.Shoot) { stored.Hibernation.Enabled = true })
 	s.settle()
 
-	assert.Equal(t, []string{"healthy", "True ConditionNotChecked", "True ConditionNotChecked", "True ConstraintNotChecked", "True ConstraintNotChecked"}, s.check())
+	assert.Equal(t, []string{"healthy", "True ConditionNotChecked", "True ConditionNotChecked", "True ConditionNotChecked", "True ConstraintNotChecked", "True ConstraintNotChecked"}, s.check())
 	assert.Equal(t, "Shoot cluster has been hibernated.", s.Shoot(demo).Health.Conditions[0].Message)
 }
 
@@ -99,7 +99,7 @@ func TestWhichWebhooksAreProblematic(t *testing.T) {
 		s := runningShoot(t)
 		s.site.SetWebhooks(webhook)
 
-		assert.Equal(t, problematic, s.check()[3] == "False ProblematicWebhooks", "%+v", webhook)
+		assert.Equal(t, problematic, s.check()[4] == "False ProblematicWebhooks", "%+v", webhook)
 		assert.Equal(t, problematic, s.Shoot(demo).Health.Constraints[1].Code == "ERR_PROBLEMATIC_WEBHOOK")
 	}
 }

@@ -23,13 +23,13 @@ type requiredStory struct {
 	*fake.Garden
 	t       *testing.T
 	site    *fake.Site
-	service *service.Required
+	service *service.Installations
 }
 
 func newRequiredStory(t *testing.T, on seed.Name, resources ...extension.Resource) requiredStory {
 	g := fake.NewGarden()
-	s := requiredStory{g, t, g.Serve("local"), &service.Required{Installations: g.Installations(), Sites: g, Events: g, Clock: g}}
-	g.PutInstallation(fake.Installation{Installation: extension.Installation{Meta: meta(object.Key{Name: "ext"}), Seed: on}, Registration: "reg"})
+	s := requiredStory{g, t, g.Serve("local"), &service.Installations{Installations: g.Installations(), Sites: g, Events: g, Clock: g}}
+	g.PutInstallation(extension.Installation{Meta: meta(object.Key{Name: "ext"}), Seed: on, Registration: "reg"})
 	s.register(resources...)
 	return s
 }
@@ -40,8 +40,8 @@ func (s requiredStory) register(resources ...extension.Resource) {
 
 func (s requiredStory) settle() object.Condition {
 	s.t.Helper()
-	settle(s.t, s.Garden, s.service.Reconcile, object.Key{Name: "ext"})
-	return s.Required("ext")
+	settle(s.t, s.Garden, s.service.Require, object.Key{Name: "ext"})
+	return s.Installation("ext").Condition(extension.Required)
 }
 
 func objectOf(resource extension.Resource) fake.ExtensionObject {

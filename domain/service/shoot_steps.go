@@ -3,11 +3,16 @@ package service
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"time"
 
 	"github.com/espalier-project/espalier/domain/shoot"
 	"github.com/espalier-project/espalier/ports"
 )
+
+// Nothing watches the inside of a Shoot.
+const recheckCleaning = 2 * time.Second
 
 // steps runs the flow of one Shoot's open attempt. Each step looks, acts and
 // returns; none waits, and none leaves anything for another but in the world.
@@ -16,16 +21,18 @@ type steps struct {
 	site     ports.Site
 	cas      ports.ShootCAs
 	clusters ports.ShootClusters
+	clock    ports.Clock
+	apply    func(context.Context, shoot.Change) error
 }
 
 // run fails only if the pass itself was void. A step's failure is an outcome.
 func (s steps) run(ctx context.Context) (shoot.Pass, error) {
-	outcomes := shoot.Outcomes{}
-	for _, step := range shoot.Flow(s.facts.Shoot) {
+	outcomes := s.facts.Attempt.Outcomes()
+	for _, step := range shoot.Flow(s.facts) {
 		if !outcomes.Permit(step) {
 			continue
 		}
-		outcome := s.ensure(ctx, step.Name)
+		outcome := s.ensure(ctx, step)
 		if outcome.Err != nil && !isFailure(outcome.Err) {
 			return shoot.Pass{}, outcome.Err
 		}
@@ -35,69 +42,139 @@ func (s steps) run(ctx context.Context) (shoot.Pass, error) {
 	return shoot.Pass{Outcomes: outcomes, Plane: plane}, err
 }
 
-func (s steps) ensure(ctx context.Context, step shoot.StepName) shoot.Outcome {
-	stored := s.facts.Shoot
-	switch step {
+func (s steps) ensure(ctx context.Context, step shoot.Step) shoot.Outcome {
+	stored, id := s.facts.Shoot, s.facts.Shoot.Status.TechnicalID
+	switch step.Name {
+	case shoot.DescribeCluster:
+		return shoot.Outcome{Err: s.site.ShootObjects.RefreshCluster(ctx, stored)}
+	case shoot.AwaitExtensions:
+		return s.facts.CheckExtensions()
 	case shoot.CreateNamespace:
-		ready, err := s.site.Cluster.EnsureNamespace(ctx, stored, s.facts.Seed)
+		ready, err := s.site.Cluster.EnsureNamespace(ctx, stored, s.facts.Catalog)
 		return until(ready, "an earlier namespace of this name is still being deleted", err)
-	case shoot.DeployControlPlane:
-		return shoot.Outcome{Err: s.deploy(ctx)}
-	case shoot.PublishCAs:
-		return s.withAccess(ctx, func(ctx context.Context, a shoot.Access) error { return s.cas.Publish(ctx, stored.Meta, a) })
-	case shoot.AwaitEtcd:
-		return s.await(ctx, shoot.Etcd)
-	case shoot.AwaitAPIServer:
-		return s.await(ctx, shoot.APIServer)
-	case shoot.AwaitControllerManager:
-		return s.await(ctx, shoot.ControllerManager)
-	case shoot.AwaitStop:
-		plane, err := s.observe(ctx)
-		return until(!plane.Running, "it is stopping", err)
-	case shoot.GrantAccess:
-		return s.withAccess(ctx, s.clusters.GrantAccess)
+	case shoot.ShareSecrets:
+		return shoot.Outcome{Err: s.site.ShootObjects.ShareSecrets(ctx, stored, stored.Orders(s.facts.Catalog))}
 	case shoot.WithdrawCAs:
 		return shoot.Outcome{Err: s.cas.Withdraw(ctx, stored.Meta)}
-	case shoot.RemoveControlPlane:
-		return s.remove(ctx)
 	case shoot.DeleteNamespace:
-		gone, err := s.site.Cluster.DeleteNamespace(ctx, stored.Status.TechnicalID)
+		gone, err := s.site.Cluster.DeleteNamespace(ctx, id)
 		return until(gone, "it is not gone yet", err)
+	case shoot.RemoveCluster:
+		return shoot.Outcome{Err: s.site.ShootObjects.RemoveCluster(ctx, id)}
 	}
-	return shoot.Outcome{Err: fmt.Errorf("step %q has no implementation", step)}
-}
-
-func (s steps) deploy(ctx context.Context) error {
-	spec, err := s.facts.Shoot.ControlPlaneSpec()
-	if err != nil {
-		return err
-	}
-	return s.site.ControlPlanes.Ensure(ctx, spec)
-}
-
-func (s steps) await(ctx context.Context, component shoot.Component) shoot.Outcome {
 	plane, err := s.observe(ctx)
+	if err != nil {
+		return shoot.Outcome{Err: err}
+	}
+	return s.ensureWith(ctx, step, plane)
+}
+
+// ensureWith has the steps that depend on how the control plane is.
+func (s steps) ensureWith(ctx context.Context, step shoot.Step, plane shoot.ControlPlane) shoot.Outcome {
+	stored, planes := s.facts.Shoot, s.site.ControlPlanes
+	switch step.Name {
+	case shoot.PrepareControlPlane: // Asleep, it has its address and CAs, and runs nothing yet.
+		if plane.Exists {
+			return shoot.Outcome{}
+		}
+		return shoot.Outcome{Err: planes.Ensure(ctx, stored.ControlPlaneSpec(true))}
+	case shoot.PublishCAs:
+		return shoot.Outcome{Err: s.cas.Publish(ctx, stored.Meta, plane.Access)}
+	case shoot.DeployControlPlane:
+		return shoot.Outcome{Err: planes.Ensure(ctx, stored.ControlPlaneSpec(false))}
+	case shoot.AwaitEtcd:
+		return s.await(plane, shoot.Etcd)
+	case shoot.AwaitAPIServer:
+		return s.await(plane, shoot.APIServer)
+	case shoot.AwaitControllerManager:
+		return s.await(plane, shoot.ControllerManager)
+	case shoot.GrantAccess:
+		return shoot.Outcome{Err: s.grantAccess(ctx, plane.Access)}
+	case shoot.StopControlPlane:
+		return s.afterwards(ctx, planes.Ensure(ctx, stored.ControlPlaneSpec(true)), func(p shoot.ControlPlane) bool { return !p.Running })
+	case shoot.WakeControlPlane:
+		return s.wake(ctx, plane)
+	case shoot.CleanCluster:
+		return s.clean(ctx, plane)
+	case shoot.RemoveControlPlane:
+		return s.afterwards(ctx, planes.Remove(ctx, stored.ControlPlaneID()), func(p shoot.ControlPlane) bool { return !p.Exists })
+	}
+	return s.deliver(ctx, step.AimedAt(plane.Access.URL))
+}
+
+// deliver carries out a step that is about extension objects.
+func (s steps) deliver(ctx context.Context, step shoot.Step) shoot.Outcome {
+	var differing []string
+	for _, order := range step.Orders {
+		if order.Task == "" || !order.Find(s.facts.Objects).Exists() {
+			continue
+		}
+		differs, err := s.site.ShootObjects.Differs(ctx, s.facts.Shoot, order)
+		if err != nil {
+			return shoot.Outcome{Err: err}
+		} else if differs {
+			differing = append(differing, order.Name)
+		}
+	}
+	changes, outcome := step.Deliver(s.facts, differing, s.clock.Now())
+	for _, change := range changes {
+		if err := s.apply(ctx, change); err != nil {
+			return shoot.Outcome{Err: err}
+		}
+	}
+	return outcome
+}
+
+func (s steps) await(plane shoot.ControlPlane, component shoot.Component) shoot.Outcome {
 	health := plane.Components[component]
 	if component != shoot.Etcd && plane.KubernetesVersion != s.facts.Shoot.KubernetesVersion {
-		return until(false, cmp.Or(health.Problem, "the upgrade passes through "+plane.KubernetesVersion), err)
+		return until(false, cmp.Or(health.Problem, "the upgrade passes through "+plane.KubernetesVersion), nil)
 	}
-	return until(health.Ready, cmp.Or(health.Problem, "it is starting"), err)
+	return until(health.Ready, cmp.Or(health.Problem, "it is starting"), nil)
 }
 
-func (s steps) withAccess(ctx context.Context, act func(context.Context, shoot.Access) error) shoot.Outcome {
-	plane, err := s.observe(ctx)
-	if err != nil {
-		return shoot.Outcome{Err: err}
+func (s steps) grantAccess(ctx context.Context, access shoot.Access) error {
+	if err := s.clusters.GrantAccess(ctx, access); err != nil {
+		return err
 	}
-	return shoot.Outcome{Err: act(ctx, plane.Access)}
+	return s.site.ShootObjects.ShareAccess(ctx, s.facts.Shoot.Status.TechnicalID, access)
 }
 
-func (s steps) remove(ctx context.Context) shoot.Outcome {
-	if err := s.site.ControlPlanes.Remove(ctx, s.facts.Shoot.ControlPlaneID()); err != nil {
-		return shoot.Outcome{Err: err}
+// afterwards waits for the control plane to stop, unless asking for that has failed.
+func (s steps) afterwards(ctx context.Context, err error, stopped func(shoot.ControlPlane) bool) shoot.Outcome {
+	plane, observeErr := s.observe(ctx)
+	return until(stopped(plane), "it is stopping", cmp.Or(err, observeErr))
+}
+
+// wake fails with a code that allows a forced deletion, which needs no API server.
+func (s steps) wake(ctx context.Context, plane shoot.ControlPlane) shoot.Outcome {
+	if !plane.Exists || !s.facts.NeedsAPIServer() {
+		return shoot.Outcome{}
 	}
-	plane, err := s.observe(ctx)
-	return until(!plane.Exists, "it is stopping", err)
+	if !plane.Running {
+		err := s.site.ControlPlanes.Ensure(ctx, s.facts.Shoot.ControlPlaneSpec(false))
+		if errors.Is(err, shoot.ErrNoRoom) {
+			return shoot.Outcome{WaitingFor: fmt.Sprintf("%v: %s", err, plane.NoRoom), Code: shoot.CleanupFailed}
+		}
+		var observeErr error
+		if plane, observeErr = s.observe(ctx); cmp.Or(err, observeErr) != nil {
+			return shoot.Outcome{Err: cmp.Or(err, observeErr)}
+		}
+	}
+	if health := plane.Components[shoot.APIServer]; !health.Ready {
+		return shoot.Outcome{WaitingFor: cmp.Or(health.Problem, "it is starting"), Code: shoot.CleanupFailed}
+	}
+	return shoot.Outcome{Err: shoot.AsCleanupFailure(s.grantAccess(ctx, plane.Access))}
+}
+
+func (s steps) clean(ctx context.Context, plane shoot.ControlPlane) shoot.Outcome {
+	if !plane.Exists || !s.facts.NeedsAPIServer() {
+		return shoot.Outcome{}
+	}
+	left, err := s.clusters.Clean(ctx, plane.Access)
+	outcome := until(left == "", left+" is not gone yet", shoot.AsCleanupFailure(err))
+	outcome.Code, outcome.Poll = shoot.CleanupFailed, recheckCleaning
+	return outcome
 }
 
 func (s steps) observe(ctx context.Context) (shoot.ControlPlane, error) {

@@ -45,7 +45,10 @@ func (s *Shoots) Reconcile(ctx context.Context, key object.Key) (time.Duration, 
 		return 0, err
 	}
 	if d.Verdict.Reason == shoot.UnderWay {
-		pass, err := steps{facts: facts, site: site, cas: s.CAs, clusters: s.Clusters}.run(ctx)
+		if facts.Objects, err = site.ShootObjects.Objects(ctx, facts.Shoot.Status.TechnicalID); err != nil {
+			return 0, err
+		}
+		pass, err := steps{facts: facts, site: site, cas: s.CAs, clusters: s.Clusters, clock: s.Clock, apply: s.applyOn(site)}.run(ctx)
 		if err != nil {
 			return 0, err
 		}
@@ -84,6 +87,12 @@ func (s *Shoots) applyOn(site ports.Site) func(context.Context, shoot.Change) er
 			return site.Attempts.Save(ctx, c.Shoot, c.Attempt)
 		case shoot.ForgetAttempt:
 			return site.Attempts.Forget(ctx, c.Shoot)
+		case shoot.RefreshCluster:
+			return site.ShootObjects.RefreshCluster(ctx, c.Shoot)
+		case shoot.Trigger:
+			return site.ShootObjects.Trigger(ctx, c)
+		case shoot.Withdraw:
+			return site.ShootObjects.Withdraw(ctx, c)
 		default:
 			return s.Shoots.Apply(ctx, change)
 		}

@@ -52,7 +52,7 @@ func (s *shootStory) restart(version string) {
 	self := object.Operator{ID: fmt.Sprint("process-", s.starts), Name: "host", Version: version}
 	s.seeds = &service.Seeds{Seeds: s.Seeds(), Sites: s, Events: s, Clock: s, Self: self, Period: 2 * time.Second}
 	s.scheduler = &service.Scheduler{Shoots: s.Shoots(), Events: s, Clock: s}
-	s.care = &service.Care{Shoots: s.Shoots(), Sites: s, Clusters: s.site, Events: s, Clock: s, Period: time.Minute}
+	s.care = &service.Care{Shoots: s.Shoots(), Catalogs: s, Sites: s, Clusters: s.site, Events: s, Clock: s, Period: time.Minute}
 	s.shoots = &service.Shoots{
 		Shoots: s.Shoots(), CAs: s.ShootCAs(), Sites: s, Clusters: s.site, Events: s, Clock: s,
 		Policy: shoot.Policy{Self: self, Started: s.Now(), SyncPeriod: time.Hour, RetryDuration: 12 * time.Hour},
@@ -223,7 +223,7 @@ func TestSH5_AStepThatNeverFinishesIsRetriedWithBackoffAndThenFails(t *testing.T
 	s.PutShoot(newShoot(demo))
 	require.Equal(t, "Create Processing", s.settle())
 	assert.Equal(t, "Waiting for kube-apiserver: it exited: bad flag", s.status().Operation.Description)
-	assert.Equal(t, 57, s.status().Operation.Progress)
+	assert.Equal(t, 47, s.status().Operation.Progress)
 
 	for _, backoff := range []time.Duration{5 * time.Second, 10 * time.Second, 20 * time.Second} {
 		s.Advance(s.again())
@@ -254,16 +254,6 @@ func TestAConfigurationProblemParksTheShootUntilItIsEdited(t *testing.T) {
 	s.edit(func(stored *fake.Shoot) { stored.KubernetesVersion = "1.37.2" })
 	assert.Equal(t, "Create Succeeded", s.settle())
 	assert.Empty(t, s.status().Errors)
-}
-
-func TestAShootWithWorkersIsNeverReportedAsRunning(t *testing.T) {
-	s := newShootStory(t)
-	withWorkers := newShoot(demo)
-	withWorkers.HasWorkers = true
-	s.PutShoot(withWorkers)
-
-	assert.Equal(t, "Create Failed", s.settle())
-	assert.Contains(t, s.status().Operation.Description, "only workerless")
 }
 
 func TestAnUnmetPreconditionIsAnErrorThatIsWrittenOnce(t *testing.T) {

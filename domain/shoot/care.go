@@ -11,8 +11,11 @@ import (
 
 // The conditions and constraints that care owns.
 const (
-	APIServerAvailable  object.ConditionType = "APIServerAvailable"
-	ControlPlaneHealthy object.ConditionType = "ControlPlaneHealthy"
+	APIServerAvailable             object.ConditionType = "APIServerAvailable"
+	ControlPlaneHealthy            object.ConditionType = "ControlPlaneHealthy"
+	SystemComponentsHealthy        object.ConditionType = "SystemComponentsHealthy"
+	EveryNodeReady                 object.ConditionType = "EveryNodeReady"
+	ObservabilityComponentsHealthy object.ConditionType = "ObservabilityComponentsHealthy"
 
 	HibernationPossible               object.ConditionType = "HibernationPossible"
 	MaintenancePreconditionsSatisfied object.ConditionType = "MaintenancePreconditionsSatisfied"
@@ -20,7 +23,7 @@ const (
 )
 
 var (
-	careConditions      = []object.ConditionType{APIServerAvailable, ControlPlaneHealthy}
+	careConditions      = []object.ConditionType{APIServerAvailable, ControlPlaneHealthy, SystemComponentsHealthy}
 	standingConstraints = []object.ConditionType{HibernationPossible, MaintenancePreconditionsSatisfied}
 )
 
@@ -30,20 +33,30 @@ const Checked object.Reason = "Checked"
 // Thresholds say for how long a failing check of each condition counts as Progressing.
 type Thresholds map[object.ConditionType]time.Duration
 
+// CarePolicy is the operator's say in care.
+type CarePolicy struct {
+	Thresholds Thresholds
+	// HeartbeatThreshold is how old an extension's heartbeat may be for its reports to count. Zero means any age.
+	HeartbeatThreshold time.Duration
+}
+
 // Care turns what was found into the Shoot's conditions, constraints and status label.
-func Care(s Shoot, found Findings, thresholds Thresholds, now time.Time) Decision {
-	conditions, constraints := found.conditions(), found.constraints(now)
+func Care(s Shoot, found Findings, policy CarePolicy, now time.Time) Decision {
+	conditions, constraints := found.conditions(s, policy, now), found.constraints(now)
 	if s.Hibernation.Enabled || s.Status.Hibernated {
 		const asleep = "Shoot cluster has been hibernated."
 		conditions = uniform(careConditions, object.True, "ConditionNotChecked", asleep)
 		constraints = uniform(standingConstraints, object.True, "ConstraintNotChecked", asleep)
 	}
 	for i, c := range conditions {
-		if c.Status == object.False && s.withinThreshold(c, thresholds[c.Type], now) {
+		if c.Status == object.False && s.withinThreshold(c, policy.Thresholds[c.Type], now) {
 			conditions[i].Status = object.Progressing
 		}
 	}
-	health := Health{Conditions: s.settle(s.Health.Conditions, conditions, now), Constraints: s.settle(s.Health.Constraints, constraints, now)}
+	kept := slices.DeleteFunc(slices.Clone(s.Health.Conditions), func(c object.Condition) bool {
+		return (c.Type == EveryNodeReady || c.Type == ObservabilityComponentsHealthy) && object.Find(conditions, c.Type).Type == ""
+	})
+	health := Health{Conditions: s.settle(kept, conditions, now), Constraints: s.settle(s.Health.Constraints, constraints, now)}
 	d := object.Because[Change](Checked, "The Shoot's health is up to date.")
 	if !slices.Equal(health.Conditions, s.Health.Conditions) || !slices.Equal(health.Constraints, s.Health.Constraints) {
 		d.Changes = []Change{SetHealth{Shoot: s, Health: health}}
@@ -56,7 +69,7 @@ func Care(s Shoot, found Findings, thresholds Thresholds, now time.Time) Decisio
 func uniform(types []object.ConditionType, status object.ConditionStatus, reason object.Reason, message string) []object.Condition {
 	var all []object.Condition
 	for _, t := range types {
-		all = append(all, object.Condition{Type: t, Status: status, Reason: reason, Message: message})
+		all = append(all, t.Is(status, reason, message))
 	}
 	return all
 }
@@ -72,7 +85,7 @@ func (s Shoot) withinThreshold(failed object.Condition, threshold time.Duration,
 	case was.Status == object.False:
 		return justSucceeded || was.Reason != failed.Reason
 	}
-	return was.Status == object.True
+	return was.Status == object.True || was.Status == "" && !slices.Contains(careConditions, failed.Type) // Those are absent while all is well.
 }
 
 // settle puts the results among the stored conditions, which may have foreign ones.
@@ -82,19 +95,9 @@ func (s Shoot) settle(stored, results []object.Condition, now time.Time) []objec
 		if result.Status == object.False && underWay {
 			result.Status = object.Progressing
 		}
-		stored = with(stored, result, now)
+		stored = object.With(stored, result, now)
 	}
 	return stored
-}
-
-func with(conditions []object.Condition, next object.Condition, now time.Time) []object.Condition {
-	conditions = slices.Clone(conditions)
-	next, _ = object.Find(conditions, next.Type).Become(next, now)
-	if i := slices.IndexFunc(conditions, func(c object.Condition) bool { return c.Type == next.Type }); i >= 0 {
-		conditions[i] = next
-		return conditions
-	}
-	return append(conditions, next)
 }
 
 // inDoubt is the health after an operation: what was true before it says nothing until care has looked again.
@@ -104,7 +107,7 @@ func (h Health) inDoubt(now time.Time) Health {
 			c := object.Find(stored, t)
 			if c.Status != object.False {
 				c.Type, c.Status, c.Reason, c.Message = t, object.Progressing, cmp.Or(c.Reason, "ConditionInitialized"), "An operation has just finished; the next health check will tell."
-				stored = with(stored, c, now)
+				stored = object.With(stored, c, now)
 			}
 		}
 		return stored

@@ -54,11 +54,37 @@ type (
 		Shoot             object.Meta
 		KubernetesVersion string
 		Retry             bool
+		Tasks             []Task
 	}
 	// NoteMaintenance writes status.lastMaintenance.
 	NoteMaintenance struct {
 		Shoot  object.Meta
 		Result Operation
+	}
+	// SetTasks writes the tasks that are left.
+	SetTasks struct {
+		Shoot object.Meta
+		Tasks []Task
+	}
+	// SetNodeRange writes spec.networking.nodes.
+	SetNodeRange struct {
+		Shoot object.Meta
+		CIDR  string
+	}
+	// RefreshCluster brings the Cluster object on the Seed up to date, unless it is.
+	RefreshCluster struct{ Shoot Shoot }
+	// Trigger writes an extension object, and asks its extension to act on it.
+	Trigger struct {
+		Shoot Shoot
+		Order Order
+		// Seen is the object as the rule saw it.
+		Seen    object.Meta
+		Request Request
+	}
+	// Withdraw confirms an extension object's deletion, and deletes it.
+	Withdraw struct {
+		Object  ExtensionObject
+		Request Request
 	}
 	// SaveAttempt stores the Shoot's attempt on its Seed.
 	SaveAttempt struct {
@@ -79,6 +105,11 @@ func (SetHibernation) isChange()  {}
 func (NoteAlarm) isChange()       {}
 func (Update) isChange()          {}
 func (NoteMaintenance) isChange() {}
+func (SetTasks) isChange()        {}
+func (SetNodeRange) isChange()    {}
+func (RefreshCluster) isChange()  {}
+func (Trigger) isChange()         {}
+func (Withdraw) isChange()        {}
 func (SaveAttempt) isChange()     {}
 func (ForgetAttempt) isChange()   {}
 

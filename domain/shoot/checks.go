@@ -3,6 +3,7 @@ package shoot
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/espalier-project/espalier/domain/object"
@@ -25,6 +26,9 @@ type Findings struct {
 	Probe       Probe
 	Webhooks    []Webhook
 	WebhooksErr error
+	// Extensions is valid unless ExtensionsErr is set.
+	Extensions    ExtensionFindings
+	ExtensionsErr error
 }
 
 // Probe is the result of asking an API server for /healthz. The zero value
@@ -53,11 +57,27 @@ func (w Webhook) problematic() bool {
 	return w.OnCritical && (w.FailsClosed || w.Timeout > criticalWebhookTimeout) || w.OnLeases && w.Timeout > leaseWebhookTimeout
 }
 
-func (f Findings) conditions() []object.Condition {
+// conditions has EveryNodeReady and ObservabilityComponentsHealthy only while an
+// extension reports trouble: Espalier itself knows of no such parts.
+func (f Findings) conditions(s Shoot, policy CarePolicy, now time.Time) []object.Condition {
 	if f.PlaneErr != nil {
 		return uniform(careConditions, object.Unknown, "ConditionCheckError", f.PlaneErr.Error())
 	}
-	return []object.Condition{f.Probe.condition(), f.Plane.condition()}
+	if f.ExtensionsErr != nil {
+		return append([]object.Condition{f.Probe.condition()}, uniform(careConditions[1:], object.Unknown, "ConditionCheckError", f.ExtensionsErr.Error())...)
+	}
+	reported := func(t object.ConditionType) object.Condition {
+		return f.Extensions.reported(t, policy.HeartbeatThreshold, now)
+	}
+	system := cmp.Or(reported(SystemComponentsHealthy), f.Extensions.systemComponents(now))
+	if !f.Probe.Answered() {
+		system = SystemComponentsHealthy.Is(object.Unknown, "ConditionCheckError", "The API server does not answer.")
+	}
+	conditions := []object.Condition{f.Probe.condition(), cmp.Or(reported(ControlPlaneHealthy), f.Plane.condition()), system, reported(ObservabilityComponentsHealthy)}
+	if s.HasWorkers() {
+		conditions = append(conditions, reported(EveryNodeReady))
+	}
+	return slices.DeleteFunc(conditions, func(c object.Condition) bool { return c.Type == "" })
 }
 
 func (p Probe) condition() object.Condition {
@@ -81,7 +101,7 @@ func (p ControlPlane) condition() object.Condition {
 		c.Reason, c.Message = "EtcdMissing", "The Shoot has no running control plane."
 		return c
 	}
-	for _, component := range []Component{Etcd, APIServer, ControllerManager} {
+	for _, component := range Components() {
 		if health := p.Components[component]; !health.Ready {
 			c.Reason, c.Message = "DeploymentUnhealthy", fmt.Sprintf("%s is not ready: %s", component, cmp.Or(health.Problem, "it is starting"))
 			if component == Etcd {

@@ -17,6 +17,12 @@ const (
 	ControllerManager Component = "kube-controller-manager"
 )
 
+// Components returns them in that order.
+func Components() []Component { return []Component{Etcd, APIServer, ControllerManager} }
+
+// DefaultServiceRange is that of a Shoot that chooses none.
+const DefaultServiceRange = "10.96.0.0/16"
+
 // ControlPlaneID says whose control plane is meant. The UID keeps a new Shoot
 // from inheriting the cluster of an earlier one with the same name.
 type ControlPlaneID struct {
@@ -98,14 +104,10 @@ func (s Shoot) ControlPlaneID() ControlPlaneID {
 	return ControlPlaneID{Name: s.Status.TechnicalID, Shoot: s.Key, UID: s.UID}
 }
 
-// ControlPlaneSpec returns the control plane that the Shoot wants, or the
-// reason why Espalier cannot provide what it asks for.
-func (s Shoot) ControlPlaneSpec() (ControlPlaneSpec, error) {
-	if s.HasWorkers {
-		return ControlPlaneSpec{}, Misconfigured("Espalier runs only workerless Shoots: create one without spec.provider.workers")
-	}
+// ControlPlaneSpec returns the control plane that the Shoot wants, awake or not.
+func (s Shoot) ControlPlaneSpec(hibernated bool) ControlPlaneSpec {
 	return ControlPlaneSpec{
 		ID: s.ControlPlaneID(), KubernetesVersion: s.KubernetesVersion, Settings: s.Settings,
-		Hibernated: s.Hibernation.Enabled, Established: s.nextType() == Reconcile,
-	}, nil
+		Hibernated: hibernated, Established: s.nextType() != Create,
+	}
 }

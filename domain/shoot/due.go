@@ -19,11 +19,11 @@ func rest(f Facts, policy Policy, now time.Time) (Decision, bool) {
 	case f.Seed.EmergencyStop:
 		return skip(s, "The Seed is annotated to stop all reconciliations.", now), true
 	case s.Ignored && policy.respects(s):
-		return skip(s, "The Shoot is annotated to be ignored.", now), true
+		return refreshing(skip(s, "The Shoot is annotated to be ignored.", now), s), true
 	case !s.observedBy(policy.Self):
 		return d, false
 	case op.State == Failed && !slices.ContainsFunc(s.Status.Errors, StepError.rateLimited):
-		return object.Because[Change](Parked, op.Description), true
+		return refreshing(object.Because[Change](Parked, op.Description), s), true
 	case op.State == Failed:
 		earliest := op.Updated.Add(rateLimitPause)
 		d = object.Because[Change](BackingOff, op.Description)
@@ -31,11 +31,20 @@ func rest(f Facts, policy Policy, now time.Time) (Decision, bool) {
 	case op.State == Succeeded:
 		d = object.Because[Change](UpToDate, op.Description)
 		d.Again = policy.untilNextSync(s, now)
+	case op.State == Error && len(s.Status.Errors) == 1 && s.Status.Errors[0].Step == AwaitExtensions && f.CheckExtensions().done():
 	case op.State == Error && len(s.Status.Errors) > 0:
 		d = object.Because[Change](BackingOff, op.Description)
 		d.Again = op.Updated.Add(f.Attempt.backoff()).Sub(now)
 	}
 	return d, d.Again > 0
+}
+
+// refreshing keeps the Cluster current, which is how extensions learn to pause.
+func refreshing(d Decision, s Shoot) Decision {
+	if s.Status.UID != "" {
+		d.Changes = append(d.Changes, RefreshCluster{Shoot: s})
+	}
+	return d
 }
 
 func skip(s Shoot, why string, now time.Time) Decision {

@@ -14,13 +14,14 @@ type ErrorCode string
 const (
 	ConfigurationProblem ErrorCode = "ERR_CONFIGURATION_PROBLEM"
 	ProblematicWebhook   ErrorCode = "ERR_PROBLEMATIC_WEBHOOK"
+	CleanupFailed        ErrorCode = "ERR_CLEANUP_CLUSTER_RESOURCES"
 	RateLimitsExceeded   ErrorCode = "ERR_INFRA_RATE_LIMITS_EXCEEDED"
 )
 
 // AllowsForce reports whether a deletion that has failed with the code may be forced.
 func (c ErrorCode) AllowsForce() bool {
 	return slices.Contains([]ErrorCode{
-		ConfigurationProblem, "ERR_INFRA_UNAUTHENTICATED", "ERR_INFRA_UNAUTHORIZED", "ERR_INFRA_DEPENDENCIES", "ERR_CLEANUP_CLUSTER_RESOURCES",
+		ConfigurationProblem, "ERR_INFRA_UNAUTHENTICATED", "ERR_INFRA_UNAUTHORIZED", "ERR_INFRA_DEPENDENCIES", CleanupFailed,
 	}, c)
 }
 
@@ -38,6 +39,15 @@ type CodedError struct {
 }
 
 func (e *CodedError) Error() string { return e.Message }
+
+// and joins two errors, of which the first may be nil.
+func (e *CodedError) and(other *CodedError) *CodedError {
+	if e == nil {
+		return other
+	}
+	codes := slices.Compact(slices.Sorted(slices.Values(slices.Concat(e.Codes, other.Codes))))
+	return &CodedError{Codes: codes, Message: e.Message + "; " + other.Message}
+}
 
 // Misconfigured returns an error with the code ConfigurationProblem.
 func Misconfigured(format string, args ...any) error {
@@ -63,3 +73,11 @@ func stepError(step StepName, err error, now time.Time) StepError {
 func (e StepError) needsPerson() bool { return slices.ContainsFunc(e.Codes, ErrorCode.needsPerson) }
 
 func (e StepError) rateLimited() bool { return slices.Contains(e.Codes, RateLimitsExceeded) }
+
+// AsCleanupFailure adds the code CleanupFailed to an error, unless that is nil.
+func AsCleanupFailure(err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("%w: %w", &CodedError{Codes: []ErrorCode{CleanupFailed}, Message: "the cluster cannot be cleaned"}, err)
+}

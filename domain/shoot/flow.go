@@ -1,197 +1,224 @@
 package shoot
 
 import (
-	"errors"
-	"fmt"
+	"cmp"
 	"slices"
 	"strings"
 	"time"
 
-	"github.com/espalier-project/espalier/domain/object"
+	"github.com/espalier-project/espalier/domain/extension"
 )
 
 // StepName is what users read about a step in descriptions and errors.
 type StepName string
 
-// The steps of the flows.
+// The steps that Espalier carries out itself.
 const (
+	DescribeCluster        StepName = "Describing the cluster to extensions"
+	AwaitExtensions        StepName = "Waiting for the extensions to be installed"
 	CreateNamespace        StepName = "Creating the namespace on the Seed"
-	DeployControlPlane     StepName = "Deploying the control plane"
+	ShareSecrets           StepName = "Copying credentials and resources to the Seed"
+	PrepareControlPlane    StepName = "Preparing the control plane"
 	PublishCAs             StepName = "Publishing the certificate authorities"
+	DeployControlPlane     StepName = "Deploying the control plane"
 	AwaitEtcd              StepName = "Waiting for etcd"
 	AwaitAPIServer         StepName = "Waiting for kube-apiserver"
 	AwaitControllerManager StepName = "Waiting for kube-controller-manager"
-	AwaitStop              StepName = "Stopping the control plane"
-	GrantAccess            StepName = "Granting access to admins and viewers"
+	GrantAccess            StepName = "Granting access to admins, viewers and extensions"
+	StopControlPlane       StepName = "Stopping the control plane"
 
+	WakeControlPlane   StepName = "Waking the control plane for the extensions"
+	CleanCluster       StepName = "Cleaning the cluster"
 	WithdrawCAs        StepName = "Withdrawing the certificate authorities"
 	RemoveControlPlane StepName = "Removing the control plane"
 	DeleteNamespace    StepName = "Deleting the namespace on the Seed"
+	RemoveCluster      StepName = "Removing the Cluster object"
 )
 
-// Step is one row of a flow. Every pass runs each step whose needs are met, so
-// running one twice must do no harm.
+// The steps that extensions carry out.
+const (
+	DeployInfrastructure  StepName = "Reconciling the Infrastructure"
+	DeployDNSRecords      StepName = "Reconciling the DNSRecords"
+	DeployEarlyExtensions StepName = "Reconciling the Extensions before kube-apiserver"
+	DeployProvider        StepName = "Reconciling the ControlPlane"
+	DeployRuntimes        StepName = "Reconciling the ContainerRuntimes"
+	DeployExtensions      StepName = "Reconciling the Extensions"
+	DeployNetwork         StepName = "Reconciling the Network"
+	DeploySystems         StepName = "Reconciling the OperatingSystemConfigs"
+	DeployWorker          StepName = "Reconciling the Worker"
+	DeployLateExtensions  StepName = "Reconciling the Extensions after the Worker"
+	PruneExtensions       StepName = "Deleting unwanted Extensions"
+	PrunePools            StepName = "Deleting unwanted OperatingSystemConfigs and ContainerRuntimes"
+
+	DeleteNetwork        StepName = "Deleting the Network"
+	DeleteRuntimes       StepName = "Deleting the ContainerRuntimes"
+	DeleteWorker         StepName = "Deleting the Worker"
+	DeleteSystems        StepName = "Deleting the OperatingSystemConfigs"
+	DeleteExtensions     StepName = "Deleting the Extensions"
+	DeleteProvider       StepName = "Deleting the ControlPlane"
+	DeleteInfrastructure StepName = "Deleting the Infrastructure"
+	DeleteLateExtensions StepName = "Deleting the Extensions after kube-apiserver"
+	DeleteExternalRecord StepName = "Deleting the external DNSRecord"
+	DeleteDNSRecords     StepName = "Deleting the DNSRecords"
+	DeleteEverything     StepName = "Deleting all extension objects by force"
+)
+
+// Step is one row of a flow. It runs in each pass from when its needs are met
+// until it is done, and a new attempt starts from the top, so running one twice
+// must do no harm.
 type Step struct {
 	Name  StepName
 	Needs []StepName
+	// Repeats is true for a step that runs in every pass, done or not.
+	Repeats bool
+
+	// Orders are the extension objects that it reconciles, and Tasks those that are then done.
+	Orders []Order
+	Tasks  []Task
+	// Removes selects the extension objects that it deletes. If Detached, it does not wait for them.
+	Removes  func(ExtensionObject) bool
+	Detached bool
 }
 
-// An attempt whose steps are still waiting after this long has failed.
-const attemptTimeout = 5 * time.Minute
-
-// Errors count as lasting, and can make an operation Failed, only from this attempt on.
-const lastingFrom = 3
+func after(steps ...StepName) []StepName { return steps }
 
 // Flow returns the steps of the Shoot's operation, each after those that it needs.
-func Flow(s Shoot) []Step {
-	if s.Terminating {
-		return []Step{
-			{Name: WithdrawCAs},
-			{Name: RemoveControlPlane},
-			{Name: DeleteNamespace, Needs: []StepName{RemoveControlPlane}},
-		}
+func Flow(f Facts) []Step {
+	steps := []Step{{Name: DescribeCluster, Repeats: true}}
+	switch s, orders := f.Shoot, orders(f.Shoot.Orders(f.Catalog)); {
+	case s.Terminating && s.Forced:
+		return append(steps, forcedDeletion()...)
+	case s.Terminating:
+		return append(steps, deletion(f.Catalog)...)
+	case s.Hibernation.Enabled:
+		return slices.Concat(steps, orders.groundwork(), orders.furnishing(DeployInfrastructure, true), orders.fallingAsleep())
+	default:
+		return slices.Concat(steps, orders.groundwork(), orders.startUp(), orders.furnishing(GrantAccess, false))
 	}
-	deploy := []Step{
-		{Name: CreateNamespace},
-		{Name: DeployControlPlane, Needs: []StepName{CreateNamespace}},
-		{Name: PublishCAs, Needs: []StepName{DeployControlPlane}},
-	}
-	if s.Hibernation.Enabled {
-		return append(deploy, Step{Name: AwaitStop, Needs: []StepName{DeployControlPlane}})
-	}
-	return append(deploy,
-		Step{Name: AwaitEtcd, Needs: []StepName{DeployControlPlane}},
-		Step{Name: AwaitAPIServer, Needs: []StepName{AwaitEtcd}},
-		Step{Name: AwaitControllerManager, Needs: []StepName{AwaitAPIServer}},
-		Step{Name: GrantAccess, Needs: []StepName{AwaitAPIServer}},
-	)
 }
 
-// Outcome is how a step ended in one pass. The zero value is success.
-type Outcome struct {
-	// WaitingFor says what the step cannot finish without.
-	WaitingFor string
-	Err        error
+type orders []Order
+
+func (all orders) of(kind extension.Kind) []Order {
+	return slices.DeleteFunc(slices.Clone(all), func(o Order) bool { return o.Kind != kind })
 }
 
-func (o Outcome) done() bool { return o.WaitingFor == "" && o.Err == nil }
-
-// Outcomes are those of the steps that ran in one pass.
-type Outcomes map[StepName]Outcome
-
-// Permit reports whether every need of the step is met.
-func (o Outcomes) Permit(step Step) bool {
-	return !slices.ContainsFunc(step.Needs, func(need StepName) bool { return !o.done(need) })
+func (all orders) at(moment extension.Moment) []Order {
+	return slices.DeleteFunc(slices.Clone(all), func(o Order) bool { return o.Moment != moment })
 }
 
-func (o Outcomes) done(step StepName) bool {
-	outcome, ran := o[step]
-	return ran && outcome.done()
+func (all orders) unwanted(kinds ...extension.Kind) func(ExtensionObject) bool {
+	return func(o ExtensionObject) bool {
+		return slices.Contains(kinds, o.Kind) && !slices.ContainsFunc(all, func(order Order) bool { return order.Kind == o.Kind && order.Name == o.Key.Name })
+	}
 }
 
-// Pass is the result of running a flow once.
-type Pass struct {
-	Outcomes Outcomes
-	// Plane is the control plane as the pass left it.
-	Plane ControlPlane
+func every(kinds ...extension.Kind) func(ExtensionObject) bool { return orders(nil).unwanted(kinds...) }
+
+func (all orders) groundwork() []Step {
+	return []Step{
+		{Name: AwaitExtensions, Needs: after(DescribeCluster)},
+		{Name: CreateNamespace, Needs: after(AwaitExtensions)},
+		{Name: ShareSecrets, Needs: after(CreateNamespace)},
+		{Name: PrepareControlPlane, Needs: after(CreateNamespace)},
+		{Name: PublishCAs, Needs: after(PrepareControlPlane)},
+		{Name: DeployInfrastructure, Needs: after(ShareSecrets, PrepareControlPlane), Orders: all.of(extension.Infrastructure), Tasks: []Task{InfrastructureTask}},
+	}
 }
 
-// Conclude turns a pass over an open attempt into status, events and the time
-// of the next pass. Errors end the attempt only once no other step can progress.
-func Conclude(f Facts, pass Pass, policy Policy, now time.Time) Decision {
-	s := f.Shoot
-	if errors.Is(pass.Outcomes[DeployControlPlane].Err, ErrNoRoom) { // Another Shoot has taken the last place.
-		d := awaitRoom(s, pass.Plane.NoRoom, now)
-		d.Again = object.AtOnce
-		return d
+func (all orders) startUp() []Step {
+	return []Step{
+		{Name: DeployDNSRecords, Needs: after(ShareSecrets, PrepareControlPlane), Orders: all.of(extension.DNSRecord), Tasks: DNSTasks()},
+		{Name: DeployEarlyExtensions, Needs: after(DeployInfrastructure), Orders: all.at(extension.BeforeAPIServer)},
+		{Name: DeployControlPlane, Needs: after(DeployEarlyExtensions)},
+		{Name: AwaitEtcd, Needs: after(DeployControlPlane)},
+		{Name: AwaitAPIServer, Needs: after(AwaitEtcd)},
+		{Name: AwaitControllerManager, Needs: after(AwaitAPIServer)},
+		{Name: GrantAccess, Needs: after(AwaitAPIServer)},
 	}
-	flow := Flow(s)
-	left := f.Attempt.Started.Add(attemptTimeout).Sub(now)
-	var done int
-	var waiting []string
-	var failures []StepError
-	for _, step := range flow {
-		switch outcome, ran := pass.Outcomes[step.Name]; {
-		case !ran:
-		case outcome.done():
-			done++
-		case outcome.Err != nil:
-			failures = append(failures, stepError(step.Name, outcome.Err, now))
-		case left <= 0:
-			failures = append(failures, stepError(step.Name, fmt.Errorf("timed out after %v: %s", attemptTimeout, outcome.WaitingFor), now))
-		default:
-			waiting = append(waiting, fmt.Sprintf("%s: %s", step.Name, outcome.WaitingFor))
-		}
-	}
-
-	status := s.Status
-	status.Operation.Progress, status.Operation.Updated = 100*done/len(flow), now
-	status.Errors = slices.DeleteFunc(slices.Clone(status.Errors), func(e StepError) bool { return pass.Outcomes.done(e.Step) })
-	if pass.Plane.Exists {
-		status.URL, status.Issuer = pass.Plane.Access.URL, pass.Plane.Access.Issuer
-	}
-	switch {
-	case len(waiting) > 0:
-		status.Operation.Description = strings.Join(waiting, "; ")
-		return keepWaiting(s, status, left)
-	case len(failures) > 0:
-		status.Errors = failures
-		return fail(f, status, policy, now)
-	}
-	return succeed(s, status, policy, now)
 }
 
-func keepWaiting(s Shoot, status Status, left time.Duration) Decision {
-	d := object.Because[Change](UnderWay, status.Operation.Description)
-	d.Again = left
-	old := s.Status
-	if !status.Operation.sameAs(old.Operation) || len(status.Errors) != len(old.Errors) || status.URL != old.URL {
-		d.Changes = []Change{SetStatus{Shoot: s, Status: status}}
+// An extension may be unable to clean up in a cluster that sleeps, so asleep leaves that for the waking.
+func (all orders) furnishing(begin StepName, asleep bool) []Step {
+	return []Step{
+		{Name: DeployProvider, Needs: after(begin), Orders: all.of(extension.ControlPlane)},
+		{Name: DeployRuntimes, Needs: after(begin), Orders: all.of(extension.ContainerRuntime)},
+		{Name: DeployExtensions, Needs: after(begin), Orders: all.at(extension.AfterAPIServer)},
+		{Name: PruneExtensions, Needs: after(begin), Removes: all.unwanted(extension.Extension), Detached: asleep},
+		{Name: DeployNetwork, Needs: after(DeployProvider, DeployExtensions), Orders: all.of(extension.Network)},
+		{Name: DeploySystems, Needs: after(DeployProvider, DeployExtensions), Orders: all.of(extension.OperatingSystemConfig)},
+		{Name: DeployWorker, Needs: after(DeploySystems), Orders: all.of(extension.Worker)},
+		{Name: DeployLateExtensions, Needs: after(DeployWorker), Orders: all.at(extension.AfterWorker)},
+		{Name: PrunePools, Needs: after(DeployWorker), Removes: all.unwanted(extension.OperatingSystemConfig, extension.ContainerRuntime), Detached: asleep},
 	}
-	return d
 }
 
-func fail(f Facts, status Status, policy Policy, now time.Time) Decision {
-	s := f.Shoot
-	var descriptions []string
-	for _, e := range status.Errors {
-		descriptions = append(descriptions, e.Description)
+func (all orders) fallingAsleep() []Step {
+	return []Step{
+		{Name: StopControlPlane, Needs: after(DeployRuntimes, DeployNetwork, DeployLateExtensions)},
+		{Name: DeployEarlyExtensions, Needs: after(StopControlPlane), Orders: all.at(extension.BeforeAPIServer)},
+		{Name: DeleteDNSRecords, Needs: after(StopControlPlane), Removes: every(extension.DNSRecord)},
 	}
-	message := strings.Join(descriptions, "; ") + "."
-	var d Decision
-	if slices.ContainsFunc(status.Errors, StepError.needsPerson) || lasting(f, status.Errors) && now.Sub(status.RetryCycleStart) > policy.RetryDuration {
-		d = object.Because[Change](Parked, message)
-		d.Again = object.AtOnce // The next pass knows whether a timer applies.
-		status.Operation.State, status.RetryCycleStart = Failed, time.Time{}
-	} else {
-		d = object.Because[Change](BackingOff, message+" Operation will be retried.")
-		status.Operation.State, d.Again = Error, f.Attempt.backoff()
-	}
-	status.Operation.Description = d.Verdict.Message
-	d.Changes = []Change{SetStatus{Shoot: s, Status: status}}
-	d.Events = []object.Event{object.Warning(object.Shoot, s.Meta, wordsFor(status.Operation.Type).failed, message)}
-	return d
 }
 
-// lasting tells an error that stays from one that passes. An old cycle alone
-// does not: Espalier may have been down for most of it.
-func lasting(f Facts, failures []StepError) bool {
-	return f.Attempt.Number >= lastingFrom && slices.ContainsFunc(failures, func(e StepError) bool {
-		return slices.ContainsFunc(f.Shoot.Status.Errors, func(earlier StepError) bool { return earlier.Step == e.Step })
-	})
+func extensionsDeleted(moment extension.Moment, c extension.Catalog) func(ExtensionObject) bool {
+	return func(o ExtensionObject) bool {
+		return o.Kind == extension.Extension && cmp.Or(c.Traits(o.Resource).Delete, extension.BeforeAPIServer) == moment
+	}
 }
 
-func succeed(s Shoot, status Status, policy Policy, now time.Time) Decision {
-	words := wordsFor(status.Operation.Type)
-	status.Operation.State, status.Operation.Description = Succeeded, words.success
-	status.Errors, status.RetryCycleStart, status.Hibernated = nil, time.Time{}, s.Hibernation.Enabled
-	d := object.Because[Change](UpToDate, words.success)
-	d.Changes = []Change{SetStatus{Shoot: s, Status: status, Health: new(s.Health.inDoubt(now))}, ForgetAttempt{Shoot: s.Meta}}
-	d.Events = []object.Event{object.Normal(object.Shoot, s.Meta, words.succeeded, words.success)}
-	if s.Status = status; s.Terminating {
-		d.Again = object.AtOnce
-	} else {
-		d.Again = policy.untilNextSync(s, now)
+func deletion(c extension.Catalog) []Step {
+	external := func(o ExtensionObject) bool {
+		return o.Kind == extension.DNSRecord && strings.HasSuffix(o.Key.Name, "-"+string(External))
 	}
-	return d
+	return []Step{
+		{Name: ShareSecrets, Needs: after(DescribeCluster)},
+		{Name: WakeControlPlane, Needs: after(DescribeCluster)},
+		{Name: CleanCluster, Needs: after(ShareSecrets, WakeControlPlane)},
+		{Name: DeleteNetwork, Needs: after(CleanCluster), Removes: every(extension.Network)},
+		{Name: DeleteRuntimes, Needs: after(CleanCluster), Removes: every(extension.ContainerRuntime)},
+		{Name: DeleteWorker, Needs: after(CleanCluster), Removes: every(extension.Worker)},
+		{Name: DeleteSystems, Needs: after(DeleteWorker), Removes: every(extension.OperatingSystemConfig)},
+		{Name: DeleteExtensions, Needs: after(DeleteSystems), Removes: extensionsDeleted(extension.BeforeAPIServer, c)},
+		{Name: DeleteProvider, Needs: after(DeleteNetwork, DeleteRuntimes, DeleteExtensions), Removes: every(extension.ControlPlane)},
+		{Name: DeleteInfrastructure, Needs: after(DeleteProvider), Removes: every(extension.Infrastructure)},
+		{Name: WithdrawCAs, Needs: after(DeleteProvider)},
+		{Name: RemoveControlPlane, Needs: after(DeleteProvider)},
+		{Name: DeleteLateExtensions, Needs: after(RemoveControlPlane), Removes: every(extension.Extension)},
+		{Name: DeleteExternalRecord, Needs: after(RemoveControlPlane), Removes: external},
+		{Name: DeleteDNSRecords, Needs: after(DeleteInfrastructure, DeleteLateExtensions, DeleteExternalRecord), Removes: every(extension.DNSRecord)},
+		{Name: DeleteNamespace, Needs: after(DeleteDNSRecords)},
+		{Name: RemoveCluster, Needs: after(DeleteNamespace, WithdrawCAs)},
+	}
+}
+
+func forcedDeletion() []Step {
+	return []Step{
+		{Name: DeleteEverything, Needs: after(DescribeCluster), Removes: every(extension.ShootKinds()...)},
+		{Name: WithdrawCAs, Needs: after(DeleteEverything)},
+		{Name: RemoveControlPlane, Needs: after(DeleteEverything)},
+		{Name: DeleteNamespace, Needs: after(RemoveControlPlane)},
+		{Name: RemoveCluster, Needs: after(DeleteNamespace, WithdrawCAs)},
+	}
+}
+
+// NeedsAPIServer reports whether a deletion has objects whose extensions may have to reach the cluster.
+func (f Facts) NeedsAPIServer() bool {
+	inCluster := every(extension.Network, extension.ContainerRuntime, extension.Worker, extension.OperatingSystemConfig, extension.ControlPlane)
+	return slices.ContainsFunc(f.Objects, inCluster) || slices.ContainsFunc(f.Objects, extensionsDeleted(extension.BeforeAPIServer, f.Catalog))
+}
+
+// An extension that is being installed has this long before the attempt fails.
+const installationTimeout = time.Minute
+
+// CheckExtensions is the outcome of the step AwaitExtensions.
+func (f Facts) CheckExtensions() Outcome {
+	if err := f.Shoot.checkDomain(f.Seed.DNS); err != nil {
+		return Outcome{Err: err}
+	}
+	var reasons []string
+	for _, need := range f.needs(func(r extension.Resource) bool { return f.Unready(r) != "" }) {
+		reasons = append(reasons, strings.TrimSuffix(f.Unready(need), "."))
+	}
+	return Outcome{WaitingFor: strings.Join(reasons, "; "), Timeout: installationTimeout}
 }

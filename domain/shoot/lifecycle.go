@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/espalier-project/espalier/domain/extension"
 	"github.com/espalier-project/espalier/domain/object"
-	"github.com/espalier-project/espalier/domain/seed"
 )
 
 // The reasons of a Shoot's verdicts.
@@ -53,13 +53,15 @@ type Facts struct {
 	Project string
 	// MissingProfile names the Shoot's CloudProfile if that does not exist.
 	MissingProfile string
-	Seed           seed.Seed
+	extension.Catalog
 	// GardenIdentity matters only until the Shoot has its own.
 	GardenIdentity string
 	// Attempt is stored on the Seed, and absent once an operation has ended for good.
 	Attempt Attempt
 	// NoRoom is that of the Shoot's ControlPlane.
 	NoRoom string
+	// Objects are the extension objects in its namespace on the Seed. Only the steps read them.
+	Objects []ExtensionObject
 }
 
 // Attempt is one try at an operation. It spans many passes, and timeouts and
@@ -69,6 +71,14 @@ type Attempt struct {
 	Started    time.Time
 	// Number counts the tries at this generation, from 1.
 	Number int
+	// Done are the steps that need not run again, and Advanced is when the last one joined them.
+	Done     []StepName
+	Advanced time.Time
+}
+
+// id tells the attempt from every other of its Shoot.
+func (a Attempt) id() string {
+	return fmt.Sprintf("%d-%d-%d", a.Generation, a.Number, a.Started.UnixNano())
 }
 
 func (a Attempt) backoff() time.Duration {
@@ -168,7 +178,7 @@ func start(f Facts, self object.Operator, now time.Time) Decision {
 	if !s.Terminating {
 		status = identify(status, f)
 	}
-	d := proceed(Starting, words.begin, SaveAttempt{Shoot: s.Meta, Attempt: attempt}, SetStatus{Shoot: s, Status: status})
+	d := proceed(Starting, words.begin, SaveAttempt{Shoot: s.Meta, Attempt: attempt}, SetStatus{Shoot: s, Status: status, Health: new(f.disclosed(now))})
 	d.Events = []object.Event{object.Normal(object.Shoot, s.Meta, words.began, words.begin)}
 	return d
 }

@@ -58,7 +58,7 @@ func Schedule(p Placement, now time.Time) Decision {
 
 func misfit(s Shoot, candidate seed.Seed) string {
 	switch {
-	case candidate.Provider != s.Provider:
+	case candidate.Provider != s.Provider && !candidate.Simulates(s.Provider):
 		return fmt.Sprintf("its provider is %q", candidate.Provider)
 	case candidate.Terminating:
 		return "it is being deleted"

@@ -21,13 +21,22 @@ type Shoot struct {
 	OwnScheduler      bool
 	Provider          string
 	KubernetesVersion string
-	HasWorkers        bool
-	Settings          Settings
-	Hibernation       Hibernation
-	Maintenance       Maintenance
+	// Network is the type of its networking, and NodeRange the CIDR of its nodes, if known.
+	Network, NodeRange string
+	Pools              []Pool
+	// Extensions has the types that it lists: true if enabled, false if disabled.
+	Extensions map[string]bool
+	// Domain has a provider only if the Shoot brings its own.
+	Domain      seed.Domain
+	Settings    Settings
+	Hibernation Hibernation
+	Maintenance Maintenance
 	// Ignored and SyncPeriod come from annotations, which count only where the Policy respects them.
 	Ignored    bool
 	SyncPeriod time.Duration
+	Tasks      []Task
+	// Forced is true if its deletion is to skip all cleaning up.
+	Forced bool
 
 	Status Status
 	Health Health
@@ -53,8 +62,9 @@ type Status struct {
 	ClusterIdentity string
 	RetryCycleStart time.Time
 	Hibernated      bool
-	// URL and Issuer are the advertised addresses "external" and "service-account-issuer".
-	URL, Issuer string
+	Networks        Networks
+	// These are the advertised addresses "external", "internal" and "service-account-issuer".
+	URL, InternalURL, Issuer string
 }
 
 // OperationType says what an operation is for.

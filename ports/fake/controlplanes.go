@@ -11,6 +11,7 @@ import (
 
 	"github.com/espalier-project/espalier/domain/object"
 	"github.com/espalier-project/espalier/domain/shoot"
+	"github.com/espalier-project/espalier/ports"
 )
 
 // ControlPlanes implements ports.ControlPlanes, and ports.ShootClusters for the
@@ -29,6 +30,7 @@ type ControlPlanes struct {
 type controlPlane struct {
 	spec    shoot.ControlPlaneSpec
 	granted bool
+	cluster *Cluster
 }
 
 // NewControlPlanes returns a host without control planes.
@@ -107,7 +109,7 @@ func (c *ControlPlanes) Ensure(_ context.Context, spec shoot.ControlPlaneSpec) e
 	case !spec.Hibernated && c.noRoom(spec.ID) != "":
 		return shoot.ErrNoRoom
 	case absent:
-		c.planes[spec.ID] = &controlPlane{}
+		c.planes[spec.ID] = &controlPlane{cluster: newCluster()}
 		c.creations++
 	}
 	c.planes[spec.ID].spec = spec
@@ -144,7 +146,7 @@ func (c *ControlPlanes) Observe(_ context.Context, id shoot.ControlPlaneID) (sho
 		observed.NoRoom = c.noRoom(id)
 		return observed, nil
 	}
-	for _, component := range []shoot.Component{shoot.Etcd, shoot.APIServer, shoot.ControllerManager} {
+	for _, component := range shoot.Components() {
 		observed.Components[component] = shoot.Readiness{Ready: c.problems[component] == "", Problem: c.problems[component]}
 	}
 	return observed, nil
@@ -223,4 +225,23 @@ func (c *ControlPlanes) GrantAccess(_ context.Context, access shoot.Access) erro
 		plane.granted = true
 	}
 	return err
+}
+
+// Clean implements ports.ShootClusters. Nothing is ever left.
+func (c *ControlPlanes) Clean(_ context.Context, access shoot.Access) (string, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	_, err := c.reach(access)
+	return "", err
+}
+
+// Target implements ports.ShootClusters.
+func (c *ControlPlanes) Target(access shoot.Access) (ports.Target, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	plane, err := c.reach(access)
+	if err != nil {
+		return nil, err
+	}
+	return plane.cluster, nil
 }

@@ -16,6 +16,7 @@ import (
 
 	"github.com/espalier-project/espalier/domain/binding"
 	"github.com/espalier-project/espalier/domain/extension"
+	"github.com/espalier-project/espalier/domain/managed"
 	"github.com/espalier-project/espalier/domain/object"
 	"github.com/espalier-project/espalier/domain/project"
 	"github.com/espalier-project/espalier/domain/seed"
@@ -57,8 +58,10 @@ type state struct {
 	seeds         table[seed.Seed]
 	leases        table[time.Time]
 	registrations table[extension.Registration]
-	installations table[Installation]
+	deployments   table[Deployment]
+	installations table[extension.Installation]
 	extensions    map[extensionKey]ExtensionObject
+	managed       map[managedKey]managed.Facts
 }
 
 type table[T any] = map[object.Key]T
@@ -69,6 +72,7 @@ func (s state) clone() state {
 		bindings: copyOf(s.bindings), targets: copyOf(s.targets), shoots: copyOf(s.shoots), cas: copyOf(s.cas),
 		seeds: copyOf(s.seeds), leases: copyOf(s.leases), registrations: copyOf(s.registrations), installations: copyOf(s.installations),
 		extensions: copyOf(s.extensions), quotas: copyOf(s.quotas), backups: copyOf(s.backups),
+		deployments: copyOf(s.deployments), managed: copyOf(s.managed),
 	}
 }
 
@@ -264,10 +268,8 @@ func (g *Garden) Delete(ref object.Ref) {
 		delete(g.live.backups, key)
 	case object.ResourceQuota:
 		delete(g.live.quotas, key)
-	case object.Seed:
-		delete(g.live.seeds, key)
-	case object.ControllerInstallation:
-		delete(g.live.installations, key)
+	case object.Seed, object.ControllerRegistration, object.ControllerDeployment, object.ControllerInstallation:
+		_ = g.live.editMeta(ref, func(m *object.Meta) error { *m = g.terminate(*m); return nil })
 	default:
 		t := g.live.targets[ref]
 		t.Meta = g.terminate(t.Meta)

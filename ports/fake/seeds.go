@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/espalier-project/espalier/domain/extension"
-	"github.com/espalier-project/espalier/domain/object"
 	"github.com/espalier-project/espalier/domain/seed"
 	"github.com/espalier-project/espalier/ports"
 )
@@ -51,56 +49,5 @@ func (g seeds) Apply(_ context.Context, change seed.Change) error {
 			return nil
 		}
 		return fmt.Errorf("unknown change %T", change)
-	})
-}
-
-// Installation is a ControllerInstallation with the name of its registration.
-type Installation struct {
-	extension.Installation
-	Registration string
-}
-
-// PutRegistration sets the resources of a ControllerRegistration.
-func (g *Garden) PutRegistration(r extension.Registration) {
-	defer g.lock()()
-	r.Meta = g.put(g.live.registrations[r.Key].Meta, r.Key)
-	g.live.registrations[r.Key] = r
-}
-
-// PutInstallation sets the Seed and registration of a ControllerInstallation.
-func (g *Garden) PutInstallation(i Installation) {
-	defer g.lock()()
-	stored := g.live.installations[i.Key]
-	i.Meta, i.Required = g.put(stored.Meta, i.Key), stored.Required
-	g.live.installations[i.Key] = i
-}
-
-// Required returns an installation's condition as it is now.
-func (g *Garden) Required(installation string) object.Condition {
-	defer g.lock()()
-	return g.live.installations[named(installation)].Required
-}
-
-// Installations returns the port.
-func (g *Garden) Installations() ports.Installations { return installations{g} }
-
-type installations struct{ *Garden }
-
-func (g installations) Facts(_ context.Context, name string, fresh ports.Freshness) (extension.Facts, error) {
-	defer g.lock()()
-	s := g.view(fresh)
-	stored := s.installations[named(name)]
-	return extension.Facts{Installation: stored.Installation, Registration: s.registrations[named(stored.Registration)]}, nil
-}
-
-func (g installations) Apply(_ context.Context, c extension.SetRequired) error {
-	return g.write(func() error {
-		stored := g.live.installations[c.Installation.Key]
-		if err := unchanged(stored.Meta, c.Installation); err != nil {
-			return err
-		}
-		stored.Meta, stored.Required = g.touch(stored.Meta), c.Condition
-		g.live.installations[stored.Key] = stored
-		return nil
 	})
 }

@@ -100,7 +100,7 @@ func (g shoots) Facts(_ context.Context, key object.Key, fresh ports.Freshness) 
 	if !stored.Exists() {
 		return shoot.Facts{}, nil
 	}
-	facts := shoot.Facts{Shoot: stored.Shoot, Project: s.projectOf(key.Namespace).Key.Name, Seed: s.seeds[named(string(stored.Seed))], GardenIdentity: Identity}
+	facts := shoot.Facts{Shoot: stored.Shoot, Project: s.projectOf(key.Namespace).Key.Name, Catalog: s.catalog(stored.Seed), GardenIdentity: Identity}
 	if stored.MissingProfile != "" {
 		facts.MissingProfile = fmt.Sprintf("CloudProfile %q", stored.MissingProfile)
 	}
@@ -145,11 +145,15 @@ func (g shoots) Apply(_ context.Context, change shoot.Change) error {
 			return g.edit(c.Shoot, func(s *Shoot) error { s.Hibernation.Settled = c.At; return nil })
 		case shoot.Update:
 			return g.editAsSeen(c.Shoot, func(s *Shoot) {
-				s.KubernetesVersion, s.Maintenance.Requested = c.KubernetesVersion, false
+				s.KubernetesVersion, s.Maintenance.Requested, s.Tasks = c.KubernetesVersion, false, c.Tasks
 				s.nudge(c.Retry)
 			})
 		case shoot.NoteMaintenance:
 			return g.edit(c.Shoot, func(s *Shoot) error { s.Maintenance.Last = c.Result.Updated; return nil })
+		case shoot.SetTasks:
+			return g.editAsSeen(c.Shoot, func(s *Shoot) { s.Tasks = c.Tasks })
+		case shoot.SetNodeRange:
+			return g.editAsSeen(c.Shoot, func(s *Shoot) { s.NodeRange = c.CIDR; s.Generation++ })
 		case shoot.Bind:
 			return g.editAsSeen(c.Shoot, func(s *Shoot) { s.Seed = c.Seed; s.Generation++ })
 		}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/espalier-project/espalier/domain/extension"
 	"github.com/espalier-project/espalier/domain/object"
@@ -11,6 +12,8 @@ import (
 	"github.com/espalier-project/espalier/domain/shoot"
 	"github.com/espalier-project/espalier/ports"
 )
+
+const kubernetesVersion = "v1.37.0"
 
 // Site is the cluster behind a Seed, and the control planes that it hosts.
 type Site struct {
@@ -22,6 +25,13 @@ type Site struct {
 	unsynced    []extension.Kind
 	namespaces  map[shoot.TechnicalID]bool
 	attempts    map[object.UID]shoot.Attempt
+	described   map[shoot.TechnicalID]bool
+	heartbeats  map[string]time.Time
+	// releases has the namespaces of installed extensions.
+	releases map[string]bool
+	nodeless bool
+	// Cluster is where ManagedResources of class seed go.
+	Cluster *Cluster
 }
 
 // Serve makes a Seed one that the garden's ports.Sites serves, and returns its site.
@@ -30,7 +40,8 @@ func (g *Garden) Serve(name seed.Name) *Site {
 	if g.sites[name] == nil {
 		g.sites[name] = &Site{
 			garden: g, name: name, ControlPlanes: NewControlPlanes(),
-			namespaces: map[shoot.TechnicalID]bool{}, attempts: map[object.UID]shoot.Attempt{},
+			namespaces: map[shoot.TechnicalID]bool{}, attempts: map[object.UID]shoot.Attempt{}, described: map[shoot.TechnicalID]bool{},
+			heartbeats: map[string]time.Time{}, releases: map[string]bool{}, Cluster: newCluster(),
 		}
 	}
 	return g.sites[name]
@@ -49,7 +60,10 @@ func (g *Garden) Site(name seed.Name) (ports.Site, bool) {
 	if s == nil {
 		return ports.Site{}, false
 	}
-	return ports.Site{Cluster: seedCluster{s}, Attempts: attempts{s}, ExtensionObjects: extensionObjects{s}, ControlPlanes: s.ControlPlanes}, true
+	return ports.Site{
+		Cluster: seedCluster{s}, Attempts: attempts{s}, ExtensionObjects: extensionObjects{s}, ShootObjects: shootObjects{s},
+		Releases: releases{s}, Managed: managedResources{s}, ControlPlanes: s.ControlPlanes,
+	}, true
 }
 
 // SetUnreachable makes probes of the Seed fail; nil ends that.
@@ -68,10 +82,10 @@ type seedCluster struct{ site *Site }
 
 func (c seedCluster) Probe(context.Context) (seed.Cluster, error) {
 	defer c.site.garden.lock()()
-	return seed.Cluster{KubernetesVersion: "v1.37.0", Identity: Identity}, c.site.unreachable
+	return seed.Cluster{KubernetesVersion: kubernetesVersion, Identity: Identity}, c.site.unreachable
 }
 
-func (c seedCluster) EnsureNamespace(_ context.Context, of shoot.Shoot, _ seed.Seed) (bool, error) {
+func (c seedCluster) EnsureNamespace(_ context.Context, of shoot.Shoot, _ extension.Catalog) (bool, error) {
 	if c.site.HasNamespace(of.Status.TechnicalID) {
 		return true, nil
 	}
@@ -98,50 +112,4 @@ func (a attempts) Save(_ context.Context, of object.Meta, attempt shoot.Attempt)
 
 func (a attempts) Forget(_ context.Context, of object.Meta) error {
 	return a.site.garden.write(func() error { delete(a.site.attempts, of.UID); return nil })
-}
-
-// ExtensionObject is an object on a Seed that needs an extension.
-type ExtensionObject struct {
-	Key      object.Key
-	Resource extension.Resource
-	Class    string
-}
-
-type extensionKey struct {
-	seed seed.Name
-	kind extension.Kind
-	key  object.Key
-}
-
-// PutExtensionObject creates or retypes an extension object.
-func (s *Site) PutExtensionObject(o ExtensionObject) {
-	defer s.garden.lock()()
-	s.garden.live.extensions[extensionKey{s.name, o.Resource.Kind, o.Key}] = o
-}
-
-// DeleteExtensionObject removes an extension object.
-func (s *Site) DeleteExtensionObject(o ExtensionObject) {
-	defer s.garden.lock()()
-	delete(s.garden.live.extensions, extensionKey{s.name, o.Resource.Kind, o.Key})
-}
-
-// SetUnsynced names the kinds whose caches have not filled yet.
-func (s *Site) SetUnsynced(kinds ...extension.Kind) {
-	defer s.garden.lock()()
-	s.unsynced = kinds
-}
-
-type extensionObjects struct{ site *Site }
-
-func (e extensionObjects) Usage(_ context.Context, resource extension.Resource, fresh ports.Freshness) (extension.Usage, error) {
-	defer e.site.garden.lock()()
-	if !slices.Contains(extension.Kinds(), resource.Kind) || fresh == ports.Cached && slices.Contains(e.site.unsynced, resource.Kind) {
-		return extension.NotYetKnown, nil
-	}
-	for key, o := range e.site.garden.view(fresh).extensions {
-		if key.seed == e.site.name && o.Resource == resource && extension.CountsOnSeed(o.Class) {
-			return extension.InUse, nil
-		}
-	}
-	return extension.Unused, nil
 }

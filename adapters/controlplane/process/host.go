@@ -159,7 +159,7 @@ func (h *Host) launch(s store, r record, before *hosted) (err error) {
 	}
 	if !r.Hibernated {
 		p.log.Info("Starting a control plane", "kubernetes", r.KubernetesVersion)
-		p.start(controlplane.Components()...)
+		p.start(shoot.Components()...)
 	}
 	h.hosted[shoot.TechnicalID(p.settings.Name)] = &hosted{record: r, plane: p}
 	return nil

@@ -72,7 +72,7 @@ func (p *plane) awaitTurn(ctx context.Context, component shoot.Component) bool {
 	case <-ctx.Done():
 		return false
 	}
-	order := controlplane.Components()
+	order := shoot.Components()
 	i := slices.Index(order, component)
 	if i == 0 {
 		// The upkeep of the plane before may have put its own files back while it was stopping.

@@ -11,7 +11,6 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/util/retry"
 
-	"github.com/espalier-project/espalier/adapters/controlplane"
 	"github.com/espalier-project/espalier/domain/shoot"
 )
 
@@ -65,7 +64,7 @@ func (d *Directory) withPorts(r record) (record, error) {
 	for _, port := range ports {
 		reserved[port] = true
 	}
-	for _, component := range controlplane.Components() {
+	for _, component := range shoot.Components() {
 		if port := ports[component]; port != 0 && (component == shoot.APIServer || checkFree(port) == nil) {
 			continue
 		}

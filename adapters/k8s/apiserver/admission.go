@@ -74,6 +74,8 @@ func (a *admitter) Validate(ctx context.Context, attributes admission.Attributes
 		r.binding(ctx, o)
 	case *core.Shoot:
 		r.shoot(ctx, o, as[*core.Shoot](attributes.GetOldObject()))
+	case *core.ControllerRegistration:
+		r.registration(ctx, o, as[*core.ControllerRegistration](attributes.GetOldObject()))
 	}
 	return r.result(o)
 }

@@ -197,14 +197,16 @@ var controllerRegistrations = row[*core.ControllerRegistration]{
 	plural: "controllerregistrations", shortNames: []string{"ctrlreg"}, versions: inCore,
 	about: "A ControllerRegistration says which kinds and types of object an extension serves.",
 	columns: []column[*core.ControllerRegistration]{{name: "Resources", cell: func(r *core.ControllerRegistration) string {
-		return listCell(r.Spec.Resources, func(r core.ControllerResource) string { return r.Kind + "/" + r.Type })
+		return listCell(r.Spec.Resources, pairOf)
 	}}},
+	validate: validateRegistration,
 }
 
 var controllerDeployments = row[*core.ControllerDeployment]{
 	plural: "controllerdeployments", shortNames: []string{"ctrldeploy"},
 	versions: []schema.GroupVersion{gardenv1.SchemeGroupVersion, gardenv1beta1.SchemeGroupVersion},
 	about:    "A ControllerDeployment is the Helm chart that installs an extension.",
+	validate: validateDeployment,
 }
 
 var controllerInstallations = row[*core.ControllerInstallation]{
@@ -219,8 +221,9 @@ var controllerInstallations = row[*core.ControllerInstallation]{
 	columns: []column[*core.ControllerInstallation]{
 		{name: "Registration", cell: func(i *core.ControllerInstallation) string { return i.Spec.RegistrationRef.Name }},
 		{name: "Seed", cell: func(i *core.ControllerInstallation) string { return value(i.Spec.SeedRef).Name }},
-		installationColumn("Required"), installationColumn("Valid"), installationColumn("Installed"), installationColumn("Healthy"),
+		installationColumn("Required"), installationColumn("Valid"), installationColumn("Installed"), installationColumn("Healthy"), installationColumn("Progressing"),
 	},
+	validate: validateInstallation,
 }
 
 func installationColumn(condition core.ConditionType) column[*core.ControllerInstallation] {

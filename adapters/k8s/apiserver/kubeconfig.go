@@ -3,7 +3,6 @@ package apiserver
 import (
 	"context"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/gardener/gardener/pkg/apis/authentication"
@@ -88,8 +87,7 @@ func (k kubeconfigs) Create(ctx context.Context, name string, o runtime.Object, 
 }
 
 func (k kubeconfigs) issue(ctx context.Context, s *core.Shoot, validity time.Duration) (status authentication.KubeconfigRequestStatus, err error) {
-	external := slices.IndexFunc(s.Status.AdvertisedAddresses, func(a core.ShootAdvertisedAddress) bool { return a.Name == constants.AdvertisedAddressExternal })
-	if external < 0 {
+	if len(s.Status.AdvertisedAddresses) == 0 {
 		return status, noAccessYet(s)
 	}
 	clientCA, err := k.publishedCA(ctx, s, shootca.Client)
@@ -105,12 +103,12 @@ func (k kubeconfigs) issue(ctx context.Context, s *core.Shoot, validity time.Dur
 		return status, err
 	}
 	now := time.Now()
-	identity, err := clientCA.Issue(subject, now, validity)
+	identity, err := pki.Pair{Cert: clientCA[shootca.CertKey], Key: clientCA[shootca.PrivateKeyKey]}.Issue(subject, now, validity)
 	if err != nil {
 		return status, err
 	}
 	status.ExpirationTimestamp = metav1.NewTime(now.Add(validity))
-	status.Kubeconfig, err = pki.Kubeconfig(s.Namespace+"--"+s.Name+"-external", s.Status.AdvertisedAddresses[external].URL, clusterCA.Cert, identity.User())
+	status.Kubeconfig, err = pki.Kubeconfig(s.Namespace+"--"+s.Name+"-external", string(clusterCA[shootca.EndpointKey]), clusterCA[shootca.CertKey], identity.User())
 	return status, err
 }
 
@@ -128,14 +126,14 @@ func (k kubeconfigs) subject(ctx context.Context) (pki.Subject, error) {
 }
 
 // publishedCA ignores what an earlier Shoot of the same name has left.
-func (k kubeconfigs) publishedCA(ctx context.Context, s *core.Shoot, role string) (pki.Pair, error) {
+func (k kubeconfigs) publishedCA(ctx context.Context, s *core.Shoot, role string) (map[string][]byte, error) {
 	secret, err := get[*core.InternalSecret](ctx, k.stores, s.Namespace, shootca.Name(s.Name, role))
 	if apierrors.IsNotFound(err) || err == nil && !metav1.IsControlledBy(secret, s) {
-		return pki.Pair{}, noAccessYet(s)
+		return nil, noAccessYet(s)
 	} else if err != nil {
-		return pki.Pair{}, err
+		return nil, err
 	}
-	return pki.Pair{Cert: secret.Data[shootca.CertKey], Key: secret.Data[shootca.PrivateKeyKey]}, nil
+	return secret.Data, nil
 }
 
 func noAccessYet(s *core.Shoot) error {

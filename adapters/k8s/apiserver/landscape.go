@@ -62,7 +62,7 @@ func validateVersions(versions []core.ExpirableVersion, path *field.Path) field.
 func validateSeed(s, _ *core.Seed) field.ErrorList {
 	provider, defaults, at := specPath.Child("provider"), value(s.Spec.Networks.ShootDefaults), specPath.Child("networks", "shootDefaults")
 	return slices.Concat(
-		validateName(s.Name, validation.IsDNS1123Label, field.NewPath("metadata", "name")),
+		validateLabelName(s.Name),
 		validateName(s.Spec.Provider.Type, validation.IsValidLabelValue, provider.Child("type")),
 		required(s.Spec.Provider.Region, provider.Child("region")),
 		validateRanges(append(seedRanges(s), addressRange{at.Child("pods"), value(defaults.Pods)}, addressRange{at.Child("services"), value(defaults.Services)})),

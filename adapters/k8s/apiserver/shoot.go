@@ -16,11 +16,13 @@ import (
 
 	"github.com/espalier-project/espalier/adapters/k8s/internal/shootspec"
 	"github.com/espalier-project/espalier/domain/object"
+	"github.com/espalier-project/espalier/domain/shoot"
 )
 
 func prepareShoot(s, old *core.Shoot) {
 	labelSeed(s)
 	stampHibernation(s, value(old))
+	addTasks(s, old)
 	if old != nil && (takeOperation(s, old) || forced(s) && !forced(old)) {
 		s.Generation = old.Generation + 1
 	}
@@ -45,6 +47,23 @@ func takeOperation(s, old *core.Shoot) bool {
 		delete(s.Annotations, constants.GardenerOperation)
 	}
 	return true
+}
+
+// addTasks asks for the costly work that an ordinary reconciliation skips.
+func addTasks(s, old *core.Shoot) {
+	was := value(old).Spec
+	all := old == nil || hibernating(old) && !hibernating(s)
+	var due []shoot.Task
+	if all || !equality.Semantic.DeepEqual(s.Spec.Provider.InfrastructureConfig, was.Provider.InfrastructureConfig) ||
+		!equality.Semantic.DeepEqual(s.Spec.Provider.WorkersSettings, was.Provider.WorkersSettings) {
+		due = append(due, shoot.InfrastructureTask)
+	}
+	if all || !equality.Semantic.DeepEqual(s.Spec.DNS, was.DNS) {
+		due = append(due, shoot.DNSTasks()...)
+	}
+	if len(due) > 0 {
+		metav1.SetMetaDataAnnotation(&s.ObjectMeta, constants.ShootTasks, shootspec.WithTasks(s.Annotations[constants.ShootTasks], due...))
+	}
 }
 
 // stampHibernation lets schedules tell whether a person has decided after them.
@@ -82,12 +101,13 @@ func labelSeed(s *core.Shoot) {
 	}
 }
 
-// bindShoot is what a write to shoots/binding may change: the Seed, and the ranges that come with it.
+// bindShoot is what a write to shoots/binding may change: the Seed, and the ranges and the domain that come with it.
 func bindShoot(to, from apiObject) {
 	s, bound := to.(*core.Shoot), from.(*core.Shoot)
 	if value(s.Spec.SeedName) != value(bound.Spec.SeedName) {
 		s.Spec.SeedName = bound.Spec.SeedName
 		fillRanges(s, core.ShootNetworks{Pods: value(bound.Spec.Networking).Pods, Services: value(bound.Spec.Networking).Services})
+		fillDomain(s, value(bound.Spec.DNS).Domain)
 		s.Generation++
 		labelSeed(s)
 	}
@@ -99,6 +119,12 @@ func fillRanges(s *core.Shoot, defaults core.ShootNetworks) {
 		if len(s.Spec.Provider.Workers) > 0 {
 			networking.Pods = cmp.Or(networking.Pods, defaults.Pods)
 		}
+	}
+}
+
+func fillDomain(s *core.Shoot, domain *string) {
+	if domain != nil && value(s.Spec.DNS).Domain == nil {
+		s.Spec.DNS = &core.DNS{Domain: domain, Providers: value(s.Spec.DNS).Providers}
 	}
 }
 

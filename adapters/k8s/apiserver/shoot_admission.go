@@ -38,11 +38,22 @@ func (r *review) shoot(ctx context.Context, s, old *core.Shoot) {
 	if s.Spec.SeedName != nil && was.SeedName == nil {
 		r.shootsSeed(ctx, s)
 	}
+	r.shootsDNS(ctx, s, was)
 	for i, resource := range s.Spec.Resources {
 		if ref := resource.ResourceRef; !slices.Contains(was.Resources, resource) {
 			guess, _ := meta.UnsafeGuessKindToResource(schema.FromAPIVersionAndKind(ref.APIVersion, ref.Kind))
 			r.mayRead(ctx, guess.Group, guess.Resource, corev1.ObjectReference{Namespace: s.Namespace, Name: ref.Name}, specPath.Child("resources").Index(i))
 		}
+	}
+}
+
+// shootsDNS guards credentials that are copied to the Seed for DNSRecords.
+func (r *review) shootsDNS(ctx context.Context, s *core.Shoot, was core.ShootSpec) {
+	if equality.Semantic.DeepEqual(value(s.Spec.DNS).Providers, value(was.DNS).Providers) {
+		return
+	}
+	if from := shootspec.Domain(external(s)).Credentials; from.Key.Name != "" {
+		r.mayReadCredentials(ctx, corev1.ObjectReference{Kind: string(from.Kind), Namespace: s.Namespace, Name: from.Key.Name}, specPath.Child("dns", "providers"))
 	}
 }
 
@@ -84,20 +95,8 @@ func (r *review) shootsProfile(ctx context.Context, s *core.Shoot, was core.Shoo
 		r.objections = append(r.objections, oneOf(s.Spec.Kubernetes.Version, versionPath, versions...)...)
 	}
 	if otherProfile || otherWorkers {
-		r.objections = append(r.objections, validateMachines(s.Spec.Provider.Workers, profile)...)
+		r.objections = append(r.objections, validateMachines(s.Spec.Provider.Workers, was, profile)...)
 	}
-}
-
-func validateMachines(workers []core.Worker, profile gardenv1beta1.CloudProfileSpec) field.ErrorList {
-	var errs field.ErrorList
-	for i, worker := range workers {
-		at := specPath.Child("provider", "workers").Index(i).Child("machine")
-		errs = append(errs, oneOf(worker.Machine.Type, at.Child("type"), convert(profile.MachineTypes, func(t gardenv1beta1.MachineType) string { return t.Name })...)...)
-		if image := value(worker.Machine.Image); image.Name != "" && image.ProviderConfig == nil {
-			errs = append(errs, oneOf(image.Name, at.Child("image", "name"), convert(profile.MachineImages, func(i gardenv1beta1.MachineImage) string { return i.Name })...)...)
-		}
-	}
-	return errs
 }
 
 func (r *review) shootsBinding(ctx context.Context, s *core.Shoot, was core.ShootSpec) {

@@ -37,12 +37,12 @@ func (a *admitter) defaultShoot(ctx context.Context, s, old *core.Shoot, caller 
 			}
 		}
 	}
-	return cmp.Or(a.takeSeedsRanges(ctx, s, old), a.completeVersion(ctx, s, old))
+	return cmp.Or(a.takeSeedsDefaults(ctx, s, old), a.completeVersion(ctx, s, old), a.completeMachines(ctx, s, old))
 }
 
 func (a *admitter) defaultBinding(ctx context.Context, request admission.Attributes) error {
 	if s, ok := request.GetObject().(*core.Shoot); ok && request.GetSubresource() == "binding" {
-		return a.takeSeedsRanges(ctx, s, as[*core.Shoot](request.GetOldObject()))
+		return a.takeSeedsDefaults(ctx, s, as[*core.Shoot](request.GetOldObject()))
 	}
 	return nil
 }
@@ -72,13 +72,23 @@ func alignProfile(s *core.Shoot, old core.Shoot) {
 	}
 }
 
-func (a *admitter) takeSeedsRanges(ctx context.Context, s, old *core.Shoot) error {
+func (a *admitter) takeSeedsDefaults(ctx context.Context, s, old *core.Shoot) error {
 	if value(s.Spec.SeedName) == "" || value(old).Spec.SeedName != nil {
 		return nil
 	}
 	seed, err := get[*core.Seed](ctx, a.stores, "", *s.Spec.SeedName)
-	fillRanges(s, value(value(seed).Spec.Networks.ShootDefaults))
-	return client.IgnoreNotFound(err)
+	if err != nil {
+		return client.IgnoreNotFound(err)
+	}
+	fillRanges(s, value(seed.Spec.Networks.ShootDefaults))
+	if len(seed.Spec.DNS.Defaults) == 0 || len(value(s.Spec.DNS).Providers) > 0 {
+		return nil
+	}
+	owner, err := a.projectOf(ctx, s.Namespace)
+	if owner != nil {
+		fillDomain(s, new(shoot.DefaultDomain(s.Name, owner.Name, seed.Spec.DNS.Defaults[0].Domain)))
+	}
+	return err
 }
 
 // completeVersion turns "" or "1.37" into the newest such version on offer.

@@ -14,6 +14,7 @@ import (
 
 	"github.com/espalier-project/espalier/adapters/controlplane"
 	"github.com/espalier-project/espalier/adapters/k8s/internal/shootspec"
+	"github.com/espalier-project/espalier/adapters/k8s/internal/simulator"
 	"github.com/espalier-project/espalier/domain/shoot"
 )
 
@@ -29,6 +30,11 @@ var (
 
 func validateShoot(s, old *core.Shoot) field.ErrorList {
 	errs := slices.Concat(validateOperations(s, value(old)), validateForce(s, old))
+	if script := s.Annotations[simulator.Annotation]; script != value(old).Annotations[simulator.Annotation] {
+		if _, err := simulator.Parse(script); err != nil {
+			errs = append(errs, field.Invalid(annotationsPath.Key(simulator.Annotation), script, err.Error()))
+		}
+	}
 	// A stored spec stays writable even if a later release has stricter rules.
 	if old == nil || !sameSpec(s, old) {
 		errs = append(errs, validateShootSpec(s)...)
@@ -50,6 +56,7 @@ func validateShootSpec(s *core.Shoot) field.ErrorList {
 		required(s.Spec.Region, specPath.Child("region")),
 		validateName(s.Spec.Kubernetes.Version, isVersion, versionPath),
 		validateRanges(rangesOf(s)),
+		validateOrders(s),
 		validateWindow(value(value(s.Spec.Maintenance).TimeWindow)),
 		validateSchedules(value(s.Spec.Hibernation).Schedules),
 		validateTolerations(s.Spec.Tolerations, specPath.Child("tolerations")),
@@ -94,7 +101,7 @@ func validateShootChange(s, old *core.Shoot) field.ErrorList {
 			errs = append(errs, field.Forbidden(path, why))
 		}
 	}
-	forbid((len(s.Spec.Provider.Workers) == 0) != (len(old.Spec.Provider.Workers) == 0), specPath.Child("provider", "workers"), "a Shoot cannot gain its first workers or lose its last")
+	forbid((len(s.Spec.Provider.Workers) == 0) != (len(old.Spec.Provider.Workers) == 0), workersPath, "a Shoot cannot gain its first workers or lose its last")
 	forbid(old.DeletionTimestamp != nil && !sameSpec(s, old), specPath, "it cannot change while the Shoot is being deleted")
 	forbid(networking.Services != nil && was.Services == nil && old.Status.UID != "", networkingPath.Child("services"), "the cluster has been created with the default range")
 	for _, c := range old.Status.Constraints {

@@ -20,7 +20,7 @@ import (
 // not the others, makes a field that Gardener adds later give a warning too.
 var honoured = []string{
 	"cloudProfile", "cloudProfileName", "credentialsBindingName", "secretBindingName", "region", "purpose", "seedName", "schedulerName",
-	"provider.type", "provider.workers", "hibernation", "networking.services",
+	"provider", "hibernation", "networking", "dns", "extensions", "resources",
 	"maintenance.timeWindow", "maintenance.confineSpecUpdateRollout", "maintenance.autoUpdate.kubernetesVersion",
 	"kubernetes.version", "kubernetes.kubeControllerManager.featureGates",
 	"kubernetes.kubeAPIServer.featureGates", "kubernetes.kubeAPIServer.runtimeConfig", "kubernetes.kubeAPIServer.admissionPlugins",
@@ -44,7 +44,7 @@ func ignoredSettings(s *core.Shoot) []string {
 	}
 	warnings := convert(ignored, func(path string) string { return "spec." + path + " has no effect in Espalier" })
 	if len(s.Spec.Provider.Workers) > 0 {
-		warnings = append(warnings, "spec.provider.workers: Espalier runs only workerless Shoots")
+		warnings = append(warnings, "spec.provider.workers: extensions get these pools, but Espalier installs no node agent, so no node joins the cluster")
 	}
 	if !controlplane.CanRun(s.Spec.Kubernetes.Version) {
 		warnings = append(warnings, fmt.Sprintf("spec.kubernetes.version: Espalier runs only the minors of %v", controlplane.KubernetesVersions()))

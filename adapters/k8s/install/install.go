@@ -8,11 +8,16 @@ import (
 	"context"
 	"embed"
 	"errors"
+	"fmt"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
@@ -32,8 +37,33 @@ func CheckPolicies(ctx context.Context, c client.Client) error {
 	return cmp.Or(err, errors.New("they are not in force yet"))
 }
 
-// Seed returns the CRDs of a Seed.
-func Seed() Manifest { return embedded("zz_generated.crds.yaml") }
+// Seed returns what every Seed needs: its CRDs, and what the charts of extensions take for granted.
+func Seed() Manifest { return embedded("zz_generated.crds.yaml", "seed.yaml") }
+
+// PrepareSeed applies Seed's objects, and returns once the cluster serves their kinds.
+func PrepareSeed(ctx context.Context, c client.Client) error {
+	manifest := Seed()
+	for _, o := range manifest {
+		if err := Apply(ctx, c, o); err != nil {
+			return fmt.Errorf("installing %s: %w", Describe(o), err)
+		}
+	}
+	for _, o := range manifest {
+		group, _, _ := unstructured.NestedString(o.Object, "spec", "group") // Only CRDs have these.
+		kind, _, _ := unstructured.NestedString(o.Object, "spec", "names", "kind")
+		err := wait.PollUntilContextCancel(ctx, 50*time.Millisecond, true, func(context.Context) (bool, error) {
+			if kind == "" {
+				return true, nil
+			}
+			_, err := c.RESTMapper().RESTMapping(schema.GroupKind{Group: group, Kind: kind})
+			return err == nil, nil
+		})
+		if err != nil {
+			return fmt.Errorf("waiting for the cluster to serve %s: %w", o.GetName(), err)
+		}
+	}
+	return nil
+}
 
 func embedded(names ...string) Manifest {
 	var all Manifest

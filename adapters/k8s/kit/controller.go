@@ -107,6 +107,16 @@ func New[K comparable](mgr manager.Manager, options Options[K], watches ...Watch
 // Started is closed once the caches have synced and Prepare has returned.
 func (c *Controller[K]) Started() <-chan struct{} { return c.started }
 
+// Enqueue queues a key. It does nothing before the controller has started, when
+// its watches are about to queue all that exists.
+func (c *Controller[K]) Enqueue(key K) {
+	select {
+	case <-c.started:
+		c.queue.Add(key)
+	default:
+	}
+}
+
 // Watch adds a watch to a running controller, and returns once its cache has
 // synced. The context bounds only that wait; the watch lasts until stop is
 // called or the controller ends.

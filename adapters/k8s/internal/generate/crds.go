@@ -12,7 +12,7 @@ var columnDescription = regexp.MustCompile(`(?ms)^    - description: .*?^      j
 
 func writeCRDs(path string) error {
 	crds, err := goCommand("run", controllerGen, "crd:maxDescLen=0,allowDangerousTypes=true", "output:stdout",
-		"paths="+gardenerAPIs+"extensions/v1alpha1")
+		"paths="+gardenerAPIs+"extensions/v1alpha1", "paths="+gardenerAPIs+"resources/v1alpha1")
 	if err != nil {
 		return err
 	}

@@ -13,6 +13,8 @@ const (
 const (
 	CertKey       = "ca.crt"
 	PrivateKeyKey = "ca.key"
+	// EndpointKey has the URL that the API server's certificate is for.
+	EndpointKey = "endpoint"
 )
 
 // Name returns the name of a Shoot's object of a role.

@@ -82,8 +82,13 @@ func Extend(parent gardenv1beta1.CloudProfileSpec, own gardenv1beta1.NamespacedC
 
 // Offers returns a CloudProfile's Kubernetes versions, from either way of classifying them.
 func Offers(profile gardenv1beta1.CloudProfileSpec) shoot.Offers {
+	return Classified(profile.Kubernetes.Versions)
+}
+
+// Classified returns versions of Kubernetes or of a machine image as offers.
+func Classified(versions []gardenv1beta1.ExpirableVersion) shoot.Offers {
 	var offers shoot.Offers
-	for _, v := range profile.Kubernetes.Versions {
+	for _, v := range versions {
 		offer := shoot.Offer{Version: v.Version}
 		stage := func(class gardenv1beta1.VersionClassification, from *metav1.Time) {
 			offer.Stages = append(offer.Stages, shoot.Stage{Class: shoot.Class(class), From: value(from).UTC()})

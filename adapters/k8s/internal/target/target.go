@@ -1,0 +1,185 @@
+// Package target applies the manifests of ManagedResources to a cluster.
+package target
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+
+	"github.com/fluxcd/cli-utils/pkg/kstatus/status"
+	resourcesv1alpha1 "github.com/gardener/gardener/pkg/apis/resources/v1alpha1"
+	corev1 "k8s.io/api/core/v1"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+	toolscache "k8s.io/client-go/tools/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/espalier-project/espalier/adapters/k8s/internal/digest"
+	"github.com/espalier-project/espalier/domain/managed"
+	"github.com/espalier-project/espalier/domain/object"
+	"github.com/espalier-project/espalier/ports"
+)
+
+// manifestAnnotation sums up the manifest that was last applied, so that a field's removal is seen too.
+const manifestAnnotation = "espalier.dev/manifest"
+
+// New returns the port over a client that reads live. done is called by Close.
+func New(c client.Client, done func()) ports.Target { return cluster{c, done} }
+
+type cluster struct {
+	client client.Client
+	done   func()
+}
+
+func (c cluster) Close() { c.done() }
+
+// Owner returns the ManagedResource that has applied an object, or the zero key.
+func Owner(o client.Object) object.Key {
+	name, _ := toolscache.ParseObjectName(o.GetAnnotations()[resourcesv1alpha1.OriginAnnotation]) // Any other origin is not ours.
+	return object.Key(name)
+}
+
+// blank names the object as the cluster does: with a namespace exactly if its kind has one.
+func (c cluster) blank(id managed.ID) (*unstructured.Unstructured, error) {
+	o := &unstructured.Unstructured{}
+	o.SetGroupVersionKind(schema.GroupVersionKind{Group: id.Group, Version: id.Version, Kind: id.Kind})
+	o.SetName(id.Key.Name)
+	namespaced, err := c.client.IsObjectNamespaced(o)
+	if namespaced {
+		o.SetNamespace(cmp.Or(id.Key.Namespace, metav1.NamespaceDefault))
+	}
+	if meta.IsNoMatchError(err) {
+		err = managed.ErrUnserved
+	}
+	return o, err
+}
+
+func (c cluster) Put(ctx context.Context, owner object.Key, m managed.Manifest) (managed.Object, error) {
+	live, err := c.blank(m.ID)
+	if err != nil {
+		return managed.Object{}, err
+	}
+	wanted := &unstructured.Unstructured{}
+	if err := wanted.UnmarshalJSON(m.JSON); err != nil {
+		return managed.Object{}, err
+	}
+	wanted.SetNamespace(live.GetNamespace())
+	if err := addTo(wanted, map[string]string{resourcesv1alpha1.OriginAnnotation: owner.String(), manifestAnnotation: digest.Of(m.JSON)}, "metadata", "annotations"); err != nil {
+		return managed.Object{}, err
+	}
+	if err := c.client.Get(ctx, client.ObjectKeyFromObject(live), live); client.IgnoreNotFound(err) != nil {
+		return managed.Object{}, err
+	}
+	if live.GetUID() != "" && (flagged(wanted, resourcesv1alpha1.Ignore) || equality.Semantic.DeepDerivative(wanted.Object, live.Object)) {
+		return objectOf(m.ID, live), nil
+	}
+	err = c.apply(ctx, wanted)
+	if apierrors.IsInvalid(err) && live.GetUID() != "" && flagged(wanted, resourcesv1alpha1.DeleteOnInvalidUpdate) {
+		if err = c.Delete(ctx, objectOf(m.ID, live)); err == nil {
+			err = c.apply(ctx, wanted)
+		}
+	}
+	if err != nil {
+		return managed.Object{}, err
+	}
+	return objectOf(m.ID, wanted), nil
+}
+
+func (c cluster) apply(ctx context.Context, o *unstructured.Unstructured) error {
+	return c.client.Apply(ctx, client.ApplyConfigurationFromUnstructured(o), client.FieldOwner("espalier-resources"), client.ForceOwnership)
+}
+
+func (c cluster) Observe(ctx context.Context, id managed.ID) (managed.Object, error) {
+	// The version that it was applied in may be served no longer.
+	mapping, err := c.client.RESTMapper().RESTMapping(schema.GroupKind{Group: id.Group, Kind: id.Kind})
+	if meta.IsNoMatchError(err) {
+		return managed.Object{}, nil
+	} else if err != nil {
+		return managed.Object{}, err
+	}
+	id.Version = mapping.GroupVersionKind.Version
+	live, err := c.blank(id)
+	if err == nil {
+		err = c.client.Get(ctx, client.ObjectKeyFromObject(live), live)
+	}
+	if err != nil {
+		return managed.Object{}, client.IgnoreNotFound(err)
+	}
+	o := objectOf(id, live)
+	if id.Group == apiextensionsv1.GroupName && !o.Terminating {
+		o.Populated, err = c.populated(ctx, live)
+	}
+	return o, err
+}
+
+// populated takes a CRD whose objects cannot be listed for one that has some.
+func (c cluster) populated(ctx context.Context, o *unstructured.Unstructured) (bool, error) {
+	var crd apiextensionsv1.CustomResourceDefinition
+	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(o.Object, &crd); err != nil {
+		return true, err
+	}
+	served := object.First(crd.Spec.Versions, func(v apiextensionsv1.CustomResourceDefinitionVersion) bool { return v.Served })
+	if !served.Served {
+		return true, nil
+	}
+	objects := &metav1.PartialObjectMetadataList{}
+	objects.SetGroupVersionKind(schema.GroupVersionKind{Group: crd.Spec.Group, Version: served.Name, Kind: crd.Spec.Names.Kind + "List"})
+	err := c.client.List(ctx, objects, client.Limit(1))
+	return len(objects.Items) > 0, err
+}
+
+func (c cluster) Delete(ctx context.Context, o managed.Object) error {
+	blank, err := c.blank(o.ID)
+	if err != nil {
+		return err
+	}
+	err = c.client.Delete(ctx, blank, client.PropagationPolicy(metav1.DeletePropagationBackground),
+		client.Preconditions{UID: new(types.UID(o.UID)), ResourceVersion: new(string(o.Revision))})
+	if apierrors.IsConflict(err) {
+		return fmt.Errorf("%w: %w", ports.ErrConflict, err)
+	}
+	return client.IgnoreNotFound(err)
+}
+
+func flagged(o client.Object, annotation string) bool {
+	return object.Truthy(o.GetAnnotations()[annotation])
+}
+
+func objectOf(id managed.ID, live *unstructured.Unstructured) managed.Object {
+	o := managed.Object{
+		Meta: object.Meta{
+			Key: object.Key(client.ObjectKeyFromObject(live)), UID: object.UID(live.GetUID()), Revision: object.Revision(live.GetResourceVersion()), Terminating: live.GetDeletionTimestamp() != nil,
+		},
+		ID: id, Owner: Owner(live), Keep: flagged(live, resourcesv1alpha1.KeepObject),
+	}
+	if !flagged(live, resourcesv1alpha1.SkipHealthCheck) {
+		o.Unhealthy, o.RollingOut = healthOf(live)
+	}
+	return o
+}
+
+// healthOf counts an object as healthy while it rolls out, if it says that it is available meanwhile.
+func healthOf(live *unstructured.Unstructured) (unhealthy, rollingOut string) {
+	result, err := status.Compute(live)
+	switch {
+	case err != nil:
+		return err.Error(), ""
+	case result.Status == status.CurrentStatus:
+		return "", ""
+	case result.Status != status.InProgressStatus:
+		return result.Message, ""
+	}
+	if o, err := status.GetObjectWithConditions(live.Object); err == nil {
+		if object.First(o.Status.Conditions, func(c status.BasicCondition) bool { return c.Type == "Available" }).Status == corev1.ConditionTrue {
+			return "", result.Message
+		}
+	}
+	return result.Message, result.Message
+}

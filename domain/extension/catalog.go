@@ -1,0 +1,93 @@
+package extension
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/espalier-project/espalier/domain/object"
+	"github.com/espalier-project/espalier/domain/seed"
+)
+
+// Catalog says who serves what on one Seed.
+type Catalog struct {
+	Seed seed.Seed
+	// Registrations are all of the garden's; Installations only the Seed's.
+	Registrations []Registration
+	Installations []Installation
+}
+
+// Server returns the registration that answers objects of the resource, or an absent one.
+func (c Catalog) Server(r Resource) Registration {
+	return object.First(c.Registrations, func(candidate Registration) bool { return candidate.Serves(r) && !candidate.Traits[r].Secondary })
+}
+
+// Traits returns what its server says about a resource.
+func (c Catalog) Traits(r Resource) Traits { return c.Server(r).Traits[r] }
+
+// InstallationOf returns a registration's oldest installation, or an absent one.
+func (c Catalog) InstallationOf(r Registration) (oldest Installation) {
+	for _, i := range c.Installations {
+		if i.Registration == r.Key.Name && (!oldest.Exists() || i.Created.Before(oldest.Created)) {
+			oldest = i
+		}
+	}
+	return oldest
+}
+
+// Simulates reports whether the simulator answers the resource. It leaves alone
+// what the operator has declared to run by hand.
+func (c Catalog) Simulates(r Resource) bool {
+	return c.Seed.Simulates(r.Type) && !slices.Contains(c.Seed.External, c.Server(r).Key.Name)
+}
+
+// Enabled returns the types of Extension, sorted, that are chosen, or that
+// automatic accepts and nobody has disabled.
+func (c Catalog) Enabled(choices map[string]bool, automatic func(Traits) bool) []string {
+	enabled := map[string]bool{}
+	for _, registration := range c.Registrations {
+		for resource, traits := range registration.Traits {
+			if resource.Kind == Extension && automatic(traits) {
+				enabled[resource.Type] = true
+			}
+		}
+	}
+	maps.Copy(enabled, choices)
+	maps.DeleteFunc(enabled, func(_ string, on bool) bool { return !on })
+	return slices.Sorted(maps.Keys(enabled))
+}
+
+// Unready says why objects of the resource would get no answer, or returns "" if they would.
+func (c Catalog) Unready(r Resource) string {
+	server := c.Server(r)
+	switch name := server.Key.Name; {
+	case c.Simulates(r):
+		return ""
+	case !server.Exists():
+		return fmt.Sprintf("no ControllerRegistration serves %s", r)
+	case server.Deployment == "" || slices.Contains(c.Seed.External, name):
+		return ""
+	default:
+		if why := c.InstallationOf(server).unready(); why != "" {
+			return fmt.Sprintf("extension %q, which serves %s, is not ready on Seed %q: %s", name, r, c.Seed.Name(), why)
+		}
+		return ""
+	}
+}
+
+// One that is being deleted keeps working for as long as objects need it.
+func (i Installation) unready() string {
+	if !i.Exists() || i.Terminating && i.Condition(Required).Status != object.True {
+		return "it is not installed"
+	}
+	if valid := i.Condition(Valid); valid.Status == object.False && i.Condition(Installed).Status != object.True {
+		return valid.Message
+	}
+	for _, want := range []object.Condition{{Type: Installed, Status: object.True}, {Type: Healthy, Status: object.True}, {Type: Progressing, Status: object.False}} {
+		if c := i.Condition(want.Type); c.Status != want.Status {
+			return cmp.Or(c.Message, "it is being installed")
+		}
+	}
+	return ""
+}

@@ -1,0 +1,109 @@
+package installation
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/espalier-project/espalier/domain/extension"
+	"github.com/espalier-project/espalier/domain/object"
+)
+
+// The reasons of verdicts on installing and removing.
+const (
+	// Installing: the chart is to be rendered and deployed.
+	Installing         object.Reason = "Installing"
+	Accepted           object.Reason = "Accepted"
+	Pending            object.Reason = "InstallationPending"
+	InstallationFailed object.Reason = "InstallationFailed"
+	DeletionPending    object.Reason = "DeletionPending"
+	DeletionFailed     object.Reason = "DeletionFailed"
+	Deleted            object.Reason = "DeletionSuccessful"
+)
+
+const (
+	// This also renews tokens, and follows a tag that has moved.
+	reinstallPeriod = time.Hour
+	recheckUsage    = 30 * time.Second
+	recheckRemoval  = 5 * time.Second
+)
+
+// DecideInstall says what an installation on one of our Seeds needs next. One
+// that is being deleted stays installed for as long as objects need it.
+func DecideInstall(f Facts, now time.Time) Decision {
+	i := f.Installation
+	switch {
+	case !i.Exists(), i.Terminating && !i.Protected:
+		return object.Because[Change](object.Gone, "The installation is gone.")
+	case i.Terminating && f.Unused():
+		return remove(f, now)
+	case !f.HasChart:
+		return object.Because[Change](object.NotOurs, "The extension has no Helm chart.")
+	case !i.Protected:
+		d := object.Because[Change](Accepted, "The installation gets its finalizer.")
+		d.Changes, d.Again = []Change{Protect{Kind: object.ControllerInstallation, Of: i.Meta}}, object.AtOnce
+		return d
+	case !f.Registration.Exists():
+		return report(i, now, extension.Valid.Is(object.False, RegistrationMissing, fmt.Sprintf("ControllerRegistration %q does not exist.", i.Registration)))
+	case !f.Seed.Exists():
+		return report(i, now, extension.Valid.Is(object.False, "SeedNotFound", fmt.Sprintf("Seed %q does not exist.", i.Seed)))
+	case f.Seed.Status.Cluster.Identity == "":
+		return object.Because[Change](Pending, "The Seed has not reported its cluster's identity yet.")
+	}
+	return object.Because[Change](Installing, "The chart is to be installed.")
+}
+
+// ConcludeInstall reports how rendering and deploying went. A chart that is
+// invalid says nothing about the version that runs.
+func ConcludeInstall(i extension.Installation, err error, now time.Time) Decision {
+	if invalid, ok := errors.AsType[*InvalidError](err); ok {
+		return report(i, now, extension.Valid.Is(object.False, invalid.Reason, object.Excerpt(invalid.Error())))
+	}
+	if err != nil {
+		return report(i, now, extension.Installed.Is(object.False, InstallationFailed, object.Excerpt(err.Error())))
+	}
+	conditions := []object.Condition{extension.Valid.Is(object.True, "RegistrationValid", "The chart has been rendered.")}
+	if isInstallers(i.Condition(extension.Installed)) {
+		conditions = append(conditions, extension.Installed.Is(object.False, Pending, "The chart's objects are being applied."))
+	}
+	d := report(i, now, conditions...)
+	if d.Again = reinstallPeriod; i.Terminating {
+		d.Again = recheckUsage
+	}
+	return d
+}
+
+// isInstallers is true for a failure to deploy and for the removal, which only the installer reports and takes back.
+func isInstallers(installed object.Condition) bool {
+	return slices.Contains([]object.Reason{InstallationFailed, DeletionPending, DeletionFailed, Deleted}, installed.Reason)
+}
+
+func remove(f Facts, now time.Time) Decision {
+	i := f.Installation
+	left := func(what string) Decision {
+		d := report(i, now, extension.Installed.Is(object.False, DeletionPending, what))
+		d.Changes, d.Confirm, d.Again = append([]Change{Uninstall{Installation: i}}, d.Changes...), true, recheckRemoval
+		return d
+	}
+	switch {
+	case f.ReleaseErr != nil:
+		d := FailRemoval(i, f.ReleaseErr, now)
+		d.Again = recheckRemoval
+		return d
+	case f.Release.Managed.Exists():
+		return left(fmt.Sprintf("ManagedResource %s is being deleted.", f.Release.Managed.Key))
+	case f.Release.HasNamespace:
+		return left(fmt.Sprintf("Namespace %s is being deleted.", i.Namespace()))
+	}
+	d := report(i, now, extension.Installed.Is(object.False, Deleted, "The extension has been removed."))
+	if d.Confirm, d.Again = true, object.AtOnce; len(d.Changes) == 0 {
+		d.Changes = []Change{RevokeAccess{Installation: i}, Free{Kind: object.ControllerInstallation, Of: i.Meta}}
+	}
+	return d
+}
+
+// FailRemoval reports why an installation could not be removed.
+func FailRemoval(i extension.Installation, err error, now time.Time) Decision {
+	return report(i, now, extension.Installed.Is(object.False, DeletionFailed, object.Excerpt(err.Error())))
+}

@@ -1,0 +1,209 @@
+package shoot
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/espalier-project/espalier/domain/object"
+)
+
+// A step that still waits this long after any was last done has failed, unless it says otherwise.
+const stepTimeout = 5 * time.Minute
+
+// Errors count as lasting, and can make an operation Failed, only from this attempt on.
+const lastingFrom = 3
+
+// Outcome is how a step ended in one pass. The zero value is success.
+type Outcome struct {
+	// WaitingFor says what the step cannot finish without.
+	WaitingFor string
+	// Until, if set, is when the step wants another pass; it then sees to its own timeout.
+	Until time.Time
+	// Timeout replaces the usual one, and Code classifies running into it.
+	Timeout time.Duration
+	Code    ErrorCode
+	// Poll is set if no watch will tell when the wait is over.
+	Poll time.Duration
+	// Write is a change to the Shoot that the step needs before it is done.
+	Write Change
+	Err   error
+}
+
+func (o Outcome) done() bool { return o.WaitingFor == "" && o.Err == nil && o.Write == nil }
+
+// Outcomes are those of the steps that have run.
+type Outcomes map[StepName]Outcome
+
+// Outcomes returns those that earlier passes have reached.
+func (a Attempt) Outcomes() Outcomes {
+	outcomes := Outcomes{}
+	for _, step := range a.Done {
+		outcomes[step] = Outcome{}
+	}
+	return outcomes
+}
+
+// Permit reports whether the step is to run: every need is met, and it is not done.
+func (o Outcomes) Permit(step Step) bool {
+	return (step.Repeats || !o.done(step.Name)) && !slices.ContainsFunc(step.Needs, func(need StepName) bool { return !o.done(need) })
+}
+
+func (o Outcomes) done(step StepName) bool {
+	outcome, ran := o[step]
+	return ran && outcome.done()
+}
+
+// Pass is the result of running a flow once.
+type Pass struct {
+	Outcomes Outcomes
+	// Plane is the control plane as the pass left it.
+	Plane ControlPlane
+}
+
+// Conclude turns a pass over an open attempt into status, events and the time
+// of the next pass. Errors end the attempt only once no other step can progress.
+func Conclude(f Facts, pass Pass, policy Policy, now time.Time) Decision {
+	s := f.Shoot
+	if errors.Is(pass.Outcomes[DeployControlPlane].Err, ErrNoRoom) { // Another Shoot has taken the last place.
+		d := awaitRoom(s, pass.Plane.NoRoom, now)
+		d.Again = object.AtOnce
+		return d
+	}
+	flow := Flow(f)
+	t := tally{attempt: f.Attempt.after(flow, pass.Outcomes, now), now: now}
+	for _, step := range flow {
+		if outcome, ran := pass.Outcomes[step.Name]; ran {
+			t.count(step.Name, outcome)
+		}
+	}
+	status := s.Status
+	status.Operation.Progress, status.Operation.Updated = 100*len(t.attempt.Done)/len(flow), now
+	status.Errors = slices.DeleteFunc(slices.Clone(status.Errors), func(e StepError) bool { return pass.Outcomes.done(e.Step) })
+	if access := pass.Plane.Access; pass.Plane.Exists && !s.Terminating {
+		status.URL, status.InternalURL = s.addresses(f.Seed.DNS, access.URL)
+		status.Issuer = access.Issuer
+	}
+	switch {
+	case t.write != nil || len(t.waiting) > 0:
+		return t.carryOn(f, status)
+	case len(t.failures) > 0:
+		status.Errors = t.failures
+		return fail(f, status, policy, now)
+	}
+	return succeed(f, status, policy, now)
+}
+
+// after returns the attempt with the steps that are done by now.
+func (a Attempt) after(flow []Step, outcomes Outcomes, now time.Time) Attempt {
+	before := len(a.Done)
+	a.Done = nil
+	for _, step := range flow {
+		if outcomes.done(step.Name) {
+			a.Done = append(a.Done, step.Name)
+		}
+	}
+	if len(a.Done) > before {
+		a.Advanced = now
+	}
+	return a
+}
+
+// tally sorts the outcomes of one pass.
+type tally struct {
+	attempt   Attempt
+	now, next time.Time
+	waiting   []string
+	failures  []StepError
+	write     Change
+}
+
+func (t *tally) count(step StepName, o Outcome) {
+	timeout := cmp.Or(o.Timeout, stepTimeout)
+	deadline := cmp.Or(o.Until, cmp.Or(t.attempt.Advanced, t.attempt.Started).Add(timeout))
+	switch {
+	case o.done():
+	case o.Err != nil:
+		t.failures = append(t.failures, stepError(step, o.Err, t.now))
+	case o.Write != nil:
+		if t.write == nil {
+			t.write = o.Write
+		}
+	case !t.now.Before(deadline):
+		failure := stepError(step, fmt.Errorf("timed out after %v: %s", timeout, o.WaitingFor), t.now)
+		if o.Code != "" {
+			failure.Codes = []ErrorCode{o.Code}
+		}
+		t.failures = append(t.failures, failure)
+	default:
+		t.waiting, t.next = append(t.waiting, fmt.Sprintf("%s: %s", step, o.WaitingFor)), earlier(t.next, deadline)
+		if o.Poll > 0 {
+			t.next = earlier(t.next, t.now.Add(o.Poll))
+		}
+	}
+}
+
+// carryOn keeps the attempt open. It writes the Shoot at most once, so a step's own write goes first.
+func (t *tally) carryOn(f Facts, status Status) Decision {
+	s, old := f.Shoot, f.Shoot.Status
+	status.Operation.Description = strings.Join(t.waiting, "; ")
+	d := object.Because[Change](UnderWay, status.Operation.Description)
+	if d.Again = t.next.Sub(t.now); !slices.Equal(t.attempt.Done, f.Attempt.Done) {
+		d.Changes = []Change{SaveAttempt{Shoot: s.Meta, Attempt: t.attempt}}
+	}
+	switch {
+	case t.write != nil:
+		d.Changes, d.Again = append(d.Changes, t.write), object.AtOnce
+	case !status.Operation.sameAs(old.Operation) || len(status.Errors) != len(old.Errors) || status.URL != old.URL || status.InternalURL != old.InternalURL:
+		d.Changes = append(d.Changes, SetStatus{Shoot: s, Status: status})
+	}
+	return d
+}
+
+func fail(f Facts, status Status, policy Policy, now time.Time) Decision {
+	s := f.Shoot
+	var descriptions []string
+	for _, e := range status.Errors {
+		descriptions = append(descriptions, e.Description)
+	}
+	message := strings.Join(descriptions, "; ") + "."
+	var d Decision
+	if slices.ContainsFunc(status.Errors, StepError.needsPerson) || lasting(f, status.Errors) && now.Sub(status.RetryCycleStart) > policy.RetryDuration {
+		d = object.Because[Change](Parked, message)
+		d.Again = object.AtOnce // The next pass knows whether a timer applies.
+		status.Operation.State, status.RetryCycleStart = Failed, time.Time{}
+	} else {
+		d = object.Because[Change](BackingOff, message+" Operation will be retried.")
+		status.Operation.State, d.Again = Error, f.Attempt.backoff()
+	}
+	status.Operation.Description = d.Verdict.Message
+	d.Changes = []Change{SetStatus{Shoot: s, Status: status}}
+	d.Events = []object.Event{object.Warning(object.Shoot, s.Meta, wordsFor(status.Operation.Type).failed, message)}
+	return d
+}
+
+// lasting tells an error that stays from one that passes. An old cycle alone
+// does not: Espalier may have been down for most of it.
+func lasting(f Facts, failures []StepError) bool {
+	return f.Attempt.Number >= lastingFrom && slices.ContainsFunc(failures, func(e StepError) bool {
+		return slices.ContainsFunc(f.Shoot.Status.Errors, func(earlier StepError) bool { return earlier.Step == e.Step })
+	})
+}
+
+func succeed(f Facts, status Status, policy Policy, now time.Time) Decision {
+	s, words := f.Shoot, wordsFor(status.Operation.Type)
+	status.Operation.State, status.Operation.Description = Succeeded, words.success
+	status.Errors, status.RetryCycleStart, status.Hibernated = nil, time.Time{}, s.Hibernation.Enabled
+	d := object.Because[Change](UpToDate, words.success)
+	d.Changes = []Change{SetStatus{Shoot: s, Status: status, Health: new(f.disclosed(now).inDoubt(now))}, ForgetAttempt{Shoot: s.Meta}}
+	d.Events = []object.Event{object.Normal(object.Shoot, s.Meta, words.succeeded, words.success)}
+	if s.Status = status; s.Terminating {
+		d.Again = object.AtOnce
+	} else {
+		d.Changes, d.Again = append(d.Changes, RefreshCluster{Shoot: s}), policy.untilNextSync(s, now)
+	}
+	return d
+}

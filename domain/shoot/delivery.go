@@ -1,0 +1,191 @@
+package shoot
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/espalier-project/espalier/domain/extension"
+	"github.com/espalier-project/espalier/domain/object"
+)
+
+// ExtensionObject is one in a Shoot's namespace on the Seed. The zero value is an absent one.
+type ExtensionObject struct {
+	object.Meta
+	extension.Resource
+	// Request is what we last asked of it.
+	Request Request
+	// Pending is true until the extension has taken the trigger off.
+	Pending bool
+
+	ObservedGeneration int64
+	Operation          Operation
+	// Error is its status.lastError.
+	Error *CodedError
+	// Reports are the conditions that its extension has set.
+	Reports []object.Condition
+
+	// Networks are reported by an Infrastructure, UserData by an OperatingSystemConfig.
+	Networks Networks
+	UserData string
+	// Host and RecordType are a DNSRecord's.
+	Host, RecordType string
+}
+
+// Request is a trigger or a deletion. Each attempt makes at most one for an object.
+type Request struct {
+	Attempt string
+	At      time.Time
+}
+
+// Networks are the address ranges that a Shoot's infrastructure has.
+type Networks struct{ Nodes, Pods, Services, Egress []string }
+
+func (n Networks) equal(other Networks) bool {
+	return slices.Equal(n.Nodes, other.Nodes) && slices.Equal(n.Pods, other.Pods) && slices.Equal(n.Services, other.Services) && slices.Equal(n.Egress, other.Egress)
+}
+
+// Find returns the object that an order is for, or an absent one.
+func (order Order) Find(objects []ExtensionObject) ExtensionObject {
+	return object.First(objects, func(o ExtensionObject) bool { return o.Kind == order.Kind && o.Key.Name == order.Name })
+}
+
+// Deliver returns the writes that a step's extension objects need, and how the
+// step stands. differing names the orders whose spec is not their object's.
+func (step Step) Deliver(f Facts, differing []string, now time.Time) ([]Change, Outcome) {
+	d := delivery{Facts: f, request: Request{Attempt: f.Attempt.id(), At: now}}
+	var outcomes []Outcome
+	for _, order := range step.Orders {
+		outcomes = append(outcomes, d.reconcile(order, slices.Contains(differing, order.Name)))
+	}
+	for _, o := range f.Objects {
+		if step.Removes != nil && step.Removes(o) {
+			if outcome := d.remove(o); !step.Detached {
+				outcomes = append(outcomes, outcome)
+			}
+		}
+	}
+	outcome := together(outcomes)
+	if outcome.done() {
+		outcome.Write = step.followUp(f)
+	}
+	return d.changes, outcome
+}
+
+// delivery collects the writes of one step.
+type delivery struct {
+	Facts
+	request Request
+	changes []Change
+}
+
+func (d *delivery) reconcile(order Order, differs bool) Outcome {
+	o := order.Find(d.Objects)
+	unready := o.unready(order)
+	switch {
+	case o.Terminating, o.Exists() && (o.Type != order.Type || o.Host != order.Record.Host || o.RecordType != order.Record.Type):
+		return d.remove(o) // These cannot change, so the object is replaced.
+	case o.Request.Attempt == d.request.Attempt:
+	case order.Task != "" && o.Exists() && unready == "" && !differs && !slices.Contains(d.Shoot.Tasks, order.Task):
+	default:
+		d.changes = append(d.changes, Trigger{Shoot: d.Shoot, Order: order, Seen: o.Meta, Request: d.request})
+		o.Key, o.Resource, o.Request = object.Key{Namespace: string(d.Shoot.Status.TechnicalID), Name: order.Name}, order.Resource, d.request
+		o.Pending = true
+		unready = o.unready(order)
+	}
+	if unready == "" {
+		return Outcome{}
+	}
+	p := patienceFor(order.Resource, d.Catalog)
+	return d.await(o, "become ready", "reconciliation", unready, p.grace, p.timeout)
+}
+
+func (o ExtensionObject) unready(order Order) string {
+	switch op := o.Operation; {
+	case o.Pending:
+		return "its extension has not picked it up"
+	case o.Error != nil:
+		return "it reports an error: " + object.Excerpt(o.Error.Message)
+	case o.ObservedGeneration != o.Generation, op.State != Succeeded, op.Updated.Before(o.Request.At.Truncate(time.Second)):
+		return "its extension has not finished"
+	case order.Name == order.Pool.UserData() && o.UserData == "":
+		return "it has not reported status.cloudConfig.secretRef"
+	}
+	return ""
+}
+
+// remove never takes a finalizer off: only the extension knows what is left in the cloud.
+func (d *delivery) remove(o ExtensionObject) Outcome {
+	if !o.Terminating || o.Request.Attempt != d.request.Attempt {
+		d.changes, o.Request = append(d.changes, Withdraw{Object: o, Request: d.request}), d.request
+	}
+	why := "it is not gone yet"
+	if o.Error != nil {
+		why = "it reports an error: " + object.Excerpt(o.Error.Message)
+	}
+	p := patienceFor(o.Resource, d.Catalog)
+	return d.await(o, "be deleted", "deletion", why, p.deletionGrace, p.timeout)
+}
+
+func (d *delivery) await(o ExtensionObject, goal, operation, why string, grace, timeout time.Duration) Outcome {
+	deadline := o.Request.At.Add(timeout)
+	if o.Error != nil {
+		deadline = o.Request.At.Add(min(grace, timeout))
+	}
+	if d.request.At.Before(deadline) {
+		return Outcome{WaitingFor: fmt.Sprintf("%s %s: %s", o.Kind, o.Key.Name, why), Until: deadline}
+	}
+	failure := &CodedError{Message: fmt.Sprintf("timed out after %v: %s", timeout, why)}
+	if o.Error != nil {
+		failure = &CodedError{Codes: o.Error.Codes, Message: fmt.Sprintf("error during %s: %s", operation, object.Excerpt(o.Error.Message))}
+	}
+	failure.Message = fmt.Sprintf("Error while waiting for %s %s to %s: %s", o.Kind, o.Key, goal, failure.Message)
+	return Outcome{Err: failure}
+}
+
+// together waits while any object may still succeed, and then fails with every error.
+func together(outcomes []Outcome) Outcome {
+	var waiting Outcome
+	var failure *CodedError
+	for _, o := range outcomes {
+		if coded, ok := o.Err.(*CodedError); ok { //nolint:errorlint // await gives no other.
+			failure = failure.and(coded)
+		} else if o.WaitingFor != "" {
+			waiting.WaitingFor, waiting.Until = cmp.Or(waiting.WaitingFor, o.WaitingFor), earlier(waiting.Until, o.Until)
+		}
+	}
+	if waiting.WaitingFor == "" && failure != nil {
+		return Outcome{Err: failure}
+	}
+	return waiting
+}
+
+// earlier takes the zero time for never.
+func earlier(a, b time.Time) time.Time {
+	if a.IsZero() || !b.IsZero() && b.Before(a) {
+		return b
+	}
+	return a
+}
+
+// followUp returns the next write to the Shoot that a finished step calls for, if any.
+func (step Step) followUp(f Facts) Change {
+	s := f.Shoot
+	left := slices.DeleteFunc(slices.Clone(s.Tasks), func(t Task) bool { return slices.Contains(step.Tasks, t) })
+	if len(left) < len(s.Tasks) {
+		return SetTasks{Shoot: s.Meta, Tasks: left}
+	}
+	if step.Name != DeployInfrastructure || len(step.Orders) == 0 {
+		return nil
+	}
+	switch reported := step.Orders[0].Find(f.Objects).Networks; {
+	case !reported.equal(s.Status.Networks):
+		status := s.Status
+		status.Networks = reported
+		return SetStatus{Shoot: s, Status: status}
+	case s.NodeRange == "" && len(reported.Nodes) > 0:
+		return SetNodeRange{Shoot: s.Meta, CIDR: reported.Nodes[0]}
+	}
+	return nil
+}
