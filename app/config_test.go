@@ -42,19 +42,19 @@ server: {metrics: {port: 9000, bindAddress: 0.0.0.0}}
 seedConfig: {metadata: {name: far}}
 logLevel: debug
 controllers:
-  shoot: {syncPeriod: 2h, dnsEntryTTLSeconds: 60, respectSyncPeriodOverwrite: true}
+  shoot: {syncPeriod: 2h, progressReportPeriod: 5s, respectSyncPeriodOverwrite: true}
   shootCare: {conditionThresholds: [{type: APIServerAvailable, duration: 1m}]}
 resources: {capacity: {shoots: 3}}
 `)
 
 	require.NoError(t, err)
 	assert.Equal(t, app.Loaded{
-		ControllerManager: true, Gardenlet: true, Ignored: []string{"controllers.bastion", "leaderElection", "controllers.shoot.dnsEntryTTLSeconds"},
+		ControllerManager: true, Gardenlet: true, Ignored: []string{"controllers.bastion", "leaderElection", "controllers.shoot.progressReportPeriod"},
 	}, loaded)
 	assert.Equal(t, 7, config.Workers[app.ProjectController])
 	assert.Equal(t, 5, config.Workers[app.SecretBindingController])
 	assert.Equal(t, 2*time.Hour, config.ShootSyncPeriod)
-	assert.Equal(t, []any{true, time.Minute, 3}, []any{config.RespectOverrides, config.Thresholds["APIServerAvailable"], config.MaxControlPlanes})
+	assert.Equal(t, []any{true, time.Minute, 3}, []any{config.RespectOverrides, config.Care.Thresholds["APIServerAvailable"], config.MaxControlPlanes})
 	assert.EqualValues(t, "far", config.Seed)
 	assert.Equal(t, slog.LevelDebug, config.LogLevel)
 	assert.Equal(t, []string{"127.0.0.1:2718", "0.0.0.0:9000", "127.0.0.1:2728", "127.0.0.1:2729"}, config.Addresses)

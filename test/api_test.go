@@ -70,7 +70,8 @@ func TestEveryKindIsStoredListedAndDeletedInProtobuf(t *testing.T) {
 		&gardenv1beta1.ExposureClass{ObjectMeta: everywhere},
 		&gardenv1beta1.BackupBucket{ObjectMeta: everywhere},
 		&gardenv1beta1.ControllerRegistration{ObjectMeta: everywhere},
-		&gardenv1beta1.ControllerInstallation{ObjectMeta: everywhere},
+		&gardenv1beta1.ControllerInstallation{ObjectMeta: everywhere, Spec: gardenv1beta1.ControllerInstallationSpec{
+			RegistrationRef: corev1.ObjectReference{Name: "a"}, SeedRef: &corev1.ObjectReference{Name: "a"}}},
 		&gardenv1.ControllerDeployment{ObjectMeta: everywhere, Helm: &gardenv1.HelmControllerDeployment{RawChart: []byte("chart")}},
 	}
 	for _, o := range objects {

@@ -8,7 +8,6 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	coordinationv1 "k8s.io/api/coordination/v1"
-	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
@@ -65,22 +64,20 @@ func TestAShootThatFitsNoSeedIsPendingAndCountsAsActivity(t *testing.T) {
 func TestRequiredFollowsTheSeedsObjects(t *testing.T) {
 	g := fullGarden(t)
 	name := uniqueName()
-	installation := &gardenv1beta1.ControllerInstallation{ObjectMeta: named(name), Spec: gardenv1beta1.ControllerInstallationSpec{
-		RegistrationRef: corev1.ObjectReference{Name: name}, SeedRef: &corev1.ObjectReference{Name: "local"},
-	}}
+	installation := installationOn("local", name)
 	required := func(want gardenv1beta1.ConditionStatus) {
 		t.Helper()
 		g.await(t, installation, func(c *assert.CollectT) {
 			assert.Equal(c, want, condition(installation.Status.Conditions, "Required").Status)
 		})
 	}
-	require.NoError(t, g.Create(t.Context(), installation))
 	require.NoError(t, g.Create(t.Context(), &gardenv1beta1.ControllerRegistration{ObjectMeta: named(name), Spec: gardenv1beta1.ControllerRegistrationSpec{
-		Resources: []gardenv1beta1.ControllerResource{{Kind: "BackupEntry", Type: name}, {Kind: "Extension", Type: name}},
+		Resources:  []gardenv1beta1.ControllerResource{{Kind: "BackupEntry", Type: name}, {Kind: "Extension", Type: name}},
+		Deployment: &gardenv1beta1.ControllerRegistrationDeployment{Policy: new(gardenv1beta1.ControllerDeploymentPolicyAlways)},
 	}}))
 	required(gardenv1beta1.ConditionFalse)
 
-	object := &extensionsv1alpha1.Extension{ObjectMeta: in("garden", name), Spec: extensionsv1alpha1.ExtensionSpec{DefaultSpec: extensionsv1alpha1.DefaultSpec{Type: name}}}
+	object := extensionOf("garden", name)
 	require.NoError(t, g.Create(t.Context(), object))
 	required(gardenv1beta1.ConditionTrue)
 

@@ -43,7 +43,9 @@ func TestShootsAreCheckedWhenCreated(t *testing.T) {
 		{"spec: {cloudProfile: {name: absent}}", "spec.cloudProfile.name"},
 		{"spec: {region: mars}", "spec.region"},
 		{"spec: {provider: {type: aws}}", "spec.provider.type"},
-		{"spec: {provider: {workers: [{name: a, machine: {type: huge}}]}}", "spec.provider.workers[0].machine.type"},
+		{"spec: {networking: {type: a}, provider: {workers: [{name: a, machine: {type: local}}]}}", accepted},
+		{"spec: {networking: {type: a}, provider: {workers: [{name: a, machine: {type: huge}}]}}", "spec.provider.workers[0].machine.type"},
+		{"spec: {provider: {workers: [{name: a, machine: {type: local}}]}}", "spec.networking.type"},
 		{"metadata: {name: fourteen-chars}", "metadata.name"},
 		{"metadata: {name: a--b}", "metadata.name"},
 		{"metadata: {namespace: default}", "metadata.namespace"},
@@ -127,7 +129,6 @@ func TestASettingWithoutEffectGivesAWarning(t *testing.T) {
 	for text, want := range map[string]warnings{
 		"spec: {purpose: production, kubernetes: {kubeAPIServer: {eventTTL: 1h, featureGates: {ContextualLogging: true}}}}": nil,
 		"spec: {dns: {domain: a.example}, kubernetes: {kubeAPIServer: {eventTTL: 2h}, kubeControllerManager: {nodeCIDRMaskSize: 24}}}": {
-			"spec.dns has no effect in Espalier",
 			"spec.kubernetes.kubeAPIServer.eventTTL has no effect in Espalier",
 			"spec.kubernetes.kubeControllerManager.nodeCIDRMaskSize has no effect in Espalier",
 		},
@@ -158,6 +159,9 @@ func TestAProjectsRulesApplyToItsShoots(t *testing.T) {
 
 	forbidden(t, first.Patch(t.Context(), s, mergePatch(t, "spec: {credentialsBindingName: foreign}")), "you may not get secrets")
 	forbidden(t, first.Patch(t.Context(), s, mergePatch(t, "spec: {resources: [{name: a, resourceRef: {apiVersion: core.gardener.cloud/v1beta1, kind: InternalSecret, name: a}}]}")), "you may not get internalsecrets")
+	const dns = "spec: {dns: {domain: a.example, providers: [{type: a, primary: true, credentialsRef: {name: a, %s}}]}}"
+	forbidden(t, first.Patch(t.Context(), s, mergePatch(t, fmt.Sprintf(dns, "apiVersion: core.gardener.cloud/v1beta1, kind: InternalSecret"))), "you may not get internalsecrets")
+	require.NoError(t, first.Patch(t.Context(), s, mergePatch(t, fmt.Sprintf(dns, "apiVersion: v1, kind: Secret"))))
 	require.NoError(t, first.Patch(t.Context(), s, mergePatch(t, "spec: {credentialsBindingName: fresh}")))
 
 	require.NoError(t, first.Patch(t.Context(), s, mergePatch(t, "metadata: {annotations: {confirmation.gardener.cloud/deletion: 'true'}}")))

@@ -91,7 +91,10 @@ func installationOf(i *gardenv1beta1.ControllerInstallation) extension.Installat
 }
 
 func registrationOf(r *gardenv1beta1.ControllerRegistration) extension.Registration {
-	registration := extension.Registration{Meta: metaOf(r), Traits: map[extension.Resource]extension.Traits{}}
+	registration := extension.Registration{Meta: metaOf(r)}
+	if len(r.Spec.Resources) > 0 {
+		registration.Traits = map[extension.Resource]extension.Traits{}
+	}
 	for _, listed := range r.Spec.Resources {
 		resource, lifecycle := extension.Resource{Kind: extension.Kind(listed.Kind), Type: listed.Type}, ptr.Deref(listed.Lifecycle, gardenv1beta1.ControllerResourceLifecycle{})
 		registration.Resources = append(registration.Resources, resource)

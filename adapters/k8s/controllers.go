@@ -89,9 +89,10 @@ func add[K comparable](c *Controllers, s Settings, o kit.Options[K], pass func(c
 		again, err := pass(ctx, key)
 		return kit.Result{Again: again}, err
 	}
+	o.Routine = func(err error) bool { return errors.Is(err, ports.ErrConflict) || errors.Is(err, context.Canceled) }
 	after := o.After
 	o.After = func(ctx context.Context, p kit.Pass[K]) {
-		c.Metrics.Observe(s.Name, p.Took, p.Err != nil && !errors.Is(p.Err, ports.ErrConflict))
+		c.Metrics.Observe(s.Name, p.Took, p.Err != nil && !o.Routine(p.Err))
 		if after != nil {
 			after(ctx, p)
 		}

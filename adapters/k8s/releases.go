@@ -53,9 +53,9 @@ func (r releases) Capabilities(ctx context.Context) (installation.Capabilities, 
 }
 
 func (r releases) Release(ctx context.Context, i extension.Installation, fresh ports.Freshness) (installation.Release, error) {
-	resource, namespace := releaseOf(i), &corev1.Namespace{}
+	resource, namespace := &resourcesv1alpha1.ManagedResource{}, &corev1.Namespace{}
 	err := errors.Join(
-		r.seed.get(ctx, fresh, client.ObjectKeyFromObject(resource), resource),
+		r.seed.get(ctx, fresh, client.ObjectKeyFromObject(releaseOf(i)), resource),
 		r.seed.get(ctx, fresh, client.ObjectKey{Name: i.Namespace()}, namespace),
 	)
 	release := installation.Release{Managed: managedOf(resource), HasNamespace: namespace.UID != ""}

@@ -130,7 +130,7 @@ func (all orders) startUp() []Step {
 	return []Step{
 		{Name: DeployDNSRecords, Needs: after(ShareSecrets, PrepareControlPlane), Orders: all.of(extension.DNSRecord), Tasks: DNSTasks()},
 		{Name: DeployEarlyExtensions, Needs: after(DeployInfrastructure), Orders: all.at(extension.BeforeAPIServer)},
-		{Name: DeployControlPlane, Needs: after(DeployEarlyExtensions)},
+		{Name: DeployControlPlane, Needs: after(DeployEarlyExtensions), Repeats: true}, // An upgrade goes one minor at a time.
 		{Name: AwaitEtcd, Needs: after(DeployControlPlane)},
 		{Name: AwaitAPIServer, Needs: after(AwaitEtcd)},
 		{Name: AwaitControllerManager, Needs: after(AwaitAPIServer)},

@@ -52,8 +52,11 @@ func (r *review) shootsDNS(ctx context.Context, s *core.Shoot, was core.ShootSpe
 	if equality.Semantic.DeepEqual(value(s.Spec.DNS).Providers, value(was.DNS).Providers) {
 		return
 	}
-	if from := shootspec.Domain(external(s)).Credentials; from.Key.Name != "" {
-		r.mayReadCredentials(ctx, corev1.ObjectReference{Kind: string(from.Kind), Namespace: s.Namespace, Name: from.Key.Name}, specPath.Child("dns", "providers"))
+	from := shootspec.Domain(external(s)).Credentials
+	for kind, resource := range credentialsResources {
+		if kind.Kind == string(from.Kind) && from.Key.Name != "" {
+			r.mayRead(ctx, kind.Group, resource, corev1.ObjectReference{Namespace: s.Namespace, Name: from.Key.Name}, specPath.Child("dns", "providers"))
+		}
 	}
 }
 

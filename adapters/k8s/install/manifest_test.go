@@ -69,5 +69,5 @@ func TestTheSeedHasACRDForEveryExtensionKind(t *testing.T) {
 		kinds = append(kinds, extension.Kind(kind))
 	}
 
-	assert.Subset(t, kinds, extension.Kinds())
+	assert.Subset(t, append(kinds, extension.DNSProvider), extension.Kinds(), "only DNSProvider comes with its extension")
 }

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/go-logr/logr"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/controller/priorityqueue"
@@ -46,6 +47,10 @@ type Options[K comparable] struct {
 	// Prepare runs once, after the caches have synced and before any worker
 	// starts. An error stops the manager.
 	Prepare func(context.Context) error
+
+	// Routine selects the errors that are logged only at debug level. The default is
+	// lost races, which caches make routine: the API's Conflict and AlreadyExists.
+	Routine func(error) bool
 
 	// SyncTimeout limits the wait for each watch's cache. The default is 2 minutes.
 	SyncTimeout time.Duration
@@ -97,6 +102,9 @@ func New[K comparable](mgr manager.Manager, options Options[K], watches ...Watch
 	}
 	if options.Reconcile == nil {
 		c.options.Reconcile = c.logKey
+	}
+	if options.Routine == nil {
+		c.options.Routine = func(err error) bool { return apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) }
 	}
 	if err := mgr.Add(manager.RunnableFunc(c.run)); err != nil {
 		return nil, fmt.Errorf("adding controller %s: %w", options.Name, err)

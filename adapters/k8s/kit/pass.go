@@ -7,8 +7,6 @@ import (
 	"maps"
 	"runtime/debug"
 	"time"
-
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 )
 
 // Snapshot is a controller's load at one moment.
@@ -53,7 +51,7 @@ func (c *Controller[K]) pass(ctx context.Context, key K) (Result, error) {
 		}
 	}
 	if err != nil {
-		c.log.Log(ctx, levelOf(err), "Pass failed and will be retried", "key", key, "error", err)
+		c.log.Log(ctx, c.levelOf(err), "Pass failed and will be retried", "key", key, "error", err)
 	}
 	return result, err
 }
@@ -94,9 +92,8 @@ func (c *Controller[K]) guard(call func() error) (err error) {
 	return call()
 }
 
-// levelOf keeps lost races, which caches make routine, out of the error log.
-func levelOf(err error) slog.Level {
-	if apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) {
+func (c *Controller[K]) levelOf(err error) slog.Level {
+	if c.options.Routine(err) {
 		return slog.LevelDebug
 	}
 	return slog.LevelError

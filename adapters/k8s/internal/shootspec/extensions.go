@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+	"unicode"
 
 	gardenv1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 
@@ -18,7 +19,7 @@ func List(annotation string) []string {
 	if annotation == "" {
 		return nil
 	}
-	return strings.FieldsFunc(annotation, func(r rune) bool { return r == ',' || r == ' ' })
+	return strings.FieldsFunc(annotation, func(r rune) bool { return r == ',' || unicode.IsSpace(r) })
 }
 
 // Choices returns whether each listed type of Extension is enabled.

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"time"
+	"unicode"
 
 	gardenv1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	"github.com/gardener/gardener/pkg/apis/core/v1beta1/constants"
@@ -20,7 +21,7 @@ const HibernationChanged = "espalier.dev/hibernation-changed"
 
 // Operations returns the items of the annotation gardener.cloud/operation, or of one like it.
 func Operations(annotation string) []string {
-	return strings.FieldsFunc(annotation, func(r rune) bool { return r == ';' || r == ' ' })
+	return strings.FieldsFunc(annotation, func(r rune) bool { return r == ';' || unicode.IsSpace(r) })
 }
 
 // Settings returns what the Shoot chooses about its components.

@@ -1,0 +1,30 @@
+package simulator
+
+import (
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/espalier-project/espalier/domain/extension"
+)
+
+func TestTheMostSpecificItemsCount(t *testing.T) {
+	script, err := Parse("delay:2s, Worker=delay:1m,Worker=error:ERR_INFRA_UNAUTHORIZED,\nExtension/dns=silence,")
+	require.NoError(t, err)
+	for resource, want := range map[extension.Resource]Behaviour{
+		{Kind: extension.Worker, Type: "aws"}:     {Delay: time.Minute, Fails: true, Code: "ERR_INFRA_UNAUTHORIZED"},
+		{Kind: extension.Extension, Type: "dns"}:  {Silent: true},
+		{Kind: extension.Extension, Type: "cert"}: {Delay: 2 * time.Second},
+	} {
+		assert.Equal(t, want, script.For(resource), "%s", resource)
+	}
+}
+
+func TestABadItemIsNamed(t *testing.T) {
+	for _, item := range []string{"worker=silence", "=silence", "Worker=", "delay", "delay:-1s", "error:quota", "silence:1m"} {
+		_, err := Parse("unhealthy," + item)
+		assert.ErrorContains(t, err, `"`+item+`"`)
+	}
+}

@@ -1,0 +1,53 @@
+package test
+
+import (
+	"archive/tar"
+	"bytes"
+	"compress/gzip"
+	"encoding/json"
+	"errors"
+	"net/http"
+	"net/http/httptest"
+	"path"
+	"strings"
+	"testing"
+	"testing/fstest"
+	"time"
+
+	digest "github.com/opencontainers/go-digest"
+	ocispec "github.com/opencontainers/image-spec/specs-go/v1"
+	"github.com/stretchr/testify/require"
+)
+
+// chartOf packages a chart with one template.
+func chartOf(t *testing.T, template string) []byte {
+	var packed bytes.Buffer
+	zipped := gzip.NewWriter(&packed)
+	archive := tar.NewWriter(zipped)
+	err := archive.AddFS(fstest.MapFS{
+		"chart/Chart.yaml":         {Data: []byte("{apiVersion: v2, name: chart, version: 1.0.0}")},
+		"chart/templates/all.yaml": {Data: []byte(template)},
+	})
+	require.NoError(t, errors.Join(err, archive.Close(), zipped.Close()))
+	return packed.Bytes()
+}
+
+// serveCharts is an OCI registry on loopback with these archives by tag. It returns the repository.
+func serveCharts(t *testing.T, charts map[string][]byte) string {
+	content := map[string][]byte{}
+	for tag, archive := range charts {
+		layer := ocispec.Descriptor{MediaType: "application/vnd.cncf.helm.chart.content.v1.tar+gzip", Digest: digest.FromBytes(archive), Size: int64(len(archive))}
+		content[tag], content[layer.Digest.String()] = must(json.Marshal(ocispec.Manifest{Layers: []ocispec.Descriptor{layer}}))(t), archive
+	}
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		body, found := content[path.Base(r.URL.Path)]
+		if !found {
+			http.NotFound(w, r)
+			return
+		}
+		w.Header().Set("Content-Type", ocispec.MediaTypeImageManifest)
+		http.ServeContent(w, r, "", time.Time{}, bytes.NewReader(body))
+	}))
+	t.Cleanup(server.Close)
+	return strings.TrimPrefix(server.URL, "http://") + "/charts/chart"
+}
