@@ -95,6 +95,10 @@ spec:
       containers: [{name: controller, image: example.invalid/controller}]
 ---
 {apiVersion: autoscaling.k8s.io/v1, kind: VerticalPodAutoscaler, metadata: {name: controller}}
+---
+{apiVersion: monitoring.coreos.com/v1alpha1, kind: ScrapeConfig, metadata: {name: controller}}
+---
+{apiVersion: rbac.authorization.k8s.io/v1, kind: Role, metadata: {name: controller}, rules: [{apiGroups: [""], resources: [pods], verbs: [get], misspelt: field}]}
 `
 
 func TestINST1_AShootInstallsAStockChartAndSaysWhyItCannotRun(t *testing.T) {

@@ -27,9 +27,9 @@ type Result struct {
 	Err    error
 }
 
-// Charts ask for autoscaling wherever they go, and do well without.
+// Extensions ask for autoscaling and monitoring wherever they go, and do well without.
 func (r Result) skipped() bool {
-	return errors.Is(r.Err, ErrUnserved) && r.ID.Group == "autoscaling.k8s.io"
+	return errors.Is(r.Err, ErrUnserved) && (r.ID.Group == "autoscaling.k8s.io" || r.ID.Group == "monitoring.coreos.com")
 }
 
 func (r Result) failed() bool { return r.Err != nil && !r.skipped() }
@@ -84,8 +84,12 @@ func (p Pass) applied() object.Condition {
 		return Applied.Is(object.Progressing, DeletionPending, describe(r.ID, "it is being deleted."))
 	}
 	message := "All objects are applied."
-	if r := object.First(p.Applied, Result.skipped); r.Err != nil {
-		message = fmt.Sprintf("All objects are applied but those of kind %s, which the cluster does not serve.", r.ID.Kind)
+	var kinds []string
+	for _, r := range p.Applied {
+		if r.skipped() && !slices.Contains(kinds, r.ID.Kind) {
+			kinds = append(kinds, r.ID.Kind)
+			message = fmt.Sprintf("All objects are applied but those of kinds %v, which the cluster does not serve.", kinds)
+		}
 	}
 	return Applied.Is(object.True, ApplySucceeded, message)
 }

@@ -11,6 +11,8 @@ import (
 	resourcesv1alpha1 "github.com/gardener/gardener/pkg/apis/resources/v1alpha1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/kubernetes/scheme"
 
 	"github.com/espalier-project/espalier/adapters/k8s/install"
 	"github.com/espalier-project/espalier/domain/managed"
@@ -46,6 +48,9 @@ func manifestOf(o *unstructured.Unstructured, inject map[string]string) (managed
 	if o.GetName() == "" {
 		return managed.Manifest{}, errors.New("it needs a metadata.name")
 	}
+	if err := dropUnknownFields(o); err != nil {
+		return managed.Manifest{}, err
+	}
 	// Manifests that were written from Go types, or copied from a cluster, have these.
 	delete(o.Object, "status")
 	for _, field := range []string{"creationTimestamp", "resourceVersion", "uid", "managedFields"} {
@@ -65,6 +70,20 @@ func manifestOf(o *unstructured.Unstructured, inject map[string]string) (managed
 		ID:   managed.ID{Group: gvk.Group, Version: gvk.Version, Kind: gvk.Kind, Key: object.Key{Namespace: o.GetNamespace(), Name: o.GetName()}},
 		JSON: text, Released: o.GetAnnotations()[resourcesv1alpha1.Mode] == resourcesv1alpha1.ModeIgnore,
 	}, err
+}
+
+// dropUnknownFields does for built-in kinds what the API does on a plain write. Server-side apply
+// would refuse the object, and charts that work on Gardener have such slips.
+func dropUnknownFields(o *unstructured.Unstructured) error {
+	typed, err := scheme.Scheme.New(o.GroupVersionKind())
+	if runtime.IsNotRegisteredError(err) {
+		return nil
+	}
+	if err = runtime.DefaultUnstructuredConverter.FromUnstructuredWithValidation(o.Object, typed, true); runtime.IsStrictDecodingError(err) {
+		o.Object, err = runtime.DefaultUnstructuredConverter.ToUnstructured(typed)
+		return err
+	}
+	return nil // Any other fault is for the cluster to name.
 }
 
 // addTo fails on a value that is no text, where the object's own setters would drop the whole map.
