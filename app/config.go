@@ -9,6 +9,8 @@ import (
 	"time"
 
 	gardenv1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/client-go/rest"
 
 	"github.com/espalier-project/espalier/adapters/k8s"
 	"github.com/espalier-project/espalier/domain/project"
@@ -30,6 +32,7 @@ const (
 	QuotaController              Controller = "quota"
 	PlannerController            Controller = "controllerregistration"
 	DeploymentController         Controller = "controllerdeployment"
+	MonitorController            Controller = "seed-lifecycle"
 	SchedulerController          Controller = "scheduler"
 )
 
@@ -40,6 +43,7 @@ const (
 	CareController             Controller = "shoot-care"
 	HibernationController      Controller = "shoot-hibernation"
 	MaintenanceController      Controller = "shoot-maintenance"
+	HostingController          Controller = "shooted-seed-registration"
 	RequiredController         Controller = "controllerinstallation-required"
 	InstallationController     Controller = "controllerinstallation"
 	InstallationCareController Controller = "controllerinstallation-care"
@@ -51,14 +55,14 @@ const (
 func GardenControllers() []Controller {
 	return []Controller{
 		ProjectController, ActivityController, StaleController, SizingController,
-		SecretBindingController, CredentialsBindingController, QuotaController, PlannerController, DeploymentController,
+		SecretBindingController, CredentialsBindingController, QuotaController, PlannerController, DeploymentController, MonitorController,
 	}
 }
 
 // SeedControllers returns those that do the work of a gardenlet.
 func SeedControllers() []Controller {
 	return []Controller{
-		SeedController, ShootController, CareController, HibernationController, MaintenanceController,
+		SeedController, ShootController, CareController, HibernationController, MaintenanceController, HostingController,
 		InstallationController, InstallationCareController, RequiredController, ManagedController, SimulatorController,
 	}
 }
@@ -80,8 +84,17 @@ type Config struct {
 	// Quotas are tried in order on each Project.
 	Quotas []project.QuotaRule
 
-	// Seed is the one that the Seed's controllers serve.
-	Seed seed.Name
+	// SeedSilence is how long a Seed may go without a heartbeat, and ShootSilence how much longer its Shoots' health counts.
+	SeedSilence, ShootSilence time.Duration
+
+	// Seed is the one that the process is configured as, if any. Unless the garden has a Secret
+	// for it, it lives in SeedCluster or, if that is nil, in the garden's cluster.
+	Seed        seed.Name
+	SeedCluster *rest.Config
+	// SeedSelector chooses the Seeds that the Seed's controllers serve. Without one, they serve Seed.
+	SeedSelector labels.Selector
+	// Room, if limited, is published on each of them for the scheduler.
+	Room seed.Room
 	// SeedTemplate, if set, is what that Seed is created from if it is missing.
 	SeedTemplate       *gardenv1beta1.SeedTemplate
 	HeartbeatPeriod    time.Duration
@@ -101,8 +114,8 @@ type Config struct {
 	LogLevel  slog.Level
 	LogJSON   bool
 
-	// Kubeconfig is the garden's, unless the user names another.
-	Kubeconfig string
+	// Kubeconfig is the garden's, unless the user names another. SeedKubeconfig is for whoever sets SeedCluster.
+	Kubeconfig, SeedKubeconfig string
 	// QPS and Burst limit requests for each kind; a negative QPS means no limit.
 	QPS   float32
 	Burst int
@@ -117,13 +130,13 @@ func DefaultConfig() Config {
 		workers[name] = 5
 	}
 	maps.Copy(workers, map[Controller]int{
-		SeedController: 1, RequiredController: 1, SchedulerController: 1,
+		SeedController: 20, HostingController: 11, RequiredController: 1, SchedulerController: 1,
 		ShootController: 20, CareController: 20, InstallationController: 20, InstallationCareController: 20, ManagedController: 20,
 	})
 	return Config{
 		Controllers: AllControllers(), Workers: workers, CacheSyncTimeout: 2 * time.Minute,
 		Staleness: project.StalePolicy{MinimumLifetime: 30 * day, GracePeriod: 14 * day, Expiration: 90 * day, SyncPeriod: 12 * time.Hour},
-		Seed:      "local", HeartbeatPeriod: 2 * time.Second,
+		Seed:      "local", HeartbeatPeriod: 2 * time.Second, SeedSilence: 40 * time.Second, ShootSilence: 200 * time.Second,
 		ShootSyncPeriod: time.Hour, ShootRetryDuration: 12 * time.Hour, CarePeriod: time.Minute, MaxControlPlanes: 20,
 		Care: shoot.CarePolicy{HeartbeatThreshold: 5 * time.Minute}, InstallationCarePeriod: 30 * time.Second, DNSTTL: 2 * time.Minute,
 		QPS: -1,

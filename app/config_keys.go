@@ -42,6 +42,9 @@ func (c *Config) readControllerManager(r *keyReader) error {
 	c.readWorkers(r, "credentialsBinding", controllers.CredentialsBinding.ConcurrentSyncs, CredentialsBindingController)
 	c.readWorkers(r, "controllerRegistration", controllers.ControllerRegistration.ConcurrentSyncs, PlannerController)
 	c.readWorkers(r, "controllerDeployment", controllers.ControllerDeployment.ConcurrentSyncs, DeploymentController)
+	c.readWorkers(r, "seed", controllers.Seed.ConcurrentSyncs, MonitorController)
+	readPeriod(r, "controllers.seed.monitorPeriod", controllers.Seed.MonitorPeriod, &c.SeedSilence)
+	readPeriod(r, "controllers.seed.shootMonitorPeriod", controllers.Seed.ShootMonitorPeriod, &c.ShootSilence)
 	readPeriod(r, "controllers.cacheSyncTimeout", controllers.CacheSyncTimeout, &c.CacheSyncTimeout)
 	c.readConnection(r, file.GardenClientConnection)
 	c.readLogging(r, file.LogLevel, file.LogFormat)
@@ -96,7 +99,11 @@ func (c *Config) readGardenlet(r *keyReader) error {
 	readPeriod(r, "controllers.shoot.syncPeriod", controllers.Shoot.SyncPeriod, &c.ShootSyncPeriod)
 	readPeriod(r, "controllers.shoot.retryDuration", controllers.Shoot.RetryDuration, &c.ShootRetryDuration)
 	readPeriod(r, "controllers.shootCare.syncPeriod", controllers.ShootCare.SyncPeriod, &c.CarePeriod)
+	c.Workers[HostingController] = c.Workers[ShootController]/2 + 1
 	c.readShoots(r, file)
+	c.readRoom(r, file.Resources)
+	r.use("seedClientConnection.kubeconfig", "")
+	c.SeedKubeconfig = file.SeedClientConnection.Kubeconfig
 	readSeconds(r, "controllers.seed.leaseResyncSeconds", int64(*controllers.Seed.LeaseResyncSeconds), &c.HeartbeatPeriod)
 	if template := file.SeedConfig; template != nil && r.use("seedConfig", nameProblem(template.Name)) {
 		c.Seed, c.SeedTemplate = seed.Name(template.Name), &template.SeedTemplate
@@ -123,12 +130,20 @@ func (c *Config) readShoots(r *keyReader, file *gardenlet.GardenletConfiguration
 	if r.use("controllers.shootCare.staleExtensionHealthChecks.enabled", ""); !stale.Enabled {
 		c.Care.HeartbeatThreshold = 0
 	}
-	if file.Resources == nil {
+}
+
+func (c *Config) readRoom(r *keyReader, resources *gardenlet.ResourcesConfiguration) {
+	if resources == nil {
 		return
 	}
-	if limit, set := file.Resources.Capacity["shoots"]; set && r.use("resources.capacity.shoots", unless(limit.Sign() > 0, "must be at least 1")) {
-		c.MaxControlPlanes = int(limit.Value())
+	limit, set := resources.Capacity["shoots"]
+	if !set || !r.use("resources.capacity.shoots", unless(limit.Sign() > 0, "must be at least 1")) {
+		return
 	}
+	reserved := resources.Reserved["shoots"]
+	r.use("resources.reserved.shoots", unless(reserved.Sign() >= 0 && reserved.Cmp(limit) <= 0, "must be between 0 and the capacity"))
+	c.MaxControlPlanes = int(limit.Value())
+	c.Room = seed.Room{Limited: true, Capacity: int(limit.Value()), Allocatable: int(limit.Value() - reserved.Value())}
 }
 
 func (c *Config) readWorkers(r *keyReader, section string, workers *int32, names ...Controller) {

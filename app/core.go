@@ -24,13 +24,15 @@ import (
 // *prometheus.Registry from the application.
 func Core() fx.Option {
 	return fx.Module("core", fx.Provide(
-		newManager, newControllers, newOperator, newSites, newRuntime,
+		newManager, newControllers, newOperator, newRuntime,
+		func() *k8s.Sites { return &k8s.Sites{} },
+		func(s *k8s.Sites) ports.Sites { return s },
 		func(m manager.Manager) (*k8s.Cluster, error) { return k8s.NewCluster(m) },
 		func(r *prometheus.Registry) (ports.Metrics, error) { return metrics.New(r) },
 		func() ports.Clock { return wallClock{} },
 		k8s.NewEvents, k8s.NewShoots, k8s.NewCatalogs, k8s.NewInstallations,
 		func() ports.ShootClusters { return k8s.NewShootClusters(UserAgent()) },
-	), fx.Invoke(func(*Runtime) {}))
+	), fx.Invoke(addSites, func(*Runtime) {}))
 }
 
 func newManager(config Config, garden *rest.Config, log *slog.Logger) (manager.Manager, error) {
@@ -43,7 +45,7 @@ func newManager(config Config, garden *rest.Config, log *slog.Logger) (manager.M
 	})
 }
 
-func newControllers(m manager.Manager, garden *k8s.Cluster, sites ports.Sites, measure ports.Metrics, log *slog.Logger) *k8s.Controllers {
+func newControllers(m manager.Manager, garden *k8s.Cluster, sites *k8s.Sites, measure ports.Metrics, log *slog.Logger) *k8s.Controllers {
 	return &k8s.Controllers{Manager: m, Garden: garden, Sites: sites, Metrics: measure, Log: log}
 }
 
@@ -52,18 +54,13 @@ func newOperator() (object.Operator, error) {
 	return object.Operator{ID: rand.Text(), Name: host, Version: Version()}, err
 }
 
-type optionalPlanes struct {
-	fx.In
-	ControlPlanes ports.ControlPlanes `optional:"true"`
-}
-
-// newSites serves one Seed, which lives in the garden's own cluster.
-func newSites(config Config, garden *k8s.Cluster, planes optionalPlanes) ports.Sites {
-	served := ports.OneSite{Seed: config.Seed, Ports: k8s.NewSite(garden, garden, planes.ControlPlanes, config.DNSTTL)}
-	if !config.Runs(SeedControllers()...) {
-		served.Seed = ""
+func addSites(s shared) error {
+	c := s.Config
+	if !c.Runs(SeedControllers()...) {
+		return nil
 	}
-	return served
+	return s.Controllers.AddSites(k8s.Settings{Name: "seed-connection", Workers: 5, SyncTimeout: c.CacheSyncTimeout},
+		k8s.Serving{Own: c.Seed, OwnCluster: c.SeedCluster, Selector: c.SeedSelector, Planes: s.Planes, DNSTTL: c.DNSTTL, Events: s.Events})
 }
 
 type wallClock struct{}

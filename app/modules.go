@@ -10,6 +10,7 @@ import (
 	"github.com/espalier-project/espalier/adapters/helm"
 	"github.com/espalier-project/espalier/adapters/k8s"
 	"github.com/espalier-project/espalier/domain/object"
+	"github.com/espalier-project/espalier/domain/seed"
 	"github.com/espalier-project/espalier/domain/service"
 	"github.com/espalier-project/espalier/domain/shoot"
 	"github.com/espalier-project/espalier/ports"
@@ -65,7 +66,7 @@ func Bindings() fx.Option {
 	}))
 }
 
-// Seeds runs the scheduler, and the status and heartbeat of the Seed that is served.
+// Seeds runs the scheduler, and both sides of the Seeds' heartbeats.
 func Seeds() fx.Option {
 	return fx.Module("seeds", fx.Provide(k8s.NewSeeds), fx.Invoke(func(s shared, seeds ports.Seeds, shoots ports.Shoots) error {
 		return errors.Join(
@@ -74,21 +75,31 @@ func Seeds() fx.Option {
 			}),
 			s.Config.ifRuns(SeedController, func(settings k8s.Settings) error {
 				return s.Controllers.AddSeeds(settings, &service.Seeds{
-					Seeds: seeds, Sites: s.Sites, Events: s.Events, Clock: s.Clock, Self: s.Self, Period: s.Config.HeartbeatPeriod,
+					Seeds: seeds, Sites: s.Sites, Events: s.Events, Clock: s.Clock, Self: s.Self, Period: s.Config.HeartbeatPeriod, Room: s.Config.Room,
 				})
+			}),
+			s.Config.ifRuns(MonitorController, func(settings k8s.Settings) error {
+				policy := seed.MonitorPolicy{Started: s.Clock.Now(), Period: s.Config.SeedSilence, ShootPeriod: s.Config.ShootSilence}
+				return s.Controllers.AddMonitor(settings, &service.Monitor{Seeds: seeds, Shoots: shoots, Events: s.Events, Clock: s.Clock, Policy: policy})
 			}),
 		)
 	}))
 }
 
-// Shoots runs the lifecycle, care, schedules and maintenance of the Shoots on the Seed that is
-// served. It needs a ports.ControlPlanes from the application.
+// Shoots runs the lifecycle, care, schedules and maintenance of the Shoots on the Seeds that are
+// served, and makes Seeds of those that ask for it. It needs a ports.ControlPlanes from the application.
 func Shoots() fx.Option {
-	return fx.Module("shoots", fx.Provide(k8s.NewShootCAs), fx.Invoke(addShootControllers))
+	return fx.Module("shoots", fx.Provide(k8s.NewShootCAs, k8s.NewHosting), fx.Invoke(addShootControllers, addHosting))
+}
+
+func addHosting(s shared, hosting ports.Hosting) error {
+	return s.Config.ifRuns(HostingController, func(settings k8s.Settings) error {
+		return s.Controllers.AddHosting(settings, &service.Hosting{Hosting: hosting, Sites: s.Sites, Events: s.Events})
+	})
 }
 
 func addShootControllers(s shared, shoots ports.Shoots, cas ports.ShootCAs, clusters ports.ShootClusters, catalogs ports.Catalogs, installations ports.Installations) error {
-	if s.Config.Runs(ShootController, CareController) && s.Planes == nil {
+	if s.Config.Runs(ShootController, CareController, HostingController) && s.Planes == nil {
 		return errors.New("the Shoot controllers need a ports.ControlPlanes")
 	}
 	policy := shoot.Policy{

@@ -2,9 +2,11 @@ package ports
 
 import (
 	"context"
+	"time"
 
 	"github.com/espalier-project/espalier/domain/binding"
 	"github.com/espalier-project/espalier/domain/extension"
+	"github.com/espalier-project/espalier/domain/hosting"
 	"github.com/espalier-project/espalier/domain/installation"
 	"github.com/espalier-project/espalier/domain/object"
 	"github.com/espalier-project/espalier/domain/project"
@@ -54,7 +56,16 @@ type ShootCAs interface {
 // Seeds is the garden's Seeds.
 type Seeds interface {
 	Seed(context.Context, seed.Name) (seed.Seed, error)
+	// Heartbeat returns the Seed's last, or zero. It is always live.
+	Heartbeat(context.Context, seed.Name) (time.Time, error)
 	Apply(context.Context, seed.Change) error
+}
+
+// Hosting is the garden's Shoots that are Seeds, with what is registered for them.
+type Hosting interface {
+	// Facts has all but the access, which is the Seed's to give.
+	Facts(context.Context, object.Key, Freshness) (hosting.Facts, error)
+	Apply(context.Context, hosting.Change) error
 }
 
 // Catalogs says who serves which extension objects on each Seed.

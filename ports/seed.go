@@ -8,15 +8,13 @@ import (
 	"github.com/espalier-project/espalier/domain/installation"
 	"github.com/espalier-project/espalier/domain/managed"
 	"github.com/espalier-project/espalier/domain/object"
-
 	"github.com/espalier-project/espalier/domain/seed"
 	"github.com/espalier-project/espalier/domain/shoot"
 )
 
 // Sites gives the ports of each Seed that this process serves.
 type Sites interface {
-	Served() []seed.Name
-	// Site reports false for a Seed that is somebody else's.
+	// Site reports false for a Seed that is somebody else's, or out of reach.
 	Site(seed.Name) (Site, bool)
 }
 
@@ -29,23 +27,6 @@ type Site struct {
 	Releases         Releases
 	Managed          ManagedResources
 	ControlPlanes    ControlPlanes
-}
-
-// OneSite is the Sites of a process that serves a single Seed.
-type OneSite struct {
-	Seed  seed.Name
-	Ports Site
-}
-
-// Served returns the one Seed.
-func (o OneSite) Served() []seed.Name { return []seed.Name{o.Seed} }
-
-// Site returns the ports if name is the one Seed.
-func (o OneSite) Site(name seed.Name) (Site, bool) {
-	if name != o.Seed {
-		return Site{}, false
-	}
-	return o.Ports, true
 }
 
 // SeedCluster is the Kubernetes cluster behind a Seed.

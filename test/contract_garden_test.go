@@ -10,6 +10,7 @@ import (
 	"github.com/espalier-project/espalier/adapters/controlplane"
 	"github.com/espalier-project/espalier/domain/binding"
 	"github.com/espalier-project/espalier/domain/extension"
+	"github.com/espalier-project/espalier/domain/hosting"
 	"github.com/espalier-project/espalier/domain/installation"
 	"github.com/espalier-project/espalier/domain/object"
 	"github.com/espalier-project/espalier/domain/project"
@@ -238,15 +239,48 @@ func TestSeedsPort(t *testing.T) {
 
 		for _, now := range []time.Time{noon, noon.Add(time.Second)} {
 			require.NoError(t, w.seeds.Apply(t.Context(), seed.RenewLease{Seed: s.Meta, At: now}))
-			assert.Equal(t, now, w.LeaseRenewed(name))
+			assert.Equal(t, now, must(w.seeds.Heartbeat(t.Context(), name))(t))
 		}
 		set := seed.SetStatus{Seed: s.Meta, Status: seed.Status{
 			Operator: object.Operator{ID: "a", Name: "b", Version: "c"}, ObservedGeneration: 1, Cluster: seed.Cluster{KubernetesVersion: "d", Identity: "e"},
+			Room:  seed.Room{Limited: true, Capacity: 5, Allocatable: 3},
 			Ready: object.Condition{Type: seed.GardenletReady, Status: object.True, Reason: "Fine", Message: "It is.", Transitioned: noon, Updated: noon},
 		}}
 		require.NoError(t, w.seeds.Apply(t.Context(), set))
 		assert.Equal(t, set.Status, must(w.seeds.Seed(t.Context(), name))(t).Status)
 		assert.ErrorIs(t, w.seeds.Apply(t.Context(), set), ports.ErrConflict)
+
+		set.Status.Ready.Status = object.Unknown
+		assert.ErrorIs(t, w.seeds.Apply(t.Context(), seed.SetReady{Seed: s.Meta, Ready: set.Status.Ready}), ports.ErrConflict)
+		require.NoError(t, w.seeds.Apply(t.Context(), seed.SetReady{Seed: must(w.seeds.Seed(t.Context(), name))(t).Meta, Ready: set.Status.Ready}))
+		assert.Equal(t, set.Status, must(w.seeds.Seed(t.Context(), name))(t).Status)
+	})
+}
+
+func TestHostingPort(t *testing.T) {
+	onBoth(t, func(t *testing.T, w world) {
+		gather := func() hosting.Facts {
+			return cachedCatchesUp(t, func(fresh ports.Freshness) (hosting.Facts, error) {
+				return w.hosting.Facts(t.Context(), object.Key{Namespace: "garden", Name: w.name}, fresh)
+			})
+		}
+		assert.Zero(t, gather())
+		wanted := seed.Seed{
+			Meta: at(object.Key{Name: w.name}), Owner: "a-shoot", Provider: "aws", Region: "north", Hidden: true, MinimumVolumeSize: "20Gi", Simulated: []string{"all"},
+			Labels: map[string]string{"name.seed.gardener.cloud/" + w.name: "true", "a": "b"}, Inherited: []string{"a"}, Taints: []seed.Taint{{Key: "a", Value: "b"}, {Key: "c"}},
+			Networks: seed.Networks{Nodes: "10.1.0.0/16", Pods: "10.2.0.0/16", Services: "10.3.0.0/16", ShootPods: "10.4.0.0/16", Blocked: []string{"10.5.0.0/16"}},
+		}
+		plain := seed.Seed{Owner: wanted.Owner, Provider: "aws", Region: "north", Labels: map[string]string{"name.seed.gardener.cloud/" + w.name: "true"}}
+		for _, next := range []seed.Seed{wanted, plain} {
+			next.Meta = wanted.Meta
+			require.NoError(t, w.hosting.Apply(t.Context(), hosting.PutSeed{Seed: next}))
+			assert.ErrorIs(t, w.hosting.Apply(t.Context(), hosting.PutSeed{Seed: next}), ports.ErrConflict)
+			wanted.Meta = gather().Seed.Meta
+			next.Meta = wanted.Meta
+			assert.Equal(t, next, gather().Seed)
+		}
+		require.NoError(t, w.hosting.Apply(t.Context(), hosting.DeleteSeed{Seed: wanted.Meta}))
+		assert.Zero(t, gather())
 	})
 }
 

@@ -24,6 +24,7 @@ func simulate(script string) string {
 }
 
 func TestEXT1_ACloudShootRunsOnSimulatedProviders(t *testing.T) {
+	t.Parallel()
 	g := up(t, t.TempDir(), "--simulate", "all", "--apply", "../examples/cloud.yaml")
 	assert.Contains(t, g.stdout.String(), "Shoot garden-shop/prod: Succeeded (the control plane is real, its extensions are simulated)")
 	s := &gardenv1beta1.Shoot{ObjectMeta: in("garden-shop", "prod")}

@@ -138,6 +138,7 @@ spec:
 `
 
 func TestINST2_AnObjectKeepsItsExtensionInstalledAcrossARestart(t *testing.T) {
+	t.Parallel()
 	dir := t.TempDir()
 	g := up(t, dir)
 	i := g.register(t, "kept", "Always", gardenv1.HelmControllerDeployment{RawChart: chartOf(t, settingsChart)})

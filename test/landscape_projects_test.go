@@ -152,6 +152,7 @@ func TestLandscapePRJ6_TheQuotaIsSizedKeptAndEnforced(t *testing.T) {
 
 // The policy has no patience, so that real time will do.
 func TestAStaleProjectIsAnnouncedReprievedAndDeleted(t *testing.T) {
+	t.Parallel()
 	g := up(t, t.TempDir(), "--config", writeFile(t, `
 apiVersion: controllermanager.config.gardener.cloud/v1alpha1
 kind: ControllerManagerConfiguration

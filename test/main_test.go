@@ -29,6 +29,9 @@ const asKubectl = "ESPALIER_TEST_AS_KUBECTL"
 // afterAll stops what tests share.
 var afterAll []func()
 
+// home is that of every program that the tests start.
+var home string
+
 func TestMain(m *testing.M) {
 	if os.Getenv(asKubectl) != "" {
 		// kubectl cannot parse the version that it has without linker flags.
@@ -38,6 +41,11 @@ func TestMain(m *testing.M) {
 	}
 	controllerlog.SetLogger(logr.Discard())
 	klog.SetLogger(logr.Discard())
+	var err error
+	if home, err = os.MkdirTemp("", "espalier-home"); err != nil {
+		panic(err)
+	}
+	afterAll = append(afterAll, func() { _ = os.RemoveAll(home) })
 	m.Run()
 	for _, stop := range slices.Backward(afterAll) {
 		stop()

@@ -55,7 +55,7 @@ func start(t *testing.T, env []string, path string, args ...string) *program {
 	t.Helper()
 	p := &program{command: exec.Command(path, args...), exited: make(chan struct{})}
 	// No test may reach the clusters or the garden of whoever runs it.
-	p.command.Env = append([]string{"HOME=" + sharedHome(t)}, env...)
+	p.command.Env = append([]string{"HOME=" + home}, env...)
 	p.command.Stdout, p.command.Stderr = &p.stdout, &p.stderr
 	p.command.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	require.NoError(t, p.command.Start())
@@ -64,15 +64,6 @@ func start(t *testing.T, env []string, path string, args ...string) *program {
 		close(p.exited)
 	}()
 	return p
-}
-
-var home string
-
-func sharedHome(t *testing.T) string {
-	if home == "" {
-		home = sharedDir(t)
-	}
-	return home
 }
 
 // sharedDir returns a directory that lasts until all tests are over.

@@ -56,6 +56,7 @@ func (g *garden) planeOf(t *testing.T, s *gardenv1beta1.Shoot) []child {
 }
 
 func TestAShootKeepsItsDataThroughEveryOperationAndACrashInEach(t *testing.T) {
+	t.Parallel()
 	dir, versions := t.TempDir(), controlplane.KubernetesVersions()
 	g := up(t, dir)
 	s := minimalShoot(*g.readyProject(t).Spec.Namespace, "demo")
@@ -229,6 +230,7 @@ spec:
 }
 
 func TestShootsThatCannotRunSayWhyAndCanBeDeleted(t *testing.T) {
+	t.Parallel()
 	g := up(t, t.TempDir(), "--max-control-planes", "1")
 	namespace := *g.readyProject(t).Spec.Namespace
 	require.NoError(t, g.patch(t, &gardenv1beta1.CloudProfile{ObjectMeta: named("local")},

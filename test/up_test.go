@@ -73,6 +73,7 @@ func (c cluster) awaitHealthy(t *testing.T, s *gardenv1beta1.Shoot) {
 }
 
 func TestAGardensLife(t *testing.T) {
+	t.Parallel()
 	dir := filepath.Join(t.TempDir(), "a garden, with spaces")
 	g := up(t, dir, "--apply", quickstart)
 	assert.Contains(t, g.stdout.String(), "  Project dev: Ready\n  Secret garden-dev/local: protected\n  Shoot garden-dev/demo: Succeeded\n")
@@ -144,6 +145,7 @@ func TestAGardensLife(t *testing.T) {
 }
 
 func TestACreationThatIsCutShortIsAbortedAndThenFinished(t *testing.T) {
+	t.Parallel()
 	dir := t.TempDir()
 	first := start(t, nil, binary(t), "up", "--dir", dir, "--apply", quickstart)
 	t.Cleanup(first.kill)

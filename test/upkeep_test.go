@@ -45,6 +45,7 @@ func expire(t *testing.T, pki string) (leaves []string) {
 }
 
 func TestARunningGardenRenewsItsCertificatesAndRecoversAFullEtcd(t *testing.T) {
+	t.Parallel()
 	g := up(t, t.TempDir(), "--apply", quickstart)
 	demo, plane := g.shoot(t, "garden-dev/demo"), filepath.Join(g.dir, "shoots", "shoot--dev--demo")
 	before, oldAdmin := g.children(t), g.config.CertData

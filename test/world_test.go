@@ -12,7 +12,6 @@ import (
 	securityv1alpha1 "github.com/gardener/gardener/pkg/apis/security/v1alpha1"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	eventsv1 "k8s.io/api/events/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
@@ -46,7 +45,6 @@ type user interface {
 	PutExtensionObject(fake.ExtensionObject)
 	Delete(object.Ref)
 	PublishedCAs(object.Key) shoot.Access
-	LeaseRenewed(seed.Name) time.Time
 	Events() []object.Event
 }
 
@@ -61,6 +59,7 @@ type world struct {
 	seeds         ports.Seeds
 	installations ports.Installations
 	catalogs      ports.Catalogs
+	hosting       ports.Hosting
 	clusters      ports.ShootClusters
 	events        ports.Events
 
@@ -97,7 +96,7 @@ func fakeWorld(*testing.T) world {
 	site, _ := g.Site("local")
 	return world{
 		user: fakeUser{g, served}, Site: site, projects: g.Projects(), bindings: g.Bindings(), shoots: g.Shoots(), cas: g.ShootCAs(),
-		seeds: g.Seeds(), installations: g.Installations(), catalogs: g, clusters: served, events: g,
+		seeds: g.Seeds(), installations: g.Installations(), catalogs: g, hosting: g.Hosting(), clusters: served, events: g,
 	}
 }
 
@@ -116,7 +115,8 @@ func realWorld(t *testing.T) world {
 		Site: k8s.NewSite(garden, garden, newHost(t, t.TempDir()), time.Minute),
 
 		projects: k8s.NewProjects(garden), bindings: k8s.NewBindings(garden), shoots: k8s.NewShoots(garden), cas: k8s.NewShootCAs(garden),
-		seeds: k8s.NewSeeds(garden), installations: k8s.NewInstallations(garden), catalogs: k8s.NewCatalogs(garden), clusters: k8s.NewShootClusters("test"), events: k8s.NewEvents(garden),
+		seeds: k8s.NewSeeds(garden), installations: k8s.NewInstallations(garden), catalogs: k8s.NewCatalogs(garden),
+		hosting: k8s.NewHosting(garden), clusters: k8s.NewShootClusters("test"), events: k8s.NewEvents(garden),
 	}
 }
 
@@ -238,12 +238,6 @@ func (r realUser) PublishedCAs(key object.Key) shoot.Access {
 		require.NoError(r.t, client.IgnoreNotFound(r.api.Get(r.ctx(), client.ObjectKey{Namespace: key.Namespace, Name: key.Name + name}, o)))
 	}
 	return shoot.Access{ClusterCA: clusterCA.Data["ca.crt"], ClientCA: string(clientCA.Data["ca.crt"]), ClientCAKey: string(clientCA.Data["ca.key"])}
-}
-
-func (r realUser) LeaseRenewed(name seed.Name) time.Time {
-	lease := &coordinationv1.Lease{}
-	require.NoError(r.t, r.api.Get(r.ctx(), client.ObjectKey{Namespace: "gardener-system-seed-lease", Name: string(name)}, lease))
-	return lease.Spec.RenewTime.UTC()
 }
 
 func (r realUser) Events() []object.Event {

@@ -49,7 +49,7 @@ func (c *Controllers) managedWatches(on site) []kit.Watch[seedKey] {
 		})),
 		kit.Map(on.cache(), &corev1.Namespace{}, func(context.Context, *corev1.Namespace) ([]seedKey, error) { return nil, nil }),
 		kit.Func(func(ctx context.Context, enqueue func(seedKey)) {
-			on.planes.Subscribe(ctx, func(key object.Key) {
+			on.ports.ControlPlanes.Subscribe(ctx, func(key object.Key) {
 				go func() { // The caches may still be filling, and the host must not wait.
 					stored := &gardenv1beta1.Shoot{}
 					_ = c.Garden.cache().Get(ctx, client.ObjectKey(key), stored) // A Shoot that is gone has no namespace.

@@ -27,8 +27,18 @@ func (c *Controllers) AddSeeds(s Settings, seeds *service.Seeds) error {
 	return err
 }
 
-// Healthy fails while the heartbeats of a Seed keep failing.
-func (c *Controllers) Healthy() error { return c.heartbeats.check(time.Now()) }
+// AddMonitor runs service.Monitor.
+func (c *Controllers) AddMonitor(s Settings, monitor Reconciler) error {
+	return c.addPlain(s, monitor.Reconcile, kit.Self[object.Key](c.Garden.cache(), &gardenv1beta1.Seed{}, when(seedChanged)), cacheOnly(c.Garden, &gardenv1beta1.Shoot{}))
+}
+
+// Healthy fails while the process's own Seed is out of reach, or heartbeats keep failing.
+func (c *Controllers) Healthy() error {
+	if c.links == nil {
+		return nil
+	}
+	return errors.Join(c.heartbeats.check(time.Now()), c.links.check(missedHeartbeats*pingPeriod))
+}
 
 // heartbeats remembers the Seeds whose heartbeats are failing.
 type heartbeats struct {

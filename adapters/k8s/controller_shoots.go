@@ -21,6 +21,7 @@ import (
 	"github.com/espalier-project/espalier/adapters/k8s/kit"
 	"github.com/espalier-project/espalier/domain/extension"
 	"github.com/espalier-project/espalier/domain/object"
+	"github.com/espalier-project/espalier/domain/seed"
 	"github.com/espalier-project/espalier/domain/service"
 	"github.com/espalier-project/espalier/domain/shoot"
 )
@@ -29,29 +30,39 @@ import (
 func (c *Controllers) AddScheduler(s Settings, scheduler Reconciler) error {
 	garden := c.Garden
 	unscheduled := predicate.NewTypedPredicateFuncs(func(s *gardenv1beta1.Shoot) bool { return shootOf(s).AwaitsSeed() })
+	waiting := func(ctx context.Context, _ client.Object) ([]object.Key, error) {
+		return shootsBySeed.keys(ctx, garden, "", "")
+	}
 	return c.addPlain(s, scheduler.Reconcile,
-		kit.Self[object.Key](garden.cache(), &gardenv1beta1.Shoot{}, unscheduled, when(specChanged[*gardenv1beta1.Shoot])),
-		kit.Map(garden.cache(), &gardenv1beta1.Seed{}, func(ctx context.Context, _ *gardenv1beta1.Seed) ([]object.Key, error) {
-			return shootsBySeed.keys(ctx, garden, "", "")
-		}, when(seedChanged)),
+		kit.Self[object.Key](garden.cache(), &gardenv1beta1.Shoot{}, unscheduled, when(wishesChanged)),
+		kit.Map(garden.cache(), &gardenv1beta1.Seed{}, func(ctx context.Context, s *gardenv1beta1.Seed) ([]object.Key, error) { return waiting(ctx, s) }, when(seedChanged)),
+		kit.Map[object.Key, client.Object](garden.cache(), &gardenv1beta1.Shoot{}, waiting, onlyDeleted),
+		kit.Map[object.Key, client.Object](garden.cache(), &gardenv1beta1.CloudProfile{}, waiting),
+		cacheOnly(garden, &gardenv1beta1.NamespacedCloudProfile{}),
 	)
 }
 
-// AddShoots runs service.Shoots, and service.Updates on half as many workers.
+// AddShoots runs service.Shoots. Shoots that are Seeds, and service.Updates, each get half as many workers again.
 func (c *Controllers) AddShoots(s Settings, shoots *service.Shoots, updates service.Updates) error {
-	abortStale := func(ctx context.Context) error {
-		if err := shoots.AbortStale(ctx); err != nil {
-			c.Log.Error("Could not abort every stale operation; each is retried on its own", "error", err)
+	c.Sites.preparers = append(c.Sites.preparers, func(ctx context.Context, name seed.Name) {
+		if err := shoots.AbortStale(ctx, name); err != nil && ctx.Err() == nil {
+			c.Log.Error("Could not abort every stale operation; each is retried on its own", "seed", name, "error", err)
 		}
-		return nil
+	})
+	half := func(suffix string) Settings {
+		return Settings{Name: s.Name + suffix, Workers: s.Workers/2 + 1, SyncTimeout: s.SyncTimeout}
 	}
-	lifecycle, err := onSeeds(c, s, options{Prepare: abortStale}, shoots.Reconcile, c.shootWatches)
+	both := &lanes{shoots: shoots.Shoots, pass: shoots.Reconcile}
+	ordinary, err := onSeeds(c, s, options{}, both.lane(false), c.shootWatches)
 	if err != nil {
 		return err
 	}
-	updates.Wake = lifecycle.Enqueue
-	s.Name, s.Workers = s.Name+"-controllerinstallation", s.Workers/2+1
-	return c.addOnSeeds(s, updates.Reconcile, func(on site) []watch {
+	hosts, err := onSeeds(c, half("-seeds"), options{}, both.lane(true), c.shootWatches)
+	if err != nil {
+		return err
+	}
+	updates.Wake = func(key object.Key) { ordinary.Enqueue(key); hosts.Enqueue(key) }
+	return c.addOnSeeds(half("-controllerinstallation"), updates.Reconcile, func(on site) []watch {
 		return []watch{kit.Self[object.Key](c.Garden.cache(), &gardenv1beta1.ControllerInstallation{}, installedOn(on), predicate.TypedFuncs[apiInstallation]{
 			CreateFunc: func(e event.TypedCreateEvent[apiInstallation]) bool { return !e.IsInInitialList },
 			DeleteFunc: func(event.TypedDeleteEvent[apiInstallation]) bool { return false },
@@ -77,12 +88,15 @@ func (c *Controllers) shootWatches(on site) []watch {
 		kit.Map(garden.cache(), &gardenv1beta1.Seed{}, func(ctx context.Context, s *gardenv1beta1.Seed) ([]object.Key, error) {
 			return shootsBySeed.keys(ctx, garden, "", s.Name)
 		}, isSeed(on), when(seedChanged)),
+		kit.Map[object.Key, client.Object](garden.cache(), &gardenv1beta1.Seed{}, func(_ context.Context, s client.Object) ([]object.Key, error) {
+			return inGarden(s.GetName()), nil
+		}, onlyDeleted),
 		kit.Map[object.Key, client.Object](garden.cache(), &gardenv1beta1.ControllerRegistration{}, unsettled),
 		kit.Map(garden.cache(), &gardenv1beta1.ControllerInstallation{}, func(ctx context.Context, i apiInstallation) ([]object.Key, error) {
 			return unsettled(ctx, i)
 		}, installedOn(on), when(func(before, after apiInstallation) bool { return !requiredFlipped(before, after) })),
 		kit.Map(on.cache(), &corev1.Namespace{}, shootOfNamespace, notCreated[*corev1.Namespace](), when(never[*corev1.Namespace])),
-		kit.Func(on.planes.Subscribe),
+		kit.Func(on.ports.ControlPlanes.Subscribe),
 		cacheOnly(garden, &gardenv1beta1.Project{}), cacheOnly(on.Cluster, blankCluster()),
 		cacheOnly(garden, &gardenv1beta1.CloudProfile{}), cacheOnly(garden, &gardenv1beta1.NamespacedCloudProfile{}),
 	)
@@ -120,7 +134,7 @@ func (c *Controllers) AddCare(s Settings, care *service.Care) error {
 		return append(extensionChanges(on, func(before, after shoot.ExtensionObject) bool { return !slices.Equal(before.Reports, after.Reports) }),
 			kit.Self[object.Key](c.Garden.cache(), &gardenv1beta1.Shoot{}, hostedOn(on), when(operationChanged)),
 			kit.Map(on.cache(), &resourcesv1alpha1.ManagedResource{}, shootAround[*resourcesv1alpha1.ManagedResource](on), notCreated[*resourcesv1alpha1.ManagedResource]()),
-			kit.Func(on.planes.Subscribe),
+			kit.Func(on.ports.ControlPlanes.Subscribe),
 		)
 	})
 }

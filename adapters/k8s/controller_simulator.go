@@ -13,11 +13,12 @@ import (
 	"github.com/espalier-project/espalier/adapters/k8s/kit"
 	"github.com/espalier-project/espalier/domain/extension"
 	"github.com/espalier-project/espalier/domain/object"
+	"github.com/espalier-project/espalier/domain/seed"
 	"github.com/espalier-project/espalier/ports"
 )
 
 type simulated struct {
-	on   site
+	on   seed.Name
 	kind extension.Kind
 	key  object.Key
 }
@@ -35,7 +36,7 @@ func (c *Controllers) AddSimulator(s Settings) error {
 		}
 		for _, kind := range extension.ShootKinds() {
 			watches = append(watches, kit.Map(on.cache(), on.blankExtension(kind), func(_ context.Context, o extensionsv1alpha1.Object) ([]simulated, error) {
-				return []simulated{{on, kind, keyOf(o)}}, nil
+				return []simulated{{on.name, kind, keyOf(o)}}, nil
 			}))
 		}
 		return watches
@@ -54,20 +55,24 @@ func (c *Controllers) simulatedIn(ctx context.Context, on site, namespace string
 		if err != nil {
 			return keys, err
 		}
-		keys = append(keys, convert(found, func(o client.Object) simulated { return simulated{on, kind, keyOf(o)} })...)
+		keys = append(keys, convert(found, func(o client.Object) simulated { return simulated{on.name, kind, keyOf(o)} })...)
 	}
 	return keys, nil
 }
 
 func (c *Controllers) simulate(ctx context.Context, s simulated) (time.Duration, error) {
-	o := s.on.blankExtension(s.kind)
-	if err := s.on.get(ctx, ports.Cached, client.ObjectKey(s.key), o); err != nil || o.GetUID() == "" {
+	on, open := c.Sites.find(s.on)
+	if !open {
+		return 0, nil
+	}
+	o := on.blankExtension(s.kind)
+	if err := on.get(ctx, ports.Cached, client.ObjectKey(s.key), o); err != nil || o.GetUID() == "" {
 		return 0, err
 	}
-	catalog, err := catalogs{c.Garden}.Catalog(ctx, s.on.name)
+	catalog, err := catalogs{c.Garden}.Catalog(ctx, on.name)
 	if err != nil || !catalog.Simulates(extension.Resource{Kind: s.kind, Type: o.GetExtensionSpec().GetExtensionType()}) {
 		return 0, err
 	}
-	again, err := simulator.Simulator{Client: s.on.cached, Live: s.on.live}.Answer(ctx, s.kind, o, time.Now())
+	again, err := simulator.Simulator{Client: on.cached, Live: on.live}.Answer(ctx, s.kind, o, time.Now())
 	return again, asConflict(err)
 }

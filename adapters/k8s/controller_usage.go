@@ -12,6 +12,7 @@ import (
 	"github.com/espalier-project/espalier/adapters/k8s/kit"
 	"github.com/espalier-project/espalier/domain/extension"
 	"github.com/espalier-project/espalier/domain/object"
+	"github.com/espalier-project/espalier/domain/seed"
 	"github.com/espalier-project/espalier/domain/service"
 	"github.com/espalier-project/espalier/ports"
 )
@@ -30,18 +31,18 @@ func (c *Controllers) AddRequired(s Settings, installations *service.Installatio
 	if err != nil {
 		return err
 	}
-	kinds := &extensionKinds{garden: garden, required: required, watched: map[servedKind]bool{}}
+	kinds := &extensionKinds{garden: garden, sites: c.Sites, required: required}
 	_, err = onSeeds(c, Settings{Name: s.Name + "-kinds", Workers: 1, SyncTimeout: s.SyncTimeout}, kit.Options[servedKind]{}, kinds.follow, func(on site) []kit.Watch[servedKind] {
 		return []kit.Watch[servedKind]{kit.Map(on.cache(), blankCRD(), func(_ context.Context, crd *metav1.PartialObjectMetadata) ([]servedKind, error) {
 			matching := slices.DeleteFunc(extension.Kinds(), func(kind extension.Kind) bool { return crdName(kind) != crd.Name })
-			return convert(matching, func(kind extension.Kind) servedKind { return servedKind{on.Cluster, kind} }), nil
+			return convert(matching, func(kind extension.Kind) servedKind { return servedKind{on.name, kind} }), nil
 		})}
 	})
 	return err
 }
 
 type servedKind struct {
-	seed *Cluster
+	seed seed.Name
 	kind extension.Kind
 }
 
@@ -50,19 +51,23 @@ type servedKind struct {
 type extensionKinds struct {
 	garden   *Cluster
 	required *controller
-	watched  map[servedKind]bool
+	sites    *Sites
 }
 
 func (k *extensionKinds) follow(ctx context.Context, served servedKind) (time.Duration, error) {
+	on, open := k.sites.find(served.seed)
+	if !open {
+		return 0, nil
+	}
 	crd := blankCRD()
-	if err := served.seed.get(ctx, ports.Cached, client.ObjectKey{Name: crdName(served.kind)}, crd); err != nil {
+	if err := on.get(ctx, ports.Cached, client.ObjectKey{Name: crdName(served.kind)}, crd); err != nil {
 		return 0, err
 	}
-	if !k.watched[served] && crd.UID != "" {
-		if _, err := k.required.Watch(ctx, k.objectsOf(served)); err != nil {
+	if !on.counted[served.kind] && crd.UID != "" {
+		if err := watchOn(on, k.required, k.objectsOf(on, served.kind)); err != nil {
 			return 0, err
 		}
-		k.watched[served] = true
+		on.counted[served.kind] = true
 	}
 	// A kind without objects sends no event, yet its usage has just become known.
 	waiting, err := k.installationsFor(ctx, string(served.kind))
@@ -72,11 +77,11 @@ func (k *extensionKinds) follow(ctx context.Context, served servedKind) (time.Du
 	return 0, err
 }
 
-func (k *extensionKinds) objectsOf(served servedKind) watch {
+func (k *extensionKinds) objectsOf(on site, kind extension.Kind) watch {
 	retyped := func(before, after client.Object) bool { return !slices.Equal(typeInUse(before), typeInUse(after)) }
-	return kit.Map(served.seed.cache(), served.seed.extensionsByType(served.kind).blank, func(ctx context.Context, o client.Object) ([]object.Key, error) {
+	return kit.Map(on.cache(), on.extensionsByType(kind).blank, func(ctx context.Context, o client.Object) ([]object.Key, error) {
 		for _, used := range typeInUse(o) {
-			return k.installationsFor(ctx, extension.Resource{Kind: served.kind, Type: used}.String())
+			return k.installationsFor(ctx, extension.Resource{Kind: kind, Type: used}.String())
 		}
 		return nil, nil
 	}, when(retyped))

@@ -25,12 +25,13 @@ const passTimeout = 2 * time.Minute
 type Controllers struct {
 	Manager manager.Manager
 	Garden  *Cluster
-	Sites   ports.Sites
+	Sites   *Sites
 	Metrics ports.Metrics
 	Log     *slog.Logger
 
 	added      []started
 	heartbeats heartbeats
+	links      *links
 }
 
 // Settings is what an operator can choose about a controller.

@@ -6,7 +6,6 @@ import (
 	"time"
 
 	extensionsv1alpha1 "github.com/gardener/gardener/pkg/apis/extensions/v1alpha1"
-	coordinationv1 "k8s.io/api/coordination/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -55,9 +54,7 @@ func (s extensionObjects) Usage(ctx context.Context, resource extension.Resource
 }
 
 func (s extensionObjects) Heartbeat(ctx context.Context, namespace string) (time.Time, error) {
-	lease := &coordinationv1.Lease{}
-	err := s.get(ctx, ports.Live, client.ObjectKey{Namespace: namespace, Name: "gardener-extension-heartbeat"}, lease)
-	return ptr.Deref(lease.Spec.RenewTime, metav1.MicroTime{}).UTC(), err
+	return s.renewalOfLease(ctx, client.ObjectKey{Namespace: namespace, Name: "gardener-extension-heartbeat"})
 }
 
 func ignoreUnserved(err error) error {

@@ -15,6 +15,7 @@ import (
 
 	"github.com/espalier-project/espalier/adapters/internal/pki"
 	"github.com/espalier-project/espalier/domain/extension"
+	"github.com/espalier-project/espalier/domain/object"
 	"github.com/espalier-project/espalier/ports"
 )
 
@@ -72,7 +73,11 @@ func (r releases) shareGardenAccess(ctx context.Context, i extension.Installatio
 
 func (r releases) renewToken(ctx context.Context, i extension.Installation, token *corev1.Secret) error {
 	account := gardenAccount(i)
-	if err := r.garden.createWithNamespace(ctx, account); client.IgnoreAlreadyExists(err) != nil {
+	on, err := seeds{r.garden}.Seed(ctx, i.Seed)
+	if err != nil {
+		return err
+	}
+	if err := r.garden.createWithNamespace(ctx, account, controllerRef(object.Seed, on.Meta, false)); client.IgnoreAlreadyExists(err) != nil {
 		return err
 	}
 	request := &authenticationv1.TokenRequest{Spec: authenticationv1.TokenRequestSpec{ExpirationSeconds: new(int64(tokenValidity.Seconds()))}}

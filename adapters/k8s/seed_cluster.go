@@ -28,7 +28,7 @@ const podSecurityLabel = "pod-security.kubernetes.io/enforce"
 type seedCluster struct{ *Cluster }
 
 func (s seedCluster) Probe(ctx context.Context) (seed.Cluster, error) {
-	if err := s.api.RESTClient().Get().AbsPath("/healthz").Do(ctx).Error(); err != nil {
+	if err := s.ping(ctx); err != nil {
 		return seed.Cluster{}, err
 	}
 	version, err := s.api.ServerVersionWithContext(ctx)

@@ -65,7 +65,7 @@ func (g shoots) OnSeed(ctx context.Context, name seed.Name) ([]shoot.Shoot, erro
 	return convert(found, shootOf), err
 }
 
-// Facts reads only the Shoot live: the rest gates starting, which can be undone.
+// Facts reads only the Shoot and its guests live: the rest gates starting, which can be undone.
 func (g shoots) Facts(ctx context.Context, key object.Key, fresh ports.Freshness) (shoot.Facts, error) {
 	stored := &gardenv1beta1.Shoot{}
 	if err := g.get(ctx, fresh, client.ObjectKey(key), stored); err != nil || stored.UID == "" {
@@ -81,6 +81,9 @@ func (g shoots) Facts(ctx context.Context, key object.Key, fresh ports.Freshness
 		return facts, err
 	}
 	if facts.Catalog, err = catalogs(g).Catalog(ctx, facts.Shoot.Seed); err != nil {
+		return facts, err
+	}
+	if facts.Hosting, err = g.hostingOf(ctx, facts.Shoot, fresh); err != nil {
 		return facts, err
 	}
 	if stored.Status.ClusterIdentity == nil {
@@ -136,26 +139,6 @@ func (c *Cluster) identity(ctx context.Context) (string, error) {
 	stored := &corev1.ConfigMap{}
 	err := c.get(ctx, ports.Live, client.ObjectKey{Namespace: "kube-system", Name: constants.ClusterIdentity}, stored)
 	return stored.Data[constants.ClusterIdentity], err
-}
-
-func (g shoots) Placement(ctx context.Context, key object.Key) (shoot.Placement, error) {
-	stored, err := g.Shoot(ctx, key)
-	placement := shoot.Placement{Shoot: stored}
-	if err != nil || !stored.AwaitsSeed() {
-		return placement, err
-	}
-	all, err := listAs[*gardenv1beta1.Seed](ctx, g.cached, &gardenv1beta1.SeedList{})
-	if err != nil {
-		return placement, err
-	}
-	for _, candidate := range all {
-		hosted, err := shootsBySeed.find(ctx, g.Cluster, ports.Cached, "", candidate.Name)
-		if err != nil {
-			return placement, err
-		}
-		placement.Candidates = append(placement.Candidates, shoot.Candidate{Seed: seedOf(candidate), Shoots: len(hosted)})
-	}
-	return placement, nil
 }
 
 func (g shoots) Apply(ctx context.Context, change shoot.Change) error {

@@ -2,9 +2,12 @@ package k8s
 
 import (
 	"context"
+	"errors"
+	"sync"
 	"time"
 
 	"github.com/espalier-project/espalier/adapters/k8s/kit"
+	"github.com/espalier-project/espalier/domain/extension"
 	"github.com/espalier-project/espalier/domain/object"
 	"github.com/espalier-project/espalier/domain/seed"
 	"github.com/espalier-project/espalier/ports"
@@ -18,11 +21,62 @@ func NewSite(garden, cluster *Cluster, planes ports.ControlPlanes, dnsTTL time.D
 	}
 }
 
-// site is a Seed as its controllers' watches see it.
+// Sites implements ports.Sites with the Seeds that Controllers.AddSites has connected to. The zero value has none.
+type Sites struct {
+	open sync.Map // of seed.Name to site
+	// These run for each Seed that is reached: the first before its site opens, the second after.
+	preparers []func(context.Context, seed.Name)
+	followers []func(site) error
+}
+
+// Site implements ports.Sites.
+func (s *Sites) Site(name seed.Name) (ports.Site, bool) {
+	on, open := s.find(name)
+	return on.ports, open
+}
+
+func (s *Sites) find(name seed.Name) (site, bool) {
+	found, _ := s.open.Load(name)
+	on, open := found.(site)
+	return on, open
+}
+
+// serve keeps a site open until its lifetime ends, and calls opened once every controller watches it.
+func (s *Sites) serve(on site, opened func()) error {
+	for _, prepare := range s.preparers {
+		prepare(on.lifetime, on.name)
+	}
+	// It opens first, or the passes that the watches bring would find the Seed to be somebody else's.
+	s.open.Store(on.name, on)
+	defer s.open.Delete(on.name)
+	if err := concurrently(s.followers, func(follow func(site) error) error { return follow(on) }); err != nil && on.lifetime.Err() == nil {
+		return err
+	}
+	if on.lifetime.Err() == nil {
+		opened()
+	}
+	<-on.lifetime.Done()
+	return context.Cause(on.lifetime)
+}
+
+func concurrently[T any](items []T, do func(T) error) error {
+	errs := make([]error, len(items))
+	var wg sync.WaitGroup
+	for i, item := range items {
+		wg.Go(func() { errs[i] = do(item) })
+	}
+	wg.Wait()
+	return errors.Join(errs...)
+}
+
+// site is a Seed as its controllers' watches see it, for as long as one connection lasts.
 type site struct {
 	*Cluster
-	name   seed.Name
-	planes ports.ControlPlanes
+	name     seed.Name
+	ports    ports.Site
+	lifetime context.Context
+	// counted are the kinds that the Required controller watches here.
+	counted map[extension.Kind]bool
 }
 
 // seedKey names an object on one of several Seeds.
@@ -35,16 +89,25 @@ func (s site) keys(keys ...object.Key) []seedKey {
 	return convert(keys, func(key object.Key) seedKey { return seedKey{s.name, key} })
 }
 
+// watchOn adds a watch that ends with the site.
+func watchOn[K comparable](on site, c *kit.Controller[K], w kit.Watch[K]) error {
+	stop, err := c.Watch(on.lifetime, w)
+	if err == nil {
+		context.AfterFunc(on.lifetime, stop)
+	}
+	return err
+}
+
 // onSeeds adds a controller whose watches, in the garden too, are each about one Seed that is served.
+// They come and go with it, and so queue all of its work whenever it is reached.
 func onSeeds[K comparable](
 	c *Controllers, s Settings, o kit.Options[K], pass func(context.Context, K) (time.Duration, error), watches func(site) []kit.Watch[K],
 ) (*kit.Controller[K], error) {
-	var all []kit.Watch[K]
-	for _, name := range c.Sites.Served() {
-		served, _ := c.Sites.Site(name)
-		all = append(all, watches(site{Cluster: c.Garden, name: name, planes: served.ControlPlanes})...)
-	}
-	return add(c, s, o, pass, all...)
+	added, err := add(c, s, o, pass)
+	c.Sites.followers = append(c.Sites.followers, func(on site) error {
+		return concurrently(watches(on), func(w kit.Watch[K]) error { return watchOn(on, added, w) })
+	})
+	return added, err
 }
 
 func (c *Controllers) addOnSeeds(s Settings, pass passFunc, watches func(site) []watch) error {

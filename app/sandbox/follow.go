@@ -73,7 +73,7 @@ func (s *Sandbox) Follow(ctx context.Context, manifest install.Manifest, config 
 	return standings, nil
 }
 
-func (s *Sandbox) standings(ctx context.Context, manifest install.Manifest, served seed.Name, planes ports.ControlPlanes) ([]Standing, error) {
+func (s *Sandbox) standings(ctx context.Context, manifest install.Manifest, own seed.Name, planes ports.ControlPlanes) ([]Standing, error) {
 	var standings []Standing
 	for _, o := range manifest {
 		read := map[schema.GroupKind]func(context.Context, *unstructured.Unstructured) (Standing, error){
@@ -92,8 +92,14 @@ func (s *Sandbox) standings(ctx context.Context, manifest install.Manifest, serv
 	}
 	shoots := &gardenv1beta1.ShootList{}
 	err := s.admin.List(ctx, shoots)
+	var hosts []seed.Name
 	for _, stored := range shoots.Items {
-		standings = append(standings, shootStanding(ctx, &stored, served, planes))
+		if wish := (shoot.Shoot{Meta: object.Meta{Key: object.Key{Namespace: stored.Namespace}}, UseAsSeed: stored.Annotations[shoot.UseAsSeed]}); wish.WantsToBeSeed() {
+			hosts = append(hosts, seed.Name(stored.Name))
+		}
+	}
+	for _, stored := range shoots.Items {
+		standings = append(standings, shootStanding(ctx, &stored, append(hosts, own), planes))
 	}
 	return standings, err
 }
@@ -124,10 +130,12 @@ func (s *Sandbox) secretStanding(ctx context.Context, o *unstructured.Unstructur
 	return standing, err
 }
 
-func shootStanding(ctx context.Context, s *gardenv1beta1.Shoot, served seed.Name, planes ports.ControlPlanes) Standing {
+// shootStanding takes the Seeds that are this garden's own: its first, and those that its Shoots are or will be.
+func shootStanding(ctx context.Context, s *gardenv1beta1.Shoot, own []seed.Name, planes ports.ControlPlanes) Standing {
 	key := object.Key(client.ObjectKeyFromObject(s))
 	standing := Standing{Ref: object.Ref{Kind: object.Shoot, Key: key}, State: "new"}
-	if s.Spec.SeedName != nil && seed.Name(*s.Spec.SeedName) != served {
+	plane, err := planes.Observe(ctx, shoot.ControlPlaneID{Name: shoot.TechnicalID(s.Status.TechnicalID), Shoot: key, UID: object.UID(s.UID)})
+	if s.Spec.SeedName != nil && !slices.Contains(own, seed.Name(*s.Spec.SeedName)) && !plane.Exists {
 		standing.State, standing.stuck = "on Seed "+*s.Spec.SeedName, true
 		return standing
 	}
@@ -138,10 +146,9 @@ func shootStanding(ctx context.Context, s *gardenv1beta1.Shoot, served seed.Name
 	standing.State = fmt.Sprintf("%s %s (%d%%): %s", op.Type, op.State, op.Progress, op.Description)
 	observed := s.Status.ObservedGeneration == s.Generation
 	// After a restart the status says Succeeded while the processes are still starting.
-	plane, err := planes.Observe(ctx, shoot.ControlPlaneID{Name: shoot.TechnicalID(s.Status.TechnicalID), Shoot: key, UID: object.UID(s.UID)})
 	switch state := shoot.State(op.State); {
 	case state == shoot.Pending:
-		standing.stuck = s.Spec.SeedName == nil || plane.NoRoom != ""
+		standing.stuck = s.Spec.SeedName == nil && len(own) == 1 || plane.NoRoom != ""
 	case state != shoot.Succeeded || !observed:
 		standing.stuck = observed && state == shoot.Failed
 	case err != nil || !plane.Exists:

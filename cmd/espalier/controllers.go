@@ -15,6 +15,7 @@ import (
 	"github.com/spf13/cobra"
 	"go.uber.org/dig"
 	"go.uber.org/fx"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/client-go/rest"
 
 	"github.com/espalier-project/espalier/adapters/controlplane/process"
@@ -28,12 +29,17 @@ type controllerFlags struct {
 	controllers      []string
 	address          string
 	maxControlPlanes uint
+	seedSelector     labels.Selector
 }
 
 func (f *controllerFlags) addTo(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.StringArrayVar(&f.files, "config", nil, "`FILE` with a ControllerManagerConfiguration, a GardenletConfiguration or both; may be repeated")
 	flags.StringSliceVar(&f.controllers, "controllers", []string{"*"}, fmt.Sprintf("controllers to run: '*' is the usual ones, 'NAME' adds one, '-NAME' leaves one out; of %v", app.AllControllers()))
+	flags.Func("seed-selector", "serve the Seeds whose `LABELS` match, such as env=dev; '' is all, which is the default of up", func(text string) (err error) {
+		f.seedSelector, err = labels.Parse(text)
+		return err
+	})
 	flags.UintVar(&f.maxControlPlanes, "max-control-planes", 0, "how many Shoots may be awake at once (default: as configured, or 20)")
 	flags.StringVar(&f.address, "metrics-address", "", "`HOST:PORT` for /metrics, /healthz and /readyz (default: as configured, or a free port on loopback)")
 }
@@ -46,6 +52,7 @@ func (f *controllerFlags) load(usual func(app.Loaded) []app.Controller) (app.Con
 		return config, loaded, err
 	}
 	config.Controllers, config.MaxControlPlanes = usual(loaded), cmp.Or(int(f.maxControlPlanes), config.MaxControlPlanes)
+	config.SeedSelector = f.seedSelector
 	if err := config.Select(f.controllers); err != nil {
 		return config, loaded, fmt.Errorf("--controllers: %w", err)
 	}

@@ -9,11 +9,11 @@ import (
 	gardenv1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	"github.com/spf13/cobra"
 	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/espalier-project/espalier/adapters/controlplane/process"
 	"github.com/espalier-project/espalier/adapters/k8s"
-	"github.com/espalier-project/espalier/adapters/k8s/install"
 	"github.com/espalier-project/espalier/app"
 	"github.com/espalier-project/espalier/domain/seed"
 	"github.com/espalier-project/espalier/ports"
@@ -33,7 +33,7 @@ func newRunCommand() *cobra.Command {
 		Use:   "run",
 		Short: "Run the controllers against an existing garden",
 		Long: "Run the garden's controllers against the cluster in the usual kubeconfig.\n" +
-			"With --control-planes and --dir, also serve a Seed that lives in that cluster.",
+			"With --control-planes and --dir, also serve Seeds: one by name, or all that match a selector.",
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return f.run(cmd) },
 	}
@@ -43,6 +43,7 @@ func newRunCommand() *cobra.Command {
 	cmd.MarkFlagsRequiredTogether("control-planes", "dir")
 	f.addTo(cmd)
 	f.connection.addTo(cmd)
+	cmd.MarkFlagsMutuallyExclusive("seed", "seed-selector")
 	return cmd
 }
 
@@ -67,12 +68,21 @@ func (f *runFlags) configure() (app.Config, app.Loaded, error) {
 	case err != nil:
 	case f.controlPlanes != "" && f.controlPlanes != "process":
 		err = fmt.Errorf("--control-planes %q is not supported; use process", f.controlPlanes)
-	case config.Runs(app.ShootController, app.CareController, app.ManagedController) && f.dir == "":
+	case config.Runs(app.ShootController, app.CareController, app.ManagedController, app.HostingController) && f.dir == "":
 		err = errors.New("the Shoot controllers need a place for control planes; add --control-planes process --dir DIR, or leave them out with --controllers")
 	case f.seed != "" && config.SeedTemplate != nil && seed.Name(f.seed) != config.Seed:
 		err = fmt.Errorf("--seed is %q, but seedConfig is for %q; give only one", f.seed, config.Seed)
 	case f.seed != "":
 		config.Seed = seed.Name(f.seed)
+	case f.seedSelector != nil && config.SeedTemplate != nil:
+		err = fmt.Errorf("--seed-selector is given, but seedConfig is for %q; give only one", config.Seed)
+	case f.seedSelector != nil:
+		config.Seed = ""
+	}
+	if err == nil && config.SeedKubeconfig != "" {
+		if config.SeedCluster, err = clientcmd.BuildConfigFromFlags("", config.SeedKubeconfig); err != nil {
+			err = fmt.Errorf("seedClientConnection.kubeconfig: %w", err)
+		}
 	}
 	return config, loaded, err
 }
@@ -101,9 +111,6 @@ func (f *runFlags) run(cmd *cobra.Command) error {
 		host.Restore()
 		defer host.Stop()
 		planes = host
-		if err := prepareSeed(ctx, garden); err != nil {
-			return err
-		}
 	}
 	return runControllers(ctx, config, garden, log, planes, func(ctx context.Context, runtime *app.Runtime) error {
 		if err := registerSeed(ctx, garden, config); err != nil {
@@ -112,14 +119,6 @@ func (f *runFlags) run(cmd *cobra.Command) error {
 		log.Info("The controllers are running", "controllers", config.Controllers, "garden", garden.Host, "metrics", runtime.URLs()[0]+"/metrics")
 		return nil
 	})
-}
-
-func prepareSeed(ctx context.Context, cluster *rest.Config) error {
-	c, err := client.New(cluster, client.Options{})
-	if err != nil {
-		return err
-	}
-	return install.PrepareSeed(ctx, c)
 }
 
 // registerSeed creates the configured Seed if it is missing.

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/espalier-project/espalier/adapters/controlplane/process"
@@ -28,7 +29,7 @@ type upFlags struct {
 }
 
 func newUpCommand() *cobra.Command {
-	var f upFlags
+	f := upFlags{controllerFlags: controllerFlags{seedSelector: labels.Everything()}}
 	cmd := &cobra.Command{
 		Use:   "up",
 		Short: "Run a whole garden on this machine",

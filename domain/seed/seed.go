@@ -1,11 +1,9 @@
-// Package seed holds the rules for Seeds: their status, their heartbeat, and
-// which of them a Shoot goes to.
+// Package seed holds the rules for Seeds: their status, and both sides of their heartbeat.
 package seed
 
 import (
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/espalier-project/espalier/domain/object"
 )
@@ -16,17 +14,21 @@ type Name string
 // GardenletReady is the condition of a Seed that somebody serves.
 const GardenletReady object.ConditionType = "GardenletReady"
 
-// The reasons of a Seed's verdicts.
-const (
-	Served      object.Reason = "GardenletReady"
-	Unreachable object.Reason = "Unreachable"
-)
-
 // Seed is a place that hosts control planes.
 type Seed struct {
 	object.Meta
+	Labels                   map[string]string
 	Provider, BackupProvider string
-	DNS                      DNS
+	Region                   string
+	Taints                   []Taint
+	// Hidden is its setting that keeps the scheduler away.
+	Hidden            bool
+	Networks          Networks
+	MinimumVolumeSize string
+	// Owner is the Shoot that it was made from, if any, and Inherited are the keys of the labels that it has from there.
+	Owner     object.UID
+	Inherited []string
+	DNS       DNS
 	// Extensions has the types that it lists: true if enabled, false if disabled.
 	Extensions map[string]bool
 	// Simulated are the types of extension object that the simulator answers here, or AllTypes.
@@ -47,6 +49,20 @@ const AllTypes = "all"
 // Simulates reports whether objects of a type are simulated on the Seed.
 func (s Seed) Simulates(objectType string) bool {
 	return slices.Contains(s.Simulated, objectType) || slices.Contains(s.Simulated, AllTypes)
+}
+
+// Networks are the CIDRs of a Seed's cluster, the defaults for its Shoots, and those that they must not reach.
+type Networks struct {
+	Nodes, Pods, Services    string
+	ShootPods, ShootServices string
+	Blocked                  []string
+}
+
+// Room is how many Shoots a Seed takes. The zero value is any number.
+type Room struct {
+	Limited bool
+	// Allocatable is what the scheduler may use of the Capacity.
+	Capacity, Allocatable int
 }
 
 // DNS is where the names of a Seed's Shoots come from.
@@ -72,6 +88,7 @@ type Status struct {
 	ObservedGeneration int64
 	Cluster            Cluster
 	Ready              object.Condition
+	Room               Room
 }
 
 // Cluster is what a Seed's API server says about itself.
@@ -91,51 +108,5 @@ func (s Seed) Unready() string {
 	return ""
 }
 
-// Facts is everything that Decide reads.
-type Facts struct {
-	Seed Seed
-	// Cluster is valid unless Unreachable is set.
-	Cluster     Cluster
-	Unreachable error
-}
-
-// Decision is the outcome of a rule about a Seed.
-type Decision = object.Decision[Change]
-
-// Change is one write that a Seed needs.
-type Change interface{ isChange() }
-
-type (
-	// RenewLease tells the garden that the Seed is alive.
-	RenewLease struct {
-		Seed object.Meta
-		At   time.Time
-	}
-	// SetStatus writes the Seed's status.
-	SetStatus struct {
-		Seed   object.Meta
-		Status Status
-	}
-)
-
-func (RenewLease) isChange() {}
-func (SetStatus) isChange()  {}
-
-// Decide gives one heartbeat. A Seed that does not answer gets none: silence is
-// what the garden acts on.
-func Decide(f Facts, self object.Operator, period time.Duration, now time.Time) Decision {
-	s := f.Seed
-	if !s.Exists() {
-		return object.Because[Change](object.Gone, "The Seed does not exist.")
-	}
-	if f.Unreachable != nil {
-		return object.Because[Change](Unreachable, fmt.Sprintf("The API server of Seed %q is not healthy: %v", s.Name(), f.Unreachable))
-	}
-	d := object.Because[Change](Served, "Espalier serves this Seed.")
-	d.Changes, d.Again = []Change{RenewLease{Seed: s.Meta, At: now}}, period
-	ready, _ := s.Status.Ready.Become(object.Condition{Type: GardenletReady, Status: object.True, Reason: Served, Message: d.Verdict.Message}, now)
-	if status := (Status{Operator: self, ObservedGeneration: s.Generation, Cluster: f.Cluster, Ready: ready}); status != s.Status {
-		d.Changes = append(d.Changes, SetStatus{Seed: s.Meta, Status: status})
-	}
-	return d
-}
+// IsSilent reports whether the garden has stopped hearing from the Seed.
+func (s Seed) IsSilent() bool { return s.Status.Ready.Status == object.Unknown }

@@ -181,7 +181,7 @@ func TestEveryOperationSurvivesACrashAtEveryStep(t *testing.T) {
 			s := c.begin(t)
 			crashed = s.crashAfter(crashes)
 			s.restart("v1")
-			require.NoError(t, s.shoots.AbortStale(t.Context()))
+			require.NoError(t, s.shoots.AbortStale(t.Context(), "local"))
 
 			require.Equal(t, c.want, s.settle(), "%s, after %d writes", name, crashes)
 			require.Equal(t, 1, s.site.Creations(), "the data is that of the first control plane")

@@ -19,6 +19,8 @@ type Seeds struct {
 	Self   object.Operator
 	// Period is the time between two heartbeats.
 	Period time.Duration
+	// Room, if limited, is published on each Seed.
+	Room seed.Room
 }
 
 // Reconcile gives a Seed one heartbeat.
@@ -31,7 +33,7 @@ func (s *Seeds) Reconcile(ctx context.Context, key object.Key) (time.Duration, e
 	if err != nil {
 		return 0, err
 	}
-	facts := seed.Facts{Seed: stored}
+	facts := seed.Facts{Seed: stored, Room: s.Room}
 	facts.Cluster, facts.Unreachable = site.Cluster.Probe(ctx)
 	d := seed.Decide(facts, s.Self, s.Period, s.Clock.Now())
 	if d.Verdict.Reason == seed.Unreachable {

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/espalier-project/espalier/domain/object"
+	"github.com/espalier-project/espalier/domain/seed"
 	"github.com/espalier-project/espalier/domain/shoot"
 	"github.com/espalier-project/espalier/ports"
 )
@@ -21,20 +22,16 @@ type Shoots struct {
 	Policy   shoot.Policy
 }
 
-// AbortStale marks the operations that an earlier process left on our Seeds as
-// Aborted. A Shoot that cannot be written holds up no other: its own next pass
-// aborts it before it does anything else.
-func (s *Shoots) AbortStale(ctx context.Context) error {
-	var errs []error
-	for _, name := range s.Sites.Served() {
-		shoots, err := s.Shoots.OnSeed(ctx, name)
-		errs = append(errs, err)
-		for _, stored := range shoots {
-			_, err := carryOut(ctx, shoot.AbortStale(stored, s.Policy.Self), s.Shoots.Apply, s.Events)
-			errs = append(errs, err)
-		}
+// AbortStale marks the operations that an earlier process left on a Seed as Aborted.
+// Call it before serving that Seed. A Shoot that cannot be written holds up no other:
+// its own next pass aborts it before it does anything else.
+func (s *Shoots) AbortStale(ctx context.Context, on seed.Name) error {
+	shoots, err := s.Shoots.OnSeed(ctx, on)
+	for _, stored := range shoots {
+		_, failure := carryOut(ctx, shoot.AbortStale(stored, s.Policy.Self), s.Shoots.Apply, s.Events)
+		err = errors.Join(err, failure)
 	}
-	return errors.Join(errs...)
+	return err
 }
 
 // Reconcile makes one pass over a Shoot.

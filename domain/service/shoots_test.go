@@ -139,7 +139,7 @@ func TestSH1_AShootThatFitsNowhereIsPendingUntilASeedFits(t *testing.T) {
 	s.PutSeed(seed.Seed{Meta: meta(object.Key{Name: "silent"}), Provider: "aws"})
 
 	assert.Equal(t, "Create Pending", s.settle())
-	assert.Equal(t, `No Seed fits this Shoot of provider "aws". Seed "local": its provider is "local"; Seed "silent": its condition GardenletReady is not True.`,
+	assert.Equal(t, `No Seed fits this Shoot of provider "aws" in region "". Seed "local": its provider is "local"; Seed "silent": its condition GardenletReady is not True.`,
 		s.status().Operation.Description)
 	assert.False(t, s.Shoot(demo).Protected, "it can be deleted at once")
 
@@ -171,7 +171,7 @@ func TestSH2_ARestartAbortsAndThenFinishesTheOperation(t *testing.T) {
 	aborted.Operation.State = shoot.Aborted
 
 	s.restart("v1")
-	require.NoError(t, s.shoots.AbortStale(t.Context()))
+	require.NoError(t, s.shoots.AbortStale(t.Context(), "local"))
 	assert.Equal(t, aborted, s.status(), "only the state changes")
 
 	s.site.HoldBack(shoot.APIServer, "")
@@ -190,7 +190,7 @@ func TestAShootThatCouldNotBeAbortedIsAbortedByItsOwnPass(t *testing.T) {
 	s.restart("v1")
 	s.FailWrites(errBroken)
 
-	require.ErrorIs(t, s.shoots.AbortStale(t.Context()), errBroken)
+	require.ErrorIs(t, s.shoots.AbortStale(t.Context(), "local"), errBroken)
 	assert.Equal(t, "Create Processing", s.state())
 	assert.Equal(t, shoot.Aborted, s.Shoot(other).Status.Operation.State)
 
@@ -321,12 +321,12 @@ func TestAHeartbeatRenewsTheLeaseWhileTheSeedAnswers(t *testing.T) {
 	writes := s.Writes()
 	s.heartbeat()
 	renewed := s.Now()
-	assert.Equal(t, renewed, s.LeaseRenewed("local"))
+	assert.Equal(t, renewed, s.lastHeartbeat())
 	assert.Equal(t, writes+1, s.Writes(), "an unchanged status is not written")
 
 	s.Advance(2 * time.Second)
 	s.site.SetUnreachable(errBroken)
 	_, err = s.seeds.Reconcile(t.Context(), local)
 	require.ErrorContains(t, err, errBroken.Error())
-	assert.Equal(t, renewed, s.LeaseRenewed("local"))
+	assert.Equal(t, renewed, s.lastHeartbeat())
 }

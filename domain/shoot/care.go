@@ -56,7 +56,10 @@ func Care(s Shoot, found Findings, policy CarePolicy, now time.Time) Decision {
 	kept := slices.DeleteFunc(slices.Clone(s.Health.Conditions), func(c object.Condition) bool {
 		return (c.Type == EveryNodeReady || c.Type == ObservabilityComponentsHealthy) && object.Find(conditions, c.Type).Type == ""
 	})
-	health := Health{Conditions: s.settle(kept, conditions, now), Constraints: s.settle(s.Health.Constraints, constraints, now)}
+	return s.withHealth(Health{Conditions: s.settle(kept, conditions, now), Constraints: s.settle(s.Health.Constraints, constraints, now)})
+}
+
+func (s Shoot) withHealth(health Health) Decision {
 	d := object.Because[Change](Checked, "The Shoot's health is up to date.")
 	if !slices.Equal(health.Conditions, s.Health.Conditions) || !slices.Equal(health.Constraints, s.Health.Constraints) {
 		d.Changes = []Change{SetHealth{Shoot: s, Health: health}}

@@ -59,7 +59,8 @@ type Facts struct {
 	// Attempt is stored on the Seed, and absent once an operation has ended for good.
 	Attempt Attempt
 	// NoRoom is that of the Shoot's ControlPlane.
-	NoRoom string
+	NoRoom  string
+	Hosting Hosting
 	// Objects are the extension objects in its namespace on the Seed. Only the steps read them.
 	Objects []ExtensionObject
 }
@@ -96,6 +97,11 @@ func Decide(f Facts, policy Policy, now time.Time) Decision {
 		return proceed(Accepted, "The Shoot gets its finalizer.", Protect{Shoot: s.Meta})
 	case isStale(s, policy.Self):
 		return AbortStale(s, policy.Self)
+	}
+	if d, held := holdForGuests(f, now); held {
+		return d
+	}
+	switch {
 	case s.Terminating && (s.Status.UID == "" || op.Type == Delete && op.State == Succeeded):
 		return finishDeletion(s, now)
 	case op.State == Processing && s.Status.ObservedGeneration == s.Generation && f.Attempt.Generation == s.Generation:

@@ -3,6 +3,7 @@ package shoot
 import (
 	"cmp"
 	"fmt"
+	"net/netip"
 	"slices"
 	"strings"
 	"time"
@@ -22,6 +23,16 @@ type Placement struct {
 	Shoot Shoot
 	// Candidates are all Seeds. They matter only if the Shoot awaits one.
 	Candidates []Candidate
+	Selectors  []Selector
+}
+
+// Selector is the seedSelector of a Shoot or of its CloudProfile.
+type Selector struct {
+	Of object.Kind
+	// Rejects are the Seeds whose labels do not match.
+	Rejects []seed.Name
+	// Providers, if any, are those of Seeds that will do in place of the Shoot's own. "*" is any.
+	Providers []string
 }
 
 // Candidate is a Seed with the number of Shoots that it hosts.
@@ -47,7 +58,7 @@ func Schedule(p Placement, now time.Time) Decision {
 	})
 	var objections []string
 	for _, c := range byLoad {
-		objection := misfit(s, c.Seed)
+		objection := cmp.Or(p.wrongPlace(c.Seed), s.misfit(c.Seed), c.unavailable())
 		if objection == "" {
 			return bind(s, c.Seed.Name())
 		}
@@ -56,14 +67,54 @@ func Schedule(p Placement, now time.Time) Decision {
 	return leavePending(s, objections, now)
 }
 
-func misfit(s Shoot, candidate seed.Seed) string {
-	switch {
-	case candidate.Provider != s.Provider && !candidate.Simulates(s.Provider):
-		return fmt.Sprintf("its provider is %q", candidate.Provider)
-	case candidate.Terminating:
-		return "it is being deleted"
+func (p Placement) wrongPlace(candidate seed.Seed) string {
+	s, listed := p.Shoot, false
+	for _, selector := range p.Selectors {
+		switch {
+		case slices.Contains(selector.Rejects, candidate.Name()):
+			return fmt.Sprintf("its labels do not match the %s's seedSelector", selector.Of)
+		case len(selector.Providers) == 0:
+		case slices.Contains(selector.Providers, candidate.Provider), slices.Contains(selector.Providers, "*"):
+			listed = true
+		case !candidate.Simulates(s.Provider):
+			return fmt.Sprintf("its provider %q is not in the %s's seedSelector", candidate.Provider, selector.Of)
+		}
 	}
-	return candidate.Unready()
+	switch {
+	case candidate.Simulates(s.Provider) && candidate.Owner == "": // A Seed that was ordered for a place keeps to it.
+	case candidate.Provider != s.Provider && !listed:
+		return fmt.Sprintf("its provider is %q", candidate.Provider)
+	case candidate.Provider == s.Provider && candidate.Region != s.Region && !s.ForTesting: // Two providers' regions cannot be compared.
+		return fmt.Sprintf("its region is %q", candidate.Region)
+	}
+	return ""
+}
+
+func (s Shoot) misfit(candidate seed.Seed) string {
+	if left := seed.Untolerated(candidate.Taints, s.Tolerations); len(left) > 0 {
+		return fmt.Sprintf("the Shoot does not tolerate its taints %v", left)
+	}
+	for _, taken := range []string{candidate.Networks.Nodes, candidate.Networks.Pods, candidate.Networks.Services} {
+		for _, own := range []string{s.NodeRange, s.PodRange, s.Settings.ServiceRange} {
+			a, _ := netip.ParsePrefix(taken) // An absent one overlaps nothing.
+			if b, _ := netip.ParsePrefix(own); a.Overlaps(b) {
+				return fmt.Sprintf("its network %s overlaps the Shoot's %s", taken, own)
+			}
+		}
+	}
+	return ""
+}
+
+func (c Candidate) unavailable() string {
+	switch room := c.Seed.Status.Room; {
+	case c.Seed.Terminating:
+		return "it is being deleted"
+	case !c.Seed.Visible():
+		return "it is invisible to the scheduler"
+	case room.Limited && c.Shoots >= room.Allocatable:
+		return fmt.Sprintf("it has its limit of %d Shoots", room.Allocatable)
+	}
+	return c.Seed.Unready()
 }
 
 func bind(s Shoot, name seed.Name) Decision {
@@ -76,7 +127,7 @@ func bind(s Shoot, name seed.Name) Decision {
 func leavePending(s Shoot, objections []string, now time.Time) Decision {
 	slices.Sort(objections)
 	why := cmp.Or(strings.Join(objections, "; "), "The garden has no Seed")
-	d := object.Because[Change](SchedulingFailed, fmt.Sprintf("No Seed fits this Shoot of provider %q. %s.", s.Provider, why))
+	d := object.Because[Change](SchedulingFailed, fmt.Sprintf("No Seed fits this Shoot of provider %q in region %q. %s.", s.Provider, s.Region, why))
 	d.Changes = report(s, Operation{Type: Create, State: Pending, Description: d.Verdict.Message, Updated: now})
 	if len(d.Changes) > 0 {
 		d.Events = []object.Event{object.Warning(object.Shoot, s.Meta, SchedulingFailed, d.Verdict.Message)}

@@ -18,12 +18,18 @@ type Shoot struct {
 	// Seed is empty until the Shoot is scheduled.
 	Seed seed.Name
 	// OwnScheduler is true if the Shoot asks for a scheduler other than the default.
-	OwnScheduler      bool
-	Provider          string
+	OwnScheduler     bool
+	Labels           map[string]string
+	Provider, Region string
+	// ForTesting is true for the purpose that may run in any region.
+	ForTesting  bool
+	Tolerations []seed.Taint
+	// UseAsSeed is the text of that annotation.
+	UseAsSeed         string
 	KubernetesVersion string
-	// Network is the type of its networking, and NodeRange the CIDR of its nodes, if known.
-	Network, NodeRange string
-	Pools              []Pool
+	// Network is the type of its networking, and the ranges are CIDRs, if known.
+	Network, NodeRange, PodRange string
+	Pools                        []Pool
 	// Extensions has the types that it lists: true if enabled, false if disabled.
 	Extensions map[string]bool
 	// Domain has a provider only if the Shoot brings its own.

@@ -16,6 +16,7 @@ import (
 
 	"github.com/espalier-project/espalier/domain/binding"
 	"github.com/espalier-project/espalier/domain/extension"
+	"github.com/espalier-project/espalier/domain/hosting"
 	"github.com/espalier-project/espalier/domain/managed"
 	"github.com/espalier-project/espalier/domain/object"
 	"github.com/espalier-project/espalier/domain/project"
@@ -57,6 +58,7 @@ type state struct {
 	cas           table[shoot.Access]
 	seeds         table[seed.Seed]
 	leases        table[time.Time]
+	seedSecrets   table[hosting.Secret]
 	registrations table[extension.Registration]
 	deployments   table[Deployment]
 	installations table[extension.Installation]
@@ -72,7 +74,7 @@ func (s state) clone() state {
 		bindings: copyOf(s.bindings), targets: copyOf(s.targets), shoots: copyOf(s.shoots), cas: copyOf(s.cas),
 		seeds: copyOf(s.seeds), leases: copyOf(s.leases), registrations: copyOf(s.registrations), installations: copyOf(s.installations),
 		extensions: copyOf(s.extensions), quotas: copyOf(s.quotas), backups: copyOf(s.backups),
-		deployments: copyOf(s.deployments), managed: copyOf(s.managed),
+		deployments: copyOf(s.deployments), managed: copyOf(s.managed), seedSecrets: copyOf(s.seedSecrets),
 	}
 }
 
@@ -243,6 +245,12 @@ func (g *Garden) terminate(m object.Meta) object.Meta {
 	m.Terminating = true
 	m.Generation++
 	return g.touch(m)
+}
+
+func (g *Garden) terminateAsSeen(stored *object.Meta, seen object.Meta) error {
+	err := unchanged(*stored, seen)
+	*stored = g.terminate(*stored)
+	return err
 }
 
 // Delete asks for an object's deletion. It goes once it has no finalizer.

@@ -135,11 +135,7 @@ func (g installations) Apply(_ context.Context, change installation.Change) erro
 			g.putInstallation(c.Installation)
 			return nil
 		case installation.Delete:
-			return g.change(object.ControllerInstallation, c.Installation, func(m *object.Meta, seen object.Meta) error {
-				err := unchanged(*m, seen)
-				*m = g.terminate(*m)
-				return err
-			})
+			return g.change(object.ControllerInstallation, c.Installation, g.terminateAsSeen)
 		case installation.SetConditions:
 			return g.setConditions(c)
 		case installation.RevokeAccess:

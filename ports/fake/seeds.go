@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/espalier-project/espalier/domain/object"
 	"github.com/espalier-project/espalier/domain/seed"
 	"github.com/espalier-project/espalier/ports"
 )
@@ -12,15 +13,13 @@ import (
 // PutSeed sets a Seed's spec. Serve makes it one of ours.
 func (g *Garden) PutSeed(s seed.Seed) {
 	defer g.lock()()
+	g.putSeed(s)
+}
+
+func (g *Garden) putSeed(s seed.Seed) {
 	stored := g.live.seeds[s.Key]
 	s.Meta, s.Status = g.put(stored.Meta, s.Key), stored.Status
 	g.live.seeds[s.Key] = s
-}
-
-// LeaseRenewed returns the time of a Seed's last heartbeat.
-func (g *Garden) LeaseRenewed(name seed.Name) time.Time {
-	defer g.lock()()
-	return g.live.leases[named(string(name))]
 }
 
 // Seeds returns the port.
@@ -33,6 +32,11 @@ func (g seeds) Seed(_ context.Context, name seed.Name) (seed.Seed, error) {
 	return g.view(ports.Cached).seeds[named(string(name))], nil
 }
 
+func (g seeds) Heartbeat(_ context.Context, name seed.Name) (time.Time, error) {
+	defer g.lock()()
+	return g.live.leases[named(string(name))], nil
+}
+
 func (g seeds) Apply(_ context.Context, change seed.Change) error {
 	return g.write(func() error {
 		switch c := change.(type) {
@@ -40,14 +44,21 @@ func (g seeds) Apply(_ context.Context, change seed.Change) error {
 			g.live.leases[c.Seed.Key] = c.At
 			return nil
 		case seed.SetStatus:
-			s := g.live.seeds[c.Seed.Key]
-			if err := unchanged(s.Meta, c.Seed); err != nil {
-				return err
-			}
-			s.Meta, s.Status = g.touch(s.Meta), c.Status
-			g.live.seeds[s.Key] = s
-			return nil
+			return g.editStatus(c.Seed, func(status *seed.Status) { *status = c.Status })
+		case seed.SetReady:
+			return g.editStatus(c.Seed, func(status *seed.Status) { status.Ready = c.Ready })
 		}
 		return fmt.Errorf("unknown change %T", change)
 	})
+}
+
+func (g seeds) editStatus(seen object.Meta, edit func(*seed.Status)) error {
+	s := g.live.seeds[seen.Key]
+	if err := unchanged(s.Meta, seen); err != nil {
+		return err
+	}
+	edit(&s.Status)
+	s.Meta = g.touch(s.Meta)
+	g.live.seeds[s.Key] = s
+	return nil
 }

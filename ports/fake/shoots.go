@@ -100,7 +100,7 @@ func (g shoots) Facts(_ context.Context, key object.Key, fresh ports.Freshness) 
 	if !stored.Exists() {
 		return shoot.Facts{}, nil
 	}
-	facts := shoot.Facts{Shoot: stored.Shoot, Project: s.projectOf(key.Namespace).Key.Name, Catalog: s.catalog(stored.Seed), GardenIdentity: Identity}
+	facts := shoot.Facts{Shoot: stored.Shoot, Project: s.projectOf(key.Namespace).Key.Name, Catalog: s.catalog(stored.Seed), GardenIdentity: Identity, Hosting: s.hostingOf(stored.Shoot)}
 	if stored.MissingProfile != "" {
 		facts.MissingProfile = fmt.Sprintf("CloudProfile %q", stored.MissingProfile)
 	}

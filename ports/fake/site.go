@@ -2,8 +2,6 @@ package fake
 
 import (
 	"context"
-	"maps"
-	"slices"
 	"time"
 
 	"github.com/espalier-project/espalier/domain/extension"
@@ -45,12 +43,6 @@ func (g *Garden) Serve(name seed.Name) *Site {
 		}
 	}
 	return g.sites[name]
-}
-
-// Served implements ports.Sites.
-func (g *Garden) Served() []seed.Name {
-	defer g.lock()()
-	return slices.Sorted(maps.Keys(g.sites))
 }
 
 // Site implements ports.Sites.

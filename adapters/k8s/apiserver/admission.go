@@ -59,7 +59,7 @@ func (a *admitter) Admit(ctx context.Context, request admission.Attributes, _ ad
 // Validate has the last word on an object that is valid in itself.
 func (a *admitter) Validate(ctx context.Context, attributes admission.Attributes, _ admission.ObjectInterfaces) error {
 	if attributes.GetOperation() == admission.Delete {
-		return cmp.Or(checkConfirmed(attributes), a.checkSecondApproval(ctx, attributes))
+		return cmp.Or(checkConfirmed(attributes), a.checkSecondApproval(ctx, attributes), a.checkDeletionOfHost(ctx, attributes))
 	}
 	o, stored := attributes.GetObject().(apiObject)
 	if !stored || attributes.GetSubresource() == "status" {

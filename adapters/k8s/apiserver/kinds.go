@@ -162,7 +162,7 @@ var seeds = row[*core.Seed]{
 		{name: "K8S Version", cell: func(s *core.Seed) string { return value(s.Status.KubernetesVersion) }},
 		{name: "Version", wide: true, cell: func(s *core.Seed) string { return value(s.Status.Gardener).Version }},
 	},
-	validate: validateSeed,
+	prepare: labelSeedsName, validate: validateSeed,
 }
 
 var cloudProfiles = row[*core.CloudProfile]{

@@ -1,6 +1,7 @@
 package apiserver
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -14,9 +15,18 @@ import (
 	"github.com/espalier-project/espalier/adapters/k8s/internal/rbac"
 	"github.com/espalier-project/espalier/domain/object"
 	"github.com/espalier-project/espalier/domain/project"
+	"github.com/espalier-project/espalier/domain/seed"
 )
 
 func defaultProject(p, old *core.Project, caller user.Info) {
+	if value(p.Spec.Namespace) == project.GardenNamespace && value(old).Spec.Namespace == nil {
+		p.Spec.Tolerations = cmp.Or(p.Spec.Tolerations, &core.ProjectTolerations{})
+		for _, list := range []*[]core.Toleration{&p.Spec.Tolerations.Defaults, &p.Spec.Tolerations.Whitelist} {
+			if !slices.ContainsFunc(*list, func(t core.Toleration) bool { return t.Key == seed.Protected }) {
+				*list = append(*list, core.Toleration{Key: seed.Protected})
+			}
+		}
+	}
 	if old != nil {
 		return
 	}

@@ -20,7 +20,6 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/apiserver/pkg/admission"
 	"k8s.io/apiserver/pkg/authentication/serviceaccount"
-	"k8s.io/apiserver/pkg/authorization/authorizer"
 
 	"github.com/espalier-project/espalier/adapters/k8s/internal/shootspec"
 )
@@ -39,6 +38,7 @@ func (r *review) shoot(ctx context.Context, s, old *core.Shoot) {
 		r.shootsSeed(ctx, s)
 	}
 	r.shootsDNS(ctx, s, was)
+	r.hibernationOfHost(ctx, s, old)
 	for i, resource := range s.Spec.Resources {
 		if ref := resource.ResourceRef; !slices.Contains(was.Resources, resource) {
 			guess, _ := meta.UnsafeGuessKindToResource(schema.FromAPIVersionAndKind(ref.APIVersion, ref.Kind))
@@ -134,19 +134,6 @@ func (r *review) usableBinding(s *core.Shoot, b apiObject, path *field.Path) {
 	}
 	if b.GetDeletionTimestamp() != nil {
 		r.forbid(path, "the binding is being deleted")
-	}
-}
-
-func (r *review) shootsSeed(ctx context.Context, s *core.Shoot) {
-	if r.request.GetSubresource() != "binding" {
-		bind := authorizer.AttributesRecord{Verb: "update", APIGroup: core.GroupName, Resource: "shoots", Subresource: "binding", Namespace: s.Namespace, Name: s.Name}
-		r.needs(ctx, bind, specPath.Child("seedName"), "setting it needs the right to update shoots/binding")
-	}
-	// A Seed that does not exist yet is for the Shoot's status to report.
-	if seed, err := get[*core.Seed](ctx, r.stores, "", *s.Spec.SeedName); !apierrors.IsNotFound(err) && r.ok(err) {
-		for _, own := range rangesOf(s) {
-			r.objections = append(r.objections, own.overlaps(seedRanges(seed), "the Seed's ")...)
-		}
 	}
 }
 

@@ -19,7 +19,7 @@ import (
 // honoured are the fields of a Shoot's spec that take effect. Listing these, and
 // not the others, makes a field that Gardener adds later give a warning too.
 var honoured = []string{
-	"cloudProfile", "cloudProfileName", "credentialsBindingName", "secretBindingName", "region", "purpose", "seedName", "schedulerName",
+	"cloudProfile", "cloudProfileName", "credentialsBindingName", "secretBindingName", "region", "purpose", "seedName", "schedulerName", "seedSelector", "tolerations",
 	"provider", "hibernation", "networking", "dns", "extensions", "resources",
 	"maintenance.timeWindow", "maintenance.confineSpecUpdateRollout", "maintenance.autoUpdate.kubernetesVersion",
 	"kubernetes.version", "kubernetes.kubeControllerManager.featureGates",

@@ -13,6 +13,7 @@ import (
 	"github.com/gardener/gardener/pkg/apis/core/v1beta1/constants"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/espalier-project/espalier/domain/seed"
 	"github.com/espalier-project/espalier/domain/shoot"
 )
 
@@ -113,4 +114,15 @@ func value[T any](optional *T) (v T) {
 		return v
 	}
 	return *optional
+}
+
+// SeedOwner, on a Seed, has the UID of the Shoot that it was made from. A Seed has no namespace, so it can have no owner reference to one.
+const SeedOwner = "espalier.dev/shoot-uid"
+
+// Tolerations returns the taints that the Shoot puts up with.
+func Tolerations(s *gardenv1beta1.Shoot) (all []seed.Taint) {
+	for _, t := range s.Spec.Tolerations {
+		all = append(all, seed.Taint{Key: t.Key, Value: value(t.Value)})
+	}
+	return all
 }

@@ -1,0 +1,83 @@
+package hosting
+
+import (
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/espalier-project/espalier/domain/object"
+	"github.com/espalier-project/espalier/domain/project"
+	"github.com/espalier-project/espalier/domain/seed"
+	"github.com/espalier-project/espalier/domain/shoot"
+)
+
+func register(f Facts) Decision {
+	s := f.Shoot
+	options, err := ParseOptions(s.UseAsSeed)
+	switch {
+	case f.Seed.Exists() && f.Seed.Owner != s.UID:
+		return f.warn(Registration, fmt.Sprintf("Seed %q exists and was not made from this Shoot, so it is left alone.", s.Key.Name))
+	case f.Secret.Exists() && f.Secret.Owner != s.UID:
+		return f.warn(Registration, fmt.Sprintf("Secret %s exists and was not made for this Shoot, so it is left alone.", f.Secret.Key))
+	case err != nil && f.Seed.Exists():
+		return f.upkeep(f.warn(Registration, fmt.Sprintf("The Seed stays as it is: %v.", err)))
+	case err != nil:
+		return f.warn(Registration, fmt.Sprintf("No Seed is registered: %v.", err))
+	case f.Seed.Terminating:
+		return f.upkeep(object.Because[Change](Registration, "The last Seed of this name is still being deleted."))
+	case !f.Seed.Exists() && (s.Status.Operation.State != shoot.Succeeded || s.Status.ObservedGeneration != s.Generation || s.Status.Hibernated || f.Access.URL == ""):
+		return object.Because[Change](Registration, "The Shoot becomes a Seed once it has succeeded and is awake.")
+	}
+	d := object.Because[Change](Registration, "The Shoot is a Seed.")
+	if len(options.Ignored) > 0 {
+		d.Events = f.warn(Registration, fmt.Sprintf("These options of use-as-seed have no effect in Espalier: %q.", options.Ignored)).Events
+	}
+	if wanted := f.seedWith(options); !reflect.DeepEqual(wanted, f.Seed) {
+		d.Changes = []Change{PutSeed{Seed: wanted}}
+	}
+	return f.upkeep(d)
+}
+
+// seedWith returns the Seed as the Shoot wants it. What the operator has added to it stays.
+func (f Facts) seedWith(o Options) seed.Seed {
+	s, wanted := f.Shoot, f.Seed
+	wanted.Key, wanted.Owner, wanted.Provider, wanted.Region = object.Key{Name: s.Key.Name}, s.UID, s.Provider, s.Region
+	wanted.Networks = seed.Networks{
+		Nodes: s.NodeRange, Pods: s.PodRange, Services: s.Settings.ServiceRange, ShootPods: o.ShootPods, ShootServices: o.ShootServices, Blocked: o.BlockedRanges,
+	}
+	wanted.MinimumVolumeSize = o.MinimumVolumeSize
+	// Nothing may be placed on a cluster that is falling asleep.
+	wanted.Hidden = slices.Contains(o.Taints, seed.Invisible) || s.Hibernation.Enabled || s.Status.Hibernated
+	// A cluster without nodes can run no extension, any more than its parent can.
+	wanted.Simulated = f.Parent.Simulated
+
+	wanted.Taints = nil
+	for _, t := range f.Seed.Taints {
+		if !slices.Contains(optionTaints, t.Key) {
+			wanted.Taints = append(wanted.Taints, t)
+		}
+	}
+	for _, key := range o.Taints {
+		wanted.Taints = append(wanted.Taints, seed.Taint{Key: key})
+	}
+	wanted.Labels, wanted.Inherited = f.labels()
+	return wanted
+}
+
+// labels leaves out those that say how the Shoot is doing, and where.
+func (f Facts) labels() (all map[string]string, inherited []string) {
+	all = map[string]string{}
+	maps.Copy(all, f.Seed.Labels)
+	for _, key := range f.Seed.Inherited {
+		delete(all, key)
+	}
+	for _, key := range slices.Sorted(maps.Keys(f.Shoot.Labels)) {
+		if key != "shoot.gardener.cloud/status" && !strings.HasPrefix(key, "name.seed.gardener.cloud/") {
+			all[key], inherited = f.Shoot.Labels[key], append(inherited, key)
+		}
+	}
+	all[project.RoleLabel] = "seed"
+	return all, inherited
+}

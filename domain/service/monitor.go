@@ -1,0 +1,45 @@
+package service
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/espalier-project/espalier/domain/object"
+	"github.com/espalier-project/espalier/domain/seed"
+	"github.com/espalier-project/espalier/domain/shoot"
+	"github.com/espalier-project/espalier/ports"
+)
+
+// Monitor listens for the heartbeats of all Seeds, and marks the silent ones and their Shoots.
+type Monitor struct {
+	Seeds  ports.Seeds
+	Shoots ports.Shoots
+	Events ports.Events
+	Clock  ports.Clock
+	Policy seed.MonitorPolicy
+}
+
+// Reconcile checks one Seed.
+func (s *Monitor) Reconcile(ctx context.Context, key object.Key) (time.Duration, error) {
+	name := seed.Name(key.Name)
+	stored, err := s.Seeds.Seed(ctx, name)
+	if err != nil {
+		return 0, err
+	}
+	renewed, err := s.Seeds.Heartbeat(ctx, name)
+	if err != nil {
+		return 0, err
+	}
+	d := seed.Monitor(stored, renewed, s.Policy, s.Clock.Now())
+	again, err := carryOut(ctx, d, s.Seeds.Apply, s.Events)
+	if err != nil || d.Verdict.Reason != seed.Deserted {
+		return again, err
+	}
+	hosted, err := s.Shoots.OnSeed(ctx, name)
+	for _, deserted := range hosted {
+		_, failure := carryOut(ctx, shoot.LoseTouch(deserted, s.Clock.Now()), s.Shoots.Apply, s.Events)
+		err = errors.Join(err, failure)
+	}
+	return again, err
+}
