@@ -23,7 +23,7 @@ import (
 )
 
 // newProject creates a Project, and waits for its namespace if controllers run.
-func (c cluster) newProject(t *testing.T, members ...gardenv1beta1.ProjectMember) *gardenv1beta1.Project {
+func (c cluster) newProject(t testing.TB, members ...gardenv1beta1.ProjectMember) *gardenv1beta1.Project {
 	t.Helper()
 	name := uniqueName()
 	p := &gardenv1beta1.Project{ObjectMeta: named(name), Spec: gardenv1beta1.ProjectSpec{Namespace: new("garden-" + name), Members: members}}
@@ -32,7 +32,7 @@ func (c cluster) newProject(t *testing.T, members ...gardenv1beta1.ProjectMember
 }
 
 // bareProject returns the namespace of a new Project in a garden without controllers.
-func (c cluster) bareProject(t *testing.T) string {
+func (c cluster) bareProject(t testing.TB) string {
 	t.Helper()
 	namespace := *c.newProject(t).Spec.Namespace
 	require.NoError(t, c.Create(t.Context(), &corev1.Namespace{ObjectMeta: named(namespace)}))

@@ -20,7 +20,7 @@ import (
 )
 
 // chartOf packages a chart with one template.
-func chartOf(t *testing.T, template string) []byte {
+func chartOf(t testing.TB, template string) []byte {
 	var packed bytes.Buffer
 	zipped := gzip.NewWriter(&packed)
 	archive := tar.NewWriter(zipped)
@@ -33,7 +33,7 @@ func chartOf(t *testing.T, template string) []byte {
 }
 
 // serveCharts is an OCI registry on loopback with these archives by tag. It returns the repository.
-func serveCharts(t *testing.T, charts map[string][]byte) string {
+func serveCharts(t testing.TB, charts map[string][]byte) string {
 	content := map[string][]byte{}
 	for tag, archive := range charts {
 		layer := ocispec.Descriptor{MediaType: "application/vnd.cncf.helm.chart.content.v1.tar+gzip", Digest: digest.FromBytes(archive), Size: int64(len(archive))}

@@ -93,11 +93,12 @@ func TestBindingsPort(t *testing.T) {
 		marked.Meta = second.Targets[0].Meta
 		assert.Equal(t, marked, second.Targets[0])
 		assert.Equal(t, []object.Key{w.key("demo")}, second.Binding.Shoots)
-		require.Len(t, second.Others, 1)
-		cb.Meta = second.Others[0].Meta
-		assert.Equal(t, cb, second.Others[0])
 
 		w.Delete(object.Ref{Kind: object.Shoot, Key: w.key("demo")})
+		others := gather().Others
+		require.Len(t, others, 1)
+		cb.Meta = others[0].Meta
+		assert.Equal(t, cb, others[0])
 		assert.ErrorIs(t, w.bindings.Apply(t.Context(), binding.Release{Kind: sb.Kind, Object: sb.Meta}), ports.ErrConflict)
 		require.NoError(t, w.bindings.Apply(t.Context(), binding.Release{Kind: sb.Kind, Object: second.Binding.Meta}))
 		assert.Zero(t, gather())

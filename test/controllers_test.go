@@ -11,14 +11,14 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-func (c cluster) readyProject(t *testing.T, members ...gardenv1beta1.ProjectMember) *gardenv1beta1.Project {
+func (c cluster) readyProject(t testing.TB, members ...gardenv1beta1.ProjectMember) *gardenv1beta1.Project {
 	t.Helper()
 	p := c.newProject(t, members...)
 	c.awaitReady(t, p)
 	return p
 }
 
-func (c cluster) awaitReady(t *testing.T, p *gardenv1beta1.Project) {
+func (c cluster) awaitReady(t testing.TB, p *gardenv1beta1.Project) {
 	t.Helper()
 	c.await(t, p, func(c *assert.CollectT) {
 		assert.Equal(c, gardenv1beta1.ProjectReady, p.Status.Phase)

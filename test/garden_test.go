@@ -28,7 +28,7 @@ type cluster struct {
 	config     *rest.Config
 }
 
-func connect(t *testing.T, kubeconfig string) cluster {
+func connect(t testing.TB, kubeconfig string) cluster {
 	t.Helper()
 	config, err := clientcmd.BuildConfigFromFlags("", kubeconfig)
 	require.NoError(t, err)
@@ -40,33 +40,33 @@ func connect(t *testing.T, kubeconfig string) cluster {
 	return cluster{c, kubeconfig, config}
 }
 
-func (c cluster) kubectl(t *testing.T, args ...string) *program {
+func (c cluster) kubectl(t testing.TB, args ...string) *program {
 	t.Helper()
 	self, err := os.Executable()
 	require.NoError(t, err)
 	return start(t, []string{asKubectl + "=1", "KUBECONFIG=" + c.kubeconfig}, self, args...)
 }
 
-func (c cluster) espalier(t *testing.T, args ...string) *program {
+func (c cluster) espalier(t testing.TB, args ...string) *program {
 	t.Helper()
 	p := start(t, []string{"KUBECONFIG=" + c.kubeconfig}, binary(t), args...)
 	t.Cleanup(p.kill)
 	return p
 }
 
-func (c cluster) apply(t *testing.T, manifest string) {
+func (c cluster) apply(t testing.TB, manifest string) {
 	t.Helper()
 	c.kubectl(t, "apply", "-f", writeFile(t, manifest)).succeeds(t)
 }
 
 // shoot returns the Shoot's own cluster.
-func (c cluster) shoot(t *testing.T, args ...string) cluster {
+func (c cluster) shoot(t testing.TB, args ...string) cluster {
 	t.Helper()
 	return connect(t, writeFile(t, c.espalier(t, append([]string{"kubeconfig"}, args...)...).succeeds(t)))
 }
 
 // await rereads the object until the check passes.
-func (c cluster) await(t *testing.T, o client.Object, check func(*assert.CollectT)) {
+func (c cluster) await(t testing.TB, o client.Object, check func(*assert.CollectT)) {
 	t.Helper()
 	eventually(t, func(collect *assert.CollectT) {
 		require.NoError(collect, c.Get(t.Context(), client.ObjectKeyFromObject(o), o))
@@ -74,7 +74,7 @@ func (c cluster) await(t *testing.T, o client.Object, check func(*assert.Collect
 	})
 }
 
-func (c cluster) awaitGone(t *testing.T, objects ...client.Object) {
+func (c cluster) awaitGone(t testing.TB, objects ...client.Object) {
 	t.Helper()
 	eventually(t, func(collect *assert.CollectT) {
 		for _, o := range objects {
@@ -85,11 +85,11 @@ func (c cluster) awaitGone(t *testing.T, objects ...client.Object) {
 }
 
 // patch sends a merge patch, and leaves the result in the object.
-func (c cluster) patch(t *testing.T, o client.Object, patch string) error {
+func (c cluster) patch(t testing.TB, o client.Object, patch string) error {
 	return c.Patch(t.Context(), o, client.RawPatch(types.MergePatchType, []byte(patch)))
 }
 
-func (c cluster) confirmAndDelete(t *testing.T, o client.Object, options ...client.DeleteOption) {
+func (c cluster) confirmAndDelete(t testing.TB, o client.Object, options ...client.DeleteOption) {
 	t.Helper()
 	require.NoError(t, c.patch(t, o, `{"metadata":{"annotations":{"confirmation.gardener.cloud/deletion":"true"}}}`))
 	// Gardener's API server reads the annotation from a cache.
@@ -103,7 +103,7 @@ type garden struct {
 	dir, metricsURL string
 }
 
-func launch(t *testing.T, dir string, stopLater func(func()), args ...string) *garden {
+func launch(t testing.TB, dir string, stopLater func(func()), args ...string) *garden {
 	t.Helper()
 	p := start(t, nil, binary(t), append([]string{"up", "--dir", dir}, args...)...)
 	stopLater(p.kill)
@@ -112,7 +112,7 @@ func launch(t *testing.T, dir string, stopLater func(func()), args ...string) *g
 }
 
 // up starts a garden for one test.
-func up(t *testing.T, dir string, args ...string) *garden {
+func up(t testing.TB, dir string, args ...string) *garden {
 	t.Helper()
 	return launch(t, dir, t.Cleanup, args...)
 }
@@ -120,7 +120,7 @@ func up(t *testing.T, dir string, args ...string) *garden {
 var sharedGardens = map[string]*garden{}
 
 // shared returns a garden that tests share. They keep apart by unique names.
-func shared(t *testing.T, args ...string) *garden {
+func shared(t testing.TB, args ...string) *garden {
 	t.Helper()
 	binary(t)
 	key := strings.Join(args, " ")
@@ -131,10 +131,10 @@ func shared(t *testing.T, args ...string) *garden {
 }
 
 // fullGarden runs every controller, and has the quickstart's objects.
-func fullGarden(t *testing.T) *garden { return shared(t, "--apply", quickstart) }
+func fullGarden(t testing.TB) *garden { return shared(t, "--apply", quickstart) }
 
 // bareGarden runs no controller.
-func bareGarden(t *testing.T) *garden { return shared(t, "--controllers=") }
+func bareGarden(t testing.TB) *garden { return shared(t, "--controllers=") }
 
 // uniqueName is short enough for a Project.
 func uniqueName() string { return "t" + strings.ToLower(rand.Text()[:7]) }

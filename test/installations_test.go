@@ -24,7 +24,7 @@ import (
 const settingsChart = `{apiVersion: v1, kind: ConfigMap, metadata: {name: settings}, data: {seed: "{{ .Values.gardener.seed.name }}", greeting: "{{ .Values.greeting }}"}}`
 
 // register creates a registration for Extensions of its own name, and returns its installation on Seed local.
-func (c cluster) register(t *testing.T, name string, policy gardenv1beta1.ControllerDeploymentPolicy, helm gardenv1.HelmControllerDeployment) *gardenv1beta1.ControllerInstallation {
+func (c cluster) register(t testing.TB, name string, policy gardenv1beta1.ControllerDeploymentPolicy, helm gardenv1.HelmControllerDeployment) *gardenv1beta1.ControllerInstallation {
 	t.Helper()
 	require.NoError(t, c.Create(t.Context(), &gardenv1.ControllerDeployment{ObjectMeta: named(name), Helm: &helm, InjectGardenKubeconfig: new(true)}))
 	require.NoError(t, c.Create(t.Context(), &gardenv1beta1.ControllerRegistration{ObjectMeta: named(name), Spec: gardenv1beta1.ControllerRegistrationSpec{

@@ -103,7 +103,7 @@ func landscape(t *testing.T) cluster {
 }
 
 // parse replaces each of the given words with the one after it first.
-func parse(t *testing.T, manifest string, replacements ...string) install.Manifest {
+func parse(t testing.TB, manifest string, replacements ...string) install.Manifest {
 	t.Helper()
 	return must(install.Parse(strings.NewReader(strings.NewReplacer(replacements...).Replace(manifest))))(t)
 }
@@ -119,7 +119,7 @@ func (c cluster) create(t *testing.T, namespace, manifest string) install.Manife
 }
 
 // mustCreate allows for RBAC and for Gardener's admission, which read from caches.
-func (c cluster) mustCreate(t *testing.T, o client.Object) {
+func (c cluster) mustCreate(t testing.TB, o client.Object) {
 	t.Helper()
 	eventually(t, func(collect *assert.CollectT) { assert.NoError(collect, c.Create(t.Context(), o)) })
 }

@@ -53,7 +53,7 @@ func TestMain(m *testing.M) {
 }
 
 // binary returns the path of espalier, built from this checkout.
-func binary(t *testing.T) string {
+func binary(t testing.TB) string {
 	t.Helper()
 	if testing.Short() {
 		t.Skip("needs the binary and real servers")

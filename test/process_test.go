@@ -21,7 +21,7 @@ import (
 // patience bounds each wait. It is reached only by a failing test.
 const patience = 2 * time.Minute
 
-func eventually(t *testing.T, check func(c *assert.CollectT)) {
+func eventually(t testing.TB, check func(c *assert.CollectT)) {
 	t.Helper()
 	require.EventuallyWithT(t, check, patience, 50*time.Millisecond)
 }
@@ -51,13 +51,14 @@ type program struct {
 	exited         chan struct{}
 }
 
-func start(t *testing.T, env []string, path string, args ...string) *program {
+func start(t testing.TB, env []string, path string, args ...string) *program {
 	t.Helper()
 	p := &program{command: exec.Command(path, args...), exited: make(chan struct{})}
 	// No test may reach the clusters or the garden of whoever runs it.
 	p.command.Env = append([]string{"HOME=" + home}, env...)
 	p.command.Stdout, p.command.Stderr = &p.stdout, &p.stderr
 	p.command.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	must(p.command.StdinPipe())(t) // The embedded servers end with their input.
 	require.NoError(t, p.command.Start())
 	go func() {
 		_ = p.command.Wait() // ProcessState has the result.
@@ -67,7 +68,7 @@ func start(t *testing.T, env []string, path string, args ...string) *program {
 }
 
 // sharedDir returns a directory that lasts until all tests are over.
-func sharedDir(t *testing.T) string {
+func sharedDir(t testing.TB) string {
 	dir, err := os.MkdirTemp("", "espalier-test") //nolint:usetesting // It outlives the test.
 	require.NoError(t, err)
 	afterAll = append(afterAll, func() { _ = os.RemoveAll(dir) })
@@ -75,7 +76,7 @@ func sharedDir(t *testing.T) string {
 }
 
 // prints returns the first match of the pattern in the program's output.
-func (p *program) prints(t *testing.T, pattern string) []string {
+func (p *program) prints(t testing.TB, pattern string) []string {
 	t.Helper()
 	deadline := time.After(patience)
 	for {
@@ -93,7 +94,7 @@ func (p *program) prints(t *testing.T, pattern string) []string {
 }
 
 // wait returns the exit code.
-func (p *program) wait(t *testing.T) int {
+func (p *program) wait(t testing.TB) int {
 	t.Helper()
 	select {
 	case <-p.exited:
@@ -105,7 +106,7 @@ func (p *program) wait(t *testing.T) int {
 }
 
 // signal reaches the program's process group, as a terminal's would, and returns the exit code.
-func (p *program) signal(t *testing.T, signal syscall.Signal) int {
+func (p *program) signal(t testing.TB, signal syscall.Signal) int {
 	t.Helper()
 	require.NoError(t, syscall.Kill(-p.command.Process.Pid, signal))
 	return p.wait(t)
@@ -117,14 +118,14 @@ func (p *program) kill() {
 }
 
 // succeeds returns the standard output.
-func (p *program) succeeds(t *testing.T) string {
+func (p *program) succeeds(t testing.TB) string {
 	t.Helper()
 	require.Zero(t, p.wait(t), "%s", &p.stderr)
 	return p.stdout.String()
 }
 
 // fails returns the error output.
-func (p *program) fails(t *testing.T) string {
+func (p *program) fails(t testing.TB) string {
 	t.Helper()
 	require.NotZero(t, p.wait(t), "%s", &p.stdout)
 	return p.stderr.String()
@@ -166,7 +167,7 @@ func survivors(t require.TestingT, children []child) []child {
 	return alive
 }
 
-func writeFile(t *testing.T, content string) string {
+func writeFile(t testing.TB, content string) string {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), "file.yaml")
 	require.NoError(t, os.WriteFile(path, []byte(content), 0o600))

@@ -20,7 +20,7 @@ func mergePatch(t *testing.T, text string) client.Patch {
 }
 
 // shootWith returns a minimal Shoot with the given YAML laid over it.
-func shootWith(t *testing.T, namespace, text string) *gardenv1beta1.Shoot {
+func shootWith(t testing.TB, namespace, text string) *gardenv1beta1.Shoot {
 	s := minimalShoot(namespace, "demo")
 	require.NoError(t, yaml.UnmarshalStrict([]byte(text), s))
 	return s

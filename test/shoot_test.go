@@ -35,7 +35,7 @@ func request(operation string) string {
 }
 
 // change patches a Shoot and waits until that has taken effect.
-func (c cluster) change(t *testing.T, s *gardenv1beta1.Shoot, patch string) {
+func (c cluster) change(t testing.TB, s *gardenv1beta1.Shoot, patch string) {
 	t.Helper()
 	require.NoError(t, c.patch(t, s, patch))
 	c.awaitHealthy(t, s)
@@ -48,7 +48,7 @@ func (c cluster) runsMinorOf(t *testing.T, version string) {
 }
 
 // planeOf returns the children that run a Shoot's control plane.
-func (g *garden) planeOf(t *testing.T, s *gardenv1beta1.Shoot) []child {
+func (g *garden) planeOf(t testing.TB, s *gardenv1beta1.Shoot) []child {
 	ports := g.ports(t, "shoots", s.Status.TechnicalID)
 	return slices.DeleteFunc(g.children(t), func(c child) bool {
 		return !strings.Contains(c.args, fmt.Sprint(":", ports["etcd"], " ")) && !strings.Contains(c.args, fmt.Sprint("port=", ports["kube-controller-manager"], " "))

@@ -60,7 +60,7 @@ func condition(conditions []gardenv1beta1.Condition, name string) gardenv1beta1.
 	return gardenv1beta1.Condition{}
 }
 
-func (c cluster) awaitHealthy(t *testing.T, s *gardenv1beta1.Shoot) {
+func (c cluster) awaitHealthy(t testing.TB, s *gardenv1beta1.Shoot) {
 	t.Helper()
 	c.await(t, s, func(c *assert.CollectT) {
 		assert.Contains(c, operation(s), "Succeeded")
@@ -223,7 +223,7 @@ func TestOneClustersCredentialsOpenNoOther(t *testing.T) {
 }
 
 // ports returns those of the control plane in a directory of the garden's, by component.
-func (g *garden) ports(t *testing.T, plane ...string) map[string]int {
+func (g *garden) ports(t testing.TB, plane ...string) map[string]int {
 	var record struct{ Ports map[string]int }
 	require.NoError(t, json.Unmarshal(must(os.ReadFile(filepath.Join(g.dir, filepath.Join(plane...), "controlplane.json")))(t), &record))
 	return record.Ports

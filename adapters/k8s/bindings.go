@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"slices"
 	"strings"
 
 	gardenv1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
@@ -18,7 +17,7 @@ import (
 )
 
 // bindingsByTarget has an index for each kind of binding. Each binding is
-// under the Ref of each of its targets, and under that target's namespace.
+// under the Ref of each of its targets, and under that target's namespace, and may be under terminating.
 var bindingsByTarget = map[object.Kind]index[client.Object]{
 	object.SecretBinding: {
 		name: "secretbindings-by-target", blank: &gardenv1beta1.SecretBinding{}, list: &gardenv1beta1.SecretBindingList{}, values: targetsOf,
@@ -28,11 +27,17 @@ var bindingsByTarget = map[object.Kind]index[client.Object]{
 	},
 }
 
+const terminating = "/terminating"
+
 var bindingKinds = []object.Kind{object.SecretBinding, object.CredentialsBinding}
 
 func targetsOf(o client.Object) []string {
 	targets := bindingOf(o).Targets()
-	return append(convert(targets, object.Ref.String), convert(targets, func(t object.Ref) string { return t.Key.Namespace })...)
+	values := append(convert(targets, object.Ref.String), convert(targets, func(t object.Ref) string { return t.Key.Namespace })...)
+	if o.GetDeletionTimestamp() != nil {
+		values = append(values, terminating)
+	}
+	return values
 }
 
 func blankBinding(kind object.Kind) client.Object {
@@ -63,8 +68,8 @@ func (g bindings) Facts(ctx context.Context, ref object.Ref, fresh ports.Freshne
 		}
 		facts.Targets = append(facts.Targets, target)
 	}
-	if b.Terminating {
-		facts.Others, err = g.sharing(ctx, fresh, b)
+	if !b.Holds() {
+		facts.Others, err = g.holdersBeside(ctx, fresh, b)
 	}
 	return facts, err
 }
@@ -91,7 +96,7 @@ func (g bindings) Quota(ctx context.Context, key object.Key, fresh ports.Freshne
 	}
 	var listers []binding.Binding
 	if quota.Terminating {
-		listers, err = g.bindingsBy(ctx, fresh, quota.Ref().String())
+		listers, err = g.bindingsBy(ctx, fresh, quota.UID, quota.Ref().String())
 	}
 	return binding.QuotaFacts{Quota: quota.Meta, Listers: convert(listers, binding.Binding.Ref)}, err
 }
@@ -102,28 +107,6 @@ func (c *Cluster) target(ctx context.Context, fresh ports.Freshness, ref object.
 	target := binding.Target{Meta: metaOf(stored), Kind: ref.Kind, Labels: stored.Labels, Finalizers: stored.Finalizers}
 	target.Key = ref.Key
 	return target, err
-}
-
-// bindingsBy returns the bindings of both kinds under any of the values of bindingsByTarget.
-func (c *Cluster) bindingsBy(ctx context.Context, fresh ports.Freshness, values ...string) ([]binding.Binding, error) {
-	var all []binding.Binding
-	for _, kind := range bindingKinds {
-		found, err := bindingsByTarget[kind].find(ctx, c, fresh, "", values...)
-		if err != nil {
-			return nil, err
-		}
-		all = append(all, convert(found, bindingOf)...)
-	}
-	return all, nil
-}
-
-func (g bindings) sharing(ctx context.Context, fresh ports.Freshness, b binding.Binding) ([]binding.Binding, error) {
-	others, err := g.bindingsBy(ctx, fresh, convert(b.Targets(), object.Ref.String)...)
-	others = slices.DeleteFunc(others, func(other binding.Binding) bool { return other.Ref() == b.Ref() })
-	for i := 0; err == nil && i < len(others); i++ {
-		others[i], err = g.withShoots(ctx, fresh, others[i])
-	}
-	return others, err
 }
 
 func (g bindings) Apply(ctx context.Context, change binding.Change) error {

@@ -12,10 +12,8 @@ import (
 	extensionsv1alpha1 "github.com/gardener/gardener/pkg/apis/extensions/v1alpha1"
 	resourcesv1alpha1 "github.com/gardener/gardener/pkg/apis/resources/v1alpha1"
 	securityv1alpha1 "github.com/gardener/gardener/pkg/apis/security/v1alpha1"
-	corev1 "k8s.io/api/core/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	"k8s.io/client-go/discovery"
@@ -40,18 +38,6 @@ func NewScheme() *runtime.Scheme {
 	return scheme
 }
 
-// CacheOptions keeps what no rule reads out of memory. That includes the
-// last-applied annotation of objects cached as metadata: a Secret's holds its data.
-func CacheOptions() cache.Options {
-	stripManagedFields := cache.TransformStripManagedFields()
-	return cache.Options{DefaultTransform: func(cached any) (any, error) {
-		if o, ok := cached.(*metav1.PartialObjectMetadata); ok {
-			delete(o.Annotations, corev1.LastAppliedConfigAnnotation)
-		}
-		return stripManagedFields(cached)
-	}}
-}
-
 // Cluster is a garden or a Seed as the adapters read and write it.
 type Cluster struct {
 	cluster cluster.Cluster
@@ -61,6 +47,8 @@ type Cluster struct {
 	// live starts no informer.
 	live client.Client
 	api  *discovery.DiscoveryClient
+
+	censuses censuses
 
 	mu      sync.Mutex
 	indexed map[string]bool

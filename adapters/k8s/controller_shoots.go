@@ -13,9 +13,11 @@ import (
 	resourcesv1alpha1 "github.com/gardener/gardener/pkg/apis/resources/v1alpha1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/client-go/util/workqueue"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/event"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 
 	"github.com/espalier-project/espalier/adapters/k8s/kit"
@@ -85,16 +87,19 @@ func (c *Controllers) shootWatches(on site) []watch {
 		return !reflect.DeepEqual(before, after)
 	}),
 		kit.Self[object.Key](garden.cache(), &gardenv1beta1.Shoot{}, hostedOn(on), when(wishesChanged)),
-		kit.Map(garden.cache(), &gardenv1beta1.Seed{}, func(ctx context.Context, s *gardenv1beta1.Seed) ([]object.Key, error) {
+		kit.Background(kit.Map(garden.cache(), &gardenv1beta1.Seed{}, func(ctx context.Context, s *gardenv1beta1.Seed) ([]object.Key, error) {
 			return shootsBySeed.keys(ctx, garden, "", s.Name)
-		}, isSeed(on), when(seedChanged)),
+		}, isSeed(on), notCreated[*gardenv1beta1.Seed](), when(seedEdited))),
+		kit.Background(kit.Map(garden.cache(), &gardenv1beta1.Seed{}, func(ctx context.Context, s *gardenv1beta1.Seed) ([]object.Key, error) {
+			return unsettled(ctx, s)
+		}, isSeed(on), when(seedChanged))),
 		kit.Map[object.Key, client.Object](garden.cache(), &gardenv1beta1.Seed{}, func(_ context.Context, s client.Object) ([]object.Key, error) {
 			return inGarden(s.GetName()), nil
 		}, onlyDeleted),
-		kit.Map[object.Key, client.Object](garden.cache(), &gardenv1beta1.ControllerRegistration{}, unsettled),
-		kit.Map(garden.cache(), &gardenv1beta1.ControllerInstallation{}, func(ctx context.Context, i apiInstallation) ([]object.Key, error) {
+		kit.Background(kit.Map[object.Key, client.Object](garden.cache(), &gardenv1beta1.ControllerRegistration{}, unsettled)),
+		kit.Background(kit.Map(garden.cache(), &gardenv1beta1.ControllerInstallation{}, func(ctx context.Context, i apiInstallation) ([]object.Key, error) {
 			return unsettled(ctx, i)
-		}, installedOn(on), when(func(before, after apiInstallation) bool { return !requiredFlipped(before, after) })),
+		}, installedOn(on), when(func(before, after apiInstallation) bool { return !requiredFlipped(before, after) }))),
 		kit.Map(on.cache(), &corev1.Namespace{}, shootOfNamespace, notCreated[*corev1.Namespace](), when(never[*corev1.Namespace])),
 		kit.Func(on.ports.ControlPlanes.Subscribe),
 		cacheOnly(garden, &gardenv1beta1.Project{}), cacheOnly(on.Cluster, blankCluster()),
@@ -132,11 +137,25 @@ func (c *Controllers) AddCare(s Settings, care *service.Care) error {
 	}
 	return c.addOnSeeds(s, care.Reconcile, func(on site) []watch {
 		return append(extensionChanges(on, func(before, after shoot.ExtensionObject) bool { return !slices.Equal(before.Reports, after.Reports) }),
-			kit.Self[object.Key](c.Garden.cache(), &gardenv1beta1.Shoot{}, hostedOn(on), when(operationChanged)),
+			kit.Self[object.Key](c.Garden.cache(), &gardenv1beta1.Shoot{}, hostedOn(on), notCreated[*gardenv1beta1.Shoot](), when(operationChanged)),
+			kit.Events(c.Garden.cache(), &gardenv1beta1.Shoot{}, firstChecks(care), hostedOn(on)),
 			kit.Map(on.cache(), &resourcesv1alpha1.ManagedResource{}, shootAround[*resourcesv1alpha1.ManagedResource](on), notCreated[*resourcesv1alpha1.ManagedResource]()),
 			kit.Func(on.ports.ControlPlanes.Subscribe),
 		)
 	})
+}
+
+// firstChecks has a Shoot that was well when this process found it wait for its turn.
+func firstChecks(care *service.Care) handler.TypedFuncs[*gardenv1beta1.Shoot, object.Key] {
+	return handler.TypedFuncs[*gardenv1beta1.Shoot, object.Key]{
+		CreateFunc: func(_ context.Context, e event.TypedCreateEvent[*gardenv1beta1.Shoot], q workqueue.TypedRateLimitingInterface[object.Key]) {
+			if found := shootOf(e.Object); found.AtRest() {
+				q.AddAfter(found.Key, found.NextCheck(care.Period, care.Clock.Now()))
+			} else {
+				q.Add(found.Key)
+			}
+		},
+	}
 }
 
 // wishesChanged also sees what raises no generation: annotations, and a confined Shoot's spec.

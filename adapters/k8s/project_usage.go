@@ -44,7 +44,7 @@ func (g projects) residents(ctx context.Context, fresh ports.Freshness, namespac
 }
 
 func (g projects) loans(ctx context.Context, fresh ports.Freshness, namespace string) ([]project.Loan, error) {
-	borrowers, err := g.bindingsBy(ctx, fresh, namespace)
+	borrowers, err := g.bindingsBy(ctx, fresh, "", namespace)
 	if err != nil {
 		return nil, err
 	}

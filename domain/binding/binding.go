@@ -29,8 +29,13 @@ func (b Binding) Targets() []object.Ref {
 	return append([]object.Ref{b.Credentials}, object.Refs(object.Quota, b.Quotas)...)
 }
 
-// holds is true while the binding needs its targets.
-func (b Binding) holds() bool { return !b.Terminating || len(b.Shoots) > 0 }
+// Holds is true while the binding needs its targets.
+func (b Binding) Holds() bool { return b.Exists() && (!b.Terminating || len(b.Shoots) > 0) }
+
+// MarksLike reports whether two bindings put the same marks on the same targets.
+func (b Binding) MarksLike(other Binding) bool {
+	return b.Kind == other.Kind && slices.Equal(b.Targets(), other.Targets()) && slices.Equal(b.Providers, other.Providers)
+}
 
 func (b Binding) refersTo(target object.Ref) bool { return slices.Contains(b.Targets(), target) }
 
@@ -53,7 +58,7 @@ type Facts struct {
 	// Targets has one entry for each of Binding.Targets.
 	Targets []Target
 	// Others are the other bindings, of both kinds and in any namespace, that
-	// share a target. They matter only once Binding is terminating.
+	// share a target. They matter only once Binding no longer holds, and only if they do.
 	Others []Binding
 }
 

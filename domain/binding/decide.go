@@ -88,7 +88,7 @@ func awaitShoots(f Facts) Decision {
 func letGo(f Facts) Decision {
 	b := f.Binding
 	d := object.Because[Change](Released, "No Shoot uses the binding.")
-	holders := slices.DeleteFunc(slices.Clone(f.Others), func(o Binding) bool { return !o.holds() })
+	holders := slices.DeleteFunc(slices.Clone(f.Others), func(o Binding) bool { return !o.Holds() })
 	// The marks pass to the other holders. One that is too new to be protected
 	// could vanish without taking them off.
 	for _, h := range holders {

@@ -33,7 +33,7 @@ func (s *Care) Reconcile(ctx context.Context, key object.Key) (time.Duration, er
 		return carryOut(ctx, shoot.Relabel(stored), s.Shoots.Apply, s.Events)
 	}
 	d := shoot.Care(stored, s.examine(ctx, site, stored), s.Policy, s.Clock.Now())
-	d.Again = s.Period
+	d.Again = stored.NextCheck(s.Period, s.Clock.Now())
 	return carryOut(ctx, d, s.Shoots.Apply, s.Events)
 }
 

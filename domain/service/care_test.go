@@ -32,6 +32,7 @@ func TestCARE1_AHealthyShootIsReportedSoOnlyAfterACheck(t *testing.T) {
 	assert.Equal(t, object.Progressing, s.Shoot(demo).Health.Conditions[0].Status)
 
 	assert.Equal(t, healthy, s.check())
+	s.Advance(settle(t, s.Garden, s.care.Reconcile, demo))
 	assert.Equal(t, time.Minute, settle(t, s.Garden, s.care.Reconcile, demo))
 }
 

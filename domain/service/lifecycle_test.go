@@ -3,6 +3,8 @@ package service_test
 import (
 	"context"
 	"errors"
+	"fmt"
+	"maps"
 	"slices"
 	"testing"
 	"time"
@@ -227,6 +229,7 @@ func TestAPassingErrorNeverGivesFailedHoweverOldTheCycle(t *testing.T) {
 
 	s.Advance(7 * day) // Espalier is down.
 	s.restart("v1")
+	s.Advance(s.again())
 	assert.Equal(t, "Reconcile Error", s.settle())
 
 	s.Advance(s.again())
@@ -270,4 +273,33 @@ func TestOneControlPlaneTooManyStaysPending(t *testing.T) {
 	s.PutShoot(first)
 	settle(t, s.Garden, s.shoots.Reconcile, first.Key)
 	assert.Equal(t, "Create Succeeded", s.settle())
+}
+
+func TestWhatIsOverdueAtAStartIsSpreadOut(t *testing.T) {
+	s := newShootStory(t)
+	keys := map[bool][]object.Key{}
+	for i := range 100 {
+		key, fails := inDev(fmt.Sprint("s", i)), i%2 == 0
+		wanted := newShoot(key)
+		wanted.Seed, keys[fails] = "local", append(keys[fails], key)
+		if s.PutShoot(wanted); fails {
+			s.site.FailEnsure(errBroken)
+		}
+		settle(t, s.Garden, s.shoots.Reconcile, key)
+	}
+	s.Advance(day)
+	s.restart("v1")
+
+	for what, c := range map[string]struct {
+		pass func(context.Context, object.Key) (time.Duration, error)
+		keys []object.Key
+		span time.Duration
+	}{"retries": {s.shoots.Reconcile, keys[true], 30 * time.Second}, "syncs": {s.shoots.Reconcile, keys[false], 10 * time.Minute}, "care": {s.care.Reconcile, keys[false], time.Minute}} {
+		tenths := map[time.Duration]int{}
+		for _, key := range c.keys {
+			tenths[settle(t, s.Garden, c.pass, key)*10/c.span]++
+		}
+		assert.Greater(t, len(tenths), 7, what)
+		assert.Less(t, slices.Max(slices.Collect(maps.Keys(tenths))), time.Duration(10), what)
+	}
 }

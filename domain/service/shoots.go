@@ -72,7 +72,9 @@ func (s *Shoots) gather(ctx context.Context, key object.Key, fresh ports.Freshne
 		return facts, err
 	}
 	facts.NoRoom = plane.NoRoom
-	facts.Attempt, err = site.Attempts.Attempt(ctx, facts.Shoot.Meta)
+	if facts.Shoot.Status.Operation.State != shoot.Succeeded { // A success leaves none, so a settled Shoot costs no request.
+		facts.Attempt, err = site.Attempts.Attempt(ctx, facts.Shoot.Meta)
+	}
 	return facts, err
 }
 

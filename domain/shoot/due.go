@@ -34,7 +34,7 @@ func rest(f Facts, policy Policy, now time.Time) (Decision, bool) {
 	case op.State == Error && len(s.Status.Errors) == 1 && s.Status.Errors[0].Step == AwaitExtensions && f.CheckExtensions().done():
 	case op.State == Error && len(s.Status.Errors) > 0:
 		d = object.Because[Change](BackingOff, op.Description)
-		d.Again = op.Updated.Add(f.Attempt.backoff()).Sub(now)
+		d.Again = policy.spread(s, op.Updated.Add(f.Attempt.backoff()), retrySpread).Sub(now)
 	}
 	return d, d.Again > 0
 }
@@ -73,7 +73,7 @@ func (p Policy) untilNextSync(s Shoot, now time.Time) time.Duration {
 		if p.respects(s) {
 			period = max(period, s.SyncPeriod)
 		}
-		return succeeded.Add(period).Sub(now)
+		return p.spread(s, succeeded.Add(period), min(period, syncSpread)).Sub(now)
 	}
 	open := s.Maintenance.Window.pending(succeeded, now)
 	switch restarted := s.Status.Operator.ID != p.Self.ID && p.Started.After(open.begin); {

@@ -57,10 +57,10 @@ func (g bindings) Facts(_ context.Context, ref object.Ref, fresh ports.Freshness
 	for _, target := range b.Targets() {
 		facts.Targets = append(facts.Targets, s.target(target))
 	}
-	if b.Terminating {
+	if !facts.Binding.Holds() {
 		for _, other := range s.bindingsTo(b.Targets()...) {
-			if other.Ref() != ref {
-				facts.Others = append(facts.Others, s.withShoots(other))
+			if other = s.withShoots(other); other.Holds() {
+				facts.Others = append(facts.Others, other)
 			}
 		}
 	}

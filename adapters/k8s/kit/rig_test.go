@@ -42,7 +42,7 @@ type key = types.NamespacedName
 // rig is a real manager and real informers over in-memory sources.
 type rig struct {
 	manager.Manager
-	t    *testing.T
+	t    testing.TB
 	stop context.CancelFunc
 	// ended gets the manager's result.
 	ended chan error
@@ -54,7 +54,7 @@ type rig struct {
 	logs    bytes.Buffer
 }
 
-func newRig(t *testing.T) *rig {
+func newRig(t testing.TB) *rig {
 	r := &rig{t: t, ended: make(chan error, 1), seen: make(chan key, 100), sources: map[string]*sources.FakeControllerSource{}}
 	var err error
 	r.Manager, err = manager.New(&rest.Config{Host: "unused.invalid"}, manager.Options{
@@ -104,12 +104,16 @@ func (r *rig) logged() string {
 func (r *rig) run(options kit.Options[key], watches ...kit.Watch[key]) *kit.Controller[key] {
 	c, err := kit.New(r.Manager, options, watches...)
 	require.NoError(r.t, err)
+	r.start()
+	return c
+}
+
+func (r *rig) start() {
 	var ctx context.Context
 	ctx, r.stop = context.WithCancel(r.t.Context())
 	var running sync.WaitGroup
 	running.Go(func() { r.ended <- r.Start(ctx) })
 	r.t.Cleanup(running.Wait)
-	return c
 }
 
 // record starts a controller whose passes send their keys to seen.
@@ -133,7 +137,7 @@ func (r *rig) next(n int) []string {
 	return keys
 }
 
-func receive[T any](t *testing.T, from <-chan T) (value T) {
+func receive[T any](t testing.TB, from <-chan T) (value T) {
 	t.Helper()
 	select {
 	case value = <-from:

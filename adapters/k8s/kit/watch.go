@@ -8,9 +8,9 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/validate/content"
 	toolscache "k8s.io/client-go/tools/cache"
-	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/priorityqueue"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 )
@@ -32,7 +32,7 @@ type Watch[K comparable] struct {
 
 // target is the controller as a watch sees it.
 type target[K comparable] struct {
-	queue       workqueue.TypedRateLimitingInterface[K]
+	queue       priorityqueue.PriorityQueue[K]
 	log         *slog.Logger
 	syncTimeout time.Duration
 }
@@ -117,4 +117,22 @@ func Func[K comparable](subscribe func(ctx context.Context, enqueue func(K))) Wa
 		})
 		return nil
 	}}
+}
+
+// Background lets every other key go ahead of those that the watch queues, as of the objects
+// that exist at the start. Use it for an event that stands for very many keys.
+func Background[K comparable](watch Watch[K]) Watch[K] {
+	return Watch[K]{start: func(ctx context.Context, t target[K]) error {
+		t.queue = lowPriority[K]{t.queue}
+		return watch.start(ctx, t)
+	}}
+}
+
+type lowPriority[K comparable] struct{ priorityqueue.PriorityQueue[K] }
+
+func (q lowPriority[K]) Add(key K) { q.AddWithOpts(priorityqueue.AddOpts{}, key) }
+
+func (q lowPriority[K]) AddWithOpts(options priorityqueue.AddOpts, keys ...K) {
+	options.Priority = new(handler.LowPriority)
+	q.PriorityQueue.AddWithOpts(options, keys...)
 }

@@ -151,3 +151,9 @@ func TestAWatchCanBeAddedAndStoppedWhileRunning(t *testing.T) {
 
 	assert.Equal(t, []string{"second/x", "second/y"}, r.next(2))
 }
+
+func TestBackgroundKeysWaitForAllOthers(t *testing.T) {
+	r := newRig(t)
+	r.record(kit.Background(keys("a", "b")), keys("urgent"))
+	assert.Equal(t, []string{"/urgent", "/a", "/b"}, r.next(3))
+}

@@ -1,0 +1,184 @@
+package test
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"testing"
+	"time"
+
+	gardenv1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
+	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/yaml"
+
+	"github.com/espalier-project/espalier/adapters/k8s/install"
+)
+
+var (
+	controllerCommand = flag.String("controller", "", "`COMMAND` of the controller to measure, which gets --config FILE (default: this checkout's espalier run)")
+	gardenKubeconfig  = flag.String("garden", "", "kubeconfig `FILE` of an empty garden on which no controller runs")
+	auditLog          = flag.String("audit-log", "", "`FILE` in which that garden records every write")
+	scale             = flag.Int("scale", 1, "multiplies the numbers of Projects and bindings")
+)
+
+const benchConfig = `
+apiVersion: controllermanager.config.gardener.cloud/v1alpha1
+kind: ControllerManagerConfiguration
+gardenClientConnection: {kubeconfig: %q, qps: -1}
+leaderElection: {leaderElect: false}
+server: {healthProbes: {bindAddress: 127.0.0.1, port: %d}, metrics: {bindAddress: 127.0.0.1, port: %d}}
+controllers: {project: {concurrentSyncs: 20}, secretBinding: {concurrentSyncs: 20}, credentialsBinding: {concurrentSyncs: 20}}
+`
+
+// BenchmarkControllers starts a controller afresh for each row, on the state that the row before has left.
+func BenchmarkControllers(b *testing.B) {
+	if *gardenKubeconfig == "" || *auditLog == "" {
+		b.Skip("needs -garden and -audit-log")
+	}
+	g, projects := connect(b, *gardenKubeconfig), 500**scale
+	view, bindings := g.cached(b), 4*projects
+	at := func(i int, prefix string) metav1.ObjectMeta {
+		return in(fmt.Sprint("garden-p", i%projects), fmt.Sprint(prefix, i))
+	}
+	bindingsLeft := func() []gardenv1beta1.SecretBinding {
+		all := &gardenv1beta1.SecretBindingList{}
+		require.NoError(b, view.List(b.Context(), all))
+		return all.Items
+	}
+	nothing := func() bool { return true }
+
+	times(b, projects, func(i int) error { return g.Create(b.Context(), benchProject(i)) })
+	b.Run("NewProjects", measureController(func() bool {
+		all := &gardenv1beta1.ProjectList{}
+		require.NoError(b, view.List(b.Context(), all))
+		return count(all.Items, func(p *gardenv1beta1.Project) bool { return p.Status.Phase == gardenv1beta1.ProjectReady }) == projects
+	}))
+	b.Run("Restart", measureController(nothing))
+
+	times(b, bindings, func(i int) error {
+		return errors.Join(g.Create(b.Context(), &corev1.Secret{ObjectMeta: at(i, "s")}), g.Create(b.Context(), &gardenv1beta1.SecretBinding{
+			ObjectMeta: at(i, "s"), SecretRef: corev1.SecretReference{Name: at(i, "s").Name}, Provider: &gardenv1beta1.SecretBindingProvider{Type: "cloud"},
+		}))
+	})
+	b.Run("NewBindings", measureController(func() bool {
+		return count(bindingsLeft(), func(s *gardenv1beta1.SecretBinding) bool { return len(s.Finalizers) > 0 }) == bindings
+	}))
+	g.hasBoundSecrets(b, bindings)
+
+	times(b, bindings, func(i int) error { return g.Delete(b.Context(), &gardenv1beta1.SecretBinding{ObjectMeta: at(i, "s")}) })
+	b.Run("DeletedBindings", measureController(func() bool { return len(bindingsLeft()) == 0 }))
+	g.hasBoundSecrets(b, 0)
+
+	times(b, 2000, func(i int) error {
+		return g.Create(b.Context(), &corev1.Secret{ObjectMeta: at(i, "large"), Data: map[string][]byte{"data": make([]byte, 100<<10)}})
+	})
+	b.Run("LargeSecrets", measureController(nothing))
+}
+
+func benchProject(i int) *gardenv1beta1.Project {
+	return &gardenv1beta1.Project{ObjectMeta: named(fmt.Sprint("p", i)), Spec: gardenv1beta1.ProjectSpec{
+		Namespace: new(fmt.Sprint("garden-p", i)), Owner: new(member("owner", "admin").Subject),
+		Members: []gardenv1beta1.ProjectMember{member("owner", "admin"), member("admin", "admin"), member("viewer", "viewer")},
+	}}
+}
+
+func (c cluster) hasBoundSecrets(b *testing.B, want int) {
+	all := &metav1.PartialObjectMetadataList{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "SecretList"}}
+	require.NoError(b, c.List(b.Context(), all))
+	require.Equal(b, want, count(all.Items, func(s *metav1.PartialObjectMetadata) bool { return len(s.Finalizers) > 0 }))
+}
+
+// measureController runs the controller until the work is done and it has been quiet for a while.
+func measureController(done func() bool) func(*testing.B) {
+	return func(b *testing.B) {
+		const quiet, idleCPU = 5 * time.Second, 100 * time.Millisecond
+		command := strings.Fields(*controllerCommand)
+		if len(command) == 0 {
+			command = []string{binary(b), "run"}
+		}
+		log := must(os.Open(*auditLog))(b)
+		defer log.Close() //nolint:errcheck // It is only read.
+		must(log.Seek(0, io.SeekEnd))(b)
+		config := writeFile(b, fmt.Sprintf(benchConfig, *gardenKubeconfig, freePort(b), freePort(b)))
+
+		p := start(b, nil, command[0], append(command[1:], "--config", config)...)
+		defer p.kill()
+		pid, peak := p.command.Process.Pid, 0.0
+		stop := sample(20*time.Millisecond, func() { peak = max(peak, memoryOf(pid)) })
+		took := until(b, 100*time.Millisecond, func() bool { require.NotZero(b, memoryOf(pid), "%s", &p.stderr); return done() })
+		writes, cpu := 0, time.Duration(-time.Hour)
+		until(b, quiet, func() bool {
+			more, before := writesIn(b, log), cpu
+			writes, cpu = writes+more, cpuOf(b, pid)
+			return more == 0 && cpu-before < idleCPU
+		})
+		stop()
+		report(b, map[string]float64{"s": took.Seconds(), "writes": float64(writes), "cpu-s": cpu.Seconds(), "MiB": peak})
+	}
+}
+
+// writesIn reads on, and counts the requests of everybody but the garden's own servers.
+func writesIn(b *testing.B, log *os.File) (writes int) {
+	text := must(io.ReadAll(log))(b)
+	whole := bytes.LastIndexByte(text, '\n') + 1
+	must(log.Seek(int64(whole-len(text)), io.SeekCurrent))(b)
+	for line := range bytes.Lines(text[:whole]) {
+		var event struct{ UserAgent string }
+		require.NoError(b, json.Unmarshal(line, &event))
+		if !strings.HasPrefix(event.UserAgent, "kube-") && !strings.HasPrefix(event.UserAgent, "gardener-apiserver") {
+			writes++
+		}
+	}
+	return writes
+}
+
+// BenchmarkAPI measures the API server of -garden or, without one, ours.
+func BenchmarkAPI(b *testing.B) {
+	const shoots = 1000
+	var g cluster
+	if *gardenKubeconfig != "" {
+		g = connect(b, *gardenKubeconfig)
+	} else {
+		g = up(b, b.TempDir(), "--controllers=").cluster
+	}
+	namespace := g.bareProject(b)
+	for _, o := range parse(b, landscapeObjects+"---"+apiCredentials, "NS", namespace) {
+		require.NoError(b, install.Apply(b.Context(), g, o))
+	}
+	wanted := &gardenv1beta1.Shoot{}
+	require.NoError(b, yaml.Unmarshal([]byte(cloudShoot), wanted))
+	wanted.ObjectMeta, wanted.Spec.CredentialsBindingName = in(namespace, "first"), new("cloud")
+	g.mustCreate(b, wanted.DeepCopy())
+
+	perRequest := func(n int, request func(i int) error) float64 {
+		began := time.Now()
+		for i := range n {
+			require.NoError(b, request(i))
+		}
+		return time.Since(began).Seconds() * 1000 / float64(n)
+	}
+	report(b, map[string]float64{
+		"create-ms": perRequest(shoots, func(i int) error {
+			return g.Create(b.Context(), &gardenv1beta1.Shoot{ObjectMeta: in(namespace, fmt.Sprint("s", i)), Spec: *wanted.Spec.DeepCopy()})
+		}),
+		"get-ms": perRequest(3*shoots, func(i int) error {
+			return g.Get(b.Context(), client.ObjectKey{Namespace: namespace, Name: fmt.Sprint("s", i%shoots)}, &gardenv1beta1.Shoot{})
+		}),
+		"list-ms": perRequest(30, func(int) error { return g.List(b.Context(), &gardenv1beta1.ShootList{}, client.InNamespace(namespace)) }),
+	})
+}
+
+const apiCredentials = `
+{apiVersion: v1, kind: Secret, metadata: {name: cloud, namespace: NS}}
+---
+{apiVersion: security.gardener.cloud/v1alpha1, kind: CredentialsBinding, metadata: {name: cloud, namespace: NS},
+ provider: {type: cloud}, credentialsRef: {apiVersion: v1, kind: Secret, name: cloud, namespace: NS}}
+`
