@@ -45,8 +45,9 @@ func BenchmarkControllers(b *testing.B) {
 	}
 	g, projects := connect(b, *gardenKubeconfig), 500**scale
 	view, bindings := g.cached(b), 4*projects
+	all := &gardenv1beta1.ProjectList{}
 	at := func(i int, prefix string) metav1.ObjectMeta {
-		return in(fmt.Sprint("garden-p", i%projects), fmt.Sprint(prefix, i))
+		return in(*all.Items[i%projects].Spec.Namespace, fmt.Sprint(prefix, i))
 	}
 	bindingsLeft := func() []gardenv1beta1.SecretBinding {
 		all := &gardenv1beta1.SecretBindingList{}
@@ -57,9 +58,10 @@ func BenchmarkControllers(b *testing.B) {
 
 	times(b, projects, func(i int) error { return g.Create(b.Context(), benchProject(i)) })
 	b.Run("NewProjects", measureController(func() bool {
-		all := &gardenv1beta1.ProjectList{}
 		require.NoError(b, view.List(b.Context(), all))
-		return count(all.Items, func(p *gardenv1beta1.Project) bool { return p.Status.Phase == gardenv1beta1.ProjectReady }) == projects
+		return count(all.Items, func(p *gardenv1beta1.Project) bool {
+			return p.Status.Phase == gardenv1beta1.ProjectReady && p.Status.ObservedGeneration == p.Generation
+		}) == projects
 	}))
 	b.Run("Restart", measureController(nothing))
 
@@ -85,7 +87,7 @@ func BenchmarkControllers(b *testing.B) {
 
 func benchProject(i int) *gardenv1beta1.Project {
 	return &gardenv1beta1.Project{ObjectMeta: named(fmt.Sprint("p", i)), Spec: gardenv1beta1.ProjectSpec{
-		Namespace: new(fmt.Sprint("garden-p", i)), Owner: new(member("owner", "admin").Subject),
+		Owner:   new(member("owner", "admin").Subject),
 		Members: []gardenv1beta1.ProjectMember{member("owner", "admin"), member("admin", "admin"), member("viewer", "viewer")},
 	}}
 }
@@ -142,7 +144,7 @@ func writesIn(b *testing.B, log *os.File) (writes int) {
 
 // BenchmarkAPI measures the API server of -garden or, without one, ours.
 func BenchmarkAPI(b *testing.B) {
-	const shoots = 1000
+	const shoots = 500
 	var g cluster
 	if *gardenKubeconfig != "" {
 		g = connect(b, *gardenKubeconfig)
@@ -172,7 +174,7 @@ func BenchmarkAPI(b *testing.B) {
 		"get-ms": perRequest(3*shoots, func(i int) error {
 			return g.Get(b.Context(), client.ObjectKey{Namespace: namespace, Name: fmt.Sprint("s", i%shoots)}, &gardenv1beta1.Shoot{})
 		}),
-		"list-ms": perRequest(30, func(int) error { return g.List(b.Context(), &gardenv1beta1.ShootList{}, client.InNamespace(namespace)) }),
+		"list-ms": perRequest(50, func(int) error { return g.List(b.Context(), &gardenv1beta1.ShootList{}, client.InNamespace(namespace)) }),
 	})
 }
 

@@ -20,7 +20,7 @@ import (
 )
 
 // idleAfter is how long a control plane is left alone before its memory is read.
-const idleAfter = 90 * time.Second
+const idleAfter = 60 * time.Second
 
 // bare is Kubernetes' own servers with no more flags than they need.
 type bare struct {

@@ -135,3 +135,6 @@ func (p Plane) controllerManagerFlags() flags {
 		"service-account-private-key-file": file(serviceAccountKey),
 	}
 }
+
+// Thrifty, in the environment of an embedded server, has it give memory back that it does not use.
+const Thrifty = "ESPALIER_THRIFTY"

@@ -52,17 +52,21 @@ type bindings struct{ *Cluster }
 // Facts reads the binding's own Shoots before those of the others. So of two
 // bindings that let go at once, at least one sees that the other is unused.
 func (g bindings) Facts(ctx context.Context, ref object.Ref, fresh ports.Freshness) (binding.Facts, error) {
-	stored := blankBinding(ref.Kind)
-	if err := g.get(ctx, fresh, client.ObjectKey(ref.Key), stored); err != nil || stored.GetUID() == "" {
-		return binding.Facts{}, err
+	b, err := g.binding(ctx, ref, ports.Cached, fresh)
+	// A deletion is final, and the release of a binding that has changed since fails. So only one that holds is read again.
+	if err == nil && fresh == ports.Live && (b.Holds() || !b.Exists()) {
+		b, err = g.binding(ctx, ref, fresh, fresh)
 	}
-	b, err := g.withShoots(ctx, fresh, bindingOf(stored))
-	if err != nil {
+	if err != nil || !b.Exists() {
 		return binding.Facts{}, err
 	}
 	facts := binding.Facts{Binding: b}
 	for _, ref := range b.Targets() {
-		target, err := g.target(ctx, fresh, ref)
+		// So it is with taking marks off. Only marks that the cache has missed would stay behind.
+		target, err := g.target(ctx, ports.Cached, ref)
+		if err == nil && fresh == ports.Live && (b.Holds() || target.Labels[binding.ReferenceLabel(b.Kind)] == "") {
+			target, err = g.target(ctx, fresh, ref)
+		}
 		if err != nil {
 			return facts, err
 		}
@@ -72,6 +76,15 @@ func (g bindings) Facts(ctx context.Context, ref object.Ref, fresh ports.Freshne
 		facts.Others, err = g.holdersBeside(ctx, fresh, b)
 	}
 	return facts, err
+}
+
+// binding is absent if there is none.
+func (c *Cluster) binding(ctx context.Context, ref object.Ref, itself, shoots ports.Freshness) (binding.Binding, error) {
+	stored := blankBinding(ref.Kind)
+	if err := c.get(ctx, itself, client.ObjectKey(ref.Key), stored); err != nil || stored.GetUID() == "" {
+		return binding.Binding{}, err
+	}
+	return c.withShoots(ctx, shoots, bindingOf(stored))
 }
 
 // withShoots adds the Shoots of a terminating binding. A live one holds its targets anyway.

@@ -107,15 +107,6 @@ func (c *Cluster) suspects(ctx context.Context, taken *census, values ...string)
 	return slices.CompactFunc(all, func(a, b binding.Binding) bool { return a.UID == b.UID }), err
 }
 
-// reread returns a binding as it is now, or an absent one.
-func (c *Cluster) reread(ctx context.Context, b binding.Binding) (binding.Binding, error) {
-	stored := blankBinding(b.Kind)
-	if err := c.get(ctx, ports.Live, client.ObjectKey(b.Key), stored); err != nil || stored.GetUID() == "" {
-		return binding.Binding{}, err
-	}
-	return bindingOf(stored), nil
-}
-
 // bindingsBy returns the bindings of both kinds under a value of bindingsByTarget, for a decision about an object.
 func (c *Cluster) bindingsBy(ctx context.Context, fresh ports.Freshness, about object.UID, value string) (found []binding.Binding, err error) {
 	if fresh == ports.Cached {
@@ -128,7 +119,7 @@ func (c *Cluster) bindingsBy(ctx context.Context, fresh ports.Freshness, about o
 	suspects, err := c.suspects(ctx, taken, value)
 	for i := 0; err == nil && i < len(suspects); i++ {
 		var current binding.Binding
-		if current, err = c.reread(ctx, suspects[i]); current.Exists() {
+		if current, err = c.binding(ctx, suspects[i].Ref(), fresh, ports.Cached); current.Exists() {
 			found = append(found, current)
 		}
 	}
@@ -149,12 +140,7 @@ func (c *Cluster) holdersBeside(ctx context.Context, fresh ports.Freshness, b bi
 		if _, idle := taken.idle.Load(other.UID); idle || other.UID == b.UID || other.Protected && slices.ContainsFunc(holders, other.MarksLike) {
 			continue
 		}
-		if fresh == ports.Live {
-			if other, err = c.reread(ctx, other); err != nil {
-				break
-			}
-		}
-		if other, err = c.withShoots(ctx, fresh, other); other.Holds() {
+		if other, err = c.binding(ctx, other.Ref(), fresh, fresh); other.Holds() {
 			holders = append(holders, other)
 		} else if err == nil {
 			taken.idle.Store(others[i].UID, nil)

@@ -61,14 +61,15 @@ func (c *Controllers) AddStaleness(s Settings, service Reconciler) error {
 		kit.Self[object.Key](garden.cache(), &gardenv1beta1.Project{}),
 		namespaces(garden),
 		kit.Map(garden.cache(), &gardenv1beta1.Shoot{}, projectsUsedBy(garden), when(bindingChanged)),
+		kit.Map(garden.cache(), client.Object(metadataOf(gvkOf(object.BackupEntry))), projectAround[client.Object](garden), when(never[client.Object])),
 	}
 	for _, kind := range bindingKinds {
 		watches = append(watches, kit.Map(garden.cache(), blankBinding(kind), func(ctx context.Context, b client.Object) ([]object.Key, error) {
-			return projectsOfAll(ctx, garden, bindingOf(b).Targets())
+			return lenders(ctx, garden, bindingOf(b))
 		}, when(never[client.Object])))
 	}
-	for _, kind := range []object.Kind{object.BackupEntry, object.Secret, object.InternalSecret, object.WorkloadIdentity, object.Quota} {
-		watches = append(watches, kit.Map(garden.cache(), client.Object(metadataOf(gvkOf(kind))), projectAround[client.Object](garden), when(marksChanged[client.Object])))
+	for _, kind := range []object.Kind{object.Secret, object.InternalSecret, object.WorkloadIdentity, object.Quota} {
+		watches = append(watches, kit.Map(garden.cache(), client.Object(metadataOf(gvkOf(kind))), lendersOf(garden, kind), when(marksChanged[client.Object])))
 	}
 	return c.addPlain(s, service.Reconcile, watches...)
 }
@@ -85,6 +86,31 @@ func projectsUsedBy(garden *Cluster) func(context.Context, *gardenv1beta1.Shoot)
 			used = append(used, bindingOf(b).Targets()...)
 		}
 		return projectsOfAll(ctx, garden, used)
+	}
+}
+
+// lenders returns the Projects of a binding's targets if a Shoot uses it. Otherwise it keeps none of them alive.
+func lenders(ctx context.Context, garden *Cluster, b binding.Binding) ([]object.Key, error) {
+	if users, err := shootsByBinding.keys(ctx, garden, b.Key.Namespace, b.Ref().String()); len(users) == 0 {
+		return nil, err
+	}
+	return projectsOfAll(ctx, garden, b.Targets())
+}
+
+func lendersOf(garden *Cluster, kind object.Kind) func(context.Context, client.Object) ([]object.Key, error) {
+	return func(ctx context.Context, target client.Object) ([]object.Key, error) {
+		for _, bindingKind := range bindingKinds {
+			bound, err := bindingsByTarget[bindingKind].lookUp(ctx, garden, garden.cache(), "", object.Ref{Kind: kind, Key: keyOf(target)}.String(), client.UnsafeDisableDeepCopy)
+			if err != nil {
+				return nil, err
+			}
+			for _, b := range bound {
+				if keys, err := lenders(ctx, garden, bindingOf(b)); err != nil || len(keys) > 0 {
+					return keys, err
+				}
+			}
+		}
+		return nil, nil
 	}
 }
 

@@ -8,7 +8,13 @@ import (
 	"os/signal"
 	"syscall"
 
+	gardenv1 "github.com/gardener/gardener/pkg/apis/core/v1"
+	gardenv1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
+	securityv1alpha1 "github.com/gardener/gardener/pkg/apis/security/v1alpha1"
 	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/runtime"
+	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client/apiutil"
 
 	"github.com/espalier-project/espalier/adapters/controlplane"
 	"github.com/espalier-project/espalier/app"
@@ -24,6 +30,9 @@ func main() {
 	if len(os.Args) > 2 && os.Args[1] == childCommand {
 		os.Exit(servers.Run(shoot.Component(os.Args[2]), os.Args[3:]))
 	}
+	// Protobuf costs both ends less than JSON. The list is global, so it is the program's to set, and not a library's.
+	kinds := runtime.NewSchemeBuilder(gardenv1beta1.AddToScheme, gardenv1.AddToScheme, securityv1alpha1.AddToScheme)
+	utilruntime.Must(apiutil.AddToProtobufScheme(kinds.AddToScheme))
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop) // A second signal ends the process at once.
 	if err := newRootCommand().ExecuteContext(ctx); err != nil && ctx.Err() == nil {

@@ -16,6 +16,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/wait"
 
+	"github.com/espalier-project/espalier/adapters/controlplane"
 	"github.com/espalier-project/espalier/domain/shoot"
 )
 
@@ -78,11 +79,18 @@ func (c child) run(ctx context.Context, output *lastLine) error {
 	}
 	ctx, end := context.WithCancelCause(ctx)
 	defer end(nil)
+	started, err := c.awaitPlace(ctx)
+	if err != nil {
+		return err
+	}
+	defer started()
 	args := slices.Concat(c.dir.command[1:], []string{string(c.component)}, c.settings.Flags(c.component))
 	command := exec.CommandContext(ctx, c.dir.command[0], args...)
 	command.Dir = string(c.store)
 	// The user's ETCD_* and proxy settings are not meant for it.
-	command.Env = []string{}
+	if command.Env = []string{}; c.starting != nil {
+		command.Env = []string{controlplane.Thrifty + "=true"}
+	}
 	command.Stdin, command.Stdout, command.Stderr = c.dir.lifeline, output, output
 	// The directory stays locked until the last child is gone.
 	command.ExtraFiles = []*os.File{c.dir.lock}
@@ -94,8 +102,8 @@ func (c child) run(ctx context.Context, output *lastLine) error {
 		return err
 	}
 	var prober sync.WaitGroup
-	prober.Go(func() { end(c.watch(ctx, output)) })
-	err := command.Wait()
+	prober.Go(func() { end(c.watch(ctx, output, started)) })
+	err = command.Wait()
 	end(err)
 	prober.Wait()
 	if cause := context.Cause(ctx); errors.Is(cause, errRenewed) {
@@ -104,11 +112,27 @@ func (c child) run(ctx context.Context, output *lastLine) error {
 	return err
 }
 
+// awaitPlace lets only a few API servers start at once. Each takes seconds of processor
+// time, and many together would starve the garden and run into their own timeouts.
+func (c child) awaitPlace(ctx context.Context) (leave func(), err error) {
+	if c.starting == nil || c.component != shoot.APIServer {
+		return func() {}, nil
+	}
+	select {
+	case c.starting <- struct{}{}:
+		leave = sync.OnceFunc(func() { <-c.starting })
+		time.AfterFunc(stalledAfter, leave)
+		return leave, nil
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+}
+
 var errRenewed = errors.New("it is restarting with renewed certificates")
 
 // watch reports when the running child becomes ready, and when it stops being
 // so. It returns if the child must be restarted.
-func (c child) watch(ctx context.Context, output *lastLine) error {
+func (c child) watch(ctx context.Context, output *lastLine, started func()) error {
 	files, renewed := c.currentFiles()
 	ready, reported := false, time.Now()
 	for {
@@ -132,6 +156,7 @@ func (c child) watch(ctx context.Context, output *lastLine) error {
 		case ctx.Err() != nil:
 		case err == nil && !ready:
 			ready = true
+			started()
 			c.report(c.component, shoot.Readiness{Ready: true})
 		case err != nil && ready:
 			ready, reported = false, time.Now()

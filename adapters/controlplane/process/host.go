@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
+	"runtime"
 	"slices"
 	"sync"
 	"time"
@@ -30,6 +31,7 @@ type Host struct {
 	log         *slog.Logger
 	subscribers subscribers
 	limit       int
+	starting    chan struct{}
 	// stopping counts the planes that are being stopped in the background.
 	stopping sync.WaitGroup
 
@@ -49,7 +51,10 @@ type hosted struct {
 
 // NewHost returns the host of the Shoots in a directory. It starts no control plane while limit of them run.
 func NewHost(dir *Directory, limit int, log *slog.Logger) *Host {
-	return &Host{dir: dir, limit: limit, log: log, waiting: map[object.Key]bool{}, hosted: map[shoot.TechnicalID]*hosted{}}
+	return &Host{
+		dir: dir, limit: limit, log: log, waiting: map[object.Key]bool{}, hosted: map[shoot.TechnicalID]*hosted{},
+		starting: make(chan struct{}, runtime.GOMAXPROCS(0)),
+	}
 }
 
 // Restore starts the stored control planes, as a kubelet would its pods. One
@@ -148,7 +153,7 @@ func (h *Host) launch(s store, r record, before *hosted) (err error) {
 		return nil
 	}
 	p := newPlane(h.dir, s, r, files, h.log, func() { h.subscribers.notify(r.Owner.key()) })
-	if before != nil {
+	if p.starting = h.starting; before != nil {
 		stopped := make(chan struct{})
 		p.clear = stopped
 		h.stopping.Go(func() {

@@ -25,6 +25,8 @@ type plane struct {
 	// clear is closed once the plane that this one follows has stopped.
 	clear <-chan struct{}
 
+	// starting has a place for each Shoot's API server that may be starting at once. It is nil for the garden, which waits for none.
+	starting chan struct{}
 	// stops is in the order of starting. Only the plane's owner touches it.
 	stops []func()
 

@@ -21,7 +21,12 @@ func get[T apiObject](ctx context.Context, s *stores, namespace, name string) (T
 
 // list is as current as get. The namespace "" means all.
 func list[T apiObject](ctx context.Context, s *stores, namespace string, matching fields.Set) ([]T, error) {
-	options := &internalversion.ListOptions{FieldSelector: matching.AsSelector()}
+	return listAt[T](ctx, s, namespace, matching, "")
+}
+
+// listAt takes a resourceVersion; "0" is whatever the watch cache has.
+func listAt[T apiObject](ctx context.Context, s *stores, namespace string, matching fields.Set, revision string) ([]T, error) {
+	options := &internalversion.ListOptions{FieldSelector: matching.AsSelector(), ResourceVersion: revision}
 	found, err := s.byType[reflect.TypeFor[T]().Elem()].List(request.WithNamespace(ctx, namespace), options)
 	if err != nil {
 		return nil, err

@@ -152,6 +152,13 @@ func (a *admitter) profileOf(ctx context.Context, s *core.Shoot) (gardenv1beta1.
 // projectOf returns nil for a namespace without a Project. Of two that have
 // named it at the same moment, the one that did not get it has Failed.
 func (a *admitter) projectOf(ctx context.Context, namespace string) (*core.Project, error) {
+	// A current list can wait 100 ms for etcd's word. The watch cache knows the name at once, and a get confirms it.
+	likely, err := listAt[*core.Project](ctx, a.stores, "", fields.Set{core.ProjectNamespace: namespace}, "0")
+	if err == nil && len(likely) == 1 {
+		if p, err := get[*core.Project](ctx, a.stores, "", likely[0].Name); err == nil && p.UID == likely[0].UID && p.Status.Phase != core.ProjectFailed {
+			return p, nil
+		}
+	}
 	claimants, err := list[*core.Project](ctx, a.stores, "", fields.Set{core.ProjectNamespace: namespace})
 	if len(claimants) == 0 {
 		return nil, err

@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"testing"
 
+	"github.com/go-logr/logr"
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -25,7 +26,8 @@ func BenchmarkEvent(b *testing.B) {
 	})
 	b.Run("controller-runtime", func(b *testing.B) {
 		r := newRig(b)
-		bare, err := controller.New("bare", r, controller.Options{SkipNameValidation: new(true), Reconciler: reconcile.Func(
+		silent := func(*reconcile.Request) logr.Logger { return logr.Discard() }
+		bare, err := controller.New("bare", r, controller.Options{SkipNameValidation: new(true), LogConstructor: silent, Reconciler: reconcile.Func(
 			func(_ context.Context, request reconcile.Request) (reconcile.Result, error) {
 				r.seen <- request.NamespacedName
 				return reconcile.Result{}, nil

@@ -30,6 +30,9 @@ func Run(component shoot.Component, flags []string) int {
 		_, _ = io.Copy(io.Discard, os.Stdin) // An error means the same as the end.
 		os.Exit(1)
 	}()
+	if os.Getenv(controlplane.Thrifty) != "" {
+		go giveMemoryBack()
+	}
 	switch component {
 	case shoot.Etcd:
 		etcdmain.Main(append([]string{string(component)}, flags...))
