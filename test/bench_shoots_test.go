@@ -9,8 +9,6 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
-	"regexp"
-	"strconv"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -23,8 +21,6 @@ import (
 	"github.com/stretchr/testify/require"
 	"go.uber.org/fx"
 	"go.uber.org/fx/fxtest"
-	"k8s.io/client-go/kubernetes"
-	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/espalier-project/espalier/adapters/controlplane"
@@ -36,15 +32,16 @@ import (
 
 // BenchmarkOneExtensionObject has one object's health change again and again, among others that do not.
 func BenchmarkOneExtensionObject(b *testing.B) {
-	const changes = 200
+	const changes = 600
 	g := up(b, b.TempDir(), "--controllers=", "--simulate", "all")
-	run := g.espalier(b, "run", "--control-planes", "process", "--dir", b.TempDir())
-	run.prints(b, "The controllers are running")
+	var lists atomic.Int64
+	_, stop := g.serveHollow(b, countLists("", &lists))
+	defer stop()
 	g.register(b, "bench", "Always", gardenv1.HelmControllerDeployment{RawChart: chartOf(b, settingsChart)})
 	s := shootWith(b, *g.readyProject(b).Spec.Namespace, "spec: {extensions: [{type: bench}]}")
 	require.NoError(b, g.Create(b.Context(), s))
 	g.awaitHealthy(b, s)
-	view, object, existing, pid := g.cached(b), extensionOf(s.Status.TechnicalID, "bench"), 1, run.command.Process.Pid
+	view, object, existing, pid := g.cached(b), extensionOf(s.Status.TechnicalID, "bench"), 1, os.Getpid()
 
 	for _, total := range []int{100, 10_000} {
 		times(b, total-existing, func(i int) error {
@@ -56,27 +53,18 @@ func BenchmarkOneExtensionObject(b *testing.B) {
 		cpu := -time.Hour
 		until(b, 3*time.Second, func() bool { before := cpu; cpu = cpuOf(b, pid); return cpu-before < 100*time.Millisecond })
 		b.Run(fmt.Sprint("Among", total), func(b *testing.B) {
-			lists, cpu := g.lists(b), cpuOf(b, pid)
+			before, cpu := lists.Load(), cpuOf(b, pid)
 			for i := range changes {
 				script, want := []string{"unhealthy", ""}[i%2], []string{"False", "True"}[i%2]
 				require.NoError(b, g.patch(b, object, `{"metadata":{"annotations":{"espalier.dev/simulate":"`+script+`"}}}`))
-				until(b, time.Millisecond, func() bool {
+				until(b, 5*time.Millisecond, func() bool {
 					require.NoError(b, view.Get(b.Context(), client.ObjectKeyFromObject(s), s))
 					return string(condition(s.Status.Conditions, "SystemComponentsHealthy").Status) == want
 				})
 			}
-			report(b, map[string]float64{"cpu-ms/change": float64((cpuOf(b, pid) - cpu).Milliseconds()) / changes, "lists": g.lists(b) - lists})
+			report(b, map[string]float64{"cpu-ms/change": float64((cpuOf(b, pid) - cpu).Milliseconds()) / changes, "lists": float64(lists.Load() - before)})
 		})
 	}
-}
-
-// lists returns how many the API server has answered.
-func (c cluster) lists(b *testing.B) (total float64) {
-	metrics := must(kubernetes.NewForConfigOrDie(c.config).RESTClient().Get().AbsPath("/metrics").DoRaw(b.Context()))(b)
-	for _, match := range regexp.MustCompile(`(?m)^apiserver_request_total\{.*verb="LIST".*\} (\S+)$`).FindAllSubmatch(metrics, -1) {
-		total += must(strconv.ParseFloat(string(match[1]), 64))(b)
-	}
-	return total
 }
 
 // hollow is control planes and clusters that do nothing. Those named failing cannot be ensured.
@@ -138,21 +126,13 @@ func (r *rate) totalAndPeak() (total, peak float64) {
 	return total, peak
 }
 
-type roundTripper func(*http.Request) (*http.Response, error)
-
-func (f roundTripper) RoundTrip(r *http.Request) (*http.Response, error) { return f(r) }
-
 // serveHollow runs every controller in this process, and shows each request to the observer.
 func (g *garden) serveHollow(b *testing.B, observe func(*http.Request)) (*hollow, func()) {
 	file := func(name string) string {
 		return string(must(os.ReadFile(filepath.Join(g.dir, "garden", "pki", name)))(b))
 	}
 	planes := &hollow{access: shoot.Access{URL: "https://hollow.invalid", ClusterCA: file("ca-client.crt"), ClientCA: file("ca-client.crt"), ClientCAKey: file("ca-client.key")}}
-	config := rest.CopyConfig(g.config)
-	config.Wrap(func(next http.RoundTripper) http.RoundTripper {
-		return roundTripper(func(r *http.Request) (*http.Response, error) { observe(r); return next.RoundTrip(r) })
-	})
-	application := fxtest.New(b, fx.NopLogger, app.All(), fx.Supply(app.DefaultConfig(), config, slog.New(slog.DiscardHandler), prometheus.NewRegistry()),
+	application := fxtest.New(b, fx.NopLogger, app.All(), fx.Supply(app.DefaultConfig(), observed(g.config, observe), slog.New(slog.DiscardHandler), prometheus.NewRegistry()),
 		fx.Provide(func() ports.ControlPlanes { return planes }), fx.Decorate(func() ports.ShootClusters { return planes }))
 	return planes, application.RequireStart().RequireStop
 }

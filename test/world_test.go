@@ -3,6 +3,7 @@ package test
 import (
 	"context"
 	"log/slog"
+	"net/http"
 	"strings"
 	"testing"
 	"time"
@@ -100,9 +101,11 @@ func fakeWorld(*testing.T) world {
 	}
 }
 
-func realWorld(t *testing.T) world {
+func realWorld(t *testing.T) world { return observedWorld(t, func(*http.Request) {}) }
+
+func observedWorld(t *testing.T, observe func(*http.Request)) world {
 	g := bareGarden(t)
-	m, err := manager.New(g.config, manager.Options{Scheme: k8s.NewScheme(), Cache: k8s.CacheOptions(), Metrics: metricsserver.Options{BindAddress: "0"}})
+	m, err := manager.New(observed(g.config, observe), manager.Options{Scheme: k8s.NewScheme(), Cache: k8s.CacheOptions(), Metrics: metricsserver.Options{BindAddress: "0"}})
 	require.NoError(t, err)
 	garden, err := k8s.NewCluster(m)
 	require.NoError(t, err)

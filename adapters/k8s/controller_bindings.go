@@ -39,9 +39,11 @@ func (c *Controllers) AddBindings(s Settings, kind object.Kind, bindings *servic
 				return bindingsByTarget[kind].keys(ctx, garden, "", object.Ref{Kind: target, Key: keyOf(o)}.String())
 			}, when(marksChanged[*metav1.PartialObjectMetadata])))
 	}
-	return c.addPlain(s, func(ctx context.Context, key object.Key) (time.Duration, error) {
+	// A Project whose bindings are handled together has its activity noted in one write.
+	_, err := add(c, s, options{Order: object.Key.Compare}, func(ctx context.Context, key object.Key) (time.Duration, error) {
 		return bindings.Reconcile(ctx, object.Ref{Kind: kind, Key: key})
 	}, watches...)
+	return err
 }
 
 // AddQuotas runs service.Quotas.

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"net/http"
 	"slices"
 	"time"
 
@@ -78,6 +79,9 @@ func (c Config) complete() (genericserver.CompletedConfig, *stores, error) {
 	config := genericserver.NewRecommendedConfig(stores.codecs)
 	config.EffectiveVersion = compatibility.DefaultBuildEffectiveVersion()
 	config.ShutdownWatchTerminationGracePeriod = time.Second
+	config.BuildHandlerChainFunc = func(api http.Handler, c *genericserver.Config) http.Handler {
+		return genericserver.DefaultBuildHandlerChain(withLookups(api), c)
+	}
 	namer := openapinamer.NewDefinitionNamer(stores.scheme)
 	config.OpenAPIConfig = genericserver.DefaultOpenAPIConfig(definitions, namer)
 	config.OpenAPIV3Config = genericserver.DefaultOpenAPIV3Config(definitions, namer)

@@ -11,6 +11,7 @@ import (
 	"github.com/gardener/gardener/pkg/apis/core"
 	gardenv1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	"github.com/gardener/gardener/pkg/apis/core/v1beta1/constants"
+	"github.com/gardener/gardener/pkg/apis/security"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/util/validation/field"
@@ -27,6 +28,9 @@ func (a *admitter) defaultShoot(ctx context.Context, s, old *core.Shoot, caller 
 	recordCaller(s, old, caller.GetName())
 	alignProfile(s, value(old))
 	if old == nil {
+		prefetch[*core.CloudProfile](ctx, a.stores, "", value(s.Spec.CloudProfileName))
+		prefetch[*core.SecretBinding](ctx, a.stores, s.Namespace, value(s.Spec.SecretBindingName))
+		prefetch[*security.CredentialsBinding](ctx, a.stores, s.Namespace, value(s.Spec.CredentialsBindingName))
 		owner, err := a.projectOf(ctx, s.Namespace)
 		if err != nil {
 			return err

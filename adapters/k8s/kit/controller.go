@@ -10,6 +10,8 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"maps"
+	"slices"
 	"sync"
 	"time"
 
@@ -48,6 +50,8 @@ type Options[K comparable] struct {
 	// starts. An error stops the manager.
 	Prepare func(context.Context) error
 
+	// Order sorts the keys that are due when the workers start, within each priority. The default is the order in which they came.
+	Order func(a, b K) int
 	// Routine selects the errors that are logged only at debug level. The default is
 	// lost races, which caches make routine: the API's Conflict and AlreadyExists.
 	Routine func(error) bool
@@ -157,6 +161,7 @@ func (c *Controller[K]) run(ctx context.Context) error {
 		}
 		return fmt.Errorf("controller %s: %w", c.options.Name, err)
 	}
+	c.sortQueue()
 	close(c.started)
 	return c.work(ctx)
 }
@@ -172,6 +177,21 @@ func (c *Controller[K]) prepare(ctx context.Context) error {
 		return err
 	}
 	return c.options.Prepare(ctx)
+}
+
+func (c *Controller[K]) sortQueue() {
+	if c.options.Order == nil {
+		return
+	}
+	priorities := map[K]int{}
+	for range c.queue.Len() {
+		key, priority, _ := c.queue.GetWithPriority() // Nobody shuts the queue down before the workers have run.
+		priorities[key] = priority
+	}
+	for _, key := range slices.SortedFunc(maps.Keys(priorities), c.options.Order) {
+		c.queue.Done(key)
+		c.queue.AddWithOpts(priorityqueue.AddOpts{Priority: new(priorities[key])}, key)
+	}
 }
 
 func (c *Controller[K]) begin(ctx context.Context, watch Watch[K]) error {

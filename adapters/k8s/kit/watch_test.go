@@ -157,3 +157,15 @@ func TestBackgroundKeysWaitForAllOthers(t *testing.T) {
 	r.record(kit.Background(keys("a", "b")), keys("urgent"))
 	assert.Equal(t, []string{"/urgent", "/a", "/b"}, r.next(3))
 }
+
+func TestOrderSortsTheKeysOfTheStartWithinEachPriority(t *testing.T) {
+	r := newRig(t)
+	r.run(kit.Options[key]{
+		Order: func(a, b key) int { return strings.Compare(a.Name, b.Name) },
+		Reconcile: func(_ context.Context, k key) (kit.Result, error) {
+			r.seen <- k
+			return kit.Result{}, nil
+		},
+	}, kit.Background(keys("b", "a")), keys("d", "c"))
+	assert.Equal(t, []string{"/c", "/d", "/a", "/b"}, r.next(4))
+}
