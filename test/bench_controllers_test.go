@@ -8,7 +8,9 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -106,9 +108,8 @@ func measureController(done func() bool) func(*testing.B) {
 		if len(command) == 0 {
 			command = []string{binary(b), "run"}
 		}
-		log := must(os.Open(*auditLog))(b)
-		defer log.Close() //nolint:errcheck // It is only read.
-		must(log.Seek(0, io.SeekEnd))(b)
+		log := auditReader{}
+		log.writes(b)
 		config := writeFile(b, fmt.Sprintf(benchConfig, *gardenKubeconfig, freePort(b), freePort(b)))
 
 		p := start(b, nil, command[0], append(command[1:], "--config", config)...)
@@ -118,7 +119,7 @@ func measureController(done func() bool) func(*testing.B) {
 		took := until(b, 100*time.Millisecond, func() bool { require.NotZero(b, memoryOf(pid), "%s", &p.stderr); return done() })
 		writes, cpu := 0, time.Duration(-time.Hour)
 		until(b, quiet, func() bool {
-			more, before := writesIn(b, log), cpu
+			more, before := log.writes(b), cpu
 			writes, cpu = writes+more, cpuOf(b, pid)
 			return more == 0 && cpu-before < idleCPU
 		})
@@ -127,19 +128,33 @@ func measureController(done func() bool) func(*testing.B) {
 	}
 }
 
-// writesIn reads on, and counts the requests of everybody but the garden's own servers.
-func writesIn(b *testing.B, log *os.File) (writes int) {
-	text := must(io.ReadAll(log))(b)
-	whole := bytes.LastIndexByte(text, '\n') + 1
-	must(log.Seek(int64(whole-len(text)), io.SeekCurrent))(b)
-	for line := range bytes.Lines(text[:whole]) {
-		var event struct{ UserAgent string }
-		require.NoError(b, json.Unmarshal(line, &event))
-		if !strings.HasPrefix(event.UserAgent, "kube-") && !strings.HasPrefix(event.UserAgent, "gardener-apiserver") {
-			writes++
+// auditReader has how far each file is read, by inode: kube-apiserver renames a full log.
+type auditReader map[uint64]int64
+
+// writes reads on, and counts the requests of everybody but the garden's own servers.
+func (read auditReader) writes(b *testing.B) (writes int) {
+	for _, path := range must(filepath.Glob(strings.TrimSuffix(*auditLog, filepath.Ext(*auditLog)) + "*" + filepath.Ext(*auditLog)))(b) {
+		for line := range bytes.Lines(read.on(b, path)) {
+			var event struct{ UserAgent string }
+			require.NoError(b, json.Unmarshal(line, &event))
+			if !strings.HasPrefix(event.UserAgent, "kube-") && !strings.HasPrefix(event.UserAgent, "gardener-apiserver") {
+				writes++
+			}
 		}
 	}
 	return writes
+}
+
+// on returns the whole lines that are new in a file.
+func (read auditReader) on(b *testing.B, path string) []byte {
+	log := must(os.Open(path))(b)
+	defer log.Close() //nolint:errcheck // It is only read.
+	inode := must(log.Stat())(b).Sys().(*syscall.Stat_t).Ino
+	must(log.Seek(read[inode], io.SeekStart))(b)
+	text := must(io.ReadAll(log))(b)
+	text = text[:bytes.LastIndexByte(text, '\n')+1]
+	read[inode] += int64(len(text))
+	return text
 }
 
 // BenchmarkAPI measures the API server of -garden or, without one, ours.
