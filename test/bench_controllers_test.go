@@ -117,7 +117,7 @@ func measureController(done func() bool) func(*testing.B) {
 		pid, peak := p.command.Process.Pid, 0.0
 		stop := sample(20*time.Millisecond, func() { peak = max(peak, memoryOf(pid)) })
 		took := until(b, 100*time.Millisecond, func() bool { require.NotZero(b, memoryOf(pid), "%s", &p.stderr); return done() })
-		writes, cpu := 0, time.Duration(-time.Hour)
+		writes, cpu := 0, -time.Hour
 		until(b, quiet, func() bool {
 			more, before := log.writes(b), cpu
 			writes, cpu = writes+more, cpuOf(b, pid)

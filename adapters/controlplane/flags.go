@@ -136,5 +136,5 @@ func (p Plane) controllerManagerFlags() flags {
 	}
 }
 
-// Thrifty, in the environment of an embedded server, has it give memory back that it does not use.
+// Thrifty is a variable in the environment. It has an embedded server give back memory that it does not use.
 const Thrifty = "ESPALIER_THRIFTY"

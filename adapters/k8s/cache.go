@@ -45,7 +45,7 @@ type drainedWatch struct{ apiwatch.Interface }
 func (w drainedWatch) Stop() {
 	w.Interface.Stop()
 	go func() {
-		for range w.ResultChan() { //nolint:revive // The events are of no use.
+		for range w.ResultChan() { // The events are of no use.
 		}
 	}()
 }

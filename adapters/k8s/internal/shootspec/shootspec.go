@@ -116,7 +116,7 @@ func value[T any](optional *T) (v T) {
 	return *optional
 }
 
-// SeedOwner, on a Seed, has the UID of the Shoot that it was made from. A Seed has no namespace, so it can have no owner reference to one.
+// SeedOwner has the UID of the Shoot that a Seed was made from. A Seed has no namespace, so it can have no owner reference to one.
 const SeedOwner = "espalier.dev/shoot-uid"
 
 // Tolerations returns the taints that the Shoot puts up with.

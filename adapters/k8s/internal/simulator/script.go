@@ -13,7 +13,7 @@ import (
 	"github.com/espalier-project/espalier/domain/extension"
 )
 
-// Annotation, on a Shoot or on one extension object, holds a Script.
+// Annotation holds a Script, on a Shoot or on one extension object.
 const Annotation = "espalier.dev/simulate"
 
 // Script says how objects are to be answered, by "Kind", "Kind/type" or "" for any.
