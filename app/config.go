@@ -12,7 +12,9 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/client-go/rest"
 
+	"github.com/espalier-project/espalier/adapters/controlplane/pods"
 	"github.com/espalier-project/espalier/adapters/k8s"
+	"github.com/espalier-project/espalier/domain/object"
 	"github.com/espalier-project/espalier/domain/project"
 	"github.com/espalier-project/espalier/domain/seed"
 	"github.com/espalier-project/espalier/domain/shoot"
@@ -79,6 +81,10 @@ type Config struct {
 	// Workers is the number of passes that each may run at once.
 	Workers          map[Controller]int
 	CacheSyncTimeout time.Duration
+	// With LeaderElect, they run only while the process holds a Lease. That is in
+	// the garden or, if none of the garden's controllers runs, in SeedCluster.
+	LeaderElect bool
+	Election    k8s.Election
 
 	Staleness project.StalePolicy
 	// Quotas are tried in order on each Project.
@@ -108,6 +114,8 @@ type Config struct {
 	DNSTTL                              time.Duration
 	// MaxControlPlanes is for whoever provides ports.ControlPlanes: how many may run at once.
 	MaxControlPlanes int
+	// Pods counts if nobody does.
+	Pods pods.Options
 
 	// Addresses each serve /metrics, /healthz and /readyz.
 	Addresses []string
@@ -123,7 +131,7 @@ type Config struct {
 
 const day = 24 * time.Hour
 
-// DefaultConfig runs every controller with Gardener's defaults, and opens no port.
+// DefaultConfig runs every controller with Gardener's defaults, elects no leader and opens no port.
 func DefaultConfig() Config {
 	workers := map[Controller]int{}
 	for _, name := range AllControllers() {
@@ -139,6 +147,10 @@ func DefaultConfig() Config {
 		Seed:      "local", HeartbeatPeriod: 2 * time.Second, SeedSilence: 40 * time.Second, ShootSilence: 200 * time.Second,
 		ShootSyncPeriod: time.Hour, ShootRetryDuration: 12 * time.Hour, CarePeriod: time.Minute, MaxControlPlanes: 20,
 		Care: shoot.CarePolicy{HeartbeatThreshold: 5 * time.Minute}, InstallationCarePeriod: 30 * time.Second, DNSTTL: 2 * time.Minute,
+		Election: k8s.Election{
+			Lease:         object.Key{Namespace: "garden", Name: "espalier-leader-election"},
+			LeaseDuration: 15 * time.Second, RenewDeadline: 10 * time.Second, RetryPeriod: 2 * time.Second,
+		},
 		QPS: -1,
 	}
 }

@@ -20,6 +20,8 @@ import (
 type Loaded struct {
 	// ControllerManager and Gardenlet say which kinds were given.
 	ControllerManager, Gardenlet bool
+	// NamesLease is true if leaderElection.resourceName was given.
+	NamesLease bool
 	// Ignored are the valid keys that Espalier does not implement.
 	Ignored []string
 }
@@ -71,6 +73,8 @@ func (c *Config) loadDocument(document *unstructured.Unstructured, loaded *Loade
 	if err := read(keys); err != nil {
 		return err
 	}
+	lease, _, _ := unstructured.NestedString(document.Object, "leaderElection", "resourceName")
+	loaded.NamesLease = lease != ""
 	loaded.Ignored = append(loaded.Ignored, keys.unused("", document.Object)...)
 	return errors.Join(keys.errs...)
 }

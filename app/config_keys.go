@@ -47,6 +47,7 @@ func (c *Config) readControllerManager(r *keyReader) error {
 	readPeriod(r, "controllers.seed.shootMonitorPeriod", controllers.Seed.ShootMonitorPeriod, &c.ShootSilence)
 	readPeriod(r, "controllers.cacheSyncTimeout", controllers.CacheSyncTimeout, &c.CacheSyncTimeout)
 	c.readConnection(r, file.GardenClientConnection)
+	c.readElection(r, file.LeaderElection)
 	c.readLogging(r, file.LogLevel, file.LogFormat)
 	c.readServer(r, "server.healthProbes", file.Server.HealthProbes.BindAddress, int(file.Server.HealthProbes.Port))
 	c.readServer(r, "server.metrics", file.Server.Metrics.BindAddress, int(file.Server.Metrics.Port))
@@ -109,6 +110,7 @@ func (c *Config) readGardenlet(r *keyReader) error {
 		c.Seed, c.SeedTemplate = seed.Name(template.Name), &template.SeedTemplate
 	}
 	c.readConnection(r, file.GardenClientConnection.ClientConnectionConfiguration)
+	c.readElection(r, file.LeaderElection)
 	c.readLogging(r, file.LogLevel, file.LogFormat)
 	c.readServer(r, "server.healthProbes", file.Server.HealthProbes.BindAddress, int(file.Server.HealthProbes.Port))
 	c.readServer(r, "server.metrics", file.Server.Metrics.BindAddress, int(file.Server.Metrics.Port))
@@ -169,6 +171,21 @@ func (c *Config) readConnection(r *keyReader, connection componentbase.ClientCon
 	r.use("gardenClientConnection.qps", "")
 	r.use("gardenClientConnection.burst", unless(connection.Burst >= 0, "must not be negative"))
 	c.Kubeconfig, c.QPS, c.Burst = cmp.Or(connection.Kubeconfig, c.Kubeconfig), connection.QPS, int(connection.Burst)
+}
+
+func (c *Config) readElection(r *keyReader, file *componentbase.LeaderElectionConfiguration) {
+	const section = "leaderElection."
+	e := &c.Election
+	c.LeaderElect, e.Lease = *file.LeaderElect, object.Key{Namespace: file.ResourceNamespace, Name: file.ResourceName}
+	r.use(section+"leaderElect", "")
+	r.use(section+"resourceLock", unless(file.ResourceLock == "leases", "must be leases"))
+	r.use(section+"resourceNamespace", strings.Join(validation.IsDNS1123Label(e.Lease.Namespace), "; "))
+	r.use(section+"resourceName", strings.Join(validation.IsDNS1123Subdomain(e.Lease.Name), "; "))
+	readPeriod(r, section+"retryPeriod", &file.RetryPeriod, &e.RetryPeriod)
+	e.RenewDeadline, e.LeaseDuration = file.RenewDeadline.Duration, file.LeaseDuration.Duration
+	r.use(section+"renewDeadline", unless(e.RenewDeadline > e.RetryPeriod*6/5, "must be more than 1.2 times retryPeriod"))
+	// A Lease stores whole seconds.
+	r.use(section+"leaseDuration", unless(e.LeaseDuration.Truncate(time.Second) > e.RenewDeadline, "must, in whole seconds, be more than renewDeadline"))
 }
 
 func (c *Config) readLogging(r *keyReader, level, format string) {

@@ -49,12 +49,13 @@ resources: {capacity: {shoots: 3}}
 
 	require.NoError(t, err)
 	assert.Equal(t, app.Loaded{
-		ControllerManager: true, Gardenlet: true, Ignored: []string{"controllers.bastion", "leaderElection", "controllers.shoot.progressReportPeriod"},
+		ControllerManager: true, Gardenlet: true, Ignored: []string{"controllers.bastion", "controllers.shoot.progressReportPeriod"},
 	}, loaded)
 	assert.Equal(t, 7, config.Workers[app.ProjectController])
 	assert.Equal(t, 5, config.Workers[app.SecretBindingController])
 	assert.Equal(t, 2*time.Hour, config.ShootSyncPeriod)
 	assert.Equal(t, []any{true, time.Minute, 3}, []any{config.RespectOverrides, config.Care.Thresholds["APIServerAvailable"], config.MaxControlPlanes})
+	assert.Equal(t, []any{true, "garden/gardenlet-leader-election", 15 * time.Second}, []any{config.LeaderElect, config.Election.Lease.String(), config.Election.LeaseDuration})
 	assert.EqualValues(t, "far", config.Seed)
 	assert.Equal(t, slog.LevelDebug, config.LogLevel)
 	assert.Equal(t, []string{"127.0.0.1:2718", "0.0.0.0:9000", "127.0.0.1:2728", "127.0.0.1:2729"}, config.Addresses)
@@ -80,6 +81,8 @@ func TestAMistakeInTheConfigurationNamesItsKey(t *testing.T) {
 		controllerManager + "server: {metrics: {port: 70000}}":                                                                      "server.metrics.port: ",
 		gardenlet + "controllers: {shoot: {syncPeriod: hourly}}":                                                                    `controllers.shoot.syncPeriod: time: invalid duration "hourly"`,
 		gardenlet + "controllers: {shootCare: {syncPeriod: -1s}}":                                                                   "controllers.shootCare.syncPeriod: must be more than zero",
+		gardenlet + "leaderElection: {leaseDuration: 10500ms}":                                                                      "leaderElection.leaseDuration: must, in whole seconds",
+		gardenlet + "leaderElection: {retryPeriod: 9s}":                                                                             "leaderElection.renewDeadline: must be more",
 		gardenlet + "seedConfig: {spec: {}}":                                                                                        "seedConfig: metadata.name",
 		gardenlet + "---\n" + gardenlet:                                                                                             "a second GardenletConfiguration",
 		"{apiVersion: v1, kind: ConfigMap}":                                                                                         "kind ConfigMap of apiVersion v1 is not supported",

@@ -4,6 +4,7 @@ package app
 
 import (
 	"errors"
+	"log/slog"
 
 	"go.uber.org/fx"
 
@@ -25,7 +26,9 @@ type shared struct {
 	Clock       ports.Clock
 	Self        object.Operator
 	Sites       ports.Sites
-	Planes      ports.ControlPlanes `optional:"true"`
+	Log         *slog.Logger
+	// Planes hosts the control planes of every Seed. Without it, they are pods on each.
+	Planes ports.ControlPlanes `optional:"true"`
 }
 
 // Projects runs the controllers of Projects.
@@ -79,7 +82,7 @@ func Seeds() fx.Option {
 				})
 			}),
 			s.Config.ifRuns(MonitorController, func(settings k8s.Settings) error {
-				policy := seed.MonitorPolicy{Started: s.Clock.Now(), Period: s.Config.SeedSilence, ShootPeriod: s.Config.ShootSilence}
+				policy := seed.MonitorPolicy{Period: s.Config.SeedSilence, ShootPeriod: s.Config.ShootSilence}
 				return s.Controllers.AddMonitor(settings, &service.Monitor{Seeds: seeds, Shoots: shoots, Events: s.Events, Clock: s.Clock, Policy: policy})
 			}),
 		)
@@ -87,7 +90,7 @@ func Seeds() fx.Option {
 }
 
 // Shoots runs the lifecycle, care, schedules and maintenance of the Shoots on the Seeds that are
-// served, and makes Seeds of those that ask for it. It needs a ports.ControlPlanes from the application.
+// served, and makes Seeds of those that ask for it. Control planes are pods, unless the application provides a ports.ControlPlanes.
 func Shoots() fx.Option {
 	return fx.Module("shoots", fx.Provide(k8s.NewShootCAs, k8s.NewHosting), fx.Invoke(addShootControllers, addHosting))
 }
@@ -99,11 +102,8 @@ func addHosting(s shared, hosting ports.Hosting) error {
 }
 
 func addShootControllers(s shared, shoots ports.Shoots, cas ports.ShootCAs, clusters ports.ShootClusters, catalogs ports.Catalogs, installations ports.Installations) error {
-	if s.Config.Runs(ShootController, CareController, HostingController) && s.Planes == nil {
-		return errors.New("the Shoot controllers need a ports.ControlPlanes")
-	}
 	policy := shoot.Policy{
-		Self: s.Self, Started: s.Clock.Now(), SyncPeriod: s.Config.ShootSyncPeriod, RetryDuration: s.Config.ShootRetryDuration,
+		Self: s.Self, SyncPeriod: s.Config.ShootSyncPeriod, RetryDuration: s.Config.ShootRetryDuration,
 		RespectOverrides: s.Config.RespectOverrides, InMaintenanceOnly: s.Config.InMaintenanceOnly,
 	}
 	calendar := &service.Calendar{Shoots: shoots, Sites: s.Sites, Events: s.Events, Clock: s.Clock}
@@ -125,15 +125,12 @@ func addShootControllers(s shared, shoots ports.Shoots, cas ports.ShootCAs, clus
 }
 
 // Extensions runs the controllers that plan and install extensions, apply their
-// ManagedResources, and simulate them. Those for ManagedResources need a ports.ControlPlanes.
+// ManagedResources, and simulate them.
 func Extensions() fx.Option {
 	return fx.Module("extensions", fx.Provide(func() ports.Charts { return helm.New(UserAgent()) }), fx.Invoke(addExtensionControllers))
 }
 
 func addExtensionControllers(s shared, stored ports.Installations, charts ports.Charts, shoots ports.Shoots, clusters ports.ShootClusters) error {
-	if s.Config.Runs(ManagedController) && s.Planes == nil {
-		return errors.New("the controller of ManagedResources needs a ports.ControlPlanes")
-	}
 	c := s.Controllers
 	planner := &service.Planner{Installations: stored, Sites: s.Sites, Events: s.Events}
 	installations := &service.Installations{Installations: stored, Charts: charts, Sites: s.Sites, Events: s.Events, Clock: s.Clock, CarePeriod: s.Config.InstallationCarePeriod}

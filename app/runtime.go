@@ -35,7 +35,7 @@ func newRuntime(lifecycle fx.Lifecycle, config Config, controllers *k8s.Controll
 	}
 	running, stop := context.WithCancel(context.Background())
 	lifecycle.Append(fx.StartStopHook(
-		func() { go func() { end(cmp.Or(controllers.Manager.Start(running), errStopped)) }() },
+		func() { go func() { end(cmp.Or(controllers.Run(running), errStopped)) }() },
 		func() { stop(); <-ended.Done() },
 	))
 	return r

@@ -108,8 +108,8 @@ type Target interface {
 // ensured, across its own restarts too, until it is removed. No method waits
 // for a component to start or stop.
 type ControlPlanes interface {
-	// Ensure creates or updates a control plane. On return its Access is known,
-	// and no component counts as ready that has yet to take a change. It fails with
+	// Ensure creates or updates a control plane. On return its CAs are known, its address
+	// may follow, and no component counts as ready that has yet to take a change. It fails with
 	// shoot.ErrNoRoom if one more control plane may not run.
 	Ensure(context.Context, shoot.ControlPlaneSpec) error
 	Observe(context.Context, shoot.ControlPlaneID) (shoot.ControlPlane, error)

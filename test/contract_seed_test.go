@@ -76,65 +76,66 @@ func TestExtensionObjectsPort(t *testing.T) {
 	})
 }
 
-// The test is woken by Subscribe alone, as the Shoot controller is.
 func TestControlPlanesAndShootClustersPorts(t *testing.T) {
-	onBoth(t, func(t *testing.T, w world) {
-		planes := w.ControlPlanes
-		id := shoot.ControlPlaneID{Name: "shoot--dev--demo", Shoot: w.key("demo"), UID: "first"}
-		namesake := shoot.ControlPlaneID{Name: id.Name, Shoot: id.Shoot, UID: "second"}
-		changes := make(chan object.Key, 1000)
-		planes.Subscribe(t.Context(), func(key object.Key) { changes <- key })
-		await := func(met func(shoot.ControlPlane) bool) shoot.ControlPlane {
-			t.Helper()
-			for {
-				plane := must(planes.Observe(t.Context(), id))(t)
-				if met(plane) {
-					return plane
-				}
-				select {
-				case key := <-changes:
-					require.Equal(t, id.Shoot, key)
-				case <-time.After(patience):
-					require.FailNow(t, "no change was announced", "%+v", plane.Components)
-				}
+	onBoth(t, func(t *testing.T, w world) { controlPlanesContract(t, w.ControlPlanes, w.clusters) })
+}
+
+// controlPlanesContract is woken by Subscribe alone, as the Shoot controller is.
+func controlPlanesContract(t *testing.T, planes ports.ControlPlanes, clusters ports.ShootClusters) {
+	id := shoot.ControlPlaneID{Name: "shoot--dev--demo", Shoot: object.Key{Namespace: "garden-dev", Name: "demo"}, UID: "first"}
+	namesake := shoot.ControlPlaneID{Name: id.Name, Shoot: id.Shoot, UID: "second"}
+	changes := make(chan object.Key, 1000)
+	planes.Subscribe(t.Context(), func(key object.Key) { changes <- key })
+	await := func(met func(shoot.ControlPlane) bool) shoot.ControlPlane {
+		t.Helper()
+		for {
+			plane := must(planes.Observe(t.Context(), id))(t)
+			if met(plane) {
+				return plane
+			}
+			select {
+			case key := <-changes:
+				require.Equal(t, id.Shoot, key)
+			case <-time.After(patience):
+				require.FailNow(t, "no change was announced", "%+v", plane.Components)
 			}
 		}
+	}
 
-		coded, isCoded := errors.AsType[*shoot.CodedError](planes.Ensure(t.Context(), shoot.ControlPlaneSpec{ID: id, KubernetesVersion: "0.1.0"}))
-		require.True(t, isCoded)
-		assert.Equal(t, []shoot.ErrorCode{shoot.ConfigurationProblem}, coded.Codes)
-		assert.Zero(t, must(planes.Observe(t.Context(), id))(t))
+	coded, isCoded := errors.AsType[*shoot.CodedError](planes.Ensure(t.Context(), shoot.ControlPlaneSpec{ID: id, KubernetesVersion: "0.1.0"}))
+	require.True(t, isCoded)
+	assert.Equal(t, []shoot.ErrorCode{shoot.ConfigurationProblem}, coded.Codes)
+	assert.Zero(t, must(planes.Observe(t.Context(), id))(t))
 
-		spec := shoot.ControlPlaneSpec{ID: id, KubernetesVersion: controlplane.KubernetesVersion}
-		require.NoError(t, planes.Ensure(t.Context(), spec))
-		access := must(planes.Observe(t.Context(), id))(t).Access
-		running := await(func(p shoot.ControlPlane) bool { return p.Components[shoot.ControllerManager].Ready })
-		assert.Equal(t, access, running.Access, "it is known from the start")
-		assert.Equal(t, shoot.Probe{StatusCode: http.StatusOK}, w.clusters.Probe(t.Context(), access))
-		for range 2 {
-			require.NoError(t, w.clusters.GrantAccess(t.Context(), access))
-		}
+	spec := shoot.ControlPlaneSpec{ID: id, KubernetesVersion: controlplane.KubernetesVersion}
+	require.NoError(t, planes.Ensure(t.Context(), spec))
+	access := await(func(p shoot.ControlPlane) bool { return p.Access.URL != "" }).Access
+	running := await(func(p shoot.ControlPlane) bool { return p.Components[shoot.ControllerManager].Ready })
+	assert.Equal(t, access, running.Access, "it never changes")
+	assert.Equal(t, shoot.Probe{StatusCode: http.StatusOK}, clusters.Probe(t.Context(), access))
+	for range 2 {
+		require.NoError(t, clusters.GrantAccess(t.Context(), access))
+	}
 
-		require.NoError(t, planes.Ensure(t.Context(), spec))
-		require.NoError(t, planes.Remove(t.Context(), namesake))
-		assert.Equal(t, running, must(planes.Observe(t.Context(), id))(t), "neither disturbs it")
-		assert.False(t, must(planes.Observe(t.Context(), namesake))(t).Exists)
+	require.NoError(t, planes.Ensure(t.Context(), spec))
+	require.NoError(t, planes.Remove(t.Context(), namesake))
+	assert.Equal(t, running, must(planes.Observe(t.Context(), id))(t), "neither disturbs it")
+	assert.False(t, must(planes.Observe(t.Context(), namesake))(t).Exists)
 
-		assert.Empty(t, must(w.clusters.Webhooks(t.Context(), access))(t))
+	assert.Empty(t, must(clusters.Webhooks(t.Context(), access))(t))
 
-		spec.Hibernated, spec.Established = true, true
-		require.NoError(t, planes.Ensure(t.Context(), spec))
-		asleep := await(func(p shoot.ControlPlane) bool { return !p.Running })
-		assert.Equal(t, access, asleep.Access)
-		assert.Error(t, w.clusters.Probe(t.Context(), access).Err)
+	spec.Hibernated, spec.Established = true, true
+	require.NoError(t, planes.Ensure(t.Context(), spec))
+	asleep := await(func(p shoot.ControlPlane) bool { return !p.Running })
+	assert.Equal(t, access, asleep.Access)
+	assert.Error(t, clusters.Probe(t.Context(), access).Err)
 
-		for range 2 {
-			require.NoError(t, planes.Remove(t.Context(), id))
-			await(func(p shoot.ControlPlane) bool { return !p.Exists })
-		}
-		assert.ErrorContains(t, planes.Ensure(t.Context(), spec), "missing", "it was established")
-		assert.Error(t, w.clusters.GrantAccess(t.Context(), access))
-	})
+	for range 2 {
+		require.NoError(t, planes.Remove(t.Context(), id))
+		await(func(p shoot.ControlPlane) bool { return !p.Exists })
+	}
+	assert.ErrorContains(t, planes.Ensure(t.Context(), spec), "missing", "it was established")
+	assert.Error(t, clusters.GrantAccess(t.Context(), access))
 }
 
 func TestMetricsPort(t *testing.T) {

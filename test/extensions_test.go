@@ -58,10 +58,10 @@ func TestEXT1_ACloudShootRunsOnSimulatedProviders(t *testing.T) {
 	}
 }
 
-func (g *garden) hasTheCloudShootsObjects(t *testing.T, s *gardenv1beta1.Shoot) {
+func (c cluster) hasTheCloudShootsObjects(t *testing.T, s *gardenv1beta1.Shoot) {
 	read := func(name string, o client.Object) {
 		t.Helper()
-		require.NoError(t, g.Get(t.Context(), client.ObjectKey{Namespace: s.Status.TechnicalID, Name: name}, o))
+		require.NoError(t, c.Get(t.Context(), client.ObjectKey{Namespace: s.Status.TechnicalID, Name: name}, o))
 	}
 	infrastructure, provider, network, worker := &extensionsv1alpha1.Infrastructure{}, &extensionsv1alpha1.ControlPlane{}, &extensionsv1alpha1.Network{}, &extensionsv1alpha1.Worker{}
 	for _, o := range []client.Object{infrastructure, provider, network, worker} {
@@ -87,9 +87,9 @@ func (g *garden) hasTheCloudShootsObjects(t *testing.T, s *gardenv1beta1.Shoot) 
 	assert.Equal(t, system.Status.CloudConfig.SecretRef.Name, pool.UserDataSecretRef.Name)
 
 	described, copied := &extensionsv1alpha1.Cluster{ObjectMeta: named(s.Status.TechnicalID)}, &gardenv1beta1.Shoot{}
-	g.await(t, described, func(c *assert.CollectT) {
-		require.NoError(c, json.Unmarshal(described.Spec.Shoot.Raw, copied))
-		assert.Equal(c, []string{"Shoot", "Create Succeeded"}, []string{copied.Kind, operation(copied)})
+	c.await(t, described, func(collect *assert.CollectT) {
+		require.NoError(collect, json.Unmarshal(described.Spec.Shoot.Raw, copied))
+		assert.Equal(collect, []string{"Shoot", "Create Succeeded"}, []string{copied.Kind, operation(copied)})
 	})
 	for _, name := range []string{"gardener", "gardener-internal"} {
 		read(name, credentials)

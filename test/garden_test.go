@@ -103,8 +103,15 @@ type garden struct {
 	dir, metricsURL string
 }
 
+func needsUp(t testing.TB) {
+	if onChart() {
+		t.Skip("needs `espalier up`")
+	}
+}
+
 func launch(t testing.TB, dir string, stopLater func(func()), args ...string) *garden {
 	t.Helper()
+	needsUp(t)
 	p := start(t, nil, binary(t), append([]string{"up", "--dir", dir}, args...)...)
 	stopLater(p.kill)
 	metricsURL := p.prints(t, `(?s)Metrics: (\S+)/metrics.*Ctrl-C`)[1]
@@ -130,11 +137,44 @@ func shared(t testing.TB, args ...string) *garden {
 	return sharedGardens[key]
 }
 
-// fullGarden runs every controller, and has the quickstart's objects.
-func fullGarden(t testing.TB) *garden { return shared(t, "--apply", quickstart) }
+// localGarden runs every controller, and has the quickstart's objects.
+func localGarden(t testing.TB) *garden { return shared(t, "--apply", quickstart) }
+
+// fullGarden is localGarden, or its like from the chart.
+func fullGarden(t testing.TB) cluster {
+	t.Helper()
+	if onChart() {
+		return fromChart(t, withControllers)
+	}
+	return localGarden(t).cluster
+}
 
 // bareGarden runs no controller.
-func bareGarden(t testing.TB) *garden { return shared(t, "--controllers=") }
+func bareGarden(t testing.TB) cluster {
+	t.Helper()
+	if onChart() {
+		return fromChart(t, apiAlone)
+	}
+	return shared(t, "--controllers=").cluster
+}
+
+var (
+	installChart func(testing.TB, parts) cluster
+	charted      *cluster
+)
+
+func fromChart(t testing.TB, wanted parts) cluster {
+	t.Helper()
+	if parts(os.Getenv(suiteOnChart)) != wanted {
+		t.Skip("needs other parts of the chart")
+	}
+	if charted == nil {
+		charted = &cluster{}
+		*charted = installChart(t, wanted)
+	}
+	require.NotNil(t, charted.Client, "the chart could not be installed")
+	return *charted
+}
 
 // uniqueName is short enough for a Project.
 func uniqueName() string { return "t" + strings.ToLower(rand.Text()[:7]) }

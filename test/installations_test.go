@@ -109,7 +109,9 @@ func TestINST1_AShootInstallsAStockChartAndSaysWhyItCannotRun(t *testing.T) {
 	g.awaitConditions(t, i, "Valid=True", "Installed=True", "Healthy=False")
 	g.await(t, s, func(c *assert.CollectT) {
 		require.NotNil(c, s.Status.LastOperation)
-		assert.Contains(c, s.Status.LastOperation.Description, "--external-extension "+name)
+		if !onChart() { // That Seed has a node.
+			assert.Contains(c, s.Status.LastOperation.Description, "--external-extension "+name)
+		}
 		assert.Contains(c, s.Status.LastOperation.Description, "no ControllerRegistration serves Extension/unheard")
 	})
 
@@ -162,7 +164,7 @@ func TestINST2_AnObjectKeepsItsExtensionInstalledAcrossARestart(t *testing.T) {
 	require.NoError(t, g.Create(t.Context(), object))
 	require.NoError(t, g.Delete(t.Context(), registration))
 	require.NoError(t, g.Delete(t.Context(), i))
-	g.espalier(t, "run", "--control-planes", "process", "--dir", t.TempDir()).prints(t, "The controllers are running")
+	g.espalier(t, "run", "--control-planes", "process", "--dir", t.TempDir(), "--metrics-address", "127.0.0.1:0").prints(t, "The controllers are running")
 	require.NoError(t, g.patch(t, &gardenv1.ControllerDeployment{ObjectMeta: named("kept")}, `{"helm":{"values":{"greeting":"still here"}}}`))
 	require.NoError(t, g.patch(t, i, `{"metadata":{"annotations":{"example.com/look":"again"}}}`))
 	g.awaitConditions(t, i, "Required=True", "Installed=True")

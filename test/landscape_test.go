@@ -84,20 +84,25 @@ func landscape(t *testing.T) cluster {
 		return *sharedLandscape
 	}
 	var c cluster
-	if onGardener() {
+	switch {
+	case onChart():
+		c = fullGarden(t)
+	case onGardener():
 		c = connect(t, os.Getenv(gardenerKubeconfig))
 		for _, o := range install.Garden() {
 			require.NoError(t, install.Apply(t.Context(), c, o))
 		}
-	} else {
+	default:
 		c = shared(t, "--controllers=scheduler").cluster
 	}
 	for _, o := range parse(t, landscapeObjects) {
 		require.NoError(t, install.Apply(t.Context(), c, o))
 	}
-	run := start(t, []string{"KUBECONFIG=" + c.kubeconfig}, binary(t), "run", "--config", writeFile(t, landscapeConfig), "--metrics-address", "127.0.0.1:0")
-	afterAll = append(afterAll, run.kill)
-	run.prints(t, "The controllers are running")
+	if !onChart() {
+		run := start(t, []string{"KUBECONFIG=" + c.kubeconfig}, binary(t), "run", "--config", writeFile(t, landscapeConfig), "--metrics-address", "127.0.0.1:0")
+		afterAll = append(afterAll, run.kill)
+		run.prints(t, "The controllers are running")
+	}
 	sharedLandscape = &c
 	return c
 }

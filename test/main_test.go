@@ -4,6 +4,7 @@
 package test
 
 import (
+	"flag"
 	"fmt"
 	"io/fs"
 	"os"
@@ -15,6 +16,7 @@ import (
 
 	"github.com/go-logr/logr"
 	"github.com/stretchr/testify/require"
+	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	"k8s.io/component-base/cli"
 	"k8s.io/component-base/version"
 	"k8s.io/klog/v2"
@@ -25,6 +27,23 @@ import (
 
 // asKubectl, in the environment, makes the test binary kubectl. So the tests need nothing but Go.
 const asKubectl = "ESPALIER_TEST_AS_KUBECTL"
+
+// In the environment of a test process that has a network of its own, isolatedIn names its
+// directory, and suiteOnChart has its tests use a garden made of those parts of the chart.
+const (
+	isolatedIn   = "ESPALIER_TEST_ISOLATED_IN"
+	suiteOnChart = "ESPALIER_TEST_ON_CHART"
+)
+
+type parts string
+
+const (
+	apiAlone        parts = "api"
+	withControllers parts = "all"
+)
+
+func isIsolated() bool { return os.Getenv(isolatedIn) != "" }
+func onChart() bool    { return os.Getenv(suiteOnChart) != "" }
 
 // afterAll stops what tests share.
 var afterAll []func()
@@ -39,6 +58,8 @@ func TestMain(m *testing.M) {
 		kubectlutil.CheckErr(cli.RunNoErrOutput(kubectl.NewDefaultKubectlCommand()))
 		return
 	}
+	// The tests mostly wait for servers, so more of them than cores may run at once.
+	utilruntime.Must(flag.Set("test.parallel", "4"))
 	controllerlog.SetLogger(logr.Discard())
 	klog.SetLogger(logr.Discard())
 	var err error
@@ -76,6 +97,9 @@ var build = sync.OnceValues(func() (string, error) {
 	}
 	// A fixed path lets the go command skip linking when nothing has changed.
 	path := filepath.Join(root, ".bin", "espalier")
+	if isIsolated() {
+		return path, nil
+	}
 	if out, err := exec.Command("go", "build", "-o", path, filepath.Join(root, "cmd", "espalier")).CombinedOutput(); err != nil {
 		return "", fmt.Errorf("%w: %s", err, out)
 	}

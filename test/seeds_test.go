@@ -24,7 +24,7 @@ import (
 const quickMonitor = `{apiVersion: controllermanager.config.gardener.cloud/v1alpha1, kind: ControllerManagerConfiguration,
  gardenClientConnection: {qps: -1}, controllers: {seed: {monitorPeriod: 8s, shootMonitorPeriod: 1s}}}`
 
-func (c cluster) awaitSeed(t *testing.T, name string, ready gardenv1beta1.ConditionStatus) *gardenv1beta1.Seed {
+func (c cluster) awaitSeed(t testing.TB, name string, ready gardenv1beta1.ConditionStatus) *gardenv1beta1.Seed {
 	t.Helper()
 	s := &gardenv1beta1.Seed{ObjectMeta: named(name)}
 	c.await(t, s, func(c *assert.CollectT) {

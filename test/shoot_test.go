@@ -116,7 +116,7 @@ func TestAShootKeepsItsDataThroughEveryOperationAndACrashInEach(t *testing.T) {
 }
 
 func TestSH4_AHundredReconciliationsRestartAndReissueNothing(t *testing.T) {
-	g, s := fullGarden(t), demoShoot()
+	g, s := localGarden(t), demoShoot()
 	g.awaitHealthy(t, s)
 	state := func() (pids []int, files map[string]string) {
 		for _, c := range g.planeOf(t, s) {
@@ -147,7 +147,7 @@ func TestSH4_AHundredReconciliationsRestartAndReissueNothing(t *testing.T) {
 }
 
 func TestSettingsWebhooksSchedulesAndMaintenanceOnARealCluster(t *testing.T) {
-	g := fullGarden(t)
+	g := localGarden(t)
 	namespace := *g.readyProject(t).Spec.Namespace
 	profile := g.create(t, namespace, `---
 {apiVersion: core.gardener.cloud/v1beta1, kind: CloudProfile, metadata: {name: NS}, spec: {type: local, regions: [{name: local}],

@@ -145,6 +145,7 @@ func TestAGardensLife(t *testing.T) {
 }
 
 func TestACreationThatIsCutShortIsAbortedAndThenFinished(t *testing.T) {
+	needsUp(t)
 	t.Parallel()
 	dir := t.TempDir()
 	first := start(t, nil, binary(t), "up", "--dir", dir, "--apply", quickstart)
@@ -180,7 +181,7 @@ func TestACreationThatIsCutShortIsAbortedAndThenFinished(t *testing.T) {
 
 func TestKubectlWorksOnTheGardenAndOnAShoot(t *testing.T) {
 	g := fullGarden(t)
-	for name, c := range map[string]cluster{"garden": g.cluster, "shoot": g.shoot(t, "garden-dev/demo")} {
+	for name, c := range map[string]cluster{"garden": g, "shoot": g.shoot(t, "garden-dev/demo")} {
 		t.Run(name, func(t *testing.T) {
 			assert.Contains(t, c.kubectl(t, "version").succeeds(t), "Server Version: v"+controlplane.KubernetesVersion)
 			assert.Contains(t, c.kubectl(t, "api-resources").succeeds(t), "deployments")
@@ -210,8 +211,8 @@ func TestAViewerReadsEverythingButSecrets(t *testing.T) {
 }
 
 func TestOneClustersCredentialsOpenNoOther(t *testing.T) {
-	g := fullGarden(t)
-	clusters := []cluster{g.cluster, g.shoot(t, "garden-dev/demo"), bareGarden(t).cluster}
+	g := localGarden(t)
+	clusters := []cluster{g.cluster, g.shoot(t, "garden-dev/demo"), bareGarden(t)}
 	for i, target := range clusters {
 		for j, holder := range clusters {
 			config := rest.CopyConfig(target.config)
@@ -230,7 +231,7 @@ func (g *garden) ports(t testing.TB, plane ...string) map[string]int {
 }
 
 func TestEtcdAnswersOnlyItsOwnAPIServer(t *testing.T) {
-	g := fullGarden(t)
+	g := localGarden(t)
 	port := g.ports(t, "garden")["etcd"]
 	ask := func(identity ...string) error {
 		config := &tls.Config{InsecureSkipVerify: true} // It is the server's checks that are tested.
@@ -254,7 +255,7 @@ func TestEtcdAnswersOnlyItsOwnAPIServer(t *testing.T) {
 }
 
 func TestSecretsAreEncryptedAndTheDirectoryIsPrivate(t *testing.T) {
-	g := fullGarden(t)
+	g := localGarden(t)
 	hidden, plain := "hidden-"+uniqueName(), "plain-"+uniqueName()
 	data := map[string][]byte{"key": []byte(hidden)}
 	require.NoError(t, g.Create(t.Context(), &corev1.Secret{ObjectMeta: in("garden", uniqueName()), Data: data}))
@@ -290,7 +291,7 @@ func get(t require.TestingT, url string) string {
 }
 
 func TestMetricsAndProbesAreServed(t *testing.T) {
-	g := fullGarden(t)
+	g := localGarden(t)
 
 	assert.Equal(t, "ok\n", get(t, g.metricsURL+"/healthz"))
 	assert.Equal(t, "ok\n", get(t, g.metricsURL+"/readyz"))
@@ -302,7 +303,7 @@ func TestMetricsAndProbesAreServed(t *testing.T) {
 }
 
 func TestMistakesGiveOneLineWithTheCauseAndTheCure(t *testing.T) {
-	g := fullGarden(t)
+	g := localGarden(t)
 	taken, err := net.Listen("tcp", "127.0.0.1:0")
 	require.NoError(t, err)
 	t.Cleanup(func() { assert.NoError(t, taken.Close()) })

@@ -114,7 +114,7 @@ func observedWorld(t *testing.T, observe func(*http.Request)) world {
 	t.Cleanup(func() { assert.NoError(t, <-stopped) })
 	require.True(t, m.GetCache().WaitForCacheSync(t.Context()))
 	return world{
-		user: realUser{g.cluster, t},
+		user: realUser{g, t},
 		Site: k8s.NewSite(garden, garden, newHost(t, t.TempDir()), time.Minute),
 
 		projects: k8s.NewProjects(garden), bindings: k8s.NewBindings(garden), shoots: k8s.NewShoots(garden), cas: k8s.NewShootCAs(garden),

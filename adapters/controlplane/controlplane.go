@@ -21,12 +21,55 @@ type Plane struct {
 	KubernetesVersion string
 	// Settings must have passed CheckSettings.
 	Settings shoot.Settings
-	Ports    map[shoot.Component]int
+	// Ports are those on which the components listen.
+	Ports map[shoot.Component]int
+	// Pods is nil for components that are the embedded release and share this machine's loopback.
+	Pods *Network
 }
 
-// URL returns the address at which a component serves.
+// Network is how components that run in pods, each from the image of its own release, are reached.
+type Network struct {
+	// Services has the "host:port" at which the other components reach one.
+	Services map[shoot.Component]string
+	// Names are all else by which the API server is known.
+	Names []string
+}
+
+// URL returns the address at which the other components reach one.
 func (p Plane) URL(component shoot.Component) string {
-	return "https://" + net.JoinHostPort(loopback, strconv.Itoa(p.Ports[component]))
+	if p.Pods != nil {
+		return "https://" + p.Pods.Services[component]
+	}
+	return "https://" + p.listenOn(p.Ports[component])
+}
+
+func (p Plane) bindAddress() string {
+	if p.Pods != nil {
+		return "0.0.0.0"
+	}
+	return loopback
+}
+
+func (p Plane) listenOn(port int) string {
+	return net.JoinHostPort(p.bindAddress(), strconv.Itoa(port))
+}
+
+// hosts are those that a component's certificate must name.
+func (p Plane) hosts(component shoot.Component) []string {
+	hosts := []string{loopback, "localhost"}
+	if component == shoot.APIServer {
+		hosts = append(hosts, "kubernetes", "kubernetes.default", "kubernetes.default.svc")
+	}
+	if p.Pods == nil {
+		return hosts
+	}
+	if service, _, err := net.SplitHostPort(p.Pods.Services[component]); err == nil {
+		hosts = append(hosts, service)
+	}
+	if component == shoot.APIServer {
+		hosts = append(hosts, p.Pods.Names...)
+	}
+	return hosts
 }
 
 // SameAs reports whether components that run as p need no restart to run as other.

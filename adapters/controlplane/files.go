@@ -2,9 +2,11 @@ package controlplane
 
 import (
 	"crypto/rand"
+	"crypto/x509"
 	"encoding/base64"
 	"fmt"
 	"maps"
+	"slices"
 	"time"
 
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
@@ -56,6 +58,7 @@ const (
 
 	controllerManagerKubeconfig = "kube-controller-manager.kubeconfig"
 	admissionConfigFile         = "admission.json"
+	authenticationConfigFile    = "authentication.yaml"
 	serviceAccountKey           = "service-account.key"
 )
 
@@ -77,14 +80,13 @@ type leaf struct {
 }
 
 func (p Plane) leaves() []leaf {
-	local := []string{loopback, "localhost"}
 	masters := []string{"system:masters"}
 	leaves := []leaf{
-		{pair: etcdServer, ca: EtcdCA, subject: pki.Subject{Name: "etcd", Hosts: local}},
+		{pair: etcdServer, ca: EtcdCA, subject: pki.Subject{Name: "etcd", Hosts: p.hosts(shoot.Etcd)}},
 		{pair: EtcdClient, ca: EtcdCA, subject: pki.Subject{Name: "etcd-client"}},
-		{pair: apiServer, ca: ClusterCA, subject: pki.Subject{Name: "kube-apiserver", Hosts: append(local, "kubernetes", "kubernetes.default", "kubernetes.default.svc")}},
+		{pair: apiServer, ca: ClusterCA, subject: pki.Subject{Name: "kube-apiserver", Hosts: p.hosts(shoot.APIServer)}},
 		{pair: frontProxy, ca: FrontProxyCA, subject: pki.Subject{Name: string(frontProxy)}},
-		{pair: controllerManagerServer, ca: ClusterCA, subject: pki.Subject{Name: "kube-controller-manager", Hosts: local}},
+		{pair: controllerManagerServer, ca: ClusterCA, subject: pki.Subject{Name: "kube-controller-manager", Hosts: p.hosts(shoot.ControllerManager)}},
 		{pair: controllerManagerClient, ca: ClientCA, subject: pki.Subject{Name: "system:kube-controller-manager"}, kubeconfig: controllerManagerKubeconfig},
 		{pair: Admin, ca: ClientCA, subject: pki.Subject{Name: "admin", Groups: masters}, kubeconfig: AdminKubeconfig},
 	}
@@ -92,7 +94,7 @@ func (p Plane) leaves() []leaf {
 		return leaves
 	}
 	return append(leaves,
-		leaf{pair: GardenAPIServer, ca: ClusterCA, subject: pki.Subject{Name: GardenAPIService, Hosts: append(local, GardenAPIService+".kube-system.svc")}},
+		leaf{pair: GardenAPIServer, ca: ClusterCA, subject: pki.Subject{Name: GardenAPIService, Hosts: []string{loopback, "localhost", GardenAPIService + ".kube-system.svc"}}},
 		leaf{pair: espalier, ca: ClientCA, subject: pki.Subject{Name: "espalier", Groups: masters}, kubeconfig: EspalierKubeconfig},
 	)
 }
@@ -114,7 +116,7 @@ func (p Plane) NewRoots(now time.Time) (Files, error) {
 }
 
 // Complete returns the files with everything that derives from the roots.
-// A certificate is issued only if it is missing, damaged or about to expire.
+// A certificate is issued only if it is missing, damaged, about to expire or short of a name.
 func (p Plane) Complete(have Files, now time.Time) (Files, error) {
 	for _, root := range []string{EncryptionConfig, serviceAccountKey} {
 		if len(have[root]) == 0 {
@@ -125,6 +127,9 @@ func (p Plane) Complete(have Files, now time.Time) (Files, error) {
 	var err error
 	if files[admissionConfigFile], err = p.admissionConfig(); err != nil {
 		return nil, err
+	}
+	if p.Pods != nil {
+		files[authenticationConfigFile] = []byte(anonymousProbes)
 	}
 	for _, l := range p.leaves() {
 		if err := files.issue(l, now); err != nil {
@@ -149,12 +154,17 @@ func (f Files) issue(l leaf, now time.Time) error {
 	if _, err := f.pair(l.ca).Parse(); err != nil {
 		return fmt.Errorf("%s or %s is missing or damaged; restore them from a backup: %w", l.ca.Cert(), l.ca.Key(), err)
 	}
-	if current, err := f.pair(l.pair).Parse(); err == nil && now.After(current.Leaf.NotBefore) && now.Add(renewBefore).Before(current.Leaf.NotAfter) {
+	if current, err := f.pair(l.pair).Parse(); err == nil && l.isServedBy(current.Leaf, now) {
 		return nil
 	}
 	issued, err := f.pair(l.ca).Issue(l.subject, now, leafValidity)
 	f.put(l.pair, issued)
 	return err
+}
+
+func (l leaf) isServedBy(cert *x509.Certificate, now time.Time) bool {
+	return now.After(cert.NotBefore) && now.Add(renewBefore).Before(cert.NotAfter) &&
+		!slices.ContainsFunc(l.subject.Hosts, func(host string) bool { return cert.VerifyHostname(host) != nil })
 }
 
 func (f Files) pair(name Pair) pki.Pair { return pki.Pair{Cert: f[name.Cert()], Key: f[name.Key()]} }
@@ -177,6 +187,14 @@ func (p Plane) Access(files Files) shoot.Access {
 		ClientCA: string(files[ClientCA.Cert()]), ClientCAKey: string(files[ClientCA.Key()]),
 	}
 }
+
+// A kubelet's probes have no credentials.
+const anonymousProbes = `apiVersion: apiserver.config.k8s.io/v1
+kind: AuthenticationConfiguration
+anonymous:
+  enabled: true
+  conditions: [{path: /livez}, {path: /readyz}]
+`
 
 // newEncryptionConfig serves kube-apiserver and the garden's API server alike;
 // each ignores the resources that it does not store.

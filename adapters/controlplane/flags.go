@@ -35,20 +35,13 @@ var controllers = []string{
 
 type flags map[string]string
 
+// EtcdProbePort is where etcd, in a pod, answers probes without TLS.
+const EtcdProbePort = 2381
+
 // Flags returns a component's command line. Each flag is one argument, so no
 // value can add another.
 func (p Plane) Flags(component shoot.Component) []string {
-	var set flags
-	switch component {
-	case shoot.Etcd:
-		set = p.etcdFlags()
-	case shoot.APIServer:
-		set = p.apiServerFlags()
-		maps.Copy(set, p.chosen(component))
-	case shoot.ControllerManager:
-		set = p.controllerManagerFlags()
-		maps.Copy(set, p.chosen(component))
-	}
+	set := p.flags(component)
 	var args []string
 	for _, name := range slices.Sorted(maps.Keys(set)) {
 		args = append(args, "--"+name+"="+set[name])
@@ -56,12 +49,48 @@ func (p Plane) Flags(component shoot.Component) []string {
 	return args
 }
 
+// Reads returns the names of the files that a component needs, sorted.
+func (p Plane) Reads(component shoot.Component) []string {
+	var names []string
+	for _, value := range p.flags(component) {
+		if name, isFile := strings.CutPrefix(value, FilesDir+"/"); isFile {
+			names = append(names, name)
+		}
+	}
+	if component == shoot.ControllerManager { // Its kubeconfig names these.
+		names = append(names, controllerManagerClient.Cert(), controllerManagerClient.Key())
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+func (p Plane) flags(component shoot.Component) flags {
+	var set flags
+	switch component {
+	case shoot.Etcd:
+		if set = p.etcdFlags(); p.Pods != nil {
+			set["listen-metrics-urls"] = "http://" + p.listenOn(EtcdProbePort)
+		}
+		return set
+	case shoot.APIServer:
+		if set = p.apiServerFlags(); p.Pods != nil {
+			delete(set, "anonymous-auth")
+			set["authentication-config"] = file(authenticationConfigFile)
+			set["shutdown-delay-duration"] = "3s" // Its Service needs a moment to stop sending it requests.
+		}
+	default:
+		set = p.controllerManagerFlags()
+	}
+	maps.Copy(set, p.chosen(component))
+	return set
+}
+
 func file(name string) string { return path.Join(FilesDir, name) }
 
 func (p Plane) etcdFlags() flags {
 	return flags{
 		"data-dir":              DataDir,
-		"listen-client-urls":    p.URL(shoot.Etcd),
+		"listen-client-urls":    "https://" + p.listenOn(p.Ports[shoot.Etcd]),
 		"advertise-client-urls": p.URL(shoot.Etcd),
 		"cert-file":             file(etcdServer.Cert()),
 		"key-file":              file(etcdServer.Key()),
@@ -81,7 +110,7 @@ func (p Plane) etcdFlags() flags {
 
 func (p Plane) apiServerFlags() flags {
 	return flags{
-		"bind-address":             loopback,
+		"bind-address":             p.bindAddress(),
 		"advertise-address":        loopback,
 		"secure-port":              strconv.Itoa(p.Ports[shoot.APIServer]),
 		"endpoint-reconciler-type": "none", // Endpoints may not be loopback addresses.
@@ -119,7 +148,7 @@ func (p Plane) apiServerFlags() flags {
 
 func (p Plane) controllerManagerFlags() flags {
 	return flags{
-		"bind-address":         loopback,
+		"bind-address":         p.bindAddress(),
 		"secure-port":          strconv.Itoa(p.Ports[shoot.ControllerManager]),
 		"tls-cert-file":        file(controllerManagerServer.Cert()),
 		"tls-private-key-file": file(controllerManagerServer.Key()),

@@ -129,7 +129,7 @@ func servedIn(blank runtime.Object, minor int) bool {
 // chosen returns the flags that the version and the settings call for.
 func (p Plane) chosen(component shoot.Component) flags {
 	set := flags{}
-	if minor := minorOf(p.KubernetesVersion); minor != newestMinor {
+	if minor := minorOf(p.KubernetesVersion); minor != newestMinor && p.Pods == nil {
 		set["emulated-version"] = fmt.Sprintf("1.%d", minor)
 	}
 	if component == shoot.ControllerManager {

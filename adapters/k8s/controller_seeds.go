@@ -28,7 +28,8 @@ func (c *Controllers) AddSeeds(s Settings, seeds *service.Seeds) error {
 }
 
 // AddMonitor runs service.Monitor.
-func (c *Controllers) AddMonitor(s Settings, monitor Reconciler) error {
+func (c *Controllers) AddMonitor(s Settings, monitor *service.Monitor) error {
+	c.beginnings = append(c.beginnings, func() { monitor.Policy.Started = monitor.Clock.Now() })
 	return c.addPlain(s, monitor.Reconcile, kit.Self[object.Key](c.Garden.cache(), &gardenv1beta1.Seed{}, when(seedChanged)), cacheOnly(c.Garden, &gardenv1beta1.Shoot{}))
 }
 

@@ -51,6 +51,7 @@ func (c *Controllers) AddShoots(s Settings, shoots *service.Shoots, updates serv
 			c.Log.Error("Could not abort every stale operation; each is retried on its own", "seed", name, "error", err)
 		}
 	})
+	c.beginnings = append(c.beginnings, func() { shoots.Policy.Started = shoots.Clock.Now() })
 	half := func(suffix string) Settings {
 		return Settings{Name: s.Name + suffix, Workers: s.Workers/2 + 1, SyncTimeout: s.SyncTimeout}
 	}

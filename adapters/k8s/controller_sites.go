@@ -18,7 +18,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
-	"github.com/espalier-project/espalier/adapters/k8s/internal/digest"
+	"github.com/espalier-project/espalier/adapters/internal/digest"
 	"github.com/espalier-project/espalier/adapters/k8s/internal/kubeconfig"
 	"github.com/espalier-project/espalier/adapters/k8s/kit"
 	"github.com/espalier-project/espalier/domain/object"
@@ -35,10 +35,13 @@ type Serving struct {
 	// Selector chooses Seeds by their labels. Without one, only Own is served.
 	Selector labels.Selector
 	// Planes is nil for a process that hosts no Shoot. That one installs no CRDs either.
-	Planes ports.ControlPlanes
+	Planes PlaneHost
 	DNSTTL time.Duration
 	Events ports.Events
 }
+
+// PlaneHost provides the control planes of the Seed in a cluster, for as long as use runs.
+type PlaneHost func(ctx context.Context, cluster *rest.Config, use func(context.Context, ports.ControlPlanes) error) error
 
 // always is true for the Seed that is served even while the garden has no object for it.
 func (s Serving) always(name seed.Name) bool {

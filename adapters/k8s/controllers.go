@@ -28,7 +28,11 @@ type Controllers struct {
 	Sites   *Sites
 	Metrics ports.Metrics
 	Log     *slog.Logger
+	// Lease, if set, must be won before anything runs. Its Fence belongs in the manager's clients.
+	Lease *Lease
 
+	// beginnings are called when the controllers are about to start, which may be long after they were added.
+	beginnings []func()
 	added      []started
 	heartbeats heartbeats
 	links      *links
@@ -52,8 +56,26 @@ type started struct {
 	done <-chan struct{}
 }
 
-// Ready fails while any controller still waits for its caches.
+// Run runs the controllers until the context ends or, with ErrLeaseLost, the Lease is lost.
+func (c *Controllers) Run(ctx context.Context) error {
+	lead := func(ctx context.Context) error {
+		for _, begin := range c.beginnings {
+			begin()
+		}
+		return c.Manager.Start(ctx)
+	}
+	if c.Lease == nil {
+		return lead(ctx)
+	}
+	c.Log.Info("Waiting for the Lease", "lease", c.Lease.lock.Describe())
+	return c.Lease.hold(ctx, lead)
+}
+
+// Ready fails while any controller still waits for its caches. A replica that stands by is ready.
 func (c *Controllers) Ready() error {
+	if c.Lease != nil && !c.Lease.isWon() {
+		return nil
+	}
 	for _, controller := range c.added {
 		select {
 		case <-controller.done:
@@ -64,7 +86,7 @@ func (c *Controllers) Ready() error {
 	return nil
 }
 
-// AwaitReady returns once Ready succeeds or the context ends.
+// AwaitReady returns once every controller works, or the context ends.
 func (c *Controllers) AwaitReady(ctx context.Context) error {
 	for _, controller := range c.added {
 		select {
@@ -87,6 +109,11 @@ type (
 func add[K comparable](c *Controllers, s Settings, o kit.Options[K], pass func(context.Context, K) (time.Duration, error), watches ...kit.Watch[K]) (*kit.Controller[K], error) {
 	o.Name, o.Workers, o.SyncTimeout, o.Logger, o.PassTimeout = s.Name, s.Workers, s.SyncTimeout, c.Log, passTimeout
 	o.Reconcile = func(ctx context.Context, key K) (kit.Result, error) {
+		if c.Lease != nil { // A leader that stops lets its passes finish. One that is deposed must not.
+			var cancel context.CancelFunc
+			ctx, cancel = within(ctx, c.Lease.lock.lost)
+			defer cancel()
+		}
 		again, err := pass(ctx, key)
 		return kit.Result{Again: again}, err
 	}

@@ -16,8 +16,8 @@ import (
 	"k8s.io/client-go/util/keyutil"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/espalier-project/espalier/adapters/internal/digest"
 	"github.com/espalier-project/espalier/adapters/internal/pki"
-	"github.com/espalier-project/espalier/adapters/k8s/internal/digest"
 	"github.com/espalier-project/espalier/domain/shoot"
 	"github.com/espalier-project/espalier/ports"
 )

@@ -13,7 +13,7 @@ import (
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/espalier-project/espalier/adapters/k8s/internal/digest"
+	"github.com/espalier-project/espalier/adapters/internal/digest"
 	"github.com/espalier-project/espalier/adapters/k8s/internal/orders"
 	"github.com/espalier-project/espalier/domain/extension"
 	"github.com/espalier-project/espalier/domain/object"

@@ -7,10 +7,13 @@ import (
 	"sync"
 	"time"
 
+	"k8s.io/client-go/rest"
+
 	"github.com/espalier-project/espalier/adapters/k8s/install"
 	"github.com/espalier-project/espalier/domain/extension"
 	"github.com/espalier-project/espalier/domain/object"
 	"github.com/espalier-project/espalier/domain/seed"
+	"github.com/espalier-project/espalier/ports"
 )
 
 const (
@@ -74,7 +77,11 @@ func (l *links) connect(ctx context.Context, name seed.Name, way route, opened f
 	target := garden
 	if way.config != nil {
 		var err error
-		if target, err = garden.dial(ctx, way.config); err != nil {
+		config := rest.CopyConfig(way.config)
+		if lease := l.controllers.Lease; lease != nil {
+			config.Wrap(lease.Fence)
+		}
+		if target, err = garden.dial(ctx, config); err != nil {
 			return err
 		}
 		running.Go(func() { end(target.cluster.Start(ctx)) })
@@ -87,8 +94,14 @@ func (l *links) connect(ctx context.Context, name seed.Name, way route, opened f
 	if err := l.prepare(ctx, name, way, target); err != nil {
 		return cmp.Or(context.Cause(ctx), err)
 	}
-	on := site{Cluster: target, name: name, ports: NewSite(garden, target, l.Planes, l.DNSTTL), lifetime: ctx, counted: map[extension.Kind]bool{}}
-	return l.controllers.Sites.serve(on, opened)
+	serve := func(ctx context.Context, planes ports.ControlPlanes) error {
+		on := site{Cluster: target, name: name, ports: NewSite(garden, target, planes, l.DNSTTL), lifetime: ctx, counted: map[extension.Kind]bool{}}
+		return l.controllers.Sites.serve(on, opened)
+	}
+	if l.Planes == nil {
+		return serve(ctx, nil)
+	}
+	return l.Planes(ctx, target.cluster.GetConfig(), serve)
 }
 
 func (l *links) prepare(ctx context.Context, name seed.Name, way route, target *Cluster) error {

@@ -105,7 +105,7 @@ func (s *Sandbox) serveAPI(ctx context.Context) error {
 	file := s.garden.File
 	server, err := apiserver.New(apiserver.Config{
 		Listener: listener, CertFile: file(controlplane.GardenAPIServer.Cert()), KeyFile: file(controlplane.GardenAPIServer.Key()),
-		EtcdURL: s.garden.URL(shoot.Etcd), EtcdCAFile: file(controlplane.EtcdCA.Cert()),
+		EtcdURLs: []string{s.garden.URL(shoot.Etcd)}, EtcdCAFile: file(controlplane.EtcdCA.Cert()),
 		EtcdCertFile: file(controlplane.EtcdClient.Cert()), EtcdKeyFile: file(controlplane.EtcdClient.Key()),
 		EncryptionConfig: file(controlplane.EncryptionConfig), Kubeconfig: file(controlplane.EspalierKubeconfig),
 		ClientCAFile: file(controlplane.ClientCA.Cert()), FrontProxyCAFile: file(controlplane.FrontProxyCA.Cert()),

@@ -40,7 +40,7 @@ func (f *controllerFlags) addTo(cmd *cobra.Command) {
 		f.seedSelector, err = labels.Parse(text)
 		return err
 	})
-	flags.UintVar(&f.maxControlPlanes, "max-control-planes", 0, "how many Shoots may be awake at once (default: as configured, or 20)")
+	flags.UintVar(&f.maxControlPlanes, "max-control-planes", 0, "how many control planes may run as processes at once (default: as configured, or 20)")
 	flags.StringVar(&f.address, "metrics-address", "", "`HOST:PORT` for /metrics, /healthz and /readyz (default: as configured, or a free port on loopback)")
 }
 

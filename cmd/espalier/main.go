@@ -12,6 +12,7 @@ import (
 	gardenv1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	securityv1alpha1 "github.com/gardener/gardener/pkg/apis/security/v1alpha1"
 	"github.com/spf13/cobra"
+	_ "golang.org/x/crypto/x509roots/fallback" // The image has no certificates of its own, and charts come from public registries.
 	"k8s.io/apimachinery/pkg/runtime"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client/apiutil"
@@ -51,7 +52,7 @@ func newRootCommand() *cobra.Command {
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
 	})
-	root.AddCommand(newUpCommand(), newRunCommand(), newKubeconfigCommand(), &cobra.Command{
+	root.AddCommand(newUpCommand(), newRunCommand(), newAPIServerCommand(), newKubeconfigCommand(), &cobra.Command{
 		Use:   "version",
 		Short: "Print the versions of Espalier and of the Kubernetes that it embeds",
 		Args:  cobra.NoArgs,

@@ -32,12 +32,13 @@ func TestPathsAreQuotedForTheShell(t *testing.T) {
 }
 
 func TestRunChoosesControllersByWhatItIsGiven(t *testing.T) {
-	plain, hosting := &runFlags{}, &runFlags{controlPlanes: "process"}
+	plain, hosting := &runFlags{}, &runFlags{planes: planeFlags{kind: asPods}}
 
 	assert.Equal(t, append(app.GardenControllers(), app.SchedulerController), plain.usualControllers(app.Loaded{}))
 	assert.Equal(t, app.GardenControllers(), plain.usualControllers(app.Loaded{ControllerManager: true}))
 	assert.Equal(t, app.SeedControllers(), hosting.usualControllers(app.Loaded{Gardenlet: true}))
 	assert.Equal(t, app.AllControllers(), hosting.usualControllers(app.Loaded{}))
+	assert.Equal(t, app.AllControllers(), (&runFlags{seed: "far"}).usualControllers(app.Loaded{}))
 	assert.Equal(t, app.AllControllers(), hosting.usualControllers(app.Loaded{ControllerManager: true, Gardenlet: true}))
 }
 

@@ -5,6 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
 
 	gardenv1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	"github.com/spf13/cobra"
@@ -21,10 +23,10 @@ import (
 
 type runFlags struct {
 	controllerFlags
-	connection    connectionFlags
-	controlPlanes string
-	dir           string
-	seed          string
+	connection connectionFlags
+	planes     planeFlags
+	election   electionFlags
+	seed       string
 }
 
 func newRunCommand() *cobra.Command {
@@ -33,16 +35,15 @@ func newRunCommand() *cobra.Command {
 		Use:   "run",
 		Short: "Run the controllers against an existing garden",
 		Long: "Run the garden's controllers against the cluster in the usual kubeconfig.\n" +
-			"With --control-planes and --dir, also serve Seeds: one by name, or all that match a selector.",
+			"With --seed, --seed-selector or a flag about control planes, also serve Seeds.",
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return f.run(cmd) },
 	}
-	cmd.Flags().StringVar(&f.controlPlanes, "control-planes", "", "`KIND` of Shoots' control planes: process")
-	cmd.Flags().StringVar(&f.dir, "dir", "", "`DIR` that holds the control planes")
 	cmd.Flags().StringVar(&f.seed, "seed", "", "`NAME` of the Seed to serve (default: that of seedConfig, or local)")
-	cmd.MarkFlagsRequiredTogether("control-planes", "dir")
 	f.addTo(cmd)
 	f.connection.addTo(cmd)
+	f.planes.addTo(cmd)
+	f.election.addTo(cmd)
 	cmd.MarkFlagsMutuallyExclusive("seed", "seed-selector")
 	return cmd
 }
@@ -50,7 +51,8 @@ func newRunCommand() *cobra.Command {
 // usualControllers leaves out the scheduler where Espalier stands in for one of
 // Gardener's programs: that landscape has a scheduler already.
 func (f *runFlags) usualControllers(loaded app.Loaded) []app.Controller {
-	garden, seed := loaded.ControllerManager || !loaded.Gardenlet, loaded.Gardenlet || f.controlPlanes != ""
+	garden := loaded.ControllerManager || !loaded.Gardenlet
+	seed := loaded.Gardenlet || f.seedSelector != nil || f.seed+f.planes.kind+f.planes.podFlag() != ""
 	switch {
 	case garden && seed:
 		return app.AllControllers()
@@ -62,14 +64,31 @@ func (f *runFlags) usualControllers(loaded app.Loaded) []app.Controller {
 	return append(app.GardenControllers(), app.SchedulerController)
 }
 
-func (f *runFlags) configure() (app.Config, app.Loaded, error) {
+// share is empty unless the flags narrow the work. It is part of a Lease's name, so it must not change between releases.
+func (f *runFlags) share() string {
+	var share []string
+	if !slices.Equal(f.controllers, []string{"*"}) {
+		share = append(share, "controllers="+strings.Join(slices.Sorted(slices.Values(f.controllers)), ","))
+	}
+	if f.seed != "" {
+		share = append(share, "seed="+f.seed)
+	}
+	if f.seedSelector != nil {
+		share = append(share, "selector="+f.seedSelector.String())
+	}
+	return strings.Join(share, " ")
+}
+
+func (f *runFlags) configure(cmd *cobra.Command) (app.Config, app.Loaded, error) {
 	config, loaded, err := f.load(f.usualControllers)
+	if err == nil {
+		f.election.apply(cmd, f.share(), &config, loaded)
+		config.Pods, err = f.planes.options()
+	}
 	switch {
 	case err != nil:
-	case f.controlPlanes != "" && f.controlPlanes != "process":
-		err = fmt.Errorf("--control-planes %q is not supported; use process", f.controlPlanes)
-	case config.Runs(app.ShootController, app.CareController, app.ManagedController, app.HostingController) && f.dir == "":
-		err = errors.New("the Shoot controllers need a place for control planes; add --control-planes process --dir DIR, or leave them out with --controllers")
+	case f.maxControlPlanes != 0 && f.planes.kind != asProcesses:
+		err = errors.New("--max-control-planes is for processes; for pods, set resources.capacity.shoots in the GardenletConfiguration")
 	case f.seed != "" && config.SeedTemplate != nil && seed.Name(f.seed) != config.Seed:
 		err = fmt.Errorf("--seed is %q, but seedConfig is for %q; give only one", f.seed, config.Seed)
 	case f.seed != "":
@@ -89,7 +108,7 @@ func (f *runFlags) configure() (app.Config, app.Loaded, error) {
 
 func (f *runFlags) run(cmd *cobra.Command) error {
 	ctx := cmd.Context()
-	config, loaded, err := f.configure()
+	config, loaded, err := f.configure(cmd)
 	if err != nil {
 		return err
 	}
@@ -101,8 +120,8 @@ func (f *runFlags) run(cmd *cobra.Command) error {
 	}
 	log := newLogger(cmd.ErrOrStderr(), config)
 	var planes ports.ControlPlanes
-	if f.dir != "" {
-		dir, err := openDirectory(ctx, f.dir)
+	if f.planes.kind == asProcesses {
+		dir, err := openDirectory(ctx, f.planes.dir)
 		if err != nil {
 			return err
 		}

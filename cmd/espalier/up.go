@@ -70,6 +70,7 @@ func (f *upFlags) run(cmd *cobra.Command) error {
 	if err != nil {
 		return err
 	}
+	config.LeaderElect = false // The directory's lock does that job.
 	var manifest install.Manifest
 	for _, path := range f.manifests {
 		objects, err := sandbox.ReadManifest(path)

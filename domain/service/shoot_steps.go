@@ -73,15 +73,12 @@ func (s steps) ensure(ctx context.Context, step shoot.Step) shoot.Outcome {
 func (s steps) ensureWith(ctx context.Context, step shoot.Step, plane shoot.ControlPlane) shoot.Outcome {
 	stored, planes := s.facts.Shoot, s.site.ControlPlanes
 	switch step.Name {
-	case shoot.PrepareControlPlane: // Asleep, it has its address and CAs, and runs nothing yet.
-		if plane.Exists {
-			return shoot.Outcome{}
-		}
-		return shoot.Outcome{Err: planes.Ensure(ctx, stored.ControlPlaneSpec(true))}
+	case shoot.PrepareControlPlane:
+		return s.prepare(ctx, plane)
 	case shoot.PublishCAs:
 		return shoot.Outcome{Err: s.cas.Publish(ctx, stored.Meta, plane.Access)}
 	case shoot.DeployControlPlane:
-		return shoot.Outcome{Err: planes.Ensure(ctx, stored.ControlPlaneSpec(false))}
+		return shoot.Outcome{Err: planes.Ensure(ctx, s.facts.ControlPlaneSpec(false))}
 	case shoot.AwaitEtcd:
 		return s.await(plane, shoot.Etcd)
 	case shoot.AwaitAPIServer:
@@ -91,7 +88,7 @@ func (s steps) ensureWith(ctx context.Context, step shoot.Step, plane shoot.Cont
 	case shoot.GrantAccess:
 		return shoot.Outcome{Err: s.grantAccess(ctx, plane.Access)}
 	case shoot.StopControlPlane:
-		return s.afterwards(ctx, planes.Ensure(ctx, stored.ControlPlaneSpec(true)), func(p shoot.ControlPlane) bool { return !p.Running })
+		return s.afterwards(ctx, planes.Ensure(ctx, s.facts.ControlPlaneSpec(true)), func(p shoot.ControlPlane) bool { return !p.Running })
 	case shoot.WakeControlPlane:
 		return s.wake(ctx, plane)
 	case shoot.CleanCluster:
@@ -125,6 +122,16 @@ func (s steps) deliver(ctx context.Context, step shoot.Step) shoot.Outcome {
 	return outcome
 }
 
+// prepare gets the control plane its address and CAs. A new one stays asleep for now.
+func (s steps) prepare(ctx context.Context, plane shoot.ControlPlane) shoot.Outcome {
+	if plane.Access.URL != "" {
+		return shoot.Outcome{}
+	}
+	err := s.site.ControlPlanes.Ensure(ctx, s.facts.ControlPlaneSpec(!plane.Running))
+	plane, observeErr := s.observe(ctx)
+	return until(plane.Access.URL != "", cmp.Or(plane.Components[shoot.APIServer].Problem, "it has no address yet"), cmp.Or(err, observeErr))
+}
+
 func (s steps) await(plane shoot.ControlPlane, component shoot.Component) shoot.Outcome {
 	health := plane.Components[component]
 	if component != shoot.Etcd && plane.KubernetesVersion != s.facts.Shoot.KubernetesVersion {
@@ -152,7 +159,7 @@ func (s steps) wake(ctx context.Context, plane shoot.ControlPlane) shoot.Outcome
 		return shoot.Outcome{}
 	}
 	if !plane.Running {
-		err := s.site.ControlPlanes.Ensure(ctx, s.facts.Shoot.ControlPlaneSpec(false))
+		err := s.site.ControlPlanes.Ensure(ctx, s.facts.ControlPlaneSpec(false))
 		if errors.Is(err, shoot.ErrNoRoom) {
 			return shoot.Outcome{WaitingFor: fmt.Sprintf("%v: %s", err, plane.NoRoom), Code: shoot.CleanupFailed}
 		}

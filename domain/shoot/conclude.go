@@ -83,7 +83,7 @@ func Conclude(f Facts, pass Pass, policy Policy, now time.Time) Decision {
 	status := s.Status
 	status.Operation.Progress, status.Operation.Updated = 100*len(t.attempt.Done)/len(flow), now
 	status.Errors = slices.DeleteFunc(slices.Clone(status.Errors), func(e StepError) bool { return pass.Outcomes.done(e.Step) })
-	if access := pass.Plane.Access; pass.Plane.Exists && !s.Terminating {
+	if access := pass.Plane.Access; access.URL != "" && !s.Terminating {
 		status.URL, status.InternalURL = s.addresses(f.Seed.DNS, access.URL)
 		status.Issuer = access.Issuer
 	}

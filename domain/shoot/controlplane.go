@@ -36,6 +36,8 @@ type ControlPlaneSpec struct {
 	ID                ControlPlaneID
 	KubernetesVersion string
 	Settings          Settings
+	// Names are those that DNS gives the API server.
+	Names []string
 	// Hibernated control planes keep their data and run nothing.
 	Hibernated bool
 	// Established is true if the control plane has been created before. Its
@@ -88,6 +90,7 @@ type Readiness struct {
 // Access is what it takes to reach a Shoot's API server and to let others in.
 // Certificates and keys are PEM.
 type Access struct {
+	// URL is empty until the control plane has been given an address.
 	URL string
 	// Issuer is that of its ServiceAccounts' tokens.
 	Issuer string
@@ -105,9 +108,10 @@ func (s Shoot) ControlPlaneID() ControlPlaneID {
 }
 
 // ControlPlaneSpec returns the control plane that the Shoot wants, awake or not.
-func (s Shoot) ControlPlaneSpec(hibernated bool) ControlPlaneSpec {
+func (f Facts) ControlPlaneSpec(hibernated bool) ControlPlaneSpec {
+	s := f.Shoot
 	return ControlPlaneSpec{
-		ID: s.ControlPlaneID(), KubernetesVersion: s.KubernetesVersion, Settings: s.Settings,
+		ID: s.ControlPlaneID(), KubernetesVersion: s.KubernetesVersion, Settings: s.Settings, Names: s.hosts(f.Seed.DNS),
 		Hibernated: hibernated, Established: s.nextType() != Create,
 	}
 }

@@ -107,6 +107,17 @@ func (s Shoot) addresses(dns seed.DNS, endpoint string) (external, internal stri
 	return external, internal
 }
 
+// hosts are the DNS names among those addresses.
+func (s Shoot) hosts(dns seed.DNS) (hosts []string) {
+	external, internal := s.addresses(dns, "")
+	for _, address := range []string{external, internal} {
+		if host, named := strings.CutPrefix(address, "https://"); named {
+			hosts = append(hosts, host)
+		}
+	}
+	return hosts
+}
+
 // AimedAt returns the step with its DNSRecords pointing at the control plane's URL.
 func (step Step) AimedAt(endpoint string) Step {
 	parsed, err := url.Parse(endpoint)

@@ -14,9 +14,8 @@ import (
 	"sync"
 	"time"
 
-	"k8s.io/apimachinery/pkg/util/validation"
-
 	"github.com/espalier-project/espalier/adapters/controlplane"
+	"github.com/espalier-project/espalier/adapters/controlplane/internal/order"
 	"github.com/espalier-project/espalier/domain/object"
 	"github.com/espalier-project/espalier/domain/shoot"
 )
@@ -29,7 +28,7 @@ const removedSuffix = ".removed"
 type Host struct {
 	dir         *Directory
 	log         *slog.Logger
-	subscribers subscribers
+	subscribers order.Subscribers
 	limit       int
 	starting    chan struct{}
 	// stopping counts the planes that are being stopped in the background.
@@ -152,14 +151,14 @@ func (h *Host) launch(s store, r record, before *hosted) (err error) {
 		before.record = r
 		return nil
 	}
-	p := newPlane(h.dir, s, r, files, h.log, func() { h.subscribers.notify(r.Owner.key()) })
+	p := newPlane(h.dir, s, r, files, h.log, func() { h.subscribers.Notify(r.Owner.Key()) })
 	if p.starting = h.starting; before != nil {
 		stopped := make(chan struct{})
 		p.clear = stopped
 		h.stopping.Go(func() {
 			before.plane.stop()
 			close(stopped)
-			h.announceRoom(r.Owner.key())
+			h.announceRoom(r.Owner.Key())
 		})
 	}
 	if !r.Hibernated {
@@ -193,7 +192,7 @@ func (h *Host) announceRoom(stopped object.Key) {
 	clear(h.waiting)
 	h.mu.Unlock()
 	for _, key := range keys {
-		h.subscribers.notify(key)
+		h.subscribers.Notify(key)
 	}
 }
 
@@ -211,7 +210,7 @@ func (h *Host) setAside(name shoot.TechnicalID, s store, r record) error {
 	if err := os.MkdirAll(filepath.Dir(kept), privateDir); err != nil {
 		return err
 	}
-	h.log.Warn("Keeping the data of a Shoot that vanished without a deletion", "shoot", r.Owner.key(), "directory", kept)
+	h.log.Warn("Keeping the data of a Shoot that vanished without a deletion", "shoot", r.Owner.Key(), "directory", kept)
 	return os.Rename(string(s), kept)
 }
 
@@ -269,7 +268,7 @@ func (h *Host) remove(id shoot.ControlPlaneID, p *hosted) {
 
 // Subscribe implements ports.ControlPlanes.
 func (h *Host) Subscribe(ctx context.Context, changed func(object.Key)) {
-	h.subscribers.add(ctx, changed)
+	h.subscribers.Add(ctx, changed)
 }
 
 func (h *Host) find(id shoot.ControlPlaneID) *hosted {
@@ -279,10 +278,9 @@ func (h *Host) find(id shoot.ControlPlaneID) *hosted {
 	return nil
 }
 
-// storeOf makes sure that a name from the API cannot act as a path.
 func (h *Host) storeOf(id shoot.ControlPlaneID) (store, error) {
-	if problems := validation.IsDNS1123Label(string(id.Name)); len(problems) > 0 {
-		return "", shoot.Misconfigured("the technical ID %q is not a DNS label: %s", id.Name, problems[0])
+	if err := order.CheckName(id.Name); err != nil {
+		return "", err
 	}
 	return store(h.dir.join(shootsDir, string(id.Name))), nil
 }

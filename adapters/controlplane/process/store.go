@@ -46,7 +46,9 @@ func (s store) read() (record, error) {
 }
 
 func (s store) plane(r record) controlplane.Plane {
-	return controlplane.Plane{Name: filepath.Base(string(s)), Garden: r.Owner == owner{}, KubernetesVersion: r.KubernetesVersion, Ports: r.Ports, Settings: r.Settings.chosen()}
+	plane := r.Plane(filepath.Base(string(s)))
+	plane.Ports = r.Ports
+	return plane
 }
 
 // write stores the record along with the files that it calls for, and returns those.

@@ -37,16 +37,18 @@ type Config struct {
 	Listener          net.Listener
 	CertFile, KeyFile string
 
-	EtcdURL                               string
+	EtcdURLs                              []string
 	EtcdCAFile, EtcdCertFile, EtcdKeyFile string
 	// EncryptionConfig is a kube-apiserver EncryptionConfiguration.
 	EncryptionConfig string
 
-	// Kubeconfig is for the cluster that the server is aggregated into.
+	// Kubeconfig is for the cluster that the server is aggregated into. The default is the pod's ServiceAccount.
 	Kubeconfig string
-	// ClientCAFile and FrontProxyCAFile are those that its kube-apiserver trusts.
+	// ClientCAFile and FrontProxyCAFile are those that its kube-apiserver trusts. The default is to ask it.
 	ClientCAFile, FrontProxyCAFile string
 	UserAgent                      string
+	// ShutdownDelay is how long it serves on, unready, when it is to stop.
+	ShutdownDelay time.Duration
 }
 
 // Server is the garden's API server.
@@ -78,7 +80,7 @@ func (c Config) complete() (genericserver.CompletedConfig, *stores, error) {
 	stores := newStores()
 	config := genericserver.NewRecommendedConfig(stores.codecs)
 	config.EffectiveVersion = compatibility.DefaultBuildEffectiveVersion()
-	config.ShutdownWatchTerminationGracePeriod = time.Second
+	config.ShutdownWatchTerminationGracePeriod, config.ShutdownDelayDuration = time.Second, c.ShutdownDelay
 	config.BuildHandlerChainFunc = func(api http.Handler, c *genericserver.Config) http.Handler {
 		return genericserver.DefaultBuildHandlerChain(withLookups(api), c)
 	}
@@ -107,7 +109,7 @@ func (c Config) options() *genericoptions.RecommendedOptions {
 	o.SecureServing.ServerCert.CertKey = genericoptions.CertKey{CertFile: c.CertFile, KeyFile: c.KeyFile}
 
 	etcd := &o.Etcd.StorageConfig.Transport
-	etcd.ServerList, etcd.TrustedCAFile, etcd.CertFile, etcd.KeyFile = []string{c.EtcdURL}, c.EtcdCAFile, c.EtcdCertFile, c.EtcdKeyFile
+	etcd.ServerList, etcd.TrustedCAFile, etcd.CertFile, etcd.KeyFile = c.EtcdURLs, c.EtcdCAFile, c.EtcdCertFile, c.EtcdKeyFile
 	o.Etcd.EncryptionProviderConfigFilepath = c.EncryptionConfig
 
 	o.Authentication.RemoteKubeConfigFile, o.Authorization.RemoteKubeConfigFile = c.Kubeconfig, c.Kubeconfig
@@ -122,9 +124,12 @@ func (c Config) options() *genericoptions.RecommendedOptions {
 }
 
 func (c Config) connect(config *genericserver.RecommendedConfig) (kubernetes.Interface, error) {
-	client, err := clientcmd.BuildConfigFromFlags("", c.Kubeconfig)
+	client, err := rest.InClusterConfig()
+	if c.Kubeconfig != "" {
+		client, err = clientcmd.BuildConfigFromFlags("", c.Kubeconfig)
+	}
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("%w; outside a pod, give a usable --kubeconfig", err)
 	}
 	client.UserAgent, client.QPS, client.WarningHandlerWithContext = c.UserAgent, -1, rest.NoWarnings{}
 	host, err := kubernetes.NewForConfig(client)

@@ -44,7 +44,7 @@ func Seed() Manifest { return embedded("zz_generated.crds.yaml", "seed.yaml") }
 func PrepareSeed(ctx context.Context, c client.Client) error {
 	manifest := Seed()
 	for _, o := range manifest {
-		if err := Apply(ctx, c, o); err != nil {
+		if err := applyUnlessCharted(ctx, c, o); err != nil {
 			return fmt.Errorf("installing %s: %w", Describe(o), err)
 		}
 	}
@@ -63,6 +63,17 @@ func PrepareSeed(ctx context.Context, c client.Client) error {
 		}
 	}
 	return nil
+}
+
+// applyUnlessCharted leaves to Helm what the chart has brought: a second owner would fail its upgrades.
+func applyUnlessCharted(ctx context.Context, c client.Client, o *unstructured.Unstructured) error {
+	stored := &metav1.PartialObjectMetadata{}
+	stored.SetGroupVersionKind(o.GroupVersionKind())
+	err := c.Get(ctx, client.ObjectKeyFromObject(o), stored)
+	if client.IgnoreNotFound(err) != nil || stored.Labels["app.kubernetes.io/managed-by"] == "Helm" {
+		return err
+	}
+	return Apply(ctx, c, o)
 }
 
 func embedded(names ...string) Manifest {

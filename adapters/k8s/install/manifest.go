@@ -1,23 +1,20 @@
 package install
 
 import (
-	"bufio"
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"strings"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/json"
-	"k8s.io/apimachinery/pkg/util/yaml"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/espalier-project/espalier/adapters/internal/documents"
 )
 
 // Manifest is objects in the order in which they are to be applied.
@@ -26,27 +23,11 @@ type Manifest []*unstructured.Unstructured
 // Parse reads YAML documents or JSON, as kubectl does: with or without a
 // byte-order mark, skipping empty documents, and unpacking Lists.
 func Parse(r io.Reader) (Manifest, error) {
-	text, err := io.ReadAll(transform.NewReader(r, unicode.BOMOverride(unicode.UTF8.NewDecoder())))
-	if err != nil {
+	var manifest Manifest
+	if err := documents.Each(r, manifest.add); err != nil {
 		return nil, err
 	}
-	// YAML counts a lone CR as a line break, but the decoder splits documents only at LF.
-	lines := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(text))
-	decoder := yaml.NewYAMLOrJSONDecoder(strings.NewReader(lines), bufio.MaxScanTokenSize)
-	var manifest Manifest
-	for number := 1; ; number++ {
-		var document runtime.RawExtension
-		err := decoder.Decode(&document)
-		if errors.Is(err, io.EOF) {
-			return manifest, nil
-		}
-		if err == nil && len(document.Raw) > 0 {
-			err = manifest.add(document.Raw)
-		}
-		if err != nil {
-			return nil, fmt.Errorf("document %d: %w", number, err)
-		}
-	}
+	return manifest, nil
 }
 
 func (m *Manifest) add(document []byte) error {

@@ -8,7 +8,7 @@ import (
 
 	gardenv1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 
-	"github.com/espalier-project/espalier/adapters/k8s/internal/digest"
+	"github.com/espalier-project/espalier/adapters/internal/digest"
 	"github.com/espalier-project/espalier/domain/object"
 	"github.com/espalier-project/espalier/domain/seed"
 	"github.com/espalier-project/espalier/domain/shoot"

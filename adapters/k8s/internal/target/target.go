@@ -21,7 +21,7 @@ import (
 	toolscache "k8s.io/client-go/tools/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/espalier-project/espalier/adapters/k8s/internal/digest"
+	"github.com/espalier-project/espalier/adapters/internal/digest"
 	"github.com/espalier-project/espalier/domain/managed"
 	"github.com/espalier-project/espalier/domain/object"
 	"github.com/espalier-project/espalier/ports"

@@ -1,4 +1,4 @@
-package process
+package order
 
 import (
 	"context"
@@ -7,17 +7,19 @@ import (
 	"github.com/espalier-project/espalier/domain/object"
 )
 
-// subscribers are told whose control plane has changed. The zero value is ready.
-type subscribers struct {
+// Subscribers are told whose control plane has changed. The zero value is ready.
+type Subscribers struct {
 	callbacks sync.Map // of *func(object.Key)
 }
 
-func (s *subscribers) add(ctx context.Context, changed func(object.Key)) {
+// Add subscribes until the context ends.
+func (s *Subscribers) Add(ctx context.Context, changed func(object.Key)) {
 	s.callbacks.Store(&changed, nil)
 	context.AfterFunc(ctx, func() { s.callbacks.Delete(&changed) })
 }
 
-func (s *subscribers) notify(key object.Key) {
+// Notify tells them all.
+func (s *Subscribers) Notify(key object.Key) {
 	for changed := range s.callbacks.Range {
 		(*changed.(*func(object.Key)))(key)
 	}

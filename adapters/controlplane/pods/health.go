@@ -1,0 +1,94 @@
+package pods
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/espalier-project/espalier/domain/object"
+	"github.com/espalier-project/espalier/domain/shoot"
+)
+
+// workload is a component's Deployment or StatefulSet as observed.
+type workload struct {
+	object   client.Object
+	replicas int32
+	// seen is true if its controller has acted on the spec, and rolledOut if all pods are then new and ready.
+	seen, rolledOut bool
+	// refusal says why no pod could be created.
+	refusal string
+	pods    []corev1.Pod
+}
+
+func (h *host) workload(ctx context.Context, s *state, component shoot.Component) (workload, error) {
+	w, pods := workload{object: blankWorkload(s.namespace, component)}, &corev1.PodList{}
+	if err := h.cached.List(ctx, pods, client.InNamespace(s.namespace), client.MatchingLabels{componentLabel: string(component)}); err != nil {
+		return w, err
+	}
+	w.pods = slices.DeleteFunc(pods.Items, func(p corev1.Pod) bool {
+		return p.Status.Phase == corev1.PodFailed || p.Status.Phase == corev1.PodSucceeded
+	})
+	if err := h.cached.Get(ctx, client.ObjectKeyFromObject(w.object), w.object); err != nil {
+		w.seen = true
+		return w, client.IgnoreNotFound(err)
+	}
+	switch o := w.object.(type) {
+	case *appsv1.StatefulSet:
+		w.count(o.Spec.Replicas, o.Status.ObservedGeneration, o.Status.Replicas, o.Status.UpdatedReplicas, o.Status.ReadyReplicas)
+	case *appsv1.Deployment:
+		w.count(o.Spec.Replicas, o.Status.ObservedGeneration, o.Status.Replicas, o.Status.UpdatedReplicas, o.Status.ReadyReplicas)
+		if i := slices.IndexFunc(o.Status.Conditions, func(c appsv1.DeploymentCondition) bool { return c.Type == appsv1.DeploymentReplicaFailure }); i >= 0 {
+			w.refusal = o.Status.Conditions[i].Message
+		}
+	}
+	return w, nil
+}
+
+func (w *workload) count(wanted *int32, observedGeneration int64, counts ...int32) {
+	w.replicas, w.seen = ptr.Deref(wanted, 1), observedGeneration >= w.object.GetGeneration()
+	w.rolledOut = w.seen && w.replicas > 0 && !slices.ContainsFunc(counts, func(n int32) bool { return n != w.replicas })
+}
+
+func (w workload) isReady(r record) bool {
+	return w.rolledOut && w.object.GetAnnotations()[recordAnnotation] == r.digest()
+}
+
+func (w workload) hasStopped() bool { return w.seen && w.replicas == 0 && len(w.pods) == 0 }
+
+// problem is what the newest pod in trouble says, if anything.
+func (w workload) problem() string {
+	slices.SortFunc(w.pods, func(a, b corev1.Pod) int { return b.CreationTimestamp.Compare(a.CreationTimestamp.Time) })
+	for _, pod := range w.pods {
+		if trouble := troubleOf(pod.Status); trouble != "" && pod.DeletionTimestamp == nil {
+			return object.Excerpt(fmt.Sprintf("pod %s: %s", pod.Name, trouble))
+		}
+	}
+	return object.Excerpt(w.refusal)
+}
+
+func troubleOf(status corev1.PodStatus) string {
+	for _, c := range status.Conditions {
+		if c.Type == corev1.PodScheduled && c.Status == corev1.ConditionFalse {
+			return "it is not scheduled: " + c.Message
+		}
+	}
+	for _, c := range slices.Concat(status.InitContainerStatuses, status.ContainerStatuses) {
+		switch exit, waiting := cmp.Or(c.State.Terminated, c.LastTerminationState.Terminated), c.State.Waiting; {
+		case c.Ready:
+		case exit != nil && exit.ExitCode != 0:
+			// The message is the end of its log.
+			log := strings.TrimSpace(exit.Message)
+			return fmt.Sprintf("it exited (%d): %s", exit.ExitCode, cmp.Or(log[strings.LastIndexByte(log, '\n')+1:], exit.Reason))
+		case waiting != nil && waiting.Message != "":
+			return waiting.Reason + ": " + waiting.Message
+		}
+	}
+	return ""
+}

@@ -1,0 +1,105 @@
+package pods
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/Masterminds/semver/v3"
+	"oras.land/oras-go/v2/registry"
+	strictjson "sigs.k8s.io/json"
+
+	"github.com/espalier-project/espalier/adapters/internal/documents"
+	"github.com/espalier-project/espalier/domain/shoot"
+)
+
+const (
+	upstream = "registry.k8s.io/"
+	// etcdTag is the one that kubeadm of the embedded release installs.
+	etcdTag = "3.7.0-0"
+)
+
+// ImageVector gives the image of a component for a Kubernetes version. The zero value gives upstream's.
+type ImageVector struct{ entries []entry }
+
+// entry has the keys of Gardener's image vectors.
+type entry struct {
+	Name shoot.Component `json:"name"`
+	// Ref is a whole reference. Otherwise Repository and Tag each default to upstream's.
+	Ref        string `json:"ref"`
+	Repository string `json:"repository"`
+	Tag        string `json:"tag"`
+	// TargetVersion limits the entry to some Kubernetes versions.
+	TargetVersion string `json:"targetVersion"`
+
+	versions *semver.Constraints
+}
+
+// ReadImageVector reads a list under the key "images". The first entry that fits counts.
+func ReadImageVector(r io.Reader) (ImageVector, error) {
+	var vector ImageVector
+	err := documents.Each(r, func(document []byte) error {
+		var file struct {
+			Images []entry `json:"images"`
+		}
+		unknown, err := strictjson.UnmarshalStrict(document, &file)
+		for i := 0; err == nil && len(unknown) == 0 && i < len(file.Images); i++ {
+			if err = file.Images[i].complete(); err != nil {
+				err = fmt.Errorf("images[%d]: %w", i, err)
+			}
+		}
+		vector.entries = append(vector.entries, file.Images...)
+		return errors.Join(append(unknown, err)...)
+	})
+	if err == nil && len(vector.entries) == 0 {
+		err = errors.New("it lists no images")
+	}
+	return vector, err
+}
+
+func (e *entry) complete() (err error) {
+	switch {
+	case !slices.Contains(shoot.Components(), e.Name):
+		return fmt.Errorf("name %q is not one of %v", e.Name, shoot.Components())
+	case (e.Ref == "") == (e.Repository+e.Tag == ""):
+		return errors.New("give either ref, or repository, tag or both")
+	}
+	if e.versions, err = semver.NewConstraint(cmp.Or(e.TargetVersion, "*")); err != nil {
+		return fmt.Errorf("targetVersion: %w", err)
+	}
+	if _, err := registry.ParseReference(e.image("1.0.0")); err != nil {
+		return fmt.Errorf("it must name an image along with its registry: %w", err)
+	}
+	return nil
+}
+
+func (e entry) image(version string) string {
+	tag := "v" + version
+	if e.Name == shoot.Etcd {
+		tag = etcdTag
+	}
+	separator := ":"
+	if strings.HasPrefix(e.Tag, "sha256:") {
+		separator = "@"
+	}
+	return cmp.Or(e.Ref, cmp.Or(e.Repository, upstream+string(e.Name))+separator+cmp.Or(e.Tag, tag))
+}
+
+func (v ImageVector) images(version string) (map[shoot.Component]string, error) {
+	parsed, err := semver.StrictNewVersion(version)
+	if err != nil {
+		return nil, shoot.Misconfigured("there are no images for Kubernetes %q: %v", version, err)
+	}
+	images := map[shoot.Component]string{}
+	for _, component := range shoot.Components() {
+		chosen := entry{Name: component}
+		if i := slices.IndexFunc(v.entries, func(e entry) bool { return e.Name == component && e.versions.Check(parsed) }); i >= 0 {
+			chosen = v.entries[i]
+		}
+		images[component] = chosen.image(version)
+	}
+	return images, nil
+}

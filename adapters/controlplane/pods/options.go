@@ -1,0 +1,60 @@
+package pods
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	apivalidation "k8s.io/apimachinery/pkg/api/validation"
+	"k8s.io/apimachinery/pkg/util/validation"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+)
+
+// Options is what an operator can choose about control planes. The zero value has the defaults.
+// A control plane takes a change of them when it is next ensured.
+type Options struct {
+	Images  ImageVector
+	Service Service
+	// StorageClass and VolumeSize are for etcd's volume, and count only when that is made.
+	// The defaults are the cluster's class and 10Gi.
+	StorageClass string
+	VolumeSize   resource.Quantity
+}
+
+// Service says how an API server is exposed. It is a stored format.
+type Service struct {
+	// Type is ClusterIP, which is the default, NodePort or LoadBalancer.
+	Type        corev1.ServiceType `json:"type,omitempty"`
+	Annotations map[string]string  `json:"annotations,omitempty"`
+	// NodeAddress is the name or IP address at which node ports are reached.
+	NodeAddress string `json:"nodeAddress,omitempty"`
+}
+
+// Check fails if no control plane could be made with the options.
+func (o Options) Check() error {
+	switch s := o.Service; {
+	case s.kind() != corev1.ServiceTypeClusterIP && s.kind() != corev1.ServiceTypeNodePort && s.kind() != corev1.ServiceTypeLoadBalancer:
+		return fmt.Errorf("the Service type %q is not ClusterIP, NodePort or LoadBalancer", s.Type)
+	case (s.Type == corev1.ServiceTypeNodePort) != (s.NodeAddress != ""):
+		return errors.New("the Service type NodePort and a node address go together; give both or neither")
+	case s.NodeAddress != "" && net.ParseIP(s.NodeAddress) == nil && len(validation.IsDNS1123Subdomain(s.NodeAddress)) > 0:
+		return fmt.Errorf("the node address %q is neither a DNS name nor an IP address", s.NodeAddress)
+	case o.StorageClass != "" && len(validation.IsDNS1123Subdomain(o.StorageClass)) > 0:
+		return fmt.Errorf("%q cannot be the name of a storage class", o.StorageClass)
+	case o.VolumeSize.Sign() < 0:
+		return fmt.Errorf("the volume size %s is negative", &o.VolumeSize)
+	}
+	return apivalidation.ValidateAnnotations(o.Service.Annotations, field.NewPath("the Service's annotations")).ToAggregate()
+}
+
+func (s Service) kind() corev1.ServiceType { return cmp.Or(s.Type, corev1.ServiceTypeClusterIP) }
+
+func (o Options) volumeSize() resource.Quantity {
+	if o.VolumeSize.IsZero() {
+		return resource.MustParse("10Gi")
+	}
+	return o.VolumeSize
+}

@@ -1,0 +1,40 @@
+// Package documents reads the files that users write.
+package documents
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/yaml"
+)
+
+// Each calls use with the JSON of each YAML or JSON document. Like kubectl, it
+// takes text with or without a byte-order mark, and skips empty documents.
+func Each(r io.Reader, use func(document []byte) error) error {
+	text, err := io.ReadAll(transform.NewReader(r, unicode.BOMOverride(unicode.UTF8.NewDecoder())))
+	if err != nil {
+		return err
+	}
+	// YAML counts a lone CR as a line break, but the decoder splits documents only at LF.
+	lines := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(text))
+	decoder := yaml.NewYAMLOrJSONDecoder(strings.NewReader(lines), bufio.MaxScanTokenSize)
+	for number := 1; ; number++ {
+		var document runtime.RawExtension
+		err := decoder.Decode(&document)
+		if errors.Is(err, io.EOF) {
+			return nil
+		}
+		if err == nil && len(document.Raw) > 0 {
+			err = use(document.Raw)
+		}
+		if err != nil {
+			return fmt.Errorf("document %d: %w", number, err)
+		}
+	}
+}

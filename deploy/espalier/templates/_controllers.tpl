@@ -1,0 +1,50 @@
+{{/* The files of the part "garden" or "seed". */}}
+{{- define "espalier.files" -}}
+{{- $root := first . }}
+{{- $values := get $root.Values (last .) }}
+{{- $config := deepCopy $values.config }}
+{{- $_ := merge $config (dict "leaderElection" (dict "resourceNamespace" $root.Release.Namespace "resourceName" (include "espalier.name" .))) }}
+{{- if eq (last .) "garden" }}
+{{- $_ := merge $config (dict "apiVersion" "controllermanager.config.gardener.cloud/v1alpha1" "kind" "ControllerManagerConfiguration") }}
+{{- else }}
+{{- $_ := merge $config (dict "apiVersion" "gardenlet.config.gardener.cloud/v1alpha1" "kind" "GardenletConfiguration") }}
+{{- if $root.Values.gardenKubeconfigSecret }}
+{{- $_ := merge $config (dict "seedClientConnection" (dict "kubeconfig" "/srv/config/seed.kubeconfig")) }}
+seed.kubeconfig: |
+  apiVersion: v1
+  kind: Config
+  current-context: seed
+  contexts: [{name: seed, context: {cluster: seed, user: seed}}]
+  clusters: [{name: seed, cluster: {server: "https://kubernetes.default.svc", certificate-authority: /var/run/secrets/kubernetes.io/serviceaccount/ca.crt}}]
+  users: [{name: seed, user: {tokenFile: /var/run/secrets/kubernetes.io/serviceaccount/token}}]
+{{- end }}
+{{- with $values.controlPlanes.images }}
+images.yaml: {{ dict "images" . | toYaml | toJson }}
+{{- end }}
+{{- end }}
+config.yaml: {{ toYaml $config | toJson }}
+{{- end }}
+
+{{/* Kubernetes would take $(NAME) in an argument for a variable. */}}
+{{- define "espalier.arguments" -}}
+{{- $root := first . }}
+{{- $values := get $root.Values (last .) }}
+{{- $args := list "run" "--config=/srv/config/config.yaml" "--metrics-address=0.0.0.0:8080" (print "--controllers=" (join "," $values.controllers)) }}
+{{- if $root.Values.gardenKubeconfigSecret }}
+{{- $args = append $args "--kubeconfig=/srv/garden/kubeconfig" }}
+{{- end }}
+{{- with $values.controlPlanes }}
+{{- if ne (eq .serviceType "NodePort") (not (empty .nodeAddress)) }}
+{{- fail "seed.controlPlanes.serviceType NodePort and nodeAddress go together; give both or neither" }}
+{{- end }}
+{{- range $flag, $value := dict "service-type" .serviceType "node-address" .nodeAddress "storage-class" .storageClass "volume-size" .volumeSize "image-vector" (ternary "" "/srv/config/images.yaml" (empty .images)) }}
+{{- if $value }}
+{{- $args = append $args (printf "--%s=%s" $flag $value) }}
+{{- end }}
+{{- end }}
+{{- range $key, $value := .serviceAnnotations }}
+{{- $args = append $args (printf "--service-annotation=%s=%s" $key $value) }}
+{{- end }}
+{{- end }}
+{{- toJson $args | replace "$" "$$" }}
+{{- end }}

@@ -1,0 +1,60 @@
+{{/*
+Sets .keys, once for all templates, to the data of the Secrets that the chart makes, by part.
+What the cluster has already stays as it is.
+*/}}
+{{- define "espalier.keys" -}}
+{{- if not .keys }}
+{{- $api := .Values.apiServer }}
+{{- $keys := dict }}
+{{- range $part := list "encryption" "apiserver" "etcd" "etcd-client" }}
+{{- $_ := set $keys $part (lookup "v1" "Secret" $.Release.Namespace (include "espalier.name" (list $ $part))).data }}
+{{- end }}
+
+{{- if $api.encryptionSecret }}
+{{- $_ := unset $keys "encryption" }}
+{{- else if not $keys.encryption }}
+{{- if lookup "v1" "PersistentVolumeClaim" .Release.Namespace (printf "data-%s-etcd-0" .Release.Name) }}
+{{- fail (printf "the garden's data is there, but not its key; restore Secret %s/%s-encryption from a backup" .Release.Namespace .Release.Name) }}
+{{- end }}
+{{- $_ := set $keys "encryption" (dict "encryption.yaml" (include "espalier.encryption" . | b64enc)) }}
+{{- end }}
+
+{{- if $api.tlsSecret }}
+{{- $_ := unset $keys "apiserver" }}
+{{- else if not $keys.apiserver }}
+{{- $_ := set $keys "apiserver" (include "espalier.certificate" (list $ "apiserver" (genCA "espalier" 3650)) | fromJson) }}
+{{- end }}
+
+{{- if $api.etcd.servers }}
+{{- $keys = omit $keys "etcd" "etcd-client" }}
+{{- else if not (and $keys.etcd (get $keys "etcd-client")) }}
+{{- $ca := genCA "espalier-etcd" 3650 }}
+{{- range $part := list "etcd" "etcd-client" }}
+{{- $_ := set $keys $part (include "espalier.certificate" (list $ $part $ca) | fromJson) }}
+{{- end }}
+{{- end }}
+{{- $_ := set . "keys" $keys }}
+{{- end }}
+{{- end }}
+
+{{/* Takes (list $ PART CA). The CA's key is kept nowhere. */}}
+{{- define "espalier.certificate" -}}
+{{- $name := include "espalier.name" (initial .) }}
+{{- $issued := genSignedCert $name (list "127.0.0.1") (list (printf "%s.%s.svc" $name (first .).Release.Namespace)) 3650 (last .) }}
+{{- dict "ca.crt" (b64enc (last .).Cert) "tls.crt" (b64enc $issued.Cert) "tls.key" (b64enc $issued.Key) | toJson }}
+{{- end }}
+
+{{- define "espalier.encryption" -}}
+apiVersion: apiserver.config.k8s.io/v1
+kind: EncryptionConfiguration
+resources:
+- resources:
+  - internalsecrets.core.gardener.cloud
+  - controllerdeployments.core.gardener.cloud
+  - shootstates.core.gardener.cloud
+  providers:
+  - secretbox:
+      keys:
+      - name: key1
+        secret: {{ randBytes 32 }}
+{{ end }}

@@ -1,0 +1,72 @@
+{{- /* What controllers may do in this cluster as their garden, wherever they run. */}}
+{{- if not .Values.gardenKubeconfigSecret }}
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: "{{ .Release.Name }}:garden"
+rules:
+- {apiGroups: [core.gardener.cloud], resources: [backupbuckets, backupentries, cloudprofiles, namespacedcloudprofiles, shoots], verbs: [get, list, watch]}
+# Projects.
+- {apiGroups: [core.gardener.cloud], resources: [projects], verbs: [get, list, watch, patch, delete]}
+- {apiGroups: [""], resources: [namespaces], verbs: [get, list, watch, create, patch, delete]}
+- {apiGroups: [""], resources: [resourcequotas], verbs: [get, list, watch, create, patch]}
+- {apiGroups: [rbac.authorization.k8s.io], resources: [clusterroles, clusterrolebindings, rolebindings], verbs: [get, list, watch, create, patch, delete]}
+# Members get rights that these controllers do not have.
+- {apiGroups: [rbac.authorization.k8s.io], resources: [clusterroles], verbs: [bind, escalate]}
+- {apiGroups: [espalier.dev], resources: [finalizers, projectnamespaces], verbs: [release]}
+# Finalizers and labels.
+- {apiGroups: [""], resources: [secrets], verbs: [get, list, watch, patch]}
+- apiGroups: [core.gardener.cloud]
+  resources: [controllerdeployments, controllerregistrations, internalsecrets, quotas, secretbindings, seeds]
+  verbs: [get, list, watch, patch]
+- {apiGroups: [security.gardener.cloud], resources: [credentialsbindings, workloadidentities], verbs: [get, list, watch, patch]}
+# Planning installations, scheduling, and watching over Seeds.
+- {apiGroups: [core.gardener.cloud], resources: [controllerinstallations], verbs: [get, list, watch, create, patch, delete]}
+- {apiGroups: [""], resources: [configmaps], verbs: [get, list, watch]}
+- {apiGroups: [core.gardener.cloud], resources: [projects/status, seeds/status, shoots/status, shoots/binding], verbs: [patch]}
+- {apiGroups: [core.gardener.cloud], resources: [projects/finalizers, seeds/finalizers], verbs: [update]}
+- {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [get, create, update]}
+- {apiGroups: [events.k8s.io], resources: [events], verbs: [create, patch]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: "{{ .Release.Name }}:seed"
+rules:
+- apiGroups: [core.gardener.cloud]
+  resources: [cloudprofiles, controllerdeployments, controllerregistrations, namespacedcloudprofiles, projects, secretbindings]
+  verbs: [get, list, watch]
+- {apiGroups: [security.gardener.cloud], resources: [credentialsbindings, workloadidentities], verbs: [get]}
+- {apiGroups: [core.gardener.cloud], resources: [shoots, controllerinstallations], verbs: [get, list, watch, patch]}
+- {apiGroups: [core.gardener.cloud], resources: [shoots/status, seeds/status, controllerinstallations/status], verbs: [patch]}
+- {apiGroups: [core.gardener.cloud], resources: [shoots/finalizers], verbs: [update]}
+- {apiGroups: [espalier.dev], resources: [finalizers], verbs: [release]}
+# Its own Seed, and those that it makes of Shoots.
+- {apiGroups: [core.gardener.cloud], resources: [seeds], verbs: [get, list, watch, create, patch, delete]}
+- {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [get, create, patch]}
+- {apiGroups: [""], resources: [namespaces], verbs: [create]}
+# Shoots' credentials and resources are read, and their CAs published.
+- {apiGroups: [""], resources: [secrets, configmaps], verbs: [get, list, watch, create, patch, delete]}
+- {apiGroups: [core.gardener.cloud], resources: [internalsecrets], verbs: [get, create, patch, delete]}
+# Extensions' access to the garden.
+- {apiGroups: [""], resources: [serviceaccounts], verbs: [create, delete]}
+- {apiGroups: [""], resources: [serviceaccounts/token], verbs: [create]}
+- {apiGroups: [events.k8s.io], resources: [events], verbs: [create, patch]}
+
+{{- range $part := list "garden" "seed" }}
+{{- if (get $.Values $part).enabled }}
+---
+{{ include "espalier.grant" (list $ $part (printf "%s:%s" $.Release.Name $part)) }}
+{{- end }}
+{{- end }}
+
+{{- range .Values.remoteAccounts }}
+{{- $part := print "remote-" .name }}
+---
+{{ include "espalier.account" (list $ $part) }}
+---
+{{ include "espalier.grant" (list $ $part (printf "%s:%s" $.Release.Name .role)) }}
+{{- end }}
+{{- else if .Values.remoteAccounts }}
+{{- fail "remoteAccounts belong in the garden's cluster, but gardenKubeconfigSecret says that this is another" }}
+{{- end }}

@@ -1,0 +1,33 @@
+{{- if .Values.apiServer.enabled }}
+{{ include "espalier.manifest" (list $ "roles.yaml") }}
+---
+{{ include "espalier.manifest" (list $ "policies.yaml") }}
+{{- end }}
+
+{{- /* What follows outlasts the release: Shoots' pods and extension objects need it. */}}
+{{- $kept := list }}
+{{- if .Values.seed.enabled }}
+{{- range $file := list "zz_generated.crds.yaml" "seed.yaml" }}
+{{- range splitList "\n---\n" (include "espalier.manifest" (list $ $file)) }}
+{{- $kept = append $kept (fromYaml .) }}
+{{- end }}
+{{- end }}
+{{- end }}
+{{- if .Values.apiServer.enabled }}
+{{- $identity := lookup "v1" "ConfigMap" "kube-system" "cluster-identity" | dig "data" "cluster-identity" "" }}
+{{- $identity = $identity | default (lookup "v1" "Namespace" "" "kube-system" | dig "metadata" "uid" .Release.Name) }}
+{{- $kept = append $kept (dict "apiVersion" "v1" "kind" "ConfigMap" "metadata" (dict "namespace" "kube-system" "name" "cluster-identity") "data" (dict "cluster-identity" $identity)) }}
+{{- if not .Values.seed.enabled }}
+{{- $kept = append $kept (dict "apiVersion" "v1" "kind" "Namespace" "metadata" (dict "name" "garden")) }}
+{{- end }}
+{{- end }}
+
+{{- range compact $kept }}
+{{- /* Helm refuses to take over what others have made. */}}
+{{- $stored := lookup .apiVersion .kind (.metadata.namespace | default "") .metadata.name }}
+{{- $ours := or (not $stored) (eq (dig "metadata" "annotations" "meta.helm.sh/release-name" "" $stored) $.Release.Name) }}
+{{- if and $ours (not (and (eq .kind "Namespace") (eq .metadata.name $.Release.Namespace))) }}
+---
+{{ merge . (dict "metadata" (dict "annotations" (dict "helm.sh/resource-policy" "keep"))) | toYaml }}
+{{- end }}
+{{- end }}

@@ -1,0 +1,125 @@
+// Command release builds what a release consists of: an archive for each
+// platform, an image for those with Linux, and the chart. It needs no Docker.
+// Run it in the root of a checkout, whose git tag is the version.
+package main
+
+import (
+	"crypto/sha256"
+	"debug/buildinfo"
+	"flag"
+	"fmt"
+	"log"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+
+	v1 "github.com/opencontainers/image-spec/specs-go/v1"
+	"helm.sh/helm/v4/pkg/chart/v2/loader"
+	chartutil "helm.sh/helm/v4/pkg/chart/v2/util"
+)
+
+const program = "espalier"
+
+type release struct {
+	dir      string
+	trimpath bool
+	// version is what the go command has stamped into the binaries.
+	version string
+}
+
+func main() {
+	var r release
+	flag.StringVar(&r.dir, "o", "dist", "new `DIR` for the results")
+	flag.BoolVar(&r.trimpath, "trimpath", true, "keep this machine's paths out of the binaries, which shares no cache with other builds")
+	platforms := flag.String("platforms", "linux/amd64,linux/arm64,darwin/amd64,darwin/arm64", "`OS/ARCH`, separated by commas")
+	flag.Parse()
+	log.SetFlags(0)
+	if err := r.build(strings.Split(*platforms, ",")); err != nil {
+		log.Fatal("release: ", err)
+	}
+}
+
+func (r *release) build(platforms []string) error {
+	if err := os.Mkdir(r.dir, 0o755); err != nil {
+		return err
+	}
+	license, err := os.ReadFile("LICENSE")
+	if err != nil {
+		return err
+	}
+	var image image
+	for _, name := range platforms {
+		system, architecture, _ := strings.Cut(name, "/")
+		platform := v1.Platform{OS: system, Architecture: architecture}
+		binary, err := r.compile(platform)
+		if err != nil {
+			return fmt.Errorf("building for %s: %w", name, err)
+		}
+		plain := archive(file{"LICENSE", 0o644, license}, file{program, 0o755, binary})
+		packed := compress(plain)
+		if err := r.write(fmt.Sprintf("%s-%s-%s-%s.tar.gz", program, r.version, system, architecture), packed); err != nil {
+			return err
+		}
+		if system == "linux" { // The binary is static, so the archive is all that an image needs.
+			image.add(platform, plain, packed)
+		}
+	}
+	if len(image.manifests) > 0 {
+		if err := r.write(fmt.Sprintf("%s-%s-image.tar", program, r.version), image.layout(r.version)); err != nil {
+			return err
+		}
+	}
+	if err := r.packChart(); err != nil {
+		return err
+	}
+	return r.sumUp()
+}
+
+func (r *release) compile(platform v1.Platform) ([]byte, error) {
+	path := filepath.Join(r.dir, program)
+	defer os.Remove(path) //nolint:errcheck // It is absent if the build has failed.
+	build := exec.Command("go", "build", fmt.Sprint("-trimpath=", r.trimpath), "-buildvcs=auto", "-ldflags=-s -w", "-o", path, "./cmd/"+program)
+	build.Env, build.Stderr = append(os.Environ(), "CGO_ENABLED=0", "GOOS="+platform.OS, "GOARCH="+platform.Architecture), os.Stderr
+	if err := build.Run(); err != nil {
+		return nil, err
+	}
+	info, err := buildinfo.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	// An image's tag may hold neither.
+	r.version = strings.NewReplacer("+", "-", "(devel)", "v0.0.0-dev").Replace(info.Main.Version)
+	return os.ReadFile(path)
+}
+
+func (r *release) packChart() error {
+	chart, err := loader.LoadDir(filepath.Join("deploy", program))
+	if err != nil {
+		return err
+	}
+	chart.Metadata.Version, chart.Metadata.AppVersion = strings.TrimPrefix(r.version, "v"), r.version
+	_, err = chartutil.Save(chart, r.dir)
+	return err
+}
+
+func (r *release) sumUp() error {
+	entries, err := os.ReadDir(r.dir)
+	if err != nil {
+		return err
+	}
+	var sums []byte
+	for _, entry := range entries {
+		content, err := os.ReadFile(filepath.Join(r.dir, entry.Name()))
+		if err != nil {
+			return err
+		}
+		sums = fmt.Appendf(sums, "%x  %s\n", sha256.Sum256(content), entry.Name())
+	}
+	log.Printf("%s has:\n%s", r.dir, sums)
+	return r.write("SHA256SUMS", sums)
+}
+
+func (r *release) write(name string, content []byte) error {
+	return os.WriteFile(filepath.Join(r.dir, name), content, 0o644)
+}
