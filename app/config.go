@@ -155,6 +155,16 @@ func DefaultConfig() Config {
 	}
 }
 
+// ShootPolicy returns the part that shoot.Decide reads.
+func (c Config) ShootPolicy() shoot.Policy {
+	return shoot.Policy{SyncPeriod: c.ShootSyncPeriod, RetryDuration: c.ShootRetryDuration, RespectOverrides: c.RespectOverrides, InMaintenanceOnly: c.InMaintenanceOnly}
+}
+
+// MonitorPolicy returns the part that seed.Monitor reads.
+func (c Config) MonitorPolicy() seed.MonitorPolicy {
+	return seed.MonitorPolicy{Period: c.SeedSilence, ShootPeriod: c.ShootSilence}
+}
+
 // Runs reports whether any of the controllers is to run.
 func (c Config) Runs(names ...Controller) bool {
 	return slices.ContainsFunc(names, func(name Controller) bool { return slices.Contains(c.Controllers, name) })

@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"go.uber.org/fx"
 	"k8s.io/client-go/rest"
+	"sigs.k8s.io/yaml"
 
 	"github.com/espalier-project/espalier/app"
 )
@@ -59,6 +60,30 @@ resources: {capacity: {shoots: 3}}
 	assert.EqualValues(t, "far", config.Seed)
 	assert.Equal(t, slog.LevelDebug, config.LogLevel)
 	assert.Equal(t, []string{"127.0.0.1:2718", "0.0.0.0:9000", "127.0.0.1:2728", "127.0.0.1:2729"}, config.Addresses)
+}
+
+func TestAConfigurationAsPeopleSaveItGivesTheSameResult(t *testing.T) {
+	const workers, seed = "controllers:\n  project:\n    concurrentSyncs: 7\n", "seedConfig:\n  metadata:\n    name: far\n"
+	const clean = controllerManager + workers + "---\n" + gardenlet + seed
+	want, wantLoaded, err := load(t, clean)
+	require.NoError(t, err)
+	require.Equal(t, []any{7, "far"}, []any{want.Workers[app.ProjectController], string(want.Seed)})
+	for form, text := range map[string]string{
+		"CRLF with a byte-order mark":  "\ufeff" + strings.ReplaceAll(clean, "\n", "\r\n"),
+		"comments and empty documents": "# Ours\n---\n---\n" + strings.ReplaceAll(clean, "7\n", "7 # more\n\n---\n# none\n") + "---\n",
+		"JSON":                         string(must(yaml.YAMLToJSON([]byte(controllerManager+workers)))) + "\n" + string(must(yaml.YAMLToJSON([]byte(gardenlet+seed)))),
+	} {
+		got, loaded, err := load(t, text)
+		require.NoError(t, err, form)
+		assert.Equal(t, []any{want, wantLoaded}, []any{got, loaded}, form)
+	}
+}
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
 }
 
 func TestAPeriodThatStandsForNeverDoesNotOverflow(t *testing.T) {

@@ -18,6 +18,7 @@ import (
 	"github.com/espalier-project/espalier/adapters/k8s"
 	"github.com/espalier-project/espalier/adapters/metrics"
 	"github.com/espalier-project/espalier/domain/object"
+	"github.com/espalier-project/espalier/domain/service"
 	"github.com/espalier-project/espalier/ports"
 )
 
@@ -32,9 +33,9 @@ func Core() fx.Option {
 		func(m manager.Manager) (*k8s.Cluster, error) { return k8s.NewCluster(m) },
 		func(r *prometheus.Registry) (ports.Metrics, error) { return metrics.New(r) },
 		func() ports.Clock { return wallClock{} },
-		k8s.NewEvents, k8s.NewShoots, k8s.NewCatalogs, k8s.NewInstallations,
+		k8s.NewEvents, k8s.NewShoots, k8s.NewCatalogs, k8s.NewInstallations, k8s.NewInventory,
 		func() ports.ShootClusters { return k8s.NewShootClusters(UserAgent()) },
-	), fx.Invoke(addSites, func(*Runtime) {}))
+	), fx.Invoke(addSites, addSurvey, func(*Runtime) {}))
 }
 
 // newLease returns nil for a process that elects no leader.
@@ -94,6 +95,21 @@ func (s shared) planeHost() k8s.PlaneHost {
 		}
 		return pods.Serve(ctx, cluster, s.Config.Pods, s.Log, use)
 	}
+}
+
+// addSurvey counts only kinds that a running controller has in its cache anyway.
+func addSurvey(s shared, inventory ports.Inventory) {
+	surveyor := &service.Surveyor{Inventory: inventory, Sites: s.Sites, Clock: s.Clock, Scheduler: s.Config.Runs(SchedulerController)}
+	for controller, kinds := range map[Controller][]object.Kind{
+		ProjectController: {object.Project}, ShootController: {object.Shoot}, MonitorController: {object.Seed}, QuotaController: {object.Quota},
+		SecretBindingController: {object.SecretBinding, object.Secret}, CredentialsBindingController: {object.CredentialsBinding},
+		PlannerController: {object.ControllerInstallation, object.ControllerRegistration},
+	} {
+		if s.Config.Runs(controller) {
+			surveyor.Kinds = append(surveyor.Kinds, kinds...)
+		}
+	}
+	s.Metrics.Survey(surveyor.Take)
 }
 
 type wallClock struct{}

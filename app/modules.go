@@ -11,9 +11,7 @@ import (
 	"github.com/espalier-project/espalier/adapters/helm"
 	"github.com/espalier-project/espalier/adapters/k8s"
 	"github.com/espalier-project/espalier/domain/object"
-	"github.com/espalier-project/espalier/domain/seed"
 	"github.com/espalier-project/espalier/domain/service"
-	"github.com/espalier-project/espalier/domain/shoot"
 	"github.com/espalier-project/espalier/ports"
 )
 
@@ -27,6 +25,7 @@ type shared struct {
 	Self        object.Operator
 	Sites       ports.Sites
 	Log         *slog.Logger
+	Metrics     ports.Metrics
 	// Planes hosts the control planes of every Seed. Without it, they are pods on each.
 	Planes ports.ControlPlanes `optional:"true"`
 }
@@ -82,8 +81,7 @@ func Seeds() fx.Option {
 				})
 			}),
 			s.Config.ifRuns(MonitorController, func(settings k8s.Settings) error {
-				policy := seed.MonitorPolicy{Period: s.Config.SeedSilence, ShootPeriod: s.Config.ShootSilence}
-				return s.Controllers.AddMonitor(settings, &service.Monitor{Seeds: seeds, Shoots: shoots, Events: s.Events, Clock: s.Clock, Policy: policy})
+				return s.Controllers.AddMonitor(settings, &service.Monitor{Seeds: seeds, Shoots: shoots, Events: s.Events, Clock: s.Clock, Policy: s.Config.MonitorPolicy()})
 			}),
 		)
 	}))
@@ -102,17 +100,15 @@ func addHosting(s shared, hosting ports.Hosting) error {
 }
 
 func addShootControllers(s shared, shoots ports.Shoots, cas ports.ShootCAs, clusters ports.ShootClusters, catalogs ports.Catalogs, installations ports.Installations) error {
-	policy := shoot.Policy{
-		Self: s.Self, SyncPeriod: s.Config.ShootSyncPeriod, RetryDuration: s.Config.ShootRetryDuration,
-		RespectOverrides: s.Config.RespectOverrides, InMaintenanceOnly: s.Config.InMaintenanceOnly,
-	}
+	policy := s.Config.ShootPolicy()
+	policy.Self = s.Self
 	calendar := &service.Calendar{Shoots: shoots, Sites: s.Sites, Events: s.Events, Clock: s.Clock}
 	return errors.Join(
 		s.Config.ifRuns(HibernationController, func(settings k8s.Settings) error { return s.Controllers.AddHibernation(settings, calendar) }),
 		s.Config.ifRuns(MaintenanceController, func(settings k8s.Settings) error { return s.Controllers.AddMaintenance(settings, calendar) }),
 		s.Config.ifRuns(ShootController, func(settings k8s.Settings) error {
 			return s.Controllers.AddShoots(settings, &service.Shoots{
-				Shoots: shoots, CAs: cas, Sites: s.Sites, Clusters: clusters, Events: s.Events, Clock: s.Clock, Policy: policy,
+				Shoots: shoots, CAs: cas, Sites: s.Sites, Clusters: clusters, Events: s.Events, Clock: s.Clock, Policy: policy, Metrics: s.Metrics,
 			}, service.Updates{Installations: installations, Shoots: shoots, Sites: s.Sites, Events: s.Events})
 		}),
 		s.Config.ifRuns(CareController, func(settings k8s.Settings) error {

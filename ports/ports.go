@@ -33,19 +33,3 @@ type Clock interface {
 type Events interface {
 	Record(object.Event)
 }
-
-// Metrics measures controllers.
-type Metrics interface {
-	// Track has the controller's load read at every scrape.
-	Track(controller string, load func() (Load, error))
-	// Observe counts one finished pass.
-	Observe(controller string, took time.Duration, failed bool)
-}
-
-// Load is how busy a controller is.
-type Load struct {
-	Running int
-	Queued  int
-	// Oldest is the age of the oldest pass in flight.
-	Oldest time.Duration
-}

@@ -1,6 +1,7 @@
 package test
 
 import (
+	"slices"
 	"testing"
 	"time"
 
@@ -320,5 +321,25 @@ func TestEventsPort(t *testing.T) {
 			w.events.Record(e)
 		}
 		eventually(t, func(c *assert.CollectT) { assert.Subset(c, w.Events(), events) })
+	})
+}
+
+func TestInventoryPort(t *testing.T) {
+	onBoth(t, func(t *testing.T, w world) {
+		keys := object.Ref{Kind: object.Secret, Key: w.key("keys")}
+		w.PutTarget(binding.Target{Meta: at(keys.Key), Kind: keys.Kind, Finalizers: []string{"example.com/hold"}, Labels: map[string]string{binding.ReferenceLabel(object.SecretBinding): "true"}})
+		w.PutBinding(binding.Binding{Meta: at(w.key("cloud")), Kind: object.SecretBinding, Credentials: keys, Providers: []string{"local"}})
+		w.newShoot(t, "b", "")
+		w.newShoot(t, "a", "")
+		w.Delete(keys)
+		eventually(t, func(c *assert.CollectT) {
+			shoots, secrets := must(w.inventory.Shoots(t.Context(), w.namespace))(c), must(w.inventory.Entries(t.Context(), object.Secret, w.namespace))(c)
+			target, holders, err := w.inventory.Holders(t.Context(), keys)
+			require.Equal(c, []any{2, 1, 1, nil}, []any{len(shoots), len(secrets), len(holders), err})
+			assert.Equal(c, []object.Key{w.key("a"), w.key("b"), w.key("cloud")}, []object.Key{shoots[0].Key, shoots[1].Key, holders[0].Key})
+			assert.Equal(c, ports.Entry{Meta: target.Meta, Bound: true}, secrets[0])
+			assert.NotZero(c, target.Deleted)
+			assert.True(c, slices.ContainsFunc(must(w.inventory.Projects(t.Context()))(c), func(p project.Project) bool { return p.Namespace == w.namespace }))
+		})
 	})
 }

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
+	certutil "k8s.io/client-go/util/cert"
 	"k8s.io/client-go/util/keyutil"
 
 	"github.com/espalier-project/espalier/adapters/internal/pki"
@@ -171,13 +172,16 @@ func (f Files) pair(name Pair) pki.Pair { return pki.Pair{Cert: f[name.Cert()], 
 
 func (f Files) put(name Pair, pair pki.Pair) { f[name.Cert()], f[name.Key()] = pair.Cert, pair.Key }
 
-// CAsExpire returns the end of the CAs, which are all of one age.
-func (f Files) CAsExpire() time.Time {
-	ca, err := f.pair(ClusterCA).Parse()
-	if err != nil {
-		return time.Time{}
+// Expiry lets one CA stand for all, which are of one age.
+func (f Files) Expiry() shoot.Expiry {
+	end := func(name Pair) time.Time {
+		certs, err := certutil.ParseCertsPEM(f[name.Cert()])
+		if err != nil {
+			return time.Time{}
+		}
+		return certs[0].NotAfter
 	}
-	return ca.Leaf.NotAfter
+	return shoot.Expiry{CAs: end(ClusterCA), Server: end(apiServer)}
 }
 
 // Access returns what the garden needs to let users into the control plane.

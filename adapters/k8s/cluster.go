@@ -48,6 +48,9 @@ type Cluster struct {
 	live client.Client
 	api  *discovery.DiscoveryClient
 
+	// once is set in a Snapshot, and is then both clients.
+	once *readOnce
+
 	censuses censuses
 
 	mu      sync.Mutex

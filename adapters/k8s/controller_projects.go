@@ -135,9 +135,13 @@ func projectAround[O client.Object](garden *Cluster) func(context.Context, O) ([
 
 // AddActivity runs service.Activity. Its keys are namespaces.
 func (c *Controllers) AddActivity(s Settings, service Reconciler, clock ports.Clock) error {
-	watches := []watch{cacheOnly(c.Garden, &gardenv1beta1.Project{}), c.sightings(object.Shoot, &gardenv1beta1.Shoot{}, clock)}
-	for _, kind := range []object.Kind{object.BackupEntry, object.Secret, object.InternalSecret, object.Quota} {
-		watches = append(watches, c.sightings(kind, metadataOf(gvkOf(kind)), clock))
+	watches := []watch{cacheOnly(c.Garden, &gardenv1beta1.Project{})}
+	for _, kind := range project.ActiveKinds() {
+		var blank client.Object = metadataOf(gvkOf(kind))
+		if kind == object.Shoot {
+			blank = &gardenv1beta1.Shoot{}
+		}
+		watches = append(watches, c.sightings(kind, blank, clock))
 	}
 	return c.addPlain(s, service.Reconcile, watches...)
 }

@@ -88,9 +88,7 @@ func (c *Cluster) blankExtension(kind extension.Kind) extensionsv1alpha1.Object 
 }
 
 func (c *Cluster) blankExtensions(kind extension.Kind) client.ObjectList {
-	blank, err := c.cluster.GetScheme().New(extensionGVK(kind + "List"))
-	utilruntime.Must(err)
-	return blank.(client.ObjectList)
+	return blankList(c.cluster.GetScheme(), extensionGVK(kind))
 }
 
 // extensionsByType indexes the objects of one of extension.Kinds that count on a Seed.

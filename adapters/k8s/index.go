@@ -85,6 +85,9 @@ func (i index[O]) watch(c *Cluster, predicates ...predicate.TypedPredicate[O]) w
 }
 
 func (i index[O]) lookUp(ctx context.Context, c *Cluster, reader client.Reader, namespace, value string, options ...client.ListOption) ([]O, error) {
+	if c.once != nil {
+		return i.scan(ctx, c.once, namespace, value)
+	}
 	if err := i.register(ctx, c); err != nil {
 		return nil, err
 	}

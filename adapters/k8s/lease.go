@@ -92,24 +92,14 @@ func (l *Lease) isWon() bool {
 
 // Fence makes a client refuse every write while the Lease is not held. So a
 // leader that was paused cannot write in the moment before it notices.
-func (l *Lease) Fence(next http.RoundTripper) http.RoundTripper { return fence{next, l.lock} }
-
-type fence struct {
-	next http.RoundTripper
-	lock *leaseLock
+func (l *Lease) Fence(next http.RoundTripper) http.RoundTripper {
+	return fence{next, func() error {
+		if l.lock.remaining() > 0 {
+			return nil
+		}
+		return ErrLeaseLost
+	}}
 }
-
-func (f fence) RoundTrip(r *http.Request) (*http.Response, error) {
-	if r.Method == http.MethodGet || f.lock.remaining() > 0 {
-		return f.next.RoundTrip(r)
-	}
-	if r.Body != nil {
-		_ = r.Body.Close() // It was never read.
-	}
-	return nil, ErrLeaseLost
-}
-
-func (f fence) WrappedRoundTripper() http.RoundTripper { return f.next }
 
 // leaseLock knows sooner than client-go's elector that the Lease is lost.
 type leaseLock struct {

@@ -12,8 +12,10 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
+	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/espalier-project/espalier/domain/object"
@@ -58,6 +60,13 @@ func metadataListOf(gvk schema.GroupVersionKind) *metav1.PartialObjectMetadataLi
 	return blank
 }
 
+// blankList is for a kind that the scheme knows.
+func blankList(scheme *runtime.Scheme, gvk schema.GroupVersionKind) client.ObjectList {
+	blank, err := scheme.New(metadataListOf(gvk).GroupVersionKind())
+	utilruntime.Must(err)
+	return blank.(client.ObjectList)
+}
+
 func keyOf(o client.Object) object.Key {
 	return object.Key{Namespace: o.GetNamespace(), Name: o.GetName()}
 }
@@ -70,6 +79,7 @@ func metaOf(o client.Object) object.Meta {
 		Generation:  o.GetGeneration(),
 		Created:     o.GetCreationTimestamp().UTC(),
 		Terminating: o.GetDeletionTimestamp() != nil,
+		Deleted:     timeOf(o.GetDeletionTimestamp()),
 		Protected:   slices.Contains(o.GetFinalizers(), finalizerOf(o)),
 	}
 }

@@ -1,6 +1,7 @@
 package k8s
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -61,6 +62,11 @@ func (g projects) OfNamespace(ctx context.Context, namespace string) (project.Pr
 // projectOfNamespace lets the namespace's label decide between two Projects that
 // have named it at the same moment.
 func (c *Cluster) projectOfNamespace(ctx context.Context, name string) (project.Project, error) {
+	if c.once != nil { // A member may not list Projects.
+		if p, err := c.labelledProject(ctx, name); err != nil || p.Namespace == name {
+			return p, err
+		}
+	}
 	found, err := projectsByNamespace.find(ctx, c, ports.Cached, "", name)
 	if err == nil && len(found) > 1 {
 		namespace := &corev1.Namespace{}
@@ -71,6 +77,13 @@ func (c *Cluster) projectOfNamespace(ctx context.Context, name string) (project.
 		return project.Project{}, err
 	}
 	return projectOf(found[0]), nil
+}
+
+func (c *Cluster) labelledProject(ctx context.Context, name string) (project.Project, error) {
+	namespace, stored := &corev1.Namespace{}, &gardenv1beta1.Project{}
+	err := c.get(ctx, ports.Cached, client.ObjectKey{Name: name}, namespace)
+	err = cmp.Or(err, c.get(ctx, ports.Cached, client.ObjectKey{Name: namespace.Labels[project.NameLabel]}, stored))
+	return projectOf(stored), err
 }
 
 func (g projects) Apply(ctx context.Context, change project.Change) error {

@@ -134,10 +134,12 @@ func (c *Cluster) cloudProfile(ctx context.Context, s *gardenv1beta1.Shoot) (*ga
 	return profile, err
 }
 
+var identityKey = client.ObjectKey{Namespace: metav1.NamespaceSystem, Name: constants.ClusterIdentity}
+
 // identity is read live, which spares a cache of all ConfigMaps.
 func (c *Cluster) identity(ctx context.Context) (string, error) {
 	stored := &corev1.ConfigMap{}
-	err := c.get(ctx, ports.Live, client.ObjectKey{Namespace: "kube-system", Name: constants.ClusterIdentity}, stored)
+	err := c.get(ctx, ports.Live, identityKey, stored)
 	return stored.Data[constants.ClusterIdentity], err
 }
 

@@ -1,15 +1,20 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/spf13/cobra"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
+	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
+	"k8s.io/utils/ptr"
 
 	"github.com/espalier-project/espalier/adapters/k8s"
 	"github.com/espalier-project/espalier/app"
@@ -25,15 +30,41 @@ type connectionFlags struct {
 func (f *connectionFlags) addTo(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&f.kubeconfig, "kubeconfig", "", "`FILE` with the garden's kubeconfig (default: $KUBECONFIG, then ~/.kube/config)")
 	cmd.Flags().StringVar(&f.context, "context", "", "`NAME` of the kubeconfig's context to use")
+	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("context", func(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
+		raw, _ := f.load().RawConfig() // Without one, there is nothing to offer.
+		return slices.Sorted(maps.Keys(raw.Contexts)), cobra.ShellCompDirectiveNoFileComp
+	}))
 }
 
-func (f *connectionFlags) connect(ctx context.Context) (*rest.Config, error) {
+func (f *connectionFlags) load() clientcmd.ClientConfig {
 	rules := clientcmd.NewDefaultClientConfigLoadingRules()
 	rules.ExplicitPath, rules.WarnIfAllMissing = f.kubeconfig, false
 	if f.orLocal && os.Getenv(clientcmd.RecommendedConfigPathEnvVar) == "" && defaultDir() != "" {
 		rules.Precedence = append(rules.Precedence, filepath.Join(defaultDir(), "kubeconfig"))
 	}
-	config, err := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &clientcmd.ConfigOverrides{CurrentContext: f.context}).ClientConfig()
+	return clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &clientcmd.ConfigOverrides{CurrentContext: f.context})
+}
+
+// namespace is empty if the context names none.
+func (f *connectionFlags) namespace() string {
+	raw, _ := f.load().RawConfig() // connect reports a bad one.
+	return ptr.Deref(raw.Contexts[cmp.Or(f.context, raw.CurrentContext)], clientcmdapi.Context{}).Namespace
+}
+
+// kubectl starts a command that reaches the same cluster.
+func (f *connectionFlags) kubectl() []string {
+	command := []string{"kubectl"}
+	if f.kubeconfig != "" {
+		command = append(command, "--kubeconfig="+f.kubeconfig)
+	}
+	if f.context != "" {
+		command = append(command, "--context="+f.context)
+	}
+	return command
+}
+
+func (f *connectionFlags) connect(ctx context.Context) (*rest.Config, error) {
+	config, err := f.load().ClientConfig()
 	if clientcmd.IsEmptyConfig(err) {
 		return nil, errors.New("no kubeconfig names a cluster; point KUBECONFIG or --kubeconfig at a garden's, or start one with `espalier up`")
 	} else if err != nil {

@@ -20,6 +20,7 @@ import (
 
 	"github.com/espalier-project/espalier/adapters/controlplane/process"
 	"github.com/espalier-project/espalier/app"
+	"github.com/espalier-project/espalier/cmd/espalier/internal/screen"
 	"github.com/espalier-project/espalier/ports"
 )
 
@@ -65,7 +66,7 @@ func (f *controllerFlags) load(usual func(app.Loaded) []app.Controller) (app.Con
 func warnOfIgnored(cmd *cobra.Command, loaded app.Loaded) {
 	if len(loaded.Ignored) > 0 {
 		keys := slices.Compact(slices.Sorted(slices.Values(loaded.Ignored)))
-		cmd.PrintErrln("Warning: these configuration keys have no effect in Espalier:", oneLine(strings.Join(keys, ", ")))
+		cmd.PrintErrln("Warning: these configuration keys have no effect in Espalier:", screen.OneLine(strings.Join(keys, ", ")))
 	}
 }
 

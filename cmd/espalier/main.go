@@ -3,10 +3,14 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"os/signal"
+	"slices"
 	"syscall"
+
+	"github.com/espalier-project/espalier/cmd/espalier/internal/screen"
 
 	gardenv1 "github.com/gardener/gardener/pkg/apis/core/v1"
 	gardenv1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
@@ -36,10 +40,22 @@ func main() {
 	utilruntime.Must(apiutil.AddToProtobufScheme(kinds.AddToScheme))
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop) // A second signal ends the process at once.
-	if err := newRootCommand().ExecuteContext(ctx); err != nil && ctx.Err() == nil {
-		fmt.Fprintln(os.Stderr, "espalier:", oneLine(err.Error()))
-		os.Exit(1)
+	os.Exit(exitCode(newRootCommand().ExecuteContextC(ctx)))
+}
+
+func exitCode(cmd *cobra.Command, err error) int {
+	failure, interrupted := 1, cmd.Context() != nil && cmd.Context().Err() != nil
+	if cmd.Name() == planCommand {
+		failure = 2
 	}
+	switch {
+	case err == nil, interrupted && slices.Contains([]string{"up", "run", "apiserver"}, cmd.Name()): // A signal is how those are meant to end.
+		return 0
+	case errors.Is(err, errChanges):
+		return 1
+	}
+	fmt.Fprintln(os.Stderr, "espalier:", screen.OneLine(err.Error()))
+	return failure
 }
 
 func newRootCommand() *cobra.Command {
@@ -52,7 +68,7 @@ func newRootCommand() *cobra.Command {
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
 	})
-	root.AddCommand(newUpCommand(), newRunCommand(), newAPIServerCommand(), newKubeconfigCommand(), &cobra.Command{
+	root.AddCommand(newUpCommand(), newRunCommand(), newAPIServerCommand(), newKubeconfigCommand(), newStatusCommand(), newExplainCommand(), newPlanCommand(), &cobra.Command{
 		Use:   "version",
 		Short: "Print the versions of Espalier and of the Kubernetes that it embeds",
 		Args:  cobra.NoArgs,

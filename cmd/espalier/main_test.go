@@ -22,15 +22,6 @@ func TestTheVersionThatServersReportIsTheOneLinked(t *testing.T) {
 	assert.Equal(t, "v"+controlplane.KubernetesVersion, strings.TrimSpace(string(linked)))
 }
 
-func TestOutputCannotSteerTheTerminal(t *testing.T) {
-	assert.Equal(t, "a [2Jb; c d é", oneLine("a\x1b[2Jb\nc\u202ed é\n"))
-}
-
-func TestPathsAreQuotedForTheShell(t *testing.T) {
-	assert.Equal(t, "/home/a/.espalier", shellWord("/home/a/.espalier"))
-	assert.Equal(t, `'/it'\''s $HOME/a'`, shellWord("/it's $HOME/a"))
-}
-
 func TestRunChoosesControllersByWhatItIsGiven(t *testing.T) {
 	plain, hosting := &runFlags{}, &runFlags{planes: planeFlags{kind: asPods}}
 

@@ -17,6 +17,7 @@ import (
 	"github.com/espalier-project/espalier/adapters/k8s/install"
 	"github.com/espalier-project/espalier/app"
 	"github.com/espalier-project/espalier/app/sandbox"
+	"github.com/espalier-project/espalier/cmd/espalier/internal/screen"
 	"github.com/espalier-project/espalier/domain/object"
 )
 
@@ -131,7 +132,7 @@ func (u up) run(ctx context.Context) error {
 
 func (u up) summarise(kubeconfig, metricsURL string, standings []sandbox.Standing) {
 	lines := []string{"", "The garden is ready."}
-	commands := []string{"", "  export KUBECONFIG=" + shellWord(kubeconfig), "  kubectl get projects,shoots -A"}
+	commands := []string{"", "  export KUBECONFIG=" + screen.ShellWord(kubeconfig), "  kubectl get projects,shoots -A"}
 	for _, s := range standings {
 		lines = append(lines, "  "+s.String())
 		if s.Ref.Kind == object.Shoot && s.Ready {
@@ -150,5 +151,5 @@ func ownName() string {
 	if strings.Contains(os.Args[0], "go-build") { // Started by `go run`, from a temporary file.
 		return "go run ./cmd/espalier"
 	}
-	return shellWord(os.Args[0])
+	return screen.ShellWord(os.Args[0])
 }

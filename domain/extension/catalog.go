@@ -81,13 +81,26 @@ func (i Installation) unready() string {
 	if !i.Exists() || i.Terminating && i.Condition(Required).Status != object.True {
 		return "it is not installed"
 	}
-	if valid := i.Condition(Valid); valid.Status == object.False && i.Condition(Installed).Status != object.True {
-		return valid.Message
-	}
-	for _, want := range []object.Condition{{Type: Installed, Status: object.True}, {Type: Healthy, Status: object.True}, {Type: Progressing, Status: object.False}} {
-		if c := i.Condition(want.Type); c.Status != want.Status {
-			return cmp.Or(c.Message, "it is being installed")
-		}
+	if c := i.Lacks(); c.Type != "" && (c.Type != Valid || i.Condition(Installed).Status != object.True) {
+		return cmp.Or(c.Message, "it is being installed")
 	}
 	return ""
+}
+
+// Lacks returns the first condition that is not as it should be, or an absent one. A chart
+// that is invalid comes last if an earlier one is installed, because that goes on running.
+func (i Installation) Lacks() object.Condition {
+	valid := i.Condition(Valid)
+	for _, want := range []object.Condition{{Type: Installed, Status: object.True}, {Type: Healthy, Status: object.True}, {Type: Progressing, Status: object.False}} {
+		if c := i.Condition(want.Type); c.Status != want.Status && (want.Type != Installed || valid.Status != object.False) {
+			c.Type = want.Type
+			return c
+		} else if c.Status != want.Status {
+			break
+		}
+	}
+	if valid.Status == object.False {
+		return valid
+	}
+	return object.Condition{}
 }

@@ -34,7 +34,7 @@ func Plan(d Demand) Decision {
 	if !d.Seed.Exists() {
 		return object.Because[Change](object.Gone, "The Seed does not exist.")
 	}
-	plan, needs := object.Because[Change](Planned, "The Seed has the installations that it needs."), d.needs()
+	plan, needs := object.Because[Change](Planned, "The Seed gets the installations that it needs, and no others."), d.needs()
 	var wanted []object.UID
 	for _, r := range d.Registrations {
 		current := d.InstallationOf(r)

@@ -85,6 +85,8 @@ type Meta struct {
 	Created    time.Time
 	// Terminating is true once deletion was requested.
 	Terminating bool
+	// Deleted is when that was.
+	Deleted time.Time
 	// Protected is true while the object carries the finalizer that Espalier sets on its kind.
 	Protected bool
 }
@@ -113,4 +115,12 @@ func First[T any](items []T, matches func(T) bool) (absent T) {
 		return items[i]
 	}
 	return absent
+}
+
+// Earlier takes the zero time for never.
+func Earlier(a, b time.Time) time.Time {
+	if a.IsZero() || !b.IsZero() && b.Before(a) {
+		return b
+	}
+	return a
 }

@@ -12,6 +12,11 @@ const Active object.Reason = "Active"
 // A watch that starts announces every object as new. Only young ones count.
 const freshFor = time.Hour
 
+// ActiveKinds returns those whose changes can be activity.
+func ActiveKinds() []object.Kind {
+	return []object.Kind{object.Shoot, object.BackupEntry, object.Secret, object.InternalSecret, object.Quota}
+}
+
 // Sighting is a change to an object in a Project's namespace. Before is absent
 // for a creation and After for a deletion.
 type Sighting struct {

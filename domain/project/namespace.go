@@ -13,7 +13,7 @@ const (
 	RoleLabel           = "gardener.cloud/role"
 	NameLabel           = "project.gardener.cloud/name"
 	KeepAnnotation      = "namespace.gardener.cloud/keep-after-project-deletion"
-	uidAnnotation       = "namespace.gardener.cloud/project"
+	UIDAnnotation       = "namespace.gardener.cloud/project"
 	createdByAnnotation = "namespace.gardener.cloud/created-by-project-controller"
 
 	projectRole = "project"
@@ -39,7 +39,7 @@ func NamespaceName(p Project) string {
 // belongsTo is true if an admin has labelled the namespace for p, and no
 // earlier Project of that name has claimed it.
 func (n Namespace) belongsTo(p Project) bool {
-	uid, claimed := n.Annotations[uidAnnotation]
+	uid, claimed := n.Annotations[UIDAnnotation]
 	return n.Labels[RoleLabel] == projectRole && n.Labels[NameLabel] == p.Key.Name &&
 		(!claimed || uid == string(p.UID))
 }
@@ -60,7 +60,7 @@ func (n Namespace) markedFor(p Project) Namespace {
 	marked.Key = object.Key{Name: NamespaceName(p)}
 	marked.Labels[RoleLabel] = projectRole
 	marked.Labels[NameLabel] = p.Key.Name
-	marked.Annotations[uidAnnotation] = string(p.UID)
+	marked.Annotations[UIDAnnotation] = string(p.UID)
 	if !n.Exists() {
 		marked.Annotations[createdByAnnotation] = "true"
 	}
@@ -78,7 +78,7 @@ func (n Namespace) unmarked() Namespace {
 	free := n.clone()
 	delete(free.Labels, RoleLabel)
 	delete(free.Labels, NameLabel)
-	delete(free.Annotations, uidAnnotation)
+	delete(free.Annotations, UIDAnnotation)
 	delete(free.Annotations, createdByAnnotation)
 	delete(free.Annotations, KeepAnnotation)
 	free.Owner = ""

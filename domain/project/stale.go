@@ -23,7 +23,8 @@ const (
 // GardenNamespace is where the garden's operators keep their own objects.
 const GardenNamespace = "garden"
 
-const skipAnnotation = "project.gardener.cloud/skip-stale-check"
+// SkipAnnotation exempts the Project of the namespace that has it.
+const SkipAnnotation = "project.gardener.cloud/skip-stale-check"
 
 // StalePolicy says when an unused Project is deleted.
 type StalePolicy struct {
@@ -94,8 +95,8 @@ func signOfLife(u Usage, policy StalePolicy, now time.Time) (Decision, bool) {
 	switch idleAt := lastUse.Add(policy.MinimumLifetime); {
 	case p.Namespace == GardenNamespace:
 		d = object.Because[Change](Exempt, "The garden's own Project is never stale.")
-	case object.Truthy(u.Namespace.Annotations[skipAnnotation]):
-		d = object.Because[Change](Exempt, "The namespace is annotated with "+skipAnnotation+".")
+	case object.Truthy(u.Namespace.Annotations[SkipAnnotation]):
+		d = object.Because[Change](Exempt, "The namespace is annotated with "+SkipAnnotation+".")
 	case len(u.Residents) > 0:
 		d.Verdict = object.Verdict{Reason: InUse, Message: "The namespace holds Shoots or BackupEntries.", Blockers: u.Residents}
 	case lent:

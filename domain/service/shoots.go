@@ -20,6 +20,8 @@ type Shoots struct {
 	Events   ports.Events
 	Clock    ports.Clock
 	Policy   shoot.Policy
+	// Metrics is optional.
+	Metrics ports.Metrics
 }
 
 // AbortStale marks the operations that an earlier process left on a Seed as Aborted.
@@ -49,9 +51,24 @@ func (s *Shoots) Reconcile(ctx context.Context, key object.Key) (time.Duration, 
 		if err != nil {
 			return 0, err
 		}
-		d = shoot.Conclude(facts, pass, s.Policy, s.Clock.Now())
+		return carryOut(ctx, shoot.Conclude(facts, pass, s.Policy, s.Clock.Now()), s.timing(facts.Attempt, s.applyOn(site)), s.Events)
 	}
 	return carryOut(ctx, d, s.applyOn(site), s.Events)
+}
+
+type shootApplier = func(context.Context, shoot.Change) error
+
+// timing counts the attempt once its end has been written.
+func (s *Shoots) timing(attempt shoot.Attempt, apply shootApplier) shootApplier {
+	return func(ctx context.Context, change shoot.Change) error {
+		err := apply(ctx, change)
+		if c, ok := change.(shoot.SetStatus); ok && err == nil && s.Metrics != nil {
+			if op := c.Status.Operation; op.State != shoot.Processing && op.State != shoot.Pending {
+				s.Metrics.Finish(op.Type, op.State, op.Updated.Sub(attempt.Started))
+			}
+		}
+		return err
+	}
 }
 
 func (s *Shoots) rule(f shoot.Facts) shoot.Decision {
@@ -79,7 +96,7 @@ func (s *Shoots) gather(ctx context.Context, key object.Key, fresh ports.Freshne
 }
 
 // applyOn sends each change to the cluster that stores it.
-func (s *Shoots) applyOn(site ports.Site) func(context.Context, shoot.Change) error {
+func (s *Shoots) applyOn(site ports.Site) shootApplier {
 	return func(ctx context.Context, change shoot.Change) error {
 		switch c := change.(type) {
 		case shoot.SaveAttempt:

@@ -10,7 +10,10 @@ import (
 	"github.com/espalier-project/espalier/domain/binding"
 	"github.com/espalier-project/espalier/domain/object"
 	"github.com/espalier-project/espalier/domain/project"
+	"github.com/espalier-project/espalier/domain/seed"
 	"github.com/espalier-project/espalier/domain/service"
+	"github.com/espalier-project/espalier/domain/shoot"
+	"github.com/espalier-project/espalier/ports"
 )
 
 type staleStory struct {
@@ -161,4 +164,41 @@ func TestAMissingNamespaceIsAnErrorAndNoReasonToDelete(t *testing.T) {
 
 	require.ErrorContains(t, err, `Namespace "garden-dev" does not exist`)
 	assert.False(t, s.deleted())
+}
+
+func TestAForecastIsWhatThenHappens(t *testing.T) {
+	for _, grace := range []time.Duration{14 * day, 100 * day} {
+		s := newStaleStory(t)
+		s.stale.Policy.GracePeriod = grace
+		usage, err := s.Projects().Usage(t.Context(), "dev", ports.Live)
+		require.NoError(t, err)
+		fate := project.Forecast(usage, s.stale.Policy, s.Now())
+		for again := s.again(); !s.deleted(); again = s.again() {
+			s.Advance(again)
+		}
+		assert.Equal(t, project.Fate{Stale: s.Project("dev").Project.Staleness.Since, Deleted: s.Now()}, fate)
+
+		usage.Residents = []object.Ref{ref(object.Shoot, demo)}
+		assert.Zero(t, project.Forecast(usage, s.stale.Policy, s.Now()))
+	}
+}
+
+func TestASurveyCountsOnlyWhatThisProcessLooksAfter(t *testing.T) {
+	s := doomedProject(t)
+	s.Serve("ours")
+	for name, on := range map[string]seed.Name{"a": "ours", "b": "theirs", "c": ""} {
+		placed := newShoot(object.Key{Namespace: "elsewhere", Name: name})
+		placed.Seed = on
+		s.PutShoot(placed)
+	}
+	s.PutTarget(binding.Target{Kind: object.Secret, Meta: meta(demo), Finalizers: []string{"held"}})
+	s.Delete(ref(object.Secret, demo))
+	s.Advance(time.Hour)
+	surveyor := service.Surveyor{Inventory: s.Inventory(), Sites: s, Clock: s, Kinds: []object.Kind{object.Project, object.Secret, object.Shoot}}
+	survey, err := surveyor.Take(t.Context())
+	require.NoError(t, err)
+	assert.Equal(t, map[ports.ShootStanding]int{{Seed: "ours", Operation: shoot.Create, State: shoot.Pending, Health: shoot.LabelHealthy}: 1}, survey.Shoots)
+	assert.Equal(t, map[ports.ProjectStanding]int{{Phase: project.Ready, Stale: true, Announced: true}: 1}, survey.Projects)
+	assert.Equal(t, 76*day-time.Hour, survey.NextDeletion.Sub(s.Now()))
+	assert.Equal(t, map[object.Kind]ports.Deletions{object.Project: {}, object.Shoot: {}, object.Secret: {Count: 1, Oldest: time.Hour}}, survey.Deletions)
 }

@@ -131,7 +131,7 @@ const (
 
 // Relabel sums the Shoot's status up in one word that can be selected on.
 func Relabel(s Shoot) Decision {
-	label := s.label()
+	label := s.Summary()
 	d := object.Because[Change](Checked, fmt.Sprintf("The Shoot is %s.", label))
 	if label != s.Label {
 		d.Changes = []Change{SetLabel{Shoot: s.Meta, Label: label}}
@@ -139,7 +139,8 @@ func Relabel(s Shoot) Decision {
 	return d
 }
 
-func (s Shoot) label() Label {
+// Summary is the label that the Shoot is due.
+func (s Shoot) Summary() Label {
 	op, failing := s.Status.Operation, len(s.Status.Errors) > 0
 	has := func(status object.ConditionStatus) bool {
 		return slices.ContainsFunc(s.Health.Conditions, func(c object.Condition) bool { return c.Status == status })

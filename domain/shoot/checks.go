@@ -116,7 +116,7 @@ func (p ControlPlane) condition() object.Condition {
 
 func (f Findings) constraints(now time.Time) []object.Condition {
 	constraints := f.webhookConstraints()
-	if expires := f.Plane.CAsExpire; !expires.IsZero() && expires.Sub(now) < shortCAValidity {
+	if expires := f.Plane.Expiry.CAs; !expires.IsZero() && expires.Sub(now) < shortCAValidity {
 		constraints = append(constraints, object.Condition{
 			Type: CACertificateValiditiesAcceptable, Status: object.False, Reason: "ExpiringCACertificates",
 			Message: "The cluster's certificate authorities expire on " + expires.UTC().Format(time.DateOnly) + ".",

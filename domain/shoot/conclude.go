@@ -139,9 +139,9 @@ func (t *tally) count(step StepName, o Outcome) {
 		}
 		t.failures = append(t.failures, failure)
 	default:
-		t.waiting, t.next = append(t.waiting, fmt.Sprintf("%s: %s", step, o.WaitingFor)), earlier(t.next, deadline)
+		t.waiting, t.next = append(t.waiting, fmt.Sprintf("%s: %s", step, o.WaitingFor)), object.Earlier(t.next, deadline)
 		if o.Poll > 0 {
-			t.next = earlier(t.next, t.now.Add(o.Poll))
+			t.next = object.Earlier(t.next, t.now.Add(o.Poll))
 		}
 	}
 }
@@ -167,7 +167,7 @@ func fail(f Facts, status Status, policy Policy, now time.Time) Decision {
 	s := f.Shoot
 	var descriptions []string
 	for _, e := range status.Errors {
-		descriptions = append(descriptions, e.Description)
+		descriptions = append(descriptions, strings.TrimSuffix(e.Description, "."))
 	}
 	message := strings.Join(descriptions, "; ") + "."
 	var d Decision

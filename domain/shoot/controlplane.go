@@ -77,8 +77,11 @@ type ControlPlane struct {
 	KubernetesVersion string
 	Components        map[Component]Readiness
 	Access            Access
-	CAsExpire         time.Time
+	Expiry            Expiry
 }
+
+// Expiry is when a control plane's CAs and its API server's certificate end. Zero means unknown.
+type Expiry struct{ CAs, Server time.Time }
 
 // Readiness is the state of one component.
 type Readiness struct {

@@ -115,6 +115,19 @@ func (o ExtensionObject) unready(order Order) string {
 	return ""
 }
 
+// Problem says what the object's Shoot has to wait for or to worry about, or returns "".
+func (o ExtensionObject) Problem() string {
+	report := object.First(o.Reports, func(c object.Condition) bool { return c.Status == object.False })
+	switch unready := o.unready(Order{}); {
+	case o.Terminating && o.Error == nil:
+		return "it is not gone yet"
+	case unready == "" && report.Type != "":
+		return "it reports: " + object.Excerpt(report.Message)
+	default:
+		return unready
+	}
+}
+
 // remove never takes a finalizer off: only the extension knows what is left in the cloud.
 func (d *delivery) remove(o ExtensionObject) Outcome {
 	if !o.Terminating || o.Request.Attempt != d.request.Attempt {
@@ -152,21 +165,13 @@ func together(outcomes []Outcome) Outcome {
 		if coded, ok := o.Err.(*CodedError); ok { //nolint:errorlint // await gives no other.
 			failure = failure.and(coded)
 		} else if o.WaitingFor != "" {
-			waiting.WaitingFor, waiting.Until = cmp.Or(waiting.WaitingFor, o.WaitingFor), earlier(waiting.Until, o.Until)
+			waiting.WaitingFor, waiting.Until = cmp.Or(waiting.WaitingFor, o.WaitingFor), object.Earlier(waiting.Until, o.Until)
 		}
 	}
 	if waiting.WaitingFor == "" && failure != nil {
 		return Outcome{Err: failure}
 	}
 	return waiting
-}
-
-// earlier takes the zero time for never.
-func earlier(a, b time.Time) time.Time {
-	if a.IsZero() || !b.IsZero() && b.Before(a) {
-		return b
-	}
-	return a
 }
 
 // followUp returns the next write to the Shoot that a finished step calls for, if any.

@@ -217,8 +217,13 @@ func (f Facts) CheckExtensions() Outcome {
 		return Outcome{Err: err}
 	}
 	var reasons []string
-	for _, need := range f.needs(func(r extension.Resource) bool { return f.Unready(r) != "" }) {
+	for _, need := range f.UnreadyNeeds() {
 		reasons = append(reasons, strings.TrimSuffix(f.Unready(need), "."))
 	}
 	return Outcome{WaitingFor: strings.Join(reasons, "; "), Timeout: installationTimeout}
+}
+
+// UnreadyNeeds returns what the Shoot orders and nobody would answer.
+func (f Facts) UnreadyNeeds() []extension.Resource {
+	return f.needs(func(r extension.Resource) bool { return f.Unready(r) != "" })
 }

@@ -2,6 +2,7 @@ package shoot
 
 import (
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/espalier-project/espalier/domain/extension"
@@ -124,9 +125,19 @@ func Decide(f Facts, policy Policy, now time.Time) Decision {
 	return start(f, policy.Self, now)
 }
 
+const noRoomBefore, noRoomAfter = " has no room: ", ". Hibernate or delete another Shoot."
+
+// ReportedNoRoom is Facts.NoRoom for those who cannot ask the host of the control planes.
+func (s Shoot) ReportedNoRoom() string {
+	if _, why, found := strings.Cut(s.Status.Operation.Description, noRoomBefore); found && s.Status.Operation.State == Pending {
+		return strings.TrimSuffix(why, noRoomAfter)
+	}
+	return ""
+}
+
 // awaitRoom needs no timer: the host of the control planes says when one has stopped.
 func awaitRoom(s Shoot, why string, now time.Time) Decision {
-	d := object.Because[Change](NoRoom, fmt.Sprintf("Seed %q has no room: %s. Hibernate or delete another Shoot.", s.Seed, why))
+	d := object.Because[Change](NoRoom, fmt.Sprintf("Seed %q", s.Seed)+noRoomBefore+why+noRoomAfter)
 	d.Changes = report(s, Operation{Type: s.nextType(), State: Pending, Description: d.Verdict.Message, Updated: now})
 	return d
 }

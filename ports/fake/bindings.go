@@ -58,11 +58,7 @@ func (g bindings) Facts(_ context.Context, ref object.Ref, fresh ports.Freshness
 		facts.Targets = append(facts.Targets, s.target(target))
 	}
 	if !facts.Binding.Holds() {
-		for _, other := range s.bindingsTo(b.Targets()...) {
-			if other = s.withShoots(other); other.Holds() {
-				facts.Others = append(facts.Others, other)
-			}
-		}
+		facts.Others = s.holders(b.Targets()...)
 	}
 	return facts, nil
 }
@@ -92,6 +88,15 @@ func (s state) bindingsTo(targets ...object.Ref) []binding.Binding {
 	return slices.DeleteFunc(all, func(b binding.Binding) bool {
 		return !slices.ContainsFunc(b.Targets(), func(t object.Ref) bool { return slices.Contains(targets, t) })
 	})
+}
+
+func (s state) holders(targets ...object.Ref) (found []binding.Binding) {
+	for _, b := range s.bindingsTo(targets...) {
+		if b = s.withShoots(b); b.Holds() {
+			found = append(found, b)
+		}
+	}
+	return found
 }
 
 func (s state) withShoots(b binding.Binding) binding.Binding {

@@ -242,7 +242,7 @@ func (g *Garden) terminate(m object.Meta) object.Meta {
 	if m.Terminating {
 		return m
 	}
-	m.Terminating = true
+	m.Terminating, m.Deleted = true, g.now
 	m.Generation++
 	return g.touch(m)
 }

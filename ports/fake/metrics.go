@@ -1,9 +1,12 @@
 package fake
 
 import (
+	"context"
+	"slices"
 	"sync"
 	"time"
 
+	"github.com/espalier-project/espalier/domain/shoot"
 	"github.com/espalier-project/espalier/ports"
 )
 
@@ -12,6 +15,43 @@ type Metrics struct {
 	mu       sync.Mutex
 	loads    map[string]func() (ports.Load, error)
 	readings map[string]Reading
+	attempts []Attempt
+	survey   func(context.Context) (ports.Survey, error)
+}
+
+// Attempt is one that has ended.
+type Attempt struct {
+	Operation shoot.OperationType
+	State     shoot.State
+	Took      time.Duration
+}
+
+// Finish implements ports.Metrics.
+func (m *Metrics) Finish(operation shoot.OperationType, state shoot.State, took time.Duration) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.attempts = append(m.attempts, Attempt{operation, state, took})
+}
+
+// Attempts returns those that have ended so far.
+func (m *Metrics) Attempts() []Attempt {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return slices.Clone(m.attempts)
+}
+
+// Survey implements ports.Metrics.
+func (m *Metrics) Survey(take func(context.Context) (ports.Survey, error)) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.survey = take
+}
+
+// TakeSurvey does as a scrape would. Call it after Survey.
+func (m *Metrics) TakeSurvey(ctx context.Context) (ports.Survey, error) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.survey(ctx)
 }
 
 // Reading is what a scrape shows of one controller.

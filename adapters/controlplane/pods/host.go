@@ -182,7 +182,7 @@ func (h *host) Observe(ctx context.Context, id shoot.ControlPlaneID) (shoot.Cont
 	plane := s.plane()
 	observed := shoot.ControlPlane{
 		Exists: true, Running: !s.record.Hibernated, KubernetesVersion: s.record.KubernetesVersion,
-		Components: map[shoot.Component]shoot.Readiness{}, Access: plane.Access(s.files.Data), CAsExpire: controlplane.Files(s.files.Data).CAsExpire(),
+		Components: map[shoot.Component]shoot.Readiness{}, Access: plane.Access(s.files.Data), Expiry: controlplane.Files(s.files.Data).Expiry(),
 	}
 	failure, _ := h.failures.Load(s.namespace)
 	obstacle, _ := failure.(string)

@@ -226,7 +226,7 @@ func (h *Host) Observe(_ context.Context, id shoot.ControlPlaneID) (shoot.Contro
 	files, _ := p.plane.currentFiles()
 	return shoot.ControlPlane{
 		Exists: true, Running: !p.plane.idle(), NoRoom: h.noRoom(id), KubernetesVersion: p.record.KubernetesVersion,
-		Components: ready, Access: p.plane.settings.Access(files), CAsExpire: files.CAsExpire(),
+		Components: ready, Access: p.plane.settings.Access(files), Expiry: files.Expiry(),
 	}, nil
 }
 

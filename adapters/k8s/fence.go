@@ -1,0 +1,22 @@
+package k8s
+
+import "net/http"
+
+// fence lets a write through only if refusal gives none.
+type fence struct {
+	next    http.RoundTripper
+	refusal func() error
+}
+
+func (f fence) RoundTrip(r *http.Request) (*http.Response, error) {
+	err := f.refusal()
+	if r.Method == http.MethodGet || err == nil {
+		return f.next.RoundTrip(r)
+	}
+	if r.Body != nil {
+		_ = r.Body.Close() // It was never read.
+	}
+	return nil, err
+}
+
+func (f fence) WrappedRoundTripper() http.RoundTripper { return f.next }

@@ -1,0 +1,121 @@
+package insight
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/espalier-project/espalier/domain/object"
+	"github.com/espalier-project/espalier/domain/project"
+	"github.com/espalier-project/espalier/ports"
+)
+
+func (x *explainer) project(ctx context.Context, e *Explanation) error {
+	refused := x.watchRefusals()
+	f, err := x.Projects.Facts(ctx, e.Name, ports.Cached)
+	p := f.Project
+	if e.meta = p.Meta; err != nil || !p.Exists() {
+		return err
+	}
+	d := project.Decide(f, x.Policy.Quotas)
+	e.judge(d.Verdict, p.Phase == project.Failed || len(d.Verdict.Blockers) > 0)
+	e.fact("Phase", string(cmp.Or(p.Phase, project.Pending)))
+	e.fact("Namespace", p.Namespace)
+	switch {
+	case refused(object.Namespace) || p.Terminating && refused(object.Shoot):
+		e.judge(object.Verdict{Reason: hidden, Message: "What decides this is in its namespace, which you may not read."}, e.Trouble)
+		return nil
+	case !refused():
+		e.pending(projectChanges(d, f))
+	}
+	switch {
+	case d.Verdict.Reason == project.NamespaceNotEmpty:
+		e.then("Once its Shoots are gone, its namespace is deleted, unless that is to be kept.")
+		return x.awaitDeletion(ctx, e, d.Verdict.Blockers...)
+	case len(d.Verdict.Blockers) > 0:
+		e.then("It goes on as soon as the namespace lets it.")
+		return x.namespace(ctx, e, f.Namespace)
+	case p.Phase == project.Failed:
+		e.remedy("See why its last pass failed", x.kubectl("describe", e.Object))
+	}
+	return x.staleness(ctx, e)
+}
+
+func (x *explainer) namespace(ctx context.Context, of *Explanation, n project.Namespace) error {
+	e := &Explanation{Object: objectOf(object.Namespace, n.Key), Trouble: true, meta: n.Meta}
+	of.Blockers = append(of.Blockers, e)
+	if owner := n.Labels[project.NameLabel]; !n.Terminating && owner != "" && owner != of.Name {
+		e.Message = fmt.Sprintf("It is labelled for Project %q, so this one needs another namespace.", owner)
+		return nil
+	} else if !n.Terminating {
+		e.Message = "It was there before the Project."
+		e.remedy("If the Project's members are to have all that is in the namespace",
+			x.kubectl("annotate", e.Object, project.UIDAnnotation+"-"), x.kubectl("label", e.Object, project.RoleLabel+"=project", project.NameLabel+"="+of.Name, "--overwrite"))
+		return nil
+	}
+	e.Message = "It goes when all that is in it has gone."
+	for _, kind := range []object.Kind{object.SecretBinding, object.CredentialsBinding, object.Secret, object.InternalSecret, object.WorkloadIdentity, object.Quota} {
+		left, err := x.Inventory.Entries(ctx, kind, n.Key.Name)
+		for i := 0; err == nil && i < len(left); i++ {
+			err = x.block(ctx, e, object.Ref{Kind: kind, Key: left[i].Key})
+		}
+		if err != nil {
+			return err
+		}
+	}
+	if len(e.Blockers) == 0 {
+		e.remedy("See, in its conditions, what is left", x.kubectl("describe", e.Object))
+	}
+	return nil
+}
+
+func (x *explainer) staleness(ctx context.Context, e *Explanation) error {
+	refused := x.watchRefusals()
+	u, err := x.Projects.Usage(ctx, e.Name, ports.Cached)
+	if err != nil {
+		return err
+	}
+	policy := x.stalePolicy(u.Project)
+	d := project.CheckStale(u, policy, x.Now)
+	stale := slices.Contains([]object.Reason{project.Stale, project.DeletionScheduled, project.Expired}, d.Verdict.Reason)
+	switch {
+	case d.Verdict.Reason == object.NotOurs:
+		return nil
+	case stale && u.Project.Staleness.Since.IsZero() && refused():
+		e.fact("Use", "It is not marked as unused, although nothing that you may see uses it.")
+		return nil
+	case stale:
+		e.judge(d.Verdict, true)
+		e.remedy("To keep it, create a Shoot in it, or exempt it", x.kubectl("annotate", Object{Kind: object.Namespace, Name: u.Project.Namespace}, project.SkipAnnotation+"=true", "--overwrite"))
+	default:
+		e.fact("Use", d.Verdict.Message)
+	}
+	x.foretell(e, u.Project, project.Forecast(u, policy, x.Now))
+	return nil
+}
+
+func (x *explainer) foretell(e *Explanation, p project.Project, fate project.Fate) {
+	if fate.Deleted.IsZero() {
+		return
+	}
+	if !fate.Stale.Equal(p.Staleness.Since) {
+		e.expect(fate.Stale, "It counts as unused, if nobody touches it.")
+	}
+	e.expect(fate.Deleted, "It is deleted, if nobody touches it.")
+	if !x.Policy.Given && p.Staleness.AutoDelete.IsZero() {
+		e.fact("Periods", "The defaults are assumed; --config gives the garden's own.")
+	}
+}
+
+// stalePolicy lets a Project's status say what the periods must be, if they are not known.
+func (x *explainer) stalePolicy(p project.Project) project.StalePolicy {
+	policy, stale := x.Policy.Staleness, p.Staleness
+	if x.Policy.Given || stale.Since.IsZero() || p.LastActivity.After(stale.Since) {
+		return policy
+	}
+	if policy.MinimumLifetime = 0; !stale.AutoDelete.IsZero() {
+		policy.GracePeriod, policy.Expiration = 0, stale.AutoDelete.Sub(stale.Since)
+	}
+	return policy
+}

@@ -1,0 +1,93 @@
+// Package insight answers questions about a garden: how it stands, why an object is as it is, and what
+// the controllers would do. It gathers through the controllers' ports, and asks the controllers' rules.
+package insight
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/espalier-project/espalier/domain/object"
+	"github.com/espalier-project/espalier/domain/project"
+	"github.com/espalier-project/espalier/domain/seed"
+	"github.com/espalier-project/espalier/domain/shoot"
+	"github.com/espalier-project/espalier/ports"
+)
+
+// Garden is what the answers are drawn from.
+type Garden struct {
+	Inventory     ports.Inventory
+	Projects      ports.Projects
+	Bindings      ports.Bindings
+	Shoots        ports.Shoots
+	Seeds         ports.Seeds
+	Installations ports.Installations
+	// Site fails for a Seed that the caller cannot reach.
+	Site func(context.Context, seed.Seed) (ports.Site, error)
+	// Hidden lists the reads that have been refused so far. The ports take them for absences.
+	Hidden func() []object.Ref
+
+	Policy Policy
+	Now    time.Time
+}
+
+// Policy is how the controllers are configured.
+type Policy struct {
+	// Given is false if these are merely the defaults.
+	Given     bool
+	Staleness project.StalePolicy
+	Quotas    []project.QuotaRule
+	Shoots    shoot.Policy
+	Seeds     seed.MonitorPolicy
+}
+
+// Object names one in a report.
+type Object struct {
+	Kind      object.Kind `json:"kind"`
+	Namespace string      `json:"namespace,omitempty"`
+	Name      string      `json:"name"`
+}
+
+func objectOf(kind object.Kind, key object.Key) Object { return Object{kind, key.Namespace, key.Name} }
+
+func (o Object) key() object.Key { return object.Key{Namespace: o.Namespace, Name: o.Name} }
+func (o Object) ref() object.Ref { return object.Ref{Kind: o.Kind, Key: o.key()} }
+
+func (o Object) String() string { return o.ref().String() }
+
+// hiddenKinds sums the refusals up: "Secrets in garden-dev", "ClusterRoles".
+func (g Garden) hiddenKinds() (kinds []string) {
+	for _, ref := range g.Hidden() {
+		plural := string(ref.Kind) + "s"
+		if stem, found := strings.CutSuffix(plural, "ys"); found {
+			plural = stem + "ies"
+		}
+		if ref.Key.Namespace == "" {
+			plural += " across the garden"
+		} else {
+			plural += " in " + ref.Key.Namespace
+		}
+		kinds = append(kinds, plural)
+	}
+	slices.Sort(kinds)
+	return slices.Compact(kinds)
+}
+
+func date(t time.Time) string { return t.UTC().Format(time.RFC3339) }
+
+func moment(t time.Time) *time.Time {
+	if t.IsZero() {
+		return nil
+	}
+	return new(t.UTC().Truncate(time.Second))
+}
+
+func join[T any](items []T) string {
+	words := make([]string, len(items))
+	for i, item := range items {
+		words[i] = fmt.Sprint(item)
+	}
+	return strings.Join(words, ", ")
+}

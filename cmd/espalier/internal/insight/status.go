@@ -1,0 +1,158 @@
+package insight
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/espalier-project/espalier/domain/extension"
+	"github.com/espalier-project/espalier/domain/object"
+	"github.com/espalier-project/espalier/domain/project"
+	"github.com/espalier-project/espalier/domain/seed"
+	"github.com/espalier-project/espalier/domain/shoot"
+)
+
+// Level says whether an object needs attention.
+type Level string
+
+// The levels.
+const (
+	Trouble Level = "trouble"
+	Busy    Level = "busy"
+	Fine    Level = "fine"
+)
+
+// Status is how a garden stands, trouble first.
+type Status struct {
+	Rows   []Row    `json:"objects"`
+	Hidden []string `json:"hidden,omitempty"`
+}
+
+// Row is how one object stands, going by its own status.
+type Row struct {
+	Object
+	Level Level  `json:"level"`
+	State string `json:"state"`
+	// Progress is the percentage of a running operation.
+	Progress *int   `json:"progress,omitempty"`
+	Detail   string `json:"detail,omitempty"`
+}
+
+// Status covers the whole garden or else one namespace, along with the Seeds of its Shoots and their extensions.
+func (g Garden) Status(ctx context.Context, namespace string) (Status, error) {
+	projects, projectsErr := g.projectsOf(ctx, namespace)
+	shoots, shootsErr := g.Inventory.Shoots(ctx, namespace)
+	seeds, seedsErr := g.Inventory.Seeds(ctx)
+	installations, installationsErr := g.Inventory.Installations(ctx)
+	if err := cmp.Or(projectsErr, shootsErr, seedsErr, installationsErr); err != nil {
+		return Status{}, err
+	}
+	rows, used := []Row{}, map[seed.Name]bool{}
+	for _, p := range projects {
+		rows = append(rows, projectRow(p))
+	}
+	for _, s := range shoots {
+		rows, used[s.Seed] = append(rows, shootRow(s)), true
+	}
+	for _, s := range seeds {
+		if namespace == "" || used[s.Name()] {
+			rows = append(rows, seedRow(s))
+		}
+	}
+	for _, i := range installations {
+		if namespace == "" || used[i.Seed] {
+			rows = append(rows, installationRow(i))
+		}
+	}
+	rank := map[Level]int{Trouble: -2, Busy: -1}
+	slices.SortStableFunc(rows, func(a, b Row) int { return rank[a.Level] - rank[b.Level] })
+	return Status{Rows: rows, Hidden: g.hiddenKinds()}, nil
+}
+
+func (g Garden) projectsOf(ctx context.Context, namespace string) ([]project.Project, error) {
+	if namespace == "" {
+		return g.Inventory.Projects(ctx)
+	}
+	p, err := g.Projects.OfNamespace(ctx, namespace)
+	if !p.Exists() {
+		return nil, err
+	}
+	return []project.Project{p}, err
+}
+
+func projectRow(p project.Project) Row {
+	r := Row{Object: objectOf(object.Project, p.Key), Level: Trouble, State: string(cmp.Or(p.Phase, project.Pending))}
+	switch {
+	case p.Terminating:
+		r.State, r.Detail = string(project.Terminating), "Deleted on "+date(p.Deleted)+"."
+	case p.Phase == project.Failed:
+		r.Detail = fmt.Sprintf("Namespace %q could not be set up.", project.NamespaceName(p))
+	case !p.Staleness.AutoDelete.IsZero():
+		r.State, r.Detail = "Stale", "It will be deleted on "+date(p.Staleness.AutoDelete)+"."
+	case !p.Staleness.Since.IsZero():
+		r.State, r.Detail = "Stale", "Unused since "+date(p.Staleness.Since)+"."
+	case p.Phase != project.Ready || p.ObservedGeneration != p.Generation:
+		r.Level = Busy
+	default:
+		r.Level = Fine
+	}
+	return r
+}
+
+func shootRow(s shoot.Shoot) Row {
+	op := s.Status.Operation
+	r := Row{Object: objectOf(object.Shoot, s.Key), Level: Trouble, State: fmt.Sprint(cmp.Or(op.Type, shoot.Create), " ", cmp.Or(op.State, shoot.Pending)), Detail: op.Description}
+	switch {
+	case op.State == shoot.Processing:
+		if r.State, r.Progress = string(op.Type), &op.Progress; s.Summary() != shoot.LabelUnhealthy {
+			r.Level = Busy
+		}
+	case op.State == "", op.State == shoot.Aborted:
+		r.Level = Busy
+	case op.State != shoot.Succeeded:
+	case ailment(s).Status != "":
+		r.State, r.Detail = "Unhealthy", ailment(s).Message
+	case s.Terminating || s.Status.ObservedGeneration != s.Generation:
+		r.Level, r.State, r.Detail = Busy, "Changed", "No operation has begun for its latest change."
+	case s.Status.Hibernated:
+		r.Level, r.State, r.Detail = Fine, "Hibernated", ""
+	default:
+		r.Level, r.State, r.Detail = Fine, "Ready", fmt.Sprintf("Kubernetes %s on Seed %s", s.KubernetesVersion, s.Seed)
+	}
+	return r
+}
+
+func seedRow(s seed.Seed) Row {
+	r := Row{Object: objectOf(object.Seed, s.Key), Level: Trouble}
+	switch {
+	case s.Status.Ready.Status != object.True:
+		r.State, r.Detail = "NotReady", cmp.Or(s.Status.Ready.Message, "It has had no heartbeat yet.")
+	case s.Terminating:
+		r.State, r.Detail = "Terminating", "Deleted on "+date(s.Deleted)+"."
+	case s.EmergencyStop:
+		r.State, r.Detail = "Stopped", "It is annotated to stop all reconciliations."
+	default:
+		r.Level, r.State = Fine, "Ready"
+	}
+	return r
+}
+
+func installationRow(i extension.Installation) Row {
+	r := Row{Object: objectOf(object.ControllerInstallation, i.Key), Level: Trouble}
+	switch lacks := i.Lacks(); {
+	case i.Terminating && i.Condition(extension.Required).Status == object.True:
+		r.State, r.Detail = "Terminating", i.Condition(extension.Required).Message
+	case i.Terminating:
+		r.Level, r.State, r.Detail = Busy, "Terminating", i.Condition(extension.Installed).Message
+	case lacks.Type == "":
+		r.Level, r.State, r.Detail = Fine, "Ready", "On Seed "+string(i.Seed)
+	case lacks.Status == "" && i.Condition(extension.Valid).Status == "":
+		r.Level, r.State, r.Detail = Fine, "External", "No chart has been installed for it on Seed "+string(i.Seed)
+	case lacks.Type == extension.Progressing, lacks.Status == "":
+		r.Level, r.State, r.Detail = Busy, "Progressing", lacks.Message
+	default:
+		r.State, r.Detail = "Not"+string(lacks.Type), lacks.Message
+	}
+	return r
+}

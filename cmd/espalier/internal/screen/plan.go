@@ -1,0 +1,49 @@
+package screen
+
+import (
+	"time"
+
+	"github.com/espalier-project/espalier/cmd/espalier/internal/insight"
+)
+
+var actions = map[insight.Action]struct {
+	mark string
+	style
+}{insight.Create: {"+", green}, insight.Update: {"~", yellow}, insight.Delete: {"-", red}}
+
+// Plan prints each pass with its changes, and then the outlook, if there is one.
+func (s *Screen) Plan(p insight.Plan) error {
+	counts := map[insight.Action]int{}
+	for _, pass := range p.Passes {
+		s.line(bold, "%s (%s): %s", pass.Object, pass.Controller, pass.Message)
+		for _, c := range pass.Changes {
+			counts[c.Action]++
+			s.line(actions[c.Action].style, "  %s %s", actions[c.Action].mark, c)
+		}
+		s.line(plain, "")
+	}
+	if len(p.Passes) == 0 {
+		s.line(plain, "No changes.")
+	} else {
+		s.line(plain, "%d to create, %d to change, %d to delete.", counts[insight.Create], counts[insight.Update], counts[insight.Delete])
+	}
+	if p.At != nil {
+		s.outlook(p.Outlook, *p.At)
+	}
+	return s.flush()
+}
+
+func (s *Screen) outlook(fates []insight.Fate, at time.Time) {
+	s.heading("By " + at.Format(time.RFC3339) + ", if nobody touches them")
+	if len(fates) == 0 {
+		s.line(plain, "  No Project is stale or deleted.")
+		return
+	}
+	table := [][]string{{"PROJECT", "WOULD BE", "STALE FROM", "DELETED ON"}}
+	for _, f := range fates {
+		table = append(table, []string{f.Project, map[bool]string{false: "stale", true: "deleted"}[f.Gone], f.Stale.Format(time.RFC3339), f.Deleted.Format(time.RFC3339)})
+	}
+	for _, text := range columns(table) {
+		s.line(plain, "  %s", text)
+	}
+}

@@ -1,0 +1,91 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/prometheus/common/model"
+	"github.com/spf13/cobra"
+
+	"github.com/espalier-project/espalier/adapters/k8s"
+	"github.com/espalier-project/espalier/app"
+	"github.com/espalier-project/espalier/cmd/espalier/internal/insight"
+	"github.com/espalier-project/espalier/cmd/espalier/internal/screen"
+)
+
+// errChanges gives exit code 1 without a message. As with `kubectl diff`, a failure of plan gives 2.
+var errChanges = errors.New("there are changes")
+
+const planCommand = "plan"
+
+type planFlags struct {
+	reportFlags
+	controllers []string
+	at          time.Time
+}
+
+func newPlanCommand() *cobra.Command {
+	var f planFlags
+	cmd := &cobra.Command{
+		Use:   planCommand,
+		Short: "Show what the garden's controllers would create, change or delete",
+		Long: "Show what the next pass of each of the garden's controllers would create, change or delete. It writes nothing.\n" +
+			"The exit code is 0 without changes, 1 with some, and 2 after an error.",
+		Example:           "  espalier plan --config controller-manager.yaml --at 90d",
+		Args:              cobra.NoArgs,
+		ValidArgsFunction: cobra.NoFileCompletions,
+		RunE:              func(cmd *cobra.Command, _ []string) error { return f.run(cmd) },
+	}
+	f.addTo(cmd, "plan only for this `NAMESPACE` and its Project (default: all)")
+	f.addConfigTo(cmd)
+	cmd.Flags().StringSliceVar(&f.controllers, "controllers", []string{"*"}, "controllers to plan for, as for run")
+	cmd.Flags().Func("at", "also show the Projects that would be stale or deleted by this `TIME`: 2030-01-31, 2030-01-31T12:00:00Z, or from now, 90d or 12h", func(text string) (err error) {
+		f.at, err = parseTime(text, time.Now())
+		return err
+	})
+	return cmd
+}
+
+// parseTime takes a day for its end, in UTC.
+func parseTime(text string, now time.Time) (time.Time, error) {
+	at, err := time.Parse(time.RFC3339, text)
+	if day, dayErr := time.Parse(time.DateOnly, text); dayErr == nil {
+		at, err = day.AddDate(0, 0, 1).Add(-time.Second), nil
+	} else if span, spanErr := model.ParseDuration(text); spanErr == nil {
+		at, err = now.Add(time.Duration(span)), nil
+	}
+	if err != nil {
+		return at, errors.New("it is no date, RFC 3339 time or span such as 90d")
+	} else if at.Before(now) {
+		return at, errors.New("it has passed")
+	}
+	return at, nil
+}
+
+func (f *planFlags) run(cmd *cobra.Command) error {
+	if err := f.connect(cmd.Context()); err != nil {
+		return err
+	}
+	warnOfIgnored(cmd, f.loaded)
+	f.config.Controllers = new(runFlags).usualControllers(app.Loaded{ControllerManager: f.loaded.ControllerManager, Gardenlet: f.loaded.ControllerManager && f.loaded.Gardenlet})
+	if err := f.config.Select(f.controllers); err != nil {
+		return fmt.Errorf("--controllers: %w", err)
+	}
+	g, err := f.read(k8s.SnapshotOptions{Whole: true})
+	if err != nil {
+		return err
+	}
+	plan, err := g.Plan(cmd.Context(), insight.PlanOptions{Namespace: f.namespace, At: f.at, Runs: func(name string) bool { return f.config.Runs(app.Controller(name)) }})
+	switch {
+	case err != nil:
+	case f.output != "":
+		err = screen.Data(cmd.OutOrStdout(), f.output, plan)
+	default:
+		err = screen.New(cmd.OutOrStdout()).Plan(plan)
+	}
+	if err == nil && len(plan.Passes)+len(plan.Outlook) > 0 {
+		return errChanges
+	}
+	return err
+}

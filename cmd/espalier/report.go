@@ -1,0 +1,109 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/spf13/cobra"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/validation"
+	"k8s.io/client-go/rest"
+
+	"github.com/espalier-project/espalier/adapters/k8s"
+	"github.com/espalier-project/espalier/app"
+	"github.com/espalier-project/espalier/cmd/espalier/internal/insight"
+	"github.com/espalier-project/espalier/cmd/espalier/internal/screen"
+	"github.com/espalier-project/espalier/domain/object"
+)
+
+// reportFlags are those that status, explain and plan share with kubectl.
+type reportFlags struct {
+	connection connectionFlags
+	namespace  string
+	all        bool
+	output     screen.Format
+	files      []string
+
+	garden *rest.Config
+	config app.Config
+	loaded app.Loaded
+}
+
+func (f *reportFlags) addTo(cmd *cobra.Command, namespaceUsage string) {
+	f.connection.orLocal = true
+	f.connection.addTo(cmd)
+	cmd.Flags().StringVarP(&f.namespace, "namespace", "n", "", namespaceUsage)
+	cmd.Flags().BoolVarP(&f.all, "all-namespaces", "A", false, "look in every namespace, whatever --namespace or the context says")
+	cmd.Flags().VarP(&f.output, "output", "o", "json or yaml (default: text)")
+	cobra.CheckErr(errors.Join(
+		cmd.RegisterFlagCompletionFunc("output", cobra.FixedCompletions([]string{string(screen.JSON), string(screen.YAML)}, cobra.ShellCompDirectiveNoFileComp)),
+		cmd.RegisterFlagCompletionFunc("namespace", func(cmd *cobra.Command, _ []string, _ string) ([]string, cobra.ShellCompDirective) {
+			return f.names(cmd.Context(), object.Namespace, ""), cobra.ShellCompDirectiveNoFileComp
+		}),
+	))
+}
+
+func (f *reportFlags) addConfigTo(cmd *cobra.Command) {
+	cmd.Flags().StringArrayVar(&f.files, "config", nil, "`FILE` with the controllers' configuration, as for run (default: the defaults); may be repeated")
+}
+
+func (f *reportFlags) connect(ctx context.Context) (err error) {
+	newLogger(io.Discard, app.Config{}) // Every failure is in the error.
+	if f.all {
+		f.namespace = ""
+	}
+	if f.namespace != "" && len(validation.IsDNS1123Label(f.namespace)) > 0 {
+		return fmt.Errorf("%q cannot be the name of a namespace; `kubectl get projects` lists the Projects' own", f.namespace)
+	}
+	f.config = app.DefaultConfig()
+	if f.loaded, err = f.config.Load(f.files...); err == nil {
+		f.garden, err = f.connection.connect(ctx)
+	}
+	return err
+}
+
+// scope is the namespace that the flags or else the context name, if any.
+func (f *reportFlags) scope() string {
+	if f.all {
+		return ""
+	}
+	return cmp.Or(f.namespace, f.connection.namespace())
+}
+
+// read returns the garden as it is now.
+func (f *reportFlags) read(options k8s.SnapshotOptions) (insight.Garden, error) {
+	s, err := k8s.NewSnapshot(f.garden, options)
+	if err != nil {
+		return insight.Garden{}, err
+	}
+	c, config := s.Cluster, f.config
+	return insight.Garden{
+		Inventory: k8s.NewInventory(c), Projects: k8s.NewProjects(c), Bindings: k8s.NewBindings(c), Shoots: k8s.NewShoots(c),
+		Seeds: k8s.NewSeeds(c), Installations: k8s.NewInstallations(c), Site: s.Site, Hidden: s.Hidden, Now: time.Now(),
+		Policy: insight.Policy{Given: f.loaded.ControllerManager, Staleness: config.Staleness, Quotas: config.Quotas, Shoots: config.ShootPolicy(), Seeds: config.MonitorPolicy()},
+	}, nil
+}
+
+// names is for completion, which has no way to report an error.
+func (f *reportFlags) names(ctx context.Context, kind object.Kind, prefix string) (names []string) {
+	if f.connect(ctx) != nil {
+		return nil
+	}
+	g, err := f.read(k8s.SnapshotOptions{})
+	if err != nil {
+		return nil
+	}
+	namespace := ""
+	if kind != object.Namespace && insight.IsNamespaced(kind) && !f.all {
+		namespace = cmp.Or(f.scope(), metav1.NamespaceDefault)
+	}
+	entries, _ := g.Inventory.Entries(ctx, kind, namespace)
+	for _, entry := range entries {
+		names = append(names, prefix+entry.Key.Name)
+	}
+	return names
+}

@@ -1,0 +1,25 @@
+# All that `espalier plan` reads. It asks only for the metadata of Secrets, but RBAC cannot grant that alone.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: espalier:plan-reader
+rules:
+- apiGroups: [core.gardener.cloud]
+  resources:
+  - backupbuckets
+  - backupentries
+  - cloudprofiles
+  - controllerdeployments
+  - controllerinstallations
+  - controllerregistrations
+  - internalsecrets
+  - namespacedcloudprofiles
+  - projects
+  - quotas
+  - secretbindings
+  - seeds
+  - shoots
+  verbs: [list]
+- {apiGroups: [security.gardener.cloud], resources: [credentialsbindings, workloadidentities], verbs: [list]}
+- {apiGroups: [""], resources: [configmaps, namespaces, resourcequotas, secrets], verbs: [list]}
+- {apiGroups: [rbac.authorization.k8s.io], resources: [clusterroles, clusterrolebindings, rolebindings], verbs: [list]}
