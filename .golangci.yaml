@@ -44,7 +44,6 @@ linters:
           files: ["${base-path}/app/*.go", "${base-path}/adapters/k8s/*.go", "${base-path}/adapters/k8s/kit/**"]
           deny:
             - {pkg: github.com/espalier-project/espalier/adapters/k8s/apiserver, desc: a service that embeds the controllers must not link our API server}
-            - {pkg: github.com/espalier-project/espalier/app/sandbox, desc: a service that embeds the controllers must not link our API server}
             - {pkg: k8s.io/apiserver, desc: a service that embeds the controllers must not link an API server}
         servers:
           files: ["$all", "!${base-path}/cmd/espalier/internal/servers/**"]

@@ -100,9 +100,7 @@ type Config struct {
 	// SeedSelector chooses the Seeds that the Seed's controllers serve. Without one, they serve Seed.
 	SeedSelector labels.Selector
 	// Room, if limited, is published on each of them for the scheduler.
-	Room seed.Room
-	// SeedTemplate, if set, is what that Seed is created from if it is missing.
-	SeedTemplate       *gardenv1beta1.SeedTemplate
+	Room               seed.Room
 	HeartbeatPeriod    time.Duration
 	ShootSyncPeriod    time.Duration
 	ShootRetryDuration time.Duration
@@ -112,21 +110,25 @@ type Config struct {
 	Care                                shoot.CarePolicy
 	InstallationCarePeriod              time.Duration
 	DNSTTL                              time.Duration
-	// MaxControlPlanes is for whoever provides ports.ControlPlanes: how many may run at once.
-	MaxControlPlanes int
-	// Pods counts if nobody does.
+	// Pods counts unless ports.ControlPlanes is replaced.
 	Pods pods.Options
 
 	// Addresses each serve /metrics, /healthz and /readyz.
 	Addresses []string
-	LogLevel  slog.Level
-	LogJSON   bool
-
-	// Kubeconfig is the garden's, unless the user names another. SeedKubeconfig is for whoever sets SeedCluster.
-	Kubeconfig, SeedKubeconfig string
 	// QPS and Burst limit requests for each kind; a negative QPS means no limit.
 	QPS   float32
 	Burst int
+
+	// Load also fills the following, for the program around the modules, which do not read them.
+
+	// SeedTemplate, if set, is what Seed is to be created from if it is missing.
+	SeedTemplate *gardenv1beta1.SeedTemplate
+	// MaxControlPlanes is how many may run as processes at once.
+	MaxControlPlanes int
+	LogLevel         slog.Level
+	LogJSON          bool
+	// Kubeconfig is the garden's, and SeedKubeconfig that of SeedCluster.
+	Kubeconfig, SeedKubeconfig string
 }
 
 const day = 24 * time.Hour
@@ -143,7 +145,7 @@ func DefaultConfig() Config {
 	})
 	return Config{
 		Controllers: AllControllers(), Workers: workers, CacheSyncTimeout: 2 * time.Minute,
-		Staleness: project.StalePolicy{MinimumLifetime: 30 * day, GracePeriod: 14 * day, Expiration: 90 * day, SyncPeriod: 12 * time.Hour},
+		Staleness: project.DefaultStalePolicy(),
 		Seed:      "local", HeartbeatPeriod: 2 * time.Second, SeedSilence: 40 * time.Second, ShootSilence: 200 * time.Second,
 		ShootSyncPeriod: time.Hour, ShootRetryDuration: 12 * time.Hour, CarePeriod: time.Minute, MaxControlPlanes: 20,
 		Care: shoot.CarePolicy{HeartbeatThreshold: 5 * time.Minute}, InstallationCarePeriod: 30 * time.Second, DNSTTL: 2 * time.Minute,
@@ -187,12 +189,4 @@ func (c *Config) Select(selection []string) error {
 		return !on && (named || !chosen["*"] || !c.Runs(name))
 	})
 	return nil
-}
-
-// ifRuns calls add with the controller's settings if it is to run.
-func (c Config) ifRuns(name Controller, add func(k8s.Settings) error) error {
-	if !c.Runs(name) {
-		return nil
-	}
-	return add(k8s.Settings{Name: string(name), Workers: c.Workers[name], SyncTimeout: c.CacheSyncTimeout})
 }

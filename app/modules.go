@@ -1,10 +1,7 @@
-// Package app wires the domain's services to the Kubernetes and Prometheus
-// adapters with fx: one module for each group of controllers, on top of Core.
 package app
 
 import (
 	"errors"
-	"log/slog"
 
 	"go.uber.org/fx"
 
@@ -18,32 +15,28 @@ import (
 // shared is what every group of controllers needs from Core.
 type shared struct {
 	fx.In
-	Config      Config
+	Setup       *setup
 	Controllers *k8s.Controllers
 	Events      ports.Events
 	Clock       ports.Clock
-	Self        object.Operator
 	Sites       ports.Sites
-	Log         *slog.Logger
 	Metrics     ports.Metrics
-	// Planes hosts the control planes of every Seed. Without it, they are pods on each.
-	Planes ports.ControlPlanes `optional:"true"`
 }
 
 // Projects runs the controllers of Projects.
 func Projects() fx.Option {
 	return fx.Module("projects", fx.Provide(k8s.NewProjects), fx.Invoke(func(s shared, projects ports.Projects) error {
 		return errors.Join(
-			s.Config.ifRuns(ProjectController, func(settings k8s.Settings) error {
-				return s.Controllers.AddProjects(settings, &service.Projects{Projects: projects, Events: s.Events, Quotas: s.Config.Quotas})
+			s.Setup.ifRuns(ProjectController, func(settings k8s.Settings) error {
+				return s.Controllers.AddProjects(settings, &service.Projects{Projects: projects, Events: s.Events, Quotas: s.Setup.config.Quotas})
 			}),
-			s.Config.ifRuns(StaleController, func(settings k8s.Settings) error {
-				return s.Controllers.AddStaleness(settings, &service.Staleness{Projects: projects, Events: s.Events, Clock: s.Clock, Policy: s.Config.Staleness})
+			s.Setup.ifRuns(StaleController, func(settings k8s.Settings) error {
+				return s.Controllers.AddStaleness(settings, &service.Staleness{Projects: projects, Events: s.Events, Clock: s.Clock, Policy: s.Setup.config.Staleness})
 			}),
-			s.Config.ifRuns(SizingController, func(settings k8s.Settings) error {
+			s.Setup.ifRuns(SizingController, func(settings k8s.Settings) error {
 				return s.Controllers.AddSizing(settings, &service.Sizing{Projects: projects, Events: s.Events})
 			}),
-			s.Config.ifRuns(ActivityController, func(settings k8s.Settings) error {
+			s.Setup.ifRuns(ActivityController, func(settings k8s.Settings) error {
 				return s.Controllers.AddActivity(settings, &service.Activity{Projects: projects, Events: s.Events, Clock: s.Clock}, s.Clock)
 			}),
 		)
@@ -59,9 +52,9 @@ func Bindings() fx.Option {
 			}
 		}
 		return errors.Join(
-			s.Config.ifRuns(SecretBindingController, add(object.SecretBinding)),
-			s.Config.ifRuns(CredentialsBindingController, add(object.CredentialsBinding)),
-			s.Config.ifRuns(QuotaController, func(settings k8s.Settings) error {
+			s.Setup.ifRuns(SecretBindingController, add(object.SecretBinding)),
+			s.Setup.ifRuns(CredentialsBindingController, add(object.CredentialsBinding)),
+			s.Setup.ifRuns(QuotaController, func(settings k8s.Settings) error {
 				return s.Controllers.AddQuotas(settings, &service.Quotas{Bindings: bindings, Events: s.Events})
 			}),
 		)
@@ -72,49 +65,49 @@ func Bindings() fx.Option {
 func Seeds() fx.Option {
 	return fx.Module("seeds", fx.Provide(k8s.NewSeeds), fx.Invoke(func(s shared, seeds ports.Seeds, shoots ports.Shoots) error {
 		return errors.Join(
-			s.Config.ifRuns(SchedulerController, func(settings k8s.Settings) error {
+			s.Setup.ifRuns(SchedulerController, func(settings k8s.Settings) error {
 				return s.Controllers.AddScheduler(settings, &service.Scheduler{Shoots: shoots, Events: s.Events, Clock: s.Clock})
 			}),
-			s.Config.ifRuns(SeedController, func(settings k8s.Settings) error {
+			s.Setup.ifRuns(SeedController, func(settings k8s.Settings) error {
 				return s.Controllers.AddSeeds(settings, &service.Seeds{
-					Seeds: seeds, Sites: s.Sites, Events: s.Events, Clock: s.Clock, Self: s.Self, Period: s.Config.HeartbeatPeriod, Room: s.Config.Room,
+					Seeds: seeds, Sites: s.Sites, Events: s.Events, Clock: s.Clock, Self: s.Setup.self, Period: s.Setup.config.HeartbeatPeriod, Room: s.Setup.config.Room,
 				})
 			}),
-			s.Config.ifRuns(MonitorController, func(settings k8s.Settings) error {
-				return s.Controllers.AddMonitor(settings, &service.Monitor{Seeds: seeds, Shoots: shoots, Events: s.Events, Clock: s.Clock, Policy: s.Config.MonitorPolicy()})
+			s.Setup.ifRuns(MonitorController, func(settings k8s.Settings) error {
+				return s.Controllers.AddMonitor(settings, &service.Monitor{Seeds: seeds, Shoots: shoots, Events: s.Events, Clock: s.Clock, Policy: s.Setup.config.MonitorPolicy()})
 			}),
 		)
 	}))
 }
 
 // Shoots runs the lifecycle, care, schedules and maintenance of the Shoots on the Seeds that are
-// served, and makes Seeds of those that ask for it. Control planes are pods, unless the application provides a ports.ControlPlanes.
+// served, and makes Seeds of those that ask for it. Control planes are pods, unless the application decorates ports.ControlPlanes.
 func Shoots() fx.Option {
 	return fx.Module("shoots", fx.Provide(k8s.NewShootCAs, k8s.NewHosting), fx.Invoke(addShootControllers, addHosting))
 }
 
 func addHosting(s shared, hosting ports.Hosting) error {
-	return s.Config.ifRuns(HostingController, func(settings k8s.Settings) error {
+	return s.Setup.ifRuns(HostingController, func(settings k8s.Settings) error {
 		return s.Controllers.AddHosting(settings, &service.Hosting{Hosting: hosting, Sites: s.Sites, Events: s.Events})
 	})
 }
 
 func addShootControllers(s shared, shoots ports.Shoots, cas ports.ShootCAs, clusters ports.ShootClusters, catalogs ports.Catalogs, installations ports.Installations) error {
-	policy := s.Config.ShootPolicy()
-	policy.Self = s.Self
+	policy := s.Setup.config.ShootPolicy()
+	policy.Self = s.Setup.self
 	calendar := &service.Calendar{Shoots: shoots, Sites: s.Sites, Events: s.Events, Clock: s.Clock}
 	return errors.Join(
-		s.Config.ifRuns(HibernationController, func(settings k8s.Settings) error { return s.Controllers.AddHibernation(settings, calendar) }),
-		s.Config.ifRuns(MaintenanceController, func(settings k8s.Settings) error { return s.Controllers.AddMaintenance(settings, calendar) }),
-		s.Config.ifRuns(ShootController, func(settings k8s.Settings) error {
+		s.Setup.ifRuns(HibernationController, func(settings k8s.Settings) error { return s.Controllers.AddHibernation(settings, calendar) }),
+		s.Setup.ifRuns(MaintenanceController, func(settings k8s.Settings) error { return s.Controllers.AddMaintenance(settings, calendar) }),
+		s.Setup.ifRuns(ShootController, func(settings k8s.Settings) error {
 			return s.Controllers.AddShoots(settings, &service.Shoots{
 				Shoots: shoots, CAs: cas, Sites: s.Sites, Clusters: clusters, Events: s.Events, Clock: s.Clock, Policy: policy, Metrics: s.Metrics,
 			}, service.Updates{Installations: installations, Shoots: shoots, Sites: s.Sites, Events: s.Events})
 		}),
-		s.Config.ifRuns(CareController, func(settings k8s.Settings) error {
+		s.Setup.ifRuns(CareController, func(settings k8s.Settings) error {
 			return s.Controllers.AddCare(settings, &service.Care{
 				Shoots: shoots, Sites: s.Sites, Clusters: clusters, Events: s.Events, Clock: s.Clock, Catalogs: catalogs,
-				Period: s.Config.CarePeriod, Policy: s.Config.Care,
+				Period: s.Setup.config.CarePeriod, Policy: s.Setup.config.Care,
 			})
 		}),
 	)
@@ -129,19 +122,19 @@ func Extensions() fx.Option {
 func addExtensionControllers(s shared, stored ports.Installations, charts ports.Charts, shoots ports.Shoots, clusters ports.ShootClusters) error {
 	c := s.Controllers
 	planner := &service.Planner{Installations: stored, Sites: s.Sites, Events: s.Events}
-	installations := &service.Installations{Installations: stored, Charts: charts, Sites: s.Sites, Events: s.Events, Clock: s.Clock, CarePeriod: s.Config.InstallationCarePeriod}
+	installations := &service.Installations{Installations: stored, Charts: charts, Sites: s.Sites, Events: s.Events, Clock: s.Clock, CarePeriod: s.Setup.config.InstallationCarePeriod}
 	return errors.Join(
-		s.Config.ifRuns(PlannerController, func(settings k8s.Settings) error {
+		s.Setup.ifRuns(PlannerController, func(settings k8s.Settings) error {
 			return errors.Join(c.AddPlanner(settings, planner), c.AddHolds(settings, planner))
 		}),
-		s.Config.ifRuns(DeploymentController, func(settings k8s.Settings) error { return c.AddDeployments(settings, planner) }),
-		s.Config.ifRuns(InstallationController, func(settings k8s.Settings) error { return c.AddInstaller(settings, installations) }),
-		s.Config.ifRuns(InstallationCareController, func(settings k8s.Settings) error { return c.AddInstallationCare(settings, installations) }),
-		s.Config.ifRuns(RequiredController, func(settings k8s.Settings) error { return c.AddRequired(settings, installations) }),
-		s.Config.ifRuns(ManagedController, func(settings k8s.Settings) error {
+		s.Setup.ifRuns(DeploymentController, func(settings k8s.Settings) error { return c.AddDeployments(settings, planner) }),
+		s.Setup.ifRuns(InstallationController, func(settings k8s.Settings) error { return c.AddInstaller(settings, installations) }),
+		s.Setup.ifRuns(InstallationCareController, func(settings k8s.Settings) error { return c.AddInstallationCare(settings, installations) }),
+		s.Setup.ifRuns(RequiredController, func(settings k8s.Settings) error { return c.AddRequired(settings, installations) }),
+		s.Setup.ifRuns(ManagedController, func(settings k8s.Settings) error {
 			return c.AddManaged(settings, &service.Managed{Shoots: shoots, Sites: s.Sites, Clusters: clusters, Events: s.Events, Clock: s.Clock})
 		}),
-		s.Config.ifRuns(SimulatorController, c.AddSimulator),
+		s.Setup.ifRuns(SimulatorController, c.AddSimulator),
 	)
 }
 

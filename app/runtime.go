@@ -10,9 +10,11 @@ import (
 	"slices"
 	"time"
 
+	"github.com/go-logr/logr"
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 	"go.uber.org/fx"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	"github.com/espalier-project/espalier/adapters/k8s"
 )
@@ -20,30 +22,42 @@ import (
 // Runtime is the running controllers. Core provides it.
 type Runtime struct {
 	controllers *k8s.Controllers
-	// ended is cancelled, with the cause, when the manager has stopped.
+	// ended is cancelled, with the cause, when our manager or the application has stopped.
 	ended context.Context
 	urls  []string
 }
 
 var errStopped = errors.New("the controllers have stopped")
 
-func newRuntime(lifecycle fx.Lifecycle, config Config, controllers *k8s.Controllers, registry *prometheus.Registry) *Runtime {
+func newRuntime(lifecycle fx.Lifecycle, g groundwork) *Runtime {
+	s := g.Shared.Setup
 	ended, end := context.WithCancelCause(context.Background())
-	r := &Runtime{controllers: controllers, ended: ended}
-	for _, address := range config.Addresses {
-		r.serve(lifecycle, address, registry)
+	r := &Runtime{controllers: g.Shared.Controllers, ended: ended}
+	lifecycle.Append(fx.StartHook(g.lay))
+	for _, address := range s.config.Addresses {
+		r.serve(lifecycle, address, s.registry)
 	}
-	running, stop := context.WithCancel(context.Background())
+	if s.connections == nil {
+		lifecycle.Append(fx.StopHook(func() { end(errStopped) }))
+		return r
+	}
+	// client-go logs to the context's logger.
+	running, stop := context.WithCancel(logr.NewContextWithSlogLogger(context.Background(), s.log))
 	lifecycle.Append(fx.StartStopHook(
-		func() { go func() { end(cmp.Or(controllers.Run(running), errStopped)) }() },
-		func() { stop(); <-ended.Done() },
+		func() { go func() { end(cmp.Or(r.controllers.Run(running), errStopped)) }() },
+		func() { stop(); <-ended.Done(); s.connections.CloseAll() },
 	))
 	return r
 }
 
-func (r *Runtime) serve(lifecycle fx.Lifecycle, address string, registry *prometheus.Registry) {
+// Manager returns the one that runs the controllers. Add controllers of your own to it before the application starts.
+func (r *Runtime) Manager() manager.Manager { return r.controllers.Manager }
+
+func (r *Runtime) serve(lifecycle fx.Lifecycle, address string, registry prometheus.Registerer) {
 	routes := http.NewServeMux()
-	routes.Handle("GET /metrics", promhttp.HandlerFor(registry, promhttp.HandlerOpts{}))
+	if gatherer, ok := registry.(prometheus.Gatherer); ok {
+		routes.Handle("GET /metrics", promhttp.HandlerFor(gatherer, promhttp.HandlerOpts{}))
+	}
 	routes.Handle("GET /healthz", r.check(r.controllers.Healthy))
 	routes.Handle("GET /readyz", r.check(r.controllers.Ready))
 	server := &http.Server{Handler: routes, ReadHeaderTimeout: 10 * time.Second}

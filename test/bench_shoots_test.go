@@ -133,7 +133,7 @@ func (g *garden) serveHollow(b *testing.B, observe func(*http.Request)) (*hollow
 	}
 	planes := &hollow{access: shoot.Access{URL: "https://hollow.invalid", ClusterCA: file("ca-client.crt"), ClientCA: file("ca-client.crt"), ClientCAKey: file("ca-client.key")}}
 	application := fxtest.New(b, fx.NopLogger, app.All(), fx.Supply(app.DefaultConfig(), observed(g.config, observe), slog.New(slog.DiscardHandler), prometheus.NewRegistry()),
-		fx.Provide(func() ports.ControlPlanes { return planes }), fx.Decorate(func() ports.ShootClusters { return planes }))
+		fx.Decorate(func() ports.ControlPlanes { return planes }), fx.Decorate(func() ports.ShootClusters { return planes }))
 	return planes, application.RequireStart().RequireStop
 }
 

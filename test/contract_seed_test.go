@@ -82,8 +82,8 @@ func TestControlPlanesAndShootClustersPorts(t *testing.T) {
 
 // controlPlanesContract is woken by Subscribe alone, as the Shoot controller is.
 func controlPlanesContract(t *testing.T, planes ports.ControlPlanes, clusters ports.ShootClusters) {
-	id := shoot.ControlPlaneID{Name: "shoot--dev--demo", Shoot: object.Key{Namespace: "garden-dev", Name: "demo"}, UID: "first"}
-	namesake := shoot.ControlPlaneID{Name: id.Name, Shoot: id.Shoot, UID: "second"}
+	id := shoot.ControlPlaneID{Name: "shoot--dev--demo", Shoot: object.Key{Namespace: "garden-dev", Name: "demo"}, UID: "first", Seed: "local"}
+	namesake := shoot.ControlPlaneID{Name: id.Name, Shoot: id.Shoot, UID: "second", Seed: id.Seed}
 	changes := make(chan object.Key, 1000)
 	planes.Subscribe(t.Context(), func(key object.Key) { changes <- key })
 	await := func(met func(shoot.ControlPlane) bool) shoot.ControlPlane {

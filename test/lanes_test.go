@@ -40,7 +40,7 @@ func TestSEED3_AShootThatIsASeedRunsWhileAllOtherWorkersAreBusy(t *testing.T) {
 	config, stalled := app.DefaultConfig(), make(chan object.Key, 100)
 	config.Controllers, config.Workers[app.ShootController] = append(app.SeedControllers(), app.SchedulerController), 1
 	application := fxtest.New(t, fx.NopLogger, app.All(), fx.Supply(config, g.config, slog.New(slog.DiscardHandler), prometheus.NewRegistry()),
-		fx.Provide(func() ports.ControlPlanes { return stalling{newHost(t, t.TempDir()), stalled, t.Context()} }))
+		fx.Decorate(func() ports.ControlPlanes { return stalling{newHost(t, t.TempDir()), stalled, t.Context()} }))
 	t.Cleanup(application.RequireStart().RequireStop)
 	g.mustCreate(t, minimalShoot(*g.readyProject(t).Spec.Namespace, "stalled"))
 	eventually(t, func(c *assert.CollectT) { assert.NotEmpty(c, stalled) })

@@ -18,7 +18,6 @@ import (
 	"github.com/espalier-project/espalier/adapters/k8s"
 	"github.com/espalier-project/espalier/adapters/k8s/install"
 	"github.com/espalier-project/espalier/domain/shoot"
-	"github.com/espalier-project/espalier/ports"
 )
 
 func TestControlPlanesPortOnPods(t *testing.T) {
@@ -28,7 +27,8 @@ func TestControlPlanesPortOnPods(t *testing.T) {
 		}
 		k.mustCreate(t, &corev1.Namespace{ObjectMeta: named("shoot--dev--demo")})
 		options := pods.Options{Service: pods.Service{Type: corev1.ServiceTypeLoadBalancer}}
-		require.NoError(t, pods.Serve(t.Context(), k.config, options, slog.New(slog.DiscardHandler), func(_ context.Context, planes ports.ControlPlanes) error {
+		planes := must(pods.New(options, slog.New(slog.DiscardHandler)))(t)
+		require.NoError(t, planes.Serve(t.Context(), "local", k.config, func(context.Context) error {
 			controlPlanesContract(t, planes, k8s.NewShootClusters("test"))
 			return nil
 		}))

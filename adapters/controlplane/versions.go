@@ -1,3 +1,5 @@
+// Package controlplane says which Kubernetes versions and settings the servers
+// in the espalier binary can run. Its subpackages host control planes.
 package controlplane
 
 import (

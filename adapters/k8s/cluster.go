@@ -59,6 +59,11 @@ type Cluster struct {
 
 // NewCluster wraps a cluster, or a manager, whose scheme has NewScheme's kinds.
 func NewCluster(c cluster.Cluster) (*Cluster, error) {
+	for kind := range NewScheme().AllKnownTypes() {
+		if !c.GetScheme().Recognizes(kind) {
+			return nil, fmt.Errorf("the manager's scheme lacks %s; start from k8s.NewScheme()", kind)
+		}
+	}
 	options := client.Options{HTTPClient: c.GetHTTPClient(), Scheme: c.GetScheme(), Mapper: c.GetRESTMapper(), FieldOwner: fieldOwner}
 	live, err := client.New(c.GetConfig(), options)
 	if err != nil {

@@ -29,8 +29,9 @@ func (c *Controllers) AddSeeds(s Settings, seeds *service.Seeds) error {
 
 // AddMonitor runs service.Monitor.
 func (c *Controllers) AddMonitor(s Settings, monitor *service.Monitor) error {
-	c.beginnings = append(c.beginnings, func() { monitor.Policy.Started = monitor.Clock.Now() })
-	return c.addPlain(s, monitor.Reconcile, kit.Self[object.Key](c.Garden.cache(), &gardenv1beta1.Seed{}, when(seedChanged)), cacheOnly(c.Garden, &gardenv1beta1.Shoot{}))
+	_, err := add(c, s, options{Prepare: noteStart(&monitor.Policy.Started, monitor.Clock)}, monitor.Reconcile,
+		kit.Self[object.Key](c.Garden.cache(), &gardenv1beta1.Seed{}, when(seedChanged)), cacheOnly(c.Garden, &gardenv1beta1.Shoot{}))
+	return err
 }
 
 // Healthy fails while the process's own Seed is out of reach, or heartbeats keep failing.

@@ -51,16 +51,16 @@ func (c *Controllers) AddShoots(s Settings, shoots *service.Shoots, updates serv
 			c.Log.Error("Could not abort every stale operation; each is retried on its own", "seed", name, "error", err)
 		}
 	})
-	c.beginnings = append(c.beginnings, func() { shoots.Policy.Started = shoots.Clock.Now() })
+	begin := options{Prepare: noteStart(&shoots.Policy.Started, shoots.Clock)}
 	half := func(suffix string) Settings {
 		return Settings{Name: s.Name + suffix, Workers: s.Workers/2 + 1, SyncTimeout: s.SyncTimeout}
 	}
 	both := &lanes{shoots: shoots.Shoots, pass: shoots.Reconcile}
-	ordinary, err := onSeeds(c, s, options{}, both.lane(false), c.shootWatches)
+	ordinary, err := onSeeds(c, s, begin, both.lane(false), c.shootWatches)
 	if err != nil {
 		return err
 	}
-	hosts, err := onSeeds(c, half("-seeds"), options{}, both.lane(true), c.shootWatches)
+	hosts, err := onSeeds(c, half("-seeds"), begin, both.lane(true), c.shootWatches)
 	if err != nil {
 		return err
 	}

@@ -35,13 +35,12 @@ type Serving struct {
 	// Selector chooses Seeds by their labels. Without one, only Own is served.
 	Selector labels.Selector
 	// Planes is nil for a process that hosts no Shoot. That one installs no CRDs either.
-	Planes PlaneHost
+	Planes ports.ControlPlanes
+	// Attach, if set, has Planes work in a Seed's cluster for as long as use runs.
+	Attach func(ctx context.Context, name seed.Name, cluster *rest.Config, use func(context.Context) error) error
 	DNSTTL time.Duration
 	Events ports.Events
 }
-
-// PlaneHost provides the control planes of the Seed in a cluster, for as long as use runs.
-type PlaneHost func(ctx context.Context, cluster *rest.Config, use func(context.Context, ports.ControlPlanes) error) error
 
 // always is true for the Seed that is served even while the garden has no object for it.
 func (s Serving) always(name seed.Name) bool {

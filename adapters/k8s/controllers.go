@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"sync"
 	"time"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -31,8 +32,6 @@ type Controllers struct {
 	// Lease, if set, must be won before anything runs. Its Fence belongs in the manager's clients.
 	Lease *Lease
 
-	// beginnings are called when the controllers are about to start, which may be long after they were added.
-	beginnings []func()
 	added      []started
 	heartbeats heartbeats
 	links      *links
@@ -56,19 +55,13 @@ type started struct {
 	done <-chan struct{}
 }
 
-// Run runs the controllers until the context ends or, with ErrLeaseLost, the Lease is lost.
+// Run starts the manager, and returns when the context ends or, with ErrLeaseLost, the Lease is lost.
 func (c *Controllers) Run(ctx context.Context) error {
-	lead := func(ctx context.Context) error {
-		for _, begin := range c.beginnings {
-			begin()
-		}
+	if c.Lease == nil {
 		return c.Manager.Start(ctx)
 	}
-	if c.Lease == nil {
-		return lead(ctx)
-	}
 	c.Log.Info("Waiting for the Lease", "lease", c.Lease.lock.Describe())
-	return c.Lease.hold(ctx, lead)
+	return c.Lease.hold(ctx, c.Manager.Start)
 }
 
 // Ready fails while any controller still waits for its caches. A replica that stands by is ready.
@@ -132,6 +125,12 @@ func add[K comparable](c *Controllers, s Settings, o kit.Options[K], pass func(c
 	c.Metrics.Track(s.Name, func() (ports.Load, error) { return loadOf(added.Snapshot()) })
 	c.added = append(c.added, started{s.Name, added.Started()})
 	return added, nil
+}
+
+// noteStart is a Prepare hook. A replica may start to work long after it was set up.
+func noteStart(started *time.Time, clock ports.Clock) func(context.Context) error {
+	once := sync.OnceFunc(func() { *started = clock.Now() })
+	return func(context.Context) error { once(); return nil }
 }
 
 func (c *Controllers) addPlain(s Settings, pass passFunc, watches ...watch) error {

@@ -13,7 +13,6 @@ import (
 	"github.com/espalier-project/espalier/domain/extension"
 	"github.com/espalier-project/espalier/domain/object"
 	"github.com/espalier-project/espalier/domain/seed"
-	"github.com/espalier-project/espalier/ports"
 )
 
 const (
@@ -94,14 +93,14 @@ func (l *links) connect(ctx context.Context, name seed.Name, way route, opened f
 	if err := l.prepare(ctx, name, way, target); err != nil {
 		return cmp.Or(context.Cause(ctx), err)
 	}
-	serve := func(ctx context.Context, planes ports.ControlPlanes) error {
-		on := site{Cluster: target, name: name, ports: NewSite(garden, target, planes, l.DNSTTL), lifetime: ctx, counted: map[extension.Kind]bool{}}
+	serve := func(ctx context.Context) error {
+		on := site{Cluster: target, name: name, ports: NewSite(garden, target, l.Planes, l.DNSTTL), lifetime: ctx, counted: map[extension.Kind]bool{}}
 		return l.controllers.Sites.serve(on, opened)
 	}
-	if l.Planes == nil {
-		return serve(ctx, nil)
+	if l.Attach == nil {
+		return serve(ctx)
 	}
-	return l.Planes(ctx, target.cluster.GetConfig(), serve)
+	return l.Attach(ctx, name, target.cluster.GetConfig(), serve)
 }
 
 func (l *links) prepare(ctx context.Context, name seed.Name, way route, target *Cluster) error {

@@ -79,16 +79,20 @@ func openDirectory(ctx context.Context, path string) (*process.Directory, error)
 }
 
 // runControllers starts the controllers, calls ready once they work, and keeps
-// them running until the context ends or they fail. planes may be nil.
+// them running until the context ends or they fail. Without planes, control planes are pods.
 func runControllers(
 	ctx context.Context, config app.Config, garden *rest.Config, log *slog.Logger, planes ports.ControlPlanes,
 	ready func(context.Context, *app.Runtime) error,
 ) (err error) {
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	hosting := fx.Options()
+	if planes != nil {
+		hosting = fx.Decorate(func() ports.ControlPlanes { return planes })
+	}
 	var runtime *app.Runtime
 	application := fx.New(fx.NopLogger, app.All(), fx.Populate(&runtime),
-		fx.Supply(config, garden, log, registry), fx.Provide(func() ports.ControlPlanes { return planes }))
+		fx.Supply(config, garden, log, registry), hosting)
 	if err := application.Start(ctx); err != nil {
 		return dig.RootCause(err)
 	}

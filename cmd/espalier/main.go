@@ -27,7 +27,7 @@ import (
 	"github.com/espalier-project/espalier/domain/shoot"
 )
 
-// childCommand is how the binary starts its own children. It is not for users.
+// childCommand is how the binary starts its own children. Embedders of the process adapter rely on it too.
 const childCommand = "child"
 
 func main() {
@@ -73,7 +73,7 @@ func newRootCommand() *cobra.Command {
 		Short: "Print the versions of Espalier and of the Kubernetes that it embeds",
 		Args:  cobra.NoArgs,
 		Run: func(cmd *cobra.Command, _ []string) {
-			printer(cmd)(fmt.Sprintf("espalier %s (Kubernetes v%s)", app.Version(), controlplane.KubernetesVersion))
+			printer(cmd.OutOrStdout())(fmt.Sprintf("espalier %s (Kubernetes v%s)", app.Version(), controlplane.KubernetesVersion))
 		},
 	})
 	return root

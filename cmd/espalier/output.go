@@ -6,7 +6,6 @@ import (
 	"log/slog"
 
 	"github.com/go-logr/logr"
-	"github.com/spf13/cobra"
 	"k8s.io/klog/v2"
 	controllerlog "sigs.k8s.io/controller-runtime/pkg/log"
 
@@ -15,9 +14,9 @@ import (
 )
 
 // printer returns a function that prints one line for the user.
-func printer(cmd *cobra.Command) func(string) {
+func printer(out io.Writer) func(string) {
 	return func(line string) {
-		_, _ = fmt.Fprintln(cmd.OutOrStdout(), screen.OneLine(line)) // A garden runs on without its terminal.
+		_, _ = fmt.Fprintln(out, screen.OneLine(line)) // A garden runs on without its terminal.
 	}
 }
 

@@ -4,10 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
+	"os/signal"
 	"path/filepath"
 	"slices"
-	"strings"
+	"syscall"
 
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/labels"
@@ -16,9 +18,7 @@ import (
 	"github.com/espalier-project/espalier/adapters/controlplane/process"
 	"github.com/espalier-project/espalier/adapters/k8s/install"
 	"github.com/espalier-project/espalier/app"
-	"github.com/espalier-project/espalier/app/sandbox"
-	"github.com/espalier-project/espalier/cmd/espalier/internal/screen"
-	"github.com/espalier-project/espalier/domain/object"
+	"github.com/espalier-project/espalier/cmd/espalier/internal/sandbox"
 )
 
 type upFlags struct {
@@ -27,6 +27,7 @@ type upFlags struct {
 	port      uint16
 	manifests []string
 	standIns  sandbox.StandIns
+	tethered  bool
 }
 
 func newUpCommand() *cobra.Command {
@@ -41,7 +42,9 @@ func newUpCommand() *cobra.Command {
 		RunE:    func(cmd *cobra.Command, _ []string) error { return f.run(cmd) },
 	}
 	cmd.Flags().StringVar(&f.dir, "dir", defaultDir(), "`DIR` that holds the garden")
-	cmd.Flags().Uint16Var(&f.port, "port", 0, "`PORT` of the garden's API server on 127.0.0.1 (default: the last one used, or a free one)")
+	cmd.Flags().Uint16Var(&f.port, "port", 0, "`PORT` of the garden's API server on 127.0.0.1 (default: the last one used, or a free one); "+
+		"0 is for programs: it prints one line of JSON when ready and, without --dir, leaves nothing behind")
+	cmd.Flags().BoolVar(&f.tethered, "until-stdin-closes", false, "stop when standard input ends, as a pipe does when the program at its other end dies")
 	cmd.Flags().StringArrayVar(&f.manifests, "apply", nil, "`FILE` of objects to apply once the garden runs; may be repeated")
 	cmd.Flags().StringSliceVar(&f.standIns.Simulated, "simulate", nil, "`TYPES` of extension object to answer without a provider, such as aws,calico,gardenlinux; or all")
 	cmd.Flags().StringSliceVar(&f.standIns.External, "external-extension", nil, "`NAME` of a ControllerRegistration whose extension you run by hand; may be repeated")
@@ -59,6 +62,28 @@ func defaultDir() string {
 }
 
 func (f *upFlags) run(cmd *cobra.Command) error {
+	if f.tethered {
+		ctx, stop := context.WithCancel(cmd.Context())
+		cmd.SetContext(ctx)
+		go func() { _, _ = io.Copy(io.Discard, cmd.InOrStdin()); stop() }() // An error means the same as the end.
+	}
+	if !f.forPrograms(cmd) || cmd.Flags().Changed("dir") {
+		return f.runInDir(cmd)
+	}
+	// Its reader may be gone, and a write must not end the process before it has cleaned up.
+	signal.Ignore(syscall.SIGPIPE)
+	var err error
+	if f.dir, err = os.MkdirTemp("", "espalier-"); err != nil {
+		return err
+	}
+	return errors.Join(f.runInDir(cmd), os.RemoveAll(f.dir))
+}
+
+func (f *upFlags) forPrograms(cmd *cobra.Command) bool {
+	return cmd.Flags().Changed("port") && f.port == 0
+}
+
+func (f *upFlags) runInDir(cmd *cobra.Command) error {
 	if f.dir == "" {
 		return errors.New("the garden needs a directory; name one with --dir")
 	}
@@ -86,7 +111,11 @@ func (f *upFlags) run(cmd *cobra.Command) error {
 	}
 	defer dir.Close() //nolint:errcheck // The process ends next.
 	warnOfIgnored(cmd, loaded)
-	return up{dir: dir, port: int(f.port), config: config, manifest: manifest, standIns: f.standIns, say: printer(cmd)}.run(cmd.Context())
+	u := up{dir: dir, port: int(f.port), config: config, manifest: manifest, standIns: f.standIns, say: printer(cmd.OutOrStdout())}
+	if f.forPrograms(cmd) {
+		u.say, u.program = printer(cmd.ErrOrStderr()), cmd.OutOrStdout()
+	}
+	return u.run(cmd.Context())
 }
 
 // up is one run of the command, with its input checked.
@@ -97,6 +126,8 @@ type up struct {
 	manifest install.Manifest
 	standIns sandbox.StandIns
 	say      func(string)
+	// program, if set, gets the summary as one line of JSON.
+	program io.Writer
 }
 
 func (u up) run(ctx context.Context) error {
@@ -123,33 +154,9 @@ func (u up) run(ctx context.Context) error {
 			return err
 		}
 		standings, err := garden.Follow(ctx, u.manifest, u.config, host)
-		if err == nil {
-			u.summarise(garden.Kubeconfig(), runtime.URLs()[0], standings)
+		if err != nil {
+			return err
 		}
-		return err
+		return u.summarise(garden, runtime.URLs()[0]+"/metrics", standings)
 	})
-}
-
-func (u up) summarise(kubeconfig, metricsURL string, standings []sandbox.Standing) {
-	lines := []string{"", "The garden is ready."}
-	commands := []string{"", "  export KUBECONFIG=" + screen.ShellWord(kubeconfig), "  kubectl get projects,shoots -A"}
-	for _, s := range standings {
-		lines = append(lines, "  "+s.String())
-		if s.Ref.Kind == object.Shoot && s.Ready {
-			commands = append(commands, fmt.Sprintf("  %s kubeconfig %s > %s.yaml", ownName(), s.Ref.Key, s.Ref.Key.Name))
-		}
-	}
-	for _, line := range slices.Concat(lines, commands, []string{
-		"", "Metrics: " + metricsURL + "/metrics", "Data and logs: " + u.dir.Path(), "Press Ctrl-C to stop; the data stays.",
-	}) {
-		u.say(line)
-	}
-}
-
-// ownName is how the user can call this program again.
-func ownName() string {
-	if strings.Contains(os.Args[0], "go-build") { // Started by `go run`, from a temporary file.
-		return "go run ./cmd/espalier"
-	}
-	return screen.ShellWord(os.Args[0])
 }

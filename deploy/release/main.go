@@ -44,9 +44,13 @@ func (r *release) build(platforms []string) error {
 	if err := os.Mkdir(r.dir, 0o755); err != nil {
 		return err
 	}
-	license, err := os.ReadFile("LICENSE")
-	if err != nil {
-		return err
+	var texts []file
+	for _, name := range []string{"LICENSE", "examples/quickstart.yaml"} {
+		text, err := os.ReadFile(name)
+		if err != nil {
+			return err
+		}
+		texts = append(texts, file{name, 0o644, text})
 	}
 	var image image
 	for _, name := range platforms {
@@ -56,7 +60,7 @@ func (r *release) build(platforms []string) error {
 		if err != nil {
 			return fmt.Errorf("building for %s: %w", name, err)
 		}
-		plain := archive(file{"LICENSE", 0o644, license}, file{program, 0o755, binary})
+		plain := archive(append(texts, file{program, 0o755, binary})...)
 		packed := compress(plain)
 		if err := r.write(fmt.Sprintf("%s-%s-%s-%s.tar.gz", program, r.version, system, architecture), packed); err != nil {
 			return err

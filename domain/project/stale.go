@@ -37,6 +37,12 @@ type StalePolicy struct {
 	SyncPeriod time.Duration
 }
 
+// DefaultStalePolicy is Gardener's: stale after 30 idle days, announced after 44, deleted after 120.
+func DefaultStalePolicy() StalePolicy {
+	const day = 24 * time.Hour
+	return StalePolicy{MinimumLifetime: 30 * day, GracePeriod: 14 * day, Expiration: 90 * day, SyncPeriod: 12 * time.Hour}
+}
+
 // Staleness is what a Project's status says about being unused. Both are zero for one in use.
 type Staleness struct {
 	Since      time.Time

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/espalier-project/espalier/domain/object"
+	"github.com/espalier-project/espalier/domain/seed"
 )
 
 // Component is one program of a control plane.
@@ -29,6 +30,7 @@ type ControlPlaneID struct {
 	Name  TechnicalID
 	Shoot object.Key
 	UID   object.UID
+	Seed  seed.Name
 }
 
 // ControlPlaneSpec is the control plane that a Shoot wants.
@@ -107,7 +109,7 @@ type Access struct {
 // ControlPlaneID returns the identity of the Shoot's control plane. It is
 // complete once an operation has started.
 func (s Shoot) ControlPlaneID() ControlPlaneID {
-	return ControlPlaneID{Name: s.Status.TechnicalID, Shoot: s.Key, UID: s.UID}
+	return ControlPlaneID{Name: s.Status.TechnicalID, Shoot: s.Key, UID: s.UID, Seed: s.Seed}
 }
 
 // ControlPlaneSpec returns the control plane that the Shoot wants, awake or not.

@@ -7,6 +7,7 @@
 package fake
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -151,6 +152,9 @@ func (g *Garden) Lag() (catchUp func()) {
 	}
 }
 
+// ErrAnswerLost, given to FailWrites, lets a write succeed and report failure.
+var ErrAnswerLost = errors.New("the answer was lost")
+
 // FailWrites gives the next writes these results, in order. A nil lets one through.
 func (g *Garden) FailWrites(results ...error) {
 	defer g.lock()()
@@ -167,17 +171,18 @@ func (g *Garden) view(fresh ports.Freshness) state {
 // write applies one change through a port.
 func (g *Garden) write(apply func() error) error {
 	defer g.lock()()
+	var injected error
 	if len(g.failures) > 0 {
-		var injected error
-		if injected, g.failures = g.failures[0], g.failures[1:]; injected != nil {
-			return injected
-		}
+		injected, g.failures = g.failures[0], g.failures[1:]
+	}
+	if injected != nil && !errors.Is(injected, ErrAnswerLost) {
+		return injected
 	}
 	if err := apply(); err != nil {
 		return err
 	}
 	g.writes++
-	return nil
+	return injected
 }
 
 // put returns the metadata of an object that a user has created or edited.

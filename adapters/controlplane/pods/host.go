@@ -1,7 +1,3 @@
-// Package pods runs control planes as pods, each in its Shoot's namespace on the Seed.
-//
-// Ensure only stores what is wanted. A controller of the host's own makes the
-// objects from that, and keeps them so, whatever the Shoot's operations do.
 package pods
 
 import (
@@ -9,96 +5,31 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
 	"sync"
 	"time"
 
-	"github.com/go-logr/logr"
-	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
-	networkingv1 "k8s.io/api/networking/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/client-go/rest"
-	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/manager"
-	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
-	"github.com/espalier-project/espalier/adapters/controlplane"
+	"github.com/espalier-project/espalier/adapters/controlplane/internal/blueprint"
 	"github.com/espalier-project/espalier/adapters/controlplane/internal/order"
-	"github.com/espalier-project/espalier/adapters/k8s/kit"
-	"github.com/espalier-project/espalier/domain/object"
 	"github.com/espalier-project/espalier/domain/shoot"
 	"github.com/espalier-project/espalier/ports"
 )
 
-// host implements ports.ControlPlanes in one cluster.
+// host has the control planes in one cluster.
 type host struct {
 	options Options
 	// cached waits for its own writes.
 	cached      client.Client
 	live        client.Reader
-	subscribers order.Subscribers
+	subscribers *order.Subscribers
 	// By namespace, failures has what the last pass failed with, and owners whom to tell that the record has gone.
 	failures, owners sync.Map
 }
 
-// Serve hosts control planes in a cluster for as long as use runs. It ends use's context if it cannot go on.
-func Serve(ctx context.Context, cluster *rest.Config, options Options, log *slog.Logger, use func(context.Context, ports.ControlPlanes) error) error {
-	m, err := newManager(cluster, log)
-	if err != nil {
-		return err
-	}
-	h := &host{options: options, live: m.GetAPIReader()}
-	if h.cached, err = client.New(cluster, client.Options{
-		HTTPClient: m.GetHTTPClient(), Mapper: m.GetRESTMapper(), FieldOwner: "espalier",
-		Cache: &client.CacheOptions{Reader: m.GetCache(), EnableReadYourWritesConsistency: new(true)},
-	}); err != nil {
-		return err
-	}
-	keeper, err := kit.New(m, kit.Options[string]{
-		Name: "control-plane-pods", Workers: 10, Logger: log, Reconcile: h.keep,
-		PassTimeout: time.Minute, MaxBackoff: 30 * time.Second, GracePeriod: time.Nanosecond, // A pass can be cut anywhere.
-	}, watches(m.GetCache())...)
-	if err != nil {
-		return err
-	}
-	var running sync.WaitGroup
-	defer running.Wait()
-	ctx, end := context.WithCancelCause(ctx)
-	defer end(nil)
-	running.Go(func() { end(m.Start(ctx)) })
-	select {
-	case <-keeper.Started():
-		return use(ctx, h)
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	}
-}
-
-func newManager(cluster *rest.Config, log *slog.Logger) (manager.Manager, error) {
-	ours, err := labels.Parse(componentLabel)
-	if err != nil {
-		return nil, err
-	}
-	return manager.New(cluster, manager.Options{
-		Cache:  cache.Options{DefaultLabelSelector: ours, DefaultTransform: cache.TransformStripManagedFields()},
-		Logger: logr.FromSlogHandler(log.Handler()), Metrics: metricsserver.Options{BindAddress: "0"},
-	})
-}
-
-func watches(informers cache.Informers) (all []kit.Watch[string]) {
-	for _, kind := range []client.Object{
-		&corev1.ConfigMap{}, &corev1.Secret{}, &corev1.PersistentVolumeClaim{}, &corev1.Service{}, &corev1.Pod{},
-		&appsv1.Deployment{}, &appsv1.StatefulSet{}, &networkingv1.NetworkPolicy{},
-	} {
-		all = append(all, kit.Map(informers, kind, func(_ context.Context, o client.Object) ([]string, error) { return []string{o.GetNamespace()}, nil }))
-	}
-	return all
-}
-
-func (h *host) Ensure(ctx context.Context, spec shoot.ControlPlaneSpec) error {
+func (h *host) ensure(ctx context.Context, spec shoot.ControlPlaneSpec) error {
 	if err := order.CheckName(spec.ID.Name); err != nil {
 		return err
 	}
@@ -171,7 +102,7 @@ func (s *state) checkData() error {
 	return nil
 }
 
-func (h *host) Observe(ctx context.Context, id shoot.ControlPlaneID) (shoot.ControlPlane, error) {
+func (h *host) observe(ctx context.Context, id shoot.ControlPlaneID) (shoot.ControlPlane, error) {
 	if id.Name == "" {
 		return shoot.ControlPlane{}, nil
 	}
@@ -182,7 +113,7 @@ func (h *host) Observe(ctx context.Context, id shoot.ControlPlaneID) (shoot.Cont
 	plane := s.plane()
 	observed := shoot.ControlPlane{
 		Exists: true, Running: !s.record.Hibernated, KubernetesVersion: s.record.KubernetesVersion,
-		Components: map[shoot.Component]shoot.Readiness{}, Access: plane.Access(s.files.Data), Expiry: controlplane.Files(s.files.Data).Expiry(),
+		Components: map[shoot.Component]shoot.Readiness{}, Access: plane.Access(s.files.Data), Expiry: blueprint.Files(s.files.Data).Expiry(),
 	}
 	failure, _ := h.failures.Load(s.namespace)
 	obstacle, _ := failure.(string)
@@ -205,7 +136,7 @@ func (h *host) Observe(ctx context.Context, id shoot.ControlPlaneID) (shoot.Cont
 	return observed, nil
 }
 
-func (h *host) Remove(ctx context.Context, id shoot.ControlPlaneID) error {
+func (h *host) markForRemoval(ctx context.Context, id shoot.ControlPlaneID) error {
 	if id.Name == "" {
 		return nil
 	}
@@ -216,10 +147,6 @@ func (h *host) Remove(ctx context.Context, id shoot.ControlPlaneID) error {
 	r := s.record
 	r.Hibernated, r.Removing = true, true
 	return asConflict(s.store(ctx, h.cached, r))
-}
-
-func (h *host) Subscribe(ctx context.Context, changed func(object.Key)) {
-	h.subscribers.Add(ctx, changed)
 }
 
 func asConflict(err error) error {

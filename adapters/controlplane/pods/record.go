@@ -12,7 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/espalier-project/espalier/adapters/controlplane"
+	"github.com/espalier-project/espalier/adapters/controlplane/internal/blueprint"
 	"github.com/espalier-project/espalier/adapters/controlplane/internal/order"
 	"github.com/espalier-project/espalier/adapters/internal/digest"
 	"github.com/espalier-project/espalier/domain/shoot"
@@ -112,9 +112,9 @@ func (s *state) store(ctx context.Context, c client.Client, r record) error {
 	return c.Create(ctx, &s.stored)
 }
 
-func (s *state) plane() controlplane.Plane {
+func (s *state) plane() blueprint.Plane {
 	plane := s.record.Plane(s.namespace)
-	plane.Ports, plane.Pods = listenPorts, &controlplane.Network{Names: s.record.Names, Services: map[shoot.Component]string{
+	plane.Ports, plane.Pods = listenPorts, &blueprint.Network{Names: s.record.Names, Services: map[shoot.Component]string{
 		shoot.Etcd:      hostPort(s.inCluster(etcdService), listenPorts[shoot.Etcd]),
 		shoot.APIServer: hostPort(s.inCluster(string(shoot.APIServer)), httpsPort),
 	}}

@@ -11,7 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/espalier-project/espalier/adapters/controlplane"
+	"github.com/espalier-project/espalier/adapters/controlplane/internal/blueprint"
 	"github.com/espalier-project/espalier/adapters/internal/digest"
 	"github.com/espalier-project/espalier/domain/shoot"
 )
@@ -77,11 +77,11 @@ func (s *state) pod(component shoot.Component) corev1.PodTemplateSpec {
 	for _, name := range plane.Reads(component) {
 		files.Items, contents = append(files.Items, corev1.KeyToPath{Key: name, Path: name}), append(contents, s.files.Data[name])
 	}
-	volumes := []corev1.Volume{{Name: controlplane.FilesDir, VolumeSource: corev1.VolumeSource{Secret: files}}}
+	volumes := []corev1.Volume{{Name: blueprint.FilesDir, VolumeSource: corev1.VolumeSource{Secret: files}}}
 	if component == shoot.Etcd {
 		// A claim from a template would be replaced by an empty one if it got lost.
 		claim := &corev1.PersistentVolumeClaimVolumeSource{ClaimName: claimName}
-		volumes = append(volumes, corev1.Volume{Name: controlplane.DataDir, VolumeSource: corev1.VolumeSource{PersistentVolumeClaim: claim}})
+		volumes = append(volumes, corev1.Volume{Name: blueprint.DataDir, VolumeSource: corev1.VolumeSource{PersistentVolumeClaim: claim}})
 	}
 	container := containerOf(component, s.record.Images[component], plane.Flags(component))
 	for _, v := range volumes {
@@ -110,7 +110,7 @@ func containerOf(component shoot.Component, image string, flags []string) corev1
 	probe := func(path string, seconds, failures int32) *corev1.Probe {
 		get := &corev1.HTTPGetAction{Scheme: corev1.URISchemeHTTPS, Port: intstr.FromInt(listenPorts[component]), Path: path}
 		if component == shoot.Etcd {
-			get.Scheme, get.Port = corev1.URISchemeHTTP, intstr.FromInt(controlplane.EtcdProbePort)
+			get.Scheme, get.Port = corev1.URISchemeHTTP, intstr.FromInt(blueprint.EtcdProbePort)
 		}
 		return &corev1.Probe{ProbeHandler: corev1.ProbeHandler{HTTPGet: get}, PeriodSeconds: seconds, FailureThreshold: failures, TimeoutSeconds: 10}
 	}

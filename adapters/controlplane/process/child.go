@@ -16,7 +16,6 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/wait"
 
-	"github.com/espalier-project/espalier/adapters/controlplane"
 	"github.com/espalier-project/espalier/domain/shoot"
 )
 
@@ -89,7 +88,7 @@ func (c child) run(ctx context.Context, output *lastLine) error {
 	command.Dir = string(c.store)
 	// The user's ETCD_* and proxy settings are not meant for it.
 	if command.Env = []string{}; c.starting != nil {
-		command.Env = []string{controlplane.Thrifty + "=true"}
+		command.Env = []string{Thrifty + "=true"}
 	}
 	command.Stdin, command.Stdout, command.Stderr = c.dir.lifeline, output, output
 	// The directory stays locked until the last child is gone.
@@ -167,3 +166,6 @@ func (c child) watch(ctx context.Context, output *lastLine, started func()) erro
 		}
 	}
 }
+
+// Thrifty is in the environment of a Shoot's components. It asks them to give back memory that they do not use.
+const Thrifty = "ESPALIER_THRIFTY"

@@ -52,6 +52,7 @@ type Directory struct {
 
 // Open creates or opens a data directory and locks it. command, followed by a
 // component's name and flags, must run that component until its standard input ends.
+// "espalier", "child" does.
 func Open(ctx context.Context, path string, command ...string) (*Directory, error) {
 	path, err := filepath.Abs(path)
 	if err != nil {

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/espalier-project/espalier/adapters/controlplane"
+	"github.com/espalier-project/espalier/adapters/controlplane/internal/blueprint"
 	"github.com/espalier-project/espalier/domain/shoot"
 )
 
@@ -76,11 +77,29 @@ func (g *Garden) Start(ctx context.Context, component shoot.Component) error {
 // Stop stops every component.
 func (g *Garden) Stop() { g.plane.stop() }
 
-// URL returns the address of a component.
-func (g *Garden) URL(component shoot.Component) string { return g.plane.settings.URL(component) }
+// APIService is the Service in kube-system that the certificate in APIFiles names.
+const APIService = blueprint.GardenAPIService
 
-// File returns the path of one of the control plane's files.
-func (g *Garden) File(name string) string { return g.plane.store.join(controlplane.FilesDir, name) }
+// APIFiles are the paths of what the garden's own API server needs, and the address of its etcd.
+type APIFiles struct {
+	// CA has signed Cert.
+	CA, Cert, Key                      string
+	EtcdURL, EtcdCA, EtcdCert, EtcdKey string
+	ClientCA, FrontProxyCA             string
+	// Kubeconfig is Espalier's own.
+	EncryptionConfig, Kubeconfig string
+}
+
+// APIFiles returns them. They exist from the start.
+func (g *Garden) APIFiles() APIFiles {
+	file := func(name string) string { return g.plane.store.join(blueprint.FilesDir, name) }
+	return APIFiles{
+		CA: file(blueprint.ClusterCA.Cert()), Cert: file(blueprint.GardenAPIServer.Cert()), Key: file(blueprint.GardenAPIServer.Key()),
+		EtcdURL: g.plane.settings.URL(shoot.Etcd), EtcdCA: file(blueprint.EtcdCA.Cert()), EtcdCert: file(blueprint.EtcdClient.Cert()), EtcdKey: file(blueprint.EtcdClient.Key()),
+		ClientCA: file(blueprint.ClientCA.Cert()), FrontProxyCA: file(blueprint.FrontProxyCA.Cert()),
+		EncryptionConfig: file(blueprint.EncryptionConfig), Kubeconfig: file(blueprint.EspalierKubeconfig),
+	}
+}
 
 // Kubeconfig returns the path of the admin's kubeconfig.
 func (g *Garden) Kubeconfig() string { return g.plane.dir.join(kubeconfigFile) }

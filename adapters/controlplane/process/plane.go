@@ -7,7 +7,7 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/espalier-project/espalier/adapters/controlplane"
+	"github.com/espalier-project/espalier/adapters/controlplane/internal/blueprint"
 	"github.com/espalier-project/espalier/domain/shoot"
 )
 
@@ -18,7 +18,7 @@ type readiness = map[shoot.Component]shoot.Readiness
 type plane struct {
 	dir      *Directory
 	store    store
-	settings controlplane.Plane
+	settings blueprint.Plane
 	log      *slog.Logger
 	// notify is called, without the lock, after each change of readiness.
 	notify func()
@@ -31,13 +31,13 @@ type plane struct {
 	stops []func()
 
 	mu      sync.Mutex
-	files   controlplane.Files
+	files   blueprint.Files
 	ready   readiness
 	changed chan struct{} // closed and replaced at each change of readiness
 	renewed chan struct{} // closed and replaced at each renewal of certificates
 }
 
-func newPlane(dir *Directory, s store, r record, files controlplane.Files, log *slog.Logger, notify func()) *plane {
+func newPlane(dir *Directory, s store, r record, files blueprint.Files, log *slog.Logger, notify func()) *plane {
 	unobstructed := make(chan struct{})
 	close(unobstructed)
 	return &plane{
@@ -122,7 +122,7 @@ func (p *plane) observe() (readiness, <-chan struct{}) {
 	return maps.Clone(p.ready), p.changed
 }
 
-func (p *plane) currentFiles() (controlplane.Files, <-chan struct{}) {
+func (p *plane) currentFiles() (blueprint.Files, <-chan struct{}) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	return p.files, p.renewed

@@ -7,6 +7,7 @@ import (
 	"net"
 	"strconv"
 	"syscall"
+	"time"
 
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/util/retry"
@@ -21,13 +22,20 @@ const (
 	lastPort  = 32000
 )
 
-// Listen opens a port on loopback.
-func Listen(port int) (net.Listener, error) {
-	return net.Listen("tcp", net.JoinHostPort("127.0.0.1", strconv.Itoa(port)))
+func address(port int) string { return net.JoinHostPort("127.0.0.1", strconv.Itoa(port)) }
+
+// claim keeps other Espaliers on this machine from picking a port before its component
+// listens. The UDP port of the same number serves as the lock, and is never read.
+func claim(port int) bool {
+	lock, err := net.ListenPacket("udp", address(port))
+	if err == nil {
+		time.AfterFunc(2*time.Minute, func() { _ = lock.Close() })
+	}
+	return err == nil
 }
 
 func checkFree(port int) error {
-	listener, err := Listen(port)
+	listener, err := net.Listen("tcp", address(port))
 	if err != nil {
 		return err
 	}
@@ -48,7 +56,7 @@ func freePort(reserved map[int]bool) (int, error) {
 	const ports = lastPort - firstPort
 	start := rand.IntN(ports)
 	for i := range ports {
-		if port := firstPort + (start+i)%ports; !reserved[port] && checkFree(port) == nil {
+		if port := firstPort + (start+i)%ports; !reserved[port] && checkFree(port) == nil && claim(port) {
 			return port, nil
 		}
 	}

@@ -9,7 +9,7 @@ import (
 )
 
 func TestAPortThatIsAboutToBeGivenUpIsAwaited(t *testing.T) {
-	dying, err := Listen(0)
+	dying, err := net.Listen("tcp", address(0))
 	require.NoError(t, err)
 	time.AfterFunc(lockPatience/20, func() { _ = dying.Close() })
 

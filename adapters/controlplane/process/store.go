@@ -10,7 +10,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/espalier-project/espalier/adapters/controlplane"
+	"github.com/espalier-project/espalier/adapters/controlplane/internal/blueprint"
 )
 
 const (
@@ -32,7 +32,7 @@ func (s store) read() (record, error) {
 	var r record
 	text, err := os.ReadFile(s.join(recordFile))
 	if errors.Is(err, fs.ErrNotExist) {
-		if _, statErr := os.Stat(s.join(controlplane.DataDir)); errors.Is(statErr, fs.ErrNotExist) {
+		if _, statErr := os.Stat(s.join(blueprint.DataDir)); errors.Is(statErr, fs.ErrNotExist) {
 			return r, nil
 		}
 	}
@@ -45,15 +45,15 @@ func (s store) read() (record, error) {
 	return r, nil
 }
 
-func (s store) plane(r record) controlplane.Plane {
+func (s store) plane(r record) blueprint.Plane {
 	plane := r.Plane(filepath.Base(string(s)))
 	plane.Ports = r.Ports
 	return plane
 }
 
 // write stores the record along with the files that it calls for, and returns those.
-func (s store) write(r record, now time.Time) (controlplane.Files, error) {
-	var files controlplane.Files
+func (s store) write(r record, now time.Time) (blueprint.Files, error) {
+	var files blueprint.Files
 	var err error
 	if _, statErr := os.Stat(s.join(recordFile)); errors.Is(statErr, fs.ErrNotExist) {
 		files, err = s.plane(r).NewRoots(now)
@@ -74,7 +74,7 @@ func (s store) write(r record, now time.Time) (controlplane.Files, error) {
 }
 
 // renew replaces the certificates that are due, and returns all files.
-func (s store) renew(p controlplane.Plane, now time.Time) (controlplane.Files, error) {
+func (s store) renew(p blueprint.Plane, now time.Time) (blueprint.Files, error) {
 	files, err := s.readFiles()
 	if err != nil {
 		return nil, err
@@ -82,29 +82,29 @@ func (s store) renew(p controlplane.Plane, now time.Time) (controlplane.Files, e
 	return s.complete(p, files, now)
 }
 
-func (s store) complete(p controlplane.Plane, files controlplane.Files, now time.Time) (controlplane.Files, error) {
+func (s store) complete(p blueprint.Plane, files blueprint.Files, now time.Time) (blueprint.Files, error) {
 	files, err := p.Complete(files, now)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", s.join(controlplane.FilesDir), err)
+		return nil, fmt.Errorf("%s: %w", s.join(blueprint.FilesDir), err)
 	}
 	for name, content := range files {
-		if err := writeFile(s.join(controlplane.FilesDir, name), content); err != nil {
+		if err := writeFile(s.join(blueprint.FilesDir, name), content); err != nil {
 			return nil, err
 		}
 	}
 	if p.Garden {
-		return files, writeFile(s.join("..", kubeconfigFile), files[controlplane.AdminKubeconfig])
+		return files, writeFile(s.join("..", kubeconfigFile), files[blueprint.AdminKubeconfig])
 	}
 	return files, nil
 }
 
-func (s store) readFiles() (controlplane.Files, error) {
-	entries, err := os.ReadDir(s.join(controlplane.FilesDir))
-	files := controlplane.Files{}
+func (s store) readFiles() (blueprint.Files, error) {
+	entries, err := os.ReadDir(s.join(blueprint.FilesDir))
+	files := blueprint.Files{}
 	for _, entry := range entries {
 		// A name with a dot is a write in progress, or a file manager's own.
 		if name := entry.Name(); err == nil && !strings.HasPrefix(name, ".") {
-			files[name], err = os.ReadFile(s.join(controlplane.FilesDir, name))
+			files[name], err = os.ReadFile(s.join(blueprint.FilesDir, name))
 		}
 	}
 	return files, err
@@ -126,8 +126,8 @@ func (s store) checkData() error {
 		return nil
 	}
 	for _, part := range []string{"snap", "wal"} {
-		if entries, _ := os.ReadDir(s.join(controlplane.DataDir, "member", part)); len(entries) == 0 {
-			return fmt.Errorf("the cluster's data in %s is missing; restore it from a backup", s.join(controlplane.DataDir))
+		if entries, _ := os.ReadDir(s.join(blueprint.DataDir, "member", part)); len(entries) == 0 {
+			return fmt.Errorf("the cluster's data in %s is missing; restore it from a backup", s.join(blueprint.DataDir))
 		}
 	}
 	return nil

@@ -4,15 +4,11 @@ package install
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"embed"
-	"errors"
 	"fmt"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -26,16 +22,6 @@ var manifests embed.FS
 
 // Garden returns what every garden needs besides its API server.
 func Garden() Manifest { return embedded("roles.yaml", "policies.yaml") }
-
-// CheckPolicies fails until the admission policies among Garden's objects are in force.
-func CheckPolicies(ctx context.Context, c client.Client) error {
-	probe := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: "espalier-policy-probe", Labels: map[string]string{"gardener.cloud/role": "project"}}}
-	err := c.Create(ctx, probe, client.DryRunAll)
-	if apierrors.IsForbidden(err) {
-		return nil
-	}
-	return cmp.Or(err, errors.New("they are not in force yet"))
-}
 
 // Seed returns what every Seed needs: its CRDs, and what the charts of extensions take for granted.
 func Seed() Manifest { return embedded("zz_generated.crds.yaml", "seed.yaml") }

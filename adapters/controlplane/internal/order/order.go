@@ -5,6 +5,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/espalier-project/espalier/adapters/controlplane"
+	"github.com/espalier-project/espalier/adapters/controlplane/internal/blueprint"
 	"github.com/espalier-project/espalier/domain/object"
 	"github.com/espalier-project/espalier/domain/shoot"
 )
@@ -51,13 +52,13 @@ func stored(s shoot.Settings) settings {
 }
 
 // Plane returns the control plane that is ordered, without its addresses.
-func (o Order) Plane(name string) controlplane.Plane {
+func (o Order) Plane(name string) blueprint.Plane {
 	s := o.Settings
 	chosen := shoot.Settings{APIServerGates: s.APIServerGates, ControllerManagerGates: s.ControllerManagerGates, RuntimeConfig: s.RuntimeConfig, ServiceRange: s.ServiceRange}
 	for _, p := range s.AdmissionPlugins {
 		chosen.AdmissionPlugins = append(chosen.AdmissionPlugins, shoot.AdmissionPlugin(p))
 	}
-	return controlplane.Plane{Name: name, Garden: o.Owner == Owner{}, KubernetesVersion: o.KubernetesVersion, Settings: chosen}
+	return blueprint.Plane{Name: name, Garden: o.Owner == Owner{}, KubernetesVersion: o.KubernetesVersion, Settings: chosen}
 }
 
 // Follow returns the order that takes the control plane towards the spec. Its

@@ -7,6 +7,8 @@ import (
 	"io"
 	"os"
 
+	"github.com/espalier-project/espalier/adapters/controlplane/process"
+
 	"github.com/spf13/cobra"
 	"go.etcd.io/etcd/server/v3/etcdmain"
 	"k8s.io/apimachinery/pkg/version"
@@ -30,7 +32,7 @@ func Run(component shoot.Component, flags []string) int {
 		_, _ = io.Copy(io.Discard, os.Stdin) // An error means the same as the end.
 		os.Exit(1)
 	}()
-	if os.Getenv(controlplane.Thrifty) != "" {
+	if os.Getenv(process.Thrifty) != "" {
 		go giveMemoryBack()
 	}
 	switch component {

@@ -15,7 +15,6 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/espalier-project/espalier/adapters/controlplane"
 	"github.com/espalier-project/espalier/adapters/controlplane/process"
 	"github.com/espalier-project/espalier/adapters/k8s"
 	"github.com/espalier-project/espalier/adapters/k8s/apiserver"
@@ -97,18 +96,16 @@ func (s *Sandbox) serveAPI(ctx context.Context) error {
 		return err
 	}
 	// Only kube-apiserver calls this port, and learns it anew at each start.
-	listener, err := process.Listen(0)
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		return err
 	}
 	s.apiPort = listener.Addr().(*net.TCPAddr).Port
-	file := s.garden.File
+	files := s.garden.APIFiles()
 	server, err := apiserver.New(apiserver.Config{
-		Listener: listener, CertFile: file(controlplane.GardenAPIServer.Cert()), KeyFile: file(controlplane.GardenAPIServer.Key()),
-		EtcdURLs: []string{s.garden.URL(shoot.Etcd)}, EtcdCAFile: file(controlplane.EtcdCA.Cert()),
-		EtcdCertFile: file(controlplane.EtcdClient.Cert()), EtcdKeyFile: file(controlplane.EtcdClient.Key()),
-		EncryptionConfig: file(controlplane.EncryptionConfig), Kubeconfig: file(controlplane.EspalierKubeconfig),
-		ClientCAFile: file(controlplane.ClientCA.Cert()), FrontProxyCAFile: file(controlplane.FrontProxyCA.Cert()),
+		Listener: listener, CertFile: files.Cert, KeyFile: files.Key, EncryptionConfig: files.EncryptionConfig, Kubeconfig: files.Kubeconfig,
+		EtcdURLs: []string{files.EtcdURL}, EtcdCAFile: files.EtcdCA, EtcdCertFile: files.EtcdCert, EtcdKeyFile: files.EtcdKey,
+		ClientCAFile: files.ClientCA, FrontProxyCAFile: files.FrontProxyCA,
 		UserAgent: app.UserAgent(),
 	})
 	if err != nil {
@@ -126,7 +123,7 @@ func (s *Sandbox) serveAPI(ctx context.Context) error {
 }
 
 func (s *Sandbox) connect() (err error) {
-	if s.espalier, err = restConfig(s.garden.File(controlplane.EspalierKubeconfig)); err != nil {
+	if s.espalier, err = restConfig(s.garden.APIFiles().Kubeconfig); err != nil {
 		return err
 	}
 	admin, err := restConfig(s.Kubeconfig())

@@ -1,6 +1,5 @@
-// Package controlplane says what a control plane consists of: its keys,
-// certificates and flags. Its subpackages run one.
-package controlplane
+// Package blueprint says what a control plane consists of: its keys, certificates and flags.
+package blueprint
 
 import (
 	"net"

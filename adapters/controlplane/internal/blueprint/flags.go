@@ -1,4 +1,4 @@
-package controlplane
+package blueprint
 
 import (
 	"maps"
@@ -164,6 +164,3 @@ func (p Plane) controllerManagerFlags() flags {
 		"service-account-private-key-file": file(serviceAccountKey),
 	}
 }
-
-// Thrifty is a variable in the environment. It has an embedded server give back memory that it does not use.
-const Thrifty = "ESPALIER_THRIFTY"

@@ -1,4 +1,4 @@
-package install
+package sandbox
 
 import (
 	"encoding/base64"
@@ -10,22 +10,24 @@ import (
 	securityv1alpha1 "github.com/gardener/gardener/pkg/apis/security/v1alpha1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
+
+	"github.com/espalier-project/espalier/adapters/k8s/install"
 )
 
-// GardenVersions returns the API versions of a garden, each group's preferred one first.
-func GardenVersions() []schema.GroupVersion {
+// gardenVersions returns the API versions of a garden, each group's preferred one first.
+func gardenVersions() []schema.GroupVersion {
 	return []schema.GroupVersion{gardenv1.SchemeGroupVersion, gardenv1beta1.SchemeGroupVersion, securityv1alpha1.SchemeGroupVersion}
 }
 
-// LocalAPIServices aggregates a garden API server that listens on the same
+// localAPIServices aggregates a garden API server that listens on the same
 // host as kube-apiserver. An ExternalName Service needs no cluster network.
-func LocalAPIServices(service string, port int, ca []byte) Manifest {
+func localAPIServices(service string, port int, ca []byte) install.Manifest {
 	documents := []string{fmt.Sprintf(`apiVersion: v1
 kind: Service
 metadata: {name: %q, namespace: kube-system}
 spec: {type: ExternalName, externalName: localhost}
 `, service)}
-	for i, v := range GardenVersions() {
+	for i, v := range gardenVersions() {
 		documents = append(documents, fmt.Sprintf(`apiVersion: apiregistration.k8s.io/v1
 kind: APIService
 metadata: {name: %[1]s.%[2]s}
@@ -38,7 +40,7 @@ spec:
   caBundle: %s
 `, v.Version, v.Group, 20-i, service, port, base64.StdEncoding.EncodeToString(ca)))
 	}
-	manifest, err := Parse(strings.NewReader(strings.Join(documents, "---\n")))
+	manifest, err := install.Parse(strings.NewReader(strings.Join(documents, "---\n")))
 	utilruntime.Must(err)
 	return manifest
 }

@@ -1,4 +1,4 @@
-package controlplane
+package blueprint
 
 import (
 	"context"

@@ -1,4 +1,4 @@
-package controlplane_test
+package blueprint_test
 
 import (
 	"maps"
@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/espalier-project/espalier/adapters/controlplane"
+	"github.com/espalier-project/espalier/adapters/controlplane/internal/blueprint"
 	"github.com/espalier-project/espalier/domain/shoot"
 )
 
@@ -17,13 +18,13 @@ const day = 24 * time.Hour
 
 var (
 	born  = time.Date(2030, time.January, 1, 0, 0, 0, 0, time.UTC)
-	plane = controlplane.Plane{
+	plane = blueprint.Plane{
 		Name: "test", KubernetesVersion: controlplane.KubernetesVersion,
 		Ports: map[shoot.Component]int{shoot.Etcd: 1, shoot.APIServer: 2, shoot.ControllerManager: 3},
 	}
 )
 
-func newFiles(t *testing.T) (roots, all controlplane.Files) {
+func newFiles(t *testing.T) (roots, all blueprint.Files) {
 	roots, err := plane.NewRoots(born)
 	require.NoError(t, err)
 	all, err = plane.Complete(roots, born)
@@ -43,7 +44,7 @@ func TestLeavesAreReissuedOnlyNearTheirEnd(t *testing.T) {
 		require.NoError(t, err)
 		for name := range first {
 			_, isRoot := roots[name]
-			isLeaf := !isRoot && (strings.HasSuffix(name, ".crt") || strings.HasSuffix(name, ".key") || name == controlplane.AdminKubeconfig)
+			isLeaf := !isRoot && (strings.HasSuffix(name, ".crt") || strings.HasSuffix(name, ".key") || name == blueprint.AdminKubeconfig)
 			assert.Equal(t, isLeaf, string(first[name]) != string(renewed[name]), name)
 		}
 	}
@@ -66,7 +67,7 @@ func TestEveryFileThatAFlagNamesExists(t *testing.T) {
 	var named int
 	for _, component := range shoot.Components() {
 		for _, flag := range plane.Flags(component) {
-			if _, name, isFile := strings.Cut(flag, "="+controlplane.FilesDir+"/"); isFile {
+			if _, name, isFile := strings.Cut(flag, "="+blueprint.FilesDir+"/"); isFile {
 				assert.Contains(t, all, name, flag)
 				named++
 			}

@@ -1,20 +1,23 @@
 package sandbox
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"os"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/discovery"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/espalier-project/espalier/adapters/controlplane"
+	"github.com/espalier-project/espalier/adapters/controlplane/process"
 	"github.com/espalier-project/espalier/adapters/k8s"
 	"github.com/espalier-project/espalier/adapters/k8s/install"
 )
@@ -39,11 +42,11 @@ func until(ctx context.Context, what string, check func(context.Context) error) 
 
 // register aggregates the garden's API into kube-apiserver.
 func (s *Sandbox) register(ctx context.Context) error {
-	ca, err := os.ReadFile(s.garden.File(controlplane.ClusterCA.Cert()))
+	ca, err := os.ReadFile(s.garden.APIFiles().CA)
 	if err != nil {
 		return err
 	}
-	if err := s.applyOwn(ctx, install.LocalAPIServices(controlplane.GardenAPIService, s.apiPort, ca)); err != nil {
+	if err := s.applyOwn(ctx, localAPIServices(process.APIService, s.apiPort, ca)); err != nil {
 		return err
 	}
 	return until(ctx, "the garden's API", func(ctx context.Context) error {
@@ -62,7 +65,7 @@ func (s *Sandbox) checkDiscovery(ctx context.Context) error {
 		return err
 	}
 	_, served, _, err := api.GroupsAndMaybeResourcesWithContext(ctx)
-	for _, version := range install.GardenVersions() {
+	for _, version := range gardenVersions() {
 		if err == nil && len(ptr.Deref(served[version], metav1.APIResourceList{}).APIResources) == 0 {
 			err = fmt.Errorf("%s is not listed yet", version)
 		}
@@ -97,7 +100,17 @@ func (s *Sandbox) awaitAggregation(ctx context.Context) error {
 }
 
 func (s *Sandbox) awaitPolicies(ctx context.Context) error {
-	return until(ctx, "the admission policies", func(ctx context.Context) error { return install.CheckPolicies(ctx, s.admin) })
+	return until(ctx, "the admission policies", func(ctx context.Context) error { return checkPolicies(ctx, s.admin) })
+}
+
+// checkPolicies fails until the admission policies are in force.
+func checkPolicies(ctx context.Context, c client.Client) error {
+	probe := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: "espalier-policy-probe", Labels: map[string]string{"gardener.cloud/role": "project"}}}
+	err := c.Create(ctx, probe, client.DryRunAll)
+	if apierrors.IsForbidden(err) {
+		return nil
+	}
+	return cmp.Or(err, errors.New("they are not in force yet"))
 }
 
 // applyOwn applies objects that are Espalier's to keep current.

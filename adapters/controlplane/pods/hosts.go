@@ -1,0 +1,139 @@
+// Package pods runs control planes as pods, each in its Shoot's namespace on the Seed.
+//
+// Ensure only stores what is wanted. A controller of the host's own makes the
+// objects from that, and keeps them so, whatever the Shoot's operations do.
+package pods
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"sync"
+	"time"
+
+	"github.com/go-logr/logr"
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	networkingv1 "k8s.io/api/networking/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
+
+	"github.com/espalier-project/espalier/adapters/controlplane/internal/order"
+	"github.com/espalier-project/espalier/adapters/k8s/kit"
+	"github.com/espalier-project/espalier/domain/object"
+	"github.com/espalier-project/espalier/domain/seed"
+	"github.com/espalier-project/espalier/domain/shoot"
+	"github.com/espalier-project/espalier/ports"
+)
+
+// Hosts implements ports.ControlPlanes for the Seeds that it serves.
+type Hosts struct {
+	options     Options
+	log         *slog.Logger
+	subscribers order.Subscribers
+	open        sync.Map // of seed.Name to *host
+}
+
+// New returns hosts that serve no Seed yet.
+func New(options Options, log *slog.Logger) (*Hosts, error) {
+	return &Hosts{options: options, log: log}, options.Check()
+}
+
+// Serve hosts a Seed's control planes in its cluster for as long as use runs. It ends use's context if it cannot go on.
+func (hs *Hosts) Serve(ctx context.Context, name seed.Name, cluster *rest.Config, use func(context.Context) error) error {
+	m, err := newManager(cluster, hs.log)
+	if err != nil {
+		return err
+	}
+	h := &host{options: hs.options, subscribers: &hs.subscribers, live: m.GetAPIReader()}
+	if h.cached, err = client.New(cluster, client.Options{
+		HTTPClient: m.GetHTTPClient(), Mapper: m.GetRESTMapper(), FieldOwner: "espalier",
+		Cache: &client.CacheOptions{Reader: m.GetCache(), EnableReadYourWritesConsistency: new(true)},
+	}); err != nil {
+		return err
+	}
+	keeper, err := kit.New(m, kit.Options[string]{
+		Name: "control-plane-pods", Workers: 10, Logger: hs.log, Reconcile: h.keep,
+		PassTimeout: time.Minute, MaxBackoff: 30 * time.Second, GracePeriod: time.Nanosecond, // A pass can be cut anywhere.
+	}, watches(m.GetCache())...)
+	if err != nil {
+		return err
+	}
+	var running sync.WaitGroup
+	defer running.Wait()
+	ctx, end := context.WithCancelCause(ctx)
+	defer end(nil)
+	running.Go(func() { end(m.Start(ctx)) })
+	select {
+	case <-keeper.Started():
+		hs.open.Store(name, h)
+		defer hs.open.Delete(name)
+		return use(ctx)
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+}
+
+func newManager(cluster *rest.Config, log *slog.Logger) (manager.Manager, error) {
+	ours, err := labels.Parse(componentLabel)
+	if err != nil {
+		return nil, err
+	}
+	return manager.New(cluster, manager.Options{
+		Cache:  cache.Options{DefaultLabelSelector: ours, DefaultTransform: cache.TransformStripManagedFields()},
+		Logger: logr.FromSlogHandler(log.Handler()), Metrics: metricsserver.Options{BindAddress: "0"},
+	})
+}
+
+func watches(informers cache.Informers) (all []kit.Watch[string]) {
+	for _, kind := range []client.Object{
+		&corev1.ConfigMap{}, &corev1.Secret{}, &corev1.PersistentVolumeClaim{}, &corev1.Service{}, &corev1.Pod{},
+		&appsv1.Deployment{}, &appsv1.StatefulSet{}, &networkingv1.NetworkPolicy{},
+	} {
+		all = append(all, kit.Map(informers, kind, func(_ context.Context, o client.Object) ([]string, error) { return []string{o.GetNamespace()}, nil }))
+	}
+	return all
+}
+
+func (hs *Hosts) of(id shoot.ControlPlaneID) (*host, error) {
+	if h, served := hs.open.Load(id.Seed); served {
+		return h.(*host), nil
+	}
+	return nil, fmt.Errorf("%w: Seed %q is not served", ports.ErrConflict, id.Seed)
+}
+
+// Ensure implements ports.ControlPlanes.
+func (hs *Hosts) Ensure(ctx context.Context, spec shoot.ControlPlaneSpec) error {
+	h, err := hs.of(spec.ID)
+	if err != nil {
+		return err
+	}
+	return h.ensure(ctx, spec)
+}
+
+// Observe implements ports.ControlPlanes.
+func (hs *Hosts) Observe(ctx context.Context, id shoot.ControlPlaneID) (shoot.ControlPlane, error) {
+	h, err := hs.of(id)
+	if err != nil {
+		return shoot.ControlPlane{}, err
+	}
+	return h.observe(ctx, id)
+}
+
+// Remove implements ports.ControlPlanes.
+func (hs *Hosts) Remove(ctx context.Context, id shoot.ControlPlaneID) error {
+	h, err := hs.of(id)
+	if err != nil {
+		return err
+	}
+	return h.markForRemoval(ctx, id)
+}
+
+// Subscribe implements ports.ControlPlanes.
+func (hs *Hosts) Subscribe(ctx context.Context, changed func(object.Key)) {
+	hs.subscribers.Add(ctx, changed)
+}

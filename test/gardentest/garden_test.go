@@ -1,0 +1,82 @@
+package gardentest_test
+
+import (
+	"context"
+	"fmt"
+	"log"
+	"os"
+	"os/exec"
+	"syscall"
+	"testing"
+	"time"
+
+	gardenv1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/espalier-project/espalier/test/gardentest"
+)
+
+func ExampleStart() {
+	_ = func(t *testing.T) { // A test of yours.
+		garden := gardentest.Start(t, gardentest.Simulate("all"))
+		shoot := garden.Shoot(t)
+		if err := shoot.Client.Create(t.Context(), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: "hello"}}); err != nil {
+			t.Fatal(err)
+		}
+	}
+}
+
+func ExampleLaunch() {
+	garden, err := gardentest.Launch(context.Background())
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println("kubectl --kubeconfig", garden.Kubeconfig, "get seeds")
+	if err := garden.Stop(); err != nil {
+		log.Fatal(err)
+	}
+}
+
+const doomed = "GARDENTEST_DOOMED"
+
+// TestDoomed is run by the next one.
+func TestDoomed(t *testing.T) {
+	switch os.Getenv(doomed) {
+	case "":
+		t.Skip("is run by TestNothingIsLeftOfATestThatFailsOrIsKilled")
+	case "killed":
+		gardentest.Start(t)
+		t.Log("started")
+		require.NoError(t, syscall.Kill(os.Getpid(), syscall.SIGKILL))
+	case "refused":
+		gardentest.Start(t, gardentest.Apply("absent.yaml"))
+	default:
+		gardentest.Start(t, gardentest.Simulate("all")).Shoot(t, func(s *gardenv1beta1.Shoot) {
+			s.Annotations, s.Spec.Extensions = map[string]string{"espalier.dev/simulate": "error:ERR_INFRA_QUOTA_EXCEEDED"}, []gardenv1beta1.Extension{{Type: "any"}}
+		})
+	}
+}
+
+func TestNothingIsLeftOfATestThatFailsOrIsKilled(t *testing.T) {
+	if testing.Short() {
+		t.Skip("needs real servers")
+	}
+	for way, want := range map[string]string{
+		"killed": "started", "refused": "cannot read the manifest", "failed": `(?s)it has failed.*Parked.*ERR_INFRA_QUOTA_EXCEEDED.*status:.*Seed +local.*log:.*Serving a Seed`,
+	} {
+		t.Run(way, func(t *testing.T) {
+			t.Parallel()
+			temporary := t.TempDir()
+			command := exec.CommandContext(t.Context(), os.Args[0], "-test.v", "-test.run=^TestDoomed$")
+			command.Env = append(os.Environ(), doomed+"="+way, "TMPDIR="+temporary)
+			out, err := command.CombinedOutput()
+			require.Error(t, err)
+			assert.Regexp(t, want, string(out))
+			// `up` removes its directory last, once its children have ended.
+			assert.Eventually(t, func() bool { left, err := os.ReadDir(temporary); return err == nil && len(left) == 0 }, 2*time.Minute, 100*time.Millisecond)
+		})
+	}
+}
