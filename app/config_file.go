@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"io"
 	"maps"
 	"os"
 	"slices"
@@ -15,6 +16,9 @@ import (
 
 	"github.com/espalier-project/espalier/adapters/k8s/install"
 )
+
+// That is also all that a ConfigMap holds.
+const maxConfigBytes = 1 << 20
 
 // Loaded says what configuration files held.
 type Loaded struct {
@@ -39,9 +43,16 @@ func (c *Config) Load(paths ...string) (Loaded, error) {
 }
 
 func (c *Config) loadFile(path string, loaded *Loaded) error {
-	text, err := os.ReadFile(path)
+	file, err := os.Open(path)
 	if err != nil {
 		return err
+	}
+	defer file.Close() //nolint:errcheck // It was only read.
+	text, err := io.ReadAll(io.LimitReader(file, maxConfigBytes+1))
+	if err != nil {
+		return err
+	} else if len(text) > maxConfigBytes {
+		return errors.New("it has more than 1 MiB")
 	}
 	documents, err := install.Parse(bytes.NewReader(text))
 	if err == nil && len(documents) == 0 {

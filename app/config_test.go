@@ -111,7 +111,8 @@ func TestAMistakeInTheConfigurationNamesItsKey(t *testing.T) {
 		gardenlet + "seedConfig: {spec: {}}":                                                                                        "seedConfig: metadata.name",
 		gardenlet + "---\n" + gardenlet:                                                                                             "a second GardenletConfiguration",
 		"{apiVersion: v1, kind: ConfigMap}":                                                                                         "kind ConfigMap of apiVersion v1 is not supported",
-		"# nothing":                                                                                                                 "it is empty",
+		controllerManager + strings.Repeat("#", 1<<20):                                                                              "it has more than 1 MiB",
+		"# nothing": "it is empty",
 	} {
 		_, _, err := load(t, text)
 		assert.ErrorContains(t, err, want)

@@ -118,7 +118,7 @@ func controlPlanesContract(t *testing.T, planes ports.ControlPlanes, clusters po
 	}
 
 	require.NoError(t, planes.Ensure(t.Context(), spec))
-	require.NoError(t, planes.Remove(t.Context(), namesake))
+	_ = planes.Remove(t.Context(), namesake) // A host may refuse, or find nothing to do.
 	assert.Equal(t, running, must(planes.Observe(t.Context(), id))(t), "neither disturbs it")
 	assert.False(t, must(planes.Observe(t.Context(), namesake))(t).Exists)
 

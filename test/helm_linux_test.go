@@ -71,6 +71,7 @@ func init() {
 
 // Every test that asks for no more than a garden runs again, on one that the chart has made.
 func TestTheSuitePassesOnTheChart(t *testing.T) {
+	needsHelm(t)
 	if !isIsolated() {
 		t.Parallel()
 		for _, wanted := range []parts{withControllers, apiAlone} {

@@ -34,9 +34,6 @@ const espalierImage = "example.invalid/espalier"
 func isolate(t *testing.T, pattern string, env ...string) {
 	t.Helper()
 	binary(t)
-	if _, err := exec.LookPath("helm"); err != nil {
-		t.Skip("needs helm")
-	}
 	t.Parallel()
 	var out bytes.Buffer
 	command := exec.CommandContext(t.Context(), must(os.Executable())(t), "-test.v", "-test.timeout=15m", "-test.run="+pattern)
@@ -46,12 +43,19 @@ func isolate(t *testing.T, pattern string, env ...string) {
 		t.Skip("needs user namespaces: ", err)
 	}
 	assert.NoError(t, command.Wait())
-	assert.Contains(t, out.String(), "--- PASS")
+	assert.True(t, bytes.Contains(out.Bytes(), []byte("--- PASS")), "no test has passed")
 	t.Log("\n", &out)
+}
+
+func needsHelm(t *testing.T) {
+	if _, err := exec.LookPath("helm"); err != nil {
+		t.Skip("needs helm")
+	}
 }
 
 // onKube gives a test a cluster of its own, made of the servers in a directory or else of the embedded ones.
 func onKube(t *testing.T, servers string, test func(*kube)) {
+	needsHelm(t)
 	switch {
 	case !isIsolated():
 		isolate(t, "^"+t.Name()+"$")

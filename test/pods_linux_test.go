@@ -30,6 +30,13 @@ func TestControlPlanesPortOnPods(t *testing.T) {
 		planes := must(pods.New(options, slog.New(slog.DiscardHandler)))(t)
 		require.NoError(t, planes.Serve(t.Context(), "local", k.config, func(context.Context) error {
 			controlPlanesContract(t, planes, k8s.NewShootClusters("test"))
+
+			t.Log("A namesake cannot have the namespace deleted that holds the data of a Shoot that vanished.")
+			id := shoot.ControlPlaneID{Name: "shoot--dev--demo", Seed: "local", UID: "vanished"}
+			require.NoError(t, planes.Ensure(t.Context(), shoot.ControlPlaneSpec{ID: id, KubernetesVersion: controlplane.KubernetesVersion, Hibernated: true}))
+			assert.ErrorContains(t, planes.Remove(t.Context(), shoot.ControlPlaneID{Name: id.Name, Seed: id.Seed, UID: "namesake"}), "back it up")
+			require.NoError(t, planes.Remove(t.Context(), id))
+			eventually(t, func(c *assert.CollectT) { assert.False(c, must(planes.Observe(t.Context(), id))(c).Exists) })
 			return nil
 		}))
 		assert.Empty(t, k.kubectl(t, "get", "all,networkpolicies,pvc,secrets,configmaps", "--all-namespaces", "-l", "espalier.dev/control-plane", "-o", "name").succeeds(t))

@@ -112,6 +112,15 @@ func (p *program) signal(t testing.TB, signal syscall.Signal) int {
 	return p.wait(t)
 }
 
+func (p *program) hasExited() bool {
+	select {
+	case <-p.exited:
+		return true
+	default:
+		return false
+	}
+}
+
 func (p *program) kill() {
 	_ = p.command.Process.Kill() // It may have ended.
 	<-p.exited

@@ -328,6 +328,7 @@ func TestMistakesGiveOneLineWithTheCauseAndTheCure(t *testing.T) {
 		"has format 99, .* use a newer Espalier":                       {"up", "--dir", dirWith("format", "99\n")},
 		`its "kubeconfig" would be overwritten; choose an empty one`:   {"up", "--dir", dirWith("kubeconfig", "mine")},
 		"cannot read the manifest .* no such file .* --apply":          {"up", "--dir", t.TempDir(), "--apply", "absent.yaml"},
+		"manifest /dev/zero: it has more than 32 MiB":                  {"up", "--dir", t.TempDir(), "--apply", "/dev/zero"},
 		"document 2: .* line 1: .*; correct the file":                  upWith("{apiVersion: v1, kind: Namespace, metadata: {name: a}}\n---\nkind: [\n"),
 		`Project a: .* unknown field "spec.namespce"; correct`:         upWith("{apiVersion: core.gardener.cloud/v1beta1, kind: Project, metadata: {name: a}, spec: {namespce: b}}"),
 		`cannot apply Project a: .* spec.namespace: .*; correct`:       upWith("{apiVersion: core.gardener.cloud/v1beta1, kind: Project, metadata: {name: a}, spec: {namespace: b}}"),

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"os"
@@ -74,9 +73,10 @@ func (f *planeFlags) options() (pods.Options, error) {
 	case f.imageVector == "":
 		return f.pods, f.pods.Check()
 	}
-	text, err := os.ReadFile(f.imageVector)
+	file, err := os.Open(f.imageVector)
 	if err == nil {
-		f.pods.Images, err = pods.ReadImageVector(bytes.NewReader(text))
+		defer file.Close() //nolint:errcheck // It was only read.
+		f.pods.Images, err = pods.ReadImageVector(file)
 	}
 	if err != nil {
 		return f.pods, fmt.Errorf("image vector %s: %w", f.imageVector, err)

@@ -91,8 +91,9 @@ func letGo(f Facts) Decision {
 	holders := slices.DeleteFunc(slices.Clone(f.Others), func(o Binding) bool { return !o.Holds() })
 	// The marks pass to the other holders. One that is too new to be protected
 	// could vanish without taking them off.
+	bequeaths := slices.ContainsFunc(f.Targets, func(t Target) bool { return t.Terminating })
 	for _, h := range holders {
-		if h.Kind == b.Kind && !h.Protected && !h.Terminating {
+		if (h.Kind == b.Kind || bequeaths) && !h.Protected && !h.Terminating {
 			d.Changes = append(d.Changes, Protect{Kind: h.Kind, Object: h.Meta})
 		}
 	}

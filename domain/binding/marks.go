@@ -54,9 +54,16 @@ func (t Target) heldBy(b Binding) Target {
 // holders that remain.
 func (t Target) leftTo(holders []Binding, kind object.Kind) Target {
 	t = t.clone()
+	// A terminating target takes no new finalizer, so a holder that came too late for its own inherits one.
+	inherited := t.Terminating && slices.ContainsFunc(holders, func(h Binding) bool { return !slices.Contains(t.Finalizers, Finalizer(h.Kind)) })
 	if !slices.ContainsFunc(holders, func(h Binding) bool { return h.Kind == kind }) {
-		delete(t.Labels, ReferenceLabel(kind))
-		t.dropFinalizer(Finalizer(kind))
+		if delete(t.Labels, ReferenceLabel(kind)); !inherited {
+			t.dropFinalizer(Finalizer(kind))
+		}
+	}
+	if t.Terminating && len(holders) == 0 {
+		t.dropFinalizer(Finalizer(object.SecretBinding))
+		t.dropFinalizer(Finalizer(object.CredentialsBinding))
 	}
 	if t.Kind == object.Quota {
 		return t

@@ -40,7 +40,7 @@ func DecideInstall(f Facts, now time.Time) Decision {
 		return remove(f, now)
 	case !f.HasChart:
 		return object.Because[Change](object.NotOurs, "The extension has no Helm chart.")
-	case !i.Protected:
+	case !i.Protected && f.Seed.Exists():
 		d := object.Because[Change](Accepted, "The installation gets its finalizer.")
 		d.Changes, d.Again = []Change{Protect{Kind: object.ControllerInstallation, Of: i.Meta}}, object.AtOnce
 		return d

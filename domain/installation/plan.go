@@ -32,7 +32,7 @@ type Demand struct {
 // Plan gives a Seed the installations that it needs, and takes the others away.
 func Plan(d Demand) Decision {
 	if !d.Seed.Exists() {
-		return object.Because[Change](object.Gone, "The Seed does not exist.")
+		return withdraw(d.Installations)
 	}
 	plan, needs := object.Because[Change](Planned, "The Seed gets the installations that it needs, and no others."), d.needs()
 	var wanted []object.UID
@@ -47,6 +47,18 @@ func Plan(d Demand) Decision {
 	}
 	for _, i := range d.Installations {
 		if !slices.Contains(wanted, i.UID) && !i.Terminating && d.dispensable(i) {
+			plan.Changes, plan.Confirm = append(plan.Changes, Delete{Installation: i.Meta}), true
+		}
+	}
+	return plan
+}
+
+// withdraw deletes installations that were created just as their Seed went, and would hold their
+// registrations for ever. One with a finalizer may be installed, and waits for its Seed to return.
+func withdraw(orphans []extension.Installation) Decision {
+	plan := object.Because[Change](object.Gone, "The Seed does not exist.")
+	for _, i := range orphans {
+		if !i.Protected && !i.Terminating {
 			plan.Changes, plan.Confirm = append(plan.Changes, Delete{Installation: i.Meta}), true
 		}
 	}

@@ -337,3 +337,19 @@ func permutations[T any](items []T) [][]T {
 	}
 	return all
 }
+
+func TestABindingThatCameTooLateForItsOwnFinalizerInheritsOne(t *testing.T) {
+	s := newBindingStory(t, secret, quota)
+	s.bind(sb)
+	s.settle()
+	s.bind(cb)
+	s.Delete(secret)
+	s.Delete(sb)
+
+	settle(t, s.Garden, s.service.Reconcile, sb)
+	assert.Equal(t, []string{sbFinalizer}, s.Target(secret).Finalizers)
+
+	s.Delete(cb)
+	s.settle()
+	assert.False(t, s.Target(secret).Exists())
+}

@@ -106,10 +106,12 @@ func TestMaintainRunsMaintenanceNow(t *testing.T) {
 	s.edit(func(stored *fake.Shoot) {
 		stored.Offers = shoot.Offers{{Version: "1.37.3"}}
 		stored.Maintenance = shoot.Maintenance{Window: tenToEleven, Confined: true, Requested: true}
+		stored.Tasks = []shoot.Task{"restartCoreAddons"}
 	})
 
 	settle(t, s.Garden, s.calendar().Maintain, demo)
 
+	assert.Subset(t, s.Shoot(demo).Tasks, []shoot.Task{"restartCoreAddons", shoot.InfrastructureTask})
 	assert.False(t, s.Shoot(demo).Maintenance.Requested)
 	assert.Equal(t, 2, s.runs())
 	assert.Equal(t, "1.37.3", s.plane(s.Shoot(demo).ControlPlaneID()).KubernetesVersion)

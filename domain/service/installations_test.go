@@ -175,3 +175,14 @@ func TestAPolicyInstallsWhatNoShootNeeds(t *testing.T) {
 		assert.Equal(t, want, []bool{withShoot, len(s.install()) > 0}, policy)
 	}
 }
+
+func TestAnInstallationThatCameTooLateForItsSeedIsDeleted(t *testing.T) {
+	s, late := newInstallStory(t), object.Key{Name: "late"}
+	require.NoError(t, s.Installations().Apply(t.Context(), installation.Put{Installation: extension.Installation{Meta: meta(late), Seed: "gone", Registration: "audit"}}))
+	require.True(t, s.Installation("late").Exists())
+
+	planner := service.Planner{Installations: s.Installations(), Sites: s, Events: s}
+	settle(t, s.Garden, planner.Reconcile, object.Key{Name: "gone"})
+
+	assert.False(t, s.Installation("late").Exists())
+}

@@ -112,7 +112,7 @@ func Maintain(s Shoot, offers Offers, now time.Time) Decision {
 		d.Events = []object.Event{object.Normal(object.Shoot, s.Meta, Maintained, result.Description)}
 	}
 	if version != s.KubernetesVersion || m.Requested {
-		d.Changes = []Change{Update{Shoot: s.Meta, KubernetesVersion: version, Retry: s.Status.Operation.State == Failed, Tasks: append(DNSTasks(), InfrastructureTask)}}
+		d.Changes = []Change{Update{Shoot: s.Meta, KubernetesVersion: version, Retry: s.Status.Operation.State == Failed, Tasks: s.withTasks(append(DNSTasks(), InfrastructureTask)...)}}
 	}
 	if len(d.Events) > 0 {
 		d.Changes = append(d.Changes, NoteMaintenance{Shoot: s.Meta, Result: result})

@@ -38,6 +38,11 @@ const (
 // DNSTasks returns the tasks that are about DNSRecords.
 func DNSTasks() []Task { return []Task{InternalDNSTask, ExternalDNSTask, IngressDNSTask} }
 
+// withTasks keeps those that others have asked for.
+func (s Shoot) withTasks(more ...Task) []Task {
+	return slices.Concat(s.Tasks, slices.DeleteFunc(more, func(t Task) bool { return slices.Contains(s.Tasks, t) }))
+}
+
 // Order is an extension object that a Shoot wants in its namespace on the Seed.
 type Order struct {
 	extension.Resource

@@ -9,6 +9,7 @@ import (
 	"github.com/espalier-project/espalier/domain/object"
 	"github.com/espalier-project/espalier/domain/project"
 	"github.com/espalier-project/espalier/domain/service"
+	"github.com/espalier-project/espalier/ports"
 	"github.com/espalier-project/espalier/ports/fake"
 )
 
@@ -32,4 +33,17 @@ func ExampleGarden_FailWrites() {
 	_, err := projects.Reconcile(context.Background(), dev)
 	fmt.Println(g.Project("dev").Project.Phase, err)
 	// Output: Failed the API is down
+}
+
+func ExampleGarden_Lag() {
+	g, dev := fake.NewGarden(), object.Key{Name: "dev"}
+	g.PutProject(project.Project{Meta: object.Meta{Key: dev}})
+	projects := service.Projects{Projects: g.Projects(), Events: g}
+
+	g.Lag()
+	g.FailWrites(fake.ErrAnswerLost)
+	_, _ = projects.Reconcile(context.Background(), dev)
+	cached, _ := g.Projects().Facts(context.Background(), "dev", ports.Cached)
+	fmt.Println(g.Project("dev").Project.Protected, cached.Project.Protected)
+	// Output: true false
 }

@@ -7,7 +7,6 @@
 package fake
 
 import (
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -142,49 +141,6 @@ func (g *Garden) Writes() int {
 	return g.writes
 }
 
-// Lag freezes cached facts as they are now, until catchUp is called.
-func (g *Garden) Lag() (catchUp func()) {
-	defer g.lock()()
-	g.frozen = new(g.live.clone())
-	return func() {
-		defer g.lock()()
-		g.frozen = nil
-	}
-}
-
-// ErrAnswerLost, given to FailWrites, lets a write succeed and report failure.
-var ErrAnswerLost = errors.New("the answer was lost")
-
-// FailWrites gives the next writes these results, in order. A nil lets one through.
-func (g *Garden) FailWrites(results ...error) {
-	defer g.lock()()
-	g.failures = results
-}
-
-func (g *Garden) view(fresh ports.Freshness) state {
-	if fresh == ports.Cached && g.frozen != nil {
-		return *g.frozen
-	}
-	return g.live
-}
-
-// write applies one change through a port.
-func (g *Garden) write(apply func() error) error {
-	defer g.lock()()
-	var injected error
-	if len(g.failures) > 0 {
-		injected, g.failures = g.failures[0], g.failures[1:]
-	}
-	if injected != nil && !errors.Is(injected, ErrAnswerLost) {
-		return injected
-	}
-	if err := apply(); err != nil {
-		return err
-	}
-	g.writes++
-	return injected
-}
-
 // put returns the metadata of an object that a user has created or edited.
 func (g *Garden) put(stored object.Meta, key object.Key) object.Meta {
 	if !stored.Exists() {
@@ -256,6 +212,12 @@ func (g *Garden) terminateAsSeen(stored *object.Meta, seen object.Meta) error {
 	err := unchanged(*stored, seen)
 	*stored = g.terminate(*stored)
 	return err
+}
+
+// Meta returns that of any object as it is now.
+func (g *Garden) Meta(ref object.Ref) object.Meta {
+	defer g.lock()()
+	return g.live.entries(ref.Kind)[ref.Key].Meta
 }
 
 // Delete asks for an object's deletion. It goes once it has no finalizer.

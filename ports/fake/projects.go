@@ -165,14 +165,24 @@ func (g projects) edit(seen object.Meta, change func(*project.Project) error) er
 	return nil
 }
 
-// keepProject also collects the garbage of a Project that goes.
 func (g *Garden) keepProject(key object.Key, p project.Project) {
-	if keep(g.live.projects, key, p, p.Meta, p.Protected); g.live.projects[key].Exists() || !p.Exists() {
-		return
+	if keep(g.live.projects, key, p, p.Meta, p.Protected); p.Exists() && !g.live.projects[key].Exists() {
+		g.collect(func(owner object.UID) bool { return owner == p.UID })
 	}
-	maps.DeleteFunc(g.live.namespaces, func(_ object.Key, n project.Namespace) bool { return n.Owner == p.UID })
-	maps.DeleteFunc(g.live.roles, func(_ object.Key, r project.Role) bool { return r.Owner == p.UID })
-	maps.DeleteFunc(g.live.grants, func(_ object.Key, g project.Grant) bool { return g.Owner == p.UID })
+}
+
+// CollectGarbage removes what was made for a Project after that had gone. What it had before goes with it.
+func (g *Garden) CollectGarbage() {
+	defer g.lock()()
+	g.collect(func(owner object.UID) bool {
+		return owner != "" && !slices.ContainsFunc(sorted(g.live.projects), func(p project.Project) bool { return p.UID == owner })
+	})
+}
+
+func (g *Garden) collect(gone func(owner object.UID) bool) {
+	maps.DeleteFunc(g.live.namespaces, func(_ object.Key, n project.Namespace) bool { return gone(n.Owner) })
+	maps.DeleteFunc(g.live.roles, func(_ object.Key, r project.Role) bool { return gone(r.Owner) })
+	maps.DeleteFunc(g.live.grants, func(_ object.Key, g project.Grant) bool { return gone(g.Owner) })
 }
 
 func (g projects) markNamespace(c project.PutNamespace) error {

@@ -37,7 +37,10 @@ func (h *host) ensure(ctx context.Context, spec shoot.ControlPlaneSpec) error {
 	if err != nil {
 		return err
 	}
-	if err := s.checkOwner(spec); err != nil {
+	if s.record.Removing {
+		return errors.New("the control plane is being removed")
+	}
+	if err := s.checkOwner(spec.ID); err != nil {
 		return err
 	}
 	r := record{Format: formatVersion, Service: h.options.Service, Names: spec.Names}
@@ -55,12 +58,9 @@ func (h *host) ensure(ctx context.Context, spec shoot.ControlPlaneSpec) error {
 }
 
 // checkOwner keeps a new Shoot from the data of a namesake. Nobody has confirmed its loss.
-func (s *state) checkOwner(spec shoot.ControlPlaneSpec) error {
-	if s.record.Removing {
-		return errors.New("the control plane is being removed")
-	}
+func (s *state) checkOwner(id shoot.ControlPlaneID) error {
 	for _, uid := range []string{string(s.record.Owner.UID), s.files.Annotations[ownerAnnotation], s.claim.Annotations[ownerAnnotation]} {
-		if uid != "" && uid != string(spec.ID.UID) {
+		if uid != "" && uid != string(id.UID) {
 			return fmt.Errorf("namespace %s holds the cluster of an earlier Shoot (UID %s) that vanished without a deletion; back it up, then delete that namespace", s.namespace, uid)
 		}
 	}
@@ -141,7 +141,11 @@ func (h *host) markForRemoval(ctx context.Context, id shoot.ControlPlaneID) erro
 		return nil
 	}
 	s, err := read(ctx, h.cached, string(id.Name))
-	if err != nil || !s.belongsTo(id) {
+	if err != nil {
+		return err
+	}
+	// A success would have the namespace deleted, with all that is in it.
+	if err := s.checkOwner(id); err != nil || !s.belongsTo(id) {
 		return err
 	}
 	r := s.record

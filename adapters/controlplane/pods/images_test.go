@@ -44,3 +44,19 @@ func TestABadImageVectorSaysWhy(t *testing.T) {
 		assert.ErrorContains(t, err, why)
 	}
 }
+
+func FuzzImageVector(f *testing.F) {
+	f.Add("images: [{name: kube-apiserver, targetVersion: '< 1.36', repository: mirror.example.com/a}, {name: etcd, tag: 'sha256:" + strings.Repeat("0", 64) + "'}]")
+	f.Add(`{"images":[{"name":"etcd","ref":"mirror.example.com:5000/etcd:3"}]}`)
+	f.Fuzz(func(t *testing.T, text string) {
+		vector, err := ReadImageVector(strings.NewReader(text))
+		if err != nil {
+			return
+		}
+		images, err := vector.images("1.35.0")
+		require.NoError(t, err)
+		for _, image := range images {
+			assert.Regexp(t, `^[^\s/]+/\S+$`, image)
+		}
+	})
+}

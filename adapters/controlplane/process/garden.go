@@ -74,6 +74,20 @@ func (g *Garden) Start(ctx context.Context, component shoot.Component) error {
 	return nil
 }
 
+// Follow reports each component that stops being ready, and when it is so again, until the context ends.
+func (g *Garden) Follow(ctx context.Context, changed func(shoot.Component, shoot.Readiness)) {
+	known, _ := g.plane.observe()
+	g.plane.await(ctx, func(all readiness) bool {
+		for _, component := range shoot.Components() {
+			if health := all[component]; health != known[component] && health != (shoot.Readiness{}) {
+				changed(component, health)
+			}
+		}
+		known = all
+		return false
+	})
+}
+
 // Stop stops every component.
 func (g *Garden) Stop() { g.plane.stop() }
 

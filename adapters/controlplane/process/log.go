@@ -20,18 +20,26 @@ type lastLine struct {
 
 	mu   sync.Mutex
 	tail []byte
+	// panicked is set once the tail ends with a panic's message. What follows is stacks.
+	panicked bool
 }
 
 func (l *lastLine) Write(p []byte) (int, error) {
-	const kept = 4096
+	const kept = 16 << 10
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.tail = append(l.tail, p...)
-	l.tail = l.tail[max(0, len(l.tail)-kept):]
+	if !l.panicked {
+		l.tail = append(l.tail[max(0, len(l.tail)-kept):], p...)
+		if at := panicLine.FindIndex(l.tail); at != nil {
+			l.tail, l.panicked = l.tail[:at[1]], true
+		}
+	}
 	// A full disk must not break the child's pipe.
 	_, _ = l.to.Write(p)
 	return len(p), nil
 }
+
+var panicLine = regexp.MustCompile(`\n(panic|fatal error): .*\n`)
 
 // loggedError finds the error in a line of etcd's JSON or of Kubernetes' klog.
 var loggedError = regexp.MustCompile(`(?:"error":|\berr=)"((?:[^"\\]|\\.)*)"`)
@@ -41,8 +49,12 @@ func (l *lastLine) String() string {
 	const shown = 400
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	text := bytes.TrimSpace(l.tail)
-	line := text[bytes.LastIndexByte(text, '\n')+1:]
+	lines := bytes.Split(bytes.TrimSpace(l.tail), []byte("\n"))
+	line := lines[len(lines)-1]
+	// etcd logs the error, and then panics without it.
+	if before := lines[max(0, len(lines)-2)]; l.panicked && loggedError.Match(before) {
+		line = before
+	}
 	if match := loggedError.FindSubmatch(line); match != nil {
 		line = bytes.ReplaceAll(match[1], []byte(`\"`), []byte(`"`))
 	}

@@ -14,12 +14,18 @@ import (
 	"k8s.io/apimachinery/pkg/util/yaml"
 )
 
+// A wrong path may lead to a disk image, or to a device that never ends.
+const maxBytes = 32 << 20
+
 // Each calls use with the JSON of each YAML or JSON document. Like kubectl, it
 // takes text with or without a byte-order mark, and skips empty documents.
 func Each(r io.Reader, use func(document []byte) error) error {
-	text, err := io.ReadAll(transform.NewReader(r, unicode.BOMOverride(unicode.UTF8.NewDecoder())))
+	limited := &io.LimitedReader{R: r, N: maxBytes + 1}
+	text, err := io.ReadAll(transform.NewReader(limited, unicode.BOMOverride(unicode.UTF8.NewDecoder())))
 	if err != nil {
 		return err
+	} else if limited.N == 0 {
+		return fmt.Errorf("it has more than %d MiB", maxBytes>>20)
 	}
 	// YAML counts a lone CR as a line break, but the decoder splits documents only at LF.
 	lines := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(text))

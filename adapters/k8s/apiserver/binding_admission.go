@@ -14,6 +14,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/validation/field"
+	"k8s.io/apiserver/pkg/admission"
 	"k8s.io/apiserver/pkg/authorization/authorizer"
 )
 
@@ -63,19 +64,24 @@ func (r *review) mayRead(ctx context.Context, group, resource string, ref corev1
 
 func (r *review) credentials(ctx context.Context, b anyBinding) {
 	ref := b.credentials
+	var found apiObject
 	var err error
 	switch ref.GroupVersionKind() {
 	case secretKind:
-		_, err = r.host.CoreV1().Secrets(ref.Namespace).Get(ctx, ref.Name, metav1.GetOptions{})
+		found, err = r.host.CoreV1().Secrets(ref.Namespace).Get(ctx, ref.Name, metav1.GetOptions{})
 	case internalSecretKind:
-		_, err = get[*core.InternalSecret](ctx, r.stores, ref.Namespace, ref.Name)
+		found, err = get[*core.InternalSecret](ctx, r.stores, ref.Namespace, ref.Name)
 	case workloadIdentityKind:
 		var identity *security.WorkloadIdentity
 		if identity, err = get[*security.WorkloadIdentity](ctx, r.stores, ref.Namespace, ref.Name); err == nil && !b.covers(identity.Spec.TargetSystem.Type) {
 			r.forbid(field.NewPath("provider", "type"), "the WorkloadIdentity is for provider %q", identity.Spec.TargetSystem.Type)
 		}
+		found = identity
 	}
-	r.exists(b.credentialsPath, ref.Namespace+"/"+ref.Name, err)
+	// Their last holder may be letting go of them at this moment, and nothing could stop it.
+	if r.exists(b.credentialsPath, ref.Namespace+"/"+ref.Name, err) && r.request.GetOperation() == admission.Create && found != nil && found.GetDeletionTimestamp() != nil {
+		r.forbid(b.credentialsPath, "the credentials are being deleted")
+	}
 }
 
 func (r *review) quotas(ctx context.Context, refs []corev1.ObjectReference) {

@@ -113,6 +113,9 @@ func (r *review) registration(ctx context.Context, o, old *core.ControllerRegist
 	}
 }
 
+// With its values, a larger one might not fit into etcd.
+const maxRawChart = 1 << 20
+
 func validateDeployment(d, _ *core.ControllerDeployment) field.ErrorList {
 	helm, resources := field.NewPath("helm"), field.NewPath("resources")
 	errs := slices.Concat(validateLabelName(d.Name), unique(d.Resources, resources, func(r core.NamedResourceReference) string { return r.Name }))
@@ -125,6 +128,8 @@ func validateDeployment(d, _ *core.ControllerDeployment) field.ErrorList {
 	case d.Helm == nil && d.Type != "" && d.Type != "helm": // The older API lets others install extensions.
 	case (len(value(d.Helm).RawChart) > 0) == (value(d.Helm).OCIRepository != nil):
 		errs = append(errs, field.Invalid(helm, field.OmitValueType{}, "must have exactly one of rawChart and ociRepository"))
+	case len(d.Helm.RawChart) > maxRawChart:
+		errs = append(errs, field.TooLong(helm.Child("rawChart"), nil, maxRawChart))
 	case d.Helm.OCIRepository != nil:
 		errs = append(errs, validateOCI(d.Helm.OCIRepository, helm.Child("ociRepository"))...)
 	}

@@ -19,6 +19,7 @@ import (
 const (
 	maxProjectName   = 10
 	maxExtensionRole = 20
+	maxMembers       = 1000
 )
 
 // prepareProject makes the owner a member, and the only one with that role.
@@ -116,6 +117,9 @@ func validateSubject(s *rbacv1.Subject, path *field.Path) field.ErrorList {
 }
 
 func validateMembers(members []core.ProjectMember, path *field.Path) field.ErrorList {
+	if len(members) > maxMembers {
+		return field.ErrorList{field.TooMany(path, len(members), maxMembers)}
+	}
 	errs := unique(members, path, func(m core.ProjectMember) project.Subject { return rbac.SubjectOf(m.Subject).Canonical() })
 	for i, m := range members {
 		at := path.Index(i)

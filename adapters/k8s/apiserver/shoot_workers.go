@@ -20,13 +20,19 @@ import (
 	"github.com/espalier-project/espalier/domain/shoot"
 )
 
-const maxPoolName = 15
+const (
+	maxPoolName = 15
+	maxPools    = 100
+)
 
 var workersPath = specPath.Child("provider", "workers")
 
 // validateOrders checks what becomes the names and labels of extension objects.
 func validateOrders(s *core.Shoot) field.ErrorList {
 	workers, extensions := s.Spec.Provider.Workers, specPath.Child("extensions")
+	if len(workers) > maxPools {
+		return field.ErrorList{field.TooMany(workersPath, len(workers), maxPools)}
+	}
 	errs := slices.Concat(
 		unique(workers, workersPath, func(w core.Worker) string { return w.Name }),
 		unique(s.Spec.Extensions, extensions, func(e core.Extension) string { return e.Type }),

@@ -7,6 +7,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/espalier-project/espalier/adapters/k8s/internal/shootspec"
 	"github.com/espalier-project/espalier/domain/extension"
 )
 
@@ -27,4 +28,20 @@ func TestABadItemIsNamed(t *testing.T) {
 		_, err := Parse("unhealthy," + item)
 		assert.ErrorContains(t, err, `"`+item+`"`)
 	}
+}
+
+func FuzzScript(f *testing.F) {
+	f.Add("delay:2s, Worker=error:ERR_INFRA_UNAUTHORIZED,\nExtension/dns=silence,unhealthy")
+	f.Fuzz(func(t *testing.T, annotation string) {
+		script, err := Parse(annotation)
+		if err != nil {
+			return
+		}
+		again, err := Parse(shootspec.WithTasks(annotation))
+		require.NoError(t, err)
+		assert.Equal(t, script, again, "separators do not matter")
+		for _, b := range script {
+			assert.True(t, b.Delay >= 0 && (b.Fails || b.Code == ""), "%+v", b)
+		}
+	})
 }

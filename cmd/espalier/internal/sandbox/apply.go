@@ -1,7 +1,6 @@
 package sandbox
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -28,11 +27,12 @@ const dependencyPatience = 20 * time.Second
 // ReadManifest reads a user's file, and finds what mistakes it can without a
 // garden, so that they cost no start-up and leave nothing half applied.
 func ReadManifest(path string) (install.Manifest, error) {
-	text, err := os.ReadFile(path)
+	file, err := os.Open(path)
 	if err != nil {
 		return nil, fmt.Errorf("cannot read the manifest (%w); check the path given to --apply", err)
 	}
-	manifest, err := install.Parse(bytes.NewReader(text))
+	defer file.Close() //nolint:errcheck // It was only read.
+	manifest, err := install.Parse(file)
 	if err == nil {
 		err = checkFields(manifest)
 	}

@@ -78,7 +78,17 @@ func Start(ctx context.Context, o Options) (*Sandbox, error) {
 		}
 		s.progress(fmt.Sprintf("Ready: %s (%.1fs)", step.name, time.Since(began).Seconds()))
 	}
+	go garden.Follow(ctx, s.announce)
 	return s, nil
+}
+
+// announce goes to the terminal: the API may be down with the component, and the log on a full disk.
+func (s *Sandbox) announce(component shoot.Component, health shoot.Readiness) {
+	if health.Ready {
+		s.progress(fmt.Sprintf("Ready again: %s", component))
+	} else {
+		s.progress(fmt.Sprintf("Trouble: %s: %s", component, health.Problem))
+	}
 }
 
 func withTimeout(ctx context.Context, run func(context.Context) error) error {

@@ -1,0 +1,27 @@
+package process
+
+import (
+	"io"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+func TestAChildsLastWordsAreItsCauseAndNotItsStack(t *testing.T) {
+	stack := "\ngoroutine 1 [running]:\n" + strings.Repeat("main.main()\n\tmain.go:36 +0x77\n", 5000)
+	for output, want := range map[string]string{
+		"starting\nError: bad flag\n":        "Error: bad flag",
+		"starting\npanic: nil map\n" + stack: "panic: nil map",
+		`{"level":"panic","error":"no space left on device","stacktrace":"..."}` + "\npanic: failed to create WAL\n" + stack: "no space left on device",
+	} {
+		last := &lastLine{to: io.Discard}
+		for chunk := range slices.Chunk([]byte(output), 10) {
+			_, err := last.Write(chunk)
+			require.NoError(t, err)
+		}
+		assert.Equal(t, want, last.String())
+	}
+}

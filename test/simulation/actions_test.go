@@ -1,0 +1,300 @@
+package simulation
+
+import (
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/espalier-project/espalier/domain/binding"
+	"github.com/espalier-project/espalier/domain/extension"
+	"github.com/espalier-project/espalier/domain/installation"
+	"github.com/espalier-project/espalier/domain/object"
+	"github.com/espalier-project/espalier/domain/project"
+	"github.com/espalier-project/espalier/domain/seed"
+	"github.com/espalier-project/espalier/domain/shoot"
+	"github.com/espalier-project/espalier/ports/fake"
+)
+
+// step is the seed of one action. It means the same whatever came before, so that others can be left out.
+type step uint64
+
+// An action returns what it has done, or "" if the API would have refused it.
+var actions = []struct {
+	weight int
+	do     func(*world, dice) string
+}{
+	{30, (*world).stepController}, {14, (*world).runAll}, {6, (*world).answer}, {4, (*world).sweep},
+	{4, (*world).lag}, {1, func(w *world, _ dice) string { w.restart(); return "the process restarts" }}, {2, (*world).jump},
+	{4, (*world).editProject}, {2, (*world).editNamespace}, {4, (*world).createTarget}, {6, (*world).createBinding}, {7, (*world).editShoot},
+	{2, (*world).editExtension}, {1, (*world).createSeed}, {2, (*world).toggleObject}, {10, (*world).deleteSomething}, {1, (*world).stripShoot},
+}
+
+type dice struct{ *rand.Rand }
+
+func pick[T any](d dice, from ...T) T { return from[d.IntN(len(from))] }
+
+func (d dice) oneIn(n int) bool { return d.IntN(n) == 0 }
+
+func (w *world) take(s step) (told string) {
+	w.clock++
+	w.wrote = nil
+	d := dice{rand.New(rand.NewPCG(uint64(s), 0))}
+	for i, n := 0, d.IntN(100); n >= 0; i++ {
+		if n -= actions[i].weight; n < 0 {
+			told = actions[i].do(w, d)
+		}
+	}
+	w.check(false)
+	return told
+}
+
+// stepController prefers those that can do harm.
+func (w *world) stepController(d dice) string {
+	c := pick(d, w.controllers...)
+	for range 2 {
+		if name, _, _ := strings.Cut(c.name, "("); !slices.Contains([]string{"binding", "project", "stale", "shoot", "planner", "installer", "hold"}, name) {
+			c = pick(d, w.controllers...)
+		}
+	}
+	if held := slices.DeleteFunc(slices.Clone(w.controllers), func(c *controller) bool { return c.pending == nil }); d.oneIn(4) && len(held) > 0 {
+		c = pick(d, held...)
+	}
+	verb := map[bool]string{true: " begins", false: " goes on"}[c.pending == nil]
+	held := w.advance(c, pick(d, 0, 0, 1, 2, 3, 100), pick(d, nil, nil, errRefused, fake.ErrAnswerLost))
+	return fmt.Sprintf("%s%s, writes %v, and %s", c.name, verb, w.wrote, map[bool]string{true: "is held up", false: "ends"}[held])
+}
+
+func (w *world) runAll(d dice) string {
+	rounds := pick(d, 1, 1, 2, 4)
+	for range rounds {
+		w.round()
+	}
+	return fmt.Sprintf("every controller that is not held up makes a pass (%d times)", rounds)
+}
+
+func (w *world) answer(d dice) string {
+	on, act, told := pick(d, seedNames...), fake.Succeed, "succeed"
+	if d.oneIn(8) {
+		told, act = "fail", func(o *shoot.ExtensionObject) {
+			o.Pending, o.Protected, o.Error = false, o.Protected || !o.Terminating, &shoot.CodedError{Message: "the cloud is down"}
+		}
+	}
+	w.Serve(on).Extend(act)
+	return fmt.Sprintf("the extensions on Seed %s %s", on, told)
+}
+
+// sweep is Kubernetes' own controllers.
+func (w *world) sweep(dice) string {
+	w.CollectGarbage()
+	for _, name := range projectNames {
+		if namespace := w.Namespace("garden-" + name); namespace.Terminating {
+			for _, ref := range w.contentOf(namespace.Key.Name) {
+				if ref.Kind != object.Shoot { // That needs a confirmation.
+					w.Delete(ref)
+				}
+			}
+			if len(w.contentOf(namespace.Key.Name)) == 0 {
+				w.Delete(global(object.Namespace, namespace.Key.Name))
+			}
+		}
+	}
+	return "Kubernetes collects garbage and empties deleted namespaces"
+}
+
+func (w *world) contentOf(namespace string) []object.Ref {
+	return slices.DeleteFunc(slices.Concat(secrets, bindingRefs, shootRefs, []object.Ref{quota}), func(ref object.Ref) bool {
+		return ref.Key.Namespace != namespace || !w.Meta(ref).Exists()
+	})
+}
+
+func (w *world) lag(d dice) string {
+	switch kind := pick(d, object.Project, object.Namespace, object.Shoot, object.Secret, object.SecretBinding, object.CredentialsBinding, object.ControllerInstallation, object.ControllerRegistration); {
+	case w.lagSince == 0:
+		w.catchUp, w.lagSince = w.Lag(), w.clock
+		return "the caches begin to lag"
+	case d.oneIn(2):
+		w.CatchUp(kind)
+		return fmt.Sprintf("the cache of kind %s catches up", kind)
+	}
+	w.stopLagging()
+	return "all caches catch up"
+}
+
+func (w *world) jump(d dice) string {
+	by := pick(d, 10*time.Second, 10*time.Minute, 2*time.Hour, 31*24*time.Hour, 100*24*time.Hour)
+	w.Advance(by)
+	return fmt.Sprintf("the clock jumps by %v", by)
+}
+
+func (w *world) editProject(d dice) string {
+	var members []project.Member
+	for _, name := range []string{"first", "second"} {
+		if role := pick(d, "", project.Admin, project.Viewer, project.UserAccessManager, "extension:x"); role != "" {
+			members = append(members, project.Member{Subject: project.Subject{Kind: project.User, Name: name}, Roles: []project.MemberRole{role}})
+		}
+	}
+	name := pick(d, projectNames...)
+	w.putProject(name, members)
+	return fmt.Sprintf("Project %s is created or edited, with members %v", name, members)
+}
+
+func (w *world) putProject(name string, members []project.Member) {
+	w.PutProject(project.Project{Meta: object.Meta{Key: object.Key{Name: name}}, Namespace: "garden-" + name, Owner: project.Subject{Kind: project.User, Name: "owner-" + name}, Members: members})
+	w.rememberMembers(name)
+}
+
+func (w *world) editNamespace(d dice) string {
+	name, labelled := pick(d, projectNames...), d.oneIn(2)
+	n, told := w.Namespace("garden-"+name), "is annotated to be kept"
+	switch {
+	case n.Terminating:
+		return ""
+	case n.Exists() && d.oneIn(3):
+		n.Labels, told = nil, "is taken from its Project by an admin"
+	case n.Exists() && !labelled:
+		n.Annotations = maps.Collect(maps.All(n.Annotations))
+		n.Annotations[project.KeepAnnotation] = "true"
+	case labelled:
+		n.Labels, told = map[string]string{project.RoleLabel: "project", project.NameLabel: name}, "is labelled for its Project by an admin"
+	default:
+		told = "is created by a stranger"
+	}
+	isNew := !n.Exists()
+	n.Key = object.Key{Name: "garden-" + name}
+	if w.PutNamespace(n); isNew {
+		w.foreign[w.Namespace(n.Key.Name).UID] = true
+	}
+	return fmt.Sprintf("namespace %s %s", n.Key, told)
+}
+
+func (w *world) isOpen(ref object.Ref) bool {
+	m := w.Meta(ref)
+	return m.Exists() && !m.Terminating
+}
+
+func (w *world) mayCreate(ref object.Ref) bool {
+	return !w.Meta(ref).Exists() && w.isOpen(global(object.Namespace, ref.Key.Namespace))
+}
+
+func (w *world) createTarget(d dice) string {
+	ref := pick(d, append(secrets, quota)...)
+	if !w.mayCreate(ref) {
+		return ""
+	}
+	w.PutTarget(binding.Target{Kind: ref.Kind, Meta: object.Meta{Key: ref.Key}})
+	return fmt.Sprintf("%s is created", ref)
+}
+
+func (w *world) createBinding(d dice) string {
+	ref := pick(d, bindingRefs...)
+	b := binding.Binding{Kind: ref.Kind, Meta: object.Meta{Key: ref.Key}, Credentials: pick(d, secrets[0], secrets[0], secrets[1]), Providers: []string{pick(d, "aws", "gcp")}}
+	if d.oneIn(3) && w.isOpen(quota) {
+		b.Quotas = []object.Key{quota.Key}
+	}
+	if !w.mayCreate(ref) || !w.isOpen(b.Credentials) {
+		return ""
+	}
+	w.PutBinding(b)
+	w.born[w.Meta(ref).UID] = w.clock
+	return fmt.Sprintf("%s is created for %v", ref, b.Targets())
+}
+
+func (w *world) editShoot(d dice) string {
+	ref, bound, wanted, asleep := pick(d, shootRefs...), pick(d, bindingRefs...), pick(d, append(extensionIDs, "")...), d.oneIn(5)
+	s, told := w.Shoot(ref.Key), "is edited"
+	if bound.Key.Namespace = ref.Key.Namespace; !s.Exists() {
+		if !w.mayCreate(ref) || !w.isOpen(global(object.Project, strings.TrimPrefix(ref.Key.Namespace, "garden-"))) {
+			return ""
+		}
+		s.Key, s.Provider, s.KubernetesVersion, told = ref.Key, "local", "1.37.0", "is created"
+	}
+	if s.Terminating {
+		return ""
+	}
+	if w.isOpen(bound) {
+		s.Binding, told = bound, fmt.Sprintf("%s, on %s", told, bound)
+	}
+	if s.Extensions, s.Hibernation.Enabled = nil, asleep; wanted != "" {
+		s.Extensions, told = map[string]bool{wanted: true}, told+", with extension "+wanted
+	}
+	w.PutShoot(s)
+	w.active[ref.Key.Namespace] = true
+	return fmt.Sprintf("%s %s%s", ref, told, map[bool]string{true: ", asleep"}[asleep])
+}
+
+// stripShoot is an admin's mistake: a Shoot vanishes without a deletion. Its data must stay.
+func (w *world) stripShoot(d dice) string {
+	ref := pick(d, shootRefs...)
+	if !d.oneIn(3) || !w.isOpen(ref) {
+		return ""
+	}
+	w.require(w.Shoots().Apply(w.ctx, shoot.Release{Shoot: w.Meta(ref)}) == nil, "the finalizer of %s could not be removed", ref)
+	w.Delete(ref)
+	return fmt.Sprintf("%s vanishes without its finalizer", ref)
+}
+
+func (w *world) editExtension(d dice) string {
+	name, policy := pick(d, extensionIDs...), pick(d, "OnDemand", "OnDemand", extension.Always)
+	if w.Meta(global(object.ControllerRegistration, name)).Terminating {
+		return ""
+	}
+	w.addExtension(name, policy)
+	return fmt.Sprintf("extension %s is registered with policy %s", name, policy)
+}
+
+func (w *world) addExtension(name string, policy extension.Policy) {
+	meta := object.Meta{Key: object.Key{Name: name}}
+	w.PutDeployment(fake.Deployment{Meta: meta, Chart: "controller"})
+	w.PutRegistration(extension.Registration{Meta: meta, Resources: []extension.Resource{addon(name)}, Deployment: name, Policy: policy})
+}
+
+func (w *world) createSeed(d dice) string {
+	name := pick(d, seedNames...)
+	if w.Meta(global(object.Seed, name)).Terminating {
+		return ""
+	}
+	w.addSeed(name)
+	return fmt.Sprintf("Seed %s is created or edited", name)
+}
+
+func (w *world) addSeed(name seed.Name) {
+	w.PutSeed(seed.Seed{Meta: object.Meta{Key: object.Key{Name: string(name)}}, Provider: "local"})
+}
+
+func (w *world) toggleObject(d dice) string {
+	on, name := pick(d, seedNames...), pick(d, extensionIDs...)
+	o := fake.ExtensionObject{Key: object.Key{Namespace: "other", Name: name}, Resource: addon(name)}
+	if d.oneIn(2) {
+		w.Serve(on).DeleteExtensionObject(o)
+		return fmt.Sprintf("a third party's object of type %s on Seed %s goes", name, on)
+	}
+	w.Serve(on).PutExtensionObject(o)
+	return fmt.Sprintf("a third party puts an object of type %s on Seed %s", name, on)
+}
+
+func (w *world) deleteSomething(d dice) string {
+	on, name := pick(d, seedNames...), pick(d, extensionIDs...)
+	ref := pick(d, pick(d, secrets...), pick(d, secrets...), pick(d, bindingRefs...), pick(d, bindingRefs...), pick(d, bindingRefs...), pick(d, shootRefs...), pick(d, shootRefs...), quota,
+		global(object.Project, pick(d, projectNames...)), global(object.ControllerInstallation, installation.Name(name, on)),
+		pick(d, global(object.Seed, on), global(object.ControllerRegistration, name), global(object.ControllerDeployment, name)))
+	if !w.isOpen(ref) || ref.Kind == object.Seed && len(w.shootsThat(func(s fake.Shoot) bool { return s.Seed == on })) > 0 {
+		return ""
+	}
+	if ref.Kind == object.Shoot {
+		w.confirmed[w.Meta(ref).UID], w.active[ref.Key.Namespace] = true, true
+	}
+	w.Delete(ref)
+	return fmt.Sprintf("%s is deleted", ref)
+}
+
+func (w *world) shootsThat(match func(fake.Shoot) bool) (found []fake.Shoot) {
+	for _, ref := range shootRefs {
+		if s := w.Shoot(ref.Key); s.Exists() && match(s) {
+			found = append(found, s)
+		}
+	}
+	return found
+}

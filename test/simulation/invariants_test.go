@@ -1,0 +1,184 @@
+package simulation
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/espalier-project/espalier/domain/binding"
+	"github.com/espalier-project/espalier/domain/extension"
+	"github.com/espalier-project/espalier/domain/object"
+	"github.com/espalier-project/espalier/domain/project"
+	"github.com/espalier-project/espalier/domain/seed"
+	"github.com/espalier-project/espalier/domain/shoot"
+	"github.com/espalier-project/espalier/ports"
+	"github.com/espalier-project/espalier/ports/fake"
+)
+
+// memory is what the checks know of the past. They share no code with the rules.
+type memory struct {
+	// born is the step at which each binding was created.
+	born map[object.UID]int
+	// protected has, for each binding that had its finalizer at the last check, how it was.
+	protected map[object.Ref]hold
+	// namespaces are those that were open at the last check; foreign ones were not made by Espalier.
+	namespaces map[string]object.UID
+	foreign    map[object.UID]bool
+	// given is the last step at which a Project gave a subject a role, and labelled that at which a namespace was a Project's.
+	given    map[gift]int
+	members  map[string][]project.Member
+	labelled map[string]int
+	// needed is the step since which a Seed has had objects for an extension.
+	needed map[string]int
+	// data has the owner of each control plane, and confirmed the Shoots that users have deleted.
+	data      map[shoot.ControlPlaneID]object.UID
+	confirmed map[object.UID]bool
+}
+
+type hold struct {
+	binding, credentials object.UID
+	// settled is true once its finalizer has been on the credentials with no older pass under way.
+	settled bool
+}
+
+type gift struct {
+	project, role string
+	to            project.Subject
+}
+
+func newMemory() memory {
+	return memory{
+		born: map[object.UID]int{}, protected: map[object.Ref]hold{}, namespaces: map[string]object.UID{}, foreign: map[object.UID]bool{},
+		given: map[gift]int{}, members: map[string][]project.Member{}, labelled: map[string]int{}, needed: map[string]int{},
+		data: map[shoot.ControlPlaneID]object.UID{}, confirmed: map[object.UID]bool{},
+	}
+}
+
+func (w *world) require(holds bool, format string, args ...any) {
+	if !holds && w.violation == "" {
+		w.violation = fmt.Sprintf(format, args...)
+	}
+}
+
+// check follows every step, and every write of a controller.
+func (w *world) check(byController bool) {
+	for _, ref := range bindingRefs {
+		w.checkCredentials(ref, byController)
+	}
+	for _, name := range projectNames {
+		w.checkNamespace("garden-" + name)
+	}
+	for _, on := range seedNames {
+		for _, name := range extensionIDs {
+			if key := name + "/" + string(on); !w.isNeeded(name, on) {
+				delete(w.needed, key)
+			} else if w.needed[key] == 0 {
+				w.needed[key] = w.clock
+			}
+		}
+	}
+	for id, owner := range w.data {
+		if plane, _ := w.Serve(id.Seed).Observe(w.ctx, id); !plane.Exists {
+			w.require(w.confirmed[owner], "5: the data of Shoot %s is gone, and nobody has confirmed that", id.Shoot)
+			delete(w.data, id)
+		}
+	}
+}
+
+// checkCredentials allows only a user to take credentials from a Shoot, and only before they are protected.
+func (w *world) checkCredentials(ref object.Ref, byController bool) {
+	was, b := w.protected[ref], w.Binding(ref)
+	credentials := w.Target(b.Credentials)
+	if users := w.shootsThat(func(s fake.Shoot) bool { return s.Binding == ref }); was.binding != "" && len(users) > 0 {
+		w.require(b.UID == was.binding, "1: %s is gone, though Shoot %s uses it", ref, users[0].Key)
+		w.require(was.credentials == "" || credentials.UID == was.credentials || !byController && !was.settled, "1: %s is gone, though Shoot %s uses it", b.Credentials, users[0].Key)
+	}
+	if delete(w.protected, ref); !b.Protected || b.Terminating && len(w.shootsThat(func(s fake.Shoot) bool { return s.Binding == ref })) == 0 {
+		return
+	}
+	overtaken := slices.ContainsFunc(w.controllers, func(c *controller) bool { return c.pending != nil && c.pending.began <= w.born[b.UID] })
+	is := hold{binding: b.UID, credentials: credentials.UID, settled: slices.Contains(credentials.Finalizers, binding.Finalizer(b.Kind)) && !overtaken}
+	is.settled = is.settled || was.settled && was.binding == is.binding && was.credentials == is.credentials
+	w.protected[ref] = is
+}
+
+func (w *world) checkNamespace(name string) {
+	was, n := w.namespaces[name], w.Namespace(name)
+	if was != "" && (n.UID != was || n.Terminating) {
+		w.require(!w.foreign[was], "2: namespace %s is deleted, though Espalier did not make it", name)
+		w.require(len(w.shootsThat(func(s fake.Shoot) bool { return s.Key.Namespace == name })) == 0, "2: namespace %s is deleted, though it holds a Shoot", name)
+	}
+	if w.namespaces[name] = n.UID; n.Terminating {
+		delete(w.namespaces, name)
+	}
+	if n.Labels[project.NameLabel] != "" {
+		w.labelled[name] = w.clock
+	}
+}
+
+// rolesOf is Gardener's table: the ClusterRoles, without prefix and Project, that a member's role gives.
+var rolesOf = map[project.MemberRole][]string{
+	project.Owner: {"project", "project-member", "project-serviceaccountmanager"}, project.Admin: {"project-member"},
+	project.Viewer: {"project-viewer"}, project.UserAccessManager: {"project-uam"}, "extension:x": {"x"},
+}
+
+func giftsOf(name string, members []project.Member) map[gift]bool {
+	gifts := map[gift]bool{}
+	for _, m := range members {
+		for _, role := range m.Roles {
+			for _, given := range rolesOf[role] {
+				gifts[gift{name, given, m.Subject}] = true
+			}
+		}
+	}
+	return gifts
+}
+
+func giftsIn(name string, g project.Grant) (gifts []gift) {
+	role := strings.TrimSuffix(strings.TrimPrefix(strings.TrimPrefix(g.Role, "gardener.cloud:system:"), "gardener.cloud:extension:project:"+name+":"), ":"+name)
+	for _, subject := range g.Subjects {
+		gifts = append(gifts, gift{name, role, subject})
+	}
+	return gifts
+}
+
+// rememberMembers follows each edit of a Project.
+func (w *world) rememberMembers(name string) {
+	for old := range giftsOf(name, w.members[name]) {
+		w.given[old] = w.clock
+	}
+	w.members[name] = w.Project(name).Project.Members
+}
+
+// judgeProjectChange says what is wrong with a change, should it succeed. A pass may act on what it could still see.
+func (w *world) judgeProjectChange(change project.Change) string {
+	switch c := change.(type) {
+	case project.Delete:
+		if date := w.Project(c.Project.Key.Name).Project.Staleness.AutoDelete; date.IsZero() || w.Now().Before(date) {
+			return fmt.Sprintf("2: Project %s is deleted before its announced date", c.Project.Key)
+		}
+	case project.PutGrant:
+		name, view := c.Project.Key.Name, w.running.view
+		if in := c.Grant.Key.Namespace; in != "" && w.Namespace(in).Exists() && w.labelled[in] < view-1 {
+			return fmt.Sprintf("4: %v get a role in namespace %s, which is not the Project's", c.Grant.Subjects, in)
+		}
+		for _, g := range giftsIn(name, c.Grant) {
+			if !giftsOf(name, w.members[name])[g] && w.given[g] < max(view, 1) {
+				return fmt.Sprintf("4: %s gains role %s, which Project %s does not give", g.to.Name, g.role, name)
+			}
+		}
+	}
+	return ""
+}
+
+func (w *world) isNeeded(name string, on seed.Name) bool {
+	site, _ := w.Garden.Site(on)
+	usage, _ := site.ExtensionObjects.Usage(w.ctx, addon(name), ports.Live)
+	return usage == extension.InUse
+}
+
+// judgeUninstall excuses only objects that have appeared since the pass looked.
+func (w *world) judgeUninstall(i extension.Installation) {
+	since, release := w.needed[i.Registration+"/"+string(i.Seed)], w.Serve(i.Seed).Managed(object.Key{Namespace: "garden", Name: i.Key.Name})
+	w.require(since == 0 || since >= w.running.began || !release.Exists() || release.Terminating, "3: extension %s is uninstalled from Seed %s, where an object needs it", i.Registration, i.Seed)
+}
