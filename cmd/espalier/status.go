@@ -57,7 +57,7 @@ func (f *reportFlags) watchStatus(cmd *cobra.Command) error {
 		began := time.Now()
 		status, failure := f.status(ctx)
 		if ctx.Err() != nil {
-			return nil
+			return nil //nolint:nilerr // Ctrl-C is how a watch ends.
 		}
 		var current strings.Builder
 		err := screen.Data(&current, screen.JSON, status)

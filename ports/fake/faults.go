@@ -70,7 +70,7 @@ func copyKind[T any](to, from map[object.Ref]T, kind object.Kind) {
 	}
 }
 
-// ErrAnswerLost, given to FailWrites, lets a write succeed and report failure.
+// ErrAnswerLost is for FailWrites: the write succeeds, and reports failure.
 var ErrAnswerLost = errors.New("the answer was lost")
 
 // FailWrites gives the next writes these results, in order. A nil lets one through.

@@ -52,12 +52,6 @@ func (s *Site) Managed(key object.Key) managed.Resource {
 	return s.garden.live.managed[managedKey{s.name, key}].Resource
 }
 
-// SetNodeless says whether the Seed is without nodes.
-func (s *Site) SetNodeless(nodeless bool) {
-	defer s.garden.lock()()
-	s.nodeless = nodeless
-}
-
 type managedResources struct{ site *Site }
 
 func (m managedResources) Facts(_ context.Context, key object.Key, fresh ports.Freshness) (managed.Facts, error) {
@@ -120,7 +114,7 @@ func (releases) Capabilities(context.Context) (installation.Capabilities, error)
 func (r releases) Release(_ context.Context, i extension.Installation, fresh ports.Freshness) (installation.Release, error) {
 	defer r.site.garden.lock()()
 	stored := r.site.garden.view(fresh).managed[managedKey{r.site.name, releaseKey(i)}]
-	return installation.Release{Managed: stored.Resource, HasNamespace: r.site.releases[i.Namespace()], Nodeless: r.site.nodeless}, nil
+	return installation.Release{Managed: stored.Resource, HasNamespace: r.site.releases[i.Namespace()]}, nil
 }
 
 func (r releases) Deploy(ctx context.Context, i extension.Installation, rendering installation.Rendering) error {

@@ -16,7 +16,6 @@ type Metrics struct {
 	loads    map[string]func() (ports.Load, error)
 	readings map[string]Reading
 	attempts []Attempt
-	survey   func(context.Context) (ports.Survey, error)
 }
 
 // Attempt is one that has ended.
@@ -40,19 +39,8 @@ func (m *Metrics) Attempts() []Attempt {
 	return slices.Clone(m.attempts)
 }
 
-// Survey implements ports.Metrics.
-func (m *Metrics) Survey(take func(context.Context) (ports.Survey, error)) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	m.survey = take
-}
-
-// TakeSurvey does as a scrape would. Call it after Survey.
-func (m *Metrics) TakeSurvey(ctx context.Context) (ports.Survey, error) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	return m.survey(ctx)
-}
+// Survey implements ports.Metrics. Nothing scrapes a fake, so none is taken.
+func (*Metrics) Survey(func(context.Context) (ports.Survey, error)) {}
 
 // Reading is what a scrape shows of one controller.
 type Reading struct {

@@ -27,7 +27,6 @@ type Site struct {
 	heartbeats  map[string]time.Time
 	// releases has the namespaces of installed extensions.
 	releases map[string]bool
-	nodeless bool
 	// Cluster is where ManagedResources of class seed go.
 	Cluster *Cluster
 }

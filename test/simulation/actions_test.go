@@ -131,14 +131,16 @@ func (w *world) jump(d dice) string {
 
 func (w *world) editProject(d dice) string {
 	var members []project.Member
+	told := "its owner"
 	for _, name := range []string{"first", "second"} {
 		if role := pick(d, "", project.Admin, project.Viewer, project.UserAccessManager, "extension:x"); role != "" {
 			members = append(members, project.Member{Subject: project.Subject{Kind: project.User, Name: name}, Roles: []project.MemberRole{role}})
+			told += fmt.Sprintf(" and %s %q", role, name)
 		}
 	}
 	name := pick(d, projectNames...)
 	w.putProject(name, members)
-	return fmt.Sprintf("Project %s is created or edited, with members %v", name, members)
+	return fmt.Sprintf("Project %s is created or edited, with %s", name, told)
 }
 
 func (w *world) putProject(name string, members []project.Member) {
