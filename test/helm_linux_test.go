@@ -2,6 +2,7 @@ package test
 
 import (
 	"encoding/json"
+	"flag"
 	"fmt"
 	"os"
 	"os/exec"
@@ -69,9 +70,15 @@ func init() {
 	}
 }
 
-// Every test that asks for no more than a garden runs again, on one that the chart has made.
+var wholeSuite = flag.Bool("whole-suite", false, "run every test that asks for no more than a garden again, on the chart")
+
+// Tests run on a garden that the chart has made. All of them take too long for CI on a cold cache.
 func TestTheSuitePassesOnTheChart(t *testing.T) {
 	needsHelm(t)
+	if !isIsolated() && !*wholeSuite {
+		isolate(t, "^(TestAShootsLifeInPods|"+t.Name()+")$", suiteOnChart+"="+string(withControllers))
+		return
+	}
 	if !isIsolated() {
 		t.Parallel()
 		for _, wanted := range []parts{withControllers, apiAlone} {

@@ -83,9 +83,10 @@ func TestAShootsLifeInPods(t *testing.T) {
 
 	t.Log("Reconciliations write nothing to its control plane.")
 	revisions := func() string {
-		return g.kubectl(t, "get", "all,networkpolicies,pvc,secrets,configmaps", "-n", namespace, "-l", "espalier.dev/control-plane", "-o", "jsonpath={..resourceVersion}").succeeds(t)
+		return g.kubectl(t, "get", "all,networkpolicies,pvc,secrets,configmaps", "-n", namespace, "-l", "espalier.dev/control-plane", "-o", "jsonpath={.items[*].metadata.resourceVersion}").succeeds(t)
 	}
 	before := revisions()
+	require.NotEmpty(t, before)
 	for range 10 {
 		g.change(t, s, request("reconcile"))
 	}
