@@ -53,7 +53,7 @@ func (s steps) ensure(ctx context.Context, step shoot.Step) shoot.Outcome {
 		ready, err := s.site.Cluster.EnsureNamespace(ctx, stored, s.facts.Catalog)
 		return until(ready, "an earlier namespace of this name is still being deleted", err)
 	case shoot.ShareSecrets:
-		return shoot.Outcome{Err: s.site.ShootObjects.ShareSecrets(ctx, stored, stored.Orders(s.facts.Catalog))}
+		return s.shareSecrets(ctx)
 	case shoot.WithdrawCAs:
 		return shoot.Outcome{Err: s.cas.Withdraw(ctx, stored.Meta)}
 	case shoot.DeleteNamespace:
