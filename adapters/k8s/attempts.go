@@ -30,6 +30,8 @@ type storedAttempt struct {
 	Number     int              `json:"number"`
 	Done       []shoot.StepName `json:"done,omitempty"`
 	Advanced   time.Time        `json:"advanced,omitzero"`
+
+	FailedStart string `json:"failedStart,omitempty"`
 }
 
 type attempts struct{ *Cluster }

@@ -76,15 +76,19 @@ func (s steps) ensureWith(ctx context.Context, step shoot.Step, plane shoot.Cont
 	case shoot.PrepareControlPlane:
 		return s.prepare(ctx, plane)
 	case shoot.PublishCAs:
+		if plane.Damage != "" { // The garden's copy of the keys may be the only good one.
+			return shoot.Outcome{Err: errors.New(plane.Damage)}
+		}
 		return shoot.Outcome{Err: s.cas.Publish(ctx, stored.Meta, plane.Access)}
 	case shoot.DeployControlPlane:
-		return shoot.Outcome{Err: planes.Ensure(ctx, s.facts.ControlPlaneSpec(false))}
+		spec, failure := s.facts.SpecToDeploy(plane)
+		return shoot.Outcome{Err: cmp.Or(planes.Ensure(ctx, spec), failure)}
 	case shoot.AwaitEtcd:
-		return s.await(plane, shoot.Etcd)
+		return s.facts.AwaitComponent(plane, shoot.Etcd, s.clock.Now())
 	case shoot.AwaitAPIServer:
-		return s.await(plane, shoot.APIServer)
+		return s.facts.AwaitComponent(plane, shoot.APIServer, s.clock.Now())
 	case shoot.AwaitControllerManager:
-		return s.await(plane, shoot.ControllerManager)
+		return s.facts.AwaitComponent(plane, shoot.ControllerManager, s.clock.Now())
 	case shoot.GrantAccess:
 		return shoot.Outcome{Err: s.grantAccess(ctx, plane.Access)}
 	case shoot.StopControlPlane:
@@ -132,14 +136,6 @@ func (s steps) prepare(ctx context.Context, plane shoot.ControlPlane) shoot.Outc
 	return until(plane.Access.URL != "", cmp.Or(plane.Components[shoot.APIServer].Problem, "it has no address yet"), cmp.Or(err, observeErr))
 }
 
-func (s steps) await(plane shoot.ControlPlane, component shoot.Component) shoot.Outcome {
-	health := plane.Components[component]
-	if component != shoot.Etcd && plane.KubernetesVersion != s.facts.Shoot.KubernetesVersion {
-		return until(false, cmp.Or(health.Problem, "the upgrade passes through "+plane.KubernetesVersion), nil)
-	}
-	return until(health.Ready, cmp.Or(health.Problem, "it is starting"), nil)
-}
-
 func (s steps) grantAccess(ctx context.Context, access shoot.Access) error {
 	if err := s.clusters.GrantAccess(ctx, access); err != nil {
 		return err
@@ -158,18 +154,23 @@ func (s steps) wake(ctx context.Context, plane shoot.ControlPlane) shoot.Outcome
 	if !plane.Exists || !s.facts.NeedsAPIServer() {
 		return shoot.Outcome{}
 	}
-	if !plane.Running {
-		err := s.site.ControlPlanes.Ensure(ctx, s.facts.ControlPlaneSpec(false))
+	if !plane.Components[shoot.APIServer].Ready {
+		spec, _ := s.facts.SpecToDeploy(plane) // A deletion tries no new settings, so none has failed.
+		err := s.site.ControlPlanes.Ensure(ctx, spec)
 		if errors.Is(err, shoot.ErrNoRoom) {
 			return shoot.Outcome{WaitingFor: fmt.Sprintf("%v: %s", err, plane.NoRoom), Code: shoot.CleanupFailed}
 		}
-		var observeErr error
-		if plane, observeErr = s.observe(ctx); cmp.Or(err, observeErr) != nil {
-			return shoot.Outcome{Err: cmp.Or(err, observeErr)}
+		if err == nil {
+			plane, err = s.observe(ctx)
+		}
+		if err != nil {
+			return shoot.Outcome{Err: shoot.AsCleanupFailure(err)}
 		}
 	}
-	if health := plane.Components[shoot.APIServer]; !health.Ready {
-		return shoot.Outcome{WaitingFor: cmp.Or(health.Problem, "it is starting"), Code: shoot.CleanupFailed}
+	if !plane.Components[shoot.APIServer].Ready {
+		waiting := plane.Starting(shoot.APIServer)
+		waiting.Code = shoot.CleanupFailed
+		return waiting
 	}
 	return shoot.Outcome{Err: shoot.AsCleanupFailure(s.grantAccess(ctx, plane.Access))}
 }

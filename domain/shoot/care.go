@@ -53,10 +53,28 @@ func Care(s Shoot, found Findings, policy CarePolicy, now time.Time) Decision {
 			conditions[i].Status = object.Progressing
 		}
 	}
+	if damage, damaged := found.damage(s); damaged {
+		conditions[slices.IndexFunc(conditions, func(c object.Condition) bool { return c.Type == damage.Type })] = damage
+	}
 	kept := slices.DeleteFunc(slices.Clone(s.Health.Conditions), func(c object.Condition) bool {
 		return (c.Type == EveryNodeReady || c.Type == ObservabilityComponentsHealthy) && object.Find(conditions, c.Type).Type == ""
 	})
-	return s.withHealth(Health{Conditions: s.settle(kept, conditions, now), Constraints: s.settle(s.Health.Constraints, constraints, now)})
+	health := Health{Conditions: s.settle(kept, conditions, now), Constraints: s.settle(s.Health.Constraints, constraints, now)}
+	d := s.withHealth(health)
+	d.Events = s.warnOfFailedChecks(health)
+	return d
+}
+
+// warnOfFailedChecks returns an event for each condition that has turned False, or is so for a new reason.
+func (s Shoot) warnOfFailedChecks(health Health) []object.Event {
+	var events []object.Event
+	for _, c := range health.Conditions {
+		was := object.Find(s.Health.Conditions, c.Type)
+		if c.Status == object.False && (was.Status != object.False || was.Reason != c.Reason) {
+			events = append(events, object.Warning(object.Shoot, s.Meta, c.Reason, c.Message))
+		}
+	}
+	return events
 }
 
 func (s Shoot) withHealth(health Health) Decision {

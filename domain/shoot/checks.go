@@ -80,6 +80,23 @@ func (f Findings) conditions(s Shoot, policy CarePolicy, now time.Time) []object
 	return slices.DeleteFunc(conditions, func(c object.Condition) bool { return c.Type == "" })
 }
 
+// damage is checked while a Shoot sleeps too, so that its owner hears of a loss before the backups are gone.
+func (f Findings) damage(s Shoot) (c object.Condition, damaged bool) {
+	switch {
+	case f.PlaneErr != nil:
+		return ControlPlaneHealthy.Is(object.Unknown, "ConditionCheckError", f.PlaneErr.Error()), true
+	case s.Terminating && !f.Plane.Exists:
+		return c, false
+	case f.Plane.Damage != "":
+		return ControlPlaneHealthy.Is(object.False, "DataMissingOrDamaged", f.Plane.Damage), true
+	case !f.Plane.Exists && s.hadControlPlane():
+		missing := fmt.Sprintf("Control plane %s is missing on Seed %q; restore it from a backup, or delete the Shoot.",
+			s.Status.TechnicalID, s.Seed)
+		return ControlPlaneHealthy.Is(object.False, "EtcdMissing", missing), true
+	}
+	return c, false
+}
+
 func (p Probe) condition() object.Condition {
 	c := object.Condition{Type: APIServerAvailable, Status: object.False}
 	switch {

@@ -21,6 +21,8 @@ const lastingFrom = 3
 type Outcome struct {
 	// WaitingFor says what the step cannot finish without.
 	WaitingFor string
+	// Failing is true if WaitingFor is a failure that keeps coming back. It is reported while the step waits on.
+	Failing bool
 	// Until, if set, is when the step wants another pass; it then sees to its own timeout.
 	Until time.Time
 	// Timeout replaces the usual one, and Code classifies running into it.
@@ -118,7 +120,9 @@ type tally struct {
 	now, next time.Time
 	waiting   []string
 	failures  []StepError
-	write     Change
+	// failing are the errors of the steps that wait on all the same.
+	failing []StepError
+	write   Change
 }
 
 func (t *tally) count(step StepName, o Outcome) {
@@ -133,17 +137,43 @@ func (t *tally) count(step StepName, o Outcome) {
 			t.write = o.Write
 		}
 	case !t.now.Before(deadline):
-		failure := stepError(step, fmt.Errorf("timed out after %v: %s", timeout, o.WaitingFor), t.now)
-		if o.Code != "" {
-			failure.Codes = []ErrorCode{o.Code}
-		}
-		t.failures = append(t.failures, failure)
+		why := fmt.Sprintf("timed out after %v: %s", timeout, o.WaitingFor)
+		t.failures = append(t.failures, o.stepError(step, why, t.now))
 	default:
 		t.waiting, t.next = append(t.waiting, fmt.Sprintf("%s: %s", step, o.WaitingFor)), object.Earlier(t.next, deadline)
 		if o.Poll > 0 {
 			t.next = object.Earlier(t.next, t.now.Add(o.Poll))
 		}
+		if o.Failing {
+			t.failing = append(t.failing, o.stepError(step, o.WaitingFor, t.now))
+		}
 	}
+}
+
+// stepError is for a step that waits in vain.
+func (o Outcome) stepError(step StepName, why string, now time.Time) StepError {
+	failure := stepError(step, errors.New(why), now)
+	if o.Code != "" {
+		failure.Codes = []ErrorCode{o.Code}
+	}
+	return failure
+}
+
+// reportEarly adds this pass's errors to the status, though other steps keep the attempt open.
+// It returns an event for each step that had no error before.
+func (t *tally) reportEarly(s Shoot, status *Status) []object.Event {
+	var events []object.Event
+	for _, failure := range slices.Concat(t.failures, t.failing) {
+		i := slices.IndexFunc(status.Errors, func(e StepError) bool { return e.Step == failure.Step })
+		switch {
+		case i < 0:
+			status.Errors = append(status.Errors, failure)
+			events = append(events, object.Warning(object.Shoot, s.Meta, wordsFor(status.Operation.Type).failed, failure.Description))
+		case status.Errors[i].Description != failure.Description:
+			status.Errors[i] = failure
+		}
+	}
+	return events
 }
 
 // carryOn keeps the attempt open. It writes the Shoot at most once, so a step's own write goes first.
@@ -154,10 +184,14 @@ func (t *tally) carryOn(f Facts, status Status) Decision {
 	if d.Again = t.next.Sub(t.now); !slices.Equal(t.attempt.Done, f.Attempt.Done) {
 		d.Changes = []Change{SaveAttempt{Shoot: s.Meta, Attempt: t.attempt}}
 	}
-	switch {
-	case t.write != nil:
+	if t.write != nil {
 		d.Changes, d.Again = append(d.Changes, t.write), object.AtOnce
-	case !status.Operation.sameAs(old.Operation) || len(status.Errors) != len(old.Errors) || status.URL != old.URL || status.InternalURL != old.InternalURL:
+		return d
+	}
+	d.Events = t.reportEarly(s, &status)
+	sameErrors := slices.EqualFunc(status.Errors, old.Errors, func(a, b StepError) bool { return a.Description == b.Description })
+	sameAddresses := status.URL == old.URL && status.InternalURL == old.InternalURL
+	if !status.Operation.sameAs(old.Operation) || !sameErrors || !sameAddresses {
 		d.Changes = append(d.Changes, SetStatus{Shoot: s, Status: status})
 	}
 	return d
@@ -182,6 +216,11 @@ func fail(f Facts, status Status, policy Policy, now time.Time) Decision {
 	status.Operation.Description = d.Verdict.Message
 	d.Changes = []Change{SetStatus{Shoot: s, Status: status}}
 	d.Events = []object.Event{object.Warning(object.Shoot, s.Meta, wordsFor(status.Operation.Type).failed, message)}
+	// Extensions learn of the failure from the Cluster, unless writing that is what has failed.
+	if !slices.ContainsFunc(status.Errors, func(e StepError) bool { return e.Step == DescribeCluster }) {
+		s.Status = status
+		d = refreshing(d, s)
+	}
 	return d
 }
 

@@ -80,6 +80,13 @@ type ControlPlane struct {
 	Components        map[Component]Readiness
 	Access            Access
 	Expiry            Expiry
+	// Failures says how often in a row each component has failed to start with the present settings.
+	Failures map[Component]int
+	// LastServed are the settings with which all components were last ready, or nil if that is not known.
+	LastServed *Settings
+	// Damage names the keys or data that are missing or damaged, and the cure. It may be set
+	// while Exists is false, if too little is left to tell whose control plane it was.
+	Damage string
 }
 
 // Expiry is when a control plane's CAs and its API server's certificate end. Zero means unknown.
@@ -117,6 +124,10 @@ func (f Facts) ControlPlaneSpec(hibernated bool) ControlPlaneSpec {
 	s := f.Shoot
 	return ControlPlaneSpec{
 		ID: s.ControlPlaneID(), KubernetesVersion: s.KubernetesVersion, Settings: s.Settings, Names: s.hosts(f.Seed.DNS),
-		Hibernated: hibernated, Established: s.nextType() != Create,
+		Hibernated: hibernated, Established: s.nextType() != Create || s.hadControlPlane(),
 	}
 }
+
+// hadControlPlane goes by the garden, which is not lost along with the control plane. Users
+// can work in a cluster from when it has an address, long before its creation succeeds.
+func (s Shoot) hadControlPlane() bool { return s.Status.URL != "" }

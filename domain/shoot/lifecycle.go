@@ -76,6 +76,8 @@ type Attempt struct {
 	// Done are the steps that need not run again, and Advanced is when the last one joined them.
 	Done     []StepName
 	Advanced time.Time
+	// FailedStart says why the control plane does not start with the Shoot's settings, once that is known.
+	FailedStart string
 }
 
 // id tells the attempt from every other of its Shoot.

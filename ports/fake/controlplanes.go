@@ -25,10 +25,13 @@ type ControlPlanes struct {
 	creations   int
 	webhooks    []shoot.Webhook
 	failures    []error
+	crashes     func(shoot.Settings) string
 }
 
 type controlPlane struct {
 	spec    shoot.ControlPlaneSpec
+	served  *shoot.Settings
+	damage  string
 	granted bool
 	cluster *Cluster
 }
@@ -46,6 +49,21 @@ func (c *ControlPlanes) HoldBack(component shoot.Component, problem string) {
 	for id := range maps.Keys(c.planes) {
 		c.notify(id)
 	}
+}
+
+// CrashWith makes kube-apiserver exit again and again with the settings for which problem returns something.
+func (c *ControlPlanes) CrashWith(problem func(shoot.Settings) string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.crashes = problem
+}
+
+// Damage says what is wrong with a control plane's data, which then cannot be ensured; "" repairs it.
+func (c *ControlPlanes) Damage(id shoot.ControlPlaneID, damage string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.planes[id].damage = damage
+	c.notify(id)
 }
 
 // SetLimit sets how many control planes may run; 0 means any number.
@@ -111,6 +129,10 @@ func (c *ControlPlanes) Ensure(_ context.Context, spec shoot.ControlPlaneSpec) e
 	case absent:
 		c.planes[spec.ID] = &controlPlane{cluster: newCluster()}
 		c.creations++
+	case c.planes[spec.ID].damage != "":
+		// It may stop, but not start.
+		c.planes[spec.ID].spec.Hibernated = c.planes[spec.ID].spec.Hibernated || spec.Hibernated
+		return errors.New(c.planes[spec.ID].damage)
 	}
 	c.planes[spec.ID].spec = spec
 	c.notify(spec.ID)
@@ -141,6 +163,7 @@ func (c *ControlPlanes) Observe(_ context.Context, id shoot.ControlPlaneID) (sho
 	observed := shoot.ControlPlane{
 		Exists: true, Running: !plane.spec.Hibernated, KubernetesVersion: plane.spec.KubernetesVersion,
 		Access: accessOf(id), Components: map[shoot.Component]shoot.Readiness{},
+		LastServed: plane.served, Damage: plane.damage,
 	}
 	if !observed.Running {
 		observed.NoRoom = c.noRoom(id)
@@ -149,7 +172,23 @@ func (c *ControlPlanes) Observe(_ context.Context, id shoot.ControlPlaneID) (sho
 	for _, component := range shoot.Components() {
 		observed.Components[component] = shoot.Readiness{Ready: c.problems[component] == "", Problem: c.problems[component]}
 	}
+	if problem := c.crashOf(plane); problem != "" {
+		observed.Components[shoot.APIServer] = shoot.Readiness{Problem: problem}
+		observed.Components[shoot.ControllerManager] = shoot.Readiness{}
+		observed.Failures = map[shoot.Component]int{shoot.APIServer: 10}
+	}
+	if observed.Components[shoot.APIServer].Ready && observed.Components[shoot.ControllerManager].Ready {
+		plane.served = new(plane.spec.Settings)
+		observed.LastServed = plane.served
+	}
 	return observed, nil
+}
+
+func (c *ControlPlanes) crashOf(plane *controlPlane) string {
+	if c.crashes == nil {
+		return ""
+	}
+	return c.crashes(plane.spec.Settings)
 }
 
 func accessOf(id shoot.ControlPlaneID) shoot.Access {
@@ -188,7 +227,7 @@ func (c *ControlPlanes) notify(id shoot.ControlPlaneID) {
 // reach returns the control plane whose API server answers to the access.
 func (c *ControlPlanes) reach(access shoot.Access) (*controlPlane, error) {
 	for id, plane := range c.planes {
-		if accessOf(id) == access && !plane.spec.Hibernated && c.problems[shoot.APIServer] == "" {
+		if accessOf(id) == access && !plane.spec.Hibernated && c.problems[shoot.APIServer] == "" && c.crashOf(plane) == "" {
 			return plane, nil
 		}
 	}

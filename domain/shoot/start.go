@@ -1,0 +1,83 @@
+package shoot
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+)
+
+// These count how often in a row a component has failed to start.
+const (
+	failuresToReport = 2
+	failuresToGoBack = 3
+)
+
+// AwaitComponent is the outcome of the step that waits for a component. If new settings keep
+// the component from starting, it notes that in the attempt, and SpecToDeploy then goes back.
+func (f Facts) AwaitComponent(plane ControlPlane, component Component, now time.Time) Outcome {
+	health := plane.Components[component]
+	onTheWay := component != Etcd && plane.KubernetesVersion != f.Shoot.KubernetesVersion
+	if health.Ready && !onTheWay {
+		return Outcome{}
+	}
+	waiting := plane.Starting(component)
+	if onTheWay {
+		waiting.WaitingFor = cmp.Or(health.Problem, "the upgrade passes through "+plane.KubernetesVersion)
+		return waiting
+	}
+	if component == Etcd || f.Attempt.FailedStart != "" || !f.hasUntriedSettings(plane) {
+		return waiting
+	}
+	waiting.Until = cmp.Or(f.Attempt.Advanced, f.Attempt.Started).Add(stepTimeout)
+	if plane.Failures[component] < failuresToGoBack && now.Before(waiting.Until) {
+		return waiting
+	}
+	attempt := f.Attempt
+	attempt.FailedStart = fmt.Sprintf("%s does not start with the new settings: %s", component, waiting.WaitingFor)
+	return Outcome{Write: SaveAttempt{Shoot: f.Shoot.Meta, Attempt: attempt}}
+}
+
+// Starting is the outcome of a step that waits for a component which is not ready.
+func (p ControlPlane) Starting(component Component) Outcome {
+	return Outcome{
+		WaitingFor: cmp.Or(p.Components[component].Problem, "it is starting"),
+		Failing:    p.Failures[component] >= failuresToReport,
+	}
+}
+
+// hasUntriedSettings is true if the Shoot's settings have never served, earlier ones have, and
+// neither etcd nor lost data can be what keeps the control plane from starting.
+func (f Facts) hasUntriedSettings(plane ControlPlane) bool {
+	if plane.LastServed == nil || plane.Damage != "" || !plane.Components[Etcd].Ready {
+		return false
+	}
+	return !plane.LastServed.sameAs(f.Shoot.Settings)
+}
+
+// sameAs leaves out the service range, which cannot change in a cluster that has served.
+func (s Settings) sameAs(other Settings) bool {
+	return maps.Equal(s.APIServerGates, other.APIServerGates) &&
+		maps.Equal(s.ControllerManagerGates, other.ControllerManagerGates) &&
+		maps.Equal(s.RuntimeConfig, other.RuntimeConfig) &&
+		slices.Equal(s.AdmissionPlugins, other.AdmissionPlugins)
+}
+
+// SpecToDeploy returns the running control plane that an operation asks for. Once the Shoot's settings
+// have failed to start, it has those that last served, and failure is what the operation is to end with.
+// The version never goes back, because the newer one may have rewritten the data.
+func (f Facts) SpecToDeploy(plane ControlPlane) (spec ControlPlaneSpec, failure error) {
+	spec = f.ControlPlaneSpec(false)
+	if plane.LastServed == nil {
+		return spec, nil
+	}
+	switch {
+	case f.Shoot.Terminating: // A deletion needs an API server, and has no use for new settings.
+		spec.Settings = *plane.LastServed
+	case f.Attempt.FailedStart != "":
+		spec.Settings = *plane.LastServed
+		failure = Misconfigured("%s. The control plane went back to the last settings that served", f.Attempt.FailedStart)
+	}
+	return spec, failure
+}
