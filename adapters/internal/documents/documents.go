@@ -29,6 +29,9 @@ func Each(r io.Reader, use func(document []byte) error) error {
 	}
 	// YAML counts a lone CR as a line break, but the decoder splits documents only at LF.
 	lines := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(text))
+	if err := checkAliases(lines); err != nil {
+		return err
+	}
 	decoder := yaml.NewYAMLOrJSONDecoder(strings.NewReader(lines), bufio.MaxScanTokenSize)
 	for number := 1; ; number++ {
 		var document runtime.RawExtension

@@ -24,29 +24,33 @@ type Manifest []*unstructured.Unstructured
 // byte-order mark, skipping empty documents, and unpacking Lists.
 func Parse(r io.Reader) (Manifest, error) {
 	var manifest Manifest
-	if err := documents.Each(r, manifest.add); err != nil {
+	if err := documents.Each(r, manifest.addDocument); err != nil {
 		return nil, err
 	}
 	return manifest, nil
 }
 
-func (m *Manifest) add(document []byte) error {
+// The library's own errors would quote the document, which may be a Secret.
+var errNoObject = errors.New("it needs an apiVersion and a kind")
+
+func (m *Manifest) addDocument(document []byte) error {
 	o := &unstructured.Unstructured{}
-	// The library's own errors would quote the document, which may be a Secret.
-	if json.Unmarshal(document, &o.Object) != nil || o.GetKind() == "" || o.GetAPIVersion() == "" {
-		return errors.New("it needs an apiVersion and a kind")
+	if json.Unmarshal(document, &o.Object) != nil {
+		return errNoObject
+	}
+	return m.add(o)
+}
+
+// add copies nothing, so that Lists within Lists take no more memory than their text.
+func (m *Manifest) add(o *unstructured.Unstructured) error {
+	if o.GetKind() == "" || o.GetAPIVersion() == "" {
+		return errNoObject
 	}
 	if !o.IsList() {
 		*m = append(*m, o)
 		return nil
 	}
-	return o.EachListItem(func(item runtime.Object) error {
-		text, err := json.Marshal(item)
-		if err != nil {
-			return err
-		}
-		return m.add(text)
-	})
+	return o.EachListItem(func(item runtime.Object) error { return m.add(item.(*unstructured.Unstructured)) })
 }
 
 // Apply applies one object on the server side, and refuses unknown fields. It
