@@ -45,6 +45,8 @@ func (c cluster) runsMinorOf(t *testing.T, version string) {
 	t.Helper()
 	info := must(discovery.NewDiscoveryClientForConfigOrDie(c.config).ServerVersion())(t)
 	assert.Equal(t, strings.Split(version, ".")[1], info.EmulationMinor)
+	assert.Equal(t, strings.Split(version, ".")[1], info.Minor)
+	assert.Equal(t, "v"+version, info.GitVersion)
 }
 
 // planeOf returns the children that run a Shoot's control plane.

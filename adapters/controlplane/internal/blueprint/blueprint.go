@@ -2,6 +2,7 @@
 package blueprint
 
 import (
+	"maps"
 	"net"
 	"slices"
 	"strconv"
@@ -74,5 +75,5 @@ func (p Plane) hosts(component shoot.Component) []string {
 // SameAs reports whether components that run as p need no restart to run as other.
 func (p Plane) SameAs(other Plane) bool {
 	return slices.Equal(p.Settings.AdmissionPlugins, other.Settings.AdmissionPlugins) &&
-		!slices.ContainsFunc(shoot.Components(), func(c shoot.Component) bool { return !slices.Equal(p.Flags(c), other.Flags(c)) })
+		!slices.ContainsFunc(shoot.Components(), func(c shoot.Component) bool { return !maps.Equal(p.restartFlags(c), other.restartFlags(c)) })
 }

@@ -14,12 +14,12 @@ import (
 	"github.com/espalier-project/espalier/domain/shoot"
 )
 
+// Only the servers in the espalier binary have this flag.
+const reportedVersionFlag = "reported-version"
+
 // chosen returns the flags that the version and the settings call for.
 func (p Plane) chosen(component shoot.Component) flags {
-	set := flags{}
-	if v, err := version.ParseMajorMinor(p.KubernetesVersion); err == nil && p.Pods == nil && !v.EqualTo(version.MustParseMajorMinor(controlplane.KubernetesVersion)) {
-		set["emulated-version"] = v.String()
-	}
+	set := p.versionFlags(component)
 	if component == shoot.ControllerManager {
 		set["feature-gates"] = switches(p.Settings.ControllerManagerGates)
 	} else {
@@ -35,6 +35,31 @@ func (p Plane) chosen(component shoot.Component) flags {
 		}
 	}
 	maps.DeleteFunc(set, func(_, value string) bool { return value == "" })
+	return set
+}
+
+// versionFlags have the embedded release stand for another. In pods, each release has an image of its own.
+func (p Plane) versionFlags(component shoot.Component) flags {
+	set := flags{}
+	embedded := version.MustParseGeneric(controlplane.KubernetesVersion)
+	wanted, err := version.ParseGeneric(p.KubernetesVersion)
+	if err != nil || p.Pods != nil || wanted.EqualTo(embedded) {
+		return set
+	}
+	if wanted.Minor() != embedded.Minor() {
+		set["emulated-version"] = fmt.Sprintf("%d.%d", wanted.Major(), wanted.Minor())
+	}
+	if component == shoot.APIServer {
+		set[reportedVersionFlag] = fmt.Sprintf("%d.%d.%d", wanted.Major(), wanted.Minor(), wanted.Patch())
+	}
+	return set
+}
+
+// restartFlags are those whose change is worth a restart. Every patch of a minor runs the same
+// code, so a new patch is reported only from the next start on.
+func (p Plane) restartFlags(component shoot.Component) flags {
+	set := p.flags(component)
+	delete(set, reportedVersionFlag)
 	return set
 }
 

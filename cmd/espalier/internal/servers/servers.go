@@ -3,6 +3,7 @@
 package servers
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"os"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 	"go.etcd.io/etcd/server/v3/etcdmain"
+	utilversion "k8s.io/apimachinery/pkg/util/version"
 	"k8s.io/apimachinery/pkg/version"
 	"k8s.io/apiserver/pkg/util/compatibility"
 	"k8s.io/apiserver/pkg/util/feature"
@@ -51,24 +53,36 @@ func Run(component shoot.Component, flags []string) int {
 func runKubernetes(newCommand func() *cobra.Command, flags []string) int {
 	registry := compatibility.DefaultComponentGlobalsRegistry
 	registry.Reset()
-	release := released{compatibility.DefaultBuildEffectiveVersion()}
+	release := &reportedVersion{MutableEffectiveVersion: compatibility.DefaultBuildEffectiveVersion()}
 	if err := registry.Register(basecompatibility.DefaultKubeComponent, release, feature.DefaultMutableFeatureGate); err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		return 1
 	}
 	command := newCommand()
+	command.Flags().Func("reported-version", "`VERSION` to report, such as 1.35.2", func(text string) (err error) {
+		release.chosen, err = utilversion.ParseSemantic(text)
+		return err
+	})
 	command.SetArgs(flags)
 	return cli.Run(command)
 }
 
-// released reports the embedded release. Kubernetes learns its own from linker
-// flags, which `go install` cannot pass, and `kubectl version` fails on the placeholder.
-type released struct {
+// reportedVersion has /version answer with the release that the server stands for, because Helm and
+// kubectl take no notice of emulation. Kubernetes learns its own from linker flags, which `go install` cannot pass.
+type reportedVersion struct {
 	basecompatibility.MutableEffectiveVersion
+	// chosen is nil unless the flag is given.
+	chosen *utilversion.Version
 }
 
-func (r released) Info() *version.Info {
+func (r *reportedVersion) Info() *version.Info {
+	release := utilversion.MustParseSemantic(controlplane.KubernetesVersion)
+	if emulated := r.EmulationVersion(); emulated.Minor() != release.Minor() {
+		release = emulated.WithPatch(0)
+	}
+	release = cmp.Or(r.chosen, release)
 	info := r.MutableEffectiveVersion.Info()
-	info.GitVersion, info.GitCommit = "v"+controlplane.KubernetesVersion, ""
+	info.Major, info.Minor = fmt.Sprint(release.Major()), fmt.Sprint(release.Minor())
+	info.GitVersion, info.GitCommit = "v"+release.String(), ""
 	return info
 }
