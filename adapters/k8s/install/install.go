@@ -9,7 +9,7 @@ import (
 	"fmt"
 	"time"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
@@ -26,13 +26,12 @@ func Garden() Manifest { return embedded("roles.yaml", "policies.yaml") }
 // Seed returns what every Seed needs: its CRDs, and what the charts of extensions take for granted.
 func Seed() Manifest { return embedded("zz_generated.crds.yaml", "seed.yaml") }
 
-// PrepareSeed applies Seed's objects, and returns once the cluster serves their kinds.
+// PrepareSeed applies Seed's objects, and returns once the cluster serves their kinds. A cluster that has them
+// already is prepared even if it refuses the writes, as it does while a webhook that fails closed is down.
 func PrepareSeed(ctx context.Context, c client.Client) error {
 	manifest := Seed()
-	for _, o := range manifest {
-		if err := applyUnlessCharted(ctx, c, o); err != nil {
-			return fmt.Errorf("installing %s: %w", Describe(o), err)
-		}
+	if err := installOnSeed(ctx, c, manifest); err != nil {
+		return err
 	}
 	for _, o := range manifest {
 		group, _, _ := unstructured.NestedString(o.Object, "spec", "group") // Only CRDs have these.
@@ -51,15 +50,29 @@ func PrepareSeed(ctx context.Context, c client.Client) error {
 	return nil
 }
 
-// applyUnlessCharted leaves to Helm what the chart has brought: a second owner would fail its upgrades.
-func applyUnlessCharted(ctx context.Context, c client.Client, o *unstructured.Unstructured) error {
-	stored := &metav1.PartialObjectMetadata{}
-	stored.SetGroupVersionKind(o.GroupVersionKind())
-	err := c.Get(ctx, client.ObjectKeyFromObject(o), stored)
-	if client.IgnoreNotFound(err) != nil || stored.Labels["app.kubernetes.io/managed-by"] == "Helm" {
-		return err
+func installOnSeed(ctx context.Context, c client.Client, manifest Manifest) error {
+	var refused bool
+	for _, o := range manifest {
+		stored := &unstructured.Unstructured{}
+		stored.SetGroupVersionKind(o.GroupVersionKind())
+		if err := c.Get(ctx, client.ObjectKeyFromObject(o), stored); client.IgnoreNotFound(err) != nil {
+			return fmt.Errorf("installing %s: %w", Describe(o), err)
+		}
+		// What the chart has brought is left to Helm: a second owner would fail its upgrades.
+		if stored.GetLabels()["app.kubernetes.io/managed-by"] == "Helm" {
+			continue
+		}
+		present := equality.Semantic.DeepDerivative(o.Object, stored.Object)
+		if present && refused { // Each refusal may take as long as a webhook's timeout.
+			continue
+		}
+		err := Apply(ctx, c, o)
+		if err != nil && !present {
+			return fmt.Errorf("installing %s: %w", Describe(o), err)
+		}
+		refused = refused || err != nil
 	}
-	return Apply(ctx, c, o)
+	return nil
 }
 
 func embedded(names ...string) Manifest {
