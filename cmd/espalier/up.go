@@ -45,9 +45,14 @@ func newUpCommand() *cobra.Command {
 	cmd.Flags().Uint16Var(&f.port, "port", 0, "`PORT` of the garden's API server on 127.0.0.1 (default: the last one used, or a free one); "+
 		"0 is for programs: it prints one line of JSON when ready and, without --dir, leaves nothing behind")
 	cmd.Flags().BoolVar(&f.tethered, "until-stdin-closes", false, "stop when standard input ends, as a pipe does when the program at its other end dies")
-	cmd.Flags().StringArrayVar(&f.manifests, "apply", nil, "`FILE` of objects to apply once the garden runs; may be repeated")
-	cmd.Flags().StringSliceVar(&f.standIns.Simulated, "simulate", nil, "`TYPES` of extension object to answer without a provider, such as aws,calico,gardenlinux; or all")
-	cmd.Flags().StringSliceVar(&f.standIns.External, "external-extension", nil, "`NAME` of a ControllerRegistration whose extension you run by hand; may be repeated")
+	cmd.Flags().StringArrayVar(&f.manifests, "apply", nil,
+		"`FILE` or directory of objects to apply once the garden runs, or - for standard input; may be repeated")
+	cmd.Flags().StringSliceVar(&f.standIns.Simulated, "simulate", nil,
+		"`TYPES` of extension object to answer without a provider, such as aws,calico,gardenlinux; or all; "+
+			"'' is none (default: as at the last start)")
+	cmd.Flags().StringSliceVar(&f.standIns.External, "external-extension", nil,
+		"`NAME` of a ControllerRegistration whose extension you run by hand; may be repeated; "+
+			"'' is none (default: as at the last start)")
 	f.addTo(cmd)
 	return cmd
 }
@@ -63,6 +68,9 @@ func defaultDir() string {
 
 func (f *upFlags) run(cmd *cobra.Command) error {
 	if f.tethered {
+		if slices.ContainsFunc(f.manifests, sandbox.IsStandardInput) {
+			return errors.New("--apply reads standard input to its end, at which --until-stdin-closes would stop; apply a file")
+		}
 		ctx, stop := context.WithCancel(cmd.Context())
 		cmd.SetContext(ctx)
 		go func() { _, _ = io.Copy(io.Discard, cmd.InOrStdin()); stop() }() // An error means the same as the end.
@@ -97,13 +105,9 @@ func (f *upFlags) runInDir(cmd *cobra.Command) error {
 		return err
 	}
 	config.LeaderElect = false // The directory's lock does that job.
-	var manifest install.Manifest
-	for _, path := range f.manifests {
-		objects, err := sandbox.ReadManifest(path)
-		if err != nil {
-			return err
-		}
-		manifest = append(manifest, objects...)
+	manifest, err := sandbox.ReadManifests(cmd.Context(), f.manifests, cmd.InOrStdin())
+	if err != nil {
+		return err
 	}
 	dir, err := openDirectory(cmd.Context(), f.dir)
 	if err != nil {
@@ -134,7 +138,9 @@ func (u up) run(ctx context.Context) error {
 	ctx, fail := context.WithCancelCause(ctx)
 	defer fail(nil)
 	log := newLogger(u.dir.Log(), u.config)
-	garden, err := sandbox.Start(ctx, sandbox.Options{Directory: u.dir, Port: u.port, Progress: u.say, Log: log, Fail: fail})
+	garden, err := sandbox.Start(ctx, sandbox.Options{
+		Directory: u.dir, Port: u.port, Progress: u.say, Log: log, Fail: fail, ForProgram: u.program != nil,
+	})
 	if err != nil {
 		return err
 	}
@@ -157,6 +163,6 @@ func (u up) run(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		return u.summarise(garden, runtime.URLs()[0]+"/metrics", standings)
+		return u.summarise(ctx, garden, runtime.URLs()[0]+"/metrics", standings)
 	})
 }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"os"
@@ -18,14 +19,22 @@ type readyLine struct {
 	Server     string `json:"server"`
 	Metrics    string `json:"metrics"`
 	Dir        string `json:"dir"`
-	// Unready are the objects that have not become ready, each with its state.
+	// Unready are the objects that have not become ready, each with its state, and what could not be installed.
 	Unready []string `json:"unready"`
 }
 
-func (u up) summarise(garden *sandbox.Sandbox, metricsURL string, standings []sandbox.Standing) error {
+func (u up) summarise(ctx context.Context, garden *sandbox.Sandbox, metricsURL string, standings []sandbox.Standing) error {
+	inForce, err := garden.StandInsOf(ctx, u.config.Seed)
+	notes := describeStandIns(inForce)
+	if err != nil { // The garden is no worse for it.
+		notes = []string{fmt.Sprintf("Cannot tell what Seed %s simulates: %v", u.config.Seed, err)}
+	}
 	if u.program == nil {
-		u.greet(garden.Kubeconfig(), metricsURL, standings)
+		u.greet(garden, metricsURL, standings, notes)
 		return nil
+	}
+	for _, note := range notes {
+		u.say(note)
 	}
 	line := readyLine{Kubeconfig: garden.Kubeconfig(), Server: garden.RESTConfig().Host, Metrics: metricsURL, Dir: u.dir.Path(), Unready: []string{}}
 	for _, s := range standings {
@@ -33,20 +42,35 @@ func (u up) summarise(garden *sandbox.Sandbox, metricsURL string, standings []sa
 			line.Unready = append(line.Unready, s.String())
 		}
 	}
+	line.Unready = append(line.Unready, garden.Troubles()...)
 	return json.NewEncoder(u.program).Encode(line)
 }
 
-func (u up) greet(kubeconfig, metricsURL string, standings []sandbox.Standing) {
+func describeStandIns(in sandbox.StandIns) []string {
+	var lines []string
+	if len(in.Simulated) > 0 {
+		lines = append(lines, "Simulated: "+strings.Join(in.Simulated, ",")+" (until you start with --simulate='')")
+	}
+	if len(in.External) > 0 {
+		lines = append(lines, "Run by hand: "+strings.Join(in.External, ",")+" (until you start with --external-extension='')")
+	}
+	return lines
+}
+
+func (u up) greet(garden *sandbox.Sandbox, metricsURL string, standings []sandbox.Standing, notes []string) {
 	lines := []string{"", "The garden is ready."}
-	commands := []string{"", "  export KUBECONFIG=" + screen.ShellWord(kubeconfig), "  kubectl get projects,shoots -A"}
+	commands := []string{"", "  export KUBECONFIG=" + screen.ShellWord(garden.Kubeconfig()), "  kubectl get projects,shoots -A"}
 	for _, s := range standings {
 		lines = append(lines, "  "+s.String())
 		if s.Ref.Kind == object.Shoot && s.Ready {
 			commands = append(commands, fmt.Sprintf("  %s kubeconfig %s > %s.yaml", ownName(), s.Ref.Key, s.Ref.Key.Name))
 		}
 	}
-	for _, line := range slices.Concat(lines, commands, []string{
-		"", "Metrics: " + metricsURL, "Data and logs: " + u.dir.Path(), "Press Ctrl-C to stop; the data stays.",
+	for _, trouble := range garden.Troubles() {
+		lines = append(lines, "  Trouble: "+trouble)
+	}
+	for _, line := range slices.Concat(lines, commands, []string{""}, notes, []string{
+		"Metrics: " + metricsURL, "Data and logs: " + u.dir.Path(), "Press Ctrl-C to stop; the data stays.",
 	}) {
 		u.say(line)
 	}

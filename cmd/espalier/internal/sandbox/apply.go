@@ -2,9 +2,7 @@ package sandbox
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"time"
 
@@ -13,66 +11,43 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/runtime/serializer"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/espalier-project/espalier/adapters/k8s"
 	"github.com/espalier-project/espalier/adapters/k8s/install"
 )
 
 // How long an object may wait for the namespace or CRD that an earlier one brings.
 const dependencyPatience = 20 * time.Second
 
-// ReadManifest reads a user's file, and finds what mistakes it can without a
-// garden, so that they cost no start-up and leave nothing half applied.
-func ReadManifest(path string) (install.Manifest, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, fmt.Errorf("cannot read the manifest (%w); check the path given to --apply", err)
-	}
-	defer file.Close() //nolint:errcheck // It was only read.
-	manifest, err := install.Parse(file)
-	if err == nil {
-		err = checkFields(manifest)
-	}
-	if err != nil {
-		return nil, fmt.Errorf("manifest %s: %w; correct the file", path, err)
-	}
-	return manifest, nil
-}
-
-func checkFields(manifest install.Manifest) error {
-	if len(manifest) == 0 {
-		return errors.New("it holds no object")
-	}
-	strict := serializer.NewCodecFactory(k8s.NewScheme(), serializer.EnableStrict).UniversalDeserializer()
-	for _, o := range manifest {
-		text, err := o.MarshalJSON()
-		if err == nil {
-			_, _, err = strict.Decode(text, nil, nil)
-		}
-		if o.GetName() == "" {
-			err = errors.New("it needs a metadata.name")
-		}
-		// The garden may know kinds that we do not.
-		if err != nil && !runtime.IsNotRegisteredError(err) {
-			return fmt.Errorf("%s: %w", install.Describe(o), err)
-		}
-	}
-	return nil
-}
-
-// Apply applies the user's objects in their order, but each after those that it may refer to.
+// Apply applies the user's objects in their order, but each after those that it may refer to. A refusal fails the
+// first start, and a program's. A garden that is in use must not stop for it, so there the other objects are applied.
 func (s *Sandbox) Apply(ctx context.Context, manifest install.Manifest) error {
-	stage := map[string]int{"Project": -1, "Namespace": -1, "CustomResourceDefinition": -1, "ControllerRegistration": 1, "SecretBinding": 1, "CredentialsBinding": 1, "Shoot": 2}
-	for _, o := range slices.SortedStableFunc(slices.Values(manifest), func(a, b *unstructured.Unstructured) int { return stage[a.GetKind()] - stage[b.GetKind()] }) {
-		if err := s.applyOne(ctx, o, manifest); err != nil {
+	for _, o := range slices.SortedStableFunc(slices.Values(manifest), byStage) {
+		err := s.applyOne(ctx, o, manifest)
+		switch {
+		case err == nil:
+			s.progress("Applied: " + install.Describe(o))
+		case s.firstStart || s.forProgram || ctx.Err() != nil:
 			return fmt.Errorf("cannot apply %s: %w; correct the manifest", install.Describe(o), err)
+		default:
+			s.troubles.report("cannot apply "+install.Describe(o), err)
 		}
-		s.progress("Applied: " + install.Describe(o))
 	}
-	return nil
+	if !s.firstStart {
+		return nil
+	}
+	_, err := s.keepTrying(ctx, "the end of the first start", s.endFirstStart)
+	return err
+}
+
+var stageOfKind = map[string]int{
+	"Project": -1, "Namespace": -1, "CustomResourceDefinition": -1,
+	"ControllerRegistration": 1, "SecretBinding": 1, "CredentialsBinding": 1,
+	"Shoot": 2,
+}
+
+func byStage(a, b *unstructured.Unstructured) int {
+	return stageOfKind[a.GetKind()] - stageOfKind[b.GetKind()]
 }
 
 func (s *Sandbox) applyOne(ctx context.Context, o *unstructured.Unstructured, manifest install.Manifest) error {

@@ -98,10 +98,28 @@ func (s *Sandbox) standings(ctx context.Context, manifest install.Manifest, own 
 			hosts = append(hosts, seed.Name(stored.Name))
 		}
 	}
+	standIns, seedErr := s.StandInsOf(ctx, own)
 	for _, stored := range shoots.Items {
-		standings = append(standings, shootStanding(ctx, &stored, append(hosts, own), planes))
+		standing := shootStanding(ctx, &stored, append(hosts, own), planes)
+		if standing.Ready {
+			standing.State += simulationNote(&stored, standIns)
+		}
+		standings = append(standings, standing)
 	}
-	return standings, err
+	return standings, cmp.Or(err, seedErr)
+}
+
+// simulationNote is empty for a Shoot that is all real. Its constraint dates from its last
+// operation, and the simulation may have been switched off since.
+func simulationNote(s *gardenv1beta1.Shoot, inForce StandIns) string {
+	isSimulated := func(c gardenv1beta1.Condition) bool { return object.ConditionType(c.Type) == shoot.Simulated }
+	switch {
+	case !slices.ContainsFunc(s.Status.Constraints, isSimulated):
+		return ""
+	case len(inForce.Simulated) == 0:
+		return " (its extensions were simulated, and no longer are)"
+	}
+	return " (the control plane is real, its extensions are simulated)"
 }
 
 func (s *Sandbox) projectStanding(ctx context.Context, o *unstructured.Unstructured) (Standing, error) {
@@ -157,9 +175,6 @@ func shootStanding(ctx context.Context, s *gardenv1beta1.Shoot, own []seed.Name,
 		standing.State, standing.stuck = "hibernated", true
 	case plane.Components[shoot.ControllerManager].Ready:
 		standing.State, standing.Ready = string(state), true
-		if slices.ContainsFunc(s.Status.Constraints, func(c gardenv1beta1.Condition) bool { return object.ConditionType(c.Type) == shoot.Simulated }) {
-			standing.State += " (the control plane is real, its extensions are simulated)"
-		}
 	default:
 		standing.State = cmp.Or(plane.Components[shoot.Etcd].Problem, plane.Components[shoot.APIServer].Problem, "starting")
 	}

@@ -6,12 +6,14 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/discovery"
 	"k8s.io/utils/ptr"
@@ -46,9 +48,28 @@ func (s *Sandbox) register(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := s.applyOwn(ctx, localAPIServices(process.APIService, s.apiPort, ca)); err != nil {
+	_, err = s.keepTrying(ctx, "APIServices", s.installer(localAPIServices(process.APIService, s.apiPort, ca)))
+	if err != nil {
 		return err
 	}
+	if s.forProgram { // Nobody is there to remove an obstacle.
+		return withTimeout(ctx, stepTimeout, s.awaitAPI)
+	}
+	served, err := s.keepTrying(ctx, "the garden's API", s.awaitAPI)
+	if err != nil {
+		return err
+	}
+	select {
+	case <-served:
+		return nil
+	default:
+		s.progress("The controllers wait for the garden's API. kube-apiserver answers with KUBECONFIG=" + s.Kubeconfig())
+	}
+	<-served
+	return context.Cause(ctx)
+}
+
+func (s *Sandbox) awaitAPI(ctx context.Context) error {
 	return until(ctx, "the garden's API", func(ctx context.Context) error {
 		if err := k8s.CheckGarden(ctx, s.espalier); err != nil {
 			return err
@@ -73,14 +94,31 @@ func (s *Sandbox) checkDiscovery(ctx context.Context) error {
 	return err
 }
 
-func (s *Sandbox) install(ctx context.Context) error {
-	if err := s.applyOwn(ctx, install.Garden()); err != nil {
-		return err
+// rolesAndCRDs returns the step that installs all that a garden and its own Seed need.
+func (s *Sandbox) rolesAndCRDs() step {
+	manifest := slices.Concat(install.Garden(), install.Seed())
+	applyAll := s.installer(manifest)
+	return func(ctx context.Context) error {
+		applyErr := applyAll(ctx)
+		identityErr := s.createIfMissing(ctx, clusterIdentity())
+		if err := cmp.Or(applyErr, identityErr); err != nil {
+			return err
+		}
+		return until(ctx, "the CRDs", func(context.Context) error { return s.checkServed(manifest) })
 	}
-	if err := s.createIfMissing(ctx, clusterIdentity()); err != nil {
-		return err
+}
+
+// checkServed fails until the kinds of the manifest's CRDs are served.
+func (s *Sandbox) checkServed(manifest install.Manifest) error {
+	for _, o := range manifest {
+		if !isCRD(o) {
+			continue
+		}
+		if _, err := s.admin.RESTMapper().KindFor(schema.ParseGroupResource(o.GetName()).WithVersion("")); err != nil {
+			return err
+		}
 	}
-	return install.PrepareSeed(ctx, s.admin)
+	return nil
 }
 
 // awaitAggregation waits until the project roles grant something.
@@ -99,36 +137,61 @@ func (s *Sandbox) awaitAggregation(ctx context.Context) error {
 	})
 }
 
+// awaitPolicies waits until the admission policies are in force, which one of them shows by refusing a probe.
 func (s *Sandbox) awaitPolicies(ctx context.Context) error {
-	return until(ctx, "the admission policies", func(ctx context.Context) error { return checkPolicies(ctx, s.admin) })
-}
-
-// checkPolicies fails until the admission policies are in force.
-func checkPolicies(ctx context.Context, c client.Client) error {
-	probe := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: "espalier-policy-probe", Labels: map[string]string{"gardener.cloud/role": "project"}}}
-	err := c.Create(ctx, probe, client.DryRunAll)
-	if apierrors.IsForbidden(err) {
-		return nil
-	}
-	return cmp.Or(err, errors.New("they are not in force yet"))
-}
-
-// applyOwn applies objects that are Espalier's to keep current.
-func (s *Sandbox) applyOwn(ctx context.Context, manifest install.Manifest) error {
-	for _, o := range manifest {
-		if err := install.Apply(ctx, s.admin, o); err != nil {
-			return fmt.Errorf("installing %s: %w", install.Describe(o), err)
+	var obstacle error
+	err := until(ctx, "the admission policies", func(ctx context.Context) error {
+		probe := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{
+			Name: "espalier-policy-probe", Labels: map[string]string{"gardener.cloud/role": "project"},
+		}}
+		err := s.admin.Create(ctx, probe, client.DryRunAll)
+		switch {
+		case err == nil:
+			return errors.New("they are not in force yet")
+		case apierrors.IsForbidden(err):
+			return nil
+		case s.empty:
+			return err
 		}
+		obstacle = fmt.Errorf("checking that they are in force: %w", err)
+		return nil
+	})
+	return cmp.Or(err, obstacle)
+}
+
+// installer returns a step that applies objects that are Espalier's to keep current. One that is
+// refused does not hold up the others, and when the step is repeated it applies only those that are left.
+func (s *Sandbox) installer(manifest install.Manifest) step {
+	return func(ctx context.Context) error {
+		var left install.Manifest
+		var first error
+		for _, o := range manifest {
+			if err := install.Apply(ctx, s.admin, o); err != nil {
+				left = append(left, o)
+				first = cmp.Or(first, fmt.Errorf("installing %s: %w", install.Describe(o), err))
+			}
+		}
+		manifest = left
+		return first
 	}
-	return nil
 }
 
 // createIfMissing is for objects that are the user's to edit once they exist.
+// It looks first, because admission may refuse a creation before the API finds that there is no need.
 func (s *Sandbox) createIfMissing(ctx context.Context, objects ...client.Object) error {
 	for _, o := range objects {
-		if err := s.admin.Create(ctx, o); client.IgnoreAlreadyExists(err) != nil {
+		found, err := s.exists(ctx, o)
+		if err == nil && !found {
+			err = client.IgnoreAlreadyExists(s.admin.Create(ctx, o))
+		}
+		if err != nil {
 			return fmt.Errorf("creating %s: %w", o.GetName(), err)
 		}
 	}
 	return nil
+}
+
+func (s *Sandbox) exists(ctx context.Context, o client.Object) (bool, error) {
+	err := s.admin.Get(ctx, client.ObjectKeyFromObject(o), o.DeepCopyObject().(client.Object))
+	return err == nil, client.IgnoreNotFound(err)
 }

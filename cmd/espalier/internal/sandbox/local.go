@@ -14,39 +14,11 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/espalier-project/espalier/adapters/controlplane"
-	"github.com/espalier-project/espalier/adapters/k8s"
 	"github.com/espalier-project/espalier/app"
-	"github.com/espalier-project/espalier/domain/seed"
 )
 
 // local is the name of the Seed and the CloudProfile, and their provider and region.
 const local = "local"
-
-// StandIns say which extensions the Seed does not wait to have installed.
-type StandIns struct {
-	// Simulated are types of extension object, or "all". External names ControllerRegistrations.
-	Simulated, External []string
-}
-
-// Declare writes them to the Seed, if it exists. Call it before the controllers
-// run, or they would act on those of the last start.
-func (s *Sandbox) Declare(ctx context.Context, name seed.Name, standIns StandIns) error {
-	stored := &gardenv1beta1.Seed{}
-	if err := s.admin.Get(ctx, client.ObjectKey{Name: string(name)}, stored); err != nil {
-		return client.IgnoreNotFound(err)
-	}
-	patch := client.MergeFrom(stored.DeepCopy())
-	standIns.annotate(stored)
-	return s.admin.Patch(ctx, stored, patch)
-}
-
-func (in StandIns) annotate(s *gardenv1beta1.Seed) {
-	for annotation, items := range map[string][]string{k8s.SimulatedTypes: in.Simulated, k8s.ExternalExtensions: in.External} {
-		if delete(s.Annotations, annotation); len(items) > 0 {
-			metav1.SetMetaDataAnnotation(&s.ObjectMeta, annotation, strings.Join(items, ","))
-		}
-	}
-}
 
 // Open creates CloudProfile and Seed "local". Call it once the controllers run:
 // other programs take the Seed as the sign that the garden is ready for use.
@@ -56,16 +28,22 @@ func (s *Sandbox) Open(ctx context.Context, config app.Config, standIns StandIns
 		seed = &gardenv1beta1.Seed{ObjectMeta: template.ObjectMeta, Spec: template.Spec}
 	}
 	standIns.annotate(seed)
-	if err := s.createIfMissing(ctx, localProfile(), seed); err != nil || !config.Runs(app.SeedController) {
-		return err
-	}
-	return withTimeout(ctx, func(ctx context.Context) error {
-		return until(ctx, "the Seed's first heartbeat", func(ctx context.Context) error {
-			if err := s.admin.Get(ctx, client.ObjectKeyFromObject(seed), seed); err != nil || seed.Status.ObservedGeneration == seed.Generation {
-				return err
-			}
-			return fmt.Errorf("generation %d is not observed", seed.Generation)
-		})
+	_, err := s.keepTrying(ctx, "Seed "+seed.Name, func(ctx context.Context) error {
+		if err := s.createIfMissing(ctx, localProfile(), seed); err != nil || !config.Runs(app.SeedController) {
+			return err
+		}
+		return s.awaitHeartbeat(ctx, client.ObjectKeyFromObject(seed))
+	})
+	return err
+}
+
+func (s *Sandbox) awaitHeartbeat(ctx context.Context, key client.ObjectKey) error {
+	return until(ctx, "the Seed's first heartbeat", func(ctx context.Context) error {
+		seed := &gardenv1beta1.Seed{}
+		if err := s.admin.Get(ctx, key, seed); err != nil || seed.Status.ObservedGeneration == seed.Generation {
+			return err
+		}
+		return fmt.Errorf("generation %d is not observed", seed.Generation)
 	})
 }
 

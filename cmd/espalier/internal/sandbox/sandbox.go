@@ -22,9 +22,6 @@ import (
 	"github.com/espalier-project/espalier/domain/shoot"
 )
 
-// No step of starting takes this long, even on a busy machine.
-const stepTimeout = 3 * time.Minute
-
 // Sandbox is a garden without controllers.
 type Sandbox struct {
 	garden *process.Garden
@@ -34,6 +31,12 @@ type Sandbox struct {
 	admin client.Client
 	// progress gets one line for each thing that happens.
 	progress func(string)
+	// forProgram is true if a program waits for the start, and no person.
+	forProgram bool
+
+	// empty is true if this start found nothing stored. firstStart is true until a start has applied its manifest.
+	empty, firstStart bool
+	troubles          *troubles
 
 	apiPort int
 	stopAPI func()
@@ -49,37 +52,60 @@ type Options struct {
 	Log      *slog.Logger
 	// Fail is called if the garden's API stops before the sandbox does.
 	Fail context.CancelCauseFunc
+	// ForProgram says that a program waits for the start, and wants it to fail if its manifest is refused.
+	ForProgram bool
 }
 
-// Start returns once the garden serves its whole API.
+// Start returns once the garden serves its whole API. What an existing garden refuses to have installed is
+// reported, and tried again until the context ends.
 func Start(ctx context.Context, o Options) (*Sandbox, error) {
 	garden, err := o.Directory.Garden(o.Port, o.Log)
 	if err != nil {
 		return nil, err
 	}
-	s := &Sandbox{garden: garden, progress: o.Progress, fail: o.Fail, stopAPI: func() {}}
-	for _, step := range []struct {
-		name string
-		run  func(context.Context) error
-	}{
-		{"etcd", s.component(shoot.Etcd)},
-		{"kube-apiserver", s.component(shoot.APIServer)},
-		{"the garden's API", s.serveAPI},
-		{"roles and CRDs", s.install},
-		// It looks for new kinds only every 30 seconds, so it comes last.
-		{"kube-controller-manager", s.component(shoot.ControllerManager)},
-		{"project roles", s.awaitAggregation},
-		{"admission policies", s.awaitPolicies},
-	} {
-		began := time.Now()
-		if err := withTimeout(ctx, step.run); err != nil {
-			s.Stop()
-			return nil, err
-		}
-		s.progress(fmt.Sprintf("Ready: %s (%.1fs)", step.name, time.Since(began).Seconds()))
+	s := &Sandbox{
+		garden: garden, progress: o.Progress, forProgram: o.ForProgram, fail: o.Fail, stopAPI: func() {},
+		troubles: &troubles{say: o.Progress, log: o.Log, causes: map[string]string{}},
+	}
+	if err := s.start(ctx); err != nil {
+		s.Stop()
+		return nil, err
 	}
 	go garden.Follow(ctx, s.announce)
 	return s, nil
+}
+
+func (s *Sandbox) start(ctx context.Context) error {
+	for _, part := range []struct {
+		name string
+		run  step
+		// mayWait is true for a part that the garden can run without for a while.
+		mayWait bool
+	}{
+		{name: "etcd", run: s.component(shoot.Etcd)},
+		{name: "kube-apiserver", run: s.component(shoot.APIServer)},
+		{name: "the garden's API", run: s.serveAPI},
+		{name: "roles and CRDs", run: s.rolesAndCRDs(), mayWait: true},
+		// It looks for new kinds only every 30 seconds, so it comes last.
+		{name: "kube-controller-manager", run: s.component(shoot.ControllerManager)},
+		{name: "project roles", run: s.awaitAggregation, mayWait: true},
+		{name: "admission policies", run: s.awaitPolicies, mayWait: true},
+	} {
+		began := time.Now()
+		var err error
+		if part.mayWait {
+			_, err = s.keepTrying(ctx, part.name, part.run)
+		} else {
+			err = part.run(ctx)
+		}
+		if err != nil {
+			return err
+		}
+		if !s.troubles.has(part.name) {
+			s.progress(fmt.Sprintf("Ready: %s (%.1fs)", part.name, time.Since(began).Seconds()))
+		}
+	}
+	return nil
 }
 
 // announce goes to the terminal: the API may be down with the component, and the log on a full disk.
@@ -91,22 +117,33 @@ func (s *Sandbox) announce(component shoot.Component, health shoot.Readiness) {
 	}
 }
 
-func withTimeout(ctx context.Context, run func(context.Context) error) error {
-	ctx, cancel := context.WithTimeout(ctx, stepTimeout)
-	defer cancel()
-	return run(ctx)
+func (s *Sandbox) component(c shoot.Component) step {
+	return func(ctx context.Context) error {
+		return withTimeout(ctx, stepTimeout, func(ctx context.Context) error { return s.garden.Start(ctx, c) })
+	}
 }
 
-func (s *Sandbox) component(c shoot.Component) func(context.Context) error {
-	return func(ctx context.Context) error { return s.garden.Start(ctx, c) }
+// listen keeps the port of the last start if it can, so that the API is served even if
+// a webhook refuses the update of its APIServices. Only kube-apiserver calls this port.
+func (s *Sandbox) listen(ctx context.Context) (net.Listener, error) {
+	port, err := s.registeredPort(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if listener, err := net.Listen("tcp", fmt.Sprintf("127.0.0.1:%d", port)); err == nil {
+		return listener, nil
+	}
+	return net.Listen("tcp", "127.0.0.1:0")
 }
 
 func (s *Sandbox) serveAPI(ctx context.Context) error {
 	if err := s.connect(); err != nil {
 		return err
 	}
-	// Only kube-apiserver calls this port, and learns it anew at each start.
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err := withTimeout(ctx, stepTimeout, s.noteFirstStart); err != nil {
+		return err
+	}
+	listener, err := s.listen(ctx)
 	if err != nil {
 		return err
 	}
