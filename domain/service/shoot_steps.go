@@ -92,6 +92,9 @@ func (s steps) ensureWith(ctx context.Context, step shoot.Step, plane shoot.Cont
 	case shoot.GrantAccess:
 		return shoot.Outcome{Err: s.grantAccess(ctx, plane.Access)}
 	case shoot.StopControlPlane:
+		if err := plane.CheckStop(); err != nil {
+			return shoot.Outcome{Err: err}
+		}
 		return s.afterwards(ctx, planes.Ensure(ctx, s.facts.ControlPlaneSpec(true)), func(p shoot.ControlPlane) bool { return !p.Running })
 	case shoot.WakeControlPlane:
 		return s.wake(ctx, plane)

@@ -144,13 +144,19 @@ func TestAControlPlaneThatIsLostDuringItsCreationIsNotMadeAfresh(t *testing.T) {
 	assert.Equal(t, 1, s.site.Creations())
 }
 
-func TestADamagedShootCanBeHibernatedWhichFreesItsPlace(t *testing.T) {
+func TestADamagedShootIsHibernatedOnlyOnceItHasStoppedServing(t *testing.T) {
 	s := runningShoot(t)
 	s.site.Damage(s.Shoot(demo).ControlPlaneID(), "ca.key is missing; restore it")
 
 	s.edit(func(stored *fake.Shoot) { stored.Hibernation.Enabled = true })
 
 	assert.Equal(t, "Reconcile Error", s.settle())
-	assert.False(t, s.demoPlane().Running)
+	assert.True(t, s.demoPlane().Running)
+	assert.Contains(t, s.status().Operation.Description, "it keeps running, because it could not start again: ca.key is missing")
 	assert.Equal(t, shoot.PublishCAs, s.status().Errors[0].Step, "damaged keys do not replace those in the garden")
+
+	s.site.HoldBack(shoot.APIServer, "it exited")
+	s.Advance(time.Minute)
+	assert.Equal(t, "Reconcile Error", s.settle())
+	assert.False(t, s.demoPlane().Running)
 }

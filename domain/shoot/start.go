@@ -47,6 +47,15 @@ func (p ControlPlane) Starting(component Component) Outcome {
 	}
 }
 
+// CheckStop keeps a damaged control plane running for as long as it serves:
+// its processes may have the last copy of what is lost, and users can still fetch their data.
+func (p ControlPlane) CheckStop() error {
+	if p.Damage != "" && p.Components[APIServer].Ready {
+		return fmt.Errorf("it keeps running, because it could not start again: %s", p.Damage)
+	}
+	return nil
+}
+
 // hasUntriedSettings is true if the Shoot's settings have never served, earlier ones have, and
 // neither etcd nor lost data can be what keeps the control plane from starting.
 func (f Facts) hasUntriedSettings(plane ControlPlane) bool {
