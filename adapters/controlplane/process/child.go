@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"os"
 	"os/exec"
 	"slices"
 	"strings"
@@ -24,13 +23,8 @@ const (
 	stopPatience = 5 * time.Second
 	// A child that ran this long is restarted without delay from earlier crashes.
 	stableAfter = time.Minute
-
-	// A child that runs but is not ready has its log quoted this often.
-	stalledAfter = 20 * time.Second
-	stalled      = "it runs but is not ready"
-
-	probeWhileStarting = 100 * time.Millisecond
-	probeWhileReady    = 5 * time.Second
+	// A child that must not start is considered again this often.
+	readmitInterval = time.Second
 )
 
 // child keeps one component running.
@@ -45,37 +39,44 @@ func (c child) supervise(ctx context.Context) {
 	defer log.Close() //nolint:errcheck // Nothing is buffered.
 	fresh := wait.Backoff{Duration: 250 * time.Millisecond, Factor: 2, Cap: 30 * time.Second, Steps: math.MaxInt}
 	backoff := fresh
-	for {
+	for c.awaitTurn(ctx, c.component) {
 		began, output := time.Now(), &lastLine{to: log}
 		err := c.run(ctx, output)
 		if ctx.Err() != nil {
 			return
 		}
-		c.report(c.component, shoot.Readiness{Problem: problem(err, output)})
 		if time.Since(began) > stableAfter {
 			backoff = fresh
+		}
+		pause := readmitInterval
+		if _, interrupted := errors.AsType[interruption](err); interrupted {
+			c.report(c.component, shoot.Readiness{Problem: err.Error()})
+		} else {
+			c.reportFailure(c.component, problem(err, output))
+			pause = backoff.Step()
 		}
 		select {
 		case <-ctx.Done():
 			return
-		case <-time.After(backoff.Step()):
+		case <-time.After(pause):
 		}
 	}
 }
 
+// errExited stands for an exit without an error, which a server has no reason for either.
+var errExited = errors.New("exit status 0")
+
 func problem(err error, output *lastLine) string {
-	if _, exited := errors.AsType[*exec.ExitError](err); err != nil && !exited {
+	if _, failed := errors.AsType[*exec.ExitError](err); !failed && !errors.Is(err, errExited) {
 		return err.Error()
 	}
-	return strings.TrimSuffix(fmt.Sprintf("it exited (%v): %s", cmp.Or(err, errors.New("exit status 0")), output), ": ")
+	return strings.TrimSuffix(fmt.Sprintf("it exited (%v): %s", err, output), ": ")
 }
 
 func (c child) logPath() string { return c.store.join(logsDir, string(c.component)+".log") }
 
+// run returns when the process has ended.
 func (c child) run(ctx context.Context, output *lastLine) error {
-	if err := c.store.checkData(); err != nil {
-		return err
-	}
 	ctx, end := context.WithCancelCause(ctx)
 	defer end(nil)
 	started, err := c.awaitPlace(ctx)
@@ -83,32 +84,41 @@ func (c child) run(ctx context.Context, output *lastLine) error {
 		return err
 	}
 	defer started()
+	if err := c.store.admit(c.component); err != nil {
+		return interruption{err}
+	}
+	if c.component == shoot.Etcd {
+		defer c.store.withEtcd((*etcdData).stopped)
+	}
+	files := c.store.current().files
+	defer c.register(c.component, process{files: files, end: end})()
+	command := c.command(ctx, output)
+	if err := command.Start(); err != nil {
+		return cmp.Or(context.Cause(ctx), err)
+	}
+	var prober sync.WaitGroup
+	prober.Go(func() { end(c.watch(ctx, files, output, started)) })
+	end(cmp.Or(command.Wait(), errExited))
+	prober.Wait()
+	return context.Cause(ctx)
+}
+
+func (c child) command(ctx context.Context, output *lastLine) *exec.Cmd {
 	args := slices.Concat(c.dir.command[1:], []string{string(c.component)}, c.settings.Flags(c.component))
 	command := exec.CommandContext(ctx, c.dir.command[0], args...)
-	command.Dir = string(c.store)
+	command.Dir = c.store.path
 	// The user's ETCD_* and proxy settings are not meant for it.
 	if command.Env = []string{}; c.starting != nil {
 		command.Env = []string{Thrifty + "=true"}
 	}
 	command.Stdin, command.Stdout, command.Stderr = c.dir.lifeline, output, output
 	// The directory stays locked until the last child is gone.
-	command.ExtraFiles = []*os.File{c.dir.lock}
+	command.ExtraFiles = c.dir.locks
 	// Ctrl-C must reach only the parent, which stops its children in order.
 	command.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	command.Cancel = func() error { return command.Process.Signal(syscall.SIGTERM) }
 	command.WaitDelay = stopPatience
-	if err := command.Start(); err != nil {
-		return err
-	}
-	var prober sync.WaitGroup
-	prober.Go(func() { end(c.watch(ctx, output, started)) })
-	err = command.Wait()
-	end(err)
-	prober.Wait()
-	if cause := context.Cause(ctx); errors.Is(cause, errRenewed) {
-		return cause
-	}
-	return err
+	return command
 }
 
 // awaitPlace lets only a few API servers start at once. Each takes seconds of processor
@@ -124,46 +134,6 @@ func (c child) awaitPlace(ctx context.Context) (leave func(), err error) {
 		return leave, nil
 	case <-ctx.Done():
 		return nil, ctx.Err()
-	}
-}
-
-var errRenewed = errors.New("it is restarting with renewed certificates")
-
-// watch reports when the running child becomes ready, and when it stops being
-// so. It returns if the child must be restarted.
-func (c child) watch(ctx context.Context, output *lastLine, started func()) error {
-	files, renewed := c.currentFiles()
-	ready, reported := false, time.Now()
-	for {
-		interval := probeWhileStarting
-		if ready {
-			interval = probeWhileReady
-		}
-		select {
-		case <-ctx.Done():
-			return nil
-		case <-renewed:
-			return errRenewed
-		case <-time.After(interval):
-		}
-		err := c.settings.Probe(ctx, c.component, files)
-		if err == nil && !ready && c.component == shoot.APIServer {
-			// From now on it may hold users' data.
-			err = c.store.prove(c.settings.KubernetesVersion)
-		}
-		switch {
-		case ctx.Err() != nil:
-		case err == nil && !ready:
-			ready = true
-			started()
-			c.report(c.component, shoot.Readiness{Ready: true})
-		case err != nil && ready:
-			ready, reported = false, time.Now()
-			c.report(c.component, shoot.Readiness{Problem: err.Error()})
-		case err != nil && time.Since(reported) > stalledAfter:
-			reported = time.Now()
-			c.report(c.component, shoot.Readiness{Problem: fmt.Sprintf("%s (%v): %s", stalled, err, output)})
-		}
 	}
 }
 

@@ -44,7 +44,9 @@ type Directory struct {
 	path string
 	// command and a component's name start that component.
 	command []string
-	lock    *os.File
+	// locks are on the lock file, which every release takes, and on the directory, in case that file is removed.
+	locks []*os.File
+	ports portBook
 	// Children read from lifeline and exit at its end, which comes when parent
 	// is closed: by Close or, after SIGKILL, by the kernel.
 	lifeline, parent *os.File
@@ -77,7 +79,10 @@ func (d *Directory) open(ctx context.Context) (err error) {
 	if err := d.checkFormat(); err != nil {
 		return err
 	}
-	if err := d.acquire(ctx); err != nil {
+	if err := d.acquire(ctx, d.path, os.O_RDONLY); err != nil {
+		return err
+	}
+	if err := d.acquire(ctx, d.join(lockFile), os.O_CREATE|os.O_RDWR); err != nil {
 		return err
 	}
 	if err := os.Chmod(d.path, privateDir); err != nil {
@@ -99,7 +104,7 @@ func (d *Directory) checkFormat() error {
 	}
 	switch format, err := strconv.Atoi(strings.TrimSpace(string(text))); {
 	case err != nil || format < 1:
-		return fmt.Errorf("%s holds no format version; restore it from a backup, or choose another directory with --dir", d.join(formatFile))
+		return fmt.Errorf("%s is damaged (it holds no format version); restore it from a backup, or choose another directory with --dir", d.join(formatFile))
 	case format > formatVersion:
 		return fmt.Errorf("directory %s has format %d, but this Espalier reads only up to %d; use a newer Espalier, or another directory with --dir", d.path, format, formatVersion)
 	}
@@ -110,6 +115,12 @@ func (d *Directory) checkUnused() error {
 	if info, err := os.Stat(d.path); err == nil && info.Mode()&fs.ModeSticky != 0 {
 		return fmt.Errorf("directory %s is shared with other users; choose a directory inside it with --dir", d.path)
 	}
+	others, _ := d.shootDirs() // The loop below refuses a folder that cannot be read.
+	for _, dir := range append(others, d.join(gardenDir)) {
+		if _, err := readRecord(dir); err == nil {
+			return fmt.Errorf("%s is missing; restore it from a backup, or write %d into it", d.join(formatFile), formatVersion)
+		}
+	}
 	for _, name := range []string{kubeconfigFile, gardenDir, shootsDir, orphansDir} {
 		if _, err := os.Lstat(d.join(name)); err == nil {
 			return fmt.Errorf("directory %s is not Espalier's, and its %q would be overwritten; choose an empty one with --dir", d.path, name)
@@ -118,16 +129,18 @@ func (d *Directory) checkUnused() error {
 	return nil
 }
 
-func (d *Directory) acquire(ctx context.Context) (err error) {
-	if d.lock, err = os.OpenFile(d.join(lockFile), os.O_CREATE|os.O_RDWR, privateFile); err != nil {
+func (d *Directory) acquire(ctx context.Context, path string, mode int) error {
+	lock, err := os.OpenFile(path, mode, privateFile)
+	if err != nil {
 		return err
 	}
+	d.locks = append(d.locks, lock)
 	err = wait.PollUntilContextTimeout(ctx, 50*time.Millisecond, lockPatience, true, func(context.Context) (bool, error) {
-		err := syscall.Flock(int(d.lock.Fd()), syscall.LOCK_EX|syscall.LOCK_NB)
+		err := syscall.Flock(int(lock.Fd()), syscall.LOCK_EX|syscall.LOCK_NB)
 		if errors.Is(err, syscall.EWOULDBLOCK) {
 			return false, nil
 		}
-		return true, os.NewSyscallError("locking "+d.lock.Name(), err)
+		return true, os.NewSyscallError("locking "+path, err)
 	})
 	if errors.Is(err, context.DeadlineExceeded) {
 		return fmt.Errorf("directory %s is in use by another Espalier; stop that one, or choose another directory with --dir", d.path)
@@ -144,7 +157,7 @@ func (d *Directory) Log() io.WriteCloser { return rotatedLog(d.join(logsDir, "es
 // Close unlocks the directory. Any child that still runs exits.
 func (d *Directory) Close() error {
 	var errs []error
-	for _, f := range []*os.File{d.parent, d.lifeline, d.lock} {
+	for _, f := range append([]*os.File{d.parent, d.lifeline}, d.locks...) {
 		if f != nil {
 			errs = append(errs, f.Close())
 		}
@@ -156,13 +169,26 @@ func (d *Directory) join(names ...string) string {
 	return filepath.Join(append([]string{d.path}, names...)...)
 }
 
-// writeFile replaces a file in one step, and only if its content differs.
+// shootDirs returns the paths of the Shoots' control planes, and of any that is half made or half removed.
+func (d *Directory) shootDirs() ([]string, error) {
+	entries, err := os.ReadDir(d.join(shootsDir))
+	if errors.Is(err, fs.ErrNotExist) { // It appears with the first Shoot.
+		return nil, nil
+	}
+	var paths []string
+	for _, entry := range entries {
+		if entry.IsDir() || entry.Type() == fs.ModeSymlink {
+			paths = append(paths, d.join(shootsDir, entry.Name()))
+		}
+	}
+	return paths, err
+}
+
+// writeFile replaces a file in one step, and only if its content differs. It makes no
+// folder: one that is missing has been lost, and must be free to be put back.
 func writeFile(path string, content []byte) error {
 	if current, err := os.ReadFile(path); err == nil && bytes.Equal(current, content) {
 		return nil
-	}
-	if err := os.MkdirAll(filepath.Dir(path), privateDir); err != nil {
-		return err
 	}
 	return renameio.WriteFile(path, content, privateFile, renameio.WithTempDir(filepath.Dir(path)))
 }

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"log/slog"
 	"strings"
-	"time"
 
 	"github.com/espalier-project/espalier/adapters/controlplane"
 	"github.com/espalier-project/espalier/adapters/controlplane/internal/blueprint"
@@ -19,40 +18,73 @@ type Garden struct{ plane *plane }
 // Garden prepares the directory's own control plane, and writes the admin's
 // kubeconfig. Port 0 keeps the API server's last port, or picks a free one.
 func (d *Directory) Garden(port int, log *slog.Logger) (*Garden, error) {
-	s := store(d.join(gardenDir))
-	r, err := s.read()
+	s, err := d.openGarden()
 	if err != nil {
 		return nil, err
 	}
-	if err := s.checkData(); err != nil {
+	var ports map[shoot.Component]int
+	if s != nil {
+		ports = s.current().record.Ports
+	}
+	if ports, err = d.withPorts(withAPIPort(ports, port)); err != nil {
 		return nil, err
 	}
-	r.KubernetesVersion = controlplane.KubernetesVersion
-	if port != 0 {
-		r = r.withAPIPort(port)
+	if err := awaitFree(ports[shoot.APIServer]); err != nil {
+		return nil, fmt.Errorf("port %d is not available (%w); stop what uses it, or choose another with --port", ports[shoot.APIServer], err)
 	}
-	if r, err = d.withPorts(r); err != nil {
-		return nil, err
-	}
-	if err := awaitFree(r.Ports[shoot.APIServer]); err != nil {
-		return nil, fmt.Errorf("port %d is not available (%w); stop what uses it, or choose another with --port", r.Ports[shoot.APIServer], err)
-	}
-	files, err := s.write(r, time.Now())
-	if err != nil {
-		return nil, err
-	}
-	return &Garden{newPlane(d, s, r, files, log, func() {})}, nil
-}
-
-func (r record) withAPIPort(port int) record {
-	ports := map[shoot.Component]int{shoot.APIServer: port}
-	for component, old := range r.Ports {
-		if component != shoot.APIServer && old != port {
-			ports[component] = old
+	asOrdered := func(r *record) { r.KubernetesVersion, r.Ports = controlplane.KubernetesVersion, ports }
+	if s == nil {
+		var first record
+		asOrdered(&first)
+		if s, err = createStore(d.join(gardenDir), first); err != nil {
+			return nil, err
 		}
 	}
-	r.Ports = ports
-	return r
+	if err := s.edit(asOrdered); err != nil {
+		return nil, err
+	}
+	return &Garden{newPlane(d, s, log, func() {})}, nil
+}
+
+// openGarden returns nil if the directory has never had a garden.
+func (d *Directory) openGarden() (*store, error) {
+	path := d.join(gardenDir)
+	if absent(path) {
+		return nil, d.checkNoGardenRan()
+	}
+	r, err := readRecord(path)
+	if err != nil {
+		return nil, err
+	}
+	s := newStore(path, r)
+	return s, s.inspect()
+}
+
+// checkNoGardenRan looks for what a garden leaves outside of its own folder.
+func (d *Directory) checkNoGardenRan() error {
+	traces, err := d.shootDirs()
+	if !absent(d.join(kubeconfigFile)) {
+		traces = append(traces, d.join(kubeconfigFile))
+	}
+	if err != nil || len(traces) == 0 {
+		return err
+	}
+	return fmt.Errorf("%s is missing, though %s shows that there has been a garden; "+
+		"restore it from a backup, or start a new garden in another directory with --dir", d.join(gardenDir), traces[0])
+}
+
+// withAPIPort leaves the ports as they are for port 0.
+func withAPIPort(ports map[shoot.Component]int, port int) map[shoot.Component]int {
+	if port == 0 {
+		return ports
+	}
+	chosen := map[shoot.Component]int{shoot.APIServer: port}
+	for component, old := range ports {
+		if component != shoot.APIServer && old != port {
+			chosen[component] = old
+		}
+	}
+	return chosen
 }
 
 // Start returns once the component is ready, or has exited without ever being
@@ -84,6 +116,19 @@ func (g *Garden) Follow(ctx context.Context, changed func(shoot.Component, shoot
 			}
 		}
 		known = all
+		return false
+	})
+}
+
+// FollowDamage reports, until the context ends, which of the garden's files is missing or
+// damaged and how to cure that. It reports "" once they are whole again.
+func (g *Garden) FollowDamage(ctx context.Context, changed func(damage string)) {
+	var known string
+	g.plane.await(ctx, func(readiness) bool {
+		if damage := g.plane.currentDamage(); damage != known {
+			known = damage
+			changed(damage)
+		}
 		return false
 	})
 }

@@ -6,23 +6,17 @@ import (
 	"fmt"
 	"log/slog"
 	"maps"
-	"os"
 	"path/filepath"
 	"reflect"
 	"runtime"
 	"slices"
 	"sync"
-	"time"
 
-	"github.com/espalier-project/espalier/adapters/controlplane"
+	"github.com/espalier-project/espalier/adapters/controlplane/internal/blueprint"
 	"github.com/espalier-project/espalier/adapters/controlplane/internal/order"
 	"github.com/espalier-project/espalier/domain/object"
 	"github.com/espalier-project/espalier/domain/shoot"
 )
-
-// A directory gets this suffix before it is removed, so that a crash cannot
-// leave half a control plane to be restored.
-const removedSuffix = ".removed"
 
 // Host implements ports.ControlPlanes with child processes.
 type Host struct {
@@ -32,17 +26,23 @@ type Host struct {
 	limit       int
 	starting    chan struct{}
 	// stopping counts the planes that are being stopped in the background.
-	stopping sync.WaitGroup
+	stopping   sync.WaitGroup
+	patrolling sync.WaitGroup
 
-	mu     sync.Mutex
-	hosted map[shoot.TechnicalID]*hosted
+	mu       sync.Mutex
+	hosted   map[shoot.TechnicalID]*hosted
+	unopened map[shoot.TechnicalID]*unopened
+	// awake has the planes that may be running, so that counting those does not take a look at every sleeper.
+	awake map[shoot.TechnicalID]*plane
 	// waiting are the Shoots that have been told that there is no room.
-	waiting map[object.Key]bool
+	waiting   map[object.Key]bool
+	endPatrol context.CancelFunc
 }
 
 type hosted struct {
-	record record
-	plane  *plane
+	owner order.Owner
+	store *store
+	plane *plane
 	// removing is true from Remove until the data is gone or removeErr is set.
 	removing  bool
 	removeErr error
@@ -51,40 +51,23 @@ type hosted struct {
 // NewHost returns the host of the Shoots in a directory. It starts no control plane while limit of them run.
 func NewHost(dir *Directory, limit int, log *slog.Logger) *Host {
 	return &Host{
-		dir: dir, limit: limit, log: log, waiting: map[object.Key]bool{}, hosted: map[shoot.TechnicalID]*hosted{},
-		starting: make(chan struct{}, runtime.GOMAXPROCS(0)),
+		dir: dir, limit: limit, log: log, starting: make(chan struct{}, runtime.GOMAXPROCS(0)),
+		hosted: map[shoot.TechnicalID]*hosted{}, unopened: map[shoot.TechnicalID]*unopened{},
+		awake: map[shoot.TechnicalID]*plane{}, waiting: map[object.Key]bool{},
 	}
-}
-
-// Restore starts the stored control planes, as a kubelet would its pods. One
-// that is damaged holds up no other; Ensure reports it to its Shoot.
-func (h *Host) Restore() {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	for _, s := range h.dir.shootStores() {
-		if err := h.restore(s); err != nil {
-			h.log.Error("Could not restore a control plane", "directory", s, "error", err)
-		}
-	}
-}
-
-func (h *Host) restore(s store) error {
-	if filepath.Ext(string(s)) == removedSuffix {
-		return os.RemoveAll(string(s))
-	}
-	r, err := s.read()
-	if err != nil || r.Ports == nil {
-		return err
-	}
-	if _, err := controlplane.NextVersion(r.KubernetesVersion, ""); err != nil {
-		return err
-	}
-	return h.launch(s, r, nil)
 }
 
 // Stop stops every control plane and keeps its data.
 func (h *Host) Stop() {
+	h.mu.Lock()
+	if h.endPatrol != nil {
+		h.endPatrol()
+		h.endPatrol = nil
+	}
+	h.mu.Unlock()
+	h.patrolling.Wait()
 	h.stopping.Wait()
+
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	for _, p := range h.hosted {
@@ -92,92 +75,128 @@ func (h *Host) Stop() {
 	}
 	h.stopping.Wait()
 	clear(h.hosted)
+	clear(h.unopened)
+	clear(h.awake)
 }
 
-// Ensure implements ports.ControlPlanes.
+// Ensure implements ports.ControlPlanes. A damaged control plane can be told to stop, and Ensure fails all the same.
 func (h *Host) Ensure(_ context.Context, spec shoot.ControlPlaneSpec) error {
-	s, err := h.storeOf(spec.ID)
-	if err != nil {
+	if err := order.CheckName(spec.ID.Name); err != nil {
 		return err
 	}
 	h.mu.Lock()
 	defer h.mu.Unlock()
+	h.startPatrol()
 	current := h.find(spec.ID)
-	stored, err := h.recordFor(s, spec, current)
+	if current != nil && current.removing {
+		return errors.New("the control plane is being removed")
+	}
+	s, err := h.storeFor(spec, current)
 	if err != nil {
 		return err
+	} else if s == nil {
+		return h.create(spec)
 	}
-	wanted, err := stored.follow(spec, s)
+	damage := s.inspectIfChanged()
+	if damage != nil && !spec.Hibernated {
+		return damage
+	}
+	r := s.current().record
+	wanted, err := r.FollowOrReturn(spec, r.ServedAs, r.ServedWith)
 	switch {
 	case err != nil:
 		return err
 	case !wanted.Hibernated && h.noRoom(spec.ID) != "":
 		return shoot.ErrNoRoom
-	case current != nil && reflect.DeepEqual(wanted, current.record):
-		return nil
+	case current != nil && reflect.DeepEqual(wanted, r.Order):
+		return damage
 	}
-	return h.launch(s, wanted, current)
+	return errors.Join(h.launch(s, wanted, current), damage)
 }
 
-// recordFor returns what is stored for the spec's Shoot; a record without ports if it is new.
-func (h *Host) recordFor(s store, spec shoot.ControlPlaneSpec, current *hosted) (record, error) {
+// storeFor returns nil only for a Shoot that has never had a control plane.
+func (h *Host) storeFor(spec shoot.ControlPlaneSpec, current *hosted) (*store, error) {
 	if current != nil {
-		return current.record, nil
+		return current.store, nil
 	}
-	r, err := s.read()
-	switch ours := r.Owner.UID == spec.ID.UID; {
-	case err != nil || ours:
-		return r, err
-	case spec.Established:
-		return r, fmt.Errorf("the cluster's data in %s is missing; restore it from a backup, or delete the Shoot", s)
-	case r.Ports != nil:
-		return record{}, h.setAside(spec.ID.Name, s, r)
+	path := h.pathOf(spec.ID.Name)
+	r, err := readRecord(path)
+	switch {
+	case err == nil && r.Owner.UID == spec.ID.UID:
+		return newStore(path, r), nil
+	case err == nil && spec.Established:
+		return nil, errForeign(path, r)
+	case err != nil && (spec.Established || !isUnused(path)):
+		return nil, err
 	}
-	return r, nil
+	return nil, h.makeWay(spec.ID.Name, r)
 }
 
-// launch stores the record and runs it, after stopping what ran before if that differs.
-func (h *Host) launch(s store, r record, before *hosted) (err error) {
-	if before == nil || before.plane.idle() {
-		if r, err = h.dir.withPorts(r); err != nil {
-			return err
-		}
-	}
-	files, err := s.write(r, time.Now())
+// isUnused is true if a folder is absent, or is what an earlier release left of a creation that was cut short.
+func isUnused(dir string) bool {
+	return absent(filepath.Join(dir, recordFile)) && absent(filepath.Join(dir, blueprint.DataDir))
+}
+
+func (h *Host) create(spec shoot.ControlPlaneSpec) error {
+	wanted, err := order.Order{}.Follow(spec, "")
 	if err != nil {
 		return err
 	}
-	if before != nil && before.record.Hibernated == r.Hibernated && before.plane.settings.SameAs(s.plane(r)) {
-		before.record = r
+	if !wanted.Hibernated && h.noRoom(spec.ID) != "" {
+		return shoot.ErrNoRoom
+	}
+	ports, err := h.dir.withPorts(nil)
+	if err != nil {
+		return err
+	}
+	s, err := createStore(h.pathOf(spec.ID.Name), record{Order: wanted, Ports: ports})
+	if err != nil {
+		h.dir.ports.release(ports)
+		return err
+	}
+	return h.launch(s, wanted, nil)
+}
+
+// launch stores the order and runs it, after stopping what ran before if that differs.
+func (h *Host) launch(s *store, wanted order.Order, before *hosted) (err error) {
+	ports := s.current().record.Ports
+	if !wanted.Hibernated && (before == nil || before.plane.idle()) {
+		if ports, err = h.dir.withPorts(ports); err != nil {
+			return err
+		}
+	}
+	if err := s.edit(func(r *record) { r.Order, r.Ports = wanted, ports }); err != nil {
+		return err
+	}
+	owner := wanted.Owner.Key()
+	p := newPlane(h.dir, s, h.log, func() { h.subscribers.Notify(owner) })
+	if before != nil && before.plane.order.Hibernated == wanted.Hibernated && before.plane.settings.SameAs(p.settings) {
 		return nil
 	}
-	p := newPlane(h.dir, s, r, files, h.log, func() { h.subscribers.Notify(r.Owner.Key()) })
-	if p.starting = h.starting; before != nil {
+	p.starting, p.damage = h.starting, textOf(s.current().problem)
+	if before != nil {
 		stopped := make(chan struct{})
 		p.clear = stopped
 		h.stopping.Go(func() {
 			before.plane.stop()
 			close(stopped)
-			h.announceRoom(r.Owner.Key())
+			h.announceRoom(owner)
 		})
 	}
-	if !r.Hibernated {
-		p.log.Info("Starting a control plane", "kubernetes", r.KubernetesVersion)
+	if !wanted.Hibernated {
+		p.log.Info("Starting a control plane", "kubernetes", wanted.KubernetesVersion)
 		p.start(shoot.Components()...)
 	}
-	h.hosted[shoot.TechnicalID(p.settings.Name)] = &hosted{record: r, plane: p}
+	name := shoot.TechnicalID(s.name())
+	h.hosted[name], h.awake[name] = &hosted{owner: wanted.Owner, store: s, plane: p}, p
+	delete(h.unopened, name)
 	return nil
 }
 
 // noRoom says why a control plane that is not running could not start.
 func (h *Host) noRoom(id shoot.ControlPlaneID) string {
-	running := 0
-	for _, p := range h.hosted {
-		if !p.plane.idle() {
-			running++
-		}
-	}
-	if p := h.find(id); running < h.limit || p != nil && !p.plane.idle() {
+	maps.DeleteFunc(h.awake, func(_ shoot.TechnicalID, p *plane) bool { return p.idle() })
+	if p := h.find(id); len(h.awake) < h.limit || p != nil && !p.plane.idle() {
 		delete(h.waiting, id.Shoot)
 		return ""
 	}
@@ -196,74 +215,28 @@ func (h *Host) announceRoom(stopped object.Key) {
 	}
 }
 
-// setAside makes way for a new Shoot when an earlier one of its name vanished
-// without a deletion. Nobody confirmed the loss of that one's data, so it is kept.
-func (h *Host) setAside(name shoot.TechnicalID, s store, r record) error {
-	if p := h.hosted[name]; p != nil {
-		if p.removing {
-			return errors.New("an earlier control plane of this name is still being removed")
-		}
-		p.plane.stop()
-		delete(h.hosted, name)
-	}
-	kept := h.dir.join(orphansDir, fmt.Sprintf("%s-%s", name, r.Owner.UID))
-	if err := os.MkdirAll(filepath.Dir(kept), privateDir); err != nil {
-		return err
-	}
-	h.log.Warn("Keeping the data of a Shoot that vanished without a deletion", "shoot", r.Owner.Key(), "directory", kept)
-	return os.Rename(string(s), kept)
-}
-
 // Observe implements ports.ControlPlanes.
 func (h *Host) Observe(_ context.Context, id shoot.ControlPlaneID) (shoot.ControlPlane, error) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
+	observed := shoot.ControlPlane{NoRoom: h.noRoom(id)}
 	p := h.find(id)
 	if p == nil {
-		return shoot.ControlPlane{NoRoom: h.noRoom(id)}, nil
-	}
-	ready, _ := p.plane.observe()
-	files, _ := p.plane.currentFiles()
-	return shoot.ControlPlane{
-		Exists: true, Running: !p.plane.idle(), NoRoom: h.noRoom(id), KubernetesVersion: p.record.KubernetesVersion,
-		Components: ready, Access: p.plane.settings.Access(files), Expiry: files.Expiry(),
-	}, nil
-}
-
-// Remove implements ports.ControlPlanes.
-func (h *Host) Remove(_ context.Context, id shoot.ControlPlaneID) error {
-	s, err := h.storeOf(id)
-	if err != nil {
-		return err
-	}
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	switch p := h.find(id); {
-	case p == nil:
-		// It may be stored without running, because it is damaged.
-		if r, _ := s.read(); r.Owner.UID != "" && r.Owner.UID != id.UID {
-			return nil
+		if u := h.findUnopened(id); u != nil {
+			observed.Damage = u.err.Error()
 		}
-		return s.remove()
-	case p.removeErr != nil:
-		err, p.removeErr = p.removeErr, nil
-		return err
-	case !p.removing:
-		p.removing = true
-		h.stopping.Go(func() { h.remove(id, p) })
+		return observed, nil
 	}
-	return nil
-}
-
-func (h *Host) remove(id shoot.ControlPlaneID, p *hosted) {
-	defer h.announceRoom(id.Shoot)
-	p.plane.stop()
-	err := p.plane.store.remove()
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	if p.removing, p.removeErr = false, err; err == nil {
-		delete(h.hosted, id.Name)
+	found := p.store.current()
+	observed.Exists, observed.Running = true, !p.plane.idle()
+	observed.KubernetesVersion, observed.LastServed = found.record.KubernetesVersion, found.record.ServedWith.Settings()
+	observed.Access, observed.Expiry = p.plane.settings.Access(found.files), found.files.Expiry()
+	observed.Components, _ = p.plane.observe()
+	observed.Failures = p.plane.currentFailures()
+	if !p.removing {
+		observed.Damage = textOf(found.problem)
 	}
+	return observed, nil
 }
 
 // Subscribe implements ports.ControlPlanes.
@@ -272,15 +245,18 @@ func (h *Host) Subscribe(ctx context.Context, changed func(object.Key)) {
 }
 
 func (h *Host) find(id shoot.ControlPlaneID) *hosted {
-	if p := h.hosted[id.Name]; p != nil && p.record.Owner.UID == id.UID {
+	if p := h.hosted[id.Name]; p != nil && p.owner.UID == id.UID {
 		return p
 	}
 	return nil
 }
 
-func (h *Host) storeOf(id shoot.ControlPlaneID) (store, error) {
-	if err := order.CheckName(id.Name); err != nil {
-		return "", err
+func (h *Host) findUnopened(id shoot.ControlPlaneID) *unopened {
+	if u := h.unopened[id.Name]; u != nil && (u.owner.UID == "" || u.owner.UID == id.UID) {
+		return u
 	}
-	return store(h.dir.join(shootsDir, string(id.Name))), nil
+	return nil
 }
+
+// pathOf takes a name that has passed order.CheckName, or that of a folder.
+func (h *Host) pathOf(name shoot.TechnicalID) string { return h.dir.join(shootsDir, string(name)) }

@@ -120,9 +120,14 @@ func TestADamagedControlPlaneIsReportedAndCanBeRemoved(t *testing.T) {
 
 	host, _ = open(t, path, idle)
 
-	require.ErrorContains(t, host.Ensure(t.Context(), demo), "controlplane.json is missing or damaged")
+	require.ErrorContains(t, host.Ensure(t.Context(), demo), "controlplane.json is damaged")
+	assert.Contains(t, observe(t, host, demo.ID).Damage, "controlplane.json is damaged")
 	require.NoError(t, host.Remove(t.Context(), demo.ID))
 	assert.NoDirExists(t, stored)
+	assert.Zero(t, observe(t, host, demo.ID))
+	kept, err := filepath.Glob(filepath.Join(path, "orphans", "shoot--dev--demo-unknown-*", "pki", "ca.key"))
+	require.NoError(t, err)
+	assert.Len(t, kept, 1, "without its record, it may have been another Shoot's")
 }
 
 func TestMissingDataIsAnErrorAndNeverAFreshCluster(t *testing.T) {
@@ -186,7 +191,8 @@ func TestATechnicalIDIsNeverAPath(t *testing.T) {
 		spec.ID.Name = name
 
 		require.ErrorContains(t, host.Ensure(t.Context(), spec), "not a DNS label")
-		require.ErrorContains(t, host.Remove(t.Context(), spec.ID), "not a DNS label")
+		require.NoError(t, host.Remove(t.Context(), spec.ID), "there is nothing to remove")
 	}
 	assert.FileExists(t, filepath.Join(path, "format"))
+	assert.NoDirExists(t, filepath.Join(path, "orphans"))
 }

@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"github.com/espalier-project/espalier/adapters/controlplane/internal/blueprint"
+	"github.com/espalier-project/espalier/adapters/controlplane/internal/order"
 	"github.com/espalier-project/espalier/domain/shoot"
 )
 
@@ -17,10 +18,11 @@ type readiness = map[shoot.Component]shoot.Readiness
 // flags makes a new plane, which follows the old one.
 type plane struct {
 	dir      *Directory
-	store    store
+	store    *store
+	order    order.Order
 	settings blueprint.Plane
 	log      *slog.Logger
-	// notify is called, without the lock, after each change of readiness.
+	// notify is called, without the lock, after each change of readiness or damage.
 	notify func()
 	// clear is closed once the plane that this one follows has stopped.
 	clear <-chan struct{}
@@ -30,19 +32,33 @@ type plane struct {
 	// stops is in the order of starting. Only the plane's owner touches it.
 	stops []func()
 
-	mu      sync.Mutex
-	files   blueprint.Files
-	ready   readiness
-	changed chan struct{} // closed and replaced at each change of readiness
-	renewed chan struct{} // closed and replaced at each renewal of certificates
+	mu        sync.Mutex
+	processes map[shoot.Component]process
+	ready     readiness
+	// failures counts each component's exits since it was last ready.
+	failures map[shoot.Component]int
+	// damage is what was last announced about the store.
+	damage  string
+	changed chan struct{} // closed and replaced at each change of readiness or damage
 }
 
-func newPlane(dir *Directory, s store, r record, files blueprint.Files, log *slog.Logger, notify func()) *plane {
+// process is a component that runs.
+type process struct {
+	// files are those with which it has started.
+	files blueprint.Files
+	end   context.CancelCauseFunc
+}
+
+// newPlane returns one that runs as the store's record says now.
+func newPlane(dir *Directory, s *store, log *slog.Logger, notify func()) *plane {
 	unobstructed := make(chan struct{})
 	close(unobstructed)
+	r := s.current().record
 	return &plane{
-		dir: dir, store: s, settings: s.plane(r), files: files, log: log.With("controlPlane", s.plane(r).Name), notify: notify, clear: unobstructed,
-		ready: readiness{}, changed: make(chan struct{}), renewed: make(chan struct{}),
+		dir: dir, store: s, order: r.Order, settings: r.plane(s.name()),
+		log: log.With("controlPlane", s.name()), notify: notify, clear: unobstructed,
+		processes: map[shoot.Component]process{}, ready: readiness{}, failures: map[shoot.Component]int{},
+		changed: make(chan struct{}),
 	}
 }
 
@@ -50,9 +66,7 @@ func newPlane(dir *Directory, s store, r record, files blueprint.Files, log *slo
 func (p *plane) start(components ...shoot.Component) {
 	for _, component := range components {
 		p.spawn(func(ctx context.Context) {
-			if p.awaitTurn(ctx, component) {
-				child{plane: p, component: component}.supervise(ctx)
-			}
+			child{plane: p, component: component}.supervise(ctx)
 			p.report(component, shoot.Readiness{})
 		})
 		if component == shoot.Etcd {
@@ -74,13 +88,9 @@ func (p *plane) awaitTurn(ctx context.Context, component shoot.Component) bool {
 	case <-ctx.Done():
 		return false
 	}
-	order := shoot.Components()
-	i := slices.Index(order, component)
-	if i == 0 {
-		// The upkeep of the plane before may have put its own files back while it was stopping.
-		p.renewOrLog()
-	}
-	return i == 0 || p.await(ctx, func(all readiness) bool { return all[order[i-1]].Ready })
+	all := shoot.Components()
+	i := slices.Index(all, component)
+	return i == 0 || p.await(ctx, func(ready readiness) bool { return ready[all[i-1]].Ready })
 }
 
 // await reports whether the condition came true before the context ended.
@@ -122,17 +132,92 @@ func (p *plane) observe() (readiness, <-chan struct{}) {
 	return maps.Clone(p.ready), p.changed
 }
 
-func (p *plane) currentFiles() (blueprint.Files, <-chan struct{}) {
+func (p *plane) currentFailures() map[shoot.Component]int {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	return p.files, p.renewed
+	return maps.Clone(p.failures)
+}
+
+func (p *plane) currentDamage() string {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.damage
+}
+
+// update makes a change under the lock, and announces it unless change returns false.
+func (p *plane) update(change func() bool) {
+	p.mu.Lock()
+	changed := change()
+	if changed {
+		close(p.changed)
+		p.changed = make(chan struct{})
+	}
+	p.mu.Unlock()
+	if changed {
+		p.notify()
+	}
 }
 
 func (p *plane) report(component shoot.Component, r shoot.Readiness) {
+	p.update(func() bool {
+		before := p.ready[component]
+		p.ready[component] = r
+		if r.Ready {
+			delete(p.failures, component)
+		}
+		return r != before
+	})
+}
+
+// reportFailure is for a component that has exited, or could not be started.
+func (p *plane) reportFailure(component shoot.Component, problem string) {
+	p.update(func() bool {
+		p.ready[component] = shoot.Readiness{Problem: problem}
+		p.failures[component]++
+		return true
+	})
+}
+
+// reportDamage takes nil for a store that is whole.
+func (p *plane) reportDamage(problem error) {
+	p.update(func() bool {
+		before := p.damage
+		p.damage = textOf(problem)
+		return p.damage != before
+	})
+}
+
+func textOf(err error) string {
+	if err == nil {
+		return ""
+	}
+	return err.Error()
+}
+
+// register lets interrupt end a component's process, until forget is called.
+func (p *plane) register(component shoot.Component, running process) (forget func()) {
 	p.mu.Lock()
-	p.ready[component] = r
-	close(p.changed)
-	p.changed = make(chan struct{})
-	p.mu.Unlock()
-	p.notify()
+	defer p.mu.Unlock()
+	p.processes[component] = running
+	return func() {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		delete(p.processes, component)
+	}
+}
+
+// interruption is why a process was ended on purpose. It is no failure of that process.
+type interruption struct{ error }
+
+// interrupt ends the chosen processes. Each is started again as soon as it may be.
+func (p *plane) interrupt(cause error, chosen func(process) bool) {
+	p.update(func() (changed bool) {
+		for component, running := range p.processes {
+			if chosen(running) {
+				running.end(interruption{cause})
+				p.ready[component], changed = shoot.Readiness{Problem: cause.Error()}, true
+			}
+		}
+		return changed
+	})
 }

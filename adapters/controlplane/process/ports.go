@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"net"
 	"strconv"
+	"sync"
 	"syscall"
 	"time"
 
@@ -63,37 +64,75 @@ func freePort(reserved map[int]bool) (int, error) {
 	return 0, errors.New("no port is free on 127.0.0.1")
 }
 
-// withPorts gives each component a port. One that only the control plane itself
+// portBook has the ports of a directory's control planes, running or not.
+type portBook struct {
+	mu sync.Mutex
+	// reserved is nil until a port is first needed.
+	reserved map[int]bool
+}
+
+// withPorts returns a port for each component. One that only the control plane itself
 // uses is replaced if it has been taken; the API server's is in kubeconfigs.
-func (d *Directory) withPorts(r record) (record, error) {
-	reserved := d.reservedPorts()
+func (d *Directory) withPorts(have map[shoot.Component]int) (map[shoot.Component]int, error) {
+	book := &d.ports
+	book.mu.Lock()
+	defer book.mu.Unlock()
 	ports := map[shoot.Component]int{}
-	maps.Copy(ports, r.Ports)
-	for _, port := range ports {
-		reserved[port] = true
-	}
+	maps.Copy(ports, have)
 	for _, component := range shoot.Components() {
 		if port := ports[component]; port != 0 && (component == shoot.APIServer || checkFree(port) == nil) {
 			continue
 		}
-		port, err := freePort(reserved)
-		if err != nil {
-			return r, err
+		if err := book.load(d); err != nil {
+			return nil, err
 		}
-		ports[component], reserved[port] = port, true
+		book.reserve(have)
+		port, err := freePort(book.reserved)
+		if err != nil {
+			return nil, err
+		}
+		ports[component], book.reserved[port] = port, true
 	}
-	r.Ports = ports
-	return r, nil
+	return ports, nil
 }
 
-// reservedPorts are those of the directory's control planes, running or not.
-func (d *Directory) reservedPorts() map[int]bool {
-	reserved := map[int]bool{}
-	for _, s := range append(d.shootStores(), store(d.join(gardenDir))) {
-		r, _ := s.read() // A damaged record is reported when its control plane is restored.
-		for _, port := range r.Ports {
-			reserved[port] = true
-		}
+// load reads each record once, however many control planes need ports.
+func (b *portBook) load(d *Directory) error {
+	if b.reserved != nil {
+		return nil
 	}
-	return reserved
+	dirs, err := d.shootDirs()
+	if err != nil {
+		return err
+	}
+	b.reserved = map[int]bool{}
+	for _, dir := range append(dirs, d.join(gardenDir)) {
+		r, _ := readRecord(dir) // A damaged record is reported when its control plane is restored.
+		b.reserve(r.Ports)
+	}
+	return nil
+}
+
+func (b *portBook) reserve(ports map[shoot.Component]int) {
+	for _, port := range ports {
+		b.reserved[port] = true
+	}
+}
+
+// keep reserves the ports of a control plane that has appeared since the records were read.
+func (b *portBook) keep(ports map[shoot.Component]int) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.reserved != nil {
+		b.reserve(ports)
+	}
+}
+
+// release is for the ports of a control plane that is gone, or was never made.
+func (b *portBook) release(ports map[shoot.Component]int) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	for _, port := range ports {
+		delete(b.reserved, port)
+	}
 }

@@ -1,20 +1,104 @@
 package process
 
 import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/util/version"
+
+	"github.com/espalier-project/espalier/adapters/controlplane/internal/blueprint"
 	"github.com/espalier-project/espalier/adapters/controlplane/internal/order"
 	"github.com/espalier-project/espalier/domain/shoot"
+)
+
+const (
+	recordFile = "controlplane.json"
+	// servedFile repeats the record's ServedAs. While either is there, etcd is known to hold a cluster.
+	servedFile = "served-as"
 )
 
 // record is a stored format.
 type record struct {
 	order.Order
 	Ports map[shoot.Component]int `json:"ports"`
+	// ServedAs is the version as which kube-apiserver was last ready, or empty if it never was.
+	ServedAs   string        `json:"servedAs,omitempty"`
+	ServedWith *order.Served `json:"servedWith,omitempty"`
 }
 
-// follow returns the record that takes the control plane towards the spec.
-func (r record) follow(spec shoot.ControlPlaneSpec, s store) (_ record, err error) {
-	if r.Order, err = r.Follow(spec, s.proven()); err != nil {
-		return r, err
+func (r record) plane(name string) blueprint.Plane {
+	plane := r.Plane(name)
+	plane.Ports = r.Ports
+	return plane
+}
+
+// lost describes a file or folder that could not be read, and the cure.
+func lost(path string, cause error) error {
+	if errors.Is(cause, fs.ErrNotExist) {
+		return fmt.Errorf("%s is missing; restore it from a backup", path)
 	}
-	return r, s.checkData()
+	return fmt.Errorf("%s is damaged (%w); restore it from a backup", path, cause)
+}
+
+// errForeign is for the record of another cluster, in the place of the expected one.
+func errForeign(dir string, found record) error {
+	return fmt.Errorf("%s holds another cluster (UID %q); move it away, and restore this cluster's own from a backup",
+		dir, found.Owner.UID)
+}
+
+// absent is false for a path that cannot be looked at, which may well exist.
+func absent(path string) bool {
+	_, err := os.Lstat(path)
+	return errors.Is(err, fs.ErrNotExist)
+}
+
+// readRecord reads that of the control plane in a directory.
+func readRecord(dir string) (record, error) {
+	if absent(dir) {
+		return record{}, lost(dir, fs.ErrNotExist)
+	}
+	var r record
+	path := filepath.Join(dir, recordFile)
+	text, err := os.ReadFile(path)
+	if err == nil {
+		err = json.Unmarshal(text, &r)
+	}
+	if err == nil && (r.KubernetesVersion == "" || r.Ports[shoot.APIServer] == 0) {
+		err = errors.New("it has no version or no port")
+	}
+	if err != nil {
+		return record{}, lost(path, err)
+	}
+	return r.withServedFile(dir), nil
+}
+
+// withServedFile prefers that file to the record: earlier releases wrote only the file.
+func (r record) withServedFile(dir string) record {
+	text, _ := os.ReadFile(filepath.Join(dir, servedFile)) // Without it, the record counts.
+	servedAs := strings.TrimSpace(string(text))
+	if _, err := version.ParseSemantic(servedAs); err != nil {
+		return r
+	}
+	if r.ServedAs == "" && r.ServedWith == nil {
+		r.ServedWith = r.Served() // They are the best that is known.
+	}
+	r.ServedAs = servedAs
+	return r
+}
+
+// write ends with servedFile, so that it stands alone only where an earlier release has left it.
+func (r record) write(dir string) error {
+	text, err := json.MarshalIndent(r, "", "  ")
+	if err != nil {
+		return err
+	}
+	if err := writeFile(filepath.Join(dir, recordFile), append(text, '\n')); err != nil || r.ServedAs == "" {
+		return err
+	}
+	return writeFile(filepath.Join(dir, servedFile), []byte(r.ServedAs+"\n"))
 }

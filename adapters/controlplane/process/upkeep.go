@@ -3,6 +3,7 @@ package process
 import (
 	"bytes"
 	"context"
+	"errors"
 	"maps"
 	"time"
 
@@ -11,38 +12,47 @@ import (
 
 // Upkeep looks at the wall clock each time, so it also catches up after the machine has slept.
 const (
-	upkeepInterval = 15 * time.Second
-	etcdPatience   = 5 * time.Minute
+	inspectInterval = 2 * time.Second
+	tendInterval    = 15 * time.Second
+	etcdPatience    = 5 * time.Minute
 )
 
-// keepUp renews certificates and tends etcd for as long as the control plane
-// runs, whatever its Shoot's operations do.
+var errRenewed = errors.New("it is restarting with renewed certificates")
+
+// keepUp watches over the files, renews certificates and tends etcd for as long
+// as the control plane runs, whatever its Shoot's operations do.
 func (p *plane) keepUp(ctx context.Context) {
+	inspect, tend := time.NewTicker(inspectInterval), time.NewTicker(tendInterval)
+	defer inspect.Stop()
+	defer tend.Stop()
 	for {
 		select {
 		case <-ctx.Done():
 			return
-		case <-time.After(upkeepInterval):
+		case <-inspect.C:
+			p.inspect()
+		case <-tend.C:
+			p.inspect() // Tending takes the files that it leaves for etcd's own.
+			p.tendEtcd(ctx)
 		}
-		p.renewOrLog()
-		p.tendEtcd(ctx)
 	}
 }
 
-// renewOrLog restarts the children if it has issued a certificate.
-func (p *plane) renewOrLog() {
-	files, err := p.store.renew(p.settings, time.Now())
-	if err != nil {
-		p.log.Error("Could not renew certificates", "error", err)
+// inspect leaves the components running if only keys are lost: they have their own copies, and
+// users can still fetch their data. If etcd's files are lost, it stops them until those are back.
+func (p *plane) inspect() {
+	problem := p.store.inspect()
+	p.reportDamage(problem)
+	if err := p.store.checkRunningEtcd(); err != nil {
+		p.log.Error("Stopping the control plane's components", "cause", err)
+		p.interrupt(err, func(process) bool { return true })
 		return
 	}
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if !maps.EqualFunc(files, p.files, bytes.Equal) {
-		p.log.Info("Restarting the control plane with renewed certificates")
-		close(p.renewed)
-		p.files, p.renewed = files, make(chan struct{})
+	if problem != nil {
+		return
 	}
+	files := p.store.current().files
+	p.interrupt(errRenewed, func(running process) bool { return !maps.EqualFunc(running.files, files, bytes.Equal) })
 }
 
 func (p *plane) tendEtcd(ctx context.Context) {
@@ -51,11 +61,12 @@ func (p *plane) tendEtcd(ctx context.Context) {
 	}
 	patience, cancel := context.WithTimeout(ctx, etcdPatience)
 	defer cancel()
-	files, _ := p.currentFiles()
-	switch freed, err := p.settings.TendEtcd(patience, files); {
-	case err != nil && ctx.Err() == nil:
+	freed, err := p.settings.TendEtcd(patience, p.store.current().files)
+	if err != nil && ctx.Err() == nil {
 		p.log.Error("Could not tend etcd", "error", err)
-	case freed > 0:
+	}
+	if freed > 0 {
 		p.log.Info("Defragmented etcd", "freedBytes", freed)
+		p.store.withEtcd((*etcdData).noteOpen) // That has replaced the database's file.
 	}
 }

@@ -1,17 +1,13 @@
 package blueprint
 
 import (
-	"crypto/rand"
 	"crypto/x509"
-	"encoding/base64"
-	"fmt"
 	"maps"
 	"slices"
 	"time"
 
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 	certutil "k8s.io/client-go/util/cert"
-	"k8s.io/client-go/util/keyutil"
 
 	"github.com/espalier-project/espalier/adapters/internal/pki"
 	"github.com/espalier-project/espalier/domain/shoot"
@@ -100,29 +96,30 @@ func (p Plane) leaves() []leaf {
 	)
 }
 
-// NewRoots returns the files that a control plane keeps for life: without
-// them, its users are locked out and its Secrets unreadable.
-func (p Plane) NewRoots(now time.Time) (Files, error) {
-	files := Files{EncryptionConfig: newEncryptionConfig()}
-	for _, name := range []Pair{ClusterCA, ClientCA, EtcdCA, FrontProxyCA} {
-		ca, err := pki.NewCA(p.Name+"-"+string(name), now, caValidity)
-		if err != nil {
-			return nil, err
-		}
-		files.put(name, ca)
+// Stored returns the names of the files that Complete reads. It makes the others from these.
+func (p Plane) Stored() []string {
+	names := Roots()
+	for _, l := range p.leaves() {
+		names = append(names, l.pair.Cert(), l.pair.Key())
 	}
-	var err error
-	files[serviceAccountKey], err = keyutil.MakeEllipticPrivateKeyPEM()
-	return files, err
+	return names
+}
+
+// RecallLeaves replaces each certificate and key that cannot be used with the earlier one, if there is one.
+// That spares the components which run with it a restart.
+func (p Plane) RecallLeaves(files, earlier Files) {
+	for _, l := range p.leaves() {
+		if _, err := files.pair(l.pair).Parse(); err != nil {
+			files.put(l.pair, earlier.pair(l.pair))
+		}
+	}
 }
 
 // Complete returns the files with everything that derives from the roots.
 // A certificate is issued only if it is missing, damaged, about to expire or short of a name.
 func (p Plane) Complete(have Files, now time.Time) (Files, error) {
-	for _, root := range []string{EncryptionConfig, serviceAccountKey} {
-		if len(have[root]) == 0 {
-			return nil, fmt.Errorf("%s is missing; restore it from a backup", root)
-		}
+	if err := have.CheckRoots(); err != nil {
+		return nil, err
 	}
 	files := maps.Clone(have)
 	var err error
@@ -152,9 +149,6 @@ func (p Plane) Complete(have Files, now time.Time) (Files, error) {
 }
 
 func (f Files) issue(l leaf, now time.Time) error {
-	if _, err := f.pair(l.ca).Parse(); err != nil {
-		return fmt.Errorf("%s or %s is missing or damaged; restore them from a backup: %w", l.ca.Cert(), l.ca.Key(), err)
-	}
 	if current, err := f.pair(l.pair).Parse(); err == nil && l.isServedBy(current.Leaf, now) {
 		return nil
 	}
@@ -199,24 +193,3 @@ anonymous:
   enabled: true
   conditions: [{path: /livez}, {path: /readyz}]
 `
-
-// newEncryptionConfig serves kube-apiserver and the garden's API server alike;
-// each ignores the resources that it does not store.
-func newEncryptionConfig() []byte {
-	key := make([]byte, 32)
-	_, _ = rand.Read(key) // It never fails.
-	return fmt.Appendf(nil, `apiVersion: apiserver.config.k8s.io/v1
-kind: EncryptionConfiguration
-resources:
-- resources:
-  - secrets
-  - internalsecrets.core.gardener.cloud
-  - controllerdeployments.core.gardener.cloud
-  - shootstates.core.gardener.cloud
-  providers:
-  - secretbox:
-      keys:
-      - name: key1
-        secret: %s
-`, base64.StdEncoding.EncodeToString(key))
-}

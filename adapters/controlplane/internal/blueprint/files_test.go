@@ -1,6 +1,7 @@
 package blueprint_test
 
 import (
+	"bytes"
 	"maps"
 	"strings"
 	"testing"
@@ -59,6 +60,19 @@ func TestALostRootIsAnErrorAndNeverReplaced(t *testing.T) {
 		_, err := plane.Complete(damaged, born)
 
 		assert.ErrorContains(t, err, name)
+	}
+}
+
+func TestARootThatIsCutShortAnywhereIsNamed(t *testing.T) {
+	_, all := newFiles(t)
+	for _, name := range blueprint.Roots() {
+		whole := bytes.TrimSpace(all[name])
+		for length := range len(whole) {
+			damaged := maps.Clone(all)
+			damaged[name] = whole[:length]
+
+			require.ErrorContains(t, damaged.CheckRoots(), name+" is damaged", "at %d bytes", length)
+		}
 	}
 }
 

@@ -1,0 +1,127 @@
+package blueprint
+
+import (
+	"crypto/rand"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"maps"
+	"time"
+
+	certutil "k8s.io/client-go/util/cert"
+	"k8s.io/client-go/util/keyutil"
+	"sigs.k8s.io/yaml"
+
+	"github.com/espalier-project/espalier/adapters/internal/pki"
+)
+
+const encryptionKeyBytes = 32
+
+var authorities = []Pair{ClusterCA, ClientCA, EtcdCA, FrontProxyCA}
+
+// Roots returns the names of the files that a control plane keeps for life: without
+// them, its users are locked out and its Secrets unreadable. Only NewRoots makes them.
+func Roots() []string {
+	names := []string{EncryptionConfig, serviceAccountKey}
+	for _, ca := range authorities {
+		names = append(names, ca.Cert(), ca.Key())
+	}
+	return names
+}
+
+// WithoutRoots returns the files that may be written again.
+func WithoutRoots(all Files) Files {
+	rest := maps.Clone(all)
+	for _, name := range Roots() {
+		delete(rest, name)
+	}
+	return rest
+}
+
+// NewRoots returns the roots of a new control plane.
+func (p Plane) NewRoots(now time.Time) (Files, error) {
+	files := Files{EncryptionConfig: newEncryptionConfig()}
+	for _, name := range authorities {
+		ca, err := pki.NewCA(p.Name+"-"+string(name), now, caValidity)
+		if err != nil {
+			return nil, err
+		}
+		files.put(name, ca)
+	}
+	var err error
+	files[serviceAccountKey], err = keyutil.MakeEllipticPrivateKeyPEM()
+	return files, err
+}
+
+// CheckRoots fails unless every root is there and can be used. The error begins with the file's name.
+func (f Files) CheckRoots() error {
+	for _, name := range Roots() {
+		if _, present := f[name]; !present {
+			return fmt.Errorf("%s is missing; restore it from a backup", name)
+		}
+	}
+	damaged := func(name string, cause error) error {
+		return fmt.Errorf("%s is damaged (%w); restore it from a backup", name, cause)
+	}
+	if err := checkEncryptionConfig(f[EncryptionConfig]); err != nil {
+		return damaged(EncryptionConfig, err)
+	}
+	if _, err := keyutil.ParsePrivateKeyPEM(f[serviceAccountKey]); err != nil {
+		return damaged(serviceAccountKey, err)
+	}
+	for _, ca := range authorities {
+		if _, err := certutil.ParseCertsPEM(f[ca.Cert()]); err != nil {
+			return damaged(ca.Cert(), err)
+		}
+		if _, err := f.pair(ca).Parse(); err != nil {
+			return damaged(ca.Key(), err)
+		}
+	}
+	return nil
+}
+
+// checkEncryptionConfig finds a file that has been cut short, which may well be valid YAML.
+// It allows for providers and keys that an operator has added.
+func checkEncryptionConfig(text []byte) error {
+	var config struct {
+		Resources []struct {
+			Providers []map[string]struct{ Keys []struct{ Secret []byte } }
+		}
+	}
+	if yaml.Unmarshal(text, &config) != nil {
+		return errors.New("it cannot be parsed") // The parser's error might quote the key.
+	}
+	for _, resource := range config.Resources {
+		for _, providers := range resource.Providers {
+			for _, provider := range providers {
+				for _, key := range provider.Keys {
+					if len(key.Secret) == encryptionKeyBytes {
+						return nil
+					}
+				}
+			}
+		}
+	}
+	return errors.New("it holds no whole key")
+}
+
+// newEncryptionConfig serves kube-apiserver and the garden's API server alike;
+// each ignores the resources that it does not store.
+func newEncryptionConfig() []byte {
+	key := make([]byte, encryptionKeyBytes)
+	_, _ = rand.Read(key) // It never fails.
+	return fmt.Appendf(nil, `apiVersion: apiserver.config.k8s.io/v1
+kind: EncryptionConfiguration
+resources:
+- resources:
+  - secrets
+  - internalsecrets.core.gardener.cloud
+  - controllerdeployments.core.gardener.cloud
+  - shootstates.core.gardener.cloud
+  providers:
+  - secretbox:
+      keys:
+      - name: key1
+        secret: %s
+`, base64.StdEncoding.EncodeToString(key))
+}

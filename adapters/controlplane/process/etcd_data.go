@@ -1,0 +1,178 @@
+package process
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"go.etcd.io/bbolt"
+	bolterrors "go.etcd.io/bbolt/errors"
+)
+
+const (
+	// logSizesFile has the size of each write-ahead log. etcd takes a log that has been cut short for a
+	// torn write, and starts without the rest. The file is among etcd's own, so that a copy of those has it.
+	logSizesFile = "wal-sizes.json"
+	// etcd removes a write-ahead log only when it has this many newer ones.
+	logsKept = 5
+)
+
+// etcdData is the data directory of a control plane's etcd.
+type etcdData struct {
+	dir string
+	// running is true while there is an etcd process.
+	running bool
+	// open are the files that this process writes to, by path. It is nil until the process is ready.
+	open map[string]fs.FileInfo
+}
+
+func (e *etcdData) member(names ...string) string {
+	return filepath.Join(append([]string{e.dir, "member"}, names...)...)
+}
+
+func (e *etcdData) database() string { return e.member("snap", "db") }
+
+// logs returns the paths of the write-ahead logs, oldest first.
+func (e *etcdData) logs() []string {
+	entries, _ := os.ReadDir(e.member("wal")) // check reports a folder without logs.
+	var paths []string
+	for _, entry := range entries {
+		if name := entry.Name(); strings.HasSuffix(name, ".wal") && !strings.HasPrefix(name, ".") {
+			paths = append(paths, e.member("wal", name))
+		}
+	}
+	return paths
+}
+
+func (e *etcdData) paths() []string { return append(e.logs(), e.database()) }
+
+// check fails if etcd, having held a cluster, would start with less than it had.
+func (e *etcdData) check() error {
+	for _, path := range []string{e.dir, e.member(), e.member("snap"), e.member("wal"), e.database()} {
+		if _, err := os.Stat(path); err != nil {
+			return lost(path, err)
+		}
+	}
+	if err := e.checkLogs(); err != nil {
+		return err
+	}
+	if err := e.checkDatabase(); err != nil {
+		return lost(e.database(), err)
+	}
+	return nil
+}
+
+func (e *etcdData) checkLogs() error {
+	logs := e.logs()
+	var sizes map[string]int64
+	text, _ := os.ReadFile(e.member(logSizesFile))
+	_ = json.Unmarshal(text, &sizes) // Without the sizes, less can be checked.
+	for _, name := range slices.Sorted(maps.Keys(sizes)) {
+		path := e.member("wal", name)
+		position, present := slices.BinarySearch(logs, path)
+		if !present && len(logs)-position < logsKept {
+			return lost(path, fs.ErrNotExist)
+		}
+	}
+	if len(logs) == 0 {
+		return lost(e.member("wal", "*.wal"), fs.ErrNotExist)
+	}
+	for _, path := range logs {
+		info, err := os.Stat(path)
+		if err != nil {
+			continue // etcd has just removed it.
+		}
+		// A starting etcd cuts its newest log back for a moment, but never to nothing.
+		if least := max(sizes[info.Name()], 1); info.Size() < least {
+			return lost(path, fmt.Errorf("it has been cut to %d bytes", info.Size()))
+		}
+	}
+	return nil
+}
+
+// checkDatabase finds a file that is shorter than its own header says.
+func (e *etcdData) checkDatabase() error {
+	info, err := os.Stat(e.database())
+	if err != nil {
+		return err
+	}
+	cutShort := fmt.Errorf("it has been cut to %d bytes", info.Size())
+	if info.Size() == 0 {
+		return cutShort
+	}
+	if e.running { // etcd has locked the file.
+		if open := e.open[e.database()]; os.SameFile(open, info) && info.Size() < open.Size() {
+			return cutShort
+		}
+		return nil
+	}
+	db, err := bbolt.Open(e.database(), privateFile, &bbolt.Options{ReadOnly: true, Timeout: time.Millisecond})
+	if errors.Is(err, bolterrors.ErrTimeout) {
+		return nil // Some tool has it open.
+	} else if err != nil {
+		return err
+	}
+	defer db.Close() //nolint:errcheck // It was only read.
+	return db.View(func(tx *bbolt.Tx) error {
+		if info.Size() < tx.Size() {
+			return cutShort
+		}
+		return nil
+	})
+}
+
+// noteLogs must follow a check that has passed.
+func (e *etcdData) noteLogs() {
+	if e.running && e.open == nil {
+		return
+	}
+	sizes := map[string]int64{}
+	for _, path := range e.logs() {
+		if info, err := os.Stat(path); err == nil {
+			sizes[info.Name()] = info.Size()
+		}
+	}
+	if text, err := json.Marshal(sizes); err == nil && len(sizes) > 0 {
+		_ = writeFile(e.member(logSizesFile), text) // A full disk is no reason to stop the cluster.
+	}
+}
+
+// starting forgets the sizes until etcd is ready, because it shortens a log that ends in a torn write.
+func (e *etcdData) starting() error {
+	if err := os.Remove(e.member(logSizesFile)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	e.running, e.open = true, nil
+	return nil
+}
+
+// noteOpen takes the files that are in the directory now for those that etcd has open.
+func (e *etcdData) noteOpen() {
+	e.open = map[string]fs.FileInfo{}
+	paths := e.paths()
+	for _, path := range paths[max(0, len(paths)-2):] { // The newest log, and the database.
+		if info, err := os.Stat(path); err == nil {
+			e.open[path] = info
+		}
+	}
+}
+
+func (e *etcdData) stopped() { e.running, e.open = false, nil }
+
+// replaced reports whether etcd writes to a file that is no longer the one in the directory.
+// What it writes there would be gone at its next start.
+func (e *etcdData) replaced() bool {
+	for path, open := range e.open {
+		if found, err := os.Stat(path); err == nil && !os.SameFile(open, found) {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,109 @@
+package process
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/espalier-project/espalier/adapters/controlplane/internal/order"
+	"github.com/espalier-project/espalier/domain/shoot"
+)
+
+// Remove implements ports.ControlPlanes.
+func (h *Host) Remove(_ context.Context, id shoot.ControlPlaneID) error {
+	if order.CheckName(id.Name) != nil {
+		return nil //nolint:nilerr // Ensure refuses such a name, so nothing has been stored under it.
+	}
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	switch p := h.find(id); {
+	case p == nil:
+		return h.removeUnhosted(id)
+	case p.removeErr != nil:
+		err := p.removeErr
+		p.removeErr = nil
+		return err
+	case !p.removing:
+		p.removing = true
+		h.stopping.Go(func() { h.removeHosted(id, p) })
+	}
+	return nil
+}
+
+func (h *Host) removeUnhosted(id shoot.ControlPlaneID) error {
+	if h.hosted[id.Name] != nil { // It is a namesake's.
+		return nil
+	}
+	if h.findUnopened(id) != nil {
+		delete(h.unopened, id.Name)
+	}
+	return h.destroy(id)
+}
+
+func (h *Host) removeHosted(id shoot.ControlPlaneID, p *hosted) {
+	defer h.announceRoom(id.Shoot)
+	p.plane.stop()
+	err := h.destroy(id)
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	p.removing, p.removeErr = false, err
+	if err == nil {
+		h.forget(id.Name)
+	}
+}
+
+// destroy removes a folder only if its record proves that it is the Shoot's. Nobody has confirmed the loss of any other.
+func (h *Host) destroy(id shoot.ControlPlaneID) error {
+	path := h.pathOf(id.Name)
+	r, err := readRecord(path)
+	switch {
+	case absent(path):
+		return os.RemoveAll(path + removedSuffix)
+	case err != nil:
+		return h.setAside(id.Name, r)
+	case r.Owner.UID != id.UID:
+		return nil
+	}
+	if err := remove(path); err != nil {
+		return err
+	}
+	h.dir.ports.release(r.Ports)
+	return nil
+}
+
+// makeWay is for a new Shoot whose name an earlier one had, which vanished without a deletion.
+func (h *Host) makeWay(name shoot.TechnicalID, earlier record) error {
+	if p := h.hosted[name]; p != nil {
+		if p.removing {
+			return errors.New("an earlier control plane of this name is still being removed")
+		}
+		p.plane.stop()
+		h.forget(name)
+	}
+	if absent(h.pathOf(name)) {
+		return nil
+	}
+	return h.setAside(name, earlier)
+}
+
+// setAside moves a folder to where the operator decides about it.
+func (h *Host) setAside(name shoot.TechnicalID, r record) error {
+	owner := string(r.Owner.UID)
+	if order.CheckName(shoot.TechnicalID(owner)) != nil {
+		owner = "unknown-" + rand.Text()[:8]
+	}
+	kept := h.dir.join(orphansDir, fmt.Sprintf("%s-%s", name, owner))
+	if err := os.MkdirAll(filepath.Dir(kept), privateDir); err != nil {
+		return err
+	}
+	h.log.Warn("Keeping data whose deletion nobody has confirmed", "shoot", r.Owner.Key(), "directory", kept)
+	return os.Rename(h.pathOf(name), kept)
+}
+
+func (h *Host) forget(name shoot.TechnicalID) {
+	delete(h.hosted, name)
+	delete(h.awake, name)
+}

@@ -1,0 +1,181 @@
+package process
+
+import (
+	"context"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/espalier-project/espalier/adapters/controlplane"
+	"github.com/espalier-project/espalier/adapters/controlplane/internal/order"
+	"github.com/espalier-project/espalier/domain/object"
+	"github.com/espalier-project/espalier/domain/shoot"
+)
+
+// The files of sleeping control planes are looked at this often: the more there are, the less often.
+const (
+	patrolPerPlane       = 10 * time.Millisecond
+	minPatrol, maxPatrol = time.Second, 20 * time.Second
+)
+
+// unopened is a control plane that should be in the directory, but whose record cannot be used.
+type unopened struct {
+	// owner is known only if the garden has told.
+	owner shoot.ControlPlaneID
+	err   error
+}
+
+// Restore starts the stored control planes, as a kubelet would its pods. One that is
+// damaged holds up no other; Observe reports it, and it starts once it has been repaired.
+func (h *Host) Restore() {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	for _, path := range h.storedDirs() {
+		h.open(shoot.ControlPlaneID{Name: shoot.TechnicalID(filepath.Base(path))})
+	}
+	h.startPatrol()
+}
+
+// RestoreFor is Restore for a caller who knows all of the garden's Shoots; only ID and Established of each count.
+// Observe then names the folder of one that is missing. A stored control plane that belongs to none of
+// them, as after the garden has been restored from an older backup, is not started. RestoreFor returns
+// the paths of those.
+func (h *Host) RestoreFor(shoots []shoot.ControlPlaneSpec) (strays []string) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	stored := h.storedDirs()
+	known := map[object.UID]bool{}
+	for _, spec := range shoots {
+		known[spec.ID.UID] = true
+		if spec.Established && order.CheckName(spec.ID.Name) == nil {
+			h.open(spec.ID)
+		}
+	}
+	for _, path := range stored {
+		name := shoot.TechnicalID(filepath.Base(path))
+		if h.hosted[name] != nil || h.unopened[name] != nil {
+			continue
+		}
+		if r, _ := readRecord(path); known[r.Owner.UID] { // Without a record, it has no owner.
+			h.open(shoot.ControlPlaneID{Name: name})
+		} else {
+			strays = append(strays, path)
+		}
+	}
+	h.startPatrol()
+	return strays
+}
+
+// storedDirs also clears away what a crash has left half made or half removed.
+func (h *Host) storedDirs() []string {
+	paths, err := h.dir.shootDirs()
+	if err != nil {
+		h.log.Error("Could not list the stored control planes", "error", err)
+	}
+	return slices.DeleteFunc(paths, func(path string) bool {
+		if suffix := filepath.Ext(path); suffix != removedSuffix && suffix != newSuffix {
+			return false
+		}
+		if err := os.RemoveAll(path); err != nil {
+			h.log.Error("Could not remove a leftover", "directory", path, "error", err)
+		}
+		return true
+	})
+}
+
+// open hosts a stored control plane as its record says, or notes why it cannot. An id without a UID takes any owner.
+func (h *Host) open(id shoot.ControlPlaneID) {
+	if h.hosted[id.Name] != nil {
+		return
+	}
+	path := h.pathOf(id.Name)
+	r, err := readRecord(path)
+	if err == nil && id.UID != "" && r.Owner.UID != id.UID {
+		err = errForeign(path, r)
+	}
+	if err == nil {
+		_, err = controlplane.NextVersion(r.KubernetesVersion, "")
+	}
+	if err == nil {
+		h.dir.ports.keep(r.Ports)
+		err = h.launch(newStore(path, r), r.Order, nil)
+	}
+	if err == nil {
+		return
+	}
+	// An absent one may be on a Seed that another process serves.
+	if h.unopened[id.Name] == nil && !absent(path) {
+		h.log.Error("Could not restore a control plane", "directory", path, "error", err)
+	}
+	h.unopened[id.Name] = &unopened{owner: id, err: err}
+}
+
+// startPatrol has the control planes that run nothing watched until Stop. Those that run watch themselves.
+func (h *Host) startPatrol() {
+	if h.endPatrol != nil {
+		return
+	}
+	var ctx context.Context
+	ctx, h.endPatrol = context.WithCancel(context.Background())
+	h.patrolling.Go(func() {
+		for pause := minPatrol; ; {
+			select {
+			case <-ctx.Done():
+				return
+			case <-time.After(pause):
+				visited := h.inspectSleepers(ctx) + h.reopen()
+				pause = min(max(time.Duration(visited)*patrolPerPlane, minPatrol), maxPatrol)
+			}
+		}
+	})
+}
+
+func (h *Host) inspectSleepers(ctx context.Context) (visited int) {
+	h.mu.Lock()
+	var sleepers []*plane
+	for _, p := range h.hosted {
+		if p.plane.idle() && !p.removing {
+			sleepers = append(sleepers, p.plane)
+		}
+	}
+	h.mu.Unlock()
+	for _, p := range sleepers {
+		if ctx.Err() == nil {
+			p.reportDamage(p.store.inspectIfChanged())
+		}
+	}
+	return len(sleepers)
+}
+
+// reopen finds the control planes that have been put back.
+func (h *Host) reopen() (visited int) {
+	h.mu.Lock()
+	names := slices.Collect(maps.Keys(h.unopened))
+	h.mu.Unlock()
+	for _, name := range names {
+		if changed := h.reopenOne(name); changed != (object.Key{}) {
+			h.subscribers.Notify(changed)
+		}
+	}
+	return len(names)
+}
+
+// reopenOne returns the Shoot for which Observe now answers differently, if any.
+func (h *Host) reopenOne(name shoot.TechnicalID) (changed object.Key) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	before := h.unopened[name]
+	if before == nil {
+		return object.Key{}
+	}
+	h.open(before.owner)
+	if p := h.hosted[name]; p != nil {
+		return p.owner.Key()
+	}
+	if h.unopened[name].err.Error() != before.err.Error() {
+		return before.owner.Shoot
+	}
+	return object.Key{}
+}

@@ -1,0 +1,103 @@
+package process
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"time"
+
+	"github.com/espalier-project/espalier/adapters/controlplane/internal/blueprint"
+	"github.com/espalier-project/espalier/domain/shoot"
+)
+
+const (
+	probeWhileStarting = 100 * time.Millisecond
+	probeWhileReady    = 5 * time.Second
+
+	// A child that runs but is not ready has its log quoted this often.
+	stalledAfter = 20 * time.Second
+	stalled      = "it runs but is not ready"
+
+	// A child that has been ready is frozen once this many probes in a row have timed out. One that answers
+	// with an error is not: an API server does so while its etcd is away, and a restart would not help.
+	frozenAfter = 4
+	// A child that has never been ready gets as long as a pod's startup probe gives it.
+	startPatience = 10 * time.Minute
+)
+
+var (
+	errFrozen     = errors.New("it stopped answering, and is being restarted")
+	errNeverReady = fmt.Errorf("it did not become ready in %v, and is being restarted", startPatience)
+)
+
+// watch reports when the running child becomes ready, and when it stops being
+// so. It returns an error if the child must be restarted.
+func (c child) watch(ctx context.Context, files blueprint.Files, output *lastLine, started func()) error {
+	if err := c.awaitReady(ctx, files, output, time.Now().Add(startPatience)); err != nil {
+		return err
+	}
+	started()
+	ready, timeouts := true, 0
+	for timeouts < frozenAfter {
+		interval := probeWhileStarting
+		if ready {
+			interval = probeWhileReady
+		}
+		err := c.probeAfter(ctx, interval, files)
+		if ctx.Err() != nil {
+			return nil
+		}
+		if timeouts++; !os.IsTimeout(err) {
+			timeouts = 0
+		}
+		// Only a change is reported: the errors of one outage vary, and each would be a write to the Shoot.
+		if ready != (err == nil) {
+			ready = err == nil
+			c.report(c.component, shoot.Readiness{Ready: ready, Problem: textOf(err)})
+		}
+	}
+	return errFrozen
+}
+
+func (c child) awaitReady(ctx context.Context, files blueprint.Files, output *lastLine, deadline time.Time) error {
+	for reported := time.Now(); time.Now().Before(deadline); {
+		err := c.probeAfter(ctx, probeWhileStarting, files)
+		if err == nil {
+			err = c.noteReady()
+		}
+		switch {
+		case ctx.Err() != nil:
+			return ctx.Err()
+		case err == nil:
+			c.report(c.component, shoot.Readiness{Ready: true})
+			return nil
+		case time.Since(reported) > stalledAfter:
+			reported = time.Now()
+			c.report(c.component, shoot.Readiness{Problem: fmt.Sprintf("%s (%v): %s", stalled, err, output)})
+		}
+	}
+	return errNeverReady
+}
+
+func (c child) probeAfter(ctx context.Context, pause time.Duration, files blueprint.Files) error {
+	select {
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-time.After(pause):
+		return c.settings.Probe(ctx, c.component, files)
+	}
+}
+
+// noteReady stores what a component's readiness proves, before anybody hears of it.
+func (c child) noteReady() error {
+	switch c.component {
+	case shoot.Etcd:
+		c.store.withEtcd((*etcdData).noteOpen)
+		return nil
+	case shoot.APIServer:
+		return c.store.noteServed(c.settings.KubernetesVersion)
+	default:
+		return c.store.noteSettings(c.order)
+	}
+}
