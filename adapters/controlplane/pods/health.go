@@ -19,6 +19,7 @@ import (
 // workload is a component's Deployment or StatefulSet as observed.
 type workload struct {
 	object   client.Object
+	template corev1.PodTemplateSpec
 	replicas int32
 	// seen is true if its controller has acted on the spec, and rolledOut if all pods are then new and ready.
 	seen, rolledOut bool
@@ -41,8 +42,10 @@ func (h *host) workload(ctx context.Context, s *state, component shoot.Component
 	}
 	switch o := w.object.(type) {
 	case *appsv1.StatefulSet:
+		w.template = o.Spec.Template
 		w.count(o.Spec.Replicas, o.Status.ObservedGeneration, o.Status.Replicas, o.Status.UpdatedReplicas, o.Status.ReadyReplicas)
 	case *appsv1.Deployment:
+		w.template = o.Spec.Template
 		w.count(o.Spec.Replicas, o.Status.ObservedGeneration, o.Status.Replicas, o.Status.UpdatedReplicas, o.Status.ReadyReplicas)
 		if i := slices.IndexFunc(o.Status.Conditions, func(c appsv1.DeploymentCondition) bool { return c.Type == appsv1.DeploymentReplicaFailure }); i >= 0 {
 			w.refusal = o.Status.Conditions[i].Message
@@ -71,6 +74,37 @@ func (w workload) problem() string {
 		}
 	}
 	return object.Excerpt(w.refusal)
+}
+
+// failures is how often the newest pod has failed to start. It is 0 until the workload has
+// taken up the record, because the pods before that say nothing about its settings.
+func (w workload) failures(r record) int {
+	current := slices.DeleteFunc(slices.Clone(w.pods), func(p corev1.Pod) bool {
+		return p.DeletionTimestamp != nil || !w.isMadeFromTemplate(p)
+	})
+	if len(current) == 0 || w.object.GetAnnotations()[recordAnnotation] != r.digest() {
+		return 0
+	}
+	newest := slices.MaxFunc(current, func(a, b corev1.Pod) int { return a.CreationTimestamp.Compare(b.CreationTimestamp.Time) })
+	failures := 0
+	for _, c := range newest.Status.ContainerStatuses {
+		if waiting := c.State.Waiting; waiting != nil && strings.HasSuffix(waiting.Reason, "BackOff") {
+			// The kubelet backs off from the second failure on, also of an image that it cannot pull.
+			failures = max(failures, int(c.RestartCount), 2)
+		} else if !c.Ready && c.State.Terminated != nil {
+			failures = max(failures, int(c.RestartCount)+1)
+		}
+	}
+	return failures
+}
+
+// isMadeFromTemplate compares what settings change: the files and the flags.
+func (w workload) isMadeFromTemplate(pod corev1.Pod) bool {
+	if len(w.template.Spec.Containers) == 0 || pod.Annotations[digestAnnotation] != w.template.Annotations[digestAnnotation] {
+		return false
+	}
+	wanted := w.template.Spec.Containers[0]
+	return slices.ContainsFunc(pod.Spec.Containers, func(c corev1.Container) bool { return slices.Equal(c.Args, wanted.Args) })
 }
 
 func troubleOf(status corev1.PodStatus) string {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"sync"
 	"time"
 
@@ -17,6 +18,9 @@ import (
 	"github.com/espalier-project/espalier/domain/shoot"
 	"github.com/espalier-project/espalier/ports"
 )
+
+// foundNoData is in the last words of an etcd that must not start afresh, and has nothing else to start from.
+const foundNoData = "cannot fetch cluster info from peer urls"
 
 // host has the control planes in one cluster.
 type host struct {
@@ -44,17 +48,18 @@ func (h *host) ensure(ctx context.Context, spec shoot.ControlPlaneSpec) error {
 		return err
 	}
 	r := record{Format: formatVersion, Service: h.options.Service, Names: spec.Names}
-	if r.Order, err = s.record.Follow(spec, s.claim.Annotations[servedAnnotation]); err != nil {
+	if r.Order, err = s.record.FollowOrReturn(spec, s.claim.Annotations[servedAnnotation], s.served()); err != nil {
 		return err
 	}
 	if r.Images, err = h.options.Images.images(r.KubernetesVersion); err != nil {
 		return err
 	}
-	// The record comes last, so a control plane without one has never run.
-	if err := h.provide(ctx, s, r, spec.Established); err != nil {
+	err = h.provide(ctx, s, r, spec.Established)
+	// A damaged control plane can be told to stop.
+	if err != nil && (!s.exists() || !spec.Hibernated) {
 		return asConflict(err)
 	}
-	return asConflict(s.store(ctx, h.cached, r))
+	return cmp.Or(asConflict(s.store(ctx, h.cached, r)), err)
 }
 
 // checkOwner keeps a new Shoot from the data of a namesake. Nobody has confirmed its loss.
@@ -69,7 +74,8 @@ func (s *state) checkOwner(id shoot.ControlPlaneID) error {
 
 // provide makes the keys and the volume, but never in place of those that a cluster has had.
 func (h *host) provide(ctx context.Context, s *state, r record, established bool) error {
-	if established || s.exists() {
+	// They are made in the order keys, volume, record.
+	if established || s.exists() || s.claim.UID != "" {
 		return s.checkData()
 	}
 	owned := map[string]string{ownerAnnotation: string(r.Owner.UID)}
@@ -84,9 +90,6 @@ func (h *host) provide(ctx context.Context, s *state, r record, established bool
 			return err
 		}
 	}
-	if s.claim.UID != "" {
-		return nil
-	}
 	claim := s.newClaim(h.options)
 	claim.Annotations = owned
 	return h.cached.Create(ctx, claim)
@@ -98,6 +101,13 @@ func (s *state) checkData() error {
 		return fmt.Errorf("the cluster's keys, Secret %s/%s, are missing; restore them from a backup, or delete the Shoot", s.namespace, stateName)
 	case s.claim.UID == "":
 		return fmt.Errorf("the cluster's data, PersistentVolumeClaim %s/%s, is missing; restore it from a backup, or delete the Shoot", s.namespace, claimName)
+	case s.claim.DeletionTimestamp != nil:
+		return fmt.Errorf("the cluster's data, PersistentVolumeClaim %s/%s, is being deleted, and goes when etcd stops; back it up now", s.namespace, claimName)
+	case s.claim.Status.Phase == corev1.ClaimLost:
+		return fmt.Errorf("the volume of PersistentVolumeClaim %s/%s is missing; restore it from a backup, or delete the Shoot", s.namespace, claimName)
+	}
+	if err := blueprint.Files(s.files.Data).CheckRoots(); err != nil {
+		return fmt.Errorf("in Secret %s/%s, %w", s.namespace, stateName, err)
 	}
 	return nil
 }
@@ -114,6 +124,10 @@ func (h *host) observe(ctx context.Context, id shoot.ControlPlaneID) (shoot.Cont
 	observed := shoot.ControlPlane{
 		Exists: true, Running: !s.record.Hibernated, KubernetesVersion: s.record.KubernetesVersion,
 		Components: map[shoot.Component]shoot.Readiness{}, Access: plane.Access(s.files.Data), Expiry: blueprint.Files(s.files.Data).Expiry(),
+		Failures: map[shoot.Component]int{}, LastServed: s.served().Settings(),
+	}
+	if err := s.checkData(); err != nil && !s.record.Removing {
+		observed.Damage = err.Error()
 	}
 	failure, _ := h.failures.Load(s.namespace)
 	obstacle, _ := failure.(string)
@@ -130,6 +144,11 @@ func (h *host) observe(ctx context.Context, id shoot.ControlPlaneID) (shoot.Cont
 		health := shoot.Readiness{Ready: w.isReady(s.record)}
 		if !health.Ready {
 			health.Problem = cmp.Or(obstacle, w.problem())
+			observed.Failures[component] = w.failures(s.record)
+		}
+		if component == shoot.Etcd && strings.Contains(health.Problem, foundNoData) {
+			observed.Damage = fmt.Sprintf("the volume of PersistentVolumeClaim %s/%s is empty; restore it from a backup, or delete the Shoot", s.namespace, claimName)
+			health.Problem = observed.Damage
 		}
 		observed.Components[component], observed.Running = health, observed.Running || !w.hasStopped()
 	}
@@ -137,8 +156,8 @@ func (h *host) observe(ctx context.Context, id shoot.ControlPlaneID) (shoot.Cont
 }
 
 func (h *host) markForRemoval(ctx context.Context, id shoot.ControlPlaneID) error {
-	if id.Name == "" {
-		return nil
+	if order.CheckName(id.Name) != nil {
+		return nil //nolint:nilerr // ensure refuses such a name, so nothing has been stored under it.
 	}
 	s, err := read(ctx, h.cached, string(id.Name))
 	if err != nil {

@@ -3,7 +3,6 @@ package pods
 import (
 	"bytes"
 	"context"
-	"fmt"
 	"maps"
 	"reflect"
 	"slices"
@@ -82,10 +81,8 @@ func (h *host) renew(ctx context.Context, s *state) error {
 		return err
 	}
 	files, err := s.plane().Complete(s.files.Data, time.Now())
-	if err != nil {
-		return fmt.Errorf("in Secret %s/%s, %w", s.namespace, stateName, err)
-	} else if maps.EqualFunc(files, s.files.Data, bytes.Equal) {
-		return nil
+	if err != nil || maps.EqualFunc(files, s.files.Data, bytes.Equal) {
+		return err
 	}
 	s.files.Data = files
 	return h.cached.Update(ctx, &s.files)
@@ -101,6 +98,11 @@ func (h *host) start(ctx context.Context, s *state) error {
 		if w, err := h.workload(ctx, s, component); err != nil || !w.isReady(s.record) {
 			return err
 		}
+		if component == shoot.Etcd && !s.hasData() {
+			// The mark changes etcd's flags. The next pass restarts it, before anything depends on it.
+			metav1.SetMetaDataAnnotation(&s.claim.ObjectMeta, initialisedAnnotation, "true")
+			return h.cached.Update(ctx, &s.claim)
+		}
 		if component == shoot.APIServer && s.claim.Annotations[servedAnnotation] != s.record.KubernetesVersion {
 			metav1.SetMetaDataAnnotation(&s.claim.ObjectMeta, servedAnnotation, s.record.KubernetesVersion)
 			if err := h.cached.Update(ctx, &s.claim); err != nil {
@@ -108,7 +110,7 @@ func (h *host) start(ctx context.Context, s *state) error {
 			}
 		}
 	}
-	return nil
+	return s.noteServed(ctx, h.cached)
 }
 
 // stop ends with etcd, so that the others can finish their writes.

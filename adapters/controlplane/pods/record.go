@@ -10,6 +10,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/espalier-project/espalier/adapters/controlplane/internal/blueprint"
@@ -18,10 +19,12 @@ import (
 	"github.com/espalier-project/espalier/domain/shoot"
 )
 
-// These names are a stored format. The ConfigMap of stateName has the record, and the Secret the files.
+// These names are a stored format. The ConfigMap of stateName has the record and the settings
+// that last served, and the Secret has the files.
 const (
 	stateName   = "control-plane"
 	recordKey   = "controlplane.json"
+	servedKey   = "served-with.json"
 	claimName   = "main-etcd-etcd-main-0"
 	etcdService = "etcd-main-client"
 
@@ -31,6 +34,8 @@ const (
 	ownerAnnotation = "espalier.dev/shoot-uid"
 	// servedAnnotation has the version as which kube-apiserver was last ready with a volume's data.
 	servedAnnotation = "espalier.dev/served-as"
+	// initialisedAnnotation is on a volume once etcd has been ready with it.
+	initialisedAnnotation = "espalier.dev/initialised"
 	// recordAnnotation has the digest of the record that an object was made from.
 	recordAnnotation = "espalier.dev/record"
 	// digestAnnotation sums up the fields that we set on an object or, on a pod, its files.
@@ -88,6 +93,11 @@ func read(ctx context.Context, from client.Reader, namespace string) (*state, er
 
 func (s *state) exists() bool { return s.stored.UID != "" }
 
+// hasData also goes by the mark that earlier releases have left.
+func (s *state) hasData() bool {
+	return s.claim.Annotations[initialisedAnnotation] != "" || s.claim.Annotations[servedAnnotation] != ""
+}
+
 func (s *state) belongsTo(id shoot.ControlPlaneID) bool {
 	return s.exists() && s.record.Owner.UID == id.UID
 }
@@ -105,11 +115,45 @@ func (s *state) store(ctx context.Context, c client.Client, r record) error {
 	if err != nil {
 		return err
 	}
-	if s.stored.Data = map[string]string{recordKey: string(text)}; s.exists() {
+	if s.stored.Data[servedKey] == "" && s.served() != nil { // The record is about to stop standing in for them.
+		if err := s.setServed(); err != nil {
+			return err
+		}
+	}
+	s.stored.Data = labels.Merge(s.stored.Data, labels.Set{recordKey: string(text)})
+	if s.exists() {
 		return c.Update(ctx, &s.stored)
 	}
 	s.stored.ObjectMeta = s.meta(stateName, shoot.APIServer)
 	return c.Create(ctx, &s.stored)
+}
+
+// served returns the settings with which all components were last ready, or nil. Earlier releases
+// did not store them, so the record's own are the best that is known of a cluster from then.
+func (s *state) served() *order.Served {
+	var served *order.Served
+	if json.Unmarshal([]byte(s.stored.Data[servedKey]), &served) == nil {
+		return served
+	}
+	if s.exists() && s.claim.Annotations[servedAnnotation] != "" {
+		return s.record.Served()
+	}
+	return nil
+}
+
+func (s *state) setServed() error {
+	text, err := json.Marshal(s.record.Served())
+	s.stored.Data[servedKey] = string(text)
+	return err
+}
+
+// noteServed stores that all components are ready with the record's settings, unless that is known.
+func (s *state) noteServed(ctx context.Context, c client.Client) error {
+	before := s.stored.Data[servedKey]
+	if err := s.setServed(); err != nil || s.stored.Data[servedKey] == before {
+		return err
+	}
+	return c.Update(ctx, &s.stored)
 }
 
 func (s *state) plane() blueprint.Plane {
@@ -118,6 +162,7 @@ func (s *state) plane() blueprint.Plane {
 		shoot.Etcd:      hostPort(s.inCluster(etcdService), listenPorts[shoot.Etcd]),
 		shoot.APIServer: hostPort(s.inCluster(string(shoot.APIServer)), httpsPort),
 	}}
+	plane.Pods.HasData = s.hasData()
 	if host, _ := s.address(); host != "" {
 		plane.Pods.Names = append([]string{host}, s.record.Names...)
 	}

@@ -33,6 +33,8 @@ type Network struct {
 	Services map[shoot.Component]string
 	// Names are all else by which the API server is known.
 	Names []string
+	// HasData keeps etcd from starting on an empty volume.
+	HasData bool
 }
 
 // URL returns the address at which the other components reach one.

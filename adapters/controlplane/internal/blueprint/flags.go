@@ -71,6 +71,10 @@ func (p Plane) flags(component shoot.Component) flags {
 		if set = p.etcdFlags(); p.Pods != nil {
 			set["listen-metrics-urls"] = "http://" + p.listenOn(EtcdProbePort)
 		}
+		if p.Pods != nil && p.Pods.HasData {
+			// With its data, etcd ignores this flag. Without, it looks for a cluster to join, and fails.
+			set["initial-cluster-state"] = "existing"
+		}
 		return set
 	case shoot.APIServer:
 		if set = p.apiServerFlags(); p.Pods != nil {
