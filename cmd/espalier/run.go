@@ -127,7 +127,7 @@ func (f *runFlags) run(cmd *cobra.Command) error {
 		}
 		defer dir.Close() //nolint:errcheck // The process ends next.
 		host := process.NewHost(dir, config.MaxControlPlanes, log)
-		host.Restore()
+		restoreControlPlanes(ctx, host, garden, func(trouble string) { log.Warn("Restoring control planes", "trouble", trouble) })
 		defer host.Stop()
 		planes = host
 	}

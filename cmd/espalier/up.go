@@ -149,7 +149,7 @@ func (u up) run(ctx context.Context) error {
 		return err
 	}
 	host := process.NewHost(u.dir, u.config.MaxControlPlanes, log)
-	host.Restore()
+	restoreControlPlanes(ctx, host, garden.RESTConfig(), func(trouble string) { u.say("Trouble: " + trouble) })
 	defer host.Stop()
 	return runControllers(ctx, u.config, garden.RESTConfig(), log, host, func(ctx context.Context, runtime *app.Runtime) error {
 		if err := garden.Open(ctx, u.config, u.standIns); err != nil {

@@ -165,6 +165,8 @@ func shootStanding(ctx context.Context, s *gardenv1beta1.Shoot, own []seed.Name,
 	observed := s.Status.ObservedGeneration == s.Generation
 	// After a restart the status says Succeeded while the processes are still starting.
 	switch state := shoot.State(op.State); {
+	case plane.Damage != "":
+		standing.State, standing.stuck = plane.Damage, true
 	case state == shoot.Pending:
 		standing.stuck = s.Spec.SeedName == nil && len(own) == 1 || plane.NoRoom != ""
 	case state != shoot.Succeeded || !observed:

@@ -72,6 +72,7 @@ func Start(ctx context.Context, o Options) (*Sandbox, error) {
 		return nil, err
 	}
 	go garden.Follow(ctx, s.announce)
+	go garden.FollowDamage(ctx, s.announceDamage)
 	return s, nil
 }
 
@@ -114,6 +115,14 @@ func (s *Sandbox) announce(component shoot.Component, health shoot.Readiness) {
 		s.progress(fmt.Sprintf("Ready again: %s", component))
 	} else {
 		s.progress(fmt.Sprintf("Trouble: %s: %s", component, health.Problem))
+	}
+}
+
+func (s *Sandbox) announceDamage(damage string) {
+	if damage == "" {
+		s.progress("Ready again: the garden's files")
+	} else {
+		s.progress("Trouble: " + damage)
 	}
 }
 
