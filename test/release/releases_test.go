@@ -1,0 +1,185 @@
+// Package release holds this checkout to the two promises made to users of each release: all that it offered is
+// still there, and the gardens that it made still open. What a release offered is read from its own source and binary.
+package release
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+// releases are the released commits, oldest first. Add each new one, and never remove any.
+var releases = []string{
+	"22bcfe5ec949c919ae83b285c12d9ec558a9829c",
+}
+
+const (
+	module = "github.com/espalier-project/espalier"
+	// mustRun, in the environment, turns each reason to skip these tests into a failure.
+	mustRun = "ESPALIER_TEST_RELEASES_REQUIRED"
+)
+
+// version is Espalier's source at one commit, and the binary made from it.
+type version struct {
+	// commit is empty for this checkout.
+	commit         string
+	source, binary string
+	// cache is a directory for what is derived from this version, and lasts from one run to the next.
+	cache string
+}
+
+// forEachRelease runs the check in a subtest for each release.
+func forEachRelease(t *testing.T, check func(t *testing.T, released, today version)) {
+	if testing.Short() {
+		skipOrFail(t, "-short leaves out the comparison with the releases")
+	}
+	for _, commit := range releases {
+		t.Run(commit[:7], func(t *testing.T) {
+			if err := findInHistory(commit); err != nil {
+				skipOrFail(t, err.Error())
+			}
+			released, err := buildRelease(commit)
+			require.NoError(t, err)
+			today, err := buildToday()
+			require.NoError(t, err)
+			check(t, released, today)
+		})
+	}
+}
+
+func skipOrFail(t *testing.T, reason string) {
+	t.Helper()
+	if os.Getenv(mustRun) != "" {
+		t.Fatal(reason)
+	}
+	t.Skip(reason)
+}
+
+func findInHistory(commit string) error {
+	if _, err := output(context.Background(), ".", "git", "cat-file", "-e", commit+"^{commit}"); err != nil {
+		return fmt.Errorf("released commit %s is not in this checkout's history; "+
+			"use a full git clone, or complete this one with 'git fetch --unshallow' (%w)", commit, err)
+	}
+	return nil
+}
+
+// locate returns the root of the checkout, and the directory below it in which a version is cached.
+func locate(name string) (root, cache string, err error) {
+	root, err = filepath.Abs(filepath.Join("..", ".."))
+	if err != nil {
+		return "", "", err
+	}
+	cache = filepath.Join(root, ".bin", "releases", name)
+	return root, cache, os.MkdirAll(cache, 0o755)
+}
+
+var buildToday = sync.OnceValues(func() (version, error) {
+	root, cache, err := locate("today")
+	if err != nil {
+		return version{}, err
+	}
+	// The tests in ./test build and run .bin/espalier at the same time, so this one has a path of its own.
+	today := version{source: root, cache: cache, binary: filepath.Join(cache, "espalier")}
+	if err := dependOn(root); err != nil {
+		return today, err
+	}
+	_, err = output(context.Background(), root, "go", "build", "-o", today.binary, "./cmd/espalier")
+	return today, err
+})
+
+// dependOn opens each directory of the source, because `go test` reuses a result unless one of those has changed.
+func dependOn(root string) error {
+	return filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.IsDir() && path != root && strings.HasPrefix(entry.Name(), ".") {
+			return fs.SkipDir
+		}
+		return err
+	})
+}
+
+var releaseBuild sync.Mutex
+
+// buildRelease unpacks and builds a commit, unless an earlier run has done so.
+func buildRelease(commit string) (version, error) {
+	releaseBuild.Lock()
+	defer releaseBuild.Unlock()
+	root, cache, err := locate(commit)
+	if err != nil {
+		return version{}, err
+	}
+	released := version{
+		commit: commit,
+		source: filepath.Join(cache, "source"),
+		binary: filepath.Join(cache, "espalier"),
+		cache:  cache,
+	}
+	// The binary gets its name last, so a run that is interrupted leaves nothing that passes for complete.
+	if _, err := os.Stat(released.binary); err == nil {
+		return released, nil
+	}
+	if err := os.MkdirAll(released.source, 0o755); err != nil {
+		return released, err
+	}
+	archive := filepath.Join(cache, "source.tar")
+	partial := released.binary + ".partial"
+	for _, command := range [][]string{
+		{"git", "archive", "--output", archive, commit},
+		{"tar", "-xf", archive, "-C", released.source},
+		// Go would stamp the binary with the commit of the checkout around it. No flag here may
+		// change how packages compile, so that the dependencies come from today's build cache.
+		{"go", "build", "-C", released.source, "-buildvcs=false", "-o", partial, "./cmd/espalier"},
+	} {
+		if _, err := output(context.Background(), root, command...); err != nil {
+			return released, err
+		}
+	}
+	return released, os.Rename(partial, released.binary)
+}
+
+// output runs a command in a directory, and returns its standard output.
+func output(ctx context.Context, dir string, args ...string) (string, error) {
+	var stderr bytes.Buffer
+	command := exec.CommandContext(ctx, args[0], args[1:]...)
+	command.Dir = dir
+	command.Stderr = &stderr
+	stdout, err := command.Output()
+	if err != nil {
+		return "", fmt.Errorf("%s: %w: %s", command, err, bytes.TrimSpace(stderr.Bytes()))
+	}
+	return string(stdout), nil
+}
+
+// run is output for a command that must succeed.
+func run(t *testing.T, dir string, args ...string) string {
+	t.Helper()
+	stdout, err := output(t.Context(), dir, args...)
+	require.NoError(t, err)
+	return stdout
+}
+
+// .ci/run runs this test before the suite, so that missing history shows at once, and no build counts
+// against the suite's timeout.
+func TestEachReleaseBuilds(t *testing.T) {
+	forEachRelease(t, func(t *testing.T, released, _ version) {
+		assert.Contains(t, run(t, ".", released.binary, "version"), "espalier v")
+	})
+}
+
+func TestACommitThatIsNotInTheHistoryIsNamedWithTheCure(t *testing.T) {
+	absent := strings.Repeat("1", 40)
+
+	err := findInHistory(absent)
+
+	assert.ErrorContains(t, err, absent+" is not in this checkout's history")
+	assert.ErrorContains(t, err, "git fetch --unshallow")
+}
