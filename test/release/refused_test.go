@@ -1,0 +1,60 @@
+package release
+
+import (
+	"testing"
+
+	gardenv1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// These stories are about testdata/refused.yaml. Validation may become stricter only for what is new or changed.
+
+func refusedSchedule(t *testing.T, old *garden) func(*testing.T, *garden) {
+	s := shootNamed(namespace, "restless")
+	old.awaitOperation(t, s, succeeded)
+
+	return func(t *testing.T, g *garden) {
+		g.patch(t, s, edit)
+		g.awaitOperation(t, s, "^Reconcile Succeeded")
+		assert.Equal(t, "@every 1s", *s.Spec.Hibernation.Schedules[0].Start)
+		g.confirmAndDelete(t, s)
+		g.awaitGone(t, s)
+	}
+}
+
+func refusedFeatureGate(t *testing.T, old *garden) func(*testing.T, *garden) {
+	s := shootNamed(namespace, "gated")
+	old.awaitOperation(t, s, succeeded)
+	kept := deposit(t, old.enter(t, s))
+
+	return func(t *testing.T, g *garden) {
+		kept.assertIntact(t)
+		g.patch(t, s, edit)
+		g.awaitOperation(t, s, "^Reconcile Succeeded")
+		assert.Contains(t, s.Spec.Kubernetes.KubeAPIServer.FeatureGates, "AllowServiceExternalIPs")
+		kept.assertIntact(t)
+		g.confirmAndDelete(t, s)
+		g.awaitGone(t, s)
+	}
+}
+
+// The name of such a Shoot's namespace on the Seed would have a dot, so the release could neither create nor delete it.
+func refusedProjectName(t *testing.T, old *garden) func(*testing.T, *garden) {
+	project := &gardenv1beta1.Project{ObjectMeta: metav1.ObjectMeta{Name: "v1.2"}}
+	s := newShoot("garden-dotted", "dotted")
+	require.NoError(t, old.Create(t.Context(), s))
+	old.awaitOperation(t, s, "^Create (Error|Failed)")
+
+	return func(t *testing.T, g *garden) {
+		g.patch(t, project, `{"spec":{"description":"edited"}}`)
+		g.patch(t, s, edit)
+		g.confirmAndDelete(t, s)
+		g.awaitGone(t, s)
+		g.confirmAndDelete(t, project)
+		g.awaitGone(t, project)
+		g.awaitGone(t, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: s.Namespace}})
+	}
+}
