@@ -266,14 +266,6 @@ func (c *ControlPlanes) GrantAccess(_ context.Context, access shoot.Access) erro
 	return err
 }
 
-// Clean implements ports.ShootClusters. Nothing is ever left.
-func (c *ControlPlanes) Clean(_ context.Context, access shoot.Access) (string, error) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	_, err := c.reach(access)
-	return "", err
-}
-
 // Target implements ports.ShootClusters.
 func (c *ControlPlanes) Target(access shoot.Access) (ports.Target, error) {
 	c.mu.Lock()
