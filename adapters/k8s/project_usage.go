@@ -3,6 +3,7 @@ package k8s
 import (
 	"context"
 	"slices"
+	"strings"
 	"time"
 
 	gardenv1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
@@ -30,8 +31,31 @@ func (g projects) Usage(ctx context.Context, name string, fresh ports.Freshness)
 	if usage.Residents, err = g.residents(ctx, fresh, usage.Project.Namespace); err != nil {
 		return usage, err
 	}
+	if !usage.Project.Staleness.AutoDelete.IsZero() {
+		if usage.Announced, err = g.announced(ctx, name); err != nil {
+			return usage, err
+		}
+	}
 	usage.Loans, err = g.loans(ctx, fresh, usage.Project.Namespace)
 	return usage, err
+}
+
+// announced returns Espalier's last write to the Project's status, unless somebody else has set the date in it.
+// Only the managed fields record that, and the cache drops them.
+func (g projects) announced(ctx context.Context, name string) (time.Time, error) {
+	stored := &gardenv1beta1.Project{}
+	if err := g.get(ctx, ports.Live, client.ObjectKey{Name: name}, stored); err != nil {
+		return time.Time{}, err
+	}
+	for _, entry := range stored.ManagedFields {
+		if entry.Manager != fieldOwner || entry.FieldsV1 == nil {
+			continue
+		}
+		if strings.Contains(entry.FieldsV1.GetRawString(), `"f:staleAutoDeleteTimestamp"`) {
+			return timeOf(entry.Time), nil
+		}
+	}
+	return time.Time{}, nil
 }
 
 func (g projects) residents(ctx context.Context, fresh ports.Freshness, namespace string) ([]object.Ref, error) {

@@ -21,6 +21,7 @@ func Forecast(u Usage, policy StalePolicy, now time.Time) Fate {
 			return Fate{Stale: u.Project.Staleness.Since, Deleted: now}
 		case len(d.Changes) > 0:
 			u.Project.Staleness = d.Changes[0].(SetStaleness).Staleness
+			u.Announced = now
 		case d.Again == 0 || d.Again == never:
 			return Fate{}
 		default:

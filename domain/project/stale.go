@@ -43,6 +43,12 @@ func DefaultStalePolicy() StalePolicy {
 	return StalePolicy{MinimumLifetime: 30 * day, GracePeriod: 14 * day, Expiration: 90 * day, SyncPeriod: 12 * time.Hour}
 }
 
+// However the periods are chosen, members get this long to react to a date.
+const shortestNotice = 24 * time.Hour
+
+// notice is the time from the announcement of a date to the deletion.
+func (p StalePolicy) notice() time.Duration { return max(p.Expiration-p.GracePeriod, shortestNotice) }
+
 // Staleness is what a Project's status says about being unused. Both are zero for one in use.
 type Staleness struct {
 	Since      time.Time
@@ -56,6 +62,8 @@ type Usage struct {
 	// Residents are the Shoots and BackupEntries in the namespace.
 	Residents []object.Ref
 	Loans     []Loan
+	// Announced is when Espalier wrote the Project's date, or later. It is zero if that is not known.
+	Announced time.Time
 }
 
 // Loan is credentials or a Quota in the namespace, with the Shoots that use it
@@ -87,7 +95,7 @@ func CheckStale(u Usage, policy StalePolicy, now time.Time) Decision {
 	case !u.Namespace.Exists():
 		d = object.Because[Change](NamespaceMissing, fmt.Sprintf("Namespace %q does not exist.", p.Namespace))
 	default:
-		d = wither(p, policy, now)
+		d = advanceStaleness(u, policy, now)
 	}
 	d.Again = min(cmp.Or(d.Again, policy.SyncPeriod), policy.SyncPeriod)
 	return d
@@ -95,7 +103,7 @@ func CheckStale(u Usage, policy StalePolicy, now time.Time) Decision {
 
 func signOfLife(u Usage, policy StalePolicy, now time.Time) (Decision, bool) {
 	p := u.Project
-	lastUse := slices.MaxFunc([]time.Time{p.Created, p.LastActivity}, time.Time.Compare)
+	lastUse := later(p.Created, p.LastActivity)
 	loan, lent := find(u.Loans, Loan.counts)
 	var d Decision
 	switch idleAt := lastUse.Add(policy.MinimumLifetime); {
@@ -116,20 +124,23 @@ func signOfLife(u Usage, policy StalePolicy, now time.Time) (Decision, bool) {
 	return d, true
 }
 
-// wither takes a stale Project one step further. The date is written by one
+// advanceStaleness takes a stale Project one step further. The date is written by one
 // pass and acted on by a later one, so nothing is deleted unannounced.
-func wither(p Project, policy StalePolicy, now time.Time) Decision {
-	next := Staleness{Since: p.Staleness.Since}
+func advanceStaleness(u Usage, policy StalePolicy, now time.Time) Decision {
+	p := u.Project
+	next := validStaleness(u, policy)
 	if next.Since.IsZero() {
 		next.Since = now.Truncate(time.Second)
 	}
 	d := object.Because[Change](Stale, "The Project has been unused since "+date(next.Since)+".")
 	if graceEnd := next.Since.Add(policy.GracePeriod); now.Before(graceEnd) {
+		next.AutoDelete = time.Time{}
 		d.Again = graceEnd.Sub(now)
 	} else {
-		// An announced date is a promise: a shorter policy does not bring it forward.
-		next.AutoDelete = slices.MaxFunc([]time.Time{next.Since.Add(policy.Expiration), p.Staleness.AutoDelete}, time.Time.Compare)
-		d = object.Because[Change](DeletionScheduled, "The Project is unused and will be deleted on "+date(next.AutoDelete)+". Any activity in it prevents that.")
+		next.AutoDelete = deletionDate(next, policy, now)
+		message := "The Project is unused and will be deleted on " + date(next.AutoDelete) +
+			". Any activity in it prevents that."
+		d = object.Because[Change](DeletionScheduled, message)
 		d.Again = max(next.AutoDelete.Sub(now), object.AtOnce)
 	}
 	announces := !next.AutoDelete.IsZero() && !next.AutoDelete.Equal(p.Staleness.AutoDelete)
@@ -143,6 +154,41 @@ func wither(p Project, policy StalePolicy, now time.Time) Decision {
 		return expire(p, now)
 	}
 	return d
+}
+
+// validStaleness returns the stored timestamps, without those that must not be acted on.
+func validStaleness(u Usage, policy StalePolicy) Staleness {
+	stored := u.Project.Staleness
+	switch {
+	case policy.MinimumLifetime > 0 && u.Project.LastActivity.After(stored.Since):
+		// The Project was used while no check ran, which would have cleared both.
+		return Staleness{}
+	case !u.Announced.IsZero() && !u.Announced.Before(stored.AutoDelete):
+		// A date that had passed when it was written has warned nobody.
+		return Staleness{Since: stored.Since}
+	}
+	return stored
+}
+
+// deletionDate never brings an announced date forward. A new date leaves time to react,
+// however late the check comes: the full notice at first, and a day if the policy has moved it.
+func deletionDate(s Staleness, policy StalePolicy, now time.Time) time.Time {
+	byPolicy := s.Since.Add(policy.Expiration)
+	now = now.Truncate(time.Second) // The API stores whole seconds.
+	switch {
+	case s.AutoDelete.IsZero():
+		return later(byPolicy, now.Add(policy.notice()))
+	case byPolicy.After(s.AutoDelete):
+		return later(byPolicy, now.Add(shortestNotice))
+	}
+	return s.AutoDelete
+}
+
+func later(a, b time.Time) time.Time {
+	if b.After(a) {
+		return b
+	}
+	return a
 }
 
 func expire(p Project, now time.Time) Decision {

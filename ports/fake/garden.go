@@ -41,6 +41,8 @@ type Garden struct {
 	failures []error
 	events   []object.Event
 	sites    map[seed.Name]*Site
+	// announced has, for each Project, when its date was last written.
+	announced map[object.UID]time.Time
 }
 
 // state is the garden's objects. Values are replaced, never changed in place,
@@ -103,7 +105,12 @@ func named(name string) object.Key { return object.Key{Name: name} }
 
 // NewGarden returns an empty garden whose clock stands still.
 func NewGarden() *Garden {
-	return &Garden{now: time.Date(2030, time.January, 1, 0, 0, 0, 0, time.UTC), live: state{}.clone(), sites: map[seed.Name]*Site{}}
+	return &Garden{
+		now:       time.Date(2030, time.January, 1, 0, 0, 0, 0, time.UTC),
+		live:      state{}.clone(),
+		sites:     map[seed.Name]*Site{},
+		announced: map[object.UID]time.Time{},
+	}
 }
 
 func (g *Garden) lock() (unlock func()) {

@@ -137,8 +137,14 @@ func (g projects) changeProject(change project.Change) error {
 		})
 	case project.SetStaleness:
 		return g.edit(c.Project, func(p *project.Project) error {
+			if err := unchanged(p.Meta, c.Project); err != nil {
+				return err
+			}
 			p.Staleness = c.Staleness
-			return unchanged(p.Meta, c.Project)
+			if !c.Staleness.AutoDelete.IsZero() {
+				g.announced[p.UID] = g.now
+			}
+			return nil
 		})
 	case project.Delete:
 		return g.edit(c.Project, func(p *project.Project) error {

@@ -42,6 +42,9 @@ func (g projects) Usage(_ context.Context, name string, fresh ports.Freshness) (
 		Project: p, Namespace: s.namespaces[named(p.Namespace)],
 		Residents: slices.Concat(object.Refs(object.Shoot, keysIn(s.shoots, p.Namespace)), object.Refs(object.BackupEntry, keysIn(s.backups, p.Namespace))),
 	}
+	if !p.Staleness.AutoDelete.IsZero() {
+		usage.Announced = g.announced[p.UID]
+	}
 	for _, b := range s.bindingsTo(slices.Collect(maps.Keys(s.targets))...) {
 		for _, target := range b.Targets() {
 			if users := s.usersOf(b); target.Key.Namespace == p.Namespace && len(users) > 0 {
