@@ -9,6 +9,7 @@ import (
 	"github.com/espalier-project/espalier/domain/managed"
 	"github.com/espalier-project/espalier/domain/object"
 	"github.com/espalier-project/espalier/domain/seed"
+	"github.com/espalier-project/espalier/domain/sharing"
 	"github.com/espalier-project/espalier/domain/shoot"
 )
 
@@ -68,8 +69,18 @@ type ShootObjects interface {
 	// ShareSecrets copies the credentials of the Shoot and its orders, and the resources that it
 	// refers to. For a Shoot that is being deleted, it skips what is gone on either side.
 	ShareSecrets(context.Context, shoot.Shoot, []shoot.Order) error
-	// ShareAccess keeps a valid kubeconfig for the Shoot in its namespace.
+	// ShareAccess keeps a valid kubeconfig for the Shoot in its namespace. If that is gone
+	// or going, it fails with sharing.ErrGone.
 	ShareAccess(context.Context, shoot.TechnicalID, shoot.Access) error
+}
+
+// Sharing is optional for a ShootObjects. If it has these methods, the service asks sharing.Decide
+// itself, and does not call ShareSecrets.
+type Sharing interface {
+	// SharingFacts gives ErrConflict for a Shoot whose spec has moved on.
+	SharingFacts(context.Context, shoot.Shoot) (sharing.Facts, error)
+	// Share fails with sharing.ErrGone if a copy lacks its original or its namespace.
+	Share(context.Context, sharing.Change) error
 }
 
 // Releases is the extensions that are installed on a Seed.

@@ -6,6 +6,7 @@ import (
 	"crypto/rand"
 	"crypto/rsa"
 	"errors"
+	"fmt"
 	"time"
 
 	gardenv1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
@@ -28,6 +29,7 @@ const (
 	renewAnnotation = "espalier.dev/renew-after"
 	// Kubeconfigs are renewed after a third of this.
 	kubeconfigValidity = 90 * 24 * time.Hour
+	sshPrivateKey      = "id_rsa"
 	sshPublicKey       = "id_rsa.pub"
 )
 
@@ -37,7 +39,7 @@ func (s shootObjects) ShareAccess(ctx context.Context, id shoot.TechnicalID, acc
 		err := upsert(ctx, s.seed.live, &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: string(id), Name: name}}, func(secret *corev1.Secret) {
 			issueErr = keepKubeconfig(secret, name, access, time.Now())
 		})
-		return errors.Join(issueErr, err)
+		return errors.Join(issueErr, asGone(err))
 	})...)
 }
 
@@ -79,16 +81,31 @@ func (s shootObjects) sshPublicKey(ctx context.Context, of *gardenv1beta1.Shoot)
 	return keys.Data[sshPublicKey], err
 }
 
-// ensureSSHKeys makes RSA keys, which every provider takes.
-func (s shootObjects) ensureSSHKeys(ctx context.Context, of *gardenv1beta1.Shoot) error {
-	if existing, err := s.sshPublicKey(ctx, of); err != nil || existing != nil || !wantsSSH(of) {
+// ensureSSHKeys only ever adds to the Secret: machines may trust the key that it has.
+func (s shootObjects) ensureSSHKeys(ctx context.Context, namespace string) error {
+	keys := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: constants.SecretNameSSHKeyPair}}
+	if err := s.seed.get(ctx, ports.Live, client.ObjectKeyFromObject(keys), keys); err != nil {
 		return err
 	}
-	key, err := rsa.GenerateKey(rand.Reader, 3072)
+	if keys.UID == "" {
+		return s.createSSHKeys(ctx, keys)
+	}
+	if len(keys.Data[sshPublicKey]) > 0 {
+		return nil
+	}
+	public, err := sshPublicKeyOf(keys.Data[sshPrivateKey])
 	if err != nil {
-		return err
+		return fmt.Errorf("the Seed's Secret %s has no %s, and its %s is unreadable (%w); "+
+			"restore it, or delete it to get new keys", keyOf(keys), sshPublicKey, sshPrivateKey, err)
 	}
-	public, err := ssh.NewPublicKey(key.Public())
+	before := keys.DeepCopy()
+	keys.Data[sshPublicKey] = public
+	return asConflict(s.seed.live.Patch(ctx, keys, lockedPatch(before)))
+}
+
+// createSSHKeys makes RSA keys, which every provider takes.
+func (s shootObjects) createSSHKeys(ctx context.Context, keys *corev1.Secret) error {
+	key, err := rsa.GenerateKey(rand.Reader, 3072)
 	if err != nil {
 		return err
 	}
@@ -96,8 +113,18 @@ func (s shootObjects) ensureSSHKeys(ctx context.Context, of *gardenv1beta1.Shoot
 	if err != nil {
 		return err
 	}
-	keys := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: of.Status.TechnicalID, Name: constants.SecretNameSSHKeyPair}}
-	return upsert(ctx, s.seed.live, keys, func(keys *corev1.Secret) {
-		keys.Data = map[string][]byte{"id_rsa": private, sshPublicKey: bytes.TrimSpace(ssh.MarshalAuthorizedKey(public))}
-	})
+	public, err := sshPublicKeyOf(private)
+	if err != nil {
+		return err
+	}
+	keys.Data = map[string][]byte{sshPrivateKey: private, sshPublicKey: public}
+	return asConflict(s.seed.live.Create(ctx, keys))
+}
+
+func sshPublicKeyOf(private []byte) ([]byte, error) {
+	signer, err := ssh.ParsePrivateKey(private)
+	if err != nil {
+		return nil, err
+	}
+	return bytes.TrimSpace(ssh.MarshalAuthorizedKey(signer.PublicKey())), nil
 }

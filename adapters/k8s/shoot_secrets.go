@@ -2,21 +2,17 @@ package k8s
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"slices"
 
 	gardenv1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	"github.com/gardener/gardener/pkg/apis/core/v1beta1/constants"
 	securityv1alpha1 "github.com/gardener/gardener/pkg/apis/security/v1alpha1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/espalier-project/espalier/adapters/k8s/internal/orders"
-	"github.com/espalier-project/espalier/domain/extension"
 	"github.com/espalier-project/espalier/domain/object"
+	"github.com/espalier-project/espalier/domain/sharing"
 	"github.com/espalier-project/espalier/domain/shoot"
 	"github.com/espalier-project/espalier/ports"
 )
@@ -24,91 +20,121 @@ import (
 // referenceLabel marks the copies of a Shoot's spec.resources.
 const referenceLabel = "espalier.dev/referenced"
 
-// share is an object of the garden, and the name of its copy.
-type share struct {
-	from   object.Ref
-	name   string
-	labels map[string]string
+// copyLabels are those that a copy gets.
+var copyLabels = map[sharing.Purpose]map[string]string{
+	sharing.ForReference: {referenceLabel: "true"},
+	sharing.ForProvider:  {constants.GardenerPurpose: constants.SecretNameCloudProvider},
 }
 
-func (s shootObjects) ShareSecrets(ctx context.Context, of shoot.Shoot, wanted []shoot.Order) error {
+var _ ports.Sharing = shootObjects{}
+
+func (s shootObjects) ShareSecrets(ctx context.Context, of shoot.Shoot, orders []shoot.Order) error {
+	facts, err := s.SharingFacts(ctx, of)
+	if err != nil {
+		return err
+	}
+	return sharing.Decide(of, orders, facts).CarryOut(ctx, s.Share)
+}
+
+func (s shootObjects) SharingFacts(ctx context.Context, of shoot.Shoot) (sharing.Facts, error) {
 	stored, err := s.shoot(ctx, of)
 	if err != nil {
-		return err
+		return sharing.Facts{}, err
 	}
 	namespace := &corev1.Namespace{}
-	if err := s.seed.get(ctx, ports.Cached, client.ObjectKey{Name: string(of.Status.TechnicalID)}, namespace); err != nil {
-		return err
+	if err := s.seed.get(ctx, ports.Live, client.ObjectKey{Name: string(of.Status.TechnicalID)}, namespace); err != nil {
+		return sharing.Facts{}, err
 	}
-	if of.Terminating && (namespace.UID == "" || namespace.DeletionTimestamp != nil) {
-		return nil
+	facts := sharing.Facts{Namespace: metaOf(namespace), References: referencesOf(stored), WantsSSH: wantsSSH(stored)}
+	if !facts.Namespace.Exists() {
+		return facts, nil
 	}
-	shares, err := s.sharesOf(ctx, stored, wanted)
-	errs := []error{err}
-	for _, one := range shares {
-		errs = append(errs, s.copy(ctx, one, namespace.Name))
+	if facts.Copies, err = s.referenceCopies(ctx, namespace.Name); err != nil {
+		return sharing.Facts{}, err
 	}
-	if of.Terminating {
-		return errors.Join(slices.DeleteFunc(errs, func(err error) bool {
-			_, misconfigured := errors.AsType[*shoot.CodedError](err)
-			return misconfigured || apierrors.IsNotFound(err)
-		})...)
+	if !of.HasWorkers() {
+		return facts, nil
 	}
-	return errors.Join(append(errs, s.ensureSSHKeys(ctx, stored), s.pruneReferences(ctx, shares, namespace.Name))...)
-}
-
-func (s shootObjects) sharesOf(ctx context.Context, stored *gardenv1beta1.Shoot, wanted []shoot.Order) ([]share, error) {
-	var shares []share
-	for _, resource := range stored.Spec.Resources {
-		from := object.Ref{Kind: object.Kind(resource.ResourceRef.Kind), Key: object.Key{Namespace: stored.Namespace, Name: resource.ResourceRef.Name}}
-		// The API has checked that the Shoot's author may read this very kind.
-		if !slices.Contains([]object.Kind{object.Secret, object.ConfigMap, object.WorkloadIdentity}, from.Kind) || resource.ResourceRef.APIVersion != gvkOf(from.Kind).GroupVersion().String() {
-			return nil, shoot.Misconfigured("spec.resources %q is a %s of %s; only Secrets, ConfigMaps and WorkloadIdentities can be given to extensions", resource.Name, from.Kind, resource.ResourceRef.APIVersion)
-		}
-		shares = append(shares, share{from, constants.ReferencedResourcesPrefix + from.Key.Name, map[string]string{referenceLabel: "true"}})
-	}
-	for _, order := range wanted {
-		switch from := order.Record.Credentials; {
-		case order.Kind != extension.DNSRecord:
-		case from.Kind != object.Secret && from.Kind != object.WorkloadIdentity:
-			return nil, shoot.Misconfigured("the DNS credentials for %s are a %s; use a Secret or a WorkloadIdentity", order.Record.Host, from.Kind)
-		default:
-			shares = append(shares, share{from: from, name: orders.RecordSecret(order)})
-		}
-	}
-	if len(stored.Spec.Provider.Workers) == 0 {
-		return shares, nil
-	}
-	credentials := share{name: constants.SecretNameCloudProvider, labels: map[string]string{constants.GardenerPurpose: constants.SecretNameCloudProvider}}
 	for _, ref := range bindingsOf(stored) {
 		b := blankBinding(ref.Kind)
-		if err := s.garden.live.Get(ctx, client.ObjectKey(ref.Key), b); err != nil {
-			return shares, fmt.Errorf("reading %s: %w", ref, err)
+		if err := s.garden.get(ctx, ports.Live, client.ObjectKey(ref.Key), b); err != nil {
+			return sharing.Facts{}, fmt.Errorf("reading %s: %w", ref, err)
 		}
-		credentials.from = bindingOf(b).Credentials
+		facts.Binding = ref
+		if b.GetUID() != "" {
+			facts.Credentials = bindingOf(b).Credentials
+		}
 	}
-	return append(shares, credentials), nil
+	return facts, nil
 }
 
-func (s shootObjects) copy(ctx context.Context, one share, namespace string) error {
-	to := metav1.ObjectMeta{Namespace: namespace, Name: one.name}
-	if one.from.Kind == object.ConfigMap {
-		from := &corev1.ConfigMap{}
-		if err := s.garden.live.Get(ctx, client.ObjectKey(one.from.Key), from); err != nil {
-			return fmt.Errorf("reading %s: %w", one.from, err)
+func referencesOf(s *gardenv1beta1.Shoot) []sharing.Reference {
+	return convert(s.Spec.Resources, func(r gardenv1beta1.NamedResourceReference) sharing.Reference {
+		key := object.Key{Namespace: s.Namespace, Name: r.ResourceRef.Name}
+		target := object.Ref{Kind: object.Kind(r.ResourceRef.Kind), Key: key}
+		return sharing.Reference{Name: r.Name, APIVersion: r.ResourceRef.APIVersion, Target: target}
+	})
+}
+
+func (s shootObjects) referenceCopies(ctx context.Context, namespace string) ([]sharing.Stored, error) {
+	var copies []sharing.Stored
+	for _, kind := range []object.Kind{object.Secret, object.ConfigMap} {
+		found, err := listAs[client.Object](ctx, s.seed.live, metadataListOf(gvkOf(kind)),
+			client.InNamespace(namespace), client.HasLabels{referenceLabel})
+		if err != nil {
+			return nil, err
 		}
-		return upsert(ctx, s.seed.live, &corev1.ConfigMap{ObjectMeta: to}, func(c *corev1.ConfigMap) {
-			addLabels(c, one.labels)
-			c.Data, c.BinaryData = from.Data, from.BinaryData
+		for _, o := range found {
+			copies = append(copies, sharing.Stored{Kind: kind, Meta: metaOf(o)})
+		}
+	}
+	return copies, nil
+}
+
+func (s shootObjects) Share(ctx context.Context, change sharing.Change) error {
+	switch c := change.(type) {
+	case sharing.Copy:
+		return asGone(s.copy(ctx, c))
+	case sharing.Prune:
+		doomed := identified(metadataOf(gvkOf(c.Copy.Kind)), c.Copy.Meta)
+		return asConflict(client.IgnoreNotFound(s.seed.live.Delete(ctx, doomed, exactly(c.Copy.Meta))))
+	case sharing.EnsureSSHKeys:
+		return s.ensureSSHKeys(ctx, c.Namespace)
+	}
+	return fmt.Errorf("unknown change %T", change)
+}
+
+// asGone marks the errors of a copy that has lost its original, or its namespace.
+func asGone(err error) error {
+	if apierrors.IsNotFound(err) || apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause) {
+		return goneError{err}
+	}
+	return err
+}
+
+// goneError is a sharing.ErrGone in the API's words, which say what is gone.
+type goneError struct{ error }
+
+func (e goneError) Unwrap() []error { return []error{e.error, sharing.ErrGone} }
+
+func (s shootObjects) copy(ctx context.Context, c sharing.Copy) error {
+	if c.From.Kind == object.ConfigMap {
+		from := &corev1.ConfigMap{}
+		if err := s.garden.live.Get(ctx, client.ObjectKey(c.From.Key), from); err != nil {
+			return fmt.Errorf("reading %s: %w", c.From, err)
+		}
+		return upsert(ctx, s.seed.live, &corev1.ConfigMap{ObjectMeta: named(c.To.Key)}, func(to *corev1.ConfigMap) {
+			addLabels(to, copyLabels[c.Purpose])
+			to.Data, to.BinaryData = from.Data, from.BinaryData
 		})
 	}
-	data, err := s.garden.credentials(ctx, one.from)
+	data, err := s.garden.credentials(ctx, c.From)
 	if err != nil {
-		return fmt.Errorf("reading %s: %w", one.from, err)
+		return fmt.Errorf("reading %s: %w", c.From, err)
 	}
-	return upsert(ctx, s.seed.live, &corev1.Secret{ObjectMeta: to}, func(c *corev1.Secret) {
-		addLabels(c, one.labels)
-		c.Data = data
+	return upsert(ctx, s.seed.live, &corev1.Secret{ObjectMeta: named(c.To.Key)}, func(to *corev1.Secret) {
+		addLabels(to, copyLabels[c.Purpose])
+		to.Data = data
 	})
 }
 
@@ -132,22 +158,4 @@ func (c *Cluster) credentials(ctx context.Context, ref object.Ref) (map[string][
 		err := c.live.Get(ctx, key, secret)
 		return secret.Data, err
 	}
-}
-
-func (s shootObjects) pruneReferences(ctx context.Context, shares []share, namespace string) error {
-	for _, kind := range []object.Kind{object.Secret, object.ConfigMap} {
-		copies, err := listAs[*metav1.PartialObjectMetadata](ctx, s.seed.live, metadataListOf(gvkOf(kind)), client.InNamespace(namespace), client.HasLabels{referenceLabel})
-		for _, c := range copies {
-			wanted := slices.ContainsFunc(shares, func(one share) bool {
-				return one.name == c.Name && (one.from.Kind == object.ConfigMap) == (kind == object.ConfigMap)
-			})
-			if !wanted {
-				err = errors.Join(err, client.IgnoreNotFound(s.seed.live.Delete(ctx, identified(metadataOf(gvkOf(kind)), metaOf(c)))))
-			}
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return nil
 }

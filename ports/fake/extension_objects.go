@@ -72,7 +72,8 @@ func (s *Site) Beat(namespace string) {
 // HasCluster reports whether a Shoot's Cluster object exists.
 func (s *Site) HasCluster(id shoot.TechnicalID) bool {
 	defer s.garden.lock()()
-	return s.described[id]
+	_, exists := s.described[id]
+	return exists
 }
 
 // SetUnsynced names the kinds whose caches have not filled yet.
@@ -151,24 +152,3 @@ func (s shootObjects) Withdraw(_ context.Context, c shoot.Withdraw) error {
 		return nil
 	})
 }
-
-func (s shootObjects) RefreshCluster(_ context.Context, of shoot.Shoot) error {
-	return s.describe(of.Status.TechnicalID, true)
-}
-
-func (s shootObjects) RemoveCluster(_ context.Context, id shoot.TechnicalID) error {
-	return s.describe(id, false)
-}
-
-func (s shootObjects) describe(id shoot.TechnicalID, exists bool) error {
-	if id == "" || s.site.HasCluster(id) == exists {
-		return nil
-	}
-	return s.site.garden.write(func() error { s.site.described[id] = exists; return nil })
-}
-
-// No fake extension reads credentials or a kubeconfig, so there is nothing to copy.
-
-func (shootObjects) ShareSecrets(context.Context, shoot.Shoot, []shoot.Order) error { return nil }
-
-func (shootObjects) ShareAccess(context.Context, shoot.TechnicalID, shoot.Access) error { return nil }

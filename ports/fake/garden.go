@@ -21,6 +21,7 @@ import (
 	"github.com/espalier-project/espalier/domain/object"
 	"github.com/espalier-project/espalier/domain/project"
 	"github.com/espalier-project/espalier/domain/seed"
+	"github.com/espalier-project/espalier/domain/sharing"
 	"github.com/espalier-project/espalier/domain/shoot"
 	"github.com/espalier-project/espalier/ports"
 )
@@ -43,6 +44,8 @@ type Garden struct {
 	sites    map[seed.Name]*Site
 	// announced has, for each Project, when its date was last written.
 	announced map[object.UID]time.Time
+	// references has each Shoot's spec.resources.
+	references map[object.UID][]sharing.Reference
 }
 
 // state is the garden's objects. Values are replaced, never changed in place,
@@ -106,10 +109,11 @@ func named(name string) object.Key { return object.Key{Name: name} }
 // NewGarden returns an empty garden whose clock stands still.
 func NewGarden() *Garden {
 	return &Garden{
-		now:       time.Date(2030, time.January, 1, 0, 0, 0, 0, time.UTC),
-		live:      state{}.clone(),
-		sites:     map[seed.Name]*Site{},
-		announced: map[object.UID]time.Time{},
+		now:        time.Date(2030, time.January, 1, 0, 0, 0, 0, time.UTC),
+		live:       state{}.clone(),
+		sites:      map[seed.Name]*Site{},
+		announced:  map[object.UID]time.Time{},
+		references: map[object.UID][]sharing.Reference{},
 	}
 }
 

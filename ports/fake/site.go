@@ -23,7 +23,9 @@ type Site struct {
 	unsynced    []extension.Kind
 	namespaces  map[shoot.TechnicalID]bool
 	attempts    map[object.UID]shoot.Attempt
-	described   map[shoot.TechnicalID]bool
+	described   map[shoot.TechnicalID]shoot.Shoot
+	shared      map[object.Ref]shared
+	access      map[shoot.TechnicalID]shoot.Access
 	heartbeats  map[string]time.Time
 	// releases has the namespaces of installed extensions.
 	releases map[string]bool
@@ -37,7 +39,9 @@ func (g *Garden) Serve(name seed.Name) *Site {
 	if g.sites[name] == nil {
 		g.sites[name] = &Site{
 			garden: g, name: name, ControlPlanes: NewControlPlanes(),
-			namespaces: map[shoot.TechnicalID]bool{}, attempts: map[object.UID]shoot.Attempt{}, described: map[shoot.TechnicalID]bool{},
+			namespaces: map[shoot.TechnicalID]bool{}, attempts: map[object.UID]shoot.Attempt{},
+			described: map[shoot.TechnicalID]shoot.Shoot{},
+			shared:    map[object.Ref]shared{}, access: map[shoot.TechnicalID]shoot.Access{},
 			heartbeats: map[string]time.Time{}, releases: map[string]bool{}, Cluster: newCluster(),
 		}
 	}
@@ -87,7 +91,11 @@ func (c seedCluster) DeleteNamespace(_ context.Context, id shoot.TechnicalID) (b
 	if !c.site.HasNamespace(id) {
 		return true, nil
 	}
-	return false, c.site.garden.write(func() error { delete(c.site.namespaces, id); return nil })
+	return false, c.site.garden.write(func() error {
+		delete(c.site.namespaces, id)
+		c.site.emptyNamespace(id)
+		return nil
+	})
 }
 
 type attempts struct{ site *Site }

@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/espalier-project/espalier/domain/object"
+	"github.com/espalier-project/espalier/domain/sharing"
 	"github.com/espalier-project/espalier/domain/shoot"
 )
 
@@ -27,9 +28,6 @@ type Inputs struct {
 	// UserData has the Secret that each OperatingSystemConfig has reported, by the object's name.
 	UserData map[string]string
 }
-
-// RecordSecret returns the name of the Secret with a DNSRecord's credentials.
-func RecordSecret(order shoot.Order) string { return "dnsrecord-" + order.Name }
 
 // Fill replaces the spec of an order's object, and adds its labels.
 func (in Inputs) Fill(o extensionsv1alpha1.Object, order shoot.Order) {
@@ -104,7 +102,7 @@ func (in Inputs) fillRecord(o *extensionsv1alpha1.DNSRecord, order shoot.Order) 
 	record := order.Record
 	o.Labels = labels.Merge(o.Labels, labels.Set{constants.LabelRole: string(record.Role), constants.GardenRole: constants.GardenRoleControlPlane})
 	o.Spec = extensionsv1alpha1.DNSRecordSpec{
-		DefaultSpec: extensionsv1alpha1.DefaultSpec{Type: order.Type}, SecretRef: corev1.SecretReference{Namespace: o.Namespace, Name: RecordSecret(order)},
+		DefaultSpec: extensionsv1alpha1.DefaultSpec{Type: order.Type}, SecretRef: corev1.SecretReference{Namespace: o.Namespace, Name: sharing.RecordSecret(order)},
 		Name: record.Host, RecordType: extensionsv1alpha1.DNSRecordType(record.Type), Values: []string{record.Value}, TTL: &in.DNSTTL,
 	}
 	if record.Zone != "" {
