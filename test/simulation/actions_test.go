@@ -29,7 +29,7 @@ var actions = []struct {
 	{30, (*world).stepController}, {14, (*world).runAll}, {6, (*world).answer}, {4, (*world).sweep},
 	{4, (*world).lag}, {1, func(w *world, _ dice) string { w.restart(); return "the process restarts" }}, {2, (*world).jump},
 	{4, (*world).editProject}, {2, (*world).editNamespace}, {4, (*world).createTarget}, {6, (*world).createBinding}, {7, (*world).editShoot},
-	{2, (*world).editExtension}, {1, (*world).createSeed}, {2, (*world).toggleObject}, {10, (*world).deleteSomething}, {1, (*world).stripShoot},
+	{2, (*world).editExtension}, {1, (*world).createSeed}, {2, (*world).toggleObject}, {9, (*world).deleteSomething}, {1, (*world).loseNamespace}, {1, (*world).stripShoot},
 }
 
 type dice struct{ *rand.Rand }
@@ -126,6 +126,13 @@ func (w *world) lag(d dice) string {
 func (w *world) jump(d dice) string {
 	by := pick(d, 10*time.Second, 10*time.Minute, 2*time.Hour, 31*24*time.Hour, 100*24*time.Hour)
 	w.Advance(by)
+	if by == 100*24*time.Hour && d.oneIn(2) { // Few stories would have the jumps that a stale Project needs to be deleted.
+		for range 2 {
+			w.round()
+			w.Advance(by)
+		}
+		return fmt.Sprintf("the clock jumps by %v three times, and every controller makes a pass in between", by)
+	}
 	return fmt.Sprintf("the clock jumps by %v", by)
 }
 
@@ -223,6 +230,7 @@ func (w *world) editShoot(d dice) string {
 		s.Extensions, told = map[string]bool{wanted: true}, told+", with extension "+wanted
 	}
 	w.PutShoot(s)
+	told += w.editReferences(d, ref.Key)
 	w.active[ref.Key.Namespace] = true
 	return fmt.Sprintf("%s %s%s", ref, told, map[bool]string{true: ", asleep"}[asleep])
 }

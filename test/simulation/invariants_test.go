@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/espalier-project/espalier/domain/binding"
 	"github.com/espalier-project/espalier/domain/extension"
@@ -33,6 +34,8 @@ type memory struct {
 	// data has the owner of each control plane, and confirmed the Shoots that users have deleted.
 	data      map[shoot.ControlPlaneID]object.UID
 	confirmed map[object.UID]bool
+	// listed has, for each Shoot and each object in its spec.resources, the step at which it was first listed.
+	listed map[object.UID]map[object.Ref]int
 }
 
 type hold struct {
@@ -51,6 +54,7 @@ func newMemory() memory {
 		born: map[object.UID]int{}, protected: map[object.Ref]hold{}, namespaces: map[string]object.UID{}, foreign: map[object.UID]bool{},
 		given: map[gift]int{}, members: map[string][]project.Member{}, labelled: map[string]int{}, needed: map[string]int{},
 		data: map[shoot.ControlPlaneID]object.UID{}, confirmed: map[object.UID]bool{},
+		listed: map[object.UID]map[object.Ref]int{},
 	}
 }
 
@@ -157,6 +161,8 @@ func (w *world) judgeProjectChange(change project.Change) string {
 		if date := w.Project(c.Project.Key.Name).Project.Staleness.AutoDelete; date.IsZero() || w.Now().Before(date) {
 			return fmt.Sprintf("2: Project %s is deleted before its announced date", c.Project.Key)
 		}
+	case project.SetStaleness:
+		return w.judgeNotice(c)
 	case project.PutGrant:
 		name, view := c.Project.Key.Name, w.running.view
 		if in := c.Grant.Key.Namespace; in != "" && w.Namespace(in).Exists() && w.labelled[in] < view-1 {
@@ -169,6 +175,16 @@ func (w *world) judgeProjectChange(change project.Change) string {
 		}
 	}
 	return ""
+}
+
+// judgeNotice counts from the start of the pass: the clock may jump before its write arrives.
+func (w *world) judgeNotice(c project.SetStaleness) string {
+	const notice = (90 - 14) * 24 * time.Hour
+	date, before := c.Staleness.AutoDelete, w.Project(c.Project.Key.Name).Project.Staleness.AutoDelete
+	if date.IsZero() || date.Equal(before) || date.Sub(w.running.started) >= notice {
+		return ""
+	}
+	return fmt.Sprintf("6: Project %s is told of its deletion with less than the full notice", c.Project.Key)
 }
 
 func (w *world) isNeeded(name string, on seed.Name) bool {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"iter"
 	"reflect"
+	"time"
 
 	"github.com/espalier-project/espalier/domain/binding"
 	"github.com/espalier-project/espalier/domain/extension"
@@ -24,6 +25,9 @@ var errRefused = errors.New("the API is down")
 type pass struct {
 	// began is its first step, and view the oldest from which its caches may be.
 	began, view int
+	// started is the time at which it began, and tenant is its controller's.
+	started time.Time
+	tenant  string
 	// fault is the result of its next write.
 	fault error
 	// pause is nil for a pass that runs through. It reports false if the process has died meanwhile.
@@ -32,13 +36,15 @@ type pass struct {
 	stop   func()
 }
 
-func (w *world) begin() *pass { return &pass{began: w.clock, view: cmp.Or(w.lagSince, w.clock)} }
+func (w *world) begin(c *controller) *pass {
+	return &pass{began: w.clock, view: cmp.Or(w.lagSince, w.clock), started: w.Now(), tenant: c.tenant}
+}
 
 // advance lets a controller make some writes, the last with a fault. It reports whether the pass is held up before another.
 func (w *world) advance(c *controller, writes int, fault error) (held bool) {
 	defer func() { w.running = nil }()
 	if w.running, held = c.pending, true; c.pending == nil {
-		p := w.begin()
+		p := w.begin(c)
 		p.resume, p.stop = iter.Pull(func(yield func(struct{}) bool) {
 			p.pause = yield
 			_, _ = c.run(w.ctx) // Any pass may come next, so an error changes nothing.
@@ -70,7 +76,7 @@ func (w *world) abandon(c *controller) {
 func (w *world) round() {
 	for _, c := range w.controllers {
 		if c.pending == nil {
-			w.running = w.begin()
+			w.running = w.begin(c)
 			_, _ = c.run(w.ctx)
 		}
 	}
@@ -119,6 +125,7 @@ func (g gatedProjects) Apply(ctx context.Context, change project.Change) error {
 		kind = "ClusterRole"
 	}
 	return g.w.write(nameOf(change), kind, func() error {
+		g.w.judgeTenant(nameOf(change), namespaceOfProjectChange(change))
 		verdict := g.w.judgeProjectChange(change)
 		err := g.Projects.Apply(ctx, change)
 		g.w.require(err != nil || verdict == "", "%s", verdict)
@@ -223,11 +230,13 @@ func (g gatedAttempts) Forget(ctx context.Context, of object.Meta) error {
 }
 
 func (g gatedObjects) Trigger(ctx context.Context, c shoot.Trigger) error {
-	return g.w.write("Trigger", "Extension", func() error { return g.ShootObjects.Trigger(ctx, c) })
+	return g.writeIn(string(c.Shoot.Status.TechnicalID), "Trigger", "Extension", func() error {
+		return g.ShootObjects.Trigger(ctx, c)
+	})
 }
 
 func (g gatedObjects) Withdraw(ctx context.Context, c shoot.Withdraw) error {
-	return g.w.write("Withdraw", "Extension", func() error { return g.ShootObjects.Withdraw(ctx, c) })
+	return g.writeIn(c.Object.Key.Namespace, "Withdraw", "Extension", func() error { return g.ShootObjects.Withdraw(ctx, c) })
 }
 
 func (g gatedReleases) Deploy(ctx context.Context, i extension.Installation, r installation.Rendering) error {
@@ -247,7 +256,7 @@ func (g gatedManaged) Apply(ctx context.Context, change managed.Change) error {
 
 func (g gatedPlanes) Ensure(ctx context.Context, spec shoot.ControlPlaneSpec) error {
 	owner := g.w.Shoot(spec.ID.Shoot).UID
-	return g.w.write("EnsureControlPlane", "", func() error {
+	return g.writeIn(string(spec.ID.Name), "EnsureControlPlane", "", func() error {
 		err := g.ControlPlanes.Ensure(ctx, spec)
 		if _, known := g.w.data[spec.ID]; err == nil && !known {
 			g.w.data[spec.ID] = owner
@@ -257,5 +266,5 @@ func (g gatedPlanes) Ensure(ctx context.Context, spec shoot.ControlPlaneSpec) er
 }
 
 func (g gatedPlanes) Remove(ctx context.Context, id shoot.ControlPlaneID) error {
-	return g.w.write("RemoveControlPlane", "", func() error { return g.ControlPlanes.Remove(ctx, id) })
+	return g.writeIn(string(id.Name), "RemoveControlPlane", "", func() error { return g.ControlPlanes.Remove(ctx, id) })
 }

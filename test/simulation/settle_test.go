@@ -124,6 +124,9 @@ func (w *world) checkResults() {
 }
 
 func (w *world) canRun(s fake.Shoot) bool {
+	if _, mistyped := w.listed[s.UID][unshareable]; mistyped {
+		return false
+	}
 	for name := range s.Extensions {
 		if !w.isOpen(global(object.ControllerRegistration, name)) || !w.Meta(global(object.ControllerDeployment, name)).Exists() {
 			return false

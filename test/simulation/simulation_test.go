@@ -84,7 +84,7 @@ func TestRandomStories(t *testing.T) {
 			}
 		}
 	}
-	for _, risky := range []string{"binding.Release", "project.DeleteNamespace", "project.Delete", "project.PutGrant", "Uninstall", "RemoveControlPlane"} {
+	for _, risky := range []string{"binding.Release", "project.DeleteNamespace", "project.Delete", "project.PutGrant", "Uninstall", "RemoveControlPlane", "sharing.Prune"} {
 		t.Logf("%s: %d", risky, tally[risky])
 		assert.True(t, tally[risky] > 0 || *steps < 40_000, "no story has led to %s", risky)
 	}
@@ -101,7 +101,7 @@ func TestASeedAlwaysGivesTheSameStory(t *testing.T) {
 // Each guard is taken out of a copy of its file, which the go command compiles in the original's place.
 func TestTheLossOfAGuardIsCaught(t *testing.T) {
 	if testing.Short() {
-		t.Skip("compiles the domain five times")
+		t.Skip("compiles the domain once for each guard")
 	}
 	for invariant, guard := range []struct {
 		name, file, is, without string
@@ -112,6 +112,9 @@ func TestTheLossOfAGuardIsCaught(t *testing.T) {
 		{"a deleted installation waits for its objects", "installation/install.go", "i.Terminating && f.Unused()", "i.Terminating", 1},
 		{"a terminating Project grants nothing in a stranger's namespace", "project/decide.go", "if f.Namespace.belongsTo(p) {", "if true {", 1},
 		{"a control plane is known by its Shoot's UID", "shoot/controlplane.go", "UID: s.UID, Seed", "Seed", 1},
+		{"a first date counts from its announcement", "project/stale.go", "later(byPolicy, now.Add(policy.notice()))", "byPolicy", 1},
+		{"only the Shoot's own namespace is pruned", "sharing/decide.go", "c.Key.Namespace == namespace && ", "", 1},
+		{"nothing is pruned beside a bad entry", "sharing/decide.go", "if referenceErr == nil {", "if true {", 1},
 	} {
 		t.Run(guard.name, func(t *testing.T) {
 			original, err := filepath.Abs(filepath.Join("..", "..", "domain", guard.file))

@@ -67,7 +67,9 @@ type world struct {
 
 // controller is one of them, for one object. Like a worker queue, it runs one pass at a time.
 type controller struct {
-	name    string
+	name string
+	// tenant is the namespace of the Project that it works for, or "" if it works for all.
+	tenant  string
 	run     fake.Pass
 	pending *pass
 }
@@ -107,11 +109,17 @@ func add[K any](w *world, name string, key K, pass func(context.Context, K) (tim
 	w.controllers = append(w.controllers, &controller{name: fmt.Sprintf("%s(%v)", name, key), run: fake.Over(key, pass)})
 }
 
+// addFor adds a controller that works for the Project of one namespace.
+func addFor(w *world, tenant, name string, key object.Key, pass func(context.Context, object.Key) (time.Duration, error)) {
+	add(w, name, key, pass)
+	w.controllers[len(w.controllers)-1].tenant = tenant
+}
+
 func (w *world) addGardenControllers() {
 	projects, bindings, planner := gatedProjects{w.Projects(), w}, gatedBindings{w.Bindings(), w}, &service.Planner{Installations: gatedInstallations{w.Installations(), w}, Sites: w, Events: w}
 	activity := &service.Activity{Projects: projects, Events: w, Clock: w}
 	for _, name := range projectNames {
-		add(w, "project", object.Key{Name: name}, (&service.Projects{Projects: projects, Events: w}).Reconcile)
+		addFor(w, "garden-"+name, "project", object.Key{Name: name}, (&service.Projects{Projects: projects, Events: w}).Reconcile)
 		add(w, "activity", object.Key{Name: "garden-" + name}, func(ctx context.Context, key object.Key) (again time.Duration, err error) {
 			if w.active[key.Name] {
 				again, err = activity.Reconcile(ctx, key)
@@ -119,7 +127,7 @@ func (w *world) addGardenControllers() {
 			}
 			return again, err
 		})
-		add(w, "stale", object.Key{Name: name}, (&service.Staleness{Projects: projects, Events: w, Clock: w, Policy: project.DefaultStalePolicy()}).Reconcile)
+		addFor(w, "garden-"+name, "stale", object.Key{Name: name}, (&service.Staleness{Projects: projects, Events: w, Clock: w, Policy: project.DefaultStalePolicy()}).Reconcile)
 	}
 	for _, ref := range bindingRefs {
 		add(w, "binding", ref, (&service.Bindings{Bindings: bindings, Events: w}).Reconcile)
@@ -155,9 +163,9 @@ func (w *world) addSeedControllers(self object.Operator) {
 	}
 	policy := shoot.Policy{Self: self, Started: w.Now(), SyncPeriod: time.Hour, RetryDuration: 12 * time.Hour}
 	for _, ref := range shootRefs {
-		add(w, "scheduler", ref.Key, (&service.Scheduler{Shoots: shoots, Events: w, Clock: w}).Reconcile)
-		add(w, "shoot", ref.Key, (&service.Shoots{Shoots: shoots, CAs: w.ShootCAs(), Sites: w, Clusters: clusters, Events: w, Clock: w, Policy: policy}).Reconcile)
-		add(w, "care", ref.Key, (&service.Care{Shoots: shoots, Catalogs: w, Sites: w, Clusters: clusters, Events: w, Clock: w, Period: time.Minute}).Reconcile)
+		addFor(w, ref.Key.Namespace, "scheduler", ref.Key, (&service.Scheduler{Shoots: shoots, Events: w, Clock: w}).Reconcile)
+		addFor(w, ref.Key.Namespace, "shoot", ref.Key, (&service.Shoots{Shoots: shoots, CAs: w.ShootCAs(), Sites: w, Clusters: clusters, Events: w, Clock: w, Policy: policy}).Reconcile)
+		addFor(w, ref.Key.Namespace, "care", ref.Key, (&service.Care{Shoots: shoots, Catalogs: w, Sites: w, Clusters: clusters, Events: w, Clock: w, Period: time.Minute}).Reconcile)
 	}
 }
 
