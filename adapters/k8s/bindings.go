@@ -98,7 +98,7 @@ func (c *Cluster) withShoots(ctx context.Context, fresh ports.Freshness, b bindi
 }
 
 func (c *Cluster) usersOf(ctx context.Context, fresh ports.Freshness, b binding.Binding) ([]object.Key, error) {
-	shoots, err := shootsByBinding.find(ctx, c, fresh, b.Key.Namespace, b.Ref().String())
+	shoots, err := shootsByBinding.findIn(ctx, c, fresh, b.Key.Namespace, b.Ref().String())
 	return keysOf(shoots), err
 }
 

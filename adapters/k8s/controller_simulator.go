@@ -51,7 +51,7 @@ func (c *Controllers) simulatedIn(ctx context.Context, on site, namespace string
 		return nil, client.IgnoreNotFound(err)
 	}
 	for _, kind := range extension.ShootKinds() {
-		found, err := listAs[client.Object](ctx, on.cache(), on.blankExtensions(kind), client.InNamespace(namespace), client.UnsafeDisableDeepCopy)
+		found, err := listAs[client.Object](ctx, on.cache(), on.blankExtensions(kind), namespaceOrAll(namespace), client.UnsafeDisableDeepCopy)
 		if err != nil {
 			return keys, err
 		}

@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"slices"
 
-	"k8s.io/apimachinery/pkg/api/meta"
-	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 
@@ -25,16 +23,24 @@ type index[O client.Object] struct {
 	values func(O) []string
 }
 
-// find returns the objects that hold any of the values, in one namespace or, given "", in all.
-func (i index[O]) find(ctx context.Context, c *Cluster, fresh ports.Freshness, namespace string, values ...string) ([]O, error) {
+// findIn is find in one namespace.
+func (i index[O]) findIn(ctx context.Context, c *Cluster, fresh ports.Freshness, namespace, value string) ([]O, error) {
+	if namespace == "" {
+		return nil, errUnconfined
+	}
+	return i.find(ctx, c, fresh, namespaceOrAll(namespace), value)
+}
+
+// find returns the objects that hold any of the values.
+func (i index[O]) find(ctx context.Context, c *Cluster, fresh ports.Freshness, in namespaceOrAll, values ...string) ([]O, error) {
 	if fresh == ports.Live {
-		all, err := listAs[O](ctx, c.live, i.list, client.InNamespace(namespace))
+		all, err := listAs[O](ctx, c.live, i.list, in)
 		wanted := func(value string) bool { return slices.Contains(values, value) }
 		return slices.DeleteFunc(all, func(o O) bool { return !slices.ContainsFunc(i.values(o), wanted) }), err
 	}
 	var all []O
 	for _, value := range values {
-		found, err := i.lookUp(ctx, c, c.cached, namespace, value)
+		found, err := i.lookUp(ctx, c, c.cached, string(in), value)
 		if err != nil {
 			return nil, err
 		}
@@ -91,7 +97,7 @@ func (i index[O]) lookUp(ctx context.Context, c *Cluster, reader client.Reader, 
 	if err := i.register(ctx, c); err != nil {
 		return nil, err
 	}
-	return listAs[O](ctx, reader, i.list, append(options, client.InNamespace(namespace), client.MatchingFields{"espalier.dev/" + i.name: value})...)
+	return listAs[O](ctx, reader, i.list, append(options, namespaceOrAll(namespace), client.MatchingFields{"espalier.dev/" + i.name: value})...)
 }
 
 // register adds the index on first use. Doing so before the manager starts
@@ -109,20 +115,6 @@ func (i index[O]) register(ctx context.Context, c *Cluster) error {
 	}
 	c.indexed[i.name] = true
 	return nil
-}
-
-// listAs lists into a copy of blank, and returns the items.
-func listAs[O client.Object](ctx context.Context, reader client.Reader, blank client.ObjectList, options ...client.ListOption) ([]O, error) {
-	list := blank.DeepCopyObject().(client.ObjectList)
-	if err := reader.List(ctx, list, options...); err != nil {
-		return nil, err
-	}
-	items := make([]O, 0, meta.LenList(list))
-	err := meta.EachListItem(list, func(item runtime.Object) error {
-		items = append(items, item.(O))
-		return nil
-	})
-	return items, err
 }
 
 func keysOf[O client.Object](objects []O) []object.Key {

@@ -32,7 +32,7 @@ func listOf[O client.Object, T any](ctx context.Context, c *Cluster, kind object
 	default:
 		blank = blankList(c.cluster.GetScheme(), gvkOf(kind))
 	}
-	found, err := listAs[O](ctx, c.cached, blank, client.InNamespace(namespace), client.UnsafeDisableDeepCopy)
+	found, err := listAs[O](ctx, c.cached, blank, namespaceOrAll(namespace), client.UnsafeDisableDeepCopy)
 	slices.SortFunc(found, func(a, b O) int { return keyOf(a).Compare(keyOf(b)) })
 	return convert(found, to), err
 }

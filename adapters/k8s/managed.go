@@ -34,6 +34,9 @@ type managedResources struct{ *Cluster }
 func (s managedResources) Seed() ports.Target { return target.New(s.live, func() {}) }
 
 func (s managedResources) In(ctx context.Context, id shoot.TechnicalID) ([]managed.Resource, error) {
+	if id == "" { // The Shoot has no namespace yet.
+		return nil, nil
+	}
 	found, err := listAs[*resourcesv1alpha1.ManagedResource](ctx, s.cached, &resourcesv1alpha1.ManagedResourceList{}, client.InNamespace(id))
 	all := convert(found, managedOf)
 	slices.SortFunc(all, func(a, b managed.Resource) int { return a.Key.Compare(b.Key) })

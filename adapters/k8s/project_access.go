@@ -42,7 +42,7 @@ func (g projects) access(ctx context.Context, p project.Project) (project.Access
 	if err != nil {
 		return project.Access{}, err
 	}
-	grants, err := extensionGrants.find(ctx, g.Cluster, ports.Cached, project.NamespaceName(p), p.Key.Name)
+	grants, err := extensionGrants.findIn(ctx, g.Cluster, ports.Cached, project.NamespaceName(p), p.Key.Name)
 	if err != nil {
 		return project.Access{}, err
 	}

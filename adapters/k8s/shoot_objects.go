@@ -42,7 +42,7 @@ func (s shootObjects) Objects(ctx context.Context, id shoot.TechnicalID) ([]shoo
 }
 
 func (s shootObjects) inNamespace(ctx context.Context, kind extension.Kind, id shoot.TechnicalID) ([]shoot.ExtensionObject, error) {
-	if id == "" { // That would be every namespace.
+	if id == "" { // The Shoot has no namespace yet.
 		return nil, nil
 	}
 	found, err := listAs[extensionsv1alpha1.Object](ctx, s.seed.cached, s.seed.blankExtensions(kind), client.InNamespace(id))

@@ -145,7 +145,7 @@ func (r *readOnce) fetch(ctx context.Context, of listKey) ([]client.Object, erro
 		blank = &unstructured.UnstructuredList{}
 		blank.GetObjectKind().SetGroupVersionKind(gvk)
 	}
-	return listAs[client.Object](ctx, r.Client, blank, client.InNamespace(of.namespace))
+	return listAs[client.Object](ctx, r.Client, blank, namespaceOrAll(of.namespace))
 }
 
 // scan is lookUp without a cache.

@@ -1,0 +1,45 @@
+package k8s
+
+import (
+	"context"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/espalier-project/espalier/ports"
+)
+
+// countingReader has no objects.
+type countingReader struct {
+	client.Reader
+	lists int
+}
+
+func (r *countingReader) List(context.Context, client.ObjectList, ...client.ListOption) error {
+	r.lists++
+	return nil
+}
+
+func TestAListWithAnEmptyNamespaceOrSelectorIsRefused(t *testing.T) {
+	reader := &countingReader{}
+	list := func(options ...client.ListOption) error {
+		_, err := listAs[*corev1.Secret](t.Context(), reader, &corev1.SecretList{}, options...)
+		return err
+	}
+	for _, option := range []client.ListOption{
+		client.InNamespace(""), client.HasLabels{}, client.HasLabels{""}, client.MatchingLabels{}, client.MatchingFields{},
+		client.MatchingLabelsSelector{Selector: labels.Everything()},
+	} {
+		assert.ErrorIs(t, list(option), errUnconfined, "%#v", option)
+	}
+	_, err := extensionGrants.findIn(t.Context(), nil, ports.Live, "", "dev")
+	assert.ErrorIs(t, err, errUnconfined)
+	assert.Zero(t, reader.lists)
+
+	assert.NoError(t, list(client.InNamespace("garden-dev"), client.HasLabels{referenceLabel}))
+	assert.NoError(t, list(namespaceOrAll("")))
+	assert.Equal(t, 2, reader.lists)
+}
