@@ -120,8 +120,6 @@ type route struct {
 	id string
 	// config is nil for the garden's own cluster.
 	config *rest.Config
-	// own is true if the route is the process's, and not the Secret's.
-	own bool
 	// refused says why there is no way.
 	refused error
 }
@@ -139,7 +137,7 @@ func (l *links) routeTo(ctx context.Context, name seed.Name) (way route, wanted 
 	case err != nil:
 		return route{}, false, err
 	case secret.UID == "" && name == l.Own:
-		return route{id: "own", config: l.OwnCluster, own: true}, true, nil
+		return route{id: "own", config: l.OwnCluster}, true, nil
 	case secret.UID == "":
 		return route{refused: fmt.Errorf("there is no Secret %s with its kubeconfig", key)}, true, nil
 	}

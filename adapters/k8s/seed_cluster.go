@@ -35,14 +35,29 @@ func (s seedCluster) Probe(ctx context.Context) (seed.Cluster, error) {
 	if err != nil {
 		return seed.Cluster{}, err
 	}
-	identity, err := s.identity(ctx)
-	if err != nil || identity != "" {
-		return seed.Cluster{KubernetesVersion: version.GitVersion, Identity: identity}, err
+	found, err := s.identify(ctx)
+	found.KubernetesVersion = version.GitVersion
+	return found, err
+}
+
+// identify reads live: a cache may be of the cluster that answered at this address before.
+func (c *Cluster) identify(ctx context.Context) (seed.Cluster, error) {
+	identity, err := c.identity(ctx)
+	if err != nil {
+		return seed.Cluster{}, err
 	}
-	// Every cluster has this namespace for life, which makes its UID an identity.
 	system := &corev1.Namespace{}
-	err = s.get(ctx, ports.Cached, client.ObjectKey{Name: metav1.NamespaceSystem}, system)
-	return seed.Cluster{KubernetesVersion: version.GitVersion, Identity: string(system.UID)}, err
+	err = c.get(ctx, ports.Live, client.ObjectKey{Name: metav1.NamespaceSystem}, system)
+	return seed.Cluster{Identity: cmp.Or(identity, string(system.UID)), UID: object.UID(system.UID)}, err
+}
+
+// checkIsClusterOf fails unless this is the Seed's cluster.
+func (c *Cluster) checkIsClusterOf(ctx context.Context, of seed.Seed) error {
+	found, err := c.identify(ctx)
+	if err != nil {
+		return err
+	}
+	return of.CheckCluster(found)
 }
 
 func (s seedCluster) EnsureNamespace(ctx context.Context, of shoot.Shoot, on extension.Catalog) (bool, error) {

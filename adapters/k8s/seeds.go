@@ -31,6 +31,9 @@ const (
 	inheritedLabels = "espalier.dev/inherited-labels"
 )
 
+// clusterUIDAnnotation holds seed.Cluster.UID, for which a Seed's status has no field.
+const clusterUIDAnnotation = "espalier.dev/cluster-uid"
+
 // NewSeeds returns the Seeds port of a garden.
 func NewSeeds(garden *Cluster) ports.Seeds { return seeds{garden} }
 
@@ -58,12 +61,30 @@ func (g seeds) Apply(ctx context.Context, change seed.Change) error {
 	case seed.RenewLease:
 		return g.renewLease(ctx, c)
 	case seed.SetStatus:
-		return g.write(ctx, edit{of: c.Seed, subresource: "status", from: &gardenv1beta1.Seed{}, to: apiSeed(c.Status)})
+		return g.setStatus(ctx, c)
 	case seed.SetReady:
 		to := &gardenv1beta1.Seed{Status: gardenv1beta1.SeedStatus{Conditions: apiConditions(c.Ready)}}
 		return g.write(ctx, edit{of: c.Seed, subresource: "status", from: &gardenv1beta1.Seed{}, to: to})
 	}
 	return fmt.Errorf("unknown change %T", change)
+}
+
+// setStatus writes the UID first, so that no identity is ever recorded beside the UID of an earlier cluster.
+func (g seeds) setStatus(ctx context.Context, c seed.SetStatus) error {
+	stored, err := g.Seed(ctx, seed.Name(c.Seed.Key.Name))
+	if err != nil {
+		return err
+	}
+	of := c.Seed
+	if uid := c.Status.Cluster.UID; uid != stored.Status.Cluster.UID {
+		annotated := &gardenv1beta1.Seed{}
+		addAnnotations(annotated, map[string]string{clusterUIDAnnotation: string(uid)})
+		if err := g.write(ctx, edit{of: of, from: &gardenv1beta1.Seed{}, to: annotated}); err != nil {
+			return err
+		}
+		of = metaOf(annotated)
+	}
+	return g.write(ctx, edit{of: of, subresource: "status", from: &gardenv1beta1.Seed{}, to: apiSeed(c.Status)})
 }
 
 // renewLease costs one request once the Lease exists.
@@ -113,14 +134,23 @@ func seedOf(s *gardenv1beta1.Seed) seed.Seed {
 		Meta: metaOf(s), Provider: s.Spec.Provider.Type, BackupProvider: ptr.Deref(s.Spec.Backup, gardenv1beta1.Backup{}).Provider,
 		DNS: dnsOf(s.Spec.DNS), Extensions: shootspec.Choices(s.Spec.Extensions),
 		Simulated: shootspec.List(s.Annotations[SimulatedTypes]), External: shootspec.List(s.Annotations[ExternalExtensions]),
-		EmergencyStop: object.Truthy(s.Annotations[constants.AnnotationEmergencyStopShootReconciliations]),
+		EmergencyStop:    object.Truthy(s.Annotations[constants.AnnotationEmergencyStopShootReconciliations]),
+		ConfirmedCluster: s.Annotations[seed.ConfirmAnnotation],
 		Status: seed.Status{
 			Operator:           operatorOf(ptr.Deref(s.Status.Gardener, gardenv1beta1.Gardener{})),
 			ObservedGeneration: s.Status.ObservedGeneration,
-			Cluster:            seed.Cluster{KubernetesVersion: ptr.Deref(s.Status.KubernetesVersion, ""), Identity: ptr.Deref(s.Status.ClusterIdentity, "")},
+			Cluster:            recordedCluster(s),
 			Ready:              conditionOf(s.Status.Conditions, seed.GardenletReady),
 			Room:               roomOf(s.Status),
 		},
+	}
+}
+
+func recordedCluster(s *gardenv1beta1.Seed) seed.Cluster {
+	return seed.Cluster{
+		KubernetesVersion: ptr.Deref(s.Status.KubernetesVersion, ""),
+		Identity:          ptr.Deref(s.Status.ClusterIdentity, ""),
+		UID:               object.UID(s.Annotations[clusterUIDAnnotation]),
 	}
 }
 

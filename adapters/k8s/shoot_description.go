@@ -2,6 +2,7 @@ package k8s
 
 import (
 	"context"
+	"fmt"
 	"maps"
 
 	gardenv1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
@@ -38,6 +39,13 @@ func (s shootObjects) RefreshCluster(ctx context.Context, of shoot.Shoot) error 
 	host, known := &gardenv1beta1.Seed{}, blankCluster()
 	if err := s.garden.get(ctx, ports.Cached, client.ObjectKey{Name: string(of.Seed)}, host); err != nil {
 		return err
+	}
+	// All other steps of a deletion wait for this one. In a cluster that has just taken the
+	// Seed's place, they would find nothing to delete, and succeed.
+	if of.Terminating {
+		if err := s.seed.checkIsClusterOf(ctx, seedOf(host)); err != nil {
+			return fmt.Errorf("checking Seed %q: %w", of.Seed, err)
+		}
 	}
 	key := client.ObjectKey{Name: string(of.Status.TechnicalID)}
 	sum := digest.Of(essenceOf(stored), host.UID, host.Generation, host.Labels, host.Annotations, profile.ResourceVersion)

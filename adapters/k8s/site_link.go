@@ -3,10 +3,12 @@ package k8s
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"sync"
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/rest"
 
 	"github.com/espalier-project/espalier/adapters/k8s/install"
@@ -50,6 +52,7 @@ func (l *links) open(ctx context.Context, name seed.Name, way route) *link {
 				l.report(ctx, k, name, nil)
 			})
 			if ctx.Err() == nil {
+				l.refuse(ctx, name, err)
 				l.report(ctx, k, name, fmt.Errorf("cannot serve Seed %q: %w", name, err))
 			}
 			select {
@@ -88,9 +91,10 @@ func (l *links) connect(ctx context.Context, name seed.Name, way route, opened f
 			return err
 		}
 		running.Go(func() { end(target.keepPinging(ctx)) })
+		running.Go(func() { end(l.keepChecking(ctx, name, target)) })
 		target.cache().WaitForCacheSync(ctx)
 	}
-	if err := l.prepare(ctx, name, way, target); err != nil {
+	if err := l.prepare(ctx, name, target); err != nil {
 		return cmp.Or(context.Cause(ctx), err)
 	}
 	serve := func(ctx context.Context) error {
@@ -103,20 +107,51 @@ func (l *links) connect(ctx context.Context, name seed.Name, way route, opened f
 	return l.Attach(ctx, name, target.cluster.GetConfig(), serve)
 }
 
-func (l *links) prepare(ctx context.Context, name seed.Name, way route, target *Cluster) error {
-	if way.own { // A Seed whose Secret has gone must not move into the process's own cluster.
-		stored, err := seeds{l.controllers.Garden}.Seed(ctx, name)
-		found, probeErr := seedCluster{target}.Probe(ctx)
-		if known := stored.Status.Cluster.Identity; cmp.Or(err, probeErr) != nil {
-			return cmp.Or(err, probeErr)
-		} else if known != "" && known != found.Identity {
-			return fmt.Errorf("its cluster is %q, but this process's is %q; give its kubeconfig in Secret %s", known, found.Identity, secretOfSeed(string(name)))
-		}
-	}
-	if l.Planes == nil {
-		return nil
+func (l *links) prepare(ctx context.Context, name seed.Name, target *Cluster) error {
+	if err := l.checkCluster(ctx, name, target); err != nil || l.Planes == nil {
+		return err
 	}
 	return install.PrepareSeed(ctx, target.live)
+}
+
+func (l *links) checkCluster(ctx context.Context, name seed.Name, target *Cluster) error {
+	stored, err := seeds{l.controllers.Garden}.Seed(ctx, name)
+	if err != nil {
+		return err
+	}
+	return target.checkIsClusterOf(ctx, stored)
+}
+
+// keepChecking returns once another cluster answers at the address. A cluster that does not answer is left to the pings.
+func (l *links) keepChecking(ctx context.Context, name seed.Name, target *Cluster) error {
+	return wait.PollUntilContextCancel(ctx, pingPeriod, false, func(ctx context.Context) (bool, error) {
+		if err := l.checkCluster(ctx, name, target); isWrongCluster(err) {
+			return false, err
+		}
+		return false, nil
+	})
+}
+
+func isWrongCluster(err error) bool {
+	_, wrong := errors.AsType[*seed.WrongClusterError](err)
+	return wrong
+}
+
+// refuse writes what the Seed's status has to say of the cause: no heartbeat runs while its site is closed.
+func (l *links) refuse(ctx context.Context, name seed.Name, cause error) {
+	garden := seeds{l.controllers.Garden}
+	stored, err := garden.Seed(ctx, name)
+	d := seed.Refuse(stored, cause, time.Now())
+	for _, change := range d.Changes {
+		err = cmp.Or(err, garden.Apply(ctx, change))
+	}
+	if err != nil { // The next dial tries again.
+		l.controllers.Log.Warn("Cannot write why a Seed is not served", "seed", name, "error", err)
+		return
+	}
+	for _, event := range d.Events {
+		l.Events.Record(event)
+	}
 }
 
 // report says each cause once, where the operator looks: in the log and on the Seed.
@@ -134,7 +169,7 @@ func (l *links) report(ctx context.Context, k *link, name seed.Name, err error) 
 		l.controllers.Log.Info("Serving a Seed", "seed", name)
 	} else if before.err == nil || before.err.Error() != err.Error() {
 		l.controllers.Log.Error("Cannot serve a Seed", "seed", name, "error", err)
-		if stored, _ := (seeds{l.controllers.Garden}).Seed(ctx, name); stored.Exists() { // The log has it in any case.
+		if stored, _ := (seeds{l.controllers.Garden}).Seed(ctx, name); stored.Exists() && !isWrongCluster(err) {
 			l.Events.Record(object.Warning(object.Seed, stored.Meta, seed.Unreachable, err.Error()))
 		}
 	}

@@ -1,6 +1,7 @@
 package k8s
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -13,7 +14,9 @@ import (
 	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/cluster"
 
 	"github.com/espalier-project/espalier/adapters/k8s/internal/kubeconfig"
@@ -87,8 +90,7 @@ func (s *Snapshot) clusterOf(ctx context.Context, of seed.Seed) (*Cluster, error
 	secret, api := &corev1.Secret{}, s.Cluster.once.Client
 	err := api.Get(ctx, secretOfSeed(string(of.Name())), secret)
 	if err != nil {
-		identity := &corev1.ConfigMap{}
-		if api.Get(ctx, identityKey, identity) == nil && identity.Data[constants.ClusterIdentity] == of.Status.Cluster.Identity {
+		if s.isInGarden(ctx, of) {
 			return s.Cluster, nil
 		} else if apierrors.IsForbidden(err) {
 			return nil, errors.New("you may not read the way to it")
@@ -104,5 +106,21 @@ func (s *Snapshot) clusterOf(ctx context.Context, of seed.Seed) (*Cluster, error
 	if err != nil {
 		return nil, err
 	}
-	return c, c.ping(ctx)
+	if err := c.ping(ctx); err != nil {
+		return c, err
+	}
+	return c, c.checkIsClusterOf(ctx, of)
+}
+
+// isInGarden goes by as much of the garden's identity as the caller may read.
+func (s *Snapshot) isInGarden(ctx context.Context, of seed.Seed) bool {
+	api := s.Cluster.once.Client // Its refusals are not for Hidden.
+	identity, system := &corev1.ConfigMap{}, &corev1.Namespace{}
+	_ = api.Get(ctx, identityKey, identity)
+	_ = api.Get(ctx, client.ObjectKey{Name: metav1.NamespaceSystem}, system)
+	found := seed.Cluster{
+		Identity: cmp.Or(identity.Data[constants.ClusterIdentity], string(system.UID)),
+		UID:      object.UID(system.UID),
+	}
+	return found.Identity != "" && of.Status.Cluster.Identity != "" && of.CheckCluster(found) == nil
 }

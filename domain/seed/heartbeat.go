@@ -56,20 +56,28 @@ func (RenewLease) isChange() {}
 func (SetStatus) isChange()  {}
 func (SetReady) isChange()   {}
 
-// Decide gives one heartbeat. A Seed that does not answer gets none: silence is
-// what the garden acts on.
+// Decide gives one heartbeat. A Seed that does not answer, or whose cluster is
+// the wrong one, gets none: silence is what the garden acts on.
 func Decide(f Facts, self object.Operator, period time.Duration, now time.Time) Decision {
 	s := f.Seed
 	if !s.Exists() {
 		return object.Because[Change](object.Gone, "The Seed does not exist.")
 	}
 	if f.Unreachable != nil {
-		return object.Because[Change](Unreachable, fmt.Sprintf("Seed %q gets no heartbeat: %v", s.Name(), f.Unreachable))
+		return Refuse(s, f.Unreachable, now)
+	}
+	if err := s.CheckCluster(f.Cluster); err != nil {
+		d := Refuse(s, err, now)
+		d.Again = period
+		return d
 	}
 	d := object.Because[Change](Served, "Espalier serves this Seed.")
 	d.Changes, d.Again = []Change{RenewLease{Seed: s.Meta, At: now}}, period
 	ready, _ := s.Status.Ready.Become(GardenletReady.Is(object.True, Served, d.Verdict.Message), now)
-	status := Status{Operator: self, ObservedGeneration: s.Generation, Cluster: f.Cluster, Ready: ready, Room: cmp.Or(f.Room, s.Status.Room)}
+	status := Status{
+		Operator: self, ObservedGeneration: s.Generation, Ready: ready,
+		Cluster: s.clusterToRecord(f.Cluster), Room: cmp.Or(f.Room, s.Status.Room),
+	}
 	if status != s.Status {
 		d.Changes = append(d.Changes, SetStatus{Seed: s.Meta, Status: status})
 	}
@@ -99,7 +107,10 @@ func Monitor(s Seed, renewed time.Time, policy MonitorPolicy, now time.Time) Dec
 		d.Verdict.Message = fmt.Sprintf("The Seed has had no heartbeat since %s.", renewed.UTC().Format(time.RFC3339))
 	}
 	ready, changed := s.Status.Ready.Become(GardenletReady.Is(object.Unknown, Silent, d.Verdict.Message), now)
-	if changed {
+	if s.isRefused() { // That says more than the silence which follows from it.
+		ready = s.Status.Ready
+		d.Verdict.Message = ready.Message
+	} else if changed {
 		d.Changes = []Change{SetReady{Seed: s.Meta, Ready: ready}}
 	}
 	if d.Again = ready.Transitioned.Add(policy.ShootPeriod).Sub(now); d.Again <= 0 {

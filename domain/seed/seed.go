@@ -37,7 +37,9 @@ type Seed struct {
 	External []string
 	// EmergencyStop keeps every operation on its Shoots from starting.
 	EmergencyStop bool
-	Status        Status
+	// ConfirmedCluster is the value of its ConfirmAnnotation.
+	ConfirmedCluster string
+	Status           Status
 }
 
 // Name returns the Seed's name.
@@ -94,7 +96,10 @@ type Status struct {
 // Cluster is what a Seed's API server says about itself.
 type Cluster struct {
 	KubernetesVersion string
-	Identity          string
+	// Identity is that in its ConfigMap kube-system/cluster-identity, or else the UID.
+	Identity string
+	// UID is that of namespace kube-system, which a cluster has for life. It is empty if it is not known.
+	UID object.UID
 }
 
 // Unready says why the Seed cannot take work, or returns "" if it can.
@@ -109,4 +114,4 @@ func (s Seed) Unready() string {
 }
 
 // IsSilent reports whether the garden has stopped hearing from the Seed.
-func (s Seed) IsSilent() bool { return s.Status.Ready.Status == object.Unknown }
+func (s Seed) IsSilent() bool { return s.Status.Ready.Status == object.Unknown || s.isRefused() }

@@ -36,8 +36,9 @@ func (s *Seeds) Reconcile(ctx context.Context, key object.Key) (time.Duration, e
 	facts := seed.Facts{Seed: stored, Room: s.Room}
 	facts.Cluster, facts.Unreachable = site.Cluster.Probe(ctx)
 	d := seed.Decide(facts, s.Self, s.Period, s.Clock.Now())
+	again, err := carryOut(ctx, d, s.Seeds.Apply, s.Events)
 	if d.Verdict.Reason == seed.Unreachable {
-		return 0, errors.New(d.Verdict.Message)
+		return 0, errors.Join(errors.New(d.Verdict.Message), err)
 	}
-	return carryOut(ctx, d, s.Seeds.Apply, s.Events)
+	return again, err
 }

@@ -20,6 +20,7 @@ type Site struct {
 	garden      *Garden
 	name        seed.Name
 	unreachable error
+	identity    seed.Cluster
 	unsynced    []extension.Kind
 	namespaces  map[shoot.TechnicalID]bool
 	attempts    map[object.UID]shoot.Attempt
@@ -39,6 +40,7 @@ func (g *Garden) Serve(name seed.Name) *Site {
 	if g.sites[name] == nil {
 		g.sites[name] = &Site{
 			garden: g, name: name, ControlPlanes: NewControlPlanes(),
+			identity:   seed.Cluster{KubernetesVersion: kubernetesVersion, Identity: Identity},
 			namespaces: map[shoot.TechnicalID]bool{}, attempts: map[object.UID]shoot.Attempt{},
 			described: map[shoot.TechnicalID]shoot.Shoot{},
 			shared:    map[object.Ref]shared{}, access: map[shoot.TechnicalID]shoot.Access{},
@@ -67,6 +69,12 @@ func (s *Site) SetUnreachable(err error) {
 	s.unreachable = err
 }
 
+// SetIdentity changes what probes of the Seed say about its cluster.
+func (s *Site) SetIdentity(identity string, uid object.UID) {
+	defer s.garden.lock()()
+	s.identity.Identity, s.identity.UID = identity, uid
+}
+
 // HasNamespace reports whether a Shoot's namespace exists on the Seed.
 func (s *Site) HasNamespace(id shoot.TechnicalID) bool {
 	defer s.garden.lock()()
@@ -77,7 +85,7 @@ type seedCluster struct{ site *Site }
 
 func (c seedCluster) Probe(context.Context) (seed.Cluster, error) {
 	defer c.site.garden.lock()()
-	return seed.Cluster{KubernetesVersion: kubernetesVersion, Identity: Identity}, c.site.unreachable
+	return c.site.identity, c.site.unreachable
 }
 
 func (c seedCluster) EnsureNamespace(_ context.Context, of shoot.Shoot, _ extension.Catalog) (bool, error) {
