@@ -124,3 +124,43 @@ func TestAWrapperOfShareSecretsIsStillCalled(t *testing.T) {
 	assert.Equal(t, 1, wrapper.calls)
 	assert.Equal(t, []string{"Secret ref-a"}, s.copies())
 }
+
+func TestAShootWhoseNamespaceOnTheSeedIsGoneCanBeDeleted(t *testing.T) {
+	s := runningCloudShoot(t)
+	site, _ := s.Site("local")
+	_, err := site.Cluster.DeleteNamespace(t.Context(), "shoot--dev--demo")
+	require.NoError(t, err)
+
+	s.Delete(ref(object.Shoot, demo))
+	s.waves(fake.Succeed)
+
+	assert.Equal(t, "gone", s.state())
+}
+
+// denyingClusters refuse every write until they have been cleaned, as a user's admission policy may.
+type denyingClusters struct {
+	ports.ShootClusters
+	cleaned bool
+}
+
+func (d *denyingClusters) Clean(ctx context.Context, access shoot.Access) (string, error) {
+	d.cleaned = true
+	return d.ShootClusters.Clean(ctx, access)
+}
+
+func (d *denyingClusters) GrantAccess(ctx context.Context, access shoot.Access) error {
+	if !d.cleaned {
+		return errBroken
+	}
+	return d.ShootClusters.GrantAccess(ctx, access)
+}
+
+func TestAPolicyThatRefusesEveryWriteBlocksNoDeletion(t *testing.T) {
+	s := runningCloudShoot(t)
+	s.shoots.Clusters = &denyingClusters{ShootClusters: s.site}
+
+	s.Delete(ref(object.Shoot, demo))
+	s.waves(fake.Succeed)
+
+	assert.Equal(t, "gone", s.state())
+}

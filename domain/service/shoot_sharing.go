@@ -2,6 +2,7 @@ package service
 
 import (
 	"context"
+	"errors"
 
 	"github.com/espalier-project/espalier/domain/sharing"
 	"github.com/espalier-project/espalier/domain/shoot"
@@ -21,4 +22,17 @@ func (s steps) shareSecrets(ctx context.Context) shoot.Outcome {
 		return shoot.Outcome{Err: err}
 	}
 	return shoot.Outcome{Err: sharing.Decide(stored, orders, facts).CarryOut(ctx, port.Share)}
+}
+
+// cleanAndGrantAccess prepares a cluster for its extensions' last work. It cleans first,
+// because a user's admission policy or webhook could refuse the access.
+func (s steps) cleanAndGrantAccess(ctx context.Context, access shoot.Access) (left string, err error) {
+	if left, err := s.clusters.Clean(ctx, access); left != "" || err != nil {
+		return left, err
+	}
+	// A namespace on the Seed that takes no kubeconfig any more must not hold the deletion up.
+	if err := s.grantAccess(ctx, access); !errors.Is(err, sharing.ErrGone) {
+		return "", err
+	}
+	return "", nil
 }

@@ -175,14 +175,14 @@ func (s steps) wake(ctx context.Context, plane shoot.ControlPlane) shoot.Outcome
 		waiting.Code = shoot.CleanupFailed
 		return waiting
 	}
-	return shoot.Outcome{Err: shoot.AsCleanupFailure(s.grantAccess(ctx, plane.Access))}
+	return shoot.Outcome{}
 }
 
 func (s steps) clean(ctx context.Context, plane shoot.ControlPlane) shoot.Outcome {
 	if !plane.Exists || !s.facts.NeedsAPIServer() {
 		return shoot.Outcome{}
 	}
-	left, err := s.clusters.Clean(ctx, plane.Access)
+	left, err := s.cleanAndGrantAccess(ctx, plane.Access)
 	outcome := until(left == "", left+" is not gone yet", shoot.AsCleanupFailure(err))
 	outcome.Code, outcome.Poll = shoot.CleanupFailed, recheckCleaning
 	return outcome
