@@ -19,20 +19,6 @@ const (
 
 const issuer = "https://kubernetes.default.svc"
 
-// The controllers that make sense without nodes. The volume controllers must
-// never join them: their hostPath deleter would let a cluster's admin remove
-// files on the host.
-var controllers = []string{
-	"clusterrole-aggregation-controller", "garbage-collector-controller", "namespace-controller", "resourcequota-controller",
-	"root-ca-certificate-publisher-controller", "serviceaccount-controller", "serviceaccount-token-controller",
-	"validatingadmissionpolicy-status-controller",
-	"cronjob-controller", "daemonset-controller", "deployment-controller", "job-controller", "replicaset-controller",
-	"replicationcontroller-controller", "statefulset-controller", "ttl-after-finished-controller",
-	"disruption-controller", "endpoints-controller", "endpointslice-controller", "pod-garbage-collector-controller",
-	// These two only take finalizers off objects that could otherwise never be deleted.
-	"persistentvolume-protection-controller", "persistentvolumeclaim-protection-controller",
-}
-
 type flags map[string]string
 
 // EtcdProbePort is where etcd, in a pod, answers probes without TLS.
@@ -162,7 +148,7 @@ func (p Plane) controllerManagerFlags() flags {
 		"kube-api-qps":                     "200",
 		"kube-api-burst":                   "400",
 		"leader-elect":                     "false",
-		"controllers":                      strings.Join(controllers, ","),
+		"controllers":                      strings.Join(p.controllers(), ","),
 		"use-service-account-credentials":  "true",
 		"root-ca-file":                     file(ClusterCA.Cert()),
 		"service-account-private-key-file": file(serviceAccountKey),
