@@ -123,12 +123,15 @@ func controlPlanesContract(t *testing.T, planes ports.ControlPlanes, clusters po
 	assert.False(t, must(planes.Observe(t.Context(), namesake))(t).Exists)
 
 	assert.Empty(t, must(clusters.Webhooks(t.Context(), access))(t))
+	cleaningContract(t, clusters, access)
 
 	spec.Hibernated, spec.Established = true, true
 	require.NoError(t, planes.Ensure(t.Context(), spec))
 	asleep := await(func(p shoot.ControlPlane) bool { return !p.Running })
 	assert.Equal(t, access, asleep.Access)
 	assert.Error(t, clusters.Probe(t.Context(), access).Err)
+	_, err := clusters.Clean(t.Context(), access)
+	assert.Error(t, err)
 
 	for range 2 {
 		require.NoError(t, planes.Remove(t.Context(), id))

@@ -7,8 +7,11 @@ import (
 
 	"github.com/gardener/gardener/pkg/apis/core/v1beta1/constants"
 	resourcesv1alpha1 "github.com/gardener/gardener/pkg/apis/resources/v1alpha1"
+	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/metadata"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -18,7 +21,20 @@ import (
 // Extensions take away what they have brought, and the API server keeps its own.
 const usersObjects = "!" + resourcesv1alpha1.ManagedBy + "," + constants.ShootNoCleanup + "!=true,!kube-aggregator.kubernetes.io/automanaged,provider!=kubernetes"
 
-// cleaning is what a Shoot's deletion takes out of the cluster, in order. Webhooks could refuse
+// policyResources are those of admission policies, which go first because they can refuse any other deletion.
+// Before Kubernetes 1.36, mutating ones are served only in the older versions, if at all.
+var policyResources = []schema.GroupVersionResource{
+	admissionResource("v1", "validatingadmissionpolicies"),
+	admissionResource("v1", "mutatingadmissionpolicies"),
+	admissionResource("v1beta1", "mutatingadmissionpolicies"),
+	admissionResource("v1alpha1", "mutatingadmissionpolicies"),
+}
+
+func admissionResource(version, resource string) schema.GroupVersionResource {
+	return schema.GroupVersionResource{Group: admissionregistrationv1.GroupName, Version: version, Resource: resource}
+}
+
+// cleaning is what a Shoot's deletion then takes out of the cluster, in order. Webhooks could refuse
 // the rest. Only what a provider has built something for is awaited: all else goes with etcd.
 var cleaning = []struct {
 	group     string
@@ -45,6 +61,50 @@ func (s shootClusters) Clean(ctx context.Context, access shoot.Access) (left str
 	if err != nil {
 		return "", err
 	}
+	policy, err := deletePolicies(ctx, api)
+	if err != nil {
+		return "", err
+	}
+	left, err = deleteWorkloads(ctx, api)
+	if policy != "" { // The API server enforces it for another moment, so a refusal is no failure yet.
+		return policy, nil
+	}
+	return left, err
+}
+
+// deletePolicies returns the first that it has found. Their bindings have no effect without them.
+func deletePolicies(ctx context.Context, api metadata.Interface) (first string, err error) {
+	for _, resource := range policyResources {
+		policies := api.Resource(resource)
+		list, err := policies.List(ctx, metav1.ListOptions{LabelSelector: usersObjects})
+		if apierrors.IsNotFound(err) {
+			continue
+		}
+		if err != nil {
+			return "", fmt.Errorf("listing %s: %w", resource.Resource, err)
+		}
+		for _, policy := range list.Items {
+			first = cmp.Or(first, resource.Resource+" "+policy.Name)
+			if err := deletePolicy(ctx, policies, &policy); client.IgnoreNotFound(err) != nil {
+				return "", fmt.Errorf("deleting %s %s: %w", resource.Resource, policy.Name, err)
+			}
+		}
+	}
+	return first, nil
+}
+
+// deletePolicy heeds neither owners nor finalizers: the policy is in force for as long as it is stored.
+func deletePolicy(ctx context.Context, api metadata.ResourceInterface, policy *metav1.PartialObjectMetadata) error {
+	if len(policy.Finalizers) > 0 {
+		patch := []byte(`{"metadata":{"finalizers":null}}`)
+		if _, err := api.Patch(ctx, policy.Name, types.MergePatchType, patch, metav1.PatchOptions{}); err != nil {
+			return err
+		}
+	}
+	return api.Delete(ctx, policy.Name, metav1.DeleteOptions{})
+}
+
+func deleteWorkloads(ctx context.Context, api metadata.Interface) (left string, err error) {
 	for _, row := range cleaning {
 		for _, resource := range row.resources {
 			first, err := deleteUsers(ctx, api.Resource(schema.GroupVersionResource{Group: row.group, Version: "v1", Resource: resource}))
