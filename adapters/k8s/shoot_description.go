@@ -52,7 +52,7 @@ func (s shootObjects) RefreshCluster(ctx context.Context, of shoot.Shoot) error 
 	if err := s.seed.get(ctx, ports.Cached, key, known); err != nil || known.Annotations[digestAnnotation] == sum {
 		return err
 	}
-	return upsert(ctx, s.seed.live, &extensionsv1alpha1.Cluster{ObjectMeta: named(object.Key(key))}, func(c *extensionsv1alpha1.Cluster) {
+	err = upsert(ctx, s.seed.live, &extensionsv1alpha1.Cluster{ObjectMeta: named(object.Key(key))}, func(c *extensionsv1alpha1.Cluster) {
 		if c.Annotations[digestAnnotation] == sum {
 			return
 		}
@@ -65,6 +65,13 @@ func (s shootObjects) RefreshCluster(ctx context.Context, of shoot.Shoot) error 
 			c.Spec.CloudProfile = embed(profile, "CloudProfile")
 		}
 	})
+	switch {
+	case !isTooLarge(err):
+		return err
+	case of.Terminating:
+		return s.describeDeletion(ctx, stored, key, sum)
+	}
+	return fmt.Errorf("the Shoot, its Seed and its CloudProfile are too large for one Cluster object: %w", err)
 }
 
 // essenceOf leaves out what changes from pass to pass, and that no extension acts on.
