@@ -244,7 +244,7 @@ func TestSeedsPort(t *testing.T) {
 			assert.Equal(t, now, must(w.seeds.Heartbeat(t.Context(), name))(t))
 		}
 		set := seed.SetStatus{Seed: s.Meta, Status: seed.Status{
-			Operator: object.Operator{ID: "a", Name: "b", Version: "c"}, ObservedGeneration: 1, Cluster: seed.Cluster{KubernetesVersion: "d", Identity: "e"},
+			Operator: object.Operator{ID: "a", Name: "b", Version: "c"}, ObservedGeneration: 1, Cluster: seed.Cluster{KubernetesVersion: "d", Identity: "e", UID: "f"},
 			Room:  seed.Room{Limited: true, Capacity: 5, Allocatable: 3},
 			Ready: object.Condition{Type: seed.GardenletReady, Status: object.True, Reason: "Fine", Message: "It is.", Transitioned: noon, Updated: noon},
 		}}

@@ -139,6 +139,7 @@ func TestProjectsPort_UsageAndStaleness(t *testing.T) {
 		for _, staleness := range []project.Staleness{{Since: noon, AutoDelete: noon.Add(time.Hour)}, {Since: noon}, {}} {
 			require.NoError(t, w.projects.Apply(t.Context(), project.SetStaleness{Project: gather().Project.Meta, Staleness: staleness}))
 			assert.Equal(t, staleness, gather().Project.Staleness)
+			assert.Equal(t, staleness.AutoDelete.IsZero(), gather().Announced.IsZero())
 		}
 
 		assert.ErrorIs(t, w.projects.Apply(t.Context(), project.Delete{Project: first.Project.Meta, At: noon}), ports.ErrConflict)
