@@ -33,13 +33,23 @@ func Core() fx.Option {
 		func(s *setup) (*k8s.Cluster, error) { return k8s.NewCluster(s.manager) },
 		func(s *setup) (ports.Metrics, error) { return metrics.New(s.registry) },
 		func() ports.Clock { return wallClock{} },
-		k8s.NewEvents, k8s.NewShoots, k8s.NewCatalogs, k8s.NewInstallations, k8s.NewInventory, newPods,
+		k8s.NewEvents, k8s.NewShoots, k8s.NewCatalogs, k8s.NewInstallations, k8s.NewInventory, k8s.NewTroubles, newPods,
+		newTroubles,
 		func() ports.ShootClusters { return k8s.NewShootClusters(UserAgent()) },
 	), fx.Invoke(func(*Runtime) {}))
 }
 
-func newControllers(s *setup, garden *k8s.Cluster, sites *k8s.Sites, measure ports.Metrics) *k8s.Controllers {
-	return &k8s.Controllers{Manager: s.manager, Garden: garden, Sites: sites, Lease: s.lease, Metrics: measure, Log: s.log}
+// reporting has a type of ours, so that it collides with no service that the application provides.
+type reporting struct{ *service.Troubles }
+
+func newTroubles(stored ports.Troubles, events ports.Events, clock ports.Clock) reporting {
+	return reporting{&service.Troubles{Troubles: stored, Events: events, Clock: clock, Wake: func(object.TroubleKey) {}}}
+}
+
+func newControllers(s *setup, garden *k8s.Cluster, sites *k8s.Sites, measure ports.Metrics, r reporting) *k8s.Controllers {
+	return &k8s.Controllers{
+		Manager: s.manager, Garden: garden, Sites: sites, Lease: s.lease, Metrics: measure, Log: s.log, Troubles: r.Troubles,
+	}
 }
 
 // newPods is not called if the application replaces the port outright. No Seed is then watched for pods.

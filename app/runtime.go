@@ -17,6 +17,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	"github.com/espalier-project/espalier/adapters/k8s"
+	"github.com/espalier-project/espalier/domain/object"
 )
 
 // Runtime is the running controllers. Core provides it.
@@ -52,6 +53,13 @@ func newRuntime(lifecycle fx.Lifecycle, g groundwork) *Runtime {
 
 // Manager returns the one that runs the controllers. Add controllers of your own to it before the application starts.
 func (r *Runtime) Manager() manager.Manager { return r.controllers.Manager }
+
+// Report puts trouble that no controller's pass is about on an object of the garden: in its status, in an event,
+// and so in `status` and `explain`. A nil cause takes the report back, also one from before a restart. It does not
+// block, and repeating a call costs no request. Call it once the controllers are ready; without any, it does nothing.
+func (r *Runtime) Report(key object.TroubleKey, cause error) {
+	r.controllers.Troubles.Report(key, cause)
+}
 
 func (r *Runtime) serve(lifecycle fx.Lifecycle, address string, registry prometheus.Registerer) {
 	routes := http.NewServeMux()

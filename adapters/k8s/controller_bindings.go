@@ -40,7 +40,7 @@ func (c *Controllers) AddBindings(s Settings, kind object.Kind, bindings *servic
 			}, when(marksChanged[*metav1.PartialObjectMetadata])))
 	}
 	// A Project whose bindings are handled together has its activity noted in one write.
-	_, err := add(c, s, options{Order: object.Key.Compare}, func(ctx context.Context, key object.Key) (time.Duration, error) {
+	_, err := add(c, s, each(kind), options{Order: object.Key.Compare}, func(ctx context.Context, key object.Key) (time.Duration, error) {
 		return bindings.Reconcile(ctx, object.Ref{Kind: kind, Key: key})
 	}, watches...)
 	return err
@@ -54,7 +54,7 @@ func (c *Controllers) AddQuotas(s Settings, quotas Reconciler) error {
 			return bindingOf(b).Quotas, nil
 		}, when(never[client.Object])))
 	}
-	return c.addPlain(s, quotas.Reconcile, watches...)
+	return c.addPlain(s, object.Quota, quotas.Reconcile, watches...)
 }
 
 func bindingChanged(before, after *gardenv1beta1.Shoot) bool {

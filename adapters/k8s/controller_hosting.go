@@ -31,7 +31,7 @@ func (c *Controllers) AddHosting(s Settings, hosting Reconciler) error {
 		}
 		return inGarden(names...), nil
 	}
-	return c.addOnSeeds(s, hosting.Reconcile, func(on site) []watch {
+	return c.addOnSeeds(s, object.Shoot, hosting.Reconcile, func(on site) []watch {
 		return []watch{
 			kit.Map(garden.cache(), &gardenv1beta1.Shoot{}, func(ctx context.Context, s *gardenv1beta1.Shoot) ([]object.Key, error) {
 				keys, err := hostOf(ctx, string(on.name))

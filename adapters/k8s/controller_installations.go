@@ -68,7 +68,7 @@ func (c *Controllers) AddPlanner(s Settings, planner *service.Planner) error {
 			return everySeed(ctx, o)
 		}))
 	}
-	return c.addPlain(s, planner.Reconcile, watches...)
+	return c.addPlain(s, object.Seed, planner.Reconcile, watches...)
 }
 
 // needsChanged is true if the Shoot may order other types of extension object, or on another Seed.
@@ -97,7 +97,7 @@ func (c *Controllers) AddDeployments(s Settings, planner *service.Planner) error
 }
 
 func (c *Controllers) addHold(s Settings, planner *service.Planner, kind object.Kind, holders watch) error {
-	return c.addPlain(s, func(ctx context.Context, key object.Key) (time.Duration, error) {
+	return c.addPlain(s, kind, func(ctx context.Context, key object.Key) (time.Duration, error) {
 		return planner.Hold(ctx, object.Ref{Kind: kind, Key: key})
 	}, holders, kit.Self[object.Key](c.Garden.cache(), blankHeld(kind), when(func(before, after client.Object) bool {
 		return metaOf(before).Terminating != metaOf(after).Terminating || marksChanged(before, after)
@@ -107,7 +107,7 @@ func (c *Controllers) addHold(s Settings, planner *service.Planner, kind object.
 // AddInstaller runs service.Installations' Install.
 func (c *Controllers) AddInstaller(s Settings, installations *service.Installations) error {
 	garden := c.Garden
-	return c.addOnSeeds(s, installations.Install, func(on site) []watch {
+	return c.addOnSeeds(s, object.ControllerInstallation, installations.Install, func(on site) []watch {
 		return []watch{
 			kit.Self[object.Key](garden.cache(), &gardenv1beta1.ControllerInstallation{}, installedOn(on), when(func(before, after apiInstallation) bool {
 				return specChanged(before, after) || !reflect.DeepEqual(before.Annotations, after.Annotations) || after.DeletionTimestamp != nil && requiredFlipped(before, after)
@@ -134,7 +134,7 @@ func (c *Controllers) AddInstaller(s Settings, installations *service.Installati
 // AddInstallationCare runs service.Installations' Check.
 func (c *Controllers) AddInstallationCare(s Settings, installations *service.Installations) error {
 	garden := c.Garden
-	return c.addOnSeeds(s, installations.Check, func(on site) []watch {
+	return c.addOnSeeds(s, object.ControllerInstallation, installations.Check, func(on site) []watch {
 		return []watch{
 			kit.Self[object.Key](garden.cache(), &gardenv1beta1.ControllerInstallation{}, installedOn(on)),
 			kit.Map[object.Key, client.Object](on.cache(), &resourcesv1alpha1.ManagedResource{}, installationOfRelease),

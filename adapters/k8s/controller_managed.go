@@ -2,6 +2,7 @@ package k8s
 
 import (
 	"context"
+	"fmt"
 	"maps"
 	"time"
 
@@ -20,11 +21,14 @@ import (
 
 // AddManaged runs service.Managed.
 func (c *Controllers) AddManaged(s Settings, resources *service.Managed) error {
-	_, err := onSeeds(c, s, kit.Options[seedKey]{}, func(ctx context.Context, key seedKey) (time.Duration, error) {
+	about := shootOrSeed(c.Sites, func(key seedKey) seedKey { return key })
+	_, err := onSeeds(c, s, about, kit.Options[seedKey]{}, func(ctx context.Context, key seedKey) (time.Duration, error) {
 		return resources.Reconcile(ctx, key.Seed, key.Key)
 	}, c.managedWatches)
 	return err
 }
+
+func (k seedKey) String() string { return fmt.Sprintf("%s on Seed %s", k.Key, k.Seed) }
 
 func (c *Controllers) managedWatches(on site) []kit.Watch[seedKey] {
 	type resource = *resourcesv1alpha1.ManagedResource

@@ -24,7 +24,7 @@ func (c *Controllers) AddProjects(s Settings, service Reconciler) error {
 	owned := func(kind client.Object) watch {
 		return kit.Owner[object.Key](garden.cluster, kind, []client.Object{&gardenv1beta1.Project{}}, notCreated[client.Object]())
 	}
-	return c.addPlain(s, service.Reconcile,
+	return c.addPlain(s, object.Project, service.Reconcile,
 		kit.Self[object.Key](garden.cache(), &gardenv1beta1.Project{}, when(func(before, after *gardenv1beta1.Project) bool {
 			return specChanged(before, after) || marksChanged(before, after)
 		})),
@@ -44,7 +44,7 @@ func namespaces(garden *Cluster) watch {
 // AddSizing runs service.Sizing.
 func (c *Controllers) AddSizing(s Settings, service Reconciler) error {
 	garden := c.Garden
-	return c.addPlain(s, service.Reconcile,
+	return c.addPlain(s, object.ResourceQuota, service.Reconcile,
 		kit.Self[object.Key](garden.cache(), &corev1.ResourceQuota{}),
 		kit.Map(garden.cache(), &gardenv1beta1.Project{}, func(ctx context.Context, p *gardenv1beta1.Project) ([]object.Key, error) {
 			found, err := listAs[*corev1.ResourceQuota](ctx, garden.cache(), &corev1.ResourceQuotaList{}, client.InNamespace(project.NamespaceName(projectOf(p))))
@@ -71,7 +71,7 @@ func (c *Controllers) AddStaleness(s Settings, service Reconciler) error {
 	for _, kind := range []object.Kind{object.Secret, object.InternalSecret, object.WorkloadIdentity, object.Quota} {
 		watches = append(watches, kit.Map(garden.cache(), client.Object(metadataOf(gvkOf(kind))), lendersOf(garden, kind), when(marksChanged[client.Object])))
 	}
-	return c.addPlain(s, service.Reconcile, watches...)
+	return c.addPlain(s, object.Project, service.Reconcile, watches...)
 }
 
 // projectsUsedBy maps a Shoot to its own Project, and to those whose credentials or Quotas it uses.
@@ -143,7 +143,18 @@ func (c *Controllers) AddActivity(s Settings, service Reconciler, clock ports.Cl
 		}
 		watches = append(watches, c.sightings(kind, blank, clock))
 	}
-	return c.addPlain(s, service.Reconcile, watches...)
+	about := subjects[object.Key]{kinds: []object.Kind{object.Project}, of: c.projectOfKey}
+	_, err := add(c, s, about, options{}, service.Reconcile, watches...)
+	return err
+}
+
+// projectOfKey takes a key that names a namespace. If that has no Project, the result names none.
+func (c *Controllers) projectOfKey(ctx context.Context, namespace object.Key) object.Ref {
+	ref := object.Ref{Kind: object.Project}
+	if owners, err := projectsByNamespace.keys(ctx, c.Garden, "", namespace.Name); err == nil && len(owners) > 0 {
+		ref.Key = owners[0]
+	}
+	return ref
 }
 
 // sightings queues the namespace of each change that the domain counts as activity.

@@ -21,7 +21,8 @@ const missedHeartbeats = 10
 // AddSeeds runs service.Seeds.
 func (c *Controllers) AddSeeds(s Settings, seeds *service.Seeds) error {
 	c.heartbeats.patience = missedHeartbeats * seeds.Period
-	_, err := onSeeds(c, s, options{MaxBackoff: seeds.Period, After: c.heartbeats.note}, seeds.Reconcile, func(on site) []watch {
+	o := options{MaxBackoff: seeds.Period, After: c.heartbeats.note}
+	_, err := onSeeds(c, s, each(object.Seed), o, seeds.Reconcile, func(on site) []watch {
 		return []watch{kit.Self[object.Key](c.Garden.cache(), &gardenv1beta1.Seed{}, isSeed(on), when(specChanged[*gardenv1beta1.Seed]))}
 	})
 	return err
@@ -29,7 +30,7 @@ func (c *Controllers) AddSeeds(s Settings, seeds *service.Seeds) error {
 
 // AddMonitor runs service.Monitor.
 func (c *Controllers) AddMonitor(s Settings, monitor *service.Monitor) error {
-	_, err := add(c, s, options{Prepare: noteStart(&monitor.Policy.Started, monitor.Clock)}, monitor.Reconcile,
+	_, err := add(c, s, each(object.Seed), options{Prepare: noteStart(&monitor.Policy.Started, monitor.Clock)}, monitor.Reconcile,
 		kit.Self[object.Key](c.Garden.cache(), &gardenv1beta1.Seed{}, when(seedChanged)), cacheOnly(c.Garden, &gardenv1beta1.Shoot{}))
 	return err
 }

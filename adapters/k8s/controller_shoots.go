@@ -35,7 +35,7 @@ func (c *Controllers) AddScheduler(s Settings, scheduler Reconciler) error {
 	waiting := func(ctx context.Context, _ client.Object) ([]object.Key, error) {
 		return shootsBySeed.keys(ctx, garden, "", "")
 	}
-	return c.addPlain(s, scheduler.Reconcile,
+	return c.addPlain(s, object.Shoot, scheduler.Reconcile,
 		kit.Self[object.Key](garden.cache(), &gardenv1beta1.Shoot{}, unscheduled, when(wishesChanged)),
 		kit.Map(garden.cache(), &gardenv1beta1.Seed{}, func(ctx context.Context, s *gardenv1beta1.Seed) ([]object.Key, error) { return waiting(ctx, s) }, when(seedChanged)),
 		kit.Map[object.Key, client.Object](garden.cache(), &gardenv1beta1.Shoot{}, waiting, onlyDeleted),
@@ -56,16 +56,16 @@ func (c *Controllers) AddShoots(s Settings, shoots *service.Shoots, updates serv
 		return Settings{Name: s.Name + suffix, Workers: s.Workers/2 + 1, SyncTimeout: s.SyncTimeout}
 	}
 	both := &lanes{shoots: shoots.Shoots, pass: shoots.Reconcile}
-	ordinary, err := onSeeds(c, s, begin, both.lane(false), c.shootWatches)
+	ordinary, err := onSeeds(c, s, each(object.Shoot), begin, both.lane(false), c.shootWatches)
 	if err != nil {
 		return err
 	}
-	hosts, err := onSeeds(c, half("-seeds"), begin, both.lane(true), c.shootWatches)
+	hosts, err := onSeeds(c, half("-seeds"), each(object.Shoot), begin, both.lane(true), c.shootWatches)
 	if err != nil {
 		return err
 	}
 	updates.Wake = func(key object.Key) { ordinary.Enqueue(key); hosts.Enqueue(key) }
-	return c.addOnSeeds(half("-controllerinstallation"), updates.Reconcile, func(on site) []watch {
+	return c.addOnSeeds(half("-controllerinstallation"), object.ControllerInstallation, updates.Reconcile, func(on site) []watch {
 		return []watch{kit.Self[object.Key](c.Garden.cache(), &gardenv1beta1.ControllerInstallation{}, installedOn(on), predicate.TypedFuncs[apiInstallation]{
 			CreateFunc: func(e event.TypedCreateEvent[apiInstallation]) bool { return !e.IsInInitialList },
 			DeleteFunc: func(event.TypedDeleteEvent[apiInstallation]) bool { return false },
@@ -134,9 +134,10 @@ func (c *Controllers) AddCare(s Settings, care *service.Care) error {
 	operationChanged := func(before, after *gardenv1beta1.Shoot) bool {
 		was, is := statusOf(before.Status), statusOf(after.Status)
 		return was.Operation.Type != is.Operation.Type || was.Operation.State != is.Operation.State || len(was.Errors) != len(is.Errors) ||
+			len(subjectOf(object.Shoot, before).InStatus) != len(subjectOf(object.Shoot, after).InStatus) ||
 			marksChanged(before, after) && after.Labels[constants.ShootStatus] == ""
 	}
-	return c.addOnSeeds(s, care.Reconcile, func(on site) []watch {
+	return c.addOnSeeds(s, object.Shoot, care.Reconcile, func(on site) []watch {
 		return append(extensionChanges(on, func(before, after shoot.ExtensionObject) bool { return !slices.Equal(before.Reports, after.Reports) }),
 			kit.Self[object.Key](c.Garden.cache(), &gardenv1beta1.Shoot{}, hostedOn(on), notCreated[*gardenv1beta1.Shoot](), when(operationChanged)),
 			kit.Events(c.Garden.cache(), &gardenv1beta1.Shoot{}, firstChecks(care), hostedOn(on)),
@@ -166,14 +167,14 @@ func wishesChanged(before, after *gardenv1beta1.Shoot) bool {
 
 // AddHibernation runs service.Calendar's Hibernate.
 func (c *Controllers) AddHibernation(s Settings, calendar *service.Calendar) error {
-	return c.addOnSeeds(s, wallTime(calendar.Hibernate), func(on site) []watch {
+	return c.addOnSeeds(s, object.Shoot, wallTime(calendar.Hibernate), func(on site) []watch {
 		return []watch{kit.Self[object.Key](c.Garden.cache(), &gardenv1beta1.Shoot{}, hostedOn(on), when(wishesChanged))}
 	})
 }
 
 // AddMaintenance runs service.Calendar's Maintain.
 func (c *Controllers) AddMaintenance(s Settings, calendar *service.Calendar) error {
-	return c.addOnSeeds(s, wallTime(calendar.Maintain), func(on site) []watch {
+	return c.addOnSeeds(s, object.Shoot, wallTime(calendar.Maintain), func(on site) []watch {
 		return []watch{
 			kit.Self[object.Key](c.Garden.cache(), &gardenv1beta1.Shoot{}, hostedOn(on), when(wishesChanged)),
 			cacheOnly(c.Garden, &gardenv1beta1.CloudProfile{}), cacheOnly(c.Garden, &gardenv1beta1.NamespacedCloudProfile{}),

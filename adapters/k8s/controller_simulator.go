@@ -23,9 +23,12 @@ type simulated struct {
 	key  object.Key
 }
 
+func (s simulated) String() string { return string(s.kind) + " " + s.key.String() }
+
 // AddSimulator answers the extension objects of the types that their Seed is annotated to simulate.
 func (c *Controllers) AddSimulator(s Settings) error {
-	_, err := onSeeds(c, s, kit.Options[simulated]{}, c.simulate, func(on site) []kit.Watch[simulated] {
+	about := shootOrSeed(c.Sites, func(key simulated) seedKey { return seedKey{key.on, key.key} })
+	_, err := onSeeds(c, s, about, kit.Options[simulated]{}, c.simulate, func(on site) []kit.Watch[simulated] {
 		watches := []kit.Watch[simulated]{
 			kit.Map(c.Garden.cache(), &gardenv1beta1.Seed{}, func(ctx context.Context, _ *gardenv1beta1.Seed) ([]simulated, error) {
 				return c.simulatedIn(ctx, on, "")

@@ -57,7 +57,7 @@ func (c *Controllers) AddSites(s Settings, serving Serving) error {
 	if err := c.Manager.Add(manager.RunnableFunc(l.closeAtEnd)); err != nil {
 		return err
 	}
-	return c.addPlain(s, l.follow,
+	return c.addPlain(s, object.Seed, l.follow,
 		kit.Func(func(_ context.Context, enqueue func(object.Key)) { enqueue(object.Key{Name: string(serving.Own)}) }),
 		kit.Self[object.Key](c.Garden.cache(), &gardenv1beta1.Seed{}, when(marksChanged[*gardenv1beta1.Seed])),
 		kit.Map(c.Garden.cache(), metadataOf(gvkOf(object.Secret)), func(_ context.Context, o *metav1.PartialObjectMetadata) ([]object.Key, error) {

@@ -20,7 +20,7 @@ import (
 // AddRequired runs service.Installations' Require.
 func (c *Controllers) AddRequired(s Settings, installations *service.Installations) error {
 	garden := c.Garden
-	required, err := onSeeds(c, s, options{}, installations.Require, func(on site) []watch {
+	required, err := onSeeds(c, s, each(object.ControllerInstallation), options{}, installations.Require, func(on site) []watch {
 		return []watch{
 			kit.Self[object.Key](garden.cache(), &gardenv1beta1.ControllerInstallation{}, installedOn(on)),
 			kit.Map(garden.cache(), &gardenv1beta1.ControllerRegistration{}, func(ctx context.Context, r *gardenv1beta1.ControllerRegistration) ([]object.Key, error) {
@@ -32,7 +32,12 @@ func (c *Controllers) AddRequired(s Settings, installations *service.Installatio
 		return err
 	}
 	kinds := &extensionKinds{garden: garden, sites: c.Sites, required: required}
-	_, err = onSeeds(c, Settings{Name: s.Name + "-kinds", Workers: 1, SyncTimeout: s.SyncTimeout}, kit.Options[servedKind]{}, kinds.follow, func(on site) []kit.Watch[servedKind] {
+	alone := Settings{Name: s.Name + "-kinds", Workers: 1, SyncTimeout: s.SyncTimeout}
+	about := subjects[servedKind]{
+		kinds: []object.Kind{object.Seed},
+		of:    func(_ context.Context, key servedKind) object.Ref { return seedRef(key.seed) },
+	}
+	_, err = onSeeds(c, alone, about, kit.Options[servedKind]{}, kinds.follow, func(on site) []kit.Watch[servedKind] {
 		return []kit.Watch[servedKind]{kit.Map(on.cache(), blankCRD(), func(_ context.Context, crd *metav1.PartialObjectMetadata) ([]servedKind, error) {
 			matching := slices.DeleteFunc(extension.Kinds(), func(kind extension.Kind) bool { return crdName(kind) != crd.Name })
 			return convert(matching, func(kind extension.Kind) servedKind { return servedKind{on.name, kind} }), nil
@@ -45,6 +50,8 @@ type servedKind struct {
 	seed seed.Name
 	kind extension.Kind
 }
+
+func (k servedKind) String() string { return "kind " + string(k.kind) }
 
 // extensionKinds gives the Required controller a watch on each extension kind
 // as soon as a Seed serves it. It has one worker, so it needs no lock.

@@ -15,6 +15,7 @@ import (
 
 	"github.com/espalier-project/espalier/adapters/k8s/kit"
 	"github.com/espalier-project/espalier/domain/object"
+	"github.com/espalier-project/espalier/domain/service"
 	"github.com/espalier-project/espalier/ports"
 )
 
@@ -31,7 +32,10 @@ type Controllers struct {
 	Log     *slog.Logger
 	// Lease, if set, must be won before anything runs. Its Fence belongs in the manager's clients.
 	Lease *Lease
+	// Troubles reports the passes that keep failing. The first Add method gives it its Wake, and makes one if it is nil.
+	Troubles *service.Troubles
 
+	reporter   *reporter
 	added      []started
 	heartbeats heartbeats
 	links      *links
@@ -95,30 +99,35 @@ type (
 	watch      = kit.Watch[object.Key]
 	options    = kit.Options[object.Key]
 	controller = kit.Controller[object.Key]
-	passFunc   = func(context.Context, object.Key) (time.Duration, error)
+	passFunc   = passOver[object.Key]
+
+	passOver[K any] = func(context.Context, K) (time.Duration, error)
 )
 
 // add starts from the given options, and adds what all our controllers share.
-func add[K comparable](c *Controllers, s Settings, o kit.Options[K], pass func(context.Context, K) (time.Duration, error), watches ...kit.Watch[K]) (*kit.Controller[K], error) {
-	o.Name, o.Workers, o.SyncTimeout, o.Logger, o.PassTimeout = s.Name, s.Workers, s.SyncTimeout, c.Log, passTimeout
-	o.Reconcile = func(ctx context.Context, key K) (kit.Result, error) {
-		if c.Lease != nil { // A leader that stops lets its passes finish. One that is deposed must not.
-			var cancel context.CancelFunc
-			ctx, cancel = within(ctx, c.Lease.lock.lost)
-			defer cancel()
+func add[K comparable](
+	c *Controllers, s Settings, about subjects[K], o kit.Options[K], pass passOver[K], watches ...kit.Watch[K],
+) (added *kit.Controller[K], err error) {
+	if c.reporter == nil {
+		if err := c.addReporter(); err != nil {
+			return nil, err
 		}
-		again, err := pass(ctx, key)
-		return kit.Result{Again: again}, err
 	}
-	o.Routine = func(err error) bool { return errors.Is(err, ports.ErrConflict) || errors.Is(err, context.Canceled) }
+	c.reporter.register(s.Name, about.kinds, about.onSeeds)
+	failures := observer[K]{troubles: c.Troubles, controller: s.Name, subjects: about}
+	o.Name, o.Workers, o.SyncTimeout, o.Logger, o.PassTimeout = s.Name, s.Workers, s.SyncTimeout, c.Log, passTimeout
+	o.Reconcile, o.Routine = whileLeading(c, failures.timed(pass)), isRoutine
 	after := o.After
 	o.After = func(ctx context.Context, p kit.Pass[K]) {
-		c.Metrics.Observe(s.Name, p.Took, p.Err != nil && !o.Routine(p.Err))
+		c.Metrics.Observe(s.Name, p.Took, p.Err != nil && !isRoutine(p.Err))
+		if retry := failures.observe(ctx, p); retry > 0 {
+			added.EnqueueAfter(p.Key, retry)
+		}
 		if after != nil {
 			after(ctx, p)
 		}
 	}
-	added, err := kit.New(c.Manager, o, watches...)
+	added, err = kit.New(c.Manager, o, watches...)
 	if err != nil {
 		return nil, err
 	}
@@ -127,14 +136,31 @@ func add[K comparable](c *Controllers, s Settings, o kit.Options[K], pass func(c
 	return added, nil
 }
 
+// whileLeading cuts a pass short when the Lease is lost. A leader that merely stops lets its passes finish.
+func whileLeading[K any](c *Controllers, pass passOver[K]) func(context.Context, K) (kit.Result, error) {
+	return func(ctx context.Context, key K) (kit.Result, error) {
+		if c.Lease != nil {
+			var cancel context.CancelFunc
+			ctx, cancel = within(ctx, c.Lease.lock.lost)
+			defer cancel()
+		}
+		again, err := pass(ctx, key)
+		return kit.Result{Again: again}, err
+	}
+}
+
+func isRoutine(err error) bool {
+	return errors.Is(err, ports.ErrConflict) || errors.Is(err, context.Canceled)
+}
+
 // noteStart is a Prepare hook. A replica may start to work long after it was set up.
 func noteStart(started *time.Time, clock ports.Clock) func(context.Context) error {
 	once := sync.OnceFunc(func() { *started = clock.Now() })
 	return func(context.Context) error { once(); return nil }
 }
 
-func (c *Controllers) addPlain(s Settings, pass passFunc, watches ...watch) error {
-	_, err := add(c, s, options{}, pass, watches...)
+func (c *Controllers) addPlain(s Settings, kind object.Kind, pass passFunc, watches ...watch) error {
+	_, err := add(c, s, each(kind), options{}, pass, watches...)
 	return err
 }
 

@@ -14,6 +14,8 @@ import (
 // The events API refuses a longer note.
 const maxNoteBytes = 1024
 
+const eventAction = "Reconcile"
+
 // NewEvents returns the Events port of a garden.
 func NewEvents(garden *Cluster) ports.Events {
 	return eventLog{garden.cluster.GetEventRecorder(fieldOwner)}
@@ -26,8 +28,17 @@ func (l eventLog) Record(e object.Event) {
 	if e.Warning {
 		severity = corev1.EventTypeWarning
 	}
-	about := &corev1.ObjectReference{Namespace: e.About.Key.Namespace, Name: e.About.Key.Name, UID: types.UID(e.UID), ResourceVersion: string(e.Revision)}
-	about.SetGroupVersionKind(gvkOf(e.About.Kind))
-	note := strings.ToValidUTF8(e.Message[:min(len(e.Message), maxNoteBytes)], "")
-	l.recorder.Eventf(about, nil, severity, string(e.Reason), "Reconcile", "%s", note)
+	about := eventSubject(e.About, e.UID)
+	about.ResourceVersion = string(e.Revision)
+	l.recorder.Eventf(about, nil, severity, string(e.Reason), eventAction, "%s", eventNote(e.Message))
+}
+
+func eventSubject(ref object.Ref, uid object.UID) *corev1.ObjectReference {
+	reference := &corev1.ObjectReference{Namespace: ref.Key.Namespace, Name: ref.Key.Name, UID: types.UID(uid)}
+	reference.SetGroupVersionKind(gvkOf(ref.Kind))
+	return reference
+}
+
+func eventNote(message string) string {
+	return strings.ToValidUTF8(message[:min(len(message), maxNoteBytes)], "")
 }

@@ -101,16 +101,17 @@ func watchOn[K comparable](on site, c *kit.Controller[K], w kit.Watch[K]) error 
 // onSeeds adds a controller whose watches, in the garden too, are each about one Seed that is served.
 // They come and go with it, and so queue all of its work whenever it is reached.
 func onSeeds[K comparable](
-	c *Controllers, s Settings, o kit.Options[K], pass func(context.Context, K) (time.Duration, error), watches func(site) []kit.Watch[K],
+	c *Controllers, s Settings, about subjects[K], o kit.Options[K], pass passOver[K], watches func(site) []kit.Watch[K],
 ) (*kit.Controller[K], error) {
-	added, err := add(c, s, o, pass)
+	about.onSeeds = true
+	added, err := add(c, s, about, o, pass)
 	c.Sites.followers = append(c.Sites.followers, func(on site) error {
 		return concurrently(watches(on), func(w kit.Watch[K]) error { return watchOn(on, added, w) })
 	})
 	return added, err
 }
 
-func (c *Controllers) addOnSeeds(s Settings, pass passFunc, watches func(site) []watch) error {
-	_, err := onSeeds(c, s, options{}, pass, watches)
+func (c *Controllers) addOnSeeds(s Settings, kind object.Kind, pass passFunc, watches func(site) []watch) error {
+	_, err := onSeeds(c, s, each(kind), options{}, pass, watches)
 	return err
 }

@@ -45,7 +45,7 @@ func (s *Managed) Reconcile(ctx context.Context, on seed.Name, key object.Key) (
 			}
 		}
 		defer target.Close()
-		d = managed.Conclude(facts, sync(ctx, target, facts), s.Clock.Now())
+		d = managed.Conclude(facts, applyManifests(ctx, target, facts), s.Clock.Now())
 	}
 	return carryOut(ctx, d, site.Managed.Apply, s.Events)
 }
@@ -68,7 +68,7 @@ func (s *Managed) reach(ctx context.Context, site ports.Site, on seed.Name, f ma
 	}
 }
 
-func sync(ctx context.Context, target ports.Target, f managed.Facts) (pass managed.Pass) {
+func applyManifests(ctx context.Context, target ports.Target, f managed.Facts) (pass managed.Pass) {
 	for _, m := range f.Wanted() {
 		o, err := target.Put(ctx, f.Resource.Key, m)
 		pass.Applied = append(pass.Applied, managed.Result{ID: m.ID, Object: o, Err: err})

@@ -20,6 +20,7 @@ import (
 	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/controller/priorityqueue"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 )
@@ -125,6 +126,16 @@ func (c *Controller[K]) Enqueue(key K) {
 	select {
 	case <-c.started:
 		c.queue.Add(key)
+	default:
+	}
+}
+
+// EnqueueAfter is Enqueue with a delay. A key that is queued several times is due at the
+// earliest of them, so a call from the After hook puts a limit on the backoff.
+func (c *Controller[K]) EnqueueAfter(key K, delay time.Duration) {
+	select {
+	case <-c.started:
+		c.queue.AddWithOpts(priorityqueue.AddOpts{After: delay, Priority: new(handler.LowPriority)}, key)
 	default:
 	}
 }

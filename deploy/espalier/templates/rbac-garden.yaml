@@ -27,6 +27,8 @@ rules:
 - {apiGroups: [core.gardener.cloud], resources: [projects/finalizers, seeds/finalizers], verbs: [update]}
 - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [get, create, update]}
 - {apiGroups: [events.k8s.io], resources: [events], verbs: [create, patch]}
+# What keeps failing is reported in a labelled Event if the status cannot carry it.
+- {apiGroups: [""], resources: [events], verbs: [list, create, patch]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -52,6 +54,8 @@ rules:
 - {apiGroups: [""], resources: [serviceaccounts], verbs: [create, delete]}
 - {apiGroups: [""], resources: [serviceaccounts/token], verbs: [create]}
 - {apiGroups: [events.k8s.io], resources: [events], verbs: [create, patch]}
+# What keeps failing is reported in a labelled Event if the status cannot carry it.
+- {apiGroups: [""], resources: [events], verbs: [list, create, patch]}
 
 {{- range $part := list "garden" "seed" }}
 {{- if (get $.Values $part).enabled }}
