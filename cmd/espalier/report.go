@@ -84,7 +84,8 @@ func (f *reportFlags) read(options k8s.SnapshotOptions) (insight.Garden, error) 
 	return insight.Garden{
 		Inventory: k8s.NewInventory(c), Projects: k8s.NewProjects(c), Bindings: k8s.NewBindings(c), Shoots: k8s.NewShoots(c),
 		Seeds: k8s.NewSeeds(c), Installations: k8s.NewInstallations(c), Site: s.Site, Hidden: s.Hidden, Now: time.Now(),
-		Policy: insight.Policy{Given: f.loaded.ControllerManager, Staleness: config.Staleness, Quotas: config.Quotas, Shoots: config.ShootPolicy(), Seeds: config.MonitorPolicy()},
+		Troubles: k8s.NewTroubles(c),
+		Policy:   insight.Policy{Given: f.loaded.ControllerManager, Staleness: config.Staleness, Quotas: config.Quotas, Shoots: config.ShootPolicy(), Seeds: config.MonitorPolicy()},
 	}, nil
 }
 

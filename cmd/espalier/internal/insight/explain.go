@@ -61,12 +61,15 @@ type Remedy struct {
 
 // Kinds returns those that can be explained.
 func Kinds() []object.Kind {
-	return []object.Kind{object.Project, object.Shoot, object.SecretBinding, object.CredentialsBinding, object.Secret, object.Quota, object.Seed, object.ControllerInstallation}
+	return []object.Kind{
+		object.Project, object.Shoot, object.SecretBinding, object.CredentialsBinding, object.Secret, object.Quota,
+		object.ResourceQuota, object.Seed, object.ControllerInstallation, object.ControllerRegistration, object.ControllerDeployment,
+	}
 }
 
 // Explain fails for an object that is absent or hidden. kubectl starts each command that it suggests.
 func (g Garden) Explain(ctx context.Context, ref object.Ref, kubectl ...string) (*Explanation, error) {
-	x := &explainer{Garden: g, program: kubectl}
+	x := &explainer{Garden: g, program: kubectl, inEvents: map[string][]object.Trouble{}}
 	e, err := x.explain(ctx, ref)
 	switch {
 	case err != nil:
@@ -86,6 +89,8 @@ type explainer struct {
 	// path has the objects that are being explained, which blockers may lead back to.
 	path      []object.Ref
 	unreached []string
+	// inEvents has the reports of each namespace that has been looked into.
+	inEvents map[string][]object.Trouble
 }
 
 func (x *explainer) explain(ctx context.Context, ref object.Ref) (*Explanation, error) {
@@ -94,15 +99,17 @@ func (x *explainer) explain(ctx context.Context, ref object.Ref) (*Explanation, 
 		object.Project: x.project, object.Shoot: x.shoot, object.Seed: x.seed, object.ControllerInstallation: x.installation,
 		object.SecretBinding: x.binding, object.CredentialsBinding: x.binding, object.Quota: x.quota,
 		object.Secret: x.credentials, object.InternalSecret: x.credentials, object.WorkloadIdentity: x.credentials,
+		object.ResourceQuota: x.resourceQuota, object.ControllerRegistration: x.held, object.ControllerDeployment: x.held,
 	}[ref.Kind]
 	if !known || slices.Contains(x.path, ref) {
 		return e, nil
 	}
 	x.path = append(x.path, ref)
 	defer func() { x.path = x.path[:len(x.path)-1] }()
-	switch err := explain(ctx, e); {
-	case err != nil:
+	if err := explain(ctx, e); err != nil {
 		return nil, err
+	}
+	switch {
 	case e.meta.Terminating:
 		e.fact("Deleted", date(e.meta.Deleted))
 	case e.meta.Exists():
@@ -111,7 +118,7 @@ func (x *explainer) explain(ctx context.Context, ref object.Ref) (*Explanation, 
 	default:
 		e.judge(object.Verdict{Reason: object.Gone, Message: "It does not exist."}, true)
 	}
-	return e, nil
+	return e, x.troubles(ctx, e)
 }
 
 // block explains what stands in an object's way.

@@ -70,6 +70,16 @@ func (x *explainer) namespace(ctx context.Context, of *Explanation, n project.Na
 	return nil
 }
 
+func (x *explainer) resourceQuota(ctx context.Context, e *Explanation) error {
+	subject, err := x.Troubles.Subject(ctx, e.ref())
+	if e.meta = subject.Meta; err != nil || !subject.Exists() {
+		return err
+	}
+	sizing, err := x.Projects.Sizing(ctx, e.key())
+	e.judge(project.Size(sizing).Verdict, false)
+	return err
+}
+
 func (x *explainer) staleness(ctx context.Context, e *Explanation) error {
 	refused := x.watchRefusals()
 	u, err := x.Projects.Usage(ctx, e.Name, ports.Cached)

@@ -64,6 +64,19 @@ func (x *explainer) seedDeletion(ctx context.Context, e *Explanation) error {
 	return x.block(ctx, e, hold.Holders...)
 }
 
+// held is for ControllerRegistrations and ControllerDeployments.
+func (x *explainer) held(ctx context.Context, e *Explanation) error {
+	hold, err := x.Installations.Hold(ctx, e.ref(), ports.Cached)
+	if e.meta = hold.Of; err != nil || !hold.Of.Exists() {
+		return err
+	}
+	blocked := hold.Of.Terminating && len(hold.Holders) > 0
+	if e.judge(installation.DecideHold(hold).Verdict, blocked); !blocked {
+		return nil
+	}
+	return x.block(ctx, e, hold.Holders...)
+}
+
 func (x *explainer) installation(ctx context.Context, e *Explanation) error {
 	refused := x.watchRefusals()
 	f, err := x.Installations.Facts(ctx, e.Name, ports.Cached)

@@ -65,7 +65,7 @@ func (e *Explanation) shootFacts(s shoot.Shoot) {
 	if s.Status.Operation.State == shoot.Succeeded { // Until then, they only repeat that it has not.
 		e.fact("Health", string(s.Summary()))
 		for _, c := range slices.Concat(s.Health.Conditions, s.Health.Constraints) {
-			if c.Status != object.True || c.Type == shoot.Simulated {
+			if c.Status != object.True && c.Reason != object.KeepsFailing || c.Type == shoot.Simulated {
 				e.condition(c)
 			}
 		}

@@ -24,6 +24,7 @@ type Garden struct {
 	Shoots        ports.Shoots
 	Seeds         ports.Seeds
 	Installations ports.Installations
+	Troubles      ports.Troubles
 	// Site fails for a Seed that the caller cannot reach.
 	Site func(context.Context, seed.Seed) (ports.Site, error)
 	// Hidden lists the reads that have been refused so far. The ports take them for absences.

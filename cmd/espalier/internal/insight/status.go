@@ -65,6 +65,10 @@ func (g Garden) Status(ctx context.Context, namespace string) (Status, error) {
 			rows = append(rows, installationRow(i))
 		}
 	}
+	rows, err := g.withTroubles(ctx, rows, namespace)
+	if err != nil {
+		return Status{}, err
+	}
 	rank := map[Level]int{Trouble: -2, Busy: -1}
 	slices.SortStableFunc(rows, func(a, b Row) int { return rank[a.Level] - rank[b.Level] })
 	return Status{Rows: rows, Hidden: g.hiddenKinds()}, nil
