@@ -4,6 +4,7 @@ package k8s
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"sync"
 
@@ -97,8 +98,28 @@ func (c *Cluster) get(ctx context.Context, fresh ports.Freshness, key client.Obj
 
 // asConflict marks the errors of a write that lost a race with another writer.
 func asConflict(err error) error {
-	if apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) || apierrors.IsNotFound(err) {
+	if apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) || isObjectGone(err) {
 		return fmt.Errorf("%w: %w", ports.ErrConflict, err)
 	}
 	return err
+}
+
+// isObjectGone is true for a 404 that names an object. One for a path that is not served
+// names none, or is no Status at all, and another pass would only get it again.
+func isObjectGone(err error) bool {
+	var status apierrors.APIStatus
+	if !apierrors.IsNotFound(err) || apierrors.IsUnexpectedServerError(err) || !errors.As(err, &status) {
+		return false
+	}
+	details := status.Status().Details
+	return details != nil && details.Name != ""
+}
+
+// create takes a 404 for a failure: it is about the namespace or the kind, since the object is not expected to exist.
+func create(ctx context.Context, c client.Writer, o client.Object) error {
+	err := c.Create(ctx, o)
+	if apierrors.IsNotFound(err) {
+		return err
+	}
+	return asConflict(err)
 }

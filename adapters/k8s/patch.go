@@ -38,7 +38,16 @@ func (c *Cluster) write(ctx context.Context, e edit) error {
 	if isOtherUID(err) {
 		return fmt.Errorf("%w: %w", ports.ErrConflict, err)
 	}
+	if apierrors.IsNotFound(err) && c.stillExists(ctx, e) {
+		return err
+	}
 	return asConflict(err)
+}
+
+// stillExists tells a 404 for the object from one for something else: a subresource, or what admission has looked for.
+func (c *Cluster) stillExists(ctx context.Context, e edit) bool {
+	stored := identified(e.from.DeepCopyObject().(client.Object), object.Meta{Key: e.of.Key})
+	return c.live.Get(ctx, client.ObjectKey(e.of.Key), stored) == nil && object.UID(stored.GetUID()) == e.of.UID
 }
 
 // isOtherUID recognises a patch that reached a successor of its object: the API
@@ -75,7 +84,7 @@ func upsert[O client.Object](ctx context.Context, c client.Client, named O, set 
 	err := c.Get(ctx, client.ObjectKeyFromObject(named), named)
 	if apierrors.IsNotFound(err) {
 		set(named)
-		return asConflict(c.Create(ctx, named))
+		return create(ctx, c, named)
 	} else if err != nil {
 		return err
 	}
@@ -90,7 +99,7 @@ func upsert[O client.Object](ctx context.Context, c client.Client, named O, set 
 func putAsSeen[O client.Object](ctx context.Context, c *Cluster, named O, seen object.Meta, set func(O)) error {
 	if !seen.Exists() {
 		set(named)
-		return asConflict(c.cached.Create(ctx, named))
+		return create(ctx, c.cached, named)
 	}
 	// Only the stored object knows what else its lists hold.
 	if err := c.live.Get(ctx, client.ObjectKeyFromObject(named), named); err != nil {
