@@ -12,10 +12,11 @@ import (
 
 	"github.com/espalier-project/espalier/adapters/k8s/kit"
 	"github.com/espalier-project/espalier/domain/object"
+	"github.com/espalier-project/espalier/domain/seed"
 	"github.com/espalier-project/espalier/domain/service"
 )
 
-// A process is unhealthy once a Seed has missed this many heartbeats in a row.
+// A process is unhealthy once its own Seed has missed this many heartbeats in a row.
 const missedHeartbeats = 10
 
 // AddSeeds runs service.Seeds.
@@ -35,12 +36,13 @@ func (c *Controllers) AddMonitor(s Settings, monitor *service.Monitor) error {
 	return err
 }
 
-// Healthy fails while the process's own Seed is out of reach, or heartbeats keep failing.
+// Healthy fails while the process's own Seed is out of reach, or its heartbeats keep failing.
+// Another Seed's trouble is reported on that Seed: a restart would not cure it, and would disturb all others.
 func (c *Controllers) Healthy() error {
 	if c.links == nil {
 		return nil
 	}
-	return errors.Join(c.heartbeats.check(time.Now()), c.links.check(missedHeartbeats*pingPeriod))
+	return errors.Join(c.heartbeats.check(c.links.Own, time.Now()), c.links.check(missedHeartbeats*pingPeriod))
 }
 
 // heartbeats remembers the Seeds whose heartbeats are failing.
@@ -72,16 +74,13 @@ func (h *heartbeats) note(_ context.Context, pass kit.Pass[object.Key]) {
 	h.failing[pass.Key] = failure{since: first.since, err: pass.Err}
 }
 
-func (h *heartbeats) check(now time.Time) error {
+func (h *heartbeats) check(of seed.Name, now time.Time) error {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	var errs []error
-	for _, f := range h.failing {
-		if now.Sub(f.since) > h.patience {
-			errs = append(errs, f.err)
-		}
+	if f := h.failing[object.Key{Name: string(of)}]; now.Sub(f.since) > h.patience {
+		return f.err
 	}
-	return errors.Join(errs...)
+	return nil
 }
 
 func isSeed(on site) predicate.TypedPredicate[*gardenv1beta1.Seed] {
