@@ -79,17 +79,19 @@ func (c *Controllers) AddShoots(s Settings, shoots *service.Shoots, updates serv
 
 func (c *Controllers) shootWatches(on site) []watch {
 	garden := c.Garden
-	unsettled := func(ctx context.Context, _ client.Object) ([]object.Key, error) {
+	allBut := func(ctx context.Context, leftOut func(*gardenv1beta1.Shoot) bool) ([]object.Key, error) {
 		hosted, err := shootsBySeed.lookUp(ctx, garden, garden.cache(), "", string(on.name), client.UnsafeDisableDeepCopy)
-		return keysOf(slices.DeleteFunc(hosted, func(s *gardenv1beta1.Shoot) bool { return operationOf(s.Status.LastOperation).State == shoot.Succeeded })), err
+		return keysOf(slices.DeleteFunc(hosted, leftOut)), err
 	}
+	unsettled := func(ctx context.Context, _ client.Object) ([]object.Key, error) { return allBut(ctx, hasSucceeded) }
 	return append(extensionChanges(on, func(before, after shoot.ExtensionObject) bool {
 		before.Revision, before.Reports, after.Revision, after.Reports = "", nil, "", nil
 		return !reflect.DeepEqual(before, after)
 	}),
 		kit.Self[object.Key](garden.cache(), &gardenv1beta1.Shoot{}, hostedOn(on), when(wishesChanged)),
 		kit.Background(kit.Map(garden.cache(), &gardenv1beta1.Seed{}, func(ctx context.Context, s *gardenv1beta1.Seed) ([]object.Key, error) {
-			return shootsBySeed.keys(ctx, garden, "", s.Name)
+			stopped := seedOf(s).EmergencyStop // An update is mapped for the Seed as it was, too.
+			return allBut(ctx, func(hosted *gardenv1beta1.Shoot) bool { return !stopped && awaitsItsTime(hosted) })
 		}, isSeed(on), notCreated[*gardenv1beta1.Seed](), when(seedEdited))),
 		kit.Background(kit.Map(garden.cache(), &gardenv1beta1.Seed{}, func(ctx context.Context, s *gardenv1beta1.Seed) ([]object.Key, error) {
 			return unsettled(ctx, s)
@@ -106,6 +108,16 @@ func (c *Controllers) shootWatches(on site) []watch {
 		cacheOnly(garden, &gardenv1beta1.Project{}), cacheOnly(on.Cluster, blankCluster()),
 		cacheOnly(garden, &gardenv1beta1.CloudProfile{}), cacheOnly(garden, &gardenv1beta1.NamespacedCloudProfile{}),
 	)
+}
+
+func hasSucceeded(s *gardenv1beta1.Shoot) bool {
+	return operationOf(s.Status.LastOperation).State == shoot.Succeeded
+}
+
+// awaitsItsTime is true for a Shoot that has a timer for its next operation. Waking all
+// of those inside their maintenance window would start all their operations at once.
+func awaitsItsTime(s *gardenv1beta1.Shoot) bool {
+	return hasSucceeded(s) && !object.Truthy(s.Annotations[constants.ShootIgnore])
 }
 
 // extensionChanges queues the Shoot of each extension object that goes, or that changes in a way that matters.

@@ -79,8 +79,8 @@ func (p Policy) untilNextSync(s Shoot, now time.Time) time.Duration {
 	switch restarted := s.Status.Operator.ID != p.Self.ID && p.Started.After(open.begin); {
 	case restarted: // Not all Shoots at once.
 		open.begin = p.Started
-	case !now.Before(open.begin):
+	case !now.Before(open.begin): // Its timer has brought this pass, or an edit that is not to wait.
 		return 0
 	}
-	return open.moment(s.UID).Sub(now)
+	return open.turn(s.UID, now).Sub(now)
 }

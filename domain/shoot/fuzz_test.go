@@ -22,7 +22,7 @@ func FuzzWindow(f *testing.F) {
 		now := time.Unix(seconds%(1<<33), 0)
 		next := w.pending(now, now)
 		assert.True(t, next.begin.After(now) && next.begin.Sub(now) <= day, "the next opening is %v at %v", next, now)
-		assert.WithinRange(t, next.moment("uid"), next.begin, next.end)
+		assert.WithinRange(t, next.turn("uid", now), next.begin, next.end)
 	})
 }
 

@@ -91,15 +91,15 @@ func (offers Offers) Newest(fits func(*semver.Version) bool, now time.Time, clas
 	return ""
 }
 
-// Maintain updates a Shoot's Kubernetes version, once in each window or on request.
+// Maintain updates a Shoot's Kubernetes version, at its turn in each window or on request.
 func Maintain(s Shoot, offers Offers, now time.Time) Decision {
 	if !s.Exists() || s.Terminating {
 		return object.Because[Change](object.Gone, "The Shoot is gone or going.")
 	}
 	m := s.Maintenance
 	d := object.Because[Change](NothingDue, "No maintenance is due.")
-	if open := m.Window.pending(m.Last, now); now.Before(open.begin) && !m.Requested {
-		d.Again = open.moment(s.UID).Sub(now)
+	if wait := m.Window.pending(m.Last, now).turn(s.UID, now).Sub(now); wait > 0 && !m.Requested {
+		d.Again = wait
 		return d
 	}
 	version, result := nextVersion(s, offers, now)
@@ -117,7 +117,7 @@ func Maintain(s Shoot, offers Offers, now time.Time) Decision {
 	if len(d.Events) > 0 {
 		d.Changes = append(d.Changes, NoteMaintenance{Shoot: s.Meta, Result: result})
 	}
-	d.Again = m.Window.pending(now, now).moment(s.UID).Sub(now)
+	d.Again = m.Window.pending(now, now).turn(s.UID, now).Sub(now)
 	return d
 }
 

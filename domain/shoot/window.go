@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"hash/fnv"
+	"math/rand/v2"
 	"time"
 
 	"github.com/espalier-project/espalier/domain/object"
@@ -13,6 +14,13 @@ const day = 24 * time.Hour
 
 // Nothing starts this close to a window's end, so that it can finish inside.
 const windowMargin = 15 * time.Minute
+
+const (
+	// A Shoot's turn lasts long enough for a pass that comes a little late.
+	turnLength = time.Minute
+	// The end of an opening is every Shoot's turn, so that none misses its window.
+	lastCall = 2 * time.Minute
+)
 
 // Window is a daily maintenance window. The zero value is the whole day.
 type Window struct {
@@ -59,9 +67,27 @@ func (w Window) pending(done, now time.Time) opening {
 	return o
 }
 
-// moment spreads Shoots over the opening. It is the same in every pass.
+// moment spreads Shoots over an opening that may be overrun. It is the same in every pass.
 func (o opening) moment(of object.UID) time.Time {
 	hash := fnv.New32a()
 	_, _ = fmt.Fprint(hash, of, o.end.Unix()) // A hash takes every write.
 	return o.begin.Add(o.end.Sub(o.begin) / 1000 * time.Duration(hash.Sum32()%1000))
+}
+
+// turn returns when the Shoot's present or next turn in the opening begins. It is the same in every pass.
+// Each turn is followed by another, at random in the time that is left. So the Shoots stay spread wherever
+// in the opening their work comes up: after a restart, say, or when a new version appears.
+func (o opening) turn(of object.UID, now time.Time) time.Time {
+	hash := fnv.New64a()
+	_, _ = hash.Write([]byte(of)) // A hash takes every write.
+	random := rand.New(rand.NewPCG(hash.Sum64(), uint64(o.end.Unix())))
+	last := o.end.Add(-min(lastCall, o.end.Sub(o.begin)))
+	for from := o.begin; from.Before(last); {
+		turn := from.Add(time.Duration(random.Int64N(int64(last.Sub(from)))))
+		from = turn.Add(turnLength)
+		if now.Before(from) {
+			return turn
+		}
+	}
+	return last
 }
