@@ -3,6 +3,7 @@ package shoot
 import (
 	"cmp"
 	"errors"
+	"math/bits"
 	"slices"
 	"strings"
 	"time"
@@ -36,15 +37,62 @@ type Alarm struct {
 
 // Parse returns a function that gives the first ring after a time, or zero if there is none.
 func (a Alarm) Parse() (func(time.Time) time.Time, error) {
-	if strings.Contains(a.Cron, "TZ=") && !strings.Contains(a.Cron, " ") {
-		return nil, errors.New("it has a time zone but no time") // The parser would panic.
-	}
-	schedule, err := cron.ParseStandard(a.Cron)
+	schedule, err := a.schedule()
 	if err != nil {
 		return nil, err
 	}
 	location, err := time.LoadLocation(a.Location)
-	return func(after time.Time) time.Time { return schedule.Next(after.In(location)) }, err
+	return ringsIn(location, schedule), err
+}
+
+func (a Alarm) schedule() (cron.Schedule, error) {
+	if strings.Contains(a.Cron, "TZ=") && !strings.Contains(a.Cron, " ") {
+		return nil, errors.New("it has a time zone but no time") // The parser would panic.
+	}
+	return cron.ParseStandard(a.Cron)
+}
+
+func ringsIn(location *time.Location, schedule cron.Schedule) func(time.Time) time.Time {
+	return func(after time.Time) time.Time { return schedule.Next(after.In(location)) }
+}
+
+// zones loads each time zone once, since that reads a file.
+type zones map[string]*time.Location
+
+// follow is Parse for an alarm that is stored, which may be one that the API would refuse today.
+// It returns nil for one that never rings, and slows one down that rings more than once a minute.
+func (z zones) follow(a Alarm) func(time.Time) time.Time {
+	if _, tried := z[a.Location]; !tried {
+		z[a.Location], _ = time.LoadLocation(a.Location) // An unknown one is nil.
+	}
+	schedule, err := a.schedule()
+	if err != nil || z[a.Location] == nil {
+		return nil
+	}
+	switch s := schedule.(type) {
+	case cron.ConstantDelaySchedule:
+		schedule = cron.Every(max(s.Delay, time.Minute))
+	case *cron.SpecSchedule:
+		if namesNoDate(s) {
+			return nil
+		}
+	}
+	return ringsIn(z[a.Location], schedule)
+}
+
+// namesNoDate is true for 30 February, for which the library would search five years.
+func namesNoDate(s *cron.SpecSchedule) bool {
+	const star, leapYear = 1 << 63, 2000 // The library sets that bit in a field that is "*".
+	if s.Dow&star == 0 {                 // A day of the week is then enough.
+		return false
+	}
+	firstDay := bits.TrailingZeros64(s.Dom)
+	for month := time.January; month <= time.December; month++ {
+		if s.Month&(1<<month) != 0 && time.Date(leapYear, month, firstDay, 0, 0, 0, 0, time.UTC).Month() == month {
+			return false
+		}
+	}
+	return true
 }
 
 // lastRing returns the latest ring after since and up to now, or zero. It looks
@@ -61,6 +109,37 @@ func lastRing(next func(time.Time) time.Time, since, now time.Time) (last time.T
 	}
 }
 
+// ring is one time that an alarm has gone off.
+type ring struct {
+	at        time.Time
+	hibernate bool
+}
+
+// rings returns the latest ring after since and up to now, and the time of the next. Either may be zero.
+func (h Hibernation) rings(since, now time.Time) (latest ring, upcoming time.Time) {
+	loaded, seen := zones{}, map[Alarm]bool{}
+	for _, alarm := range h.Alarms {
+		if seen[alarm] {
+			continue
+		}
+		seen[alarm] = true
+		next := loaded.follow(alarm)
+		if next == nil {
+			continue
+		}
+		first := next(since)
+		if first.After(now) {
+			upcoming = object.Earlier(upcoming, first)
+			continue
+		}
+		if rang := lastRing(next, since, now); rang.After(latest.at) {
+			latest = ring{at: rang, hibernate: alarm.Hibernate}
+		}
+		upcoming = object.Earlier(upcoming, next(now))
+	}
+	return latest, upcoming
+}
+
 // FollowSchedule acts on the latest alarm that has rung since the Shoot's
 // hibernation was last settled, however long ago that alarm was.
 func FollowSchedule(s Shoot, now time.Time) Decision {
@@ -69,23 +148,14 @@ func FollowSchedule(s Shoot, now time.Time) Decision {
 	if !s.Exists() || s.Terminating {
 		return d
 	}
-	var latest time.Time
-	var hibernate bool
-	for _, alarm := range h.Alarms {
-		next, err := alarm.Parse()
-		if err != nil {
-			continue // The API refuses such a schedule.
-		}
-		if rang := lastRing(next, cmp.Or(h.Settled, s.Created), now); rang.After(latest) {
-			latest, hibernate = rang, alarm.Hibernate
-		}
-		if wait := next(now).Sub(now); wait > 0 {
-			d.Again = min(cmp.Or(d.Again, wait), wait)
-		}
+	latest, upcoming := h.rings(cmp.Or(h.Settled, s.Created), now)
+	if !upcoming.IsZero() {
+		d.Again = upcoming.Sub(now)
 	}
-	if latest.IsZero() {
+	if latest.at.IsZero() {
 		return d
 	}
+	hibernate := latest.hibernate
 	if hibernate != h.Enabled {
 		d.Verdict = object.Verdict{Reason: WokenUp, Message: "Waking the cluster up, as scheduled."}
 		if hibernate {
