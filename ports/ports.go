@@ -24,6 +24,9 @@ const (
 // the cure is another pass.
 var ErrConflict = errors.New("the facts were out of date")
 
+// ErrRefused marks a change that the API has judged and turned down. Unlike an outage, that does not pass by itself.
+var ErrRefused = errors.New("the API refuses it")
+
 // Clock tells the time.
 type Clock interface {
 	Now() time.Time

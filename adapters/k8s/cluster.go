@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"sync"
 
 	gardenv1 "github.com/gardener/gardener/pkg/apis/core/v1"
@@ -113,6 +114,16 @@ func isObjectGone(err error) bool {
 	}
 	details := status.Status().Details
 	return details != nil && details.Name != ""
+}
+
+// asRefusal marks the errors with which validation, admission or authorisation turn a write down.
+func asRefusal(err error) error {
+	judged := apierrors.IsInvalid(err) || apierrors.IsForbidden(err) || apierrors.IsBadRequest(err)
+	// An admission plugin answers Forbidden, in these words, until its caches are filled.
+	if !judged || errors.Is(err, ports.ErrConflict) || strings.Contains(err.Error(), "not yet ready to handle request") {
+		return err
+	}
+	return fmt.Errorf("%w: %w", ports.ErrRefused, err)
 }
 
 // create takes a 404 for a failure: it is about the namespace or the kind, since the object is not expected to exist.

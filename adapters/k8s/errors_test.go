@@ -68,3 +68,18 @@ func TestCreatingInAMissingNamespaceIsNoLostRace(t *testing.T) {
 	assert.ErrorIs(t, err, missing)
 	assert.NotErrorIs(t, err, ports.ErrConflict)
 }
+
+func TestARefusalIsToldFromAnOutage(t *testing.T) {
+	invalid := apierrors.NewInvalid(schema.GroupKind{Kind: "Shoot"}, "demo", nil)
+	for err, refused := range map[error]bool{
+		invalid: true,
+		apierrors.NewForbidden(secretsResource, "keys", errors.New("a policy denies it")):              true,
+		apierrors.NewBadRequest("a webhook denies it"):                                                 true,
+		apierrors.NewForbidden(secretsResource, "keys", errors.New("not yet ready to handle request")): false,
+		apierrors.NewInternalError(errors.New("failed calling webhook")):                               false,
+		apierrors.NewTooManyRequests("slow down", 1):                                                   false,
+		errors.Join(ports.ErrConflict, invalid):                                                        false,
+	} {
+		assert.Equal(t, refused, errors.Is(asRefusal(err), ports.ErrRefused), "%v", err)
+	}
+}

@@ -39,13 +39,21 @@ func shootOf(s *gardenv1beta1.Shoot) shoot.Shoot {
 		Forced:            object.Truthy(s.Annotations[constants.AnnotationConfirmationForceDeletion]),
 		Settings:          shootspec.Settings(s),
 		Hibernation:       shootspec.Hibernation(s),
-		Maintenance:       shootspec.Maintenance(s),
+		Maintenance:       maintenanceOf(s),
 		Ignored:           object.Truthy(s.Annotations[constants.ShootIgnore]),
 		SyncPeriod:        syncPeriod,
 		Status:            statusOf(s.Status),
 		Health:            shoot.Health{Conditions: convert(s.Status.Conditions, domainCondition), Constraints: convert(s.Status.Constraints, domainCondition)},
 		Label:             shoot.Label(s.Labels[constants.ShootStatus]),
 	}
+}
+
+func maintenanceOf(s *gardenv1beta1.Shoot) shoot.Maintenance {
+	m := shootspec.Maintenance(s)
+	if last := s.Status.LastMaintenance; last != nil && last.State == gardenv1beta1.LastOperationStateFailed {
+		m.Failure = ptr.Deref(last.FailureReason, last.Description)
+	}
+	return m
 }
 
 func statusOf(s gardenv1beta1.ShootStatus) shoot.Status {

@@ -158,7 +158,8 @@ func (g shoots) Apply(ctx context.Context, change shoot.Change) error {
 		to := &gardenv1beta1.Shoot{ObjectMeta: metav1.ObjectMeta{Labels: map[string]string{constants.ShootStatus: string(c.Label)}}}
 		return g.write(ctx, edit{of: anyRevision(c.Shoot), from: blank, to: to})
 	case shoot.SetHibernation:
-		return g.write(ctx, edit{of: c.Shoot, from: blank, to: &gardenv1beta1.Shoot{Spec: gardenv1beta1.ShootSpec{Hibernation: &gardenv1beta1.Hibernation{Enabled: &c.Enabled}}}})
+		to := &gardenv1beta1.Shoot{Spec: gardenv1beta1.ShootSpec{Hibernation: &gardenv1beta1.Hibernation{Enabled: &c.Enabled}}}
+		return asRefusal(g.write(ctx, edit{of: c.Shoot, from: blank, to: to}))
 	case shoot.NoteAlarm:
 		to := &gardenv1beta1.Shoot{Status: gardenv1beta1.ShootStatus{LastHibernationTriggerTime: apiTime(c.At)}}
 		return g.write(ctx, edit{of: anyRevision(c.Shoot), subresource: "status", from: blank, to: to})
@@ -167,10 +168,9 @@ func (g shoots) Apply(ctx context.Context, change shoot.Change) error {
 	case shoot.SetNodeRange:
 		return g.write(ctx, edit{of: c.Shoot, from: blank, to: &gardenv1beta1.Shoot{Spec: gardenv1beta1.ShootSpec{Networking: &gardenv1beta1.Networking{Nodes: &c.CIDR}}}})
 	case shoot.Update:
-		return g.update(ctx, c)
+		return asRefusal(g.update(ctx, c))
 	case shoot.NoteMaintenance:
-		result := &gardenv1beta1.LastMaintenance{Description: c.Result.Description, State: gardenv1beta1.LastOperationState(c.Result.State), TriggeredTime: metav1.NewTime(c.Result.Updated)}
-		return g.write(ctx, edit{of: anyRevision(c.Shoot), subresource: "status", from: blank, to: &gardenv1beta1.Shoot{Status: gardenv1beta1.ShootStatus{LastMaintenance: result}}})
+		return g.noteMaintenance(ctx, c)
 	case shoot.Bind:
 		to := &gardenv1beta1.Shoot{Spec: gardenv1beta1.ShootSpec{SeedName: new(string(c.Seed))}}
 		return g.write(ctx, edit{of: c.Shoot, subresource: "binding", from: blank, to: to})
@@ -191,6 +191,19 @@ func (g shoots) update(ctx context.Context, c shoot.Update) error {
 		ObjectMeta: metav1.ObjectMeta{Annotations: map[string]string{constants.GardenerOperation: operation, constants.ShootTasks: shootspec.WithTasks("", c.Tasks...)}},
 		Spec:       gardenv1beta1.ShootSpec{Kubernetes: gardenv1beta1.Kubernetes{Version: c.KubernetesVersion}},
 	}})
+}
+
+func (g shoots) noteMaintenance(ctx context.Context, c shoot.NoteMaintenance) error {
+	from, to := &gardenv1beta1.Shoot{}, &gardenv1beta1.Shoot{}
+	// The patch removes only what the first object has.
+	from.Status.LastMaintenance = &gardenv1beta1.LastMaintenance{FailureReason: new("")}
+	to.Status.LastMaintenance = &gardenv1beta1.LastMaintenance{
+		Description:   c.Result.Description,
+		State:         gardenv1beta1.LastOperationState(c.Result.State),
+		TriggeredTime: metav1.NewTime(c.Result.Updated),
+		FailureReason: optional(c.FailureReason),
+	}
+	return g.write(ctx, edit{of: anyRevision(c.Shoot), subresource: "status", from: from, to: to})
 }
 
 func (g shoots) setTasks(ctx context.Context, c shoot.SetTasks) error {

@@ -2,6 +2,7 @@ package service
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"github.com/espalier-project/espalier/domain/object"
@@ -23,7 +24,7 @@ func (s *Calendar) Hibernate(ctx context.Context, key object.Key) (time.Duration
 	if _, served := s.Sites.Site(stored.Seed); err != nil || !served {
 		return 0, err
 	}
-	return carryOut(ctx, shoot.FollowSchedule(stored, s.Clock.Now()), s.Shoots.Apply, s.Events)
+	return s.attempt(ctx, stored, shoot.FollowSchedule(stored, s.Clock.Now()))
 }
 
 // Maintain updates one Shoot's Kubernetes version if that is due.
@@ -36,5 +37,22 @@ func (s *Calendar) Maintain(ctx context.Context, key object.Key) (time.Duration,
 	if err != nil {
 		return 0, err
 	}
-	return carryOut(ctx, shoot.Maintain(stored, offers, s.Clock.Now()), s.Shoots.Apply, s.Events)
+	return s.attempt(ctx, stored, shoot.Maintain(stored, offers, s.Clock.Now()))
+}
+
+// attempt carries a decision out or, if the API refuses its edit of the spec, records that.
+func (s *Calendar) attempt(ctx context.Context, stored shoot.Shoot, d shoot.Decision) (time.Duration, error) {
+	var last shoot.Change
+	again, err := carryOut(ctx, d, func(ctx context.Context, change shoot.Change) error {
+		last = change
+		return s.Shoots.Apply(ctx, change)
+	}, s.Events)
+	if !errors.Is(err, ports.ErrRefused) {
+		return again, err
+	}
+	instead := shoot.Refused(stored, last, err, s.Clock.Now())
+	if len(instead.Changes) == 0 {
+		return 0, err
+	}
+	return carryOut(ctx, instead, s.Shoots.Apply, s.Events)
 }

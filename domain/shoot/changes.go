@@ -60,6 +60,8 @@ type (
 	NoteMaintenance struct {
 		Shoot  object.Meta
 		Result Operation
+		// FailureReason is set if the result is Failed.
+		FailureReason string
 	}
 	// SetTasks writes the tasks that are left.
 	SetTasks struct {

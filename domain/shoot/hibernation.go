@@ -153,6 +153,7 @@ func FollowSchedule(s Shoot, now time.Time) Decision {
 		d.Again = upcoming.Sub(now)
 	}
 	if latest.at.IsZero() {
+		d.Changes = s.forgetRefusal()
 		return d
 	}
 	hibernate := latest.hibernate

@@ -28,6 +28,8 @@ type Maintenance struct {
 	Requested bool
 	// Last is when maintenance last had something to report.
 	Last time.Time
+	// Failure says why that maintenance has failed, if it has.
+	Failure string
 }
 
 // Class is where a version stands in its life.
@@ -98,13 +100,19 @@ func Maintain(s Shoot, offers Offers, now time.Time) Decision {
 	}
 	m := s.Maintenance
 	d := object.Because[Change](NothingDue, "No maintenance is due.")
+	version, result := nextVersion(s, offers, now)
+	if m.Failure != "" && result.State == Succeeded && version == s.KubernetesVersion && !m.Requested {
+		result.Updated = m.Last // Somebody has seen to it, which takes no window's turn away.
+		d.Changes = []Change{NoteMaintenance{Shoot: s.Meta, Result: result}}
+	}
 	if wait := m.Window.pending(m.Last, now).turn(s.UID, now).Sub(now); wait > 0 && !m.Requested {
 		d.Again = wait
 		return d
 	}
-	version, result := nextVersion(s, offers, now)
+	note := NoteMaintenance{Shoot: s.Meta, Result: result}
 	switch {
 	case result.State == Failed:
+		note.FailureReason = result.Description
 		d = object.Because[Change](MaintenanceFailed, result.Description)
 		d.Events = []object.Event{object.Warning(object.Shoot, s.Meta, MaintenanceFailed, result.Description)}
 	case version != s.KubernetesVersion || m.Requested:
@@ -112,13 +120,22 @@ func Maintain(s Shoot, offers Offers, now time.Time) Decision {
 		d.Events = []object.Event{object.Normal(object.Shoot, s.Meta, Maintained, result.Description)}
 	}
 	if version != s.KubernetesVersion || m.Requested {
-		d.Changes = []Change{Update{Shoot: s.Meta, KubernetesVersion: version, Retry: s.Status.Operation.State == Failed, Tasks: s.withTasks(append(DNSTasks(), InfrastructureTask)...)}}
+		d.Changes = []Change{s.update(version)}
 	}
 	if len(d.Events) > 0 {
-		d.Changes = append(d.Changes, NoteMaintenance{Shoot: s.Meta, Result: result})
+		d.Changes = append(d.Changes, note)
 	}
 	d.Again = m.Window.pending(now, now).turn(s.UID, now).Sub(now)
 	return d
+}
+
+func (s Shoot) update(version string) Update {
+	return Update{
+		Shoot:             s.Meta,
+		KubernetesVersion: version,
+		Retry:             s.Status.Operation.State == Failed,
+		Tasks:             s.withTasks(append(DNSTasks(), InfrastructureTask)...),
+	}
 }
 
 // nextVersion prefers a patch. Only an expired version without one moves to the next minor.

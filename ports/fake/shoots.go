@@ -29,7 +29,8 @@ func (g *Garden) PutShoot(s Shoot) {
 	defer g.lock()()
 	stored := g.live.shoots[s.Key]
 	s.Meta, s.Seed = g.put(stored.Meta, s.Key), cmp.Or(stored.Seed, s.Seed)
-	s.Status, s.Health, s.Label, s.Maintenance.Last = stored.Status, stored.Health, stored.Label, stored.Maintenance.Last
+	s.Status, s.Health, s.Label = stored.Status, stored.Health, stored.Label
+	s.Maintenance.Last, s.Maintenance.Failure = stored.Maintenance.Last, stored.Maintenance.Failure
 	flipped := s.Hibernation.Enabled != stored.Hibernation.Enabled
 	if s.Hibernation.Settled = stored.Hibernation.Settled; flipped || !slices.Equal(s.Hibernation.Alarms, stored.Hibernation.Alarms) {
 		s.Hibernation.Settled = g.now
@@ -149,7 +150,10 @@ func (g shoots) Apply(_ context.Context, change shoot.Change) error {
 				s.nudge(c.Retry)
 			})
 		case shoot.NoteMaintenance:
-			return g.edit(c.Shoot, func(s *Shoot) error { s.Maintenance.Last = c.Result.Updated; return nil })
+			return g.edit(c.Shoot, func(s *Shoot) error {
+				s.Maintenance.Last, s.Maintenance.Failure = c.Result.Updated, c.FailureReason
+				return nil
+			})
 		case shoot.SetTasks:
 			return g.editAsSeen(c.Shoot, func(s *Shoot) { s.Tasks = c.Tasks })
 		case shoot.SetNodeRange:

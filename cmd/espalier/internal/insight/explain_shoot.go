@@ -62,6 +62,9 @@ func (e *Explanation) shootFacts(s shoot.Shoot) {
 	if s.Status.Hibernated {
 		e.fact("Hibernated", "yes")
 	}
+	if s.Maintenance.Failure != "" {
+		e.fact("Maintenance", fmt.Sprintf("Failed, as of %s: %s", date(s.Maintenance.Last), s.Maintenance.Failure))
+	}
 	if s.Status.Operation.State == shoot.Succeeded { // Until then, they only repeat that it has not.
 		e.fact("Health", string(s.Summary()))
 		for _, c := range slices.Concat(s.Health.Conditions, s.Health.Constraints) {
@@ -135,6 +138,7 @@ func (x *explainer) concludeShoot(e *Explanation, f shoot.Facts, d shoot.Decisio
 			e.judge(object.Verdict{Reason: unhealthy, Message: ailment(s).Message}, true)
 		}
 		e.expect(again, "It is reconciled again.")
+		x.calendar(e, s)
 	case shoot.Parked:
 		e.then("Nothing, until it is edited or retried.")
 		e.remedy("Once the cause is put right, retry "+e.String(), x.kubectl("annotate", e.Object, "gardener.cloud/operation=retry"))
@@ -157,6 +161,29 @@ func (x *explainer) concludeShoot(e *Explanation, f shoot.Facts, d shoot.Decisio
 	if s.Terminating && !s.Forced && slices.ContainsFunc(codesOf(s), shoot.ErrorCode.AllowsForce) {
 		e.remedy("Or delete it by force, which may leave resources at its provider", x.kubectl("annotate", e.Object, "confirmation.gardener.cloud/force-deletion=true"))
 	}
+}
+
+// calendar adds what was due at a set time, and has not happened.
+func (x *explainer) calendar(e *Explanation, s shoot.Shoot) {
+	if why := s.Maintenance.Failure; why != "" {
+		if !e.Trouble {
+			e.judge(object.Verdict{Reason: shoot.MaintenanceFailed, Message: why}, true)
+		}
+		e.then("Maintenance is tried again in the next window.")
+		e.remedy("Once the cause is put right, run maintenance now", x.kubectl("annotate", e.Object, "gardener.cloud/operation=maintain"))
+	}
+	if skipped := skippedAlarm(s); skipped.Status != "" {
+		if !e.Trouble {
+			e.judge(object.Verdict{Reason: skipped.Reason, Message: skipped.Message}, true)
+		}
+		e.then("The schedule is tried again when it next rings.")
+		patch := fmt.Sprintf(`{"spec":{"hibernation":{"enabled":%t}}}`, !s.Hibernation.Enabled)
+		e.remedy("Once the cause is put right, do it now", x.kubectl("patch", e.Object, "--type=merge", "-p", patch))
+	}
+}
+
+func skippedAlarm(s shoot.Shoot) object.Condition {
+	return object.Find(s.Health.Constraints, shoot.ScheduleFollowed)
 }
 
 // deadlines asks each open step how long it will wait for its extension.

@@ -117,6 +117,10 @@ func shootRow(s shoot.Shoot) Row {
 	case op.State != shoot.Succeeded:
 	case ailment(s).Status != "":
 		r.State, r.Detail = "Unhealthy", ailment(s).Message
+	case s.Maintenance.Failure != "":
+		r.State, r.Detail = string(shoot.MaintenanceFailed), s.Maintenance.Failure
+	case skippedAlarm(s).Status != "":
+		r.State, r.Detail = string(skippedAlarm(s).Reason), skippedAlarm(s).Message
 	case s.Terminating || s.Status.ObservedGeneration != s.Generation:
 		r.Level, r.State, r.Detail = Busy, "Changed", "No operation has begun for its latest change."
 	case s.Status.Hibernated:
