@@ -8,6 +8,8 @@ import (
 	"time"
 
 	gardenv1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
+	"k8s.io/utils/ptr"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 
 	"github.com/espalier-project/espalier/adapters/k8s/kit"
@@ -31,8 +33,23 @@ func (c *Controllers) AddSeeds(s Settings, seeds *service.Seeds) error {
 
 // AddMonitor runs service.Monitor.
 func (c *Controllers) AddMonitor(s Settings, monitor *service.Monitor) error {
+	garden := c.Garden
+	// A Seed that is ready needs no pass for each of its Shoots, which would cost a request.
+	unreadySeed := func(ctx context.Context, hosted *gardenv1beta1.Shoot) ([]object.Key, error) {
+		name, stored := ptr.Deref(hosted.Spec.SeedName, ""), &gardenv1beta1.Seed{}
+		err := garden.cache().Get(ctx, client.ObjectKey{Name: name}, stored)
+		if name == "" || seedOf(stored).Status.Ready.Status == object.True {
+			return nil, nil
+		}
+		return byName(name), client.IgnoreNotFound(err)
+	}
+	placed := func(before, after *gardenv1beta1.Shoot) bool {
+		return !ptr.Equal(before.Spec.SeedName, after.Spec.SeedName)
+	}
 	_, err := add(c, s, each(object.Seed), options{Prepare: noteStart(&monitor.Policy.Started, monitor.Clock)}, monitor.Reconcile,
-		kit.Self[object.Key](c.Garden.cache(), &gardenv1beta1.Seed{}, when(seedChanged)), cacheOnly(c.Garden, &gardenv1beta1.Shoot{}))
+		kit.Self[object.Key](garden.cache(), &gardenv1beta1.Seed{}, when(seedChanged)),
+		kit.Map(garden.cache(), &gardenv1beta1.Shoot{}, unreadySeed, when(placed)),
+	)
 	return err
 }
 

@@ -12,6 +12,7 @@ import (
 )
 
 // Monitor listens for the heartbeats of all Seeds, and marks the silent ones and their Shoots.
+// It also tells the Shoots whose Seed does not exist.
 type Monitor struct {
 	Seeds  ports.Seeds
 	Shoots ports.Shoots
@@ -20,13 +21,35 @@ type Monitor struct {
 	Policy seed.MonitorPolicy
 }
 
-// Reconcile checks one Seed.
+// Reconcile checks one Seed, which may be no more than a name that a Shoot has.
 func (s *Monitor) Reconcile(ctx context.Context, key object.Key) (time.Duration, error) {
 	name := seed.Name(key.Name)
 	stored, err := s.Seeds.Seed(ctx, name)
 	if err != nil {
 		return 0, err
 	}
+	again, err := s.listen(ctx, stored)
+	if stored.Status.Ready.Status == object.True {
+		return again, err
+	}
+	hosted, failure := s.Shoots.OnSeed(ctx, name)
+	err = errors.Join(err, failure)
+	for _, waiting := range hosted {
+		d := shoot.AwaitSeed(waiting, stored, s.Policy.Started, s.Clock.Now())
+		wait, failure := carryOut(ctx, d, s.Shoots.Apply, s.Events)
+		err = errors.Join(err, failure)
+		if again == 0 || 0 < wait && wait < again {
+			again = wait
+		}
+	}
+	return again, err
+}
+
+func (s *Monitor) listen(ctx context.Context, stored seed.Seed) (time.Duration, error) {
+	if !stored.Exists() {
+		return 0, nil
+	}
+	name := stored.Name()
 	renewed, err := s.Seeds.Heartbeat(ctx, name)
 	if err != nil {
 		return 0, err

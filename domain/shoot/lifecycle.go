@@ -116,8 +116,7 @@ func Decide(f Facts, policy Policy, now time.Time) Decision {
 		return d
 	}
 	if unmet := unmetPrecondition(f, policy.Self); unmet != "" {
-		d := object.Because[Change](Blocked, unmet)
-		d.Changes = report(s, Operation{Type: s.nextType(), State: Error, Description: unmet, Updated: now})
+		d := blocked(s, unmet, now)
 		d.Again = recheckPreconditions
 		return d
 	}
@@ -172,7 +171,7 @@ func unmetPrecondition(f Facts, self object.Operator) string {
 	case s.Status.ClusterIdentity == "" && f.GardenIdentity == "":
 		return "The garden has no identity: ConfigMap kube-system/cluster-identity lacks the key cluster-identity."
 	case !f.Seed.Exists():
-		return fmt.Sprintf("Seed %q does not exist.", s.Seed)
+		return seedMissing(s.Seed)
 	case f.Seed.Terminating:
 		return ""
 	case f.Seed.Unready() != "":

@@ -24,9 +24,19 @@ func (x *explainer) shoot(ctx context.Context, e *Explanation) error {
 	if s.Seed == "" {
 		return x.placement(ctx, e, refused)
 	}
+	if !f.Seed.Exists() && !refused(object.Seed) {
+		e.judge(object.Verdict{Reason: unserved, Message: fmt.Sprintf("Seed %q does not exist.", s.Seed)}, true)
+		e.then("It goes on as soon as that Seed exists and is served.")
+		e.remedy("A Shoot cannot move. Add the Seed, or create the Shoot again on one of these", x.list("seeds"))
+		return nil
+	}
 	if f.Seed.Status.Ready.Status != object.True {
 		e.judge(object.Verdict{Reason: unserved, Message: fmt.Sprintf("Nothing works on it while Seed %q is not served.", s.Seed)}, true)
 		return x.block(ctx, e, seedRef(s.Seed))
+	}
+	if x.neverTakenUp(s) {
+		e.judge(object.Verdict{Reason: unserved, Message: untouched}, true)
+		return nil
 	}
 	known := !refused()
 	site, reached := x.site(ctx, f.Seed)

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/espalier-project/espalier/domain/extension"
 	"github.com/espalier-project/espalier/domain/object"
@@ -53,7 +54,7 @@ func (g Garden) Status(ctx context.Context, namespace string) (Status, error) {
 		rows = append(rows, projectRow(p))
 	}
 	for _, s := range shoots {
-		rows, used[s.Seed] = append(rows, shootRow(s)), true
+		rows, used[s.Seed] = append(rows, g.unattended(shootRow(s), s, seeds)), true
 	}
 	for _, s := range seeds {
 		if namespace == "" || used[s.Name()] {
@@ -129,6 +130,33 @@ func shootRow(s shoot.Shoot) Row {
 		r.Level, r.State, r.Detail = Fine, "Ready", fmt.Sprintf("Kubernetes %s on Seed %s", s.KubernetesVersion, s.Seed)
 	}
 	return r
+}
+
+// unattended corrects the row of a Shoot on which nobody works, since nobody keeps its status true either.
+func (g Garden) unattended(r Row, s shoot.Shoot, seeds []seed.Seed) Row {
+	on := object.First(seeds, func(candidate seed.Seed) bool { return candidate.Name() == s.Seed })
+	seedsHidden := slices.Contains(g.Hidden(), object.Ref{Kind: object.Seed})
+	switch {
+	case r.Level == Trouble:
+		return r
+	case s.Seed != "" && !on.Exists() && !seedsHidden:
+		r.Detail = fmt.Sprintf("Seed %q does not exist.", s.Seed)
+	case r.Level == Busy && on.IsSilent():
+		r.Detail = fmt.Sprintf("Nothing works on it while Seed %q is not served.", s.Seed)
+	case g.neverTakenUp(s):
+		r.Detail = untouched
+	default:
+		return r
+	}
+	r.Level, r.State, r.Progress = Trouble, string(unserved), nil
+	return r
+}
+
+const untouched = "No controller has taken it up. It needs a scheduler, and a process that runs the controller shoot for its Seed."
+
+func (g Garden) neverTakenUp(s shoot.Shoot) bool {
+	const patience = 20 * time.Second
+	return s.Status.Operation.Type == "" && !s.Protected && g.Now.Sub(s.Created) > patience
 }
 
 func seedRow(s seed.Seed) Row {

@@ -1,0 +1,43 @@
+package shoot
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/espalier-project/espalier/domain/object"
+	"github.com/espalier-project/espalier/domain/seed"
+)
+
+// A Seed that is applied along with its Shoot has this long to appear, and to get its first heartbeat.
+const seedPatience = 10 * time.Second
+
+// AwaitSeed is the garden's word on a new Shoot whose Seed is missing, or has no heartbeat, so that no process
+// would ever write its status. It adds no finalizer. The garden began to watch at the time started.
+func AwaitSeed(s Shoot, on seed.Seed, started, now time.Time) Decision {
+	// A Seed's process adds the finalizer before anything else, and from then on the status is its own.
+	if on.Status.Ready.Status == object.True || s.Protected || s.Status.UID != "" || s.Terminating {
+		return object.Because[Change](object.NotOurs, "The Shoot is for its Seed's process to report on.")
+	}
+	why := fmt.Sprintf("Seed %q is not ready: no process gives it a heartbeat.", s.Seed)
+	if !on.Exists() {
+		why = seedMissing(s.Seed)
+	}
+	if wait := seedPatience - min(now.Sub(s.Created), now.Sub(started)); wait > 0 {
+		d := object.Because[Change](Blocked, why)
+		d.Again = wait
+		return d
+	}
+	return blocked(s, why, now)
+}
+
+func seedMissing(name seed.Name) string { return fmt.Sprintf("Seed %q does not exist.", name) }
+
+// blocked says once, in the status and in an event, why no operation can start.
+func blocked(s Shoot, why string, now time.Time) Decision {
+	d := object.Because[Change](Blocked, why)
+	d.Changes = report(s, Operation{Type: s.nextType(), State: Error, Description: why, Updated: now})
+	if len(d.Changes) > 0 {
+		d.Events = []object.Event{object.Warning(object.Shoot, s.Meta, wordsFor(s.nextType()).failed, why)}
+	}
+	return d
+}
