@@ -23,7 +23,7 @@ const missedHeartbeats = 10
 
 // AddSeeds runs service.Seeds.
 func (c *Controllers) AddSeeds(s Settings, seeds *service.Seeds) error {
-	c.heartbeats.patience = missedHeartbeats * seeds.Period
+	c.heartbeats.given, c.heartbeats.patience = true, missedHeartbeats*seeds.Period
 	o := options{MaxBackoff: seeds.Period, After: c.heartbeats.note}
 	_, err := onSeeds(c, s, each(object.Seed), o, seeds.Reconcile, func(on site) []watch {
 		return []watch{kit.Self[object.Key](c.Garden.cache(), &gardenv1beta1.Seed{}, isSeed(on), when(specChanged[*gardenv1beta1.Seed]))}
@@ -64,6 +64,8 @@ func (c *Controllers) Healthy() error {
 
 // heartbeats remembers the Seeds whose heartbeats are failing.
 type heartbeats struct {
+	// given is true if this process gives heartbeats at all.
+	given    bool
 	patience time.Duration
 	mu       sync.Mutex
 	failing  map[object.Key]failure

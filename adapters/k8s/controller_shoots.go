@@ -5,6 +5,7 @@ import (
 	"maps"
 	"reflect"
 	"slices"
+	"sync"
 	"time"
 
 	gardenv1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
@@ -51,7 +52,13 @@ func (c *Controllers) AddShoots(s Settings, shoots *service.Shoots, updates serv
 			c.Log.Error("Could not abort every stale operation; each is retried on its own", "seed", name, "error", err)
 		}
 	})
-	begin := options{Prepare: noteStart(&shoots.Policy.Started, shoots.Clock)}
+	completePolicy := sync.OnceFunc(func() { // Only at the start is it known which controllers run.
+		shoots.Policy.Started, shoots.Policy.HeartbeatElsewhere = shoots.Clock.Now(), !c.heartbeats.given
+		if !c.heartbeats.given {
+			c.Log.Warn("The controller seed does not run here. No Shoot starts unless another process runs it for the same Seeds")
+		}
+	})
+	begin := options{Prepare: func(context.Context) error { completePolicy(); return nil }}
 	half := func(suffix string) Settings {
 		return Settings{Name: s.Name + suffix, Workers: s.Workers/2 + 1, SyncTimeout: s.SyncTimeout}
 	}

@@ -55,3 +55,18 @@ func TestAShootWhoseSeedIsMissingCanBeDeleted(t *testing.T) {
 	s.Delete(ref(object.Shoot, demo))
 	assert.Equal(t, "gone", s.state())
 }
+
+func TestAProcessWithoutTheSeedControllerGoesByAnothersHeartbeat(t *testing.T) {
+	s := newShootStory(t)
+	s.shoots.Policy.HeartbeatElsewhere = true
+	s.seeds.Self = object.Operator{ID: "gardenlet", Version: "v1.150.0"}
+	s.heartbeat()
+	s.PutShoot(newShoot(demo))
+	require.Equal(t, "Create Error", s.settle())
+	assert.Contains(t, s.status().Operation.Description, "this process does not run the controller seed")
+	assert.Contains(t, events(s.Garden), "Warning ReconcileError")
+
+	s.seeds.Self = object.Operator{ID: "second process", Version: "v1"}
+	s.heartbeat()
+	assert.Equal(t, "Create Succeeded", s.settle())
+}

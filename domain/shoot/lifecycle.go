@@ -45,6 +45,8 @@ type Policy struct {
 	RespectOverrides bool
 	// InMaintenanceOnly repeats operations in each Shoot's window, not every SyncPeriod.
 	InMaintenanceOnly bool
+	// HeartbeatElsewhere is true for a process that leaves its Seeds' heartbeats to another.
+	HeartbeatElsewhere bool
 }
 
 // Facts is everything that Decide reads.
@@ -115,7 +117,7 @@ func Decide(f Facts, policy Policy, now time.Time) Decision {
 	if d, resting := rest(f, policy, now); resting {
 		return d
 	}
-	if unmet := unmetPrecondition(f, policy.Self); unmet != "" {
+	if unmet := unmetPrecondition(f, policy); unmet != "" {
 		d := blocked(s, unmet, now)
 		d.Again = recheckPreconditions
 		return d
@@ -159,8 +161,8 @@ func isStale(s Shoot, self object.Operator) bool {
 
 // unmetPrecondition names what must be put right before an operation can start.
 // A deletion has all that it needs in the Shoot's status.
-func unmetPrecondition(f Facts, self object.Operator) string {
-	s := f.Shoot
+func unmetPrecondition(f Facts, policy Policy) string {
+	s, beating := f.Shoot, f.Seed.Status.Operator
 	switch {
 	case s.Terminating:
 		return ""
@@ -174,9 +176,13 @@ func unmetPrecondition(f Facts, self object.Operator) string {
 		return seedMissing(s.Seed)
 	case f.Seed.Terminating:
 		return ""
+	case policy.HeartbeatElsewhere && (f.Seed.Status.Ready.Status != object.True || beating.Version != policy.Self.Version):
+		// Another program's heartbeat, such as a gardenlet's, means that it works on the Shoots itself.
+		return fmt.Sprintf("Seed %q is not ready: this process does not run the controller seed, "+
+			"and no other of its version gives the heartbeat.", s.Seed)
 	case f.Seed.Unready() != "":
 		return fmt.Sprintf("Seed %q is not ready: %s.", s.Seed, f.Seed.Unready())
-	case f.Seed.Status.Operator.ID != self.ID:
+	case !policy.HeartbeatElsewhere && beating.ID != policy.Self.ID:
 		return fmt.Sprintf("Seed %q is not ready: it has had no heartbeat from this process.", s.Seed)
 	}
 	return ""

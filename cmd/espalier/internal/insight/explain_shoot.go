@@ -116,6 +116,9 @@ func (x *explainer) placement(ctx context.Context, e *Explanation, refused func(
 func (x *explainer) decideShoot(f shoot.Facts, complete bool) shoot.Decision {
 	policy := x.Policy.Shoots
 	policy.Self = f.Seed.Status.Operator
+	if status := f.Shoot.Status; status.Operation.State == shoot.Processing { // It may not be the one that gives the heartbeat.
+		policy.Self.ID = status.Operator.ID
+	}
 	d := shoot.Decide(f, policy, x.Now)
 	writes := slices.ContainsFunc(d.Changes, func(c shoot.Change) bool { _, is := c.(shoot.SetStatus); return is })
 	if !complete && (writes || d.Verdict.Reason == shoot.BackingOff && f.Shoot.Status.Operation.State == shoot.Error) {
