@@ -64,6 +64,7 @@ type world struct {
 	clusters      ports.ShootClusters
 	events        ports.Events
 	inventory     ports.Inventory
+	troubles      ports.Troubles
 
 	// name is unique to the test, and is that of a Project that has the namespace.
 	name, namespace string
@@ -99,6 +100,7 @@ func fakeWorld(*testing.T) world {
 	return world{
 		user: fakeUser{g, served}, Site: site, projects: g.Projects(), bindings: g.Bindings(), shoots: g.Shoots(), cas: g.ShootCAs(),
 		seeds: g.Seeds(), installations: g.Installations(), catalogs: g, hosting: g.Hosting(), clusters: served, events: g, inventory: g.Inventory(),
+		troubles: fake.NewTroubles(g),
 	}
 }
 
@@ -121,6 +123,7 @@ func observedWorld(t *testing.T, observe func(*http.Request)) world {
 		projects: k8s.NewProjects(garden), bindings: k8s.NewBindings(garden), shoots: k8s.NewShoots(garden), cas: k8s.NewShootCAs(garden),
 		seeds: k8s.NewSeeds(garden), installations: k8s.NewInstallations(garden), catalogs: k8s.NewCatalogs(garden),
 		hosting: k8s.NewHosting(garden), clusters: k8s.NewShootClusters("test"), events: k8s.NewEvents(garden), inventory: k8s.NewInventory(garden),
+		troubles: k8s.NewTroubles(garden),
 	}
 }
 
