@@ -15,7 +15,6 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/discovery"
 
 	"github.com/espalier-project/espalier/adapters/controlplane"
@@ -224,7 +223,7 @@ spec:
 	assert.Equal(t, before[1].pid, g.planeOf(t, s)[1].pid)
 
 	t.Log("A schedule hibernates it, and it is deleted asleep.")
-	require.NoError(t, g.patch(t, s, `{"spec":{"hibernation":{"schedules":[{"start":"@every 1s","location":"Asia/Kolkata"}]}}}`))
+	require.NoError(t, g.patch(t, s, `{"spec":{"hibernation":{"schedules":[{"start":"* * * * *","location":"Asia/Kolkata"}]}}}`))
 	g.await(t, s, func(c *assert.CollectT) { assert.True(c, s.Status.IsHibernated) })
 	assert.Empty(t, g.planeOf(t, s))
 	g.confirmAndDelete(t, s)
@@ -238,9 +237,9 @@ func TestShootsThatCannotRunSayWhyAndCanBeDeleted(t *testing.T) {
 	require.NoError(t, g.patch(t, &gardenv1beta1.CloudProfile{ObjectMeta: named("local")},
 		`{"spec":{"kubernetes":{"versions":[{"version":"1.20.0"},{"version":"`+controlplane.KubernetesVersion+`"}]}}}`))
 	broken, ancient, waiting := minimalShoot(namespace, "broken"), minimalShoot(namespace, "ancient"), minimalShoot(namespace, "waiting")
-	broken.Spec.Kubernetes.KubeAPIServer = &gardenv1beta1.KubeAPIServerConfig{AdmissionPlugins: []gardenv1beta1.AdmissionPlugin{{
-		Name: "PodSecurity", Config: &runtime.RawExtension{Raw: []byte(`{"apiVersion":"pod-security.admission.config.k8s.io/v1","kind":"PodSecurityConfiguration","defaults":{"enforce":"lax"}}`)},
-	}}}
+	// Without the API that this gate needs, kube-apiserver never becomes ready.
+	broken.Spec.Kubernetes.KubeAPIServer = &gardenv1beta1.KubeAPIServerConfig{}
+	broken.Spec.Kubernetes.KubeAPIServer.FeatureGates = map[string]bool{"StorageVersionAPI": true}
 	ancient.Spec.Kubernetes.Version = "1.20.0"
 	says := func(s *gardenv1beta1.Shoot, state, why string) {
 		t.Helper()
@@ -253,7 +252,7 @@ func TestShootsThatCannotRunSayWhyAndCanBeDeleted(t *testing.T) {
 
 	says(ancient, "Create Failed", "which runs 1.34 to 1.37")
 	assert.Equal(t, []gardenv1beta1.ErrorCode{"ERR_CONFIGURATION_PROBLEM"}, ancient.Status.LastErrors[0].Codes)
-	says(broken, "Create Processing", "enforce: must be one of privileged, baseline, restricted")
+	says(broken, "Create Processing", "Waiting for kube-apiserver: it runs but is not ready")
 	says(waiting, "Create Pending", "its limit of 1 control planes")
 
 	t.Log("SH-6: only retry moves a Failed Shoot.")

@@ -3,89 +3,91 @@ package controlplane
 import (
 	"fmt"
 	"maps"
+	"net/netip"
 	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/client-go/kubernetes/scheme"
 
+	"github.com/espalier-project/espalier/adapters/internal/servicerange"
 	"github.com/espalier-project/espalier/domain/shoot"
 )
 
-// Only names from these lists reach a command line, so no text from a Shoot can
-// add a flag or name a file.
-var (
-	// optionalPlugins may be switched on or off.
-	optionalPlugins = []string{
-		"AlwaysPullImages", "CertificateApproval", "CertificateSigning", "CertificateSubjectRestriction", "DefaultIngressClass",
-		"DefaultStorageClass", "DefaultTolerationSeconds", "DenyServiceExternalIPs", "EventRateLimit", "ExtendedResourceToleration",
-		"LimitPodHardAntiAffinityTopology", "LimitRanger", "MutatingAdmissionPolicy", "NamespaceAutoProvision", "NamespaceExists",
-		"OwnerReferencesPermissionEnforcement", "PersistentVolumeClaimResize", "PodNodeSelector", "PodTolerationRestriction",
-		"ResourceQuota", "RuntimeClass", "ServiceAccount", "TaintNodesByCondition", "ValidatingAdmissionPolicy",
-	}
-	// requiredPlugins may only be switched on.
-	requiredPlugins = []string{
-		"MutatingAdmissionWebhook", "NamespaceLifecycle", "NodeRestriction", "PodSecurity", "Priority", "StorageObjectInUseProtection", "ValidatingAdmissionWebhook",
-	}
-	// configurablePlugins have a configuration that cannot name a file.
-	configurablePlugins = []string{"EventRateLimit", "PodNodeSelector", "PodSecurity", "PodTolerationRestriction", "ResourceQuota"}
-	// optionalGroups are the stable API groups that a cluster can do without.
-	optionalGroups = []string{"autoscaling", "batch"}
-)
+// optionalGroups are the stable API groups that a cluster can do without.
+var optionalGroups = []string{"autoscaling", "batch"}
 
-// gate is the life of a feature gate, in minor versions.
-type gate struct {
-	since, lockedSince int
-	lockedTo           bool
+// problem is a setting that a control plane would not take.
+type problem struct {
+	err *field.Error
+	// cause stays the same through edits that leave the setting alone, such as an upgrade or a new order of plugins.
+	cause string
 }
 
 // CheckSettings lists the settings that a control plane of a version that CanRun would not take.
 func CheckSettings(s shoot.Settings, version string) field.ErrorList {
-	minor, kubernetes := minorOf(version), field.NewPath("spec", "kubernetes")
-	api := kubernetes.Child("kubeAPIServer")
-	errs := slices.Concat(
-		checkSwitches(s.APIServerGates, api.Child("featureGates"), minor, gateProblem),
-		checkSwitches(s.ControllerManagerGates, kubernetes.Child("kubeControllerManager", "featureGates"), minor, gateProblem),
-		checkSwitches(s.RuntimeConfig, api.Child("runtimeConfig"), minor, apiProblem),
-	)
-	for i, plugin := range s.AdmissionPlugins {
-		switch at := api.Child("admissionPlugins").Index(i); {
-		case slices.ContainsFunc(s.AdmissionPlugins[:i], func(earlier shoot.AdmissionPlugin) bool { return earlier.Name == plugin.Name }):
-			errs = append(errs, field.Duplicate(at.Child("name"), plugin.Name))
-		case !slices.Contains(optionalPlugins, plugin.Name) && !slices.Contains(requiredPlugins, plugin.Name):
-			errs = append(errs, field.NotSupported(at.Child("name"), plugin.Name, slices.Concat(optionalPlugins, requiredPlugins)))
-		case plugin.Disabled && slices.Contains(requiredPlugins, plugin.Name):
-			errs = append(errs, field.Forbidden(at.Child("disabled"), "every cluster needs this plugin"))
-		case plugin.Config != "" && !slices.Contains(configurablePlugins, plugin.Name):
-			errs = append(errs, field.Forbidden(at.Child("config"), "only these plugins take one: "+strings.Join(configurablePlugins, ", ")))
-		}
-	}
-	return errs
+	return CheckSettingsChange(s, version, shoot.Settings{}, "")
 }
 
-func checkSwitches(switches map[string]bool, path *field.Path, minor int, problem func(name string, on bool, minor int) string) field.ErrorList {
+// CheckSettingsChange is CheckSettings without the problems that the old settings had at the old version. So a
+// cluster that was accepted under laxer rules keeps running, and can be edited, upgraded and repaired.
+func CheckSettingsChange(s shoot.Settings, version string, old shoot.Settings, oldVersion string) field.ErrorList {
+	known := sets.New[string]()
+	if CanRun(oldVersion) {
+		for _, p := range problemsOf(old, minorOf(oldVersion)) {
+			known.Insert(p.cause)
+		}
+	}
 	var errs field.ErrorList
-	for _, name := range slices.Sorted(maps.Keys(switches)) {
-		if why := problem(name, switches[name], minor); why != "" {
-			errs = append(errs, field.Invalid(path.Key(name), switches[name], why))
+	for _, p := range problemsOf(s, minorOf(version)) {
+		if !known.Has(p.cause) {
+			errs = append(errs, p.err)
 		}
 	}
 	return errs
 }
 
-func gateProblem(name string, on bool, minor int) string {
-	switch g, known := gates[name]; {
-	case !known || minor < g.since:
-		return fmt.Sprintf("Kubernetes 1.%d has no such feature gate", minor)
-	case name == "MutatingAdmissionPolicy" && on && minor < 36:
-		// The embedded plugin waits for ever for an API version that these minors lack.
-		return "it works on this Seed only from Kubernetes 1.36"
-	case g.lockedSince != 0 && minor >= g.lockedSince && on != g.lockedTo:
-		return fmt.Sprintf("it is locked to %t in Kubernetes 1.%d", g.lockedTo, minor)
+func problemsOf(s shoot.Settings, minor int) []problem {
+	kubernetes := field.NewPath("spec", "kubernetes")
+	api := kubernetes.Child("kubeAPIServer")
+	return slices.Concat(
+		chosenGates(s.APIServerGates).check(api.Child("featureGates"), minor),
+		chosenGates(s.ControllerManagerGates).check(kubernetes.Child("kubeControllerManager", "featureGates"), minor),
+		checkSwitches(s.RuntimeConfig, api.Child("runtimeConfig"), minor, apiProblem),
+		checkPlugins(s.AdmissionPlugins, api.Child("admissionPlugins")),
+		checkServiceRange(s, minor),
+	)
+}
+
+func checkSwitches(switches map[string]bool, path *field.Path, minor int, judge func(name string, on bool, minor int) string) []problem {
+	var problems []problem
+	for _, name := range slices.Sorted(maps.Keys(switches)) {
+		if why := judge(name, switches[name], minor); why != "" {
+			err := field.Invalid(path.Key(name), switches[name], why)
+			cause := strings.ReplaceAll(err.Error(), fmt.Sprintf("Kubernetes 1.%d", minor), "")
+			problems = append(problems, problem{err: err, cause: cause})
+		}
 	}
-	return ""
+	return problems
+}
+
+func checkServiceRange(s shoot.Settings, minor int) []problem {
+	why := servicerange.Problem(s.ServiceRange)
+	// While it writes to its old allocator, kube-apiserver keeps a bitmap of the whole range.
+	const largestBitmap = 12
+	prefix, _ := netip.ParsePrefix(s.ServiceRange) // One that is not IPv4 is not used.
+	hasBitmap := !chosenGates(s.APIServerGates).isOn("DisableAllocatorDualWrite", minor)
+	if hasBitmap && prefix.Addr().Is4() && prefix.Bits() < largestBitmap {
+		why = fmt.Sprintf("must be no larger than /%d while the feature gate DisableAllocatorDualWrite is off", largestBitmap)
+	}
+	if why == "" {
+		return nil
+	}
+	err := field.Invalid(field.NewPath("spec", "networking", "services"), s.ServiceRange, why)
+	return []problem{{err: err, cause: err.Error()}}
 }
 
 // apiProblem takes api/alpha, api/beta, a built-in group/version, or group/version/resource.

@@ -53,7 +53,7 @@ func TestSettingsAreCheckedAgainstTheVersionAndTheLists(t *testing.T) {
 		{api("v1", false), "1.37.0", "every cluster needs"},
 		{api("api/all", false), "1.37.0", "no such API"},
 		{api("batch/v1=true,v1", false), "1.37.0", "no such API"},
-		{plugin(shoot.AdmissionPlugin{Name: "PodSecurity", Config: "{}"}), "1.37.0", ""},
+		{plugin(shoot.AdmissionPlugin{Name: "PodSecurity"}), "1.37.0", ""},
 		{plugin(shoot.AdmissionPlugin{Name: "PodSecurity", Disabled: true}), "1.37.0", "every cluster needs"},
 		{plugin(shoot.AdmissionPlugin{Name: "ImagePolicyWebhook"}), "1.37.0", "Unsupported value"},
 		{plugin(shoot.AdmissionPlugin{Name: "ValidatingAdmissionWebhook", Config: `{"kubeConfigFile":"/a"}`}), "1.37.0", "only these plugins"},

@@ -44,10 +44,7 @@ func TestTheFeatureGatesThatShootsMaySetAreTheOnesThatTheServersTake(t *testing.
 				}
 				gates := feature.DefaultMutableFeatureGate.DeepCopyAndReset()
 				require.NoError(t, gates.SetEmulationVersion(version.MustParseMajorMinor(release)))
-				// A gate that needs another is the user's to sort out; the server's log names both.
-				if err := gates.SetFromMap(setting); err != nil {
-					assert.ErrorContains(t, err, "depends on", "%s on %s", name, release)
-				}
+				assert.NoError(t, gates.SetFromMap(setting), "%s on %s", name, release)
 				compared++
 			}
 		}

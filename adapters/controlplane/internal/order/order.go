@@ -6,6 +6,7 @@ import (
 
 	"github.com/espalier-project/espalier/adapters/controlplane"
 	"github.com/espalier-project/espalier/adapters/controlplane/internal/blueprint"
+	"github.com/espalier-project/espalier/adapters/internal/servicerange"
 	"github.com/espalier-project/espalier/domain/object"
 	"github.com/espalier-project/espalier/domain/shoot"
 )
@@ -68,11 +69,18 @@ func (o Order) Follow(spec shoot.ControlPlaneSpec, proven string) (Order, error)
 	if err != nil {
 		return o, err
 	}
-	if problems := controlplane.CheckSettings(spec.Settings, spec.KubernetesVersion); len(problems) > 0 {
-		return o, shoot.Misconfigured("%v", problems.ToAggregate())
-	}
-	if o.KubernetesVersion != "" {
+	ordered := o.KubernetesVersion != ""
+	// A cluster keeps its first range, unless that has never let it start.
+	if ordered && servicerange.Problem(o.Settings.ServiceRange) == "" {
 		spec.Settings.ServiceRange = o.Settings.ServiceRange
+	}
+	problems := controlplane.CheckSettingsChange(spec.Settings, spec.KubernetesVersion, o.Plane("").Settings, o.KubernetesVersion)
+	if len(problems) > 0 && ordered && spec.Hibernated { // It can sleep as it is. They are refused when it is to wake.
+		o.Hibernated = true
+		return o, nil
+	}
+	if len(problems) > 0 {
+		return o, shoot.Misconfigured("%v", problems.ToAggregate())
 	}
 	// Settings for the final version may be unknown to one on the way.
 	if version == spec.KubernetesVersion {
