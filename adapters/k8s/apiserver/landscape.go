@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
+	"github.com/espalier-project/espalier/adapters/internal/servicerange"
 	"github.com/espalier-project/espalier/domain/shoot"
 )
 
@@ -59,14 +60,23 @@ func validateVersions(versions []core.ExpirableVersion, path *field.Path) field.
 	return errs
 }
 
-func validateSeed(s, _ *core.Seed) field.ErrorList {
+func validateSeed(s, old *core.Seed) field.ErrorList {
 	provider, defaults, at := specPath.Child("provider"), value(s.Spec.Networks.ShootDefaults), specPath.Child("networks", "shootDefaults")
 	return slices.Concat(
 		validateLabelName(s.Name),
 		validateName(s.Spec.Provider.Type, validation.IsValidLabelValue, provider.Child("type")),
 		required(s.Spec.Provider.Region, provider.Child("region")),
 		validateRanges(append(seedRanges(s), addressRange{at.Child("pods"), value(defaults.Pods)}, addressRange{at.Child("services"), value(defaults.Services)})),
+		validateDefaultServices(value(defaults.Services), value(value(value(old).Spec.Networks.ShootDefaults).Services), at.Child("services")),
 	)
+}
+
+// validateDefaultServices refuses a new default that no Shoot could take.
+func validateDefaultServices(cidr, old string, path *field.Path) field.ErrorList {
+	if why := servicerange.Problem(cidr); why != "" && cidr != old {
+		return invalid(path, cidr, []string{why})
+	}
+	return nil
 }
 
 func seedRanges(s *core.Seed) []addressRange {

@@ -48,6 +48,16 @@ func (r *review) shootsSeed(ctx context.Context, s *core.Shoot) {
 	}
 }
 
+// shootsNewRange checks the range of Services of a Shoot that is on its Seed already.
+func (r *review) shootsNewRange(ctx context.Context, s *core.Shoot) {
+	host, err := get[*core.Seed](ctx, r.stores, "", *s.Spec.SeedName)
+	if apierrors.IsNotFound(err) || !r.ok(err) {
+		return
+	}
+	services := addressRange{networkingPath.Child("services"), value(value(s.Spec.Networking).Services)}
+	r.objections = append(r.objections, services.overlaps(seedRanges(host), "the Seed's ")...)
+}
+
 // checkNoGuests refuses to take a Seed, or the Shoot that it was made from, away from under its Shoots.
 func (a *admitter) checkNoGuests(ctx context.Context, o runtime.Object) (objection string, err error) {
 	host, isSeed := o.(*core.Seed)

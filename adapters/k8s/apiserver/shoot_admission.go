@@ -17,6 +17,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/apiserver/pkg/admission"
 	"k8s.io/apiserver/pkg/authentication/serviceaccount"
@@ -27,6 +28,7 @@ import (
 // shoot checks only what the request changes, so that a Shoot whose version has
 // expired, say, can still be hibernated or deleted.
 func (r *review) shoot(ctx context.Context, s, old *core.Shoot) {
+	r.shootsSize(ctx, s, old)
 	if old != nil && sameSpec(s, old) {
 		return
 	}
@@ -36,6 +38,8 @@ func (r *review) shoot(ctx context.Context, s, old *core.Shoot) {
 	r.shootsBinding(ctx, s, was)
 	if s.Spec.SeedName != nil && was.SeedName == nil {
 		r.shootsSeed(ctx, s)
+	} else if s.Spec.SeedName != nil && value(value(s.Spec.Networking).Services) != value(value(was.Networking).Services) {
+		r.shootsNewRange(ctx, s)
 	}
 	r.shootsDNS(ctx, s, was)
 	r.hibernationOfHost(ctx, s, old)
@@ -62,17 +66,26 @@ func (r *review) shootsDNS(ctx context.Context, s *core.Shoot, was core.ShootSpe
 
 func (r *review) shootsProject(ctx context.Context, s, old *core.Shoot) {
 	owner, err := r.projectOf(ctx, s.Namespace)
-	switch metadata := field.NewPath("metadata"); {
-	case !r.ok(err) || old != nil:
-	case owner == nil:
-		r.forbid(metadata.Child("namespace"), "namespace %q belongs to no Project", s.Namespace)
-	case owner.DeletionTimestamp != nil:
-		r.forbid(metadata.Child("namespace"), "its Project %q is being deleted", owner.Name)
-	case len(owner.Name)+len(s.Name) > maxProjectAndShootName:
-		r.forbid(metadata.Child("name"), "together with the Project's name %q it may have at most %d characters", owner.Name, maxProjectAndShootName)
+	if r.ok(err) && old == nil {
+		r.newShootOf(owner, s)
 	}
 	permitted := slices.Concat(value(value(owner).Spec.Tolerations).Whitelist, value(old).Spec.Tolerations)
 	r.objections = append(r.objections, validateWhitelisted(s.Spec.Tolerations, permitted, specPath.Child("tolerations"))...)
+}
+
+// newShootOf takes nil for a namespace without a Project.
+func (r *review) newShootOf(owner *core.Project, s *core.Shoot) {
+	namespace, name := field.NewPath("metadata", "namespace"), field.NewPath("metadata", "name")
+	switch {
+	case owner == nil:
+		r.forbid(namespace, "namespace %q belongs to no Project", s.Namespace)
+	case owner.DeletionTimestamp != nil:
+		r.forbid(namespace, "its Project %q is being deleted", owner.Name)
+	case len(validation.IsDNS1123Label(owner.Name)) > 0:
+		r.forbid(namespace, "the name of its Project %q cannot be part of a technical ID; use one without a dot", owner.Name)
+	case len(owner.Name)+len(s.Name) > maxProjectAndShootName:
+		r.forbid(name, "together with the Project's name %q it may have at most %d characters", owner.Name, maxProjectAndShootName)
+	}
 }
 
 func (r *review) shootsProfile(ctx context.Context, s *core.Shoot, was core.ShootSpec) {

@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/espalier-project/espalier/adapters/controlplane"
+	"github.com/espalier-project/espalier/adapters/internal/servicerange"
 	"github.com/espalier-project/espalier/adapters/k8s/internal/shootspec"
 	"github.com/espalier-project/espalier/adapters/k8s/internal/simulator"
 	"github.com/espalier-project/espalier/domain/shoot"
@@ -37,7 +38,7 @@ func validateShoot(s, old *core.Shoot) field.ErrorList {
 	}
 	// A stored spec stays writable even if a later release has stricter rules.
 	if old == nil || !sameSpec(s, old) {
-		errs = append(errs, validateShootSpec(s)...)
+		errs = append(errs, validateShootSpec(s, old)...)
 	}
 	if old != nil {
 		errs = append(errs, validateShootChange(s, old)...)
@@ -45,7 +46,7 @@ func validateShoot(s, old *core.Shoot) field.ErrorList {
 	return errs
 }
 
-func validateShootSpec(s *core.Shoot) field.ErrorList {
+func validateShootSpec(s, old *core.Shoot) field.ErrorList {
 	profile := value(s.Spec.CloudProfile)
 	errs := slices.Concat(
 		validateShortName(s.Name, validation.IsDNS1123Label, maxProjectAndShootName-1),
@@ -58,7 +59,8 @@ func validateShootSpec(s *core.Shoot) field.ErrorList {
 		validateRanges(rangesOf(s)),
 		validateOrders(s),
 		validateWindow(value(value(s.Spec.Maintenance).TimeWindow)),
-		validateSchedules(value(s.Spec.Hibernation).Schedules),
+		validateSchedules(value(s.Spec.Hibernation).Schedules, value(value(old).Spec.Hibernation).Schedules),
+		validateSettings(s, old),
 		validateTolerations(s.Spec.Tolerations, specPath.Child("tolerations")),
 	)
 	if s.Spec.SeedName != nil {
@@ -67,11 +69,27 @@ func validateShootSpec(s *core.Shoot) field.ErrorList {
 	if s.Spec.SecretBindingName != nil && s.Spec.CredentialsBindingName != nil {
 		errs = append(errs, field.Forbidden(specPath.Child("secretBindingName"), "name either this or credentialsBindingName"))
 	}
-	// For another version there is nothing to check against; its Shoot will say that it cannot run.
-	if controlplane.CanRun(s.Spec.Kubernetes.Version) {
-		errs = append(errs, controlplane.CheckSettings(shootspec.Settings(external(s)), s.Spec.Kubernetes.Version)...)
-	}
 	return errs
+}
+
+// validateSettings judges only what changes.
+func validateSettings(s, old *core.Shoot) field.ErrorList {
+	version, settings := s.Spec.Kubernetes.Version, shootspec.Settings(external(s))
+	switch {
+	case !controlplane.CanRun(version): // There is nothing to check against; the Shoot will say that it cannot run.
+		return nil
+	case old == nil:
+		return controlplane.CheckSettings(settings, version)
+	}
+	return controlplane.CheckSettingsChange(settings, version, shootspec.Settings(external(old)), old.Spec.Kubernetes.Version)
+}
+
+// validateServicesChange lets a range be corrected with which the cluster can never have run.
+func validateServicesChange(services, old *string) field.ErrorList {
+	if servicerange.Problem(value(old)) != "" {
+		return nil
+	}
+	return immutableOnceSet(services, old, networkingPath.Child("services"))
 }
 
 func isVersion(text string) []string {
@@ -88,13 +106,14 @@ func validateShootChange(s, old *core.Shoot) field.ErrorList {
 		immutable(s.Spec.Provider.Type, old.Spec.Provider.Type, specPath.Child("provider", "type")),
 		immutable(networking.Type, was.Type, networkingPath.Child("type")),
 		immutableOnceSet(networking.Pods, was.Pods, networkingPath.Child("pods")),
-		immutableOnceSet(networking.Services, was.Services, networkingPath.Child("services")),
+		validateServicesChange(networking.Services, was.Services),
 		immutableOnceSet(value(s.Spec.DNS).Domain, value(old.Spec.DNS).Domain, specPath.Child("dns", "domain")),
 		immutableOnceSet(s.Spec.SeedName, old.Spec.SeedName, specPath.Child("seedName")),
 		immutableOnceSet(s.Status.TechnicalID, old.Status.TechnicalID, status.Child("technicalID")),
 		immutableOnceSet(s.Status.UID, old.Status.UID, status.Child("uid")),
 		immutableOnceSet(s.Status.ClusterIdentity, old.Status.ClusterIdentity, status.Child("clusterIdentity")),
 		validateUpgrade(s.Spec.Kubernetes.Version, old.Spec.Kubernetes.Version),
+		validateHibernating(s, old),
 	)
 	forbid := func(broken bool, path *field.Path, why string) {
 		if broken {
@@ -102,12 +121,8 @@ func validateShootChange(s, old *core.Shoot) field.ErrorList {
 		}
 	}
 	forbid((len(s.Spec.Provider.Workers) == 0) != (len(old.Spec.Provider.Workers) == 0), workersPath, "a Shoot cannot gain its first workers or lose its last")
-	forbid(old.DeletionTimestamp != nil && !sameSpec(s, old), specPath, "it cannot change while the Shoot is being deleted")
+	forbid(old.DeletionTimestamp != nil && !sameSpec(s, old) && !isCutDown(s, old), specPath, "it cannot change while the Shoot is being deleted")
 	forbid(networking.Services != nil && was.Services == nil && old.Status.UID != "", networkingPath.Child("services"), "the cluster has been created with the default range")
-	for _, c := range old.Status.Constraints {
-		forbid(string(c.Type) == string(shoot.HibernationPossible) && c.Status != core.ConditionTrue && hibernating(s) && !hibernating(old),
-			specPath.Child("hibernation", "enabled"), "the constraint HibernationPossible is not True: "+c.Message)
-	}
 	return errs
 }
 
@@ -165,27 +180,6 @@ func validateWindow(w core.MaintenanceTimeWindow) field.ErrorList {
 		return invalid(path, window.Length.String(), []string{"must last from 30 minutes to 6 hours"})
 	}
 	return nil
-}
-
-func validateSchedules(schedules []core.HibernationSchedule) field.ErrorList {
-	var errs field.ErrorList
-	for i, schedule := range schedules {
-		at := specPath.Child("hibernation", "schedules").Index(i)
-		if _, err := time.LoadLocation(value(schedule.Location)); err != nil {
-			errs = append(errs, field.Invalid(at.Child("location"), *schedule.Location, "must be a time zone such as Europe/Berlin"))
-		}
-		if schedule.Start == nil && schedule.End == nil {
-			errs = append(errs, field.Required(at.Child("start"), "a schedule needs a start, an end or both"))
-		} else if value(schedule.Start) == value(schedule.End) {
-			errs = append(errs, field.Duplicate(at.Child("end"), value(schedule.End)))
-		}
-		for name, cron := range map[string]*string{"start": schedule.Start, "end": schedule.End} {
-			if _, err := (shoot.Alarm{Cron: value(cron)}).Parse(); cron != nil && err != nil {
-				errs = append(errs, field.Invalid(at.Child(name), *cron, err.Error()))
-			}
-		}
-	}
-	return errs
 }
 
 // addressRange is an optional CIDR with its place.

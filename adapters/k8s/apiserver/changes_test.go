@@ -1,0 +1,103 @@
+package apiserver
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/gardener/gardener/pkg/apis/core"
+	"github.com/stretchr/testify/assert"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+)
+
+// storedShoot has all that the first release accepted and that is refused now.
+func storedShoot() *core.Shoot {
+	s := &core.Shoot{ObjectMeta: metav1.ObjectMeta{Namespace: "garden-dev", Name: "demo"}, Spec: core.ShootSpec{
+		CloudProfile: &core.CloudProfileReference{Name: "local"}, Region: "local", Provider: core.Provider{Type: "local"},
+		Kubernetes:  core.Kubernetes{Version: "1.34.0", KubeAPIServer: &core.KubeAPIServerConfig{}},
+		Networking:  &core.Networking{Services: new("10.0.0.1/32")},
+		Maintenance: &core.Maintenance{TimeWindow: &core.MaintenanceTimeWindow{Begin: "010000+0000", End: "020000+0000"}},
+		Hibernation: &core.Hibernation{Schedules: slices.Repeat([]core.HibernationSchedule{{Start: new("@every 1s")}}, 60)},
+	}}
+	s.Spec.Kubernetes.KubeAPIServer.FeatureGates = map[string]bool{"AllowServiceExternalIPs": true}
+	return s
+}
+
+func refusedFields(errs field.ErrorList) string {
+	return strings.Join(convert(errs, func(e *field.Error) string { return e.Field }), " ")
+}
+
+func TestAStoredShootIsJudgedOnlyOnWhatChanges(t *testing.T) {
+	assert.Equal(t, "spec.hibernation.schedules spec.kubernetes.kubeAPIServer.featureGates[AllowServiceExternalIPs] spec.networking.services",
+		refusedFields(validateShoot(storedShoot(), nil)))
+
+	for name, c := range map[string]struct {
+		edit    func(*core.ShootSpec)
+		refused string
+	}{
+		"hibernating":       {func(s *core.ShootSpec) { s.Hibernation.Enabled = new(true) }, ""},
+		"an upgrade":        {func(s *core.ShootSpec) { s.Kubernetes.Version = "1.35.0" }, ""},
+		"a usable range":    {func(s *core.ShootSpec) { s.Networking.Services = new("10.0.0.0/16") }, ""},
+		"another bad range": {func(s *core.ShootSpec) { s.Networking.Services = new("10.0.0.0/30") }, "spec.networking.services"},
+		"a schedule fewer":  {func(s *core.ShootSpec) { s.Hibernation.Schedules = s.Hibernation.Schedules[1:] }, ""},
+		"a schedule more": {func(s *core.ShootSpec) {
+			s.Hibernation.Schedules = append(s.Hibernation.Schedules, core.HibernationSchedule{Start: new("@daily")})
+		}, "spec.hibernation.schedules"},
+		"every minute":     {func(s *core.ShootSpec) { s.Hibernation.Schedules[3].Start = new("@every 1m") }, ""},
+		"every 59 seconds": {func(s *core.ShootSpec) { s.Hibernation.Schedules[3].Start = new("@every 59s") }, "spec.hibernation.schedules[3].start"},
+	} {
+		edited := storedShoot()
+		c.edit(&edited.Spec)
+		assert.Equal(t, c.refused, refusedFields(validateShoot(edited, storedShoot())), name)
+	}
+}
+
+func withConfigOf(bytes int, s *core.Shoot) *core.Shoot {
+	s = s.DeepCopy()
+	s.Spec.Provider.InfrastructureConfig = &runtime.RawExtension{Raw: []byte(`{"blob":"` + strings.Repeat("x", bytes) + `"}`)}
+	return s
+}
+
+func TestAShootThatIsTooLargeCanBeEditedAndCutDownButNotGrow(t *testing.T) {
+	huge := withConfigOf(1_570_000, storedShoot())
+	objectionsTo := func(s *core.Shoot) error {
+		r := &review{}
+		r.shootsSize(t.Context(), s, huge)
+		return r.objections.ToAggregate()
+	}
+	confirmed := huge.DeepCopy()
+	confirmed.Annotations = map[string]string{"confirmation.gardener.cloud/deletion": "true"}
+
+	assert.NoError(t, objectionsTo(confirmed))
+	assert.NoError(t, objectionsTo(withConfigOf(1_000_000, huge)))
+	assert.ErrorContains(t, objectionsTo(withConfigOf(1_572_000, huge)), "at most 512 KiB")
+
+	huge.DeletionTimestamp = new(metav1.Now())
+	assert.Empty(t, validateShoot(withConfigOf(10, huge), huge), "also while it is being deleted")
+	assert.Equal(t, "spec", refusedFields(validateShoot(withConfigOf(10, huge), withConfigOf(20, huge))), "which no other Shoot may")
+}
+
+func TestAProjectWithADotInItsNameStaysWritableButTakesNoShoot(t *testing.T) {
+	dotted := &core.Project{ObjectMeta: metav1.ObjectMeta{Name: "v1.2"}}
+	edited := dotted.DeepCopy()
+	edited.Spec.Description = new("To be deleted")
+
+	assert.Equal(t, "metadata.name", refusedFields(validateProject(dotted, nil)))
+	assert.Empty(t, validateProject(edited, dotted))
+
+	r := &review{}
+	r.newShootOf(dotted, storedShoot())
+	assert.ErrorContains(t, r.objections.ToAggregate(), `its Project "v1.2" cannot be part of a technical ID`)
+}
+
+func TestASeedCannotGetADefaultRangeThatNoShootCouldTake(t *testing.T) {
+	s := &core.Seed{ObjectMeta: metav1.ObjectMeta{Name: "a"}, Spec: core.SeedSpec{
+		Provider: core.SeedProvider{Type: "local", Region: "local"},
+		Networks: core.SeedNetworks{ShootDefaults: &core.ShootNetworks{Services: new("10.0.0.0/30")}},
+	}}
+
+	assert.Equal(t, "spec.networks.shootDefaults.services", refusedFields(validateSeed(s, nil)))
+	assert.Empty(t, validateSeed(s, s))
+}

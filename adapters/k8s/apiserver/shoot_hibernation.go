@@ -1,0 +1,79 @@
+package apiserver
+
+import (
+	"slices"
+	"time"
+
+	"github.com/gardener/gardener/pkg/apis/core"
+	"github.com/robfig/cron/v3"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"github.com/espalier-project/espalier/domain/object"
+	"github.com/espalier-project/espalier/domain/shoot"
+)
+
+const maxSchedules = 50
+
+var hibernationPath = specPath.Child("hibernation")
+
+// validateHibernating judges the moment at which a Shoot is told to sleep.
+func validateHibernating(s, old *core.Shoot) field.ErrorList {
+	if !hibernating(s) || hibernating(old) {
+		return nil
+	}
+	constraints := convert(old.Status.Constraints, func(c core.Condition) object.Condition {
+		return object.ConditionType(c.Type).Is(object.ConditionStatus(c.Status), object.Reason(c.Reason), c.Message)
+	})
+	if err := (shoot.Health{Constraints: constraints}).CheckHibernation(); err != nil {
+		return field.ErrorList{field.Forbidden(hibernationPath.Child("enabled"), err.Error())}
+	}
+	return nil
+}
+
+// validateSchedules judges those that are new or edited, and their number if it grows.
+func validateSchedules(schedules, old []core.HibernationSchedule) field.ErrorList {
+	path := hibernationPath.Child("schedules")
+	if len(schedules) > max(maxSchedules, len(old)) {
+		return field.ErrorList{field.TooMany(path, len(schedules), maxSchedules)}
+	}
+	identity := func(s core.HibernationSchedule) [3]string {
+		return [3]string{value(s.Start), value(s.End), value(s.Location)}
+	}
+	stored := sets.New(convert(old, identity)...)
+	var errs field.ErrorList
+	for i, schedule := range schedules {
+		if !stored.Has(identity(schedule)) {
+			errs = append(errs, validateSchedule(schedule, path.Index(i))...)
+		}
+	}
+	return errs
+}
+
+func validateSchedule(schedule core.HibernationSchedule, at *field.Path) field.ErrorList {
+	var errs field.ErrorList
+	if _, err := time.LoadLocation(value(schedule.Location)); err != nil {
+		errs = append(errs, field.Invalid(at.Child("location"), *schedule.Location, "must be a time zone such as Europe/Berlin"))
+	}
+	if schedule.Start == nil && schedule.End == nil {
+		errs = append(errs, field.Required(at.Child("start"), "a schedule needs a start, an end or both"))
+	} else if value(schedule.Start) == value(schedule.End) {
+		errs = append(errs, field.Duplicate(at.Child("end"), value(schedule.End)))
+	}
+	return slices.Concat(errs, validateCron(schedule.Start, at.Child("start")), validateCron(schedule.End, at.Child("end")))
+}
+
+func validateCron(text *string, path *field.Path) field.ErrorList {
+	if text == nil {
+		return nil
+	}
+	if _, err := (shoot.Alarm{Cron: *text}).Parse(); err != nil {
+		return invalid(path, *text, []string{err.Error()})
+	}
+	// The five fields of cron count in minutes, so only "@every" can be faster.
+	parsed, _ := cron.ParseStandard(*text) // It has just been parsed.
+	if every, ok := parsed.(cron.ConstantDelaySchedule); ok && every.Delay < time.Minute {
+		return invalid(path, *text, []string{"may fire at most once a minute"})
+	}
+	return nil
+}

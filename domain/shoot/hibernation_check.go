@@ -1,0 +1,19 @@
+package shoot
+
+import (
+	"fmt"
+
+	"github.com/espalier-project/espalier/domain/object"
+)
+
+// CheckHibernation refuses to put a cluster to sleep only if a webhook was found that could keep it from waking.
+// A constraint that says that nobody has looked, or could look, is no reason: hibernating is one of the
+// cures for an API server that does not answer.
+func (h Health) CheckHibernation() error {
+	c := object.Find(h.Constraints, HibernationPossible)
+	// During and after an operation the finding is Progressing, and keeps its reason.
+	if c.Reason != "ProblematicWebhooks" || c.Status == object.True {
+		return nil
+	}
+	return fmt.Errorf("the constraint %s has found a webhook that could keep the cluster from waking: %s", c.Type, c.Message)
+}
