@@ -36,7 +36,9 @@ func TestWhatKeepsFailingIsShownUntilItEnds(t *testing.T) {
 	secret := &corev1.Secret{ObjectMeta: in(namespace, "keys")}
 	g.mustCreate(t, secret)
 	policy := g.create(t, namespace, writeBans)
-	eventually(t, func(c *assert.CollectT) { assert.ErrorContains(c, g.patch(t, secret, `{"data":{"a":""}}`), "hands off") })
+	eventually(t, func(c *assert.CollectT) {
+		assert.ErrorContains(c, g.patch(t, secret, `{"data":{"a":""}}`), "hands off")
+	})
 	create := func(name, on string) *gardenv1beta1.Shoot {
 		s := shootWith(t, namespace, "spec: {hibernation: {enabled: true}, seedName: "+on+"}")
 		s.Name = name
