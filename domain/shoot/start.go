@@ -82,8 +82,8 @@ func (f Facts) SpecToDeploy(plane ControlPlane) (spec ControlPlaneSpec, failure 
 		return spec, nil
 	}
 	switch {
-	case f.Shoot.Terminating: // A deletion needs an API server, and has no use for new settings.
-		spec.Settings = *plane.LastServed
+	case f.Shoot.Terminating: // A deletion needs an API server, and has no use for new settings or an upgrade.
+		spec.Settings, spec.KubernetesVersion = *plane.LastServed, plane.KubernetesVersion
 	case f.Attempt.FailedStart != "":
 		spec.Settings = *plane.LastServed
 		failure = Misconfigured("%s. The control plane went back to the last settings that served", f.Attempt.FailedStart)

@@ -124,7 +124,7 @@ func (h *host) observe(ctx context.Context, id shoot.ControlPlaneID) (shoot.Cont
 	observed := shoot.ControlPlane{
 		Exists: true, Running: !s.record.Hibernated, KubernetesVersion: s.record.KubernetesVersion,
 		Components: map[shoot.Component]shoot.Readiness{}, Access: plane.Access(s.files.Data), Expiry: blueprint.Files(s.files.Data).Expiry(),
-		Failures: map[shoot.Component]int{}, LastServed: s.served().Settings(),
+		Failures: map[shoot.Component]int{}, LastServed: s.served().SettingsFor(s.record.KubernetesVersion),
 	}
 	if err := s.checkData(); err != nil && !s.record.Removing {
 		observed.Damage = err.Error()

@@ -229,7 +229,8 @@ func (h *Host) Observe(_ context.Context, id shoot.ControlPlaneID) (shoot.Contro
 	}
 	found := p.store.current()
 	observed.Exists, observed.Running = true, !p.plane.idle()
-	observed.KubernetesVersion, observed.LastServed = found.record.KubernetesVersion, found.record.ServedWith.Settings()
+	observed.KubernetesVersion = found.record.KubernetesVersion
+	observed.LastServed = found.record.ServedWith.SettingsFor(observed.KubernetesVersion)
 	observed.Access, observed.Expiry = p.plane.settings.Access(found.files), found.files.Expiry()
 	observed.Components, _ = p.plane.observe()
 	observed.Failures = p.plane.currentFailures()
