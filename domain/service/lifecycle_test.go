@@ -247,6 +247,20 @@ func TestARateLimitIsRetriedByItself(t *testing.T) {
 	assert.Equal(t, "Reconcile Succeeded", s.settle())
 }
 
+func TestExtensionsLearnOfAFailureFromTheCluster(t *testing.T) {
+	for state, cause := range map[shoot.State]error{
+		shoot.Error:  errBroken,
+		shoot.Failed: &shoot.CodedError{Codes: []shoot.ErrorCode{shoot.RateLimitsExceeded}, Message: "slow down"},
+	} {
+		s := runningShoot(t)
+		s.site.FailEnsure(cause)
+		s.Nudge(demo, false)
+		s.settle()
+
+		assert.Equal(t, state, s.site.Described(s.status().TechnicalID).Status.Operation.State)
+	}
+}
+
 func TestLostDataIsAnErrorAndNeverAFreshCluster(t *testing.T) {
 	s := runningShoot(t)
 	s.site.Lose(s.Shoot(demo).ControlPlaneID())

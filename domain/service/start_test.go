@@ -33,11 +33,22 @@ func TestACrashLoopIsReportedAtOnceAndTheCreationGoesOnWhenItEnds(t *testing.T) 
 	require.Len(t, s.status().Errors, 1)
 	assert.Equal(t, "Waiting for kube-apiserver: it exited: no space", s.status().Errors[0].Description)
 	assert.Equal(t, "unhealthy", s.check()[0])
-	assert.Equal(t, []string{"Normal SchedulingSuccessful", "Normal Reconciling", "Warning ReconcileError"}, events(s.Garden))
+	assert.Equal(t, []string{"Warning ReconcileError", "Warning CrashLooping"}, events(s.Garden)[2:])
 
 	s.site.CrashWith(nil)
 	assert.Equal(t, "Create Succeeded", s.settle())
 	assert.Empty(t, s.status().Errors)
+}
+
+func TestACrashLoopShowsWhileAnOperationWaitsForSomethingElse(t *testing.T) {
+	s := runningCloudShoot(t)
+	s.Nudge(demo, false)
+	require.Equal(t, "Reconcile Processing", s.settle())
+
+	s.site.CrashWith(func(shoot.Settings) string { return "it exited" })
+
+	assert.Equal(t, "unhealthy", s.check()[0])
+	assert.Contains(t, events(s.Garden), "Warning CrashLooping")
 }
 
 func TestAShootThatCrashLoopsCanBeHibernated(t *testing.T) {

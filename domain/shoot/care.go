@@ -53,8 +53,8 @@ func Care(s Shoot, found Findings, policy CarePolicy, now time.Time) Decision {
 			conditions[i].Status = object.Progressing
 		}
 	}
-	if damage, damaged := found.damage(s); damaged {
-		conditions[slices.IndexFunc(conditions, func(c object.Condition) bool { return c.Type == damage.Type })] = damage
+	if fault, faulty := found.fault(s); faulty {
+		conditions[slices.IndexFunc(conditions, func(c object.Condition) bool { return c.Type == fault.Type })] = fault
 	}
 	kept := slices.DeleteFunc(slices.Clone(s.Health.Conditions), func(c object.Condition) bool {
 		return (c.Type == EveryNodeReady || c.Type == ObservabilityComponentsHealthy) && object.Find(conditions, c.Type).Type == ""
@@ -113,7 +113,7 @@ func (s Shoot) withinThreshold(failed object.Condition, threshold time.Duration,
 func (s Shoot) settle(stored, results []object.Condition, now time.Time) []object.Condition {
 	underWay := s.nextType() != Reconcile || s.Status.Operation.State == Processing && len(s.Status.Errors) == 0
 	for _, result := range results {
-		if result.Status == object.False && underWay {
+		if result.Status == object.False && underWay && !isFault(result) {
 			result.Status = object.Progressing
 		}
 		stored = object.With(stored, result, now)
@@ -164,6 +164,8 @@ func (s Shoot) Summary() Label {
 		return slices.ContainsFunc(s.Health.Conditions, func(c object.Condition) bool { return c.Status == status })
 	}
 	switch {
+	case slices.ContainsFunc(s.Health.Conditions, isFault):
+		return LabelUnhealthy
 	case op.Type == "":
 		return LabelHealthy
 	case op.Type == Delete, op.Type == Create && op.State != Succeeded:

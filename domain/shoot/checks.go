@@ -80,21 +80,48 @@ func (f Findings) conditions(s Shoot, policy CarePolicy, now time.Time) []object
 	return slices.DeleteFunc(conditions, func(c object.Condition) bool { return c.Type == "" })
 }
 
-// damage is checked while a Shoot sleeps too, so that its owner hears of a loss before the backups are gone.
-func (f Findings) damage(s Shoot) (c object.Condition, damaged bool) {
+// fault finds what no operation, threshold or hibernation excuses. So the owner
+// of a sleeping Shoot hears of a loss before the backups are gone.
+func (f Findings) fault(s Shoot) (c object.Condition, found bool) {
 	switch {
 	case f.PlaneErr != nil:
 		return ControlPlaneHealthy.Is(object.Unknown, "ConditionCheckError", f.PlaneErr.Error()), true
 	case s.Terminating && !f.Plane.Exists:
 		return c, false
 	case f.Plane.Damage != "":
-		return ControlPlaneHealthy.Is(object.False, "DataMissingOrDamaged", f.Plane.Damage), true
+		return ControlPlaneHealthy.Is(object.False, dataMissingOrDamaged, f.Plane.Damage), true
 	case !f.Plane.Exists && s.hadControlPlane():
 		missing := fmt.Sprintf("Control plane %s is missing on Seed %q; restore it from a backup, or delete the Shoot.",
 			s.Status.TechnicalID, s.Seed)
 		return ControlPlaneHealthy.Is(object.False, "EtcdMissing", missing), true
+	case f.Plane.isCrashLooping():
+		c = f.Plane.condition()
+		c.Reason = crashLooping
+		return c, true
 	}
 	return c, false
+}
+
+// The reasons for which ControlPlaneHealthy is False even while an operation is under way.
+const (
+	dataMissingOrDamaged object.Reason = "DataMissingOrDamaged"
+	crashLooping         object.Reason = "CrashLooping"
+)
+
+// isFault is true for a condition that does not pass when the operation gets further.
+func isFault(c object.Condition) bool {
+	faults := []object.Reason{dataMissingOrDamaged, crashLooping, object.KeepsFailing}
+	return c.Status == object.False && slices.Contains(faults, c.Reason)
+}
+
+// isCrashLooping goes by the first component that is not ready, since the others need it.
+func (p ControlPlane) isCrashLooping() bool {
+	for _, component := range Components() {
+		if !p.Components[component].Ready {
+			return p.Running && p.Starting(component).Failing
+		}
+	}
+	return false
 }
 
 func (p Probe) condition() object.Condition {

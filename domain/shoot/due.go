@@ -28,6 +28,7 @@ func rest(f Facts, policy Policy, now time.Time) (Decision, bool) {
 		earliest := op.Updated.Add(rateLimitPause)
 		d = object.Because[Change](BackingOff, op.Description)
 		d.Again = opening{earliest, earliest.Add(rateLimitPause / 2)}.moment(s.UID).Sub(now)
+		d = refreshing(d, s)
 	case op.State == Succeeded:
 		d = object.Because[Change](UpToDate, op.Description)
 		d.Again = policy.untilNextSync(s, now)
