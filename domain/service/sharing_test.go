@@ -164,3 +164,22 @@ func TestAPolicyThatRefusesEveryWriteBlocksNoDeletion(t *testing.T) {
 
 	assert.Equal(t, "gone", s.state())
 }
+
+// waitingClusters hold a Service that an extension has yet to release.
+type waitingClusters struct{ ports.ShootClusters }
+
+func (waitingClusters) Clean(context.Context, shoot.Access) (string, error) {
+	return "services default/shop", nil
+}
+
+func TestExtensionsGetTheirKubeconfigsWhileADeletionWaitsForThem(t *testing.T) {
+	s := runningCloudShoot(t)
+	site, _ := s.Site("local")
+	require.NoError(t, site.ShootObjects.ShareAccess(t.Context(), "shoot--dev--demo", shoot.Access{URL: "expired"}))
+	s.shoots.Clusters = waitingClusters{s.site}
+
+	s.Delete(ref(object.Shoot, demo))
+
+	require.Equal(t, "Delete Processing", s.settle())
+	assert.Equal(t, s.demoPlane().Access, s.site.SharedAccess("shoot--dev--demo"))
+}

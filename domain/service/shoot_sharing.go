@@ -24,15 +24,21 @@ func (s steps) shareSecrets(ctx context.Context) shoot.Outcome {
 	return shoot.Outcome{Err: sharing.Decide(stored, orders, facts).CarryOut(ctx, port.Share)}
 }
 
-// cleanAndGrantAccess prepares a cluster for its extensions' last work. It cleans first,
-// because a user's admission policy or webhook could refuse the access.
+// cleanAndGrantAccess prepares a cluster for its extensions' last work. Their kubeconfigs are renewed first,
+// since the cleaning waits for them. Their rights come last, since a user's policy or webhook could refuse those.
 func (s steps) cleanAndGrantAccess(ctx context.Context, access shoot.Access) (left string, err error) {
-	if left, err := s.clusters.Clean(ctx, access); left != "" || err != nil {
-		return left, err
-	}
 	// A namespace on the Seed that takes no kubeconfig any more must not hold the deletion up.
-	if err := s.grantAccess(ctx, access); !errors.Is(err, sharing.ErrGone) {
+	err = s.site.ShootObjects.ShareAccess(ctx, s.facts.Shoot.Status.TechnicalID, access)
+	if err != nil && !errors.Is(err, sharing.ErrGone) {
 		return "", err
 	}
-	return "", nil
+	left, err = s.clusters.Clean(ctx, access)
+	if err != nil {
+		return "", err
+	}
+	err = s.clusters.GrantAccess(ctx, access)
+	if left != "" { // A policy that has just been deleted may still refuse.
+		return left, nil
+	}
+	return "", err
 }

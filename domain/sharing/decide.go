@@ -45,7 +45,7 @@ func Decide(s shoot.Shoot, orders []shoot.Order, f Facts) Plan {
 		return Plan{Problem: fmt.Errorf("namespace %q is missing on the Seed, or is being deleted", namespace)}
 	}
 	references, referenceErr := referenceCopies(f.References, namespace)
-	records, recordErr := recordCopies(orders, namespace)
+	records, recordErr := recordCopies(orders, f, namespace)
 	provider, providerErr := providerCopies(s, f, namespace)
 
 	plan := Plan{Changes: slices.Concat(references, records, provider)}
@@ -98,7 +98,7 @@ func referenceCopies(references []Reference, namespace string) ([]Change, error)
 	return copies, errors.Join(errs...)
 }
 
-func recordCopies(orders []shoot.Order, namespace string) ([]Change, error) {
+func recordCopies(orders []shoot.Order, f Facts, namespace string) ([]Change, error) {
 	var copies []Change
 	var errs []error
 	for _, order := range orders {
@@ -106,14 +106,22 @@ func recordCopies(orders []shoot.Order, namespace string) ([]Change, error) {
 			continue
 		}
 		from := order.Record.Credentials
-		if from != (object.Ref{}) && from.Kind != object.Secret && from.Kind != object.WorkloadIdentity {
+		anonymous := f.AnonymousDNS && from == object.Ref{}
+		if !anonymous && from.Kind != object.Secret && from.Kind != object.WorkloadIdentity {
 			errs = append(errs, shoot.Misconfigured(
-				"the DNS credentials for %s are a %s; use a Secret or a WorkloadIdentity", order.Record.Host, from.Kind))
+				"the DNS credentials for %s are %s; use a Secret or a WorkloadIdentity", order.Record.Host, describe(from)))
 			continue
 		}
 		copies = append(copies, Copy{From: from, To: secret(namespace, RecordSecret(order)), Purpose: ForDNS})
 	}
 	return copies, errors.Join(errs...)
+}
+
+func describe(credentials object.Ref) string {
+	if credentials.Kind == "" {
+		return "not named"
+	}
+	return "a " + string(credentials.Kind)
 }
 
 func providerCopies(s shoot.Shoot, f Facts, namespace string) ([]Change, error) {

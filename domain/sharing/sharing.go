@@ -23,6 +23,8 @@ type Facts struct {
 	Binding, Credentials object.Ref
 	// WantsSSH is true for a Shoot whose workers are to be reachable by SSH.
 	WantsSSH bool
+	// AnonymousDNS is true where a record needs no credentials, as on a fake Seed.
+	AnonymousDNS bool
 }
 
 // Reference is one entry of a Shoot's spec.resources.

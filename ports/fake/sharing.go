@@ -75,7 +75,7 @@ func (s shootObjects) SharingFacts(_ context.Context, of shoot.Shoot) (sharing.F
 	if err := g.sameSpec(of); err != nil {
 		return sharing.Facts{}, err
 	}
-	facts := sharing.Facts{References: g.references[of.UID], WantsSSH: of.HasWorkers()}
+	facts := sharing.Facts{References: g.references[of.UID], WantsSSH: of.HasWorkers(), AnonymousDNS: true}
 	if s.site.namespaces[id] {
 		facts.Namespace = object.Meta{Key: named(string(id)), UID: object.UID("namespace-" + id)}
 	}
