@@ -1,9 +1,12 @@
 package release
 
 import (
+	"fmt"
+	"strings"
 	"testing"
 
 	gardenv1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
+	extensionsv1alpha1 "github.com/gardener/gardener/pkg/apis/extensions/v1alpha1"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
@@ -56,5 +59,22 @@ func refusedProjectName(t *testing.T, old *garden) func(*testing.T, *garden) {
 		g.confirmAndDelete(t, project)
 		g.awaitGone(t, project)
 		g.awaitGone(t, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: s.Namespace}})
+	}
+}
+
+// Such a Shoot fits into etcd by itself, but not together with its Seed and its CloudProfile.
+func oversizedShoot(t *testing.T, old *garden) func(*testing.T, *garden) {
+	s := newShoot(namespace, "oversized")
+	s.Spec.Hibernation = &gardenv1beta1.Hibernation{Enabled: new(true)}
+	require.NoError(t, old.Create(t.Context(), s))
+	old.awaitOperation(t, s, succeeded)
+	const config = `{"spec":{"provider":{"infrastructureConfig":{"apiVersion":"example.test/v1","kind":"Blob","blob":%q}}}}`
+	old.patch(t, s, fmt.Sprintf(config, strings.Repeat("x", 1_568_000)))
+	old.awaitOperation(t, s, "^Reconcile Error.*too large")
+
+	return func(t *testing.T, g *garden) {
+		g.confirmAndDelete(t, s)
+		g.awaitGone(t, s)
+		g.awaitGone(t, &extensionsv1alpha1.Cluster{ObjectMeta: metav1.ObjectMeta{Name: s.Status.TechnicalID}})
 	}
 }

@@ -101,3 +101,13 @@ func TestASeedCannotGetADefaultRangeThatNoShootCouldTake(t *testing.T) {
 	assert.Equal(t, "spec.networks.shootDefaults.services", refusedFields(validateSeed(s, nil)))
 	assert.Empty(t, validateSeed(s, s))
 }
+
+func TestSmallEditsDoNotAddUpToAShootOfAnySize(t *testing.T) {
+	size := maxShootBytes
+	for size < 2*maxShootBytes && isSmallEdit(size, size+smallEditBytes) {
+		size += smallEditBytes
+	}
+
+	assert.Equal(t, 528<<10, size)
+	assert.True(t, isSmallEdit(1_570_000, 1_570_100), "one that an earlier release accepted can be confirmed for deletion")
+}

@@ -15,6 +15,8 @@ const (
 	maxShootWithProfileBytes = 1400 << 10
 	// smallEditBytes is by how much any Shoot may grow, so that one at or past a limit can be hibernated and deleted.
 	smallEditBytes = 1 << 10
+	// ceilingBytes keeps small edits from adding up. A Shoot that has reached it has to be cut down first.
+	ceilingBytes = maxShootBytes + 16*smallEditBytes
 )
 
 // sizeOf returns the bytes of JSON that are the user's to choose.
@@ -35,9 +37,14 @@ func isCutDown(s, old *core.Shoot) bool {
 	return before > maxShootBytes && sizeOf(s) < before
 }
 
+func isSmallEdit(before, after int) bool {
+	passesCeiling := before <= ceilingBytes && after > ceilingBytes
+	return after <= before+smallEditBytes && !passesCeiling
+}
+
 func (r *review) shootsSize(ctx context.Context, s, old *core.Shoot) {
 	size := sizeOf(s)
-	grows := old == nil || size > sizeOf(old)+smallEditBytes
+	grows := old == nil || !isSmallEdit(sizeOf(old), size)
 	if grows && size > maxShootBytes {
 		r.forbid(specPath, "with its metadata the Shoot has %d bytes of JSON, and may have at most %d KiB", size, maxShootBytes>>10)
 		return
