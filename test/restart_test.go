@@ -73,6 +73,9 @@ func TestAGardenStartsDespiteWhatItHoldsAndFinishesInstallingOnceThatIsGone(t *t
 	g = up(t, dir)
 	assert.Regexp(t, `The garden is ready.\n(.*\n)*  Trouble: roles and CRDs: .*webhook "down.example.test"`, g.stdout.String())
 	assert.Contains(t, g.kubectl(t, "get", "seeds").succeeds(t), "local", "the garden's own API is served")
+	eventually(t, func(c *assert.CollectT) {
+		assert.Regexp(c, `! Seed +local +Failing`, g.espalier(t, "status").succeeds(t))
+	})
 
 	g.kubectl(t, "delete", "-f", writeFile(t, inTheWay)).succeeds(t)
 	for _, part := range []string{"APIServices", "roles and CRDs", "admission policies"} {

@@ -19,6 +19,7 @@ import (
 	"github.com/espalier-project/espalier/adapters/k8s/install"
 	"github.com/espalier-project/espalier/app"
 	"github.com/espalier-project/espalier/cmd/espalier/internal/sandbox"
+	"github.com/espalier-project/espalier/domain/object"
 )
 
 type upFlags struct {
@@ -156,6 +157,10 @@ func (u up) run(ctx context.Context) error {
 			return err
 		}
 		u.say(fmt.Sprintf("Ready: controllers and Seed %s", u.config.Seed))
+		ownSeed := object.Ref{Kind: object.Seed, Key: object.Key{Name: string(u.config.Seed)}}
+		go garden.FollowTroubles(ctx, func(source string, cause error) {
+			runtime.Report(object.TroubleKey{About: ownSeed, Source: source}, cause)
+		})
 		if err := garden.Apply(ctx, u.manifest); err != nil {
 			return err
 		}

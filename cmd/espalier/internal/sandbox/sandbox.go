@@ -65,7 +65,7 @@ func Start(ctx context.Context, o Options) (*Sandbox, error) {
 	}
 	s := &Sandbox{
 		garden: garden, progress: o.Progress, forProgram: o.ForProgram, fail: o.Fail, stopAPI: func() {},
-		troubles: &troubles{say: o.Progress, log: o.Log, causes: map[string]string{}},
+		troubles: newTroubles(o.Progress, o.Log),
 	}
 	if err := s.start(ctx); err != nil {
 		s.Stop()
@@ -124,6 +124,20 @@ func (s *Sandbox) announceDamage(damage string) {
 	} else {
 		s.progress("Trouble: " + damage)
 	}
+}
+
+// FollowTroubles reports, until the context ends, the garden's lost files and the steps
+// of starting that are still being repeated. A nil cause means that there are none.
+func (s *Sandbox) FollowTroubles(ctx context.Context, report func(source string, cause error)) {
+	s.troubles.follow(func(cause error) { report("garden-setup", cause) })
+	report("garden-files", nil) // A garden starts only with all its files.
+	s.garden.FollowDamage(ctx, func(damage string) {
+		var cause error
+		if damage != "" {
+			cause = errors.New(damage)
+		}
+		report("garden-files", cause)
+	})
 }
 
 func (s *Sandbox) component(c shoot.Component) step {

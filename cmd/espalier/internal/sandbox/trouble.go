@@ -2,6 +2,8 @@ package sandbox
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"log/slog"
 	"maps"
 	"slices"
@@ -42,7 +44,7 @@ func (s *Sandbox) keepTrying(ctx context.Context, name string, run step) (<-chan
 		close(done)
 		return done, err
 	}
-	s.troubles.report(name, err)
+	s.troubles.reportStep(name, err)
 	go func() {
 		defer close(done)
 		s.repeat(ctx, name, run)
@@ -63,7 +65,7 @@ func (s *Sandbox) repeat(ctx context.Context, name string, run step) {
 			return
 		}
 		if ctx.Err() == nil {
-			s.troubles.report(name, err)
+			s.troubles.reportStep(name, err)
 		}
 	}
 }
@@ -79,6 +81,36 @@ type troubles struct {
 	mu sync.Mutex
 	// causes are keyed by what is in trouble.
 	causes map[string]string
+	// steps are those among them that are being repeated. follower is told whenever they change.
+	steps    map[string]error
+	follower func(error)
+}
+
+func newTroubles(say func(string), log *slog.Logger) *troubles {
+	return &troubles{say: say, log: log, causes: map[string]string{}, steps: map[string]error{}, follower: func(error) {}}
+}
+
+func (t *troubles) follow(follower func(error)) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.follower = follower
+	t.tellFollower()
+}
+
+func (t *troubles) tellFollower() {
+	var causes []error
+	for _, name := range slices.Sorted(maps.Keys(t.steps)) {
+		causes = append(causes, fmt.Errorf("%s: %w", name, t.steps[name]))
+	}
+	t.follower(errors.Join(causes...))
+}
+
+func (t *troubles) reportStep(name string, cause error) {
+	t.report(name, cause)
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.steps[name] = cause
+	t.tellFollower()
 }
 
 func (t *troubles) report(what string, cause error) {
@@ -96,6 +128,8 @@ func (t *troubles) clear(what string) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	delete(t.causes, what)
+	delete(t.steps, what)
+	t.tellFollower()
 	t.say("Ready again: " + what)
 	t.log.Info("The trouble in starting the garden is over", "what", what)
 }
