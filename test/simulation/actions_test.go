@@ -26,10 +26,11 @@ var actions = []struct {
 	weight int
 	do     func(*world, dice) string
 }{
-	{30, (*world).stepController}, {14, (*world).runAll}, {6, (*world).answer}, {4, (*world).sweep},
+	{28, (*world).stepController}, {14, (*world).runAll}, {6, (*world).answer}, {4, (*world).sweep},
 	{4, (*world).lag}, {1, func(w *world, _ dice) string { w.restart(); return "the process restarts" }}, {2, (*world).jump},
 	{4, (*world).editProject}, {2, (*world).editNamespace}, {4, (*world).createTarget}, {6, (*world).createBinding}, {7, (*world).editShoot},
 	{2, (*world).editExtension}, {1, (*world).createSeed}, {2, (*world).toggleObject}, {9, (*world).deleteSomething}, {1, (*world).loseNamespace}, {1, (*world).stripShoot},
+	{1, (*world).keepRefusing}, {1, (*world).crashLoop},
 }
 
 type dice struct{ *rand.Rand }
@@ -219,6 +220,9 @@ func (w *world) editShoot(d dice) string {
 			return ""
 		}
 		s.Key, s.Provider, s.KubernetesVersion, told = ref.Key, "local", "1.37.0", "is created"
+		if d.oneIn(16) {
+			s.Seed, told = missingSeed, "is created for a Seed that does not exist"
+		}
 	}
 	if s.Terminating {
 		return ""

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"iter"
+	"math"
 	"reflect"
 	"time"
 
@@ -30,6 +31,8 @@ type pass struct {
 	tenant  string
 	// fault is the result of its next write.
 	fault error
+	// refuseAll is true if the API refuses each of its writes.
+	refuseAll bool
 	// pause is nil for a pass that runs through. It reports false if the process has died meanwhile.
 	pause  func(struct{}) bool
 	resume func() (struct{}, bool)
@@ -47,7 +50,7 @@ func (w *world) advance(c *controller, writes int, fault error) (held bool) {
 		p := w.begin(c)
 		p.resume, p.stop = iter.Pull(func(yield func(struct{}) bool) {
 			p.pause = yield
-			_, _ = c.run(w.ctx) // Any pass may come next, so an error changes nothing.
+			w.runPass(c)
 		})
 		c.pending, w.running = p, p
 		_, held = p.resume()
@@ -72,12 +75,21 @@ func (w *world) abandon(c *controller) {
 	}
 }
 
+// finishPasses lets each pass that is held up run to its end.
+func (w *world) finishPasses() {
+	for _, c := range w.controllers {
+		if c.pending != nil {
+			w.advance(c, math.MaxInt, nil)
+		}
+	}
+}
+
 // round gives each controller that is not held up one whole pass.
 func (w *world) round() {
 	for _, c := range w.controllers {
 		if c.pending == nil {
 			w.running = w.begin(c)
-			_, _ = c.run(w.ctx)
+			w.runPass(c)
 		}
 	}
 	w.running = nil
@@ -90,9 +102,10 @@ func (w *world) write(what string, kind object.Kind, apply func() error) error {
 		return context.Canceled
 	}
 	fault := p.fault
-	if p.fault = nil; errors.Is(fault, errRefused) {
+	p.fault = nil
+	if p.refuseAll || errors.Is(fault, errRefused) {
 		w.wrote = append(w.wrote, what+" (refused)")
-		return fault
+		return errRefused
 	}
 	err := apply()
 	w.check(true)

@@ -2,7 +2,6 @@ package simulation
 
 import (
 	"maps"
-	"math"
 	"slices"
 	"strings"
 	"time"
@@ -19,11 +18,7 @@ import (
 // settle ends all faults, and checks that everything comes to rest where it should.
 func (w *world) settle() {
 	w.clock++
-	for _, c := range w.controllers {
-		if c.pending != nil {
-			w.advance(c, math.MaxInt, nil)
-		}
-	}
+	w.finishPasses()
 	w.stopLagging()
 	for range 5 {
 		w.Advance(11 * time.Minute) // That outlasts every backoff.
@@ -34,6 +29,7 @@ func (w *world) settle() {
 	}
 	w.checkDeletions()
 	w.checkResults()
+	w.checkReports()
 }
 
 // quieten runs everything until a further round writes nothing but heartbeats.

@@ -84,7 +84,7 @@ func TestRandomStories(t *testing.T) {
 			}
 		}
 	}
-	for _, risky := range []string{"binding.Release", "project.DeleteNamespace", "project.Delete", "project.PutGrant", "Uninstall", "RemoveControlPlane", "sharing.Prune"} {
+	for _, risky := range []string{"binding.Release", "project.DeleteNamespace", "project.Delete", "project.PutGrant", "Uninstall", "RemoveControlPlane", "sharing.Prune", "PutTrouble"} {
 		t.Logf("%s: %d", risky, tally[risky])
 		assert.True(t, tally[risky] > 0 || *steps < 40_000, "no story has led to %s", risky)
 	}
@@ -115,6 +115,8 @@ func TestTheLossOfAGuardIsCaught(t *testing.T) {
 		{"a first date counts from its announcement", "project/stale.go", "later(byPolicy, now.Add(policy.notice()))", "byPolicy", 1},
 		{"only the Shoot's own namespace is pruned", "sharing/decide.go", "c.Key.Namespace == namespace && ", "", 1},
 		{"nothing is pruned beside a bad entry", "sharing/decide.go", "if referenceErr == nil {", "if true {", 1},
+		{"a failure that lasts is reported", "service/troubles.go", "if c.failures[item].Lasting {", "if false {", 1},
+		{"a new Shoot is told that its Seed is missing", "shoot/unserved.go", "if !on.Exists() {", "if false {", 1},
 	} {
 		t.Run(guard.name, func(t *testing.T) {
 			original, err := filepath.Abs(filepath.Join("..", "..", "domain", guard.file))

@@ -52,6 +52,9 @@ type world struct {
 
 	starts      int
 	controllers []*controller
+	reporter    *reporter
+	// reports are those of what keeps failing. They outlast a restart.
+	reports ports.Troubles
 	// running is the pass that has the processor, if any.
 	running *pass
 	// clock counts steps, and lagSince is the one at which the caches began to lag, or 0.
@@ -69,7 +72,10 @@ type world struct {
 type controller struct {
 	name string
 	// tenant is the namespace of the Project that it works for, or "" if it works for all.
-	tenant  string
+	tenant string
+	// subject is where its failures are reported, and failing is true if its last pass has failed.
+	subject object.TroubleKey
+	failing bool
 	run     fake.Pass
 	pending *pass
 }
@@ -77,6 +83,7 @@ type controller struct {
 // newWorld has the Seeds, one extension and one Project.
 func newWorld(ctx context.Context) *world {
 	w := &world{Garden: fake.NewGarden(), ctx: ctx, memory: newMemory(), catchUp: func() {}, active: map[string]bool{}, tally: map[string]int{}}
+	w.reports = fake.NewTroubles(w.Garden)
 	for _, name := range seedNames {
 		w.Serve(name)
 		w.addSeed(name)
@@ -98,6 +105,7 @@ func (w *world) restart() {
 	w.controllers = nil
 	w.addGardenControllers()
 	w.addSeedControllers(object.Operator{ID: fmt.Sprint("process-", w.starts), Version: "v1"})
+	w.addReporter()
 }
 
 func (w *world) stopLagging() {
@@ -106,7 +114,8 @@ func (w *world) stopLagging() {
 }
 
 func add[K any](w *world, name string, key K, pass func(context.Context, K) (time.Duration, error)) {
-	w.controllers = append(w.controllers, &controller{name: fmt.Sprintf("%s(%v)", name, key), run: fake.Over(key, pass)})
+	c := &controller{name: fmt.Sprintf("%s(%v)", name, key), subject: subjectOf(name, key), run: fake.Over(key, pass)}
+	w.controllers = append(w.controllers, c)
 }
 
 // addFor adds a controller that works for the Project of one namespace.
@@ -147,10 +156,13 @@ func (w *world) addSeedControllers(self object.Operator) {
 	shoots, seeds, clusters := gatedShoots{w.Shoots(), w}, gatedSeeds{w.Seeds(), w}, openClusters{}
 	installer := &service.Installations{Installations: gatedInstallations{w.Installations(), w}, Charts: w, Sites: w, Events: w, Clock: w}
 	applier := &service.Managed{Shoots: shoots, Sites: w, Clusters: clusters, Events: w, Clock: w}
+	listening := seed.MonitorPolicy{Started: w.Now(), Period: time.Minute, ShootPeriod: time.Minute}
+	monitor := &service.Monitor{Seeds: seeds, Shoots: shoots, Events: w, Clock: w, Policy: listening}
+	add(w, "monitor", object.Key{Name: missingSeed}, monitor.Reconcile)
 	for _, on := range seedNames {
 		key := object.Key{Name: string(on)}
 		add(w, "heartbeat", key, (&service.Seeds{Seeds: seeds, Sites: w, Events: w, Clock: w, Self: self, Period: time.Second}).Reconcile)
-		add(w, "monitor", key, (&service.Monitor{Seeds: seeds, Shoots: shoots, Events: w, Clock: w, Policy: seed.MonitorPolicy{Started: w.Now(), Period: time.Minute, ShootPeriod: time.Minute}}).Reconcile)
+		add(w, "monitor", key, monitor.Reconcile)
 		for _, name := range extensionIDs {
 			key := object.Key{Name: installation.Name(name, on)}
 			add(w, "required", key, installer.Require)
