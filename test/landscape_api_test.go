@@ -63,10 +63,14 @@ func TestLandscapeAPI_Creations(t *testing.T) {
 	projectNamed := func(name string) string {
 		return "{apiVersion: core.gardener.cloud/v1beta1, kind: Project, metadata: {name: " + name + "}}"
 	}
+	dottedName := "metadata.name"
+	if onGardener() {
+		dottedName = accepted
+	}
 
 	for _, c := range [][2]string{
 		{projectNamed("ten-chars0"), accepted},
-		{projectNamed("a.b"), accepted},
+		{projectNamed("a.b"), dottedName},
 		{projectNamed("eleven-char"), "metadata.name"},
 		{projectNamed("a--b"), "metadata.name"},
 		{projectNamed("Upper"), "metadata.name"},

@@ -50,7 +50,13 @@ func ownerRoles(members []core.ProjectMember, path *field.Path) []*field.Path {
 
 func validateProject(p, old *core.Project) field.ErrorList {
 	spec, was := field.NewPath("spec"), value(old)
+	var nameErrs field.ErrorList
+	// The name becomes part of a namespace and of technical IDs. A stored Project with a dot in it stays writable.
+	if old == nil {
+		nameErrs = validateShortName(p.Name, validation.IsDNS1123Label, maxProjectName)
+	}
 	errs := slices.Concat(
+		nameErrs,
 		validateProjectNamespace(p.Spec.Namespace, spec.Child("namespace")),
 		validateFreeText(p.Spec.Description, spec.Child("description")),
 		validateFreeText(p.Spec.Purpose, spec.Child("purpose")),
@@ -61,10 +67,6 @@ func validateProject(p, old *core.Project) field.ErrorList {
 		immutableOnceSet(p.Spec.Namespace, was.Spec.Namespace, spec.Child("namespace")),
 		immutableOnceSet(p.Spec.CreatedBy, was.Spec.CreatedBy, spec.Child("createdBy")),
 	)
-	// The name becomes part of a namespace and of technical IDs. A stored Project with a dot in it stays writable.
-	if old == nil {
-		errs = append(errs, validateShortName(p.Name, validation.IsDNS1123Label, maxProjectName)...)
-	}
 	if was.Spec.Owner != nil && p.Spec.Owner == nil {
 		errs = append(errs, field.Required(spec.Child("owner"), "it can be changed, but not unset"))
 	}
