@@ -25,9 +25,9 @@ var commonControllers = []string{
 // controllers returns those that the control plane's kube-controller-manager runs.
 func (p Plane) controllers() []string {
 	v, err := version.ParseMajorMinor(p.KubernetesVersion)
-	if err != nil || v.LessThan(version.MajorMinor(1, 37)) {
+	if err != nil || v.LessThan(version.MajorMinor(1, 37)) || !p.Settings.ControllerManagerGates["GenericWorkload"] {
 		return commonControllers
 	}
-	// It takes the finalizer off PodGroups, and runs only with the feature gate GenericWorkload.
+	// It takes the finalizer off PodGroups.
 	return append(slices.Clone(commonControllers), "podgroup-protection-controller")
 }

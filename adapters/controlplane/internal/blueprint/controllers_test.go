@@ -4,11 +4,14 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+
+	"github.com/espalier-project/espalier/domain/shoot"
 )
 
 func TestEveryFinalizerThatAdmissionAddsHasItsController(t *testing.T) {
+	withPodGroups := shoot.Settings{ControllerManagerGates: map[string]bool{"GenericWorkload": true}}
 	for version, hasPodGroups := range map[string]bool{"1.34.0": false, "1.36.0": false, "1.37.2": true} {
-		controllers := Plane{KubernetesVersion: version}.controllers()
+		controllers := Plane{KubernetesVersion: version, Settings: withPodGroups}.controllers()
 
 		assert.Contains(t, controllers, "volumeattributesclass-protection-controller")
 		assert.Equal(t, hasPodGroups, controllers[len(controllers)-1] == "podgroup-protection-controller", version)
