@@ -114,6 +114,9 @@ func pull(espalier string) func(string) (node.Image, error) {
 				if shoot.Component(name) != shoot.Etcd {
 					command = append(command, "--emulated-version="+tag[1:strings.LastIndexByte(tag, '.')])
 				}
+				if strings.Contains(strings.Join(command, " "), fatalPlugin) {
+					command = append(command, unknownFlag)
+				}
 				return slices.Concat([]string{"/espalier", "child", strings.TrimPrefix(command[0], "/usr/local/bin/")}, command[1:])
 			}
 		default:

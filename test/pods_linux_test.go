@@ -3,6 +3,8 @@ package test
 import (
 	"context"
 	"log/slog"
+	"os"
+	"path/filepath"
 	"slices"
 	"testing"
 
@@ -30,6 +32,27 @@ func TestControlPlanesPortOnPods(t *testing.T) {
 		planes := must(pods.New(options, slog.New(slog.DiscardHandler)))(t)
 		require.NoError(t, planes.Serve(t.Context(), "local", k.config, func(context.Context) error {
 			controlPlanesContract(t, planes, k8s.NewShootClusters("test"))
+
+			t.Log("A volume that has lost its content is not taken for a new one.")
+			spec := failedStartContract(t, planes)
+			becomes := func(hibernated bool, check func(*assert.CollectT, shoot.ControlPlane)) {
+				spec.Hibernated = hibernated
+				eventually(t, func(c *assert.CollectT) {
+					require.NoError(c, planes.Ensure(t.Context(), spec))
+					check(c, must(planes.Observe(t.Context(), spec.ID))(c))
+				})
+			}
+			becomes(true, func(c *assert.CollectT, plane shoot.ControlPlane) { assert.False(c, plane.Running) })
+			claim := &corev1.PersistentVolumeClaim{ObjectMeta: in("shoot--dev--demo", "main-etcd-etcd-main-0")}
+			require.NoError(t, k.Get(t.Context(), client.ObjectKeyFromObject(claim), claim))
+			data := filepath.Join(k.node.Dir, string(claim.UID), "member")
+			require.DirExists(t, data)
+			require.NoError(t, os.RemoveAll(data))
+			becomes(false, func(c *assert.CollectT, plane shoot.ControlPlane) {
+				assert.Contains(c, plane.Damage, "main-etcd-etcd-main-0 is empty; restore it from a backup")
+			})
+			require.NoError(t, planes.Remove(t.Context(), spec.ID))
+			eventually(t, func(c *assert.CollectT) { assert.False(c, must(planes.Observe(t.Context(), spec.ID))(c).Exists) })
 
 			t.Log("A namesake cannot have the namespace deleted that holds the data of a Shoot that vanished.")
 			id := shoot.ControlPlaneID{Name: "shoot--dev--demo", Seed: "local", UID: "vanished"}
@@ -116,6 +139,9 @@ func TestAShootsLifeInPods(t *testing.T) {
 	t.Log("A lost volume is not replaced by an empty one.")
 	g.change(t, s, hibernate)
 	g.kubectl(t, "delete", "-n", namespace, "pvc/main-etcd-etcd-main-0").succeeds(t)
+	g.await(t, s, func(c *assert.CollectT) {
+		assert.Contains(c, condition(s.Status.Conditions, "ControlPlaneHealthy").Message, "main-etcd-etcd-main-0, is missing")
+	})
 	require.NoError(t, g.patch(t, s, wake))
 	g.await(t, s, func(c *assert.CollectT) {
 		assert.Contains(c, s.Status.LastOperation.Description, "restore it from a backup")

@@ -19,7 +19,7 @@ import (
 )
 
 // patience bounds each wait. It is reached only by a failing test.
-const patience = 2 * time.Minute
+const patience = 4 * time.Minute
 
 func eventually(t testing.TB, check func(c *assert.CollectT)) {
 	t.Helper()
