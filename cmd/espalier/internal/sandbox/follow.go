@@ -23,7 +23,7 @@ import (
 	"github.com/espalier-project/espalier/ports"
 )
 
-// Follow gives up on objects once none has changed for this long.
+// Follow gives up on objects once none has reached a new state for this long.
 const followPatience = 45 * time.Second
 
 var controllerOf = map[object.Kind]app.Controller{
@@ -49,6 +49,8 @@ func (s Standing) String() string { return fmt.Sprintf("%s %s: %s", s.Ref.Kind, 
 func (s *Sandbox) Follow(ctx context.Context, manifest install.Manifest, config app.Config, planes ports.ControlPlanes) ([]Standing, error) {
 	var standings []Standing
 	changed := time.Now()
+	// An operation that fails and is retried passes through the same states again, which is no progress.
+	seen := map[Standing]bool{}
 	err := wait.PollUntilContextCancel(ctx, 2*pollInterval, true, func(ctx context.Context) (bool, error) {
 		current, err := s.standings(ctx, manifest, config.Seed, planes)
 		if err != nil {
@@ -60,10 +62,11 @@ func (s *Sandbox) Follow(ctx context.Context, manifest install.Manifest, config 
 			if !standing.Ready && !standing.stuck && !slices.Contains(standings, standing) {
 				s.progress(standing.String())
 			}
+			if !seen[standing] {
+				seen[standing], changed = true, time.Now()
+			}
 		}
-		if !slices.Equal(current, standings) {
-			standings, changed = current, time.Now()
-		}
+		standings = current
 		busy := slices.ContainsFunc(standings, func(s Standing) bool { return !s.Ready && !s.stuck })
 		return !busy || time.Since(changed) > followPatience, nil
 	})
