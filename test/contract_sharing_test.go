@@ -101,10 +101,10 @@ func (w world) placedShoot(t *testing.T, name string) shoot.Shoot {
 	return s
 }
 
-// shootWithNamespace creates a Shoot, and its namespace on the Seed.
-func (w world) shootWithNamespace(t *testing.T, name string) shoot.Shoot {
-	w.newShoot(t, name, "")
-	s := w.placedShoot(t, name)
+// shootWithNamespace creates Shoot demo, and its namespace on the Seed.
+func (w world) shootWithNamespace(t *testing.T) shoot.Shoot {
+	w.newShoot(t, "demo", "")
+	s := w.placedShoot(t, "demo")
 	require.True(t, must(w.Cluster.EnsureNamespace(t.Context(), s, extension.Catalog{}))(t))
 	return s
 }
@@ -121,7 +121,7 @@ func TestShootObjectsPort_ShareSecrets(t *testing.T) {
 			w.onSeed().SetReferences(w.key(name), references...)
 			return w.ShootObjects.ShareSecrets(t.Context(), w.placedShoot(t, name), nil)
 		}
-		outdated := w.shootWithNamespace(t, "demo")
+		outdated := w.shootWithNamespace(t)
 		copies := func() []string { return w.onSeed().sharedSecrets(outdated.Status.TechnicalID) }
 		a, b := w.secretReference("a"), w.secretReference("b")
 		require.NoError(t, share("demo", a, b))
@@ -158,7 +158,7 @@ func TestShootObjectsPort_ShareSecrets(t *testing.T) {
 
 func TestSharingPort(t *testing.T) {
 	onBoth(t, func(t *testing.T, w world) {
-		port, s := w.ShootObjects.(ports.Sharing), w.shootWithNamespace(t, "demo")
+		port, s := w.ShootObjects.(ports.Sharing), w.shootWithNamespace(t)
 		namespace := string(s.Status.TechnicalID)
 		stored := func() []sharing.Stored { return must(port.SharingFacts(t.Context(), s))(t).Copies }
 		to := object.Ref{Kind: object.Secret, Key: object.Key{Namespace: namespace, Name: "ref-a"}}
@@ -184,7 +184,7 @@ func TestSharingPort(t *testing.T) {
 
 func TestShootObjectsPort_ShareAccess(t *testing.T) {
 	onBoth(t, func(t *testing.T, w world) {
-		s := w.shootWithNamespace(t, "demo")
+		s := w.shootWithNamespace(t)
 		id := s.Status.TechnicalID
 		asleep := shoot.ControlPlaneSpec{ID: s.ControlPlaneID(), KubernetesVersion: controlplane.KubernetesVersion, Hibernated: true}
 		require.NoError(t, w.ControlPlanes.Ensure(t.Context(), asleep))
@@ -200,7 +200,7 @@ func TestShootObjectsPort_ShareAccess(t *testing.T) {
 
 func TestShootObjectsPort_RefreshCluster(t *testing.T) {
 	onBoth(t, func(t *testing.T, w world) {
-		first := w.shootWithNamespace(t, "demo")
+		first := w.shootWithNamespace(t)
 		id := first.Status.TechnicalID
 		require.NoError(t, w.ShootObjects.RefreshCluster(t.Context(), first))
 		assert.Equal(t, first.Generation, w.onSeed().describedGeneration(id))

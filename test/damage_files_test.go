@@ -49,7 +49,8 @@ func harmsOf(t *testing.T, chosen func(harm) bool, folders ...string) []harm {
 				return err
 			}
 			for _, h := range []harm{{part: part}, {part: part, truncate: true}} {
-				if chosen(h) && !(h.truncate && entry.IsDir()) && !slices.Contains(harms, h) {
+				possible := !h.truncate || !entry.IsDir()
+				if possible && chosen(h) && !slices.Contains(harms, h) {
 					harms = append(harms, h)
 				}
 			}

@@ -15,7 +15,7 @@ import (
 // Remove implements ports.ControlPlanes.
 func (h *Host) Remove(_ context.Context, id shoot.ControlPlaneID) error {
 	if order.CheckName(id.Name) != nil {
-		return nil //nolint:nilerr // Ensure refuses such a name, so nothing has been stored under it.
+		return nil // Ensure refuses such a name, so nothing has been stored under it.
 	}
 	h.mu.Lock()
 	defer h.mu.Unlock()

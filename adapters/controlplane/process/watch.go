@@ -46,9 +46,10 @@ func (c child) watch(ctx context.Context, files blueprint.Files, output *lastLin
 		}
 		err := c.probeAfter(ctx, interval, files)
 		if ctx.Err() != nil {
-			return nil
+			return nil //nolint:nilerr // A probe that was cut short says nothing of the server.
 		}
-		if timeouts++; !os.IsTimeout(err) {
+		timeouts++
+		if !os.IsTimeout(err) {
 			timeouts = 0
 		}
 		// Only a change is reported: the errors of one outage vary, and each would be a write to the Shoot.
