@@ -294,6 +294,11 @@ func (w *world) deleteSomething(d dice) string {
 	ref := pick(d, pick(d, secrets...), pick(d, secrets...), pick(d, bindingRefs...), pick(d, bindingRefs...), pick(d, bindingRefs...), pick(d, shootRefs...), pick(d, shootRefs...), quota,
 		global(object.Project, pick(d, projectNames...)), global(object.ControllerInstallation, installation.Name(name, on)),
 		pick(d, global(object.Seed, on), global(object.ControllerRegistration, name), global(object.ControllerDeployment, name)))
+	// Few stories would delete a binding just while the cache has yet to see the Shoot that uses it.
+	users := w.shootsThat(func(s fake.Shoot) bool { return w.isOpen(s.Binding) })
+	if w.lagSince != 0 && len(users) > 0 && d.oneIn(2) {
+		ref = pick(d, users...).Binding
+	}
 	if !w.isOpen(ref) || ref.Kind == object.Seed && len(w.shootsThat(func(s fake.Shoot) bool { return s.Seed == on })) > 0 {
 		return ""
 	}
@@ -301,6 +306,10 @@ func (w *world) deleteSomething(d dice) string {
 		w.confirmed[w.Meta(ref).UID], w.active[ref.Key.Namespace] = true, true
 	}
 	w.Delete(ref)
+	if w.lagSince != 0 && d.oneIn(2) {
+		w.CatchUp(ref.Kind)
+		return fmt.Sprintf("%s is deleted, and the cache of its kind catches up", ref)
+	}
 	return fmt.Sprintf("%s is deleted", ref)
 }
 

@@ -107,11 +107,11 @@ func TestTheLossOfAGuardIsCaught(t *testing.T) {
 		name, file, is, without string
 		seed                    int // The search begins here, to save time.
 	}{
-		{"credentials are released on live facts", "binding/decide.go", "\t}\n\td.Confirm = len(d.Changes) > 0", "}", 1238},
-		{"a namespace is deleted on live facts", "project/decide.go", "d.Confirm, d.Again = true, recheck", "d.Again = recheck", 533},
+		{"credentials are released on live facts", "binding/decide.go", "\t}\n\td.Confirm = len(d.Changes) > 0", "}", 1},
+		{"a namespace is deleted on live facts", "project/decide.go", "d.Confirm, d.Again = true, recheck", "d.Again = recheck", 1},
 		{"a deleted installation waits for its objects", "installation/install.go", "i.Terminating && f.Unused()", "i.Terminating", 1},
 		{"a terminating Project grants nothing in a stranger's namespace", "project/decide.go", "if f.Namespace.belongsTo(p) {", "if true {", 1},
-		{"a control plane is known by its Shoot's UID", "shoot/controlplane.go", "UID: s.UID, Seed", "Seed", 1},
+		{"a control plane is known by its Shoot's UID", "shoot/controlplane.go", "UID: s.UID, Seed", "Seed", 228},
 		{"a first date counts from its announcement", "project/stale.go", "later(byPolicy, now.Add(policy.notice()))", "byPolicy", 1},
 		{"only the Shoot's own namespace is pruned", "sharing/decide.go", "c.Key.Namespace == namespace && ", "", 1},
 		{"nothing is pruned beside a bad entry", "sharing/decide.go", "if referenceErr == nil {", "if true {", 1},
