@@ -154,6 +154,9 @@ func (x *explainer) concludeShoot(e *Explanation, f shoot.Facts, d shoot.Decisio
 		x.calendar(e, s)
 	case shoot.Parked:
 		e.then("Nothing, until it is edited or retried.")
+		if slices.ContainsFunc(s.Status.Errors, blamesSpec) {
+			e.remedy("Correct the spec of "+e.String(), x.kubectl("edit", e.Object))
+		}
 		e.remedy("Once the cause is put right, retry "+e.String(), x.kubectl("annotate", e.Object, "gardener.cloud/operation=retry"))
 	case shoot.BackingOff:
 		e.expect(again, "The operation is retried.")
@@ -209,8 +212,16 @@ func (x *explainer) deadlines(e *Explanation, f shoot.Facts) {
 	}
 }
 
-// ailment is the first condition that care has found to be bad, if any.
+func blamesSpec(e shoot.StepError) bool {
+	return e.Step == shoot.DeployControlPlane && slices.Contains(e.Codes, shoot.ConfigurationProblem)
+}
+
+// ailment is the first condition that care has found to be bad, if any. The control
+// plane's comes first, because it has the cause for which an API server does not answer.
 func ailment(s shoot.Shoot) object.Condition {
+	if plane := object.Find(s.Health.Conditions, shoot.ControlPlaneHealthy); plane.Status == object.False {
+		return plane
+	}
 	return object.First(s.Health.Conditions, func(c object.Condition) bool { return c.Status == object.False || c.Status == object.Unknown })
 }
 

@@ -110,8 +110,11 @@ func shootRow(s shoot.Shoot) Row {
 	r := Row{Object: objectOf(object.Shoot, s.Key), Level: Trouble, State: fmt.Sprint(cmp.Or(op.Type, shoot.Create), " ", cmp.Or(op.State, shoot.Pending)), Detail: op.Description}
 	switch {
 	case op.State == shoot.Processing:
-		if r.State, r.Progress = string(op.Type), &op.Progress; s.Summary() != shoot.LabelUnhealthy {
+		r.State, r.Progress = string(op.Type), &op.Progress
+		if s.Summary() != shoot.LabelUnhealthy {
 			r.Level = Busy
+		} else if len(s.Status.Errors) == 0 { // What the operation waits for is not the trouble.
+			r.Detail = ailment(s).Message
 		}
 	case op.State == "", op.State == shoot.Aborted:
 		r.Level = Busy
