@@ -209,9 +209,9 @@ func (p *plane) register(component shoot.Component, running process) (forget fun
 // interruption is why a process was ended on purpose. It is no failure of that process.
 type interruption struct{ error }
 
-// interrupt ends the chosen processes. Each is started again as soon as it may be.
-func (p *plane) interrupt(cause error, chosen func(process) bool) {
-	p.update(func() (changed bool) {
+// interrupt ends the chosen processes, and reports whether there were any. Each is started again as soon as it may be.
+func (p *plane) interrupt(cause error, chosen func(process) bool) (changed bool) {
+	p.update(func() bool {
 		for component, running := range p.processes {
 			if chosen(running) {
 				running.end(interruption{cause})
@@ -220,4 +220,5 @@ func (p *plane) interrupt(cause error, chosen func(process) bool) {
 		}
 		return changed
 	})
+	return changed
 }

@@ -29,13 +29,16 @@ func (s *store) withEtcd(use func(*etcdData)) {
 	use(&s.etcd)
 }
 
-// checkRunningEtcd fails if etcd must stop, because what it acknowledges would not be kept.
+// checkRunningEtcd fails if the components must stop, because what etcd acknowledges would not be kept.
+// That includes an etcd that has already crashed on the damage.
 func (s *store) checkRunningEtcd() error {
 	defer s.lock()()
-	if s.etcd.open == nil {
+	serving := s.etcd.open != nil
+	exited := !s.etcd.running && s.record.ServedAs != ""
+	if !serving && !exited {
 		return nil
 	}
-	if err := s.etcd.check(); err != nil {
+	if err := s.etcd.check(); err != nil || exited {
 		return err
 	}
 	if s.etcd.replaced() {

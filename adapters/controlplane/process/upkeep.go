@@ -44,8 +44,9 @@ func (p *plane) inspect() {
 	problem := p.store.inspect()
 	p.reportDamage(problem)
 	if err := p.store.checkRunningEtcd(); err != nil {
-		p.log.Error("Stopping the control plane's components", "cause", err)
-		p.interrupt(err, func(process) bool { return true })
+		if p.interrupt(err, func(process) bool { return true }) {
+			p.log.Error("Stopping the control plane's components", "cause", err)
+		}
 		return
 	}
 	if problem != nil {
