@@ -1,6 +1,4 @@
 version: "2"
-run:
-  timeout: 20m
 linters:
   enable: [bodyclose, copyloopvar, depguard, errorlint, funlen, gocognit, misspell, nilerr, nolintlint, revive, unconvert, unparam, usetesting]
   settings:

@@ -79,17 +79,19 @@ func sharedDir(t testing.TB) string {
 func (p *program) prints(t testing.TB, pattern string) []string {
 	t.Helper()
 	deadline := time.After(patience)
-	for {
-		if match := regexp.MustCompile(pattern).FindStringSubmatch(p.stdout.String() + p.stderr.String()); match != nil {
+	wanted := regexp.MustCompile(pattern)
+	for last := false; ; {
+		if match := wanted.FindStringSubmatch(p.stdout.String() + p.stderr.String()); match != nil {
 			return match
 		}
+		require.False(t, last, "no output matches %s:\n%s\n%s", pattern, &p.stdout, &p.stderr)
 		select {
-		case <-time.After(20 * time.Millisecond):
-			continue
+		case <-time.After(50 * time.Millisecond):
 		case <-p.exited:
+			last = true // It may have printed since the last look.
 		case <-deadline:
+			last = true
 		}
-		require.FailNow(t, "no output matches "+pattern, "%s\n%s", &p.stdout, &p.stderr)
 	}
 }
 
