@@ -1,21 +1,67 @@
 package service
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"time"
 
 	"github.com/espalier-project/espalier/domain/shoot"
 	"github.com/espalier-project/espalier/ports"
 )
 
-// Nothing watches the inside of a Shoot.
-const recheckCleaning = 2 * time.Second
+// stepHandler carries out one step. It observes, acts and returns at once: if the step cannot finish yet, the
+// outcome says what it waits for, and a later pass calls the handler again. The zero Outcome means done.
+type stepHandler func(steps, context.Context) shoot.Outcome
 
-// steps runs the flow of one Shoot's open attempt. Each step looks, acts and
-// returns; none waits, and none leaves anything for another but in the world.
+// stepHandlers has the handler of every step in domain/shoot/flow.go. The handlers are in shoot_step_handlers.go.
+var stepHandlers = map[shoot.StepName]stepHandler{
+	shoot.DescribeCluster: steps.describeCluster,
+	shoot.AwaitExtensions: steps.awaitExtensions,
+	shoot.CreateNamespace: steps.createNamespace,
+	shoot.ShareSecrets:    steps.shareSecrets,
+	shoot.WithdrawCAs:     steps.withdrawCAs,
+	shoot.DeleteNamespace: steps.deleteNamespace,
+	shoot.RemoveCluster:   steps.removeCluster,
+
+	shoot.PrepareControlPlane:    withControlPlane(steps.prepareControlPlane),
+	shoot.PublishCAs:             withControlPlane(steps.publishCAs),
+	shoot.DeployControlPlane:     withControlPlane(steps.deployControlPlane),
+	shoot.AwaitEtcd:              awaitComponent(shoot.Etcd),
+	shoot.AwaitAPIServer:         awaitComponent(shoot.APIServer),
+	shoot.AwaitControllerManager: awaitComponent(shoot.ControllerManager),
+	shoot.GrantAccess:            withControlPlane(steps.grantAccess),
+	shoot.StopControlPlane:       withControlPlane(steps.stopControlPlane),
+	shoot.WakeControlPlane:       withControlPlane(steps.wakeControlPlane),
+	shoot.CleanCluster:           withControlPlane(steps.cleanCluster),
+	shoot.RemoveControlPlane:     withControlPlane(steps.removeControlPlane),
+
+	// These steps share one handler. Their rows in the flow say which objects it reconciles or deletes.
+	shoot.DeployInfrastructure:  steps.syncExtensionObjects,
+	shoot.DeployDNSRecords:      steps.syncExtensionObjects,
+	shoot.DeployEarlyExtensions: steps.syncExtensionObjects,
+	shoot.DeployProvider:        steps.syncExtensionObjects,
+	shoot.DeployRuntimes:        steps.syncExtensionObjects,
+	shoot.DeployExtensions:      steps.syncExtensionObjects,
+	shoot.DeployNetwork:         steps.syncExtensionObjects,
+	shoot.DeploySystems:         steps.syncExtensionObjects,
+	shoot.DeployWorker:          steps.syncExtensionObjects,
+	shoot.DeployLateExtensions:  steps.syncExtensionObjects,
+	shoot.PruneExtensions:       steps.syncExtensionObjects,
+	shoot.PrunePools:            steps.syncExtensionObjects,
+	shoot.DeleteNetwork:         steps.syncExtensionObjects,
+	shoot.DeleteRuntimes:        steps.syncExtensionObjects,
+	shoot.DeleteWorker:          steps.syncExtensionObjects,
+	shoot.DeleteSystems:         steps.syncExtensionObjects,
+	shoot.DeleteExtensions:      steps.syncExtensionObjects,
+	shoot.DeleteProvider:        steps.syncExtensionObjects,
+	shoot.DeleteInfrastructure:  steps.syncExtensionObjects,
+	shoot.DeleteLateExtensions:  steps.syncExtensionObjects,
+	shoot.DeleteExternalRecord:  steps.syncExtensionObjects,
+	shoot.DeleteDNSRecords:      steps.syncExtensionObjects,
+	shoot.DeleteEverything:      steps.syncExtensionObjects,
+}
+
+// steps runs one pass over the flow of a Shoot's open attempt. Steps share nothing in memory: a later step
+// observes what an earlier one has done.
 type steps struct {
 	facts    shoot.Facts
 	site     ports.Site
@@ -23,16 +69,20 @@ type steps struct {
 	clusters ports.ShootClusters
 	clock    ports.Clock
 	apply    func(context.Context, shoot.Change) error
+
+	// current is the row of the flow whose handler is running.
+	current shoot.Step
 }
 
-// run fails only if the pass itself was void. A step's failure is an outcome.
+// run calls the handler of each step that is due. A step's failure is its outcome. run itself fails only if the
+// pass must be repeated: after a conflict, at a shutdown, or if it cannot observe the control plane at the end.
 func (s steps) run(ctx context.Context) (shoot.Pass, error) {
 	outcomes := s.facts.Attempt.Outcomes()
 	for _, step := range shoot.Flow(s.facts) {
 		if !outcomes.Permit(step) {
 			continue
 		}
-		outcome := s.ensure(ctx, step)
+		outcome := s.runStep(ctx, step)
 		if outcome.Err != nil && !isFailure(outcome.Err) {
 			return shoot.Pass{}, outcome.Err
 		}
@@ -42,150 +92,24 @@ func (s steps) run(ctx context.Context) (shoot.Pass, error) {
 	return shoot.Pass{Outcomes: outcomes, Plane: plane}, err
 }
 
-func (s steps) ensure(ctx context.Context, step shoot.Step) shoot.Outcome {
-	stored, id := s.facts.Shoot, s.facts.Shoot.Status.TechnicalID
-	switch step.Name {
-	case shoot.DescribeCluster:
-		return shoot.Outcome{Err: s.site.ShootObjects.RefreshCluster(ctx, stored)}
-	case shoot.AwaitExtensions:
-		return s.facts.CheckExtensions()
-	case shoot.CreateNamespace:
-		ready, err := s.site.Cluster.EnsureNamespace(ctx, stored, s.facts.Catalog)
-		return until(ready, "an earlier namespace of this name is still being deleted", err)
-	case shoot.ShareSecrets:
-		return s.shareSecrets(ctx)
-	case shoot.WithdrawCAs:
-		return shoot.Outcome{Err: s.cas.Withdraw(ctx, stored.Meta)}
-	case shoot.DeleteNamespace:
-		gone, err := s.site.Cluster.DeleteNamespace(ctx, id)
-		return until(gone, "it is not gone yet", err)
-	case shoot.RemoveCluster:
-		return shoot.Outcome{Err: s.site.ShootObjects.RemoveCluster(ctx, id)}
+func (s steps) runStep(ctx context.Context, step shoot.Step) shoot.Outcome {
+	handle, found := stepHandlers[step.Name]
+	if !found {
+		return shoot.Outcome{Err: fmt.Errorf("step %q has no handler, which is a bug in Espalier", step.Name)}
 	}
-	plane, err := s.observe(ctx)
-	if err != nil {
-		return shoot.Outcome{Err: err}
-	}
-	return s.ensureWith(ctx, step, plane)
+	s.current = step
+	return handle(s, ctx)
 }
 
-// ensureWith has the steps that depend on how the control plane is.
-func (s steps) ensureWith(ctx context.Context, step shoot.Step, plane shoot.ControlPlane) shoot.Outcome {
-	stored, planes := s.facts.Shoot, s.site.ControlPlanes
-	switch step.Name {
-	case shoot.PrepareControlPlane:
-		return s.prepare(ctx, plane)
-	case shoot.PublishCAs:
-		if plane.Damage != "" { // The garden's copy of the keys may be the only good one.
-			return shoot.Outcome{Err: errors.New(plane.Damage)}
-		}
-		return shoot.Outcome{Err: s.cas.Publish(ctx, stored.Meta, plane.Access)}
-	case shoot.DeployControlPlane:
-		spec, failure := s.facts.SpecToDeploy(plane)
-		return shoot.Outcome{Err: cmp.Or(planes.Ensure(ctx, spec), failure)}
-	case shoot.AwaitEtcd:
-		return s.facts.AwaitComponent(plane, shoot.Etcd, s.clock.Now())
-	case shoot.AwaitAPIServer:
-		return s.facts.AwaitComponent(plane, shoot.APIServer, s.clock.Now())
-	case shoot.AwaitControllerManager:
-		return s.facts.AwaitComponent(plane, shoot.ControllerManager, s.clock.Now())
-	case shoot.GrantAccess:
-		return shoot.Outcome{Err: s.grantAccess(ctx, plane.Access)}
-	case shoot.StopControlPlane:
-		if err := plane.CheckStop(); err != nil {
-			return shoot.Outcome{Err: err}
-		}
-		return s.afterwards(ctx, planes.Ensure(ctx, s.facts.ControlPlaneSpec(true)), func(p shoot.ControlPlane) bool { return !p.Running })
-	case shoot.WakeControlPlane:
-		return s.wake(ctx, plane)
-	case shoot.CleanCluster:
-		return s.clean(ctx, plane)
-	case shoot.RemoveControlPlane:
-		return s.afterwards(ctx, planes.Remove(ctx, stored.ControlPlaneID()), func(p shoot.ControlPlane) bool { return !p.Exists })
-	}
-	return s.deliver(ctx, step.AimedAt(plane.Access.URL))
-}
-
-// deliver carries out a step that is about extension objects.
-func (s steps) deliver(ctx context.Context, step shoot.Step) shoot.Outcome {
-	var differing []string
-	for _, order := range step.Orders {
-		if order.Task == "" || !order.Find(s.facts.Objects).Exists() {
-			continue
-		}
-		differs, err := s.site.ShootObjects.Differs(ctx, s.facts.Shoot, order)
+// withControlPlane observes the control plane anew for a handler, because an earlier step may have changed it.
+func withControlPlane(handle func(steps, context.Context, shoot.ControlPlane) shoot.Outcome) stepHandler {
+	return func(s steps, ctx context.Context) shoot.Outcome {
+		plane, err := s.observe(ctx)
 		if err != nil {
 			return shoot.Outcome{Err: err}
-		} else if differs {
-			differing = append(differing, order.Name)
 		}
+		return handle(s, ctx, plane)
 	}
-	changes, outcome := step.Deliver(s.facts, differing, s.clock.Now())
-	for _, change := range changes {
-		if err := s.apply(ctx, change); err != nil {
-			return shoot.Outcome{Err: err}
-		}
-	}
-	return outcome
-}
-
-// prepare gets the control plane its address and CAs. A new one stays asleep for now.
-func (s steps) prepare(ctx context.Context, plane shoot.ControlPlane) shoot.Outcome {
-	if plane.Access.URL != "" {
-		return shoot.Outcome{}
-	}
-	err := s.site.ControlPlanes.Ensure(ctx, s.facts.ControlPlaneSpec(!plane.Running))
-	plane, observeErr := s.observe(ctx)
-	return until(plane.Access.URL != "", cmp.Or(plane.Components[shoot.APIServer].Problem, "it has no address yet"), cmp.Or(err, observeErr))
-}
-
-func (s steps) grantAccess(ctx context.Context, access shoot.Access) error {
-	if err := s.clusters.GrantAccess(ctx, access); err != nil {
-		return err
-	}
-	return s.site.ShootObjects.ShareAccess(ctx, s.facts.Shoot.Status.TechnicalID, access)
-}
-
-// afterwards waits for the control plane to stop, unless asking for that has failed.
-func (s steps) afterwards(ctx context.Context, err error, stopped func(shoot.ControlPlane) bool) shoot.Outcome {
-	plane, observeErr := s.observe(ctx)
-	return until(stopped(plane), "it is stopping", cmp.Or(err, observeErr))
-}
-
-// wake fails with a code that allows a forced deletion, which needs no API server.
-func (s steps) wake(ctx context.Context, plane shoot.ControlPlane) shoot.Outcome {
-	if !plane.Exists || !s.facts.NeedsAPIServer() {
-		return shoot.Outcome{}
-	}
-	if !plane.Components[shoot.APIServer].Ready {
-		spec, _ := s.facts.SpecToDeploy(plane) // A deletion tries no new settings, so none has failed.
-		err := s.site.ControlPlanes.Ensure(ctx, spec)
-		if errors.Is(err, shoot.ErrNoRoom) {
-			return shoot.Outcome{WaitingFor: fmt.Sprintf("%v: %s", err, plane.NoRoom), Code: shoot.CleanupFailed}
-		}
-		if err == nil {
-			plane, err = s.observe(ctx)
-		}
-		if err != nil {
-			return shoot.Outcome{Err: shoot.AsCleanupFailure(err)}
-		}
-	}
-	if !plane.Components[shoot.APIServer].Ready {
-		waiting := plane.Starting(shoot.APIServer)
-		waiting.Code = shoot.CleanupFailed
-		return waiting
-	}
-	return shoot.Outcome{}
-}
-
-func (s steps) clean(ctx context.Context, plane shoot.ControlPlane) shoot.Outcome {
-	if !plane.Exists || !s.facts.NeedsAPIServer() {
-		return shoot.Outcome{}
-	}
-	left, err := s.cleanAndGrantAccess(ctx, plane.Access)
-	outcome := until(left == "", left+" is not gone yet", shoot.AsCleanupFailure(err))
-	outcome.Code, outcome.Poll = shoot.CleanupFailed, recheckCleaning
-	return outcome
 }
 
 func (s steps) observe(ctx context.Context) (shoot.ControlPlane, error) {

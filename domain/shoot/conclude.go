@@ -69,17 +69,20 @@ type Pass struct {
 // Conclude turns a pass over an open attempt into status, events and the time
 // of the next pass. Errors end the attempt only once no other step can progress.
 func Conclude(f Facts, pass Pass, policy Policy, now time.Time) Decision {
+	return concludeFlow(Flow(f), f, pass, policy, now)
+}
+
+func concludeFlow(flow []Step, f Facts, pass Pass, policy Policy, now time.Time) Decision {
 	s := f.Shoot
 	if errors.Is(pass.Outcomes[DeployControlPlane].Err, ErrNoRoom) { // Another Shoot has taken the last place.
 		d := awaitRoom(s, pass.Plane.NoRoom, now)
 		d.Again = object.AtOnce
 		return d
 	}
-	flow := Flow(f)
 	t := tally{attempt: f.Attempt.after(flow, pass.Outcomes, now), now: now}
 	for _, step := range flow {
 		if outcome, ran := pass.Outcomes[step.Name]; ran {
-			t.count(step.Name, outcome)
+			t.count(step, outcome)
 		}
 	}
 	status := s.Status
@@ -125,7 +128,7 @@ type tally struct {
 	write   Change
 }
 
-func (t *tally) count(step StepName, o Outcome) {
+func (t *tally) count(step Step, o Outcome) {
 	timeout := cmp.Or(o.Timeout, stepTimeout)
 	deadline := cmp.Or(o.Until, cmp.Or(t.attempt.Advanced, t.attempt.Started).Add(timeout))
 	switch {
@@ -140,7 +143,8 @@ func (t *tally) count(step StepName, o Outcome) {
 		why := fmt.Sprintf("timed out after %v: %s", timeout, o.WaitingFor)
 		t.failures = append(t.failures, o.stepError(step, why, t.now))
 	default:
-		t.waiting, t.next = append(t.waiting, fmt.Sprintf("%s: %s", step, o.WaitingFor)), object.Earlier(t.next, deadline)
+		t.waiting = append(t.waiting, step.Title+": "+o.WaitingFor)
+		t.next = object.Earlier(t.next, deadline)
 		if o.Poll > 0 {
 			t.next = object.Earlier(t.next, t.now.Add(o.Poll))
 		}
@@ -151,7 +155,7 @@ func (t *tally) count(step StepName, o Outcome) {
 }
 
 // stepError is for a step that waits in vain.
-func (o Outcome) stepError(step StepName, why string, now time.Time) StepError {
+func (o Outcome) stepError(step Step, why string, now time.Time) StepError {
 	failure := stepError(step, errors.New(why), now)
 	if o.Code != "" {
 		failure.Codes = []ErrorCode{o.Code}

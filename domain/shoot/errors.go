@@ -62,8 +62,8 @@ type StepError struct {
 	Updated     time.Time
 }
 
-func stepError(step StepName, err error, now time.Time) StepError {
-	e := StepError{Step: step, Description: fmt.Sprintf("%s: %v", step, err), Updated: now}
+func stepError(step Step, err error, now time.Time) StepError {
+	e := StepError{Step: step.Name, Description: fmt.Sprintf("%s: %v", step.Title, err), Updated: now}
 	if coded, ok := errors.AsType[*CodedError](err); ok {
 		e.Codes = coded.Codes
 	}

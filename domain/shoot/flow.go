@@ -1,82 +1,33 @@
 package shoot
 
 import (
-	"cmp"
 	"slices"
-	"strings"
-	"time"
 
 	"github.com/espalier-project/espalier/domain/extension"
 )
 
-// StepName is what users read about a step in descriptions and errors.
-type StepName string
-
-// The steps that Espalier carries out itself.
-const (
-	DescribeCluster        StepName = "Describing the cluster to extensions"
-	AwaitExtensions        StepName = "Waiting for the extensions to be installed"
-	CreateNamespace        StepName = "Creating the namespace on the Seed"
-	ShareSecrets           StepName = "Copying credentials and resources to the Seed"
-	PrepareControlPlane    StepName = "Preparing the control plane"
-	PublishCAs             StepName = "Publishing the certificate authorities"
-	DeployControlPlane     StepName = "Deploying the control plane"
-	AwaitEtcd              StepName = "Waiting for etcd"
-	AwaitAPIServer         StepName = "Waiting for kube-apiserver"
-	AwaitControllerManager StepName = "Waiting for kube-controller-manager"
-	GrantAccess            StepName = "Granting access to admins, viewers and extensions"
-	StopControlPlane       StepName = "Stopping the control plane"
-
-	WakeControlPlane   StepName = "Waking the control plane for the extensions"
-	CleanCluster       StepName = "Cleaning the cluster"
-	WithdrawCAs        StepName = "Withdrawing the certificate authorities"
-	RemoveControlPlane StepName = "Removing the control plane"
-	DeleteNamespace    StepName = "Deleting the namespace on the Seed"
-	RemoveCluster      StepName = "Removing the Cluster object"
-)
-
-// The steps that extensions carry out.
-const (
-	DeployInfrastructure  StepName = "Reconciling the Infrastructure"
-	DeployDNSRecords      StepName = "Reconciling the DNSRecords"
-	DeployEarlyExtensions StepName = "Reconciling the Extensions before kube-apiserver"
-	DeployProvider        StepName = "Reconciling the ControlPlane"
-	DeployRuntimes        StepName = "Reconciling the ContainerRuntimes"
-	DeployExtensions      StepName = "Reconciling the Extensions"
-	DeployNetwork         StepName = "Reconciling the Network"
-	DeploySystems         StepName = "Reconciling the OperatingSystemConfigs"
-	DeployWorker          StepName = "Reconciling the Worker"
-	DeployLateExtensions  StepName = "Reconciling the Extensions after the Worker"
-	PruneExtensions       StepName = "Deleting unwanted Extensions"
-	PrunePools            StepName = "Deleting unwanted OperatingSystemConfigs and ContainerRuntimes"
-
-	DeleteNetwork        StepName = "Deleting the Network"
-	DeleteRuntimes       StepName = "Deleting the ContainerRuntimes"
-	DeleteWorker         StepName = "Deleting the Worker"
-	DeleteSystems        StepName = "Deleting the OperatingSystemConfigs"
-	DeleteExtensions     StepName = "Deleting the Extensions"
-	DeleteProvider       StepName = "Deleting the ControlPlane"
-	DeleteInfrastructure StepName = "Deleting the Infrastructure"
-	DeleteLateExtensions StepName = "Deleting the Extensions after kube-apiserver"
-	DeleteExternalRecord StepName = "Deleting the external DNSRecord"
-	DeleteDNSRecords     StepName = "Deleting the DNSRecords"
-	DeleteEverything     StepName = "Deleting all extension objects by force"
-)
-
-// Step is one row of a flow. It runs in each pass from when its needs are met
-// until it is done, and a new attempt starts from the top, so running one twice
-// must do no harm.
+// Step is one row of a flow. It runs in each pass from when its needs are met until it is done. A new attempt
+// starts from the top, so running a step twice must do no harm.
+//
+// To add a step, give it an ID in step_ids.go, a row in this file, and a handler in the table stepHandlers in
+// domain/service/shoot_steps.go. The tests of domain/service say what is still missing.
 type Step struct {
-	Name  StepName
+	// Name is the step's stable ID.
+	Name StepName
+	// Title is what users read about the step in descriptions and errors. Nothing depends on its wording.
+	Title string
+	// Needs are the steps that must be done first. They stand earlier in the same flow.
 	Needs []StepName
 	// Repeats is true for a step that runs in every pass, done or not.
 	Repeats bool
 
-	// Orders are the extension objects that it reconciles, and Tasks those that are then done.
+	// Orders are the extension objects that the step reconciles.
 	Orders []Order
-	Tasks  []Task
-	// Removes selects the extension objects that it deletes. If Detached, it does not wait for them.
-	Removes  func(ExtensionObject) bool
+	// Tasks are taken off the Shoot's annotation once the step is done.
+	Tasks []Task
+	// Removes selects the extension objects that the step deletes.
+	Removes func(ExtensionObject) bool
+	// Detached is true if the step does not wait for the deleted objects to be gone.
 	Detached bool
 }
 
@@ -84,146 +35,263 @@ func after(steps ...StepName) []StepName { return steps }
 
 // Flow returns the steps of the Shoot's operation, each after those that it needs.
 func Flow(f Facts) []Step {
-	steps := []Step{{Name: DescribeCluster, Repeats: true}}
-	switch s, orders := f.Shoot, orders(f.Shoot.Orders(f.Catalog)); {
+	s := f.Shoot
+	wanted := orders(s.Orders(f.Catalog))
+	first := []Step{{Name: DescribeCluster, Title: "Describing the cluster to extensions", Repeats: true}}
+	switch {
 	case s.Terminating && s.Forced:
-		return append(steps, forcedDeletion()...)
+		return slices.Concat(first, forcedDeletionSteps())
 	case s.Terminating:
-		return append(steps, deletion(f.Catalog)...)
+		return slices.Concat(first, extensionDeletionSteps(f.Catalog), finalDeletionSteps())
 	case s.Hibernation.Enabled:
-		return slices.Concat(steps, orders.groundwork(), orders.furnishing(DeployInfrastructure, true), orders.fallingAsleep())
+		return slices.Concat(
+			first,
+			preparationSteps(wanted),
+			extensionSteps(wanted, DeployInfrastructure, true),
+			workerSteps(wanted, true),
+			hibernationSteps(wanted),
+		)
 	default:
-		return slices.Concat(steps, orders.groundwork(), orders.startUp(), orders.furnishing(GrantAccess, false))
+		return slices.Concat(
+			first,
+			preparationSteps(wanted),
+			controlPlaneSteps(wanted),
+			extensionSteps(wanted, GrantAccess, false),
+			workerSteps(wanted, false),
+		)
 	}
 }
 
-type orders []Order
-
-func (all orders) of(kind extension.Kind) []Order {
-	return slices.DeleteFunc(slices.Clone(all), func(o Order) bool { return o.Kind != kind })
-}
-
-func (all orders) at(moment extension.Moment) []Order {
-	return slices.DeleteFunc(slices.Clone(all), func(o Order) bool { return o.Moment != moment })
-}
-
-func (all orders) unwanted(kinds ...extension.Kind) func(ExtensionObject) bool {
-	return func(o ExtensionObject) bool {
-		return slices.Contains(kinds, o.Kind) && !slices.ContainsFunc(all, func(order Order) bool { return order.Kind == o.Kind && order.Name == o.Key.Name })
-	}
-}
-
-func every(kinds ...extension.Kind) func(ExtensionObject) bool { return orders(nil).unwanted(kinds...) }
-
-func (all orders) groundwork() []Step {
+// preparationSteps begin every creation and reconciliation, whether or not the Shoot is hibernated.
+func preparationSteps(wanted orders) []Step {
 	return []Step{
-		{Name: AwaitExtensions, Needs: after(DescribeCluster)},
-		{Name: CreateNamespace, Needs: after(AwaitExtensions)},
-		{Name: ShareSecrets, Needs: after(CreateNamespace)},
-		{Name: PrepareControlPlane, Needs: after(CreateNamespace)},
-		{Name: PublishCAs, Needs: after(PrepareControlPlane)},
-		{Name: DeployInfrastructure, Needs: after(ShareSecrets, PrepareControlPlane), Orders: all.of(extension.Infrastructure), Tasks: []Task{InfrastructureTask}},
+		{Name: AwaitExtensions, Title: "Waiting for the extensions to be installed", Needs: after(DescribeCluster)},
+		{Name: CreateNamespace, Title: "Creating the namespace on the Seed", Needs: after(AwaitExtensions)},
+		{Name: ShareSecrets, Title: "Copying credentials and resources to the Seed", Needs: after(CreateNamespace)},
+		{Name: PrepareControlPlane, Title: "Preparing the control plane", Needs: after(CreateNamespace)},
+		{Name: PublishCAs, Title: "Publishing the certificate authorities", Needs: after(PrepareControlPlane)},
+		{
+			Name:   DeployInfrastructure,
+			Title:  "Reconciling the Infrastructure",
+			Needs:  after(ShareSecrets, PrepareControlPlane),
+			Orders: wanted.ofKind(extension.Infrastructure),
+			Tasks:  []Task{InfrastructureTask},
+		},
 	}
 }
 
-func (all orders) startUp() []Step {
+// controlPlaneSteps start the control plane of a Shoot that is not hibernated.
+func controlPlaneSteps(wanted orders) []Step {
 	return []Step{
-		{Name: DeployDNSRecords, Needs: after(ShareSecrets, PrepareControlPlane), Orders: all.of(extension.DNSRecord), Tasks: DNSTasks()},
-		{Name: DeployEarlyExtensions, Needs: after(DeployInfrastructure), Orders: all.at(extension.BeforeAPIServer)},
-		{Name: DeployControlPlane, Needs: after(DeployEarlyExtensions), Repeats: true}, // An upgrade goes one minor at a time.
-		{Name: AwaitEtcd, Needs: after(DeployControlPlane)},
-		{Name: AwaitAPIServer, Needs: after(AwaitEtcd)},
-		{Name: AwaitControllerManager, Needs: after(AwaitAPIServer)},
-		{Name: GrantAccess, Needs: after(AwaitAPIServer)},
+		{
+			Name:   DeployDNSRecords,
+			Title:  "Reconciling the DNSRecords",
+			Needs:  after(ShareSecrets, PrepareControlPlane),
+			Orders: wanted.ofKind(extension.DNSRecord),
+			Tasks:  DNSTasks(),
+		},
+		{
+			Name:   DeployEarlyExtensions,
+			Title:  "Reconciling the Extensions before kube-apiserver",
+			Needs:  after(DeployInfrastructure),
+			Orders: wanted.atMoment(extension.BeforeAPIServer),
+		},
+		{
+			Name:    DeployControlPlane,
+			Title:   "Deploying the control plane",
+			Needs:   after(DeployEarlyExtensions),
+			Repeats: true, // An upgrade goes one minor version at a time.
+		},
+		{Name: AwaitEtcd, Title: "Waiting for etcd", Needs: after(DeployControlPlane)},
+		{Name: AwaitAPIServer, Title: "Waiting for kube-apiserver", Needs: after(AwaitEtcd)},
+		{Name: AwaitControllerManager, Title: "Waiting for kube-controller-manager", Needs: after(AwaitAPIServer)},
+		{Name: GrantAccess, Title: "Granting access to admins, viewers and extensions", Needs: after(AwaitAPIServer)},
 	}
 }
 
-// An extension may be unable to clean up in a cluster that sleeps, so asleep leaves that for the waking.
-func (all orders) furnishing(begin StepName, asleep bool) []Step {
+// extensionSteps reconcile the extension objects that need only the step begin. An extension may be unable to clean
+// up in a hibernated cluster, so such a Shoot does not wait for its unwanted objects to go until it wakes up.
+func extensionSteps(wanted orders, begin StepName, hibernated bool) []Step {
 	return []Step{
-		{Name: DeployProvider, Needs: after(begin), Orders: all.of(extension.ControlPlane)},
-		{Name: DeployRuntimes, Needs: after(begin), Orders: all.of(extension.ContainerRuntime)},
-		{Name: DeployExtensions, Needs: after(begin), Orders: all.at(extension.AfterAPIServer)},
-		{Name: PruneExtensions, Needs: after(begin), Removes: all.unwanted(extension.Extension), Detached: asleep},
-		{Name: DeployNetwork, Needs: after(DeployProvider, DeployExtensions), Orders: all.of(extension.Network)},
-		{Name: DeploySystems, Needs: after(DeployProvider, DeployExtensions), Orders: all.of(extension.OperatingSystemConfig)},
-		{Name: DeployWorker, Needs: after(DeploySystems), Orders: all.of(extension.Worker)},
-		{Name: DeployLateExtensions, Needs: after(DeployWorker), Orders: all.at(extension.AfterWorker)},
-		{Name: PrunePools, Needs: after(DeployWorker), Removes: all.unwanted(extension.OperatingSystemConfig, extension.ContainerRuntime), Detached: asleep},
+		{
+			Name:   DeployProvider,
+			Title:  "Reconciling the ControlPlane",
+			Needs:  after(begin),
+			Orders: wanted.ofKind(extension.ControlPlane),
+		},
+		{
+			Name:   DeployRuntimes,
+			Title:  "Reconciling the ContainerRuntimes",
+			Needs:  after(begin),
+			Orders: wanted.ofKind(extension.ContainerRuntime),
+		},
+		{
+			Name:   DeployExtensions,
+			Title:  "Reconciling the Extensions",
+			Needs:  after(begin),
+			Orders: wanted.atMoment(extension.AfterAPIServer),
+		},
+		{
+			Name:     PruneExtensions,
+			Title:    "Deleting unwanted Extensions",
+			Needs:    after(begin),
+			Removes:  unwanted(wanted, extension.Extension),
+			Detached: hibernated,
+		},
 	}
 }
 
-func (all orders) fallingAsleep() []Step {
+// workerSteps reconcile the network and the machines, and what comes after them.
+func workerSteps(wanted orders, hibernated bool) []Step {
 	return []Step{
-		{Name: StopControlPlane, Needs: after(DeployRuntimes, DeployNetwork, DeployLateExtensions)},
-		{Name: DeployEarlyExtensions, Needs: after(StopControlPlane), Orders: all.at(extension.BeforeAPIServer)},
-		{Name: DeleteDNSRecords, Needs: after(StopControlPlane), Removes: every(extension.DNSRecord)},
+		{
+			Name:   DeployNetwork,
+			Title:  "Reconciling the Network",
+			Needs:  after(DeployProvider, DeployExtensions),
+			Orders: wanted.ofKind(extension.Network),
+		},
+		{
+			Name:   DeploySystems,
+			Title:  "Reconciling the OperatingSystemConfigs",
+			Needs:  after(DeployProvider, DeployExtensions),
+			Orders: wanted.ofKind(extension.OperatingSystemConfig),
+		},
+		{
+			Name:   DeployWorker,
+			Title:  "Reconciling the Worker",
+			Needs:  after(DeploySystems),
+			Orders: wanted.ofKind(extension.Worker),
+		},
+		{
+			Name:   DeployLateExtensions,
+			Title:  "Reconciling the Extensions after the Worker",
+			Needs:  after(DeployWorker),
+			Orders: wanted.atMoment(extension.AfterWorker),
+		},
+		{
+			Name:     PrunePools,
+			Title:    "Deleting unwanted OperatingSystemConfigs and ContainerRuntimes",
+			Needs:    after(DeployWorker),
+			Removes:  unwanted(wanted, extension.OperatingSystemConfig, extension.ContainerRuntime),
+			Detached: hibernated,
+		},
 	}
 }
 
-func extensionsDeleted(moment extension.Moment, c extension.Catalog) func(ExtensionObject) bool {
-	return func(o ExtensionObject) bool {
-		return o.Kind == extension.Extension && cmp.Or(c.Traits(o.Resource).Delete, extension.BeforeAPIServer) == moment
-	}
-}
-
-func deletion(c extension.Catalog) []Step {
-	external := func(o ExtensionObject) bool {
-		return o.Kind == extension.DNSRecord && strings.HasSuffix(o.Key.Name, "-"+string(External))
-	}
+// hibernationSteps stop the control plane after the extensions have scaled their parts down.
+func hibernationSteps(wanted orders) []Step {
 	return []Step{
-		{Name: ShareSecrets, Needs: after(DescribeCluster)},
-		{Name: WakeControlPlane, Needs: after(DescribeCluster)},
-		{Name: CleanCluster, Needs: after(ShareSecrets, WakeControlPlane)},
-		{Name: DeleteNetwork, Needs: after(CleanCluster), Removes: every(extension.Network)},
-		{Name: DeleteRuntimes, Needs: after(CleanCluster), Removes: every(extension.ContainerRuntime)},
-		{Name: DeleteWorker, Needs: after(CleanCluster), Removes: every(extension.Worker)},
-		{Name: DeleteSystems, Needs: after(DeleteWorker), Removes: every(extension.OperatingSystemConfig)},
-		{Name: DeleteExtensions, Needs: after(DeleteSystems), Removes: extensionsDeleted(extension.BeforeAPIServer, c)},
-		{Name: DeleteProvider, Needs: after(DeleteNetwork, DeleteRuntimes, DeleteExtensions), Removes: every(extension.ControlPlane)},
-		{Name: DeleteInfrastructure, Needs: after(DeleteProvider), Removes: every(extension.Infrastructure)},
-		{Name: WithdrawCAs, Needs: after(DeleteProvider)},
-		{Name: RemoveControlPlane, Needs: after(DeleteProvider)},
-		{Name: DeleteLateExtensions, Needs: after(RemoveControlPlane), Removes: every(extension.Extension)},
-		{Name: DeleteExternalRecord, Needs: after(RemoveControlPlane), Removes: external},
-		{Name: DeleteDNSRecords, Needs: after(DeleteInfrastructure, DeleteLateExtensions, DeleteExternalRecord), Removes: every(extension.DNSRecord)},
-		{Name: DeleteNamespace, Needs: after(DeleteDNSRecords)},
-		{Name: RemoveCluster, Needs: after(DeleteNamespace, WithdrawCAs)},
+		{
+			Name:  StopControlPlane,
+			Title: "Stopping the control plane",
+			Needs: after(DeployRuntimes, DeployNetwork, DeployLateExtensions),
+		},
+		{
+			Name:   DeployEarlyExtensions,
+			Title:  "Reconciling the Extensions before kube-apiserver",
+			Needs:  after(StopControlPlane),
+			Orders: wanted.atMoment(extension.BeforeAPIServer),
+		},
+		{
+			Name:    DeleteDNSRecords,
+			Title:   "Deleting the DNSRecords",
+			Needs:   after(StopControlPlane),
+			Removes: every(extension.DNSRecord),
+		},
 	}
 }
 
-func forcedDeletion() []Step {
+// extensionDeletionSteps begin a deletion. They remove what may need the Shoot's API server in order to go.
+func extensionDeletionSteps(c extension.Catalog) []Step {
 	return []Step{
-		{Name: DeleteEverything, Needs: after(DescribeCluster), Removes: every(extension.ShootKinds()...)},
-		{Name: WithdrawCAs, Needs: after(DeleteEverything)},
-		{Name: RemoveControlPlane, Needs: after(DeleteEverything)},
-		{Name: DeleteNamespace, Needs: after(RemoveControlPlane)},
-		{Name: RemoveCluster, Needs: after(DeleteNamespace, WithdrawCAs)},
+		{Name: ShareSecrets, Title: "Copying credentials and resources to the Seed", Needs: after(DescribeCluster)},
+		{Name: WakeControlPlane, Title: "Waking the control plane for the extensions", Needs: after(DescribeCluster)},
+		{Name: CleanCluster, Title: "Cleaning the cluster", Needs: after(ShareSecrets, WakeControlPlane)},
+		{
+			Name:    DeleteNetwork,
+			Title:   "Deleting the Network",
+			Needs:   after(CleanCluster),
+			Removes: every(extension.Network),
+		},
+		{
+			Name:    DeleteRuntimes,
+			Title:   "Deleting the ContainerRuntimes",
+			Needs:   after(CleanCluster),
+			Removes: every(extension.ContainerRuntime),
+		},
+		{
+			Name:    DeleteWorker,
+			Title:   "Deleting the Worker",
+			Needs:   after(CleanCluster),
+			Removes: every(extension.Worker),
+		},
+		{
+			Name:    DeleteSystems,
+			Title:   "Deleting the OperatingSystemConfigs",
+			Needs:   after(DeleteWorker),
+			Removes: every(extension.OperatingSystemConfig),
+		},
+		{
+			Name:    DeleteExtensions,
+			Title:   "Deleting the Extensions",
+			Needs:   after(DeleteSystems),
+			Removes: extensionsDeletedBeforeAPIServer(c),
+		},
+		{
+			Name:    DeleteProvider,
+			Title:   "Deleting the ControlPlane",
+			Needs:   after(DeleteNetwork, DeleteRuntimes, DeleteExtensions),
+			Removes: every(extension.ControlPlane),
+		},
 	}
 }
 
-// NeedsAPIServer reports whether a deletion has objects whose extensions may have to reach the cluster.
-func (f Facts) NeedsAPIServer() bool {
-	inCluster := every(extension.Network, extension.ContainerRuntime, extension.Worker, extension.OperatingSystemConfig, extension.ControlPlane)
-	return slices.ContainsFunc(f.Objects, inCluster) || slices.ContainsFunc(f.Objects, extensionsDeleted(extension.BeforeAPIServer, f.Catalog))
+// finalDeletionSteps end a deletion. None of them needs the Shoot's API server.
+func finalDeletionSteps() []Step {
+	return []Step{
+		{
+			Name:    DeleteInfrastructure,
+			Title:   "Deleting the Infrastructure",
+			Needs:   after(DeleteProvider),
+			Removes: every(extension.Infrastructure),
+		},
+		{Name: WithdrawCAs, Title: "Withdrawing the certificate authorities", Needs: after(DeleteProvider)},
+		{Name: RemoveControlPlane, Title: "Removing the control plane", Needs: after(DeleteProvider)},
+		{
+			Name:    DeleteLateExtensions,
+			Title:   "Deleting the Extensions after kube-apiserver",
+			Needs:   after(RemoveControlPlane),
+			Removes: every(extension.Extension),
+		},
+		{
+			Name:    DeleteExternalRecord,
+			Title:   "Deleting the external DNSRecord",
+			Needs:   after(RemoveControlPlane),
+			Removes: isExternalRecord,
+		},
+		{
+			Name:    DeleteDNSRecords,
+			Title:   "Deleting the DNSRecords",
+			Needs:   after(DeleteInfrastructure, DeleteLateExtensions, DeleteExternalRecord),
+			Removes: every(extension.DNSRecord),
+		},
+		{Name: DeleteNamespace, Title: "Deleting the namespace on the Seed", Needs: after(DeleteDNSRecords)},
+		{Name: RemoveCluster, Title: "Removing the Cluster object", Needs: after(DeleteNamespace, WithdrawCAs)},
+	}
 }
 
-// An extension that is being installed has this long before the attempt fails.
-const installationTimeout = time.Minute
-
-// CheckExtensions is the outcome of the step AwaitExtensions.
-func (f Facts) CheckExtensions() Outcome {
-	if err := f.Shoot.checkDomain(f.Seed.DNS); err != nil {
-		return Outcome{Err: err}
+// forcedDeletionSteps delete all extension objects at once, and clean nothing inside the cluster.
+func forcedDeletionSteps() []Step {
+	return []Step{
+		{
+			Name:    DeleteEverything,
+			Title:   "Deleting all extension objects by force",
+			Needs:   after(DescribeCluster),
+			Removes: every(extension.ShootKinds()...),
+		},
+		{Name: WithdrawCAs, Title: "Withdrawing the certificate authorities", Needs: after(DeleteEverything)},
+		{Name: RemoveControlPlane, Title: "Removing the control plane", Needs: after(DeleteEverything)},
+		{Name: DeleteNamespace, Title: "Deleting the namespace on the Seed", Needs: after(RemoveControlPlane)},
+		{Name: RemoveCluster, Title: "Removing the Cluster object", Needs: after(DeleteNamespace, WithdrawCAs)},
 	}
-	var reasons []string
-	for _, need := range f.UnreadyNeeds() {
-		reasons = append(reasons, strings.TrimSuffix(f.Unready(need), "."))
-	}
-	return Outcome{WaitingFor: strings.Join(reasons, "; "), Timeout: installationTimeout}
-}
-
-// UnreadyNeeds returns what the Shoot orders and nobody would answer.
-func (f Facts) UnreadyNeeds() []extension.Resource {
-	return f.needs(func(r extension.Resource) bool { return f.Unready(r) != "" })
 }
