@@ -142,6 +142,7 @@ func TestATaskTriggersItsObjectOnce(t *testing.T) {
 	s := runningCloudShoot(t)
 
 	s.edit(func(stored *fake.Shoot) { stored.Tasks = []shoot.Task{"somebodyElses", shoot.InfrastructureTask} })
+	s.Nudge(demo, false)
 
 	assert.Equal(t, "Infrastructure demo", s.waves(fake.Succeed)[0])
 	assert.Equal(t, []shoot.Task{"somebodyElses"}, s.Shoot(demo).Tasks)

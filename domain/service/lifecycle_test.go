@@ -49,7 +49,7 @@ func TestSH4And6_OnlyTheFittingOperationRuns(t *testing.T) {
 func TestSH7_IgnoreCountsInNamespaceGardenOrIfConfigured(t *testing.T) {
 	s := runningShoot(t)
 	s.edit(func(stored *fake.Shoot) { stored.Ignored = true })
-	s.edit(func(*fake.Shoot) {})
+	s.Nudge(demo, false)
 	assert.Equal(t, 2, s.runs(), "elsewhere it runs")
 
 	s.shoots.Policy.RespectOverrides = true

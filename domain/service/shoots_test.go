@@ -208,7 +208,7 @@ func TestASucceededShootRunsAgainOnlyForAReason(t *testing.T) {
 		"59 minutes":      {func(s *shootStory) { s.Advance(59 * time.Minute) }, "Create Succeeded"},
 		"the sync period": {func(s *shootStory) { s.Advance(time.Hour) }, "Reconcile Succeeded"},
 		"a new Espalier":  {func(s *shootStory) { s.restart("v2") }, "Reconcile Succeeded"},
-		"a new spec":      {func(s *shootStory) { s.edit(func(*fake.Shoot) {}) }, "Reconcile Succeeded"},
+		"a new spec":      {func(s *shootStory) { s.edit(func(stored *fake.Shoot) { stored.ForTesting = true }) }, "Reconcile Succeeded"},
 	} {
 		s := runningShoot(t)
 		require.Equal(t, time.Hour, s.again())
