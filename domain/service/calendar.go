@@ -10,7 +10,8 @@ import (
 	"github.com/espalier-project/espalier/ports"
 )
 
-// Calendar does what is to happen to the Shoots on our Seeds at set times.
+// Calendar is the service of the hibernation and maintenance controllers, which edit the Shoots on our Seeds
+// at set times.
 type Calendar struct {
 	Shoots ports.Shoots
 	Sites  ports.Sites
@@ -21,27 +22,29 @@ type Calendar struct {
 // Hibernate follows one Shoot's hibernation schedules.
 func (s *Calendar) Hibernate(ctx context.Context, key object.Key) (time.Duration, error) {
 	stored, err := s.Shoots.Shoot(ctx, key)
-	if _, served := s.Sites.Site(stored.Seed); err != nil || !served {
+	_, served := s.Sites.Site(stored.Seed)
+	if err != nil || !served {
 		return 0, err
 	}
-	return s.attempt(ctx, stored, shoot.FollowSchedule(stored, s.Clock.Now()))
+	return s.edit(ctx, stored, shoot.FollowSchedule(stored, s.Clock.Now()))
 }
 
 // Maintain updates one Shoot's Kubernetes version if that is due.
 func (s *Calendar) Maintain(ctx context.Context, key object.Key) (time.Duration, error) {
 	stored, err := s.Shoots.Shoot(ctx, key)
-	if _, served := s.Sites.Site(stored.Seed); err != nil || !served || stored.Terminating {
+	_, served := s.Sites.Site(stored.Seed)
+	if err != nil || !served || stored.Terminating {
 		return 0, err
 	}
 	offers, err := s.Shoots.Offers(ctx, key)
 	if err != nil {
 		return 0, err
 	}
-	return s.attempt(ctx, stored, shoot.Maintain(stored, offers, s.Clock.Now()))
+	return s.edit(ctx, stored, shoot.Maintain(stored, offers, s.Clock.Now()))
 }
 
-// attempt carries a decision out or, if the API refuses its edit of the spec, records that.
-func (s *Calendar) attempt(ctx context.Context, stored shoot.Shoot, d shoot.Decision) (time.Duration, error) {
+// edit carries a decision out. If the API refuses the edit of the spec, it records the refusal instead.
+func (s *Calendar) edit(ctx context.Context, stored shoot.Shoot, d shoot.Decision) (time.Duration, error) {
 	var last shoot.Change
 	again, err := carryOut(ctx, d, func(ctx context.Context, change shoot.Change) error {
 		last = change

@@ -9,7 +9,7 @@ import (
 	"github.com/espalier-project/espalier/ports"
 )
 
-// Care reports the health of the Shoots on our Seeds.
+// Care is the service of the Shoot care controller. It reports the health of the Shoots on our Seeds.
 type Care struct {
 	Shoots   ports.Shoots
 	Catalogs ports.Catalogs
@@ -32,39 +32,48 @@ func (s *Care) Reconcile(ctx context.Context, key object.Key) (time.Duration, er
 	if stored.Status.Seed == "" {
 		return carryOut(ctx, shoot.Relabel(stored), s.Shoots.Apply, s.Events)
 	}
-	d := shoot.Care(stored, s.examine(ctx, site, stored), s.Policy, s.Clock.Now())
+	d := shoot.Care(stored, s.gather(ctx, site, stored), s.Policy, s.Clock.Now())
 	d.Again = stored.NextCheck(s.Period, s.Clock.Now())
 	return carryOut(ctx, d, s.Shoots.Apply, s.Events)
 }
 
-// examine takes no longer than the period.
-func (s *Care) examine(ctx context.Context, site ports.Site, of shoot.Shoot) (found shoot.Findings) {
+// gather runs the health checks, for no longer than the period. A check that fails is itself a finding.
+func (s *Care) gather(ctx context.Context, site ports.Site, of shoot.Shoot) shoot.Findings {
 	ctx, cancel := context.WithTimeout(ctx, s.Period)
 	defer cancel()
-	found.Extensions, found.ExtensionsErr = s.askExtensions(ctx, site, of)
-	if found.Plane, found.PlaneErr = site.ControlPlanes.Observe(ctx, of.ControlPlaneID()); !found.Plane.Running {
+	var found shoot.Findings
+	found.Extensions, found.ExtensionsErr = s.gatherExtensions(ctx, site, of)
+	found.Plane, found.PlaneErr = site.ControlPlanes.Observe(ctx, of.ControlPlaneID())
+	if !found.Plane.Running {
 		return found
 	}
-	if found.Probe = s.Clusters.Probe(ctx, found.Plane.Access); found.Probe.Answered() {
+	found.Probe = s.Clusters.Probe(ctx, found.Plane.Access)
+	if found.Probe.Answered() {
 		found.Webhooks, found.WebhooksErr = s.Clusters.Webhooks(ctx, found.Plane.Access)
 	}
 	return found
 }
 
-func (s *Care) askExtensions(ctx context.Context, site ports.Site, of shoot.Shoot) (found shoot.ExtensionFindings, err error) {
-	if found.Catalog, err = s.Catalogs.Catalog(ctx, of.Seed); err != nil {
+func (s *Care) gatherExtensions(ctx context.Context, site ports.Site, of shoot.Shoot) (shoot.ExtensionFindings, error) {
+	var found shoot.ExtensionFindings
+	var err error
+	found.Catalog, err = s.Catalogs.Catalog(ctx, of.Seed)
+	if err != nil {
 		return found, err
 	}
-	if found.Objects, err = site.ShootObjects.Objects(ctx, of.Status.TechnicalID); err != nil {
+	found.Objects, err = site.ShootObjects.Objects(ctx, of.Status.TechnicalID)
+	if err != nil {
 		return found, err
 	}
 	found.Heartbeats = map[string]time.Time{}
 	for _, o := range found.Objects {
 		namespace := found.HeartbeatNamespace(o)
-		if _, known := found.Heartbeats[namespace]; known || namespace == "" || len(o.Reports) == 0 {
+		_, known := found.Heartbeats[namespace]
+		if known || namespace == "" || len(o.Reports) == 0 {
 			continue
 		}
-		if found.Heartbeats[namespace], err = site.ExtensionObjects.Heartbeat(ctx, namespace); err != nil {
+		found.Heartbeats[namespace], err = site.ExtensionObjects.Heartbeat(ctx, namespace)
+		if err != nil {
 			return found, err
 		}
 	}

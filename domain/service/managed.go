@@ -11,7 +11,7 @@ import (
 	"github.com/espalier-project/espalier/ports"
 )
 
-// Managed applies the ManagedResources on our Seeds.
+// Managed is the service of the ManagedResource controller. It applies the ManagedResources on our Seeds.
 type Managed struct {
 	Shoots   ports.Shoots
 	Sites    ports.Sites
@@ -26,31 +26,53 @@ func (s *Managed) Reconcile(ctx context.Context, on seed.Name, key object.Key) (
 	if !served {
 		return 0, nil
 	}
-	var access shoot.Access
-	facts, d, err := decide(func(fresh ports.Freshness) (managed.Facts, error) {
-		facts, err := site.Managed.Facts(ctx, key, fresh)
-		if facts.Reach = managed.Reachable; err == nil && facts.Resource.Class == managed.ForShoot {
-			facts.Reach, access, err = s.reach(ctx, site, on, facts)
-		}
-		return facts, err
-	}, func(f managed.Facts) managed.Decision { return managed.Decide(f, s.Clock.Now()) })
+	gather := func(fresh ports.Freshness) (managedFacts, error) { return s.gather(ctx, site, on, key, fresh) }
+	rule := func(f managedFacts) managed.Decision { return managed.Decide(f.Facts, s.Clock.Now()) }
+	facts, d, err := decide(gather, rule)
 	if err != nil {
 		return 0, err
 	}
 	if d.Verdict.Reason == managed.Syncing {
-		target := site.Managed.Seed()
-		if facts.Resource.Class == managed.ForShoot {
-			if target, err = s.Clusters.Target(access); err != nil {
-				return 0, err
-			}
+		target, err := s.target(site, facts)
+		if err != nil {
+			return 0, err
 		}
 		defer target.Close()
-		d = managed.Conclude(facts, applyManifests(ctx, target, facts), s.Clock.Now())
+		pass := applyManifests(ctx, target, facts.Facts)
+		d = managed.Conclude(facts.Facts, pass, s.Clock.Now())
 	}
 	return carryOut(ctx, d, site.Managed.Apply, s.Events)
 }
 
-func (s *Managed) reach(ctx context.Context, site ports.Site, on seed.Name, f managed.Facts) (managed.Reach, shoot.Access, error) {
+// managedFacts adds the way into the Shoot's cluster, for a ManagedResource whose objects go there.
+type managedFacts struct {
+	managed.Facts
+	access shoot.Access
+}
+
+func (s *Managed) gather(
+	ctx context.Context,
+	site ports.Site,
+	on seed.Name,
+	key object.Key,
+	fresh ports.Freshness,
+) (managedFacts, error) {
+	stored, err := site.Managed.Facts(ctx, key, fresh)
+	facts := managedFacts{Facts: stored}
+	facts.Reach = managed.Reachable
+	if err == nil && facts.Resource.Class == managed.ForShoot {
+		facts.Reach, facts.access, err = s.reachShoot(ctx, site, on, stored)
+	}
+	return facts, err
+}
+
+// reachShoot finds out whether the cluster of the Shoot that a ManagedResource belongs to can be written to, and how.
+func (s *Managed) reachShoot(
+	ctx context.Context,
+	site ports.Site,
+	on seed.Name,
+	f managed.Facts,
+) (managed.Reach, shoot.Access, error) {
 	owner, err := s.Shoots.Shoot(ctx, f.Shoot)
 	switch {
 	case err != nil, f.Shoot.Name == "", owner.Exists() && owner.Seed != on:
@@ -58,7 +80,8 @@ func (s *Managed) reach(ctx context.Context, site ports.Site, on seed.Name, f ma
 	case string(owner.Status.TechnicalID) != f.Resource.Key.Namespace:
 		return managed.Lost, shoot.Access{}, nil
 	}
-	switch plane, err := site.ControlPlanes.Observe(ctx, owner.ControlPlaneID()); {
+	plane, err := site.ControlPlanes.Observe(ctx, owner.ControlPlaneID())
+	switch {
 	case owner.Terminating && (owner.Forced || !plane.Exists):
 		return managed.Lost, shoot.Access{}, err
 	case plane.Components[shoot.APIServer].Ready:
@@ -68,6 +91,15 @@ func (s *Managed) reach(ctx context.Context, site ports.Site, on seed.Name, f ma
 	}
 }
 
+// target returns the cluster that the ManagedResource's objects go to.
+func (s *Managed) target(site ports.Site, f managedFacts) (ports.Target, error) {
+	if f.Resource.Class == managed.ForShoot {
+		return s.Clusters.Target(f.access)
+	}
+	return site.Managed.Seed(), nil
+}
+
+// applyManifests deletes the objects that are no longer wanted only once all the wanted ones have been applied.
 func applyManifests(ctx context.Context, target ports.Target, f managed.Facts) (pass managed.Pass) {
 	for _, m := range f.Wanted() {
 		o, err := target.Put(ctx, f.Resource.Key, m)
@@ -83,17 +115,23 @@ func applyManifests(ctx context.Context, target ports.Target, f managed.Facts) (
 	return pass
 }
 
-// prune returns what is left of an object that is ours to delete.
-func prune(ctx context.Context, target ports.Target, pass managed.Pass, owner object.Key, id managed.ID) (managed.Object, error) {
-	switch o, err := target.Observe(ctx, id); {
-	case err != nil, !o.Exists(), pass.Spares(o, owner):
+// prune deletes an object if it is ours to delete, and returns what is left of it.
+func prune(
+	ctx context.Context,
+	target ports.Target,
+	pass managed.Pass,
+	owner object.Key,
+	id managed.ID,
+) (managed.Object, error) {
+	o, err := target.Observe(ctx, id)
+	if err != nil || !o.Exists() || pass.Spares(o, owner) {
 		return managed.Object{}, err
-	case o.Terminating:
-		return o, nil
-	default:
-		if err := target.Delete(ctx, o); isFailure(err) {
-			return o, err
-		}
-		return target.Observe(ctx, id)
 	}
+	if o.Terminating {
+		return o, nil
+	}
+	if err := target.Delete(ctx, o); isFailure(err) {
+		return o, err
+	}
+	return target.Observe(ctx, id)
 }

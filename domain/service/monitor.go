@@ -11,8 +11,8 @@ import (
 	"github.com/espalier-project/espalier/ports"
 )
 
-// Monitor listens for the heartbeats of all Seeds, and marks the silent ones and their Shoots.
-// It also tells the Shoots whose Seed does not exist.
+// Monitor is the service of the Seed lifecycle controller. It checks the heartbeats of all Seeds, and marks those
+// that have none, and their Shoots. It also says in a Shoot's status that its Seed does not exist.
 type Monitor struct {
 	Seeds  ports.Seeds
 	Shoots ports.Shoots
@@ -21,14 +21,14 @@ type Monitor struct {
 	Policy seed.MonitorPolicy
 }
 
-// Reconcile checks one Seed, which may be no more than a name that a Shoot has.
+// Reconcile checks one Seed. A Shoot may name one that does not exist.
 func (s *Monitor) Reconcile(ctx context.Context, key object.Key) (time.Duration, error) {
 	name := seed.Name(key.Name)
 	stored, err := s.Seeds.Seed(ctx, name)
 	if err != nil {
 		return 0, err
 	}
-	again, err := s.listen(ctx, stored)
+	again, err := s.checkHeartbeat(ctx, stored)
 	if stored.Status.Ready.Status == object.True {
 		return again, err
 	}
@@ -45,7 +45,8 @@ func (s *Monitor) Reconcile(ctx context.Context, key object.Key) (time.Duration,
 	return again, err
 }
 
-func (s *Monitor) listen(ctx context.Context, stored seed.Seed) (time.Duration, error) {
+// checkHeartbeat marks a Seed whose heartbeat is overdue. Some time later, it sets its Shoots' health to Unknown.
+func (s *Monitor) checkHeartbeat(ctx context.Context, stored seed.Seed) (time.Duration, error) {
 	if !stored.Exists() {
 		return 0, nil
 	}
@@ -60,8 +61,8 @@ func (s *Monitor) listen(ctx context.Context, stored seed.Seed) (time.Duration, 
 		return again, err
 	}
 	hosted, err := s.Shoots.OnSeed(ctx, name)
-	for _, deserted := range hosted {
-		_, failure := carryOut(ctx, shoot.LoseTouch(deserted, s.Clock.Now()), s.Shoots.Apply, s.Events)
+	for _, unattended := range hosted {
+		_, failure := carryOut(ctx, shoot.LoseTouch(unattended, s.Clock.Now()), s.Shoots.Apply, s.Events)
 		err = errors.Join(err, failure)
 	}
 	return again, err

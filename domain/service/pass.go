@@ -1,6 +1,13 @@
 // Package service joins each subject's rules to its ports. A service's
 // Reconcile makes one pass over one object: gather, decide, apply, report. It
 // returns when to look again even if nothing changes; zero means never.
+//
+// The services of the core controllers are [Bindings] for SecretBindings, [Projects] with [Staleness] and [Activity],
+// [Shoots], and [Installations.Require] for the condition Required.
+//
+// Most rules get all their facts from one method of one port, such as ports.Projects.Usage. Where the garden and a
+// Seed each hold a part, a gatherer joins them: [ShootGatherer], [GatherUsage] and [GatherDemand]. The commands
+// `explain` and `plan` gather in the same way as the controllers.
 package service
 
 import (
@@ -17,16 +24,19 @@ import (
 func decide[Facts, Change any](
 	gather func(ports.Freshness) (Facts, error),
 	rule func(Facts) object.Decision[Change],
-) (facts Facts, d object.Decision[Change], err error) {
-	for _, fresh := range []ports.Freshness{ports.Cached, ports.Live} {
-		if facts, err = gather(fresh); err != nil {
+) (Facts, object.Decision[Change], error) {
+	once := func(fresh ports.Freshness) (Facts, object.Decision[Change], error) {
+		facts, err := gather(fresh)
+		if err != nil {
 			return facts, object.Decision[Change]{}, err
 		}
-		if d = rule(facts); !d.Confirm {
-			break
-		}
+		return facts, rule(facts), nil
 	}
-	return facts, d, nil
+	facts, d, err := once(ports.Cached)
+	if d.Confirm {
+		return once(ports.Live)
+	}
+	return facts, d, err
 }
 
 // carryOut applies a decision's changes in order, up to the first that fails,
@@ -48,8 +58,8 @@ func carryOut[Change any](
 	return d.Again, nil
 }
 
-// isFailure is true for an error that users should hear of. A lost race or a
-// shutdown is none.
+// isFailure is true for an error that users should hear of. A conflict with
+// another writer is not one, nor is a cancellation by a shutdown.
 func isFailure(err error) bool {
 	return err != nil && !errors.Is(err, ports.ErrConflict) && !errors.Is(err, context.Canceled)
 }

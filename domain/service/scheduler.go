@@ -9,7 +9,7 @@ import (
 	"github.com/espalier-project/espalier/ports"
 )
 
-// Scheduler places Shoots that name no Seed.
+// Scheduler is the service of the scheduler. It places Shoots that name no Seed. The rule is shoot.Schedule.
 type Scheduler struct {
 	Shoots ports.Shoots
 	Events ports.Events

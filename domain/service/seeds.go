@@ -10,7 +10,8 @@ import (
 	"github.com/espalier-project/espalier/ports"
 )
 
-// Seeds keeps the status and heartbeat of the Seeds that this process serves.
+// Seeds is the service of the Seed controller. It keeps the status and heartbeat of the Seeds that this process
+// serves. The rule is seed.Decide.
 type Seeds struct {
 	Seeds  ports.Seeds
 	Sites  ports.Sites
@@ -19,7 +20,7 @@ type Seeds struct {
 	Self   object.Operator
 	// Period is the time between two heartbeats.
 	Period time.Duration
-	// Room, if limited, is published on each Seed.
+	// Room is how many Shoots each Seed may host. If it is limited, it is published in the Seed's status.
 	Room seed.Room
 }
 
@@ -41,4 +42,15 @@ func (s *Seeds) Reconcile(ctx context.Context, key object.Key) (time.Duration, e
 		return 0, errors.Join(errors.New(d.Verdict.Message), err)
 	}
 	return again, err
+}
+
+// Refuse records on a Seed why this process cannot serve it, such as a kubeconfig that leads to the wrong
+// cluster. It needs only Seeds, Events and Clock.
+func (s *Seeds) Refuse(ctx context.Context, name seed.Name, cause error) error {
+	stored, err := s.Seeds.Seed(ctx, name)
+	if err != nil {
+		return err
+	}
+	_, err = carryOut(ctx, seed.Refuse(stored, cause, s.Clock.Now()), s.Seeds.Apply, s.Events)
+	return err
 }

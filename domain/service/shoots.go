@@ -11,7 +11,8 @@ import (
 	"github.com/espalier-project/espalier/ports"
 )
 
-// Shoots creates, reconciles and deletes the Shoots on our Seeds.
+// Shoots is the service of the Shoot controller. It creates, reconciles and deletes the Shoots on our Seeds.
+// shoot.Decide says whether an operation runs, and shoot.Flow has its steps.
 type Shoots struct {
 	Shoots   ports.Shoots
 	CAs      ports.ShootCAs
@@ -38,61 +39,59 @@ func (s *Shoots) AbortStale(ctx context.Context, on seed.Name) error {
 
 // Reconcile makes one pass over a Shoot.
 func (s *Shoots) Reconcile(ctx context.Context, key object.Key) (time.Duration, error) {
-	facts, d, err := decide(func(fresh ports.Freshness) (shoot.Facts, error) { return s.gather(ctx, key, fresh) }, s.rule)
-	site, served := s.Sites.Site(facts.Shoot.Seed)
+	gatherer := ShootGatherer{Shoots: s.Shoots, Site: s.siteOf}
+	gather := func(fresh ports.Freshness) (shoot.Facts, error) { return gatherer.Gather(ctx, key, fresh) }
+	facts, d, err := decide(gather, s.rule)
+	site, served := s.siteOf(facts)
 	if err != nil || !served {
 		return 0, err
 	}
 	if d.Verdict.Reason == shoot.UnderWay {
-		if facts.Objects, err = site.ShootObjects.Objects(ctx, facts.Shoot.Status.TechnicalID); err != nil {
-			return 0, err
-		}
-		pass, err := steps{facts: facts, site: site, cas: s.CAs, clusters: s.Clusters, clock: s.Clock, apply: s.applyOn(site)}.run(ctx)
-		if err != nil {
-			return 0, err
-		}
-		return carryOut(ctx, shoot.Conclude(facts, pass, s.Policy, s.Clock.Now()), s.timing(facts.Attempt, s.applyOn(site)), s.Events)
+		return s.runSteps(ctx, site, facts)
 	}
 	return carryOut(ctx, d, s.applyOn(site), s.Events)
 }
 
+// runSteps takes the open attempt as far as it can go without waiting, and writes how far that is.
+func (s *Shoots) runSteps(ctx context.Context, site ports.Site, facts shoot.Facts) (time.Duration, error) {
+	facts, err := withExtensionObjects(ctx, site, facts)
+	if err != nil {
+		return 0, err
+	}
+	apply := s.applyOn(site)
+	flow := steps{facts: facts, site: site, cas: s.CAs, clusters: s.Clusters, clock: s.Clock, apply: apply}
+	pass, err := flow.run(ctx)
+	if err != nil {
+		return 0, err
+	}
+	d := shoot.Conclude(facts, pass, s.Policy, s.Clock.Now())
+	return carryOut(ctx, d, s.withMetrics(facts.Attempt, apply), s.Events)
+}
+
+func (s *Shoots) siteOf(f shoot.Facts) (ports.Site, bool) { return s.Sites.Site(f.Shoot.Seed) }
+
 type shootApplier = func(context.Context, shoot.Change) error
 
-// timing counts the attempt once its end has been written.
-func (s *Shoots) timing(attempt shoot.Attempt, apply shootApplier) shootApplier {
+// withMetrics wraps apply, so that the attempt is counted and timed once a status that ends it has been written.
+func (s *Shoots) withMetrics(attempt shoot.Attempt, apply shootApplier) shootApplier {
 	return func(ctx context.Context, change shoot.Change) error {
-		err := apply(ctx, change)
-		if c, ok := change.(shoot.SetStatus); ok && err == nil && s.Metrics != nil {
-			if op := c.Status.Operation; op.State != shoot.Processing && op.State != shoot.Pending {
-				s.Metrics.Finish(op.Type, op.State, op.Updated.Sub(attempt.Started))
-			}
+		if err := apply(ctx, change); err != nil {
+			return err
 		}
-		return err
+		written, isStatus := change.(shoot.SetStatus)
+		op := written.Status.Operation
+		if isStatus && s.Metrics != nil && op.State != shoot.Processing && op.State != shoot.Pending {
+			s.Metrics.Finish(op.Type, op.State, op.Updated.Sub(attempt.Started))
+		}
+		return nil
 	}
 }
 
 func (s *Shoots) rule(f shoot.Facts) shoot.Decision {
-	if _, served := s.Sites.Site(f.Shoot.Seed); !served {
+	if _, served := s.siteOf(f); !served {
 		return object.Because[shoot.Change](object.NotOurs, "The Shoot is not on a Seed of ours.")
 	}
 	return shoot.Decide(f, s.Policy, s.Clock.Now())
-}
-
-func (s *Shoots) gather(ctx context.Context, key object.Key, fresh ports.Freshness) (shoot.Facts, error) {
-	facts, err := s.Shoots.Facts(ctx, key, fresh)
-	site, served := s.Sites.Site(facts.Shoot.Seed)
-	if err != nil || !served {
-		return facts, err
-	}
-	plane, err := site.ControlPlanes.Observe(ctx, facts.Shoot.ControlPlaneID())
-	if err != nil {
-		return facts, err
-	}
-	facts.NoRoom = plane.NoRoom
-	if facts.Shoot.Status.Operation.State != shoot.Succeeded { // A success leaves none, so a settled Shoot costs no request.
-		facts.Attempt, err = site.Attempts.Attempt(ctx, facts.Shoot.Meta)
-	}
-	return facts, err
 }
 
 // applyOn sends each change to the cluster that stores it.

@@ -14,7 +14,8 @@ import (
 	"github.com/espalier-project/espalier/ports"
 )
 
-// Surveyor sums up what one process looks after, so that the figures of several add up.
+// Surveyor counts objects for the metrics. It counts only those that this process looks after, so that the
+// figures of several processes can be added up.
 type Surveyor struct {
 	Inventory ports.Inventory
 	Sites     ports.Sites
@@ -25,11 +26,14 @@ type Surveyor struct {
 	Scheduler bool
 }
 
-// Take makes one survey.
+// Take counts the objects as they are now.
 func (s *Surveyor) Take(ctx context.Context) (ports.Survey, error) {
 	t := tally{now: s.Clock.Now(), Survey: ports.Survey{
-		Shoots: map[ports.ShootStanding]int{}, Projects: map[ports.ProjectStanding]int{}, Seeds: map[object.ConditionStatus]int{},
-		Deletions: map[object.Kind]ports.Deletions{}, Expiries: map[seed.Name]shoot.Expiry{},
+		Shoots:    map[ports.ShootStanding]int{},
+		Projects:  map[ports.ProjectStanding]int{},
+		Seeds:     map[object.ConditionStatus]int{},
+		Deletions: map[object.Kind]ports.Deletions{},
+		Expiries:  map[seed.Name]shoot.Expiry{},
 	}}
 	var errs []error
 	for _, kind := range s.Kinds {
@@ -71,47 +75,67 @@ func (s *Surveyor) countShoots(ctx context.Context, t *tally) error {
 	all, err := s.Inventory.Shoots(ctx, "")
 	for _, one := range all {
 		site, served := s.Sites.Site(one.Seed)
-		if served = served && slices.Contains(s.Kinds, object.Shoot); !served && (one.Seed != "" || !s.Scheduler) {
-			continue
+		served = served && slices.Contains(s.Kinds, object.Shoot)
+		toSchedule := s.Scheduler && one.Seed == ""
+		if served || toSchedule {
+			t.shoot(one)
 		}
-		op := one.Status.Operation
-		t.Shoots[ports.ShootStanding{Seed: one.Seed, Operation: cmp.Or(op.Type, shoot.Create), State: cmp.Or(op.State, shoot.Pending), Health: one.Summary()}]++
 		if !served {
 			continue
 		}
 		t.deletion(object.Shoot, one.Meta)
-		// One that cannot be observed says so in its conditions.
-		if plane, err := site.ControlPlanes.Observe(ctx, one.ControlPlaneID()); err == nil && plane.Exists {
+		// A control plane that cannot be observed is left out. The Shoot's conditions report that.
+		plane, err := site.ControlPlanes.Observe(ctx, one.ControlPlaneID())
+		if err == nil && plane.Exists {
 			t.plane(one.Seed, plane)
 		}
 	}
 	return err
 }
 
+// tally is a survey in the making. Each method adds one object to it.
 type tally struct {
 	ports.Survey
 	now time.Time
 }
 
 func (t *tally) deletion(kind object.Kind, m object.Meta) {
-	if d := t.Deletions[kind]; m.Terminating {
-		t.Deletions[kind] = ports.Deletions{Count: d.Count + 1, Oldest: max(d.Oldest, t.now.Sub(m.Deleted))}
+	if !m.Terminating {
+		return
 	}
+	d := t.Deletions[kind]
+	t.Deletions[kind] = ports.Deletions{Count: d.Count + 1, Oldest: max(d.Oldest, t.now.Sub(m.Deleted))}
 }
 
 func (t *tally) project(p project.Project) {
-	if t.deletion(object.Project, p.Meta); p.Terminating {
+	t.deletion(object.Project, p.Meta)
+	if p.Terminating {
 		p.Staleness = project.Staleness{}
 	}
-	t.Projects[ports.ProjectStanding{Phase: cmp.Or(p.Phase, project.Pending), Stale: !p.Staleness.Since.IsZero(), Announced: !p.Staleness.AutoDelete.IsZero()}]++
+	standing := ports.ProjectStanding{
+		Phase:     cmp.Or(p.Phase, project.Pending),
+		Stale:     !p.Staleness.Since.IsZero(),
+		Announced: !p.Staleness.AutoDelete.IsZero(),
+	}
+	t.Projects[standing]++
 	t.NextDeletion = object.Earlier(t.NextDeletion, p.Staleness.AutoDelete)
 }
 
-func (t *tally) plane(on seed.Name, plane shoot.ControlPlane) {
-	first := t.Expiries[on]
-	// One that sleeps gets new certificates when it wakes.
-	if first.CAs = object.Earlier(first.CAs, plane.Expiry.CAs); plane.Running {
-		first.Server = object.Earlier(first.Server, plane.Expiry.Server)
+func (t *tally) shoot(s shoot.Shoot) {
+	standing := ports.ShootStanding{
+		Seed:      s.Seed,
+		Operation: cmp.Or(s.Status.Operation.Type, shoot.Create),
+		State:     cmp.Or(s.Status.Operation.State, shoot.Pending),
+		Health:    s.Summary(),
 	}
-	t.Expiries[on] = first
+	t.Shoots[standing]++
+}
+
+func (t *tally) plane(on seed.Name, plane shoot.ControlPlane) {
+	earliest := t.Expiries[on]
+	earliest.CAs = object.Earlier(earliest.CAs, plane.Expiry.CAs)
+	if plane.Running { // A hibernated control plane gets a new server certificate when it wakes.
+		earliest.Server = object.Earlier(earliest.Server, plane.Expiry.Server)
+	}
+	t.Expiries[on] = earliest
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"maps"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -18,7 +19,7 @@ import (
 // SlowPass is how long a pass may run before Troubles should be told of it as a failure.
 const SlowPass = trouble.Patience
 
-// A write that hangs must leave time to put the report somewhere else.
+// reportTimeout limits each write, so that one that hangs leaves time to put the report into an Event.
 const reportTimeout = 4 * time.Second
 
 // Troubles reports on an object that the passes of some controller keep failing for it. Whoever
@@ -28,131 +29,149 @@ type Troubles struct {
 	Troubles ports.Troubles
 	Events   ports.Events
 	Clock    ports.Clock
-	// Wake brings a call of Reconcile. It must not block.
+	// Wake queues a call of Reconcile. It must not block.
 	Wake func(object.TroubleKey)
 
-	mu       sync.Mutex
-	concerns map[object.TroubleKey]*concern
-	// subjects has the object of each piece of work that fails.
-	subjects map[work]object.Ref
+	mu      sync.Mutex
+	records map[object.TroubleKey]*troubleRecord
+	// subjects has, for each item that fails, the object that the failure is reported on.
+	subjects map[workItem]object.Ref
 }
 
-// work is one key of one controller.
-type work struct{ controller, item string }
+// workItem is one key in the queue of one controller.
+type workItem struct{ controller, item string }
 
-// concern is what is known of one report, or of failures that may lead to one.
-type concern struct {
+// troubleRecord is what this process knows of one report, or of failures that may lead to one.
+type troubleRecord struct {
+	// failures are keyed by item.
 	failures map[string]trouble.Failure
-	// reported is true if a report may stand.
-	reported  bool
+	// reported is true if a report may exist.
+	reported bool
+	// inherited is when the report was taken over from an earlier process. It is zero once a pass has succeeded.
 	inherited time.Time
-	inEvent   object.Trouble
+	// inEvent is the report that an Event carries, if any.
+	inEvent object.Trouble
 }
 
-// Observe takes the end of a pass. The item tells a controller's keys apart, of which several may be
-// about one object. After a failure, it returns the longest that the next pass may wait.
+// Observe is told how a pass has ended. The item names the controller's key, since several keys may be
+// about one object. After a failure, Observe returns the longest that the next pass may wait.
 func (s *Troubles) Observe(key object.TroubleKey, item string, began time.Time, err error) (retry time.Duration) {
-	if errors.Is(err, context.Canceled) { // A shutdown says nothing either way.
+	if errors.Is(err, context.Canceled) { // A pass that a shutdown has cut short has neither failed nor succeeded.
 		return 0
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	piece := work{key.Source, item}
-	if before, failing := s.subjects[piece]; failing && before != key.About {
-		s.succeed(object.TroubleKey{About: before, Source: key.Source}, item)
+	work := workItem{key.Source, item}
+	if before, failing := s.subjects[work]; failing && before != key.About {
+		s.clearFailure(object.TroubleKey{About: before, Source: key.Source}, item)
 	}
 	if err == nil {
-		s.succeed(key, item)
+		s.clearFailure(key, item)
 		return 0
 	}
-	now, c := s.Clock.Now(), s.concern(key)
-	c.failures[item] = c.failures[item].Add(trouble.Pass{
+	now := s.Clock.Now()
+	r := s.record(key)
+	r.failures[item] = r.failures[item].Add(trouble.Pass{
 		Controller: key.Source, Began: began, Ended: now, Err: err, LostRace: errors.Is(err, ports.ErrConflict),
 	})
-	s.subjects[piece] = key.About
-	if c.failures[item].Lasting {
-		c.reported = true
+	s.subjects[work] = key.About
+	if r.failures[item].Lasting {
+		r.reported = true
 		s.Wake(key)
 	}
-	return c.failures[item].Retry(now)
+	return r.failures[item].Retry(now)
 }
 
-// Report is for trouble that no pass is about. It is reported at once, in the words of the cause.
+// CauseOf returns the error of the passes that a report is about, without the words that name their controller.
+// It returns false for a report that Observe has not led to.
+func CauseOf(report object.Trouble) (cause string, found bool) {
+	_, cause, found = strings.Cut(report.Message, " keeps failing: ")
+	return cause, found
+}
+
+// Report is for trouble that does not come from a pass. It is reported at once, in the words of the cause.
 // A nil cause takes the report back, also one from before a restart.
 func (s *Troubles) Report(key object.TroubleKey, cause error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	c := s.concern(key)
-	c.reported = true
+	r := s.record(key)
+	r.reported = true
 	if cause == nil {
-		s.succeed(key, "")
+		s.clearFailure(key, "")
 		return
 	}
-	since := cmp.Or(c.failures[""].Since, s.Clock.Now())
-	c.failures[""] = trouble.Failure{Since: since, Message: cause.Error(), Lasting: true}
+	since := cmp.Or(r.failures[""].Since, s.Clock.Now())
+	r.failures[""] = trouble.Failure{Since: since, Message: cause.Error(), Lasting: true}
 	s.Wake(key)
 }
 
-func (s *Troubles) succeed(key object.TroubleKey, item string) {
-	delete(s.subjects, work{key.Source, item})
-	c := s.concerns[key]
-	if c == nil {
+func (s *Troubles) clearFailure(key object.TroubleKey, item string) {
+	delete(s.subjects, workItem{key.Source, item})
+	r := s.records[key]
+	if r == nil {
 		return
 	}
-	delete(c.failures, item)
-	c.inherited = time.Time{}
-	if c.reported {
+	delete(r.failures, item)
+	r.inherited = time.Time{}
+	if r.reported {
 		s.Wake(key)
-	} else if len(c.failures) == 0 {
-		delete(s.concerns, key)
+	} else if len(r.failures) == 0 {
+		delete(s.records, key)
 	}
 }
 
-func (s *Troubles) concern(key object.TroubleKey) *concern {
-	if s.concerns == nil {
-		s.concerns, s.subjects = map[object.TroubleKey]*concern{}, map[work]object.Ref{}
+// record creates one that is missing. The caller holds the lock.
+func (s *Troubles) record(key object.TroubleKey) *troubleRecord {
+	if s.records == nil {
+		s.records = map[object.TroubleKey]*troubleRecord{}
+		s.subjects = map[workItem]object.Ref{}
 	}
-	if s.concerns[key] == nil {
-		s.concerns[key] = &concern{failures: map[string]trouble.Failure{}}
+	if s.records[key] == nil {
+		s.records[key] = &troubleRecord{failures: map[string]trouble.Failure{}}
 	}
-	return s.concerns[key]
+	return s.records[key]
 }
 
-// Recall takes over the reports that an earlier process has left. The controllers come with the kinds
-// that they work on. Those of a Seed come with its name, and leave other Seeds' objects alone.
+// Recall takes over the reports that an earlier process has left. The map has the kinds that each controller works
+// on. For the controllers of a Seed, on is that Seed's name, and reports on other Seeds' objects are left alone.
 func (s *Troubles) Recall(ctx context.Context, on seed.Name, controllers map[string][]object.Kind) error {
 	found, err := s.Troubles.InEvents(ctx, "")
-	kinds := slices.Sorted(slices.Values(slices.Concat(slices.Collect(maps.Values(controllers))...)))
+	kinds := slices.Concat(slices.Collect(maps.Values(controllers))...)
+	slices.Sort(kinds)
 	for _, kind := range slices.Compact(kinds) {
 		if trouble.HasConditions(kind) {
 			inStatus, failure := s.Troubles.InStatus(ctx, kind, "")
-			found, err = append(found, inStatus...), errors.Join(err, failure)
+			found = append(found, inStatus...)
+			err = errors.Join(err, failure)
 		}
 	}
 	for _, report := range found {
 		ours := slices.Contains(controllers[report.Source], report.About.Kind)
 		if ours && on != "" {
 			subject, failure := s.Troubles.Subject(ctx, report.About)
-			ours, err = subject.Seed == on, errors.Join(err, failure)
+			ours = subject.Seed == on
+			err = errors.Join(err, failure)
 		}
 		s.inherit(report, ours)
 	}
 	return err
 }
 
-// inherit also remembers an Event that is not ours yet, since Report may be called for it.
+// inherit takes over a report that is ours. It remembers a report in an Event even if it is not ours,
+// because a later call of Report with its key has to find that Event.
 func (s *Troubles) inherit(report object.Trouble, ours bool) {
 	if !ours && !report.InEvent {
 		return
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	c := s.concern(report.TroubleKey)
-	if report.InEvent && c.inEvent.UID == "" {
-		c.inEvent = report
+	r := s.record(report.TroubleKey)
+	if report.InEvent && r.inEvent.UID == "" {
+		r.inEvent = report
 	}
 	if ours {
-		c.reported, c.inherited = true, s.Clock.Now()
+		r.reported = true
+		r.inherited = s.Clock.Now()
 		s.Wake(report.TroubleKey)
 	}
 }
@@ -184,7 +203,7 @@ func (s *Troubles) reportElsewhere(ctx context.Context, facts trouble.Facts) {
 func (s *Troubles) facts(key object.TroubleKey, subject ports.TroubleSubject) trouble.Facts {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	c := s.concern(key)
+	r := s.record(key)
 	oldestFirst := func(a, b trouble.Failure) int {
 		return cmp.Or(a.Since.Compare(b.Since), cmp.Compare(a.Message, b.Message))
 	}
@@ -192,9 +211,9 @@ func (s *Troubles) facts(key object.TroubleKey, subject ports.TroubleSubject) tr
 		Key:       key,
 		Object:    subject.Meta,
 		InStatus:  object.First(subject.InStatus, func(t object.Trouble) bool { return t.Source == key.Source }),
-		InEvent:   c.inEvent,
-		Failures:  slices.SortedFunc(maps.Values(c.failures), oldestFirst),
-		Inherited: c.inherited,
+		InEvent:   r.inEvent,
+		Failures:  slices.SortedFunc(maps.Values(r.failures), oldestFirst),
+		Inherited: r.inherited,
 	}
 }
 
@@ -212,24 +231,25 @@ func (s *Troubles) apply(ctx context.Context, change trouble.Change) error {
 	return err
 }
 
-// rememberEvent spares a watch on all Events.
+// rememberEvent keeps what was written to an Event, so that no watch on all Events is needed.
 func (s *Troubles) rememberEvent(change trouble.Change, err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	c := s.concern(change.Trouble.TroubleKey)
-	c.inEvent = change.Trouble
+	r := s.record(change.Trouble.TroubleKey)
+	r.inEvent = change.Trouble
 	switch {
-	case err != nil: // Only the answer may have been lost. So it is to be written again, or else removed.
-		c.inEvent.Updated = time.Time{}
+	case err != nil: // The write may have happened all the same. A zero time has it repeated, or the Event removed.
+		r.inEvent.Updated = time.Time{}
 	case change.Remove:
-		c.inEvent = object.Trouble{}
+		r.inEvent = object.Trouble{}
 	}
 }
 
 func (s *Troubles) forget(key object.TroubleKey) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if c := s.concerns[key]; c != nil && len(c.failures) == 0 && c.inEvent.UID == "" {
-		delete(s.concerns, key)
+	r := s.records[key]
+	if r != nil && len(r.failures) == 0 && r.inEvent.UID == "" {
+		delete(s.records, key)
 	}
 }
