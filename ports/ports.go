@@ -1,6 +1,8 @@
 // Package ports declares what the domain's services need from the world. Ports
 // speak of facts and intents: a service asks for everything that a rule reads,
 // and hands back the changes that the rule decided on.
+//
+// In every port, an object that does not exist is a zero value, and not an error.
 package ports
 
 import (
@@ -24,7 +26,8 @@ const (
 // the cure is another pass.
 var ErrConflict = errors.New("the facts were out of date")
 
-// ErrRefused marks a change that the API has judged and turned down. Unlike an outage, that does not pass by itself.
+// ErrRefused marks a change that the API has rejected, as by validation or a webhook.
+// Unlike an outage, that does not end by itself.
 var ErrRefused = errors.New("the API refuses it")
 
 // Clock tells the time.
@@ -32,7 +35,7 @@ type Clock interface {
 	Now() time.Time
 }
 
-// Events records notes on objects. It does not block, and may drop some.
+// Events records Kubernetes Events on objects. It does not block, and may drop some.
 type Events interface {
 	Record(object.Event)
 }

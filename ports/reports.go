@@ -18,9 +18,9 @@ type Inventory interface {
 	Shoots(ctx context.Context, namespace string) ([]shoot.Shoot, error)
 	Seeds(context.Context) ([]seed.Seed, error)
 	Installations(context.Context) ([]extension.Installation, error)
-	// Entries is for any kind.
+	// Entries returns the metadata of the objects of any kind.
 	Entries(ctx context.Context, kind object.Kind, namespace string) ([]Entry, error)
-	// Holders returns credentials or a Quota, and the bindings that hold it.
+	// Holders returns a Secret, other credentials or a Quota, and the bindings that refer to it.
 	Holders(context.Context, object.Ref) (binding.Target, []binding.Binding, error)
 }
 
@@ -33,13 +33,13 @@ type Entry struct {
 
 // Metrics measures controllers, and what they look after.
 type Metrics interface {
-	// Track has the controller's load read at every scrape.
+	// Track registers a function that gives the controller's load. It is called at every scrape.
 	Track(controller string, load func() (Load, error))
 	// Observe counts one finished pass.
 	Observe(controller string, took time.Duration, failed bool)
 	// Finish counts one attempt at a Shoot's operation, by the state in which it has ended.
 	Finish(operation shoot.OperationType, state shoot.State, took time.Duration)
-	// Survey has one taken at every scrape.
+	// Survey registers a function that counts the objects. It is called at every scrape.
 	Survey(take func(context.Context) (Survey, error))
 }
 
@@ -51,20 +51,20 @@ type Load struct {
 	Oldest time.Duration
 }
 
-// Survey sums up the objects that one process looks after. Its size does not grow with their number.
+// Survey has the counts of the objects that one process looks after. Its size does not grow with their number.
 type Survey struct {
 	Shoots   map[ShootStanding]int
 	Projects map[ProjectStanding]int
 	// Seeds are counted by their condition GardenletReady.
 	Seeds map[object.ConditionStatus]int
-	// NextDeletion is the earliest date that a stale Project has announced, or zero.
+	// NextDeletion is the earliest date on which a stale Project is to be deleted, or zero.
 	NextDeletion time.Time
 	Deletions    map[object.Kind]Deletions
-	// Expiries are the earliest among each Seed's control planes.
+	// Expiries say when the first certificates of each Seed's control planes expire.
 	Expiries map[seed.Name]shoot.Expiry
 }
 
-// ShootStanding is what Shoots are counted by.
+// ShootStanding is the labels of the metric that counts Shoots.
 type ShootStanding struct {
 	Seed      seed.Name
 	Operation shoot.OperationType
@@ -72,14 +72,14 @@ type ShootStanding struct {
 	Health    shoot.Label
 }
 
-// ProjectStanding is what Projects are counted by.
+// ProjectStanding is the labels of the metric that counts Projects.
 type ProjectStanding struct {
 	Phase project.Phase
-	// Announced is true for a stale one that has a date for its deletion.
+	// Announced is true for a stale Project that has a date for its deletion.
 	Stale, Announced bool
 }
 
-// Deletions are those of one kind that finalizers hold up.
+// Deletions counts the objects of one kind that have been deleted, and that finalizers still hold.
 type Deletions struct {
 	Count  int
 	Oldest time.Duration

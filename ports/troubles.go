@@ -9,6 +9,7 @@ import (
 
 // Troubles keeps the reports of what keeps failing, each on its object. The namespace "" stands for all.
 type Troubles interface {
+	// Subject returns an object, with the reports in its status.
 	Subject(context.Context, object.Ref) (TroubleSubject, error)
 	// InStatus returns the reports in the conditions of one kind's objects.
 	InStatus(ctx context.Context, kind object.Kind, namespace string) ([]object.Trouble, error)
