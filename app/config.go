@@ -3,7 +3,6 @@ package app
 import (
 	"fmt"
 	"log/slog"
-	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -19,60 +18,6 @@ import (
 	"github.com/espalier-project/espalier/domain/seed"
 	"github.com/espalier-project/espalier/domain/shoot"
 )
-
-// Controller is the name of a controller in --controllers, logs and metrics.
-type Controller string
-
-// The garden's controllers.
-const (
-	ProjectController            Controller = "project"
-	ActivityController           Controller = "project-activity"
-	StaleController              Controller = "project-stale"
-	SizingController             Controller = "project-resourcequota"
-	SecretBindingController      Controller = "secretbinding"
-	CredentialsBindingController Controller = "credentialsbinding"
-	QuotaController              Controller = "quota"
-	PlannerController            Controller = "controllerregistration"
-	DeploymentController         Controller = "controllerdeployment"
-	MonitorController            Controller = "seed-lifecycle"
-	SchedulerController          Controller = "scheduler"
-)
-
-// A Seed's controllers.
-const (
-	SeedController             Controller = "seed"
-	ShootController            Controller = "shoot"
-	CareController             Controller = "shoot-care"
-	HibernationController      Controller = "shoot-hibernation"
-	MaintenanceController      Controller = "shoot-maintenance"
-	HostingController          Controller = "shooted-seed-registration"
-	RequiredController         Controller = "controllerinstallation-required"
-	InstallationController     Controller = "controllerinstallation"
-	InstallationCareController Controller = "controllerinstallation-care"
-	ManagedController          Controller = "managedresource"
-	SimulatorController        Controller = "simulator"
-)
-
-// GardenControllers returns those that do the work of gardener-controller-manager.
-func GardenControllers() []Controller {
-	return []Controller{
-		ProjectController, ActivityController, StaleController, SizingController,
-		SecretBindingController, CredentialsBindingController, QuotaController, PlannerController, DeploymentController, MonitorController,
-	}
-}
-
-// SeedControllers returns those that do the work of a gardenlet.
-func SeedControllers() []Controller {
-	return []Controller{
-		SeedController, ShootController, CareController, HibernationController, MaintenanceController, HostingController,
-		InstallationController, InstallationCareController, RequiredController, ManagedController, SimulatorController,
-	}
-}
-
-// AllControllers returns every controller.
-func AllControllers() []Controller {
-	return slices.Concat(GardenControllers(), []Controller{SchedulerController}, SeedControllers())
-}
 
 // Config is everything that can be chosen about the controllers. Start from DefaultConfig.
 type Config struct {
@@ -90,7 +35,8 @@ type Config struct {
 	// Quotas are tried in order on each Project.
 	Quotas []project.QuotaRule
 
-	// SeedSilence is how long a Seed may go without a heartbeat, and ShootSilence how much longer its Shoots' health counts.
+	// SeedSilence is how long a Seed may go without a heartbeat before it counts as not ready.
+	// ShootSilence is how much later the health of its Shoots becomes Unknown.
 	SeedSilence, ShootSilence time.Duration
 
 	// Seed is the one that the process is configured as, if any. Unless the garden has a Secret
@@ -99,7 +45,7 @@ type Config struct {
 	SeedCluster *rest.Config
 	// SeedSelector chooses the Seeds that the Seed's controllers serve. Without one, they serve Seed.
 	SeedSelector labels.Selector
-	// Room, if limited, is published on each of them for the scheduler.
+	// Room is how many Shoots each of those Seeds may host. If it is limited, it is published for the scheduler.
 	Room               seed.Room
 	HeartbeatPeriod    time.Duration
 	ShootSyncPeriod    time.Duration
@@ -110,7 +56,7 @@ type Config struct {
 	Care                                shoot.CarePolicy
 	InstallationCarePeriod              time.Duration
 	DNSTTL                              time.Duration
-	// Pods counts unless ports.ControlPlanes is replaced.
+	// Pods says how control planes run as pods. It has no effect if ports.ControlPlanes is replaced.
 	Pods pods.Options
 
 	// Addresses each serve /metrics, /healthz and /readyz.
@@ -119,7 +65,7 @@ type Config struct {
 	QPS   float32
 	Burst int
 
-	// Load also fills the following, for the program around the modules, which do not read them.
+	// The modules do not read the following fields. Load fills them for the program around the modules.
 
 	// SeedTemplate, if set, is what Seed is to be created from if it is missing.
 	SeedTemplate *gardenv1beta1.SeedTemplate
@@ -136,30 +82,43 @@ const day = 24 * time.Hour
 // DefaultConfig runs every controller with Gardener's defaults, elects no leader and opens no port.
 func DefaultConfig() Config {
 	workers := map[Controller]int{}
-	for _, name := range AllControllers() {
-		workers[name] = 5
+	for _, c := range controllerTable {
+		workers[c.name] = c.workers
 	}
-	maps.Copy(workers, map[Controller]int{
-		SeedController: 20, HostingController: 11, RequiredController: 1, SchedulerController: 1,
-		ShootController: 20, CareController: 20, InstallationController: 20, InstallationCareController: 20, ManagedController: 20,
-	})
 	return Config{
-		Controllers: AllControllers(), Workers: workers, CacheSyncTimeout: 2 * time.Minute,
-		Staleness: project.DefaultStalePolicy(),
-		Seed:      "local", HeartbeatPeriod: 2 * time.Second, SeedSilence: 40 * time.Second, ShootSilence: 200 * time.Second,
-		ShootSyncPeriod: time.Hour, ShootRetryDuration: 12 * time.Hour, CarePeriod: time.Minute, MaxControlPlanes: 20,
-		Care: shoot.CarePolicy{HeartbeatThreshold: 5 * time.Minute}, InstallationCarePeriod: 30 * time.Second, DNSTTL: 2 * time.Minute,
+		Controllers:      AllControllers(),
+		Workers:          workers,
+		CacheSyncTimeout: 2 * time.Minute,
 		Election: k8s.Election{
 			Lease:         object.Key{Namespace: "garden", Name: "espalier-leader-election"},
-			LeaseDuration: 15 * time.Second, RenewDeadline: 10 * time.Second, RetryPeriod: 2 * time.Second,
+			LeaseDuration: 15 * time.Second,
+			RenewDeadline: 10 * time.Second,
+			RetryPeriod:   2 * time.Second,
 		},
-		QPS: -1,
+		Staleness:              project.DefaultStalePolicy(),
+		SeedSilence:            40 * time.Second,
+		ShootSilence:           200 * time.Second,
+		Seed:                   "local",
+		HeartbeatPeriod:        2 * time.Second,
+		ShootSyncPeriod:        time.Hour,
+		ShootRetryDuration:     12 * time.Hour,
+		CarePeriod:             time.Minute,
+		Care:                   shoot.CarePolicy{HeartbeatThreshold: 5 * time.Minute},
+		InstallationCarePeriod: 30 * time.Second,
+		DNSTTL:                 2 * time.Minute,
+		QPS:                    -1,
+		MaxControlPlanes:       20,
 	}
 }
 
 // ShootPolicy returns the part that shoot.Decide reads.
 func (c Config) ShootPolicy() shoot.Policy {
-	return shoot.Policy{SyncPeriod: c.ShootSyncPeriod, RetryDuration: c.ShootRetryDuration, RespectOverrides: c.RespectOverrides, InMaintenanceOnly: c.InMaintenanceOnly}
+	return shoot.Policy{
+		SyncPeriod:        c.ShootSyncPeriod,
+		RetryDuration:     c.ShootRetryDuration,
+		RespectOverrides:  c.RespectOverrides,
+		InMaintenanceOnly: c.InMaintenanceOnly,
+	}
 }
 
 // MonitorPolicy returns the part that seed.Monitor reads.
@@ -186,7 +145,10 @@ func (c *Config) Select(selection []string) error {
 	}
 	c.Controllers = slices.DeleteFunc(AllControllers(), func(name Controller) bool {
 		on, named := chosen[name]
-		return !on && (named || !chosen["*"] || !c.Runs(name))
+		if !named {
+			on = chosen["*"] && c.Runs(name)
+		}
+		return !on
 	})
 	return nil
 }

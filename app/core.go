@@ -6,22 +6,22 @@
 package app
 
 import (
-	"time"
+	"slices"
 
 	"go.uber.org/fx"
+	"k8s.io/utils/clock"
 
 	"github.com/espalier-project/espalier/adapters/controlplane/pods"
 	"github.com/espalier-project/espalier/adapters/k8s"
 	"github.com/espalier-project/espalier/adapters/metrics"
-	"github.com/espalier-project/espalier/domain/object"
 	"github.com/espalier-project/espalier/domain/service"
 	"github.com/espalier-project/espalier/ports"
 )
 
-// Core connects to the garden, and provides *Runtime and the ports that several groups of
-// controllers share. Replace any port with fx.Decorate. From the application, it takes:
+// Core connects to the garden. It provides *Runtime, the ports that several groups of controllers share, and
+// service.Troubles as a [Provided]. Replace any port or service with fx.Decorate. From the application, it takes:
 //
-//   - a *rest.Config of the garden; or else a manager.Manager with k8s.NewScheme's kinds, which the application starts
+//   - a *rest.Config of the garden, or a manager.Manager with k8s.NewScheme's kinds, which the application starts
 //   - a Config, or else DefaultConfig
 //   - a *slog.Logger, or else slog's default
 //   - a prometheus.Registerer or *prometheus.Registry, or else a registry of its own
@@ -32,23 +32,28 @@ func Core() fx.Option {
 		func(s *k8s.Sites) ports.Sites { return s },
 		func(s *setup) (*k8s.Cluster, error) { return k8s.NewCluster(s.manager) },
 		func(s *setup) (ports.Metrics, error) { return metrics.New(s.registry) },
-		func() ports.Clock { return wallClock{} },
+		func() ports.Clock { return clock.RealClock{} },
 		k8s.NewEvents, k8s.NewShoots, k8s.NewCatalogs, k8s.NewInstallations, k8s.NewInventory, k8s.NewTroubles, newPods,
 		newTroubles,
 		func() ports.ShootClusters { return k8s.NewShootClusters(UserAgent()) },
 	), fx.Invoke(func(*Runtime) {}))
 }
 
-// reporting has a type of ours, so that it collides with no service that the application provides.
-type reporting struct{ *service.Troubles }
-
-func newTroubles(stored ports.Troubles, events ports.Events, clock ports.Clock) reporting {
-	return reporting{&service.Troubles{Troubles: stored, Events: events, Clock: clock, Wake: func(object.TroubleKey) {}}}
-}
-
-func newControllers(s *setup, garden *k8s.Cluster, sites *k8s.Sites, measure ports.Metrics, r reporting) *k8s.Controllers {
+func newControllers(
+	s *setup,
+	garden *k8s.Cluster,
+	sites *k8s.Sites,
+	measure ports.Metrics,
+	troubles Provided[*service.Troubles],
+) *k8s.Controllers {
 	return &k8s.Controllers{
-		Manager: s.manager, Garden: garden, Sites: sites, Lease: s.lease, Metrics: measure, Log: s.log, Troubles: r.Troubles,
+		Manager:  s.manager,
+		Garden:   garden,
+		Sites:    sites,
+		Lease:    s.lease,
+		Metrics:  measure,
+		Log:      s.log,
+		Troubles: troubles.Service,
 	}
 }
 
@@ -58,45 +63,49 @@ func newPods(s *setup) (_ ports.ControlPlanes, err error) {
 	return s.pods, err
 }
 
-// groundwork is what the controllers of all modules rest on. It is laid at the start, when it is known which they are.
-type groundwork struct {
+// startup sets up what the controllers of all modules share: the metrics that count objects, and the connections to
+// the Seeds. It runs when the application starts, because only then is it known which controllers have been added.
+type startup struct {
 	fx.In
-	Shared    shared
-	Planes    ports.ControlPlanes
-	Inventory ports.Inventory
+	Common      common
+	Controllers *k8s.Controllers
+	Planes      ports.ControlPlanes
+	Inventory   ports.Inventory
 }
 
-func (g groundwork) lay() error {
-	s, added := g.Shared, Config{Controllers: g.Shared.Setup.added}
-	s.Metrics.Survey(g.surveyor(added).Take)
-	if !added.Runs(SeedControllers()...) {
+func (s startup) run() error {
+	added := s.Common.Setup.addedControllers()
+	s.Common.Metrics.Survey(s.surveyor(added).Take)
+	if !slices.ContainsFunc(added, func(c controllerSpec) bool { return c.program == gardenletProgram }) {
 		return nil
 	}
-	c := s.Setup.config
-	serving := k8s.Serving{Own: c.Seed, OwnCluster: c.SeedCluster, Selector: c.SeedSelector, DNSTTL: c.DNSTTL, Events: s.Events}
-	if added.Runs(ShootController, CareController, HostingController, ManagedController) {
-		if serving.Planes = g.Planes; s.Setup.pods != nil {
-			serving.Attach = s.Setup.pods.Serve
-		}
-	}
-	return s.Controllers.AddSites(k8s.Settings{Name: "seed-connection", Workers: 5, SyncTimeout: c.CacheSyncTimeout}, serving)
+	return s.connectSeeds(added)
 }
 
-// surveyor counts only kinds that a running controller has in its cache anyway.
-func (g groundwork) surveyor(added Config) *service.Surveyor {
-	surveyor := &service.Surveyor{Inventory: g.Inventory, Sites: g.Shared.Sites, Clock: g.Shared.Clock, Scheduler: added.Runs(SchedulerController)}
-	for controller, kinds := range map[Controller][]object.Kind{
-		ProjectController: {object.Project}, ShootController: {object.Shoot}, MonitorController: {object.Seed}, QuotaController: {object.Quota},
-		SecretBindingController: {object.SecretBinding, object.Secret}, CredentialsBindingController: {object.CredentialsBinding},
-		PlannerController: {object.ControllerInstallation, object.ControllerRegistration},
-	} {
-		if added.Runs(controller) {
-			surveyor.Kinds = append(surveyor.Kinds, kinds...)
-		}
+func (s startup) surveyor(added []controllerSpec) *service.Surveyor {
+	surveyor := &service.Surveyor{Inventory: s.Inventory, Sites: s.Common.Sites, Clock: s.Common.Clock}
+	for _, c := range added {
+		surveyor.Kinds = append(surveyor.Kinds, c.metrics...)
+		surveyor.Scheduler = surveyor.Scheduler || c.program == schedulerProgram
 	}
 	return surveyor
 }
 
-type wallClock struct{}
-
-func (wallClock) Now() time.Time { return time.Now() }
+func (s startup) connectSeeds(added []controllerSpec) error {
+	config := s.Common.Setup.config
+	serving := k8s.Serving{
+		Own:        config.Seed,
+		OwnCluster: config.SeedCluster,
+		Selector:   config.SeedSelector,
+		DNSTTL:     config.DNSTTL,
+		Events:     s.Common.Events,
+	}
+	if slices.ContainsFunc(added, func(c controllerSpec) bool { return c.controlPlanes }) {
+		serving.Planes = s.Planes
+		if s.Common.Setup.pods != nil {
+			serving.Attach = s.Common.Setup.pods.Serve
+		}
+	}
+	settings := k8s.Settings{Name: "seed-connection", Workers: 5, SyncTimeout: config.CacheSyncTimeout}
+	return s.Controllers.AddSites(settings, serving)
+}

@@ -30,31 +30,37 @@ type Runtime struct {
 
 var errStopped = errors.New("the controllers have stopped")
 
-func newRuntime(lifecycle fx.Lifecycle, g groundwork) *Runtime {
-	s := g.Shared.Setup
+func newRuntime(lifecycle fx.Lifecycle, start startup) *Runtime {
+	s := start.Common.Setup
 	ended, end := context.WithCancelCause(context.Background())
-	r := &Runtime{controllers: g.Shared.Controllers, ended: ended}
-	lifecycle.Append(fx.StartHook(g.lay))
+	r := &Runtime{controllers: start.Controllers, ended: ended}
+	lifecycle.Append(fx.StartHook(start.run))
 	for _, address := range s.config.Addresses {
 		r.serve(lifecycle, address, s.registry)
 	}
-	if s.connections == nil {
+	if s.connections == nil { // The manager is the application's, which starts and stops it.
 		lifecycle.Append(fx.StopHook(func() { end(errStopped) }))
 		return r
 	}
 	// client-go logs to the context's logger.
 	running, stop := context.WithCancel(logr.NewContextWithSlogLogger(context.Background(), s.log))
-	lifecycle.Append(fx.StartStopHook(
-		func() { go func() { end(cmp.Or(r.controllers.Run(running), errStopped)) }() },
-		func() { stop(); <-ended.Done(); s.connections.CloseAll() },
-	))
+	run := func() {
+		err := r.controllers.Run(running)
+		end(cmp.Or(err, errStopped))
+	}
+	shutDown := func() {
+		stop()
+		<-ended.Done()
+		s.connections.CloseAll()
+	}
+	lifecycle.Append(fx.StartStopHook(func() { go run() }, shutDown))
 	return r
 }
 
 // Manager returns the one that runs the controllers. Add controllers of your own to it before the application starts.
 func (r *Runtime) Manager() manager.Manager { return r.controllers.Manager }
 
-// Report puts trouble that no controller's pass is about on an object of the garden: in its status, in an event,
+// Report puts trouble that comes from no controller's pass on an object of the garden: in its status, in an event,
 // and so in `status` and `explain`. A nil cause takes the report back, also one from before a restart. It does not
 // block, and repeating a call costs no request. Call it once the controllers are ready; without any, it does nothing.
 func (r *Runtime) Report(key object.TroubleKey, cause error) {
@@ -72,7 +78,8 @@ func (r *Runtime) serve(lifecycle fx.Lifecycle, address string, registry prometh
 	lifecycle.Append(fx.StartStopHook(func() error {
 		listener, err := net.Listen("tcp", address)
 		if err != nil {
-			return fmt.Errorf("cannot serve metrics and health probes (%w); free the port, or choose another with --metrics-address", err)
+			return fmt.Errorf("cannot serve metrics and health probes (%w); "+
+				"free the port, or choose another with --metrics-address", err)
 		}
 		r.urls = append(r.urls, "http://"+listener.Addr().String())
 		go server.Serve(listener) //nolint:errcheck // It returns only when closed.
@@ -86,7 +93,7 @@ func (r *Runtime) check(check func() error) http.HandlerFunc {
 			http.Error(w, err.Error(), http.StatusServiceUnavailable)
 			return
 		}
-		_, _ = fmt.Fprintln(w, "ok") // The prober has gone.
+		_, _ = fmt.Fprintln(w, "ok") // An error only means that the caller has gone.
 	}
 }
 

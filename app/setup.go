@@ -8,6 +8,7 @@ import (
 	"net"
 	"os"
 	"reflect"
+	"slices"
 	"time"
 
 	"github.com/go-logr/logr"
@@ -23,7 +24,7 @@ import (
 	"github.com/espalier-project/espalier/domain/object"
 )
 
-// given is what an application may bring. Core says what stands in for each.
+// given is what an application may provide. The comment on Core has the default of each.
 type given struct {
 	fx.In
 	Config     Config                `optional:"true"`
@@ -41,17 +42,23 @@ type setup struct {
 	registry prometheus.Registerer
 	self     object.Operator
 	manager  manager.Manager
-	// connections is nil if the manager is the application's, and lease unless there is an election.
+	// connections is nil if the manager is the application's.
 	connections *connrotation.Dialer
-	lease       *k8s.Lease
-	pods        *pods.Hosts
-	added       []Controller
+	// lease is nil unless there is an election.
+	lease *k8s.Lease
+	// pods is nil if the application has replaced ports.ControlPlanes.
+	pods *pods.Hosts
+	// added are the controllers that the modules have added to the manager.
+	added []Controller
 }
 
 func newSetup(g given) (*setup, error) {
 	host, err := os.Hostname()
 	s := &setup{
-		config: g.Config, log: cmp.Or(g.Log, slog.Default()), manager: g.Manager, self: object.Operator{ID: rand.Text(), Name: host, Version: Version()},
+		config:   g.Config,
+		log:      cmp.Or(g.Log, slog.Default()),
+		manager:  g.Manager,
+		self:     object.Operator{ID: rand.Text(), Name: host, Version: Version()},
 		registry: cmp.Or[prometheus.Registerer](g.Registerer, cmp.Or(g.Registry, prometheus.NewRegistry())),
 	}
 	if reflect.ValueOf(s.config).IsZero() {
@@ -63,7 +70,8 @@ func newSetup(g given) (*setup, error) {
 	case s.config.Workers == nil:
 		return nil, errors.New("the app.Config is incomplete; start from app.DefaultConfig()")
 	case g.Manager != nil && s.config.LeaderElect:
-		return nil, errors.New("a manager of the application's own must hold the election itself; leave Config.LeaderElect false")
+		return nil, errors.New("a manager of the application's own must hold the election itself; " +
+			"leave Config.LeaderElect false")
 	case g.Manager != nil:
 		return s, nil
 	case g.Garden == nil:
@@ -72,26 +80,34 @@ func newSetup(g given) (*setup, error) {
 	return s, s.connect(rest.CopyConfig(g.Garden))
 }
 
-// connect has connections of its own, so that it can close them all at the end.
+// connect creates the manager. It keeps track of its connections, so that they can all be closed at the end.
 func (s *setup) connect(garden *rest.Config) (err error) {
-	s.connections = connrotation.NewDialer((&net.Dialer{Timeout: 30 * time.Second, KeepAlive: 30 * time.Second}).DialContext)
+	dialer := &net.Dialer{Timeout: 30 * time.Second, KeepAlive: 30 * time.Second}
+	s.connections = connrotation.NewDialer(dialer.DialContext)
 	if garden.Dial != nil {
 		s.connections = connrotation.NewDialer(garden.Dial)
 	}
-	garden.UserAgent, garden.Dial, garden.WarningHandlerWithContext = UserAgent(), s.connections.DialContext, rest.NoWarnings{}
+	garden.UserAgent = UserAgent()
+	garden.Dial = s.connections.DialContext
+	garden.WarningHandlerWithContext = rest.NoWarnings{}
 	if s.config.LeaderElect {
-		if s.lease, err = k8s.NewLease(s.leaseCluster(garden), s.config.Election, s.self.Name+"_"+s.self.ID); err != nil {
+		s.lease, err = k8s.NewLease(s.leaseCluster(garden), s.config.Election, s.self.Name+"_"+s.self.ID)
+		if err != nil {
 			return err
 		}
 		garden.Wrap(s.lease.Fence)
 	}
 	garden.QPS, garden.Burst = s.config.QPS, s.config.Burst
 	s.manager, err = manager.New(garden, manager.Options{
-		Scheme: k8s.NewScheme(), Cache: k8s.CacheOptions(), Logger: logr.FromSlogHandler(s.log.Handler()), Metrics: metricsserver.Options{BindAddress: "0"},
+		Scheme:  k8s.NewScheme(),
+		Cache:   k8s.CacheOptions(),
+		Logger:  logr.FromSlogHandler(s.log.Handler()),
+		Metrics: metricsserver.Options{BindAddress: "0"},
 	})
 	return err
 }
 
+// leaseCluster is the Seed's cluster for a process that runs none of the garden's controllers, and else the garden.
 func (s *setup) leaseCluster(garden *rest.Config) *rest.Config {
 	if s.config.SeedCluster == nil || s.config.Runs(GardenControllers()...) {
 		return garden
@@ -101,11 +117,11 @@ func (s *setup) leaseCluster(garden *rest.Config) *rest.Config {
 	return cluster
 }
 
-// ifRuns calls add with the controller's settings if it is to run.
-func (s *setup) ifRuns(name Controller, add func(k8s.Settings) error) error {
-	if !s.config.Runs(name) {
-		return nil
-	}
-	s.added = append(s.added, name)
-	return add(k8s.Settings{Name: string(name), Workers: s.config.Workers[name], SyncTimeout: s.config.CacheSyncTimeout})
+func (s *setup) settings(name Controller) k8s.Settings {
+	return k8s.Settings{Name: string(name), Workers: s.config.Workers[name], SyncTimeout: s.config.CacheSyncTimeout}
+}
+
+func (s *setup) addedControllers() []controllerSpec {
+	notAdded := func(c controllerSpec) bool { return !slices.Contains(s.added, c.name) }
+	return slices.DeleteFunc(slices.Clone(controllerTable), notAdded)
 }
