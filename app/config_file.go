@@ -17,7 +17,7 @@ import (
 	"github.com/espalier-project/espalier/adapters/k8s/install"
 )
 
-// That is also all that a ConfigMap holds.
+// maxConfigBytes is also the most that a ConfigMap can hold.
 const maxConfigBytes = 1 << 20
 
 // Loaded says what configuration files held.
@@ -51,17 +51,23 @@ func (c *Config) loadFile(path string, loaded *Loaded) error {
 	text, err := io.ReadAll(io.LimitReader(file, maxConfigBytes+1))
 	if err != nil {
 		return err
-	} else if len(text) > maxConfigBytes {
+	}
+	if len(text) > maxConfigBytes {
 		return errors.New("it has more than 1 MiB")
 	}
 	documents, err := install.Parse(bytes.NewReader(text))
-	if err == nil && len(documents) == 0 {
-		err = errors.New("it is empty")
+	if err != nil {
+		return err
 	}
-	for i := 0; err == nil && i < len(documents); i++ {
-		err = c.loadDocument(documents[i], loaded)
+	if len(documents) == 0 {
+		return errors.New("it is empty")
 	}
-	return err
+	for _, document := range documents {
+		if err := c.loadDocument(document, loaded); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (c *Config) loadDocument(document *unstructured.Unstructured, loaded *Loaded) error {
@@ -74,8 +80,10 @@ func (c *Config) loadDocument(document *unstructured.Unstructured, loaded *Loade
 	case gardenletKind:
 		given, read = &loaded.Gardenlet, c.readGardenlet
 	default:
-		return fmt.Errorf("kind %s of apiVersion %s is not supported; give a %s (%s) or a %s (%s)", document.GetKind(), document.GetAPIVersion(),
-			controllerManagerKind.Kind, controllerManagerKind.GroupVersion(), gardenletKind.Kind, gardenletKind.GroupVersion())
+		return fmt.Errorf("kind %s of apiVersion %s is not supported; give a %s (%s) or a %s (%s)",
+			document.GetKind(), document.GetAPIVersion(),
+			controllerManagerKind.Kind, controllerManagerKind.GroupVersion(),
+			gardenletKind.Kind, gardenletKind.GroupVersion())
 	}
 	if *given {
 		return fmt.Errorf("it has a second %s; give only one", document.GetKind())
@@ -97,7 +105,8 @@ type keyReader struct {
 	errs     []error
 }
 
-// use marks a key, and all below it, as implemented. It reports whether the value is acceptable.
+// use marks a key, and all below it, as implemented. A problem that is not empty makes its value
+// an error. use reports whether the value is acceptable.
 func (r *keyReader) use(key string, problem string) bool {
 	r.used = append(r.used, key)
 	if problem != "" {
@@ -112,9 +121,10 @@ func (r *keyReader) unused(prefix string, node map[string]any) []string {
 	for _, name := range slices.Sorted(maps.Keys(node)) {
 		key := prefix + name
 		children, isMap := node[name].(map[string]any)
+		isBelow := func(used string) bool { return strings.HasPrefix(used, key+".") }
 		switch {
 		case node[name] == nil, slices.Contains(r.used, key):
-		case isMap && slices.ContainsFunc(r.used, func(used string) bool { return strings.HasPrefix(used, key+".") }):
+		case isMap && slices.ContainsFunc(r.used, isBelow):
 			unused = append(unused, r.unused(key+".", children)...)
 		default:
 			unused = append(unused, key)
@@ -130,7 +140,7 @@ func decode[T any](r *keyReader) (*T, error) {
 	if err == nil {
 		return decoded, nil
 	}
-	return nil, errors.Join(blame[T]("", r.document, func(alone any) any { return alone })...)
+	return nil, errors.Join(findBadKeys[T]("", r.document, func(alone any) any { return alone })...)
 }
 
 func decodeStrictly[T any](document any) (*T, error) {
@@ -146,9 +156,9 @@ func decodeStrictly[T any](document any) (*T, error) {
 	return decoded, err
 }
 
-// blame returns an error for each deepest key under node that fails when it is
-// alone in the document. within puts a value in node's place.
-func blame[T any](key string, node any, within func(any) any) []error {
+// findBadKeys returns an error for each deepest key under node that fails to decode when it is alone
+// in the document. within returns a document that has nothing but the given value, in node's place.
+func findBadKeys[T any](key string, node any, within func(any) any) []error {
 	_, err := decodeStrictly[T](within(node))
 	if err == nil {
 		return nil
@@ -160,14 +170,16 @@ func blame[T any](key string, node any, within func(any) any) []error {
 			break
 		}
 		for _, name := range slices.Sorted(maps.Keys(children)) {
-			errs = append(errs, blame[T](key+"."+name, children[name], func(v any) any { return within(map[string]any{name: v}) })...)
+			inMap := func(v any) any { return within(map[string]any{name: v}) }
+			errs = append(errs, findBadKeys[T](key+"."+name, children[name], inMap)...)
 		}
 	case []any:
 		if _, err := decodeStrictly[T](within([]any{})); err != nil {
 			break
 		}
 		for i, child := range children {
-			errs = append(errs, blame[T](fmt.Sprintf("%s[%d]", key, i), child, func(v any) any { return within([]any{v}) })...)
+			inList := func(v any) any { return within([]any{v}) }
+			errs = append(errs, findBadKeys[T](fmt.Sprintf("%s[%d]", key, i), child, inList)...)
 		}
 	}
 	if len(errs) == 0 {

@@ -35,7 +35,8 @@ func (c *Config) readControllerManager(r *keyReader) error {
 	}
 	controllermanager.SetObjectDefaults_ControllerManagerConfiguration(file)
 	controllers := file.Controllers
-	c.readWorkers(r, "project", controllers.Project.ConcurrentSyncs, ProjectController, ActivityController, StaleController, SizingController)
+	c.readWorkers(r, "project", controllers.Project.ConcurrentSyncs,
+		ProjectController, ActivityController, StaleController, SizingController)
 	c.readProjects(r, controllers.Project)
 	c.readWorkers(r, "quota", controllers.Quota.ConcurrentSyncs, QuotaController)
 	c.readWorkers(r, "secretBinding", controllers.SecretBinding.ConcurrentSyncs, SecretBindingController)
@@ -91,10 +92,13 @@ func (c *Config) readGardenlet(r *keyReader) error {
 	controllers := file.Controllers
 	c.readWorkers(r, "shoot", controllers.Shoot.ConcurrentSyncs, ShootController)
 	c.readWorkers(r, "shootCare", controllers.ShootCare.ConcurrentSyncs, CareController)
-	c.readWorkers(r, "controllerInstallationRequired", controllers.ControllerInstallationRequired.ConcurrentSyncs, RequiredController)
+	c.readWorkers(r, "controllerInstallationRequired", controllers.ControllerInstallationRequired.ConcurrentSyncs,
+		RequiredController)
 	c.readWorkers(r, "controllerInstallation", controllers.ControllerInstallation.ConcurrentSyncs, InstallationController)
-	c.readWorkers(r, "controllerInstallationCare", controllers.ControllerInstallationCare.ConcurrentSyncs, InstallationCareController)
-	readPeriod(r, "controllers.controllerInstallationCare.syncPeriod", controllers.ControllerInstallationCare.SyncPeriod, &c.InstallationCarePeriod)
+	c.readWorkers(r, "controllerInstallationCare", controllers.ControllerInstallationCare.ConcurrentSyncs,
+		InstallationCareController)
+	readPeriod(r, "controllers.controllerInstallationCare.syncPeriod", controllers.ControllerInstallationCare.SyncPeriod,
+		&c.InstallationCarePeriod)
 	readSeconds(r, "controllers.shoot.dnsEntryTTLSeconds", *controllers.Shoot.DNSEntryTTLSeconds, &c.DNSTTL)
 	readPeriod(r, "controllers.cacheSyncTimeout", controllers.CacheSyncTimeout, &c.CacheSyncTimeout)
 	readPeriod(r, "controllers.shoot.syncPeriod", controllers.Shoot.SyncPeriod, &c.ShootSyncPeriod)
@@ -105,8 +109,10 @@ func (c *Config) readGardenlet(r *keyReader) error {
 	c.readRoom(r, file.Resources)
 	r.use("seedClientConnection.kubeconfig", "")
 	c.SeedKubeconfig = file.SeedClientConnection.Kubeconfig
-	readSeconds(r, "controllers.seed.leaseResyncSeconds", int64(*controllers.Seed.LeaseResyncSeconds), &c.HeartbeatPeriod)
-	if template := file.SeedConfig; template != nil && r.use("seedConfig", nameProblem(template.Name)) {
+	heartbeatSeconds := int64(*controllers.Seed.LeaseResyncSeconds)
+	readSeconds(r, "controllers.seed.leaseResyncSeconds", heartbeatSeconds, &c.HeartbeatPeriod)
+	template := file.SeedConfig
+	if template != nil && r.use("seedConfig", nameProblem(template.Name)) {
 		c.Seed, c.SeedTemplate = seed.Name(template.Name), &template.SeedTemplate
 	}
 	c.readConnection(r, file.GardenClientConnection.ClientConnectionConfiguration)
@@ -120,16 +126,20 @@ func (c *Config) readGardenlet(r *keyReader) error {
 func (c *Config) readShoots(r *keyReader, file *gardenlet.GardenletConfiguration) {
 	r.use("controllers.shoot.respectSyncPeriodOverwrite", "")
 	r.use("controllers.shoot.reconcileInMaintenanceOnly", "")
-	c.RespectOverrides, c.InMaintenanceOnly = *file.Controllers.Shoot.RespectSyncPeriodOverwrite, *file.Controllers.Shoot.ReconcileInMaintenanceOnly
+	c.RespectOverrides = *file.Controllers.Shoot.RespectSyncPeriodOverwrite
+	c.InMaintenanceOnly = *file.Controllers.Shoot.ReconcileInMaintenanceOnly
 	r.use("controllers.shootCare.conditionThresholds", "")
 	c.Care.Thresholds = shoot.Thresholds{}
 	for i, threshold := range file.Controllers.ShootCare.ConditionThresholds {
-		r.use(fmt.Sprintf("controllers.shootCare.conditionThresholds[%d].duration", i), unless(threshold.Duration.Duration >= 0, "must not be negative"))
+		key := fmt.Sprintf("controllers.shootCare.conditionThresholds[%d].duration", i)
+		r.use(key, unless(threshold.Duration.Duration >= 0, "must not be negative"))
 		c.Care.Thresholds[object.ConditionType(threshold.Type)] = threshold.Duration.Duration
 	}
 	stale := file.Controllers.ShootCare.StaleExtensionHealthChecks
-	readPeriod(r, "controllers.shootCare.staleExtensionHealthChecks.threshold", stale.Threshold, &c.Care.HeartbeatThreshold)
-	if r.use("controllers.shootCare.staleExtensionHealthChecks.enabled", ""); !stale.Enabled {
+	const staleSection = "controllers.shootCare.staleExtensionHealthChecks."
+	readPeriod(r, staleSection+"threshold", stale.Threshold, &c.Care.HeartbeatThreshold)
+	r.use(staleSection+"enabled", "")
+	if !stale.Enabled {
 		c.Care.HeartbeatThreshold = 0
 	}
 }
@@ -143,13 +153,15 @@ func (c *Config) readRoom(r *keyReader, resources *gardenlet.ResourcesConfigurat
 		return
 	}
 	reserved := resources.Reserved["shoots"]
-	r.use("resources.reserved.shoots", unless(reserved.Sign() >= 0 && reserved.Cmp(limit) <= 0, "must be between 0 and the capacity"))
+	inRange := reserved.Sign() >= 0 && reserved.Cmp(limit) <= 0
+	r.use("resources.reserved.shoots", unless(inRange, "must be between 0 and the capacity"))
 	c.MaxControlPlanes = int(limit.Value())
 	c.Room = seed.Room{Limited: true, Capacity: int(limit.Value()), Allocatable: int(limit.Value() - reserved.Value())}
 }
 
 func (c *Config) readWorkers(r *keyReader, section string, workers *int32, names ...Controller) {
-	if r.use("controllers."+section+".concurrentSyncs", unless(*workers >= 1, "must be at least 1; to switch a controller off, use --controllers")) {
+	problem := unless(*workers >= 1, "must be at least 1; to switch a controller off, use --controllers")
+	if r.use("controllers."+section+".concurrentSyncs", problem) {
 		for _, name := range names {
 			c.Workers[name] = int(*workers)
 		}
@@ -170,27 +182,32 @@ func (c *Config) readConnection(r *keyReader, connection componentbase.ClientCon
 	r.use("gardenClientConnection.kubeconfig", "")
 	r.use("gardenClientConnection.qps", "")
 	r.use("gardenClientConnection.burst", unless(connection.Burst >= 0, "must not be negative"))
-	c.Kubeconfig, c.QPS, c.Burst = cmp.Or(connection.Kubeconfig, c.Kubeconfig), connection.QPS, int(connection.Burst)
+	c.Kubeconfig = cmp.Or(connection.Kubeconfig, c.Kubeconfig)
+	c.QPS, c.Burst = connection.QPS, int(connection.Burst)
 }
 
 func (c *Config) readElection(r *keyReader, file *componentbase.LeaderElectionConfiguration) {
 	const section = "leaderElection."
 	e := &c.Election
-	c.LeaderElect, e.Lease = *file.LeaderElect, object.Key{Namespace: file.ResourceNamespace, Name: file.ResourceName}
+	c.LeaderElect = *file.LeaderElect
+	e.Lease = object.Key{Namespace: file.ResourceNamespace, Name: file.ResourceName}
 	r.use(section+"leaderElect", "")
 	r.use(section+"resourceLock", unless(file.ResourceLock == "leases", "must be leases"))
 	r.use(section+"resourceNamespace", strings.Join(validation.IsDNS1123Label(e.Lease.Namespace), "; "))
 	r.use(section+"resourceName", strings.Join(validation.IsDNS1123Subdomain(e.Lease.Name), "; "))
 	readPeriod(r, section+"retryPeriod", &file.RetryPeriod, &e.RetryPeriod)
 	e.RenewDeadline, e.LeaseDuration = file.RenewDeadline.Duration, file.LeaseDuration.Duration
-	r.use(section+"renewDeadline", unless(e.RenewDeadline > e.RetryPeriod*6/5, "must be more than 1.2 times retryPeriod"))
+	allowsRetry := e.RenewDeadline > e.RetryPeriod*6/5
+	r.use(section+"renewDeadline", unless(allowsRetry, "must be more than 1.2 times retryPeriod"))
 	// A Lease stores whole seconds.
-	r.use(section+"leaseDuration", unless(e.LeaseDuration.Truncate(time.Second) > e.RenewDeadline, "must, in whole seconds, be more than renewDeadline"))
+	outlastsRenewal := e.LeaseDuration.Truncate(time.Second) > e.RenewDeadline
+	r.use(section+"leaseDuration", unless(outlastsRenewal, "must, in whole seconds, be more than renewDeadline"))
 }
 
 func (c *Config) readLogging(r *keyReader, level, format string) {
+	levels := map[string]slog.Level{"debug": slog.LevelDebug, "info": slog.LevelInfo, "error": slog.LevelError}
 	var known bool
-	c.LogLevel, known = map[string]slog.Level{"debug": slog.LevelDebug, "info": slog.LevelInfo, "error": slog.LevelError}[level]
+	c.LogLevel, known = levels[level]
 	r.use("logLevel", unless(known, fmt.Sprintf("%q is not debug, info or error", level)))
 	r.use("logFormat", unless(format == "json" || format == "text", fmt.Sprintf("%q is not json or text", format)))
 	c.LogJSON = format == "json"
@@ -198,9 +215,11 @@ func (c *Config) readLogging(r *keyReader, level, format string) {
 
 // readServer listens on loopback unless told otherwise, where Gardener would listen everywhere.
 func (c *Config) readServer(r *keyReader, section, host string, port int) {
-	r.use(section+".bindAddress", unless(host == "" || net.ParseIP(host) != nil, fmt.Sprintf("%q is not an IP address", host)))
+	validHost := host == "" || net.ParseIP(host) != nil
+	r.use(section+".bindAddress", unless(validHost, fmt.Sprintf("%q is not an IP address", host)))
 	r.use(section+".port", strings.Join(validation.IsValidPortNum(port), "; "))
-	if address := net.JoinHostPort(cmp.Or(host, "127.0.0.1"), strconv.Itoa(port)); !slices.Contains(c.Addresses, address) {
+	address := net.JoinHostPort(cmp.Or(host, "127.0.0.1"), strconv.Itoa(port))
+	if !slices.Contains(c.Addresses, address) {
 		c.Addresses = append(c.Addresses, address)
 	}
 }
@@ -209,6 +228,7 @@ func nameProblem(name string) string {
 	return unless(len(validation.IsDNS1123Label(name)) == 0, fmt.Sprintf("metadata.name %q is not a DNS label", name))
 }
 
+// unless returns the problem for keyReader.use, or "" if the value is fine.
 func unless(fine bool, problem string) string {
 	if fine {
 		return ""

@@ -19,8 +19,9 @@ import (
 )
 
 const (
-	controllerManager = "apiVersion: controllermanager.config.gardener.cloud/v1alpha1\nkind: ControllerManagerConfiguration\n"
-	gardenlet         = "apiVersion: gardenlet.config.gardener.cloud/v1alpha1\nkind: GardenletConfiguration\n"
+	controllerManager = "apiVersion: controllermanager.config.gardener.cloud/v1alpha1\n" +
+		"kind: ControllerManagerConfiguration\n"
+	gardenlet = "apiVersion: gardenlet.config.gardener.cloud/v1alpha1\nkind: GardenletConfiguration\n"
 )
 
 func load(t *testing.T, text string) (app.Config, app.Loaded, error) {
@@ -50,28 +51,37 @@ resources: {capacity: {shoots: 3}}
 
 	require.NoError(t, err)
 	assert.Equal(t, app.Loaded{
-		ControllerManager: true, Gardenlet: true, Ignored: []string{"controllers.bastion", "controllers.shoot.progressReportPeriod"},
+		ControllerManager: true,
+		Gardenlet:         true,
+		Ignored:           []string{"controllers.bastion", "controllers.shoot.progressReportPeriod"},
 	}, loaded)
 	assert.Equal(t, 7, config.Workers[app.ProjectController])
 	assert.Equal(t, 5, config.Workers[app.SecretBindingController])
 	assert.Equal(t, 2*time.Hour, config.ShootSyncPeriod)
-	assert.Equal(t, []any{true, time.Minute, 3}, []any{config.RespectOverrides, config.Care.Thresholds["APIServerAvailable"], config.MaxControlPlanes})
-	assert.Equal(t, []any{true, "garden/gardenlet-leader-election", 15 * time.Second}, []any{config.LeaderElect, config.Election.Lease.String(), config.Election.LeaseDuration})
+	assert.True(t, config.RespectOverrides)
+	assert.Equal(t, time.Minute, config.Care.Thresholds["APIServerAvailable"])
+	assert.Equal(t, 3, config.MaxControlPlanes)
+	assert.True(t, config.LeaderElect)
+	assert.Equal(t, "garden/gardenlet-leader-election", config.Election.Lease.String())
+	assert.Equal(t, 15*time.Second, config.Election.LeaseDuration)
 	assert.EqualValues(t, "far", config.Seed)
 	assert.Equal(t, slog.LevelDebug, config.LogLevel)
 	assert.Equal(t, []string{"127.0.0.1:2718", "0.0.0.0:9000", "127.0.0.1:2728", "127.0.0.1:2729"}, config.Addresses)
 }
 
 func TestAConfigurationAsPeopleSaveItGivesTheSameResult(t *testing.T) {
-	const workers, seed = "controllers:\n  project:\n    concurrentSyncs: 7\n", "seedConfig:\n  metadata:\n    name: far\n"
+	const workers = "controllers:\n  project:\n    concurrentSyncs: 7\n"
+	const seed = "seedConfig:\n  metadata:\n    name: far\n"
 	const clean = controllerManager + workers + "---\n" + gardenlet + seed
 	want, wantLoaded, err := load(t, clean)
 	require.NoError(t, err)
 	require.Equal(t, []any{7, "far"}, []any{want.Workers[app.ProjectController], string(want.Seed)})
+	commented := strings.ReplaceAll(clean, "7\n", "7 # more\n\n---\n# none\n")
+	asJSON := func(text string) string { return string(must(yaml.YAMLToJSON([]byte(text)))) }
 	for form, text := range map[string]string{
 		"CRLF with a byte-order mark":  "\ufeff" + strings.ReplaceAll(clean, "\n", "\r\n"),
-		"comments and empty documents": "# Ours\n---\n---\n" + strings.ReplaceAll(clean, "7\n", "7 # more\n\n---\n# none\n") + "---\n",
-		"JSON":                         string(must(yaml.YAMLToJSON([]byte(controllerManager+workers)))) + "\n" + string(must(yaml.YAMLToJSON([]byte(gardenlet+seed)))),
+		"comments and empty documents": "# Ours\n---\n---\n" + commented + "---\n",
+		"JSON":                         asJSON(controllerManager+workers) + "\n" + asJSON(gardenlet+seed),
 	} {
 		got, loaded, err := load(t, text)
 		require.NoError(t, err, form)
@@ -87,7 +97,8 @@ func must[T any](value T, err error) T {
 }
 
 func TestAPeriodThatStandsForNeverDoesNotOverflow(t *testing.T) {
-	config, _, err := load(t, controllerManager+"controllers: {project: {minimumLifetimeDays: 2147483647, quotas: [{}]}}")
+	const never = "controllers: {project: {minimumLifetimeDays: 2147483647, quotas: [{}]}}"
+	config, _, err := load(t, controllerManager+never)
 
 	require.NoError(t, err)
 	assert.Equal(t, 100_000*24*time.Hour, config.Staleness.MinimumLifetime)
@@ -95,27 +106,52 @@ func TestAPeriodThatStandsForNeverDoesNotOverflow(t *testing.T) {
 }
 
 func TestAMistakeInTheConfigurationNamesItsKey(t *testing.T) {
-	for text, want := range map[string]string{
-		controllerManager + "controllers: {projekt: {concurrentSyncs: 1}}":                                                          "controllers.projekt: unknown key",
-		controllerManager + "controllers: {project: {concurrentSyncs: many}}":                                                       "controllers.project.concurrentSyncs: ",
-		controllerManager + "controllers: {project: {concurrentSyncs: 0}}":                                                          "controllers.project.concurrentSyncs: must be at least 1",
-		controllerManager + "controllers: {project: {quotas: [{}, {config: {spek: {}}}]}}":                                          "controllers.project.quotas[1].config.spek: unknown key",
-		controllerManager + "controllers: {project: {staleGracePeriodDays: -1}}":                                                    "controllers.project.staleGracePeriodDays: must not be negative",
-		controllerManager + "controllers: {project: {quotas: [{projectSelector: {matchExpressions: [{key: a, operator: Near}]}}]}}": "controllers.project.quotas[0].projectSelector: ",
-		controllerManager + "logLevel: loud":                                                                                        `logLevel: "loud" is not`,
-		controllerManager + "server: {metrics: {port: 70000}}":                                                                      "server.metrics.port: ",
-		gardenlet + "controllers: {shoot: {syncPeriod: hourly}}":                                                                    `controllers.shoot.syncPeriod: time: invalid duration "hourly"`,
-		gardenlet + "controllers: {shootCare: {syncPeriod: -1s}}":                                                                   "controllers.shootCare.syncPeriod: must be more than zero",
-		gardenlet + "leaderElection: {leaseDuration: 10500ms}":                                                                      "leaderElection.leaseDuration: must, in whole seconds",
-		gardenlet + "leaderElection: {retryPeriod: 9s}":                                                                             "leaderElection.renewDeadline: must be more",
-		gardenlet + "seedConfig: {spec: {}}":                                                                                        "seedConfig: metadata.name",
-		gardenlet + "---\n" + gardenlet:                                                                                             "a second GardenletConfiguration",
-		"{apiVersion: v1, kind: ConfigMap}":                                                                                         "kind ConfigMap of apiVersion v1 is not supported",
-		controllerManager + strings.Repeat("#", 1<<20):                                                                              "it has more than 1 MiB",
-		"# nothing": "it is empty",
+	for _, mistake := range []struct{ text, want string }{
+		{controllerManager + "controllers: {projekt: {concurrentSyncs: 1}}", "controllers.projekt: unknown key"},
+		{
+			controllerManager + "controllers: {project: {concurrentSyncs: many}}",
+			"controllers.project.concurrentSyncs: ",
+		},
+		{
+			controllerManager + "controllers: {project: {concurrentSyncs: 0}}",
+			"controllers.project.concurrentSyncs: must be at least 1",
+		},
+		{
+			controllerManager + "controllers: {project: {quotas: [{}, {config: {spek: {}}}]}}",
+			"controllers.project.quotas[1].config.spek: unknown key",
+		},
+		{
+			controllerManager + "controllers: {project: {staleGracePeriodDays: -1}}",
+			"controllers.project.staleGracePeriodDays: must not be negative",
+		},
+		{
+			controllerManager + "controllers: {project: {quotas: [{projectSelector: {matchExpressions: [" +
+				"{key: a, operator: Near}]}}]}}",
+			"controllers.project.quotas[0].projectSelector: ",
+		},
+		{controllerManager + "logLevel: loud", `logLevel: "loud" is not`},
+		{controllerManager + "server: {metrics: {port: 70000}}", "server.metrics.port: "},
+		{
+			gardenlet + "controllers: {shoot: {syncPeriod: hourly}}",
+			`controllers.shoot.syncPeriod: time: invalid duration "hourly"`,
+		},
+		{
+			gardenlet + "controllers: {shootCare: {syncPeriod: -1s}}",
+			"controllers.shootCare.syncPeriod: must be more than zero",
+		},
+		{
+			gardenlet + "leaderElection: {leaseDuration: 10500ms}",
+			"leaderElection.leaseDuration: must, in whole seconds",
+		},
+		{gardenlet + "leaderElection: {retryPeriod: 9s}", "leaderElection.renewDeadline: must be more"},
+		{gardenlet + "seedConfig: {spec: {}}", "seedConfig: metadata.name"},
+		{gardenlet + "---\n" + gardenlet, "a second GardenletConfiguration"},
+		{"{apiVersion: v1, kind: ConfigMap}", "kind ConfigMap of apiVersion v1 is not supported"},
+		{controllerManager + strings.Repeat("#", 1<<20), "it has more than 1 MiB"},
+		{"# nothing", "it is empty"},
 	} {
-		_, _, err := load(t, text)
-		assert.ErrorContains(t, err, want)
+		_, _, err := load(t, mistake.text)
+		assert.ErrorContains(t, err, mistake.want)
 	}
 }
 

@@ -83,31 +83,55 @@ func TestTwoInstancesShareAProcessAndLeaveNothingRunning(t *testing.T) {
 	if testing.Short() {
 		t.Skip("needs real servers")
 	}
-	g, log := gardentest.Start(t, gardentest.Flags("--controllers=")), slog.New(slog.DiscardHandler)
+	g := gardentest.Start(t, gardentest.Flags("--controllers="))
+	log := slog.New(slog.DiscardHandler)
 	require.NoError(t, g.Client.List(t.Context(), &gardenv1beta1.ProjectList{})) // It opens the test's own connection.
 	before := goleak.IgnoreCurrent()
 
 	t.Log("One is on a manager of the application's own, and wraps a port.")
-	m, err := manager.New(g.Config, manager.Options{Scheme: k8s.NewScheme(), Cache: k8s.CacheOptions(), Metrics: metricsserver.Options{BindAddress: "0"}})
+	m, err := manager.New(g.Config, manager.Options{
+		Scheme:  k8s.NewScheme(),
+		Cache:   k8s.CacheOptions(),
+		Metrics: metricsserver.Options{BindAddress: "0"},
+	})
 	require.NoError(t, err)
 	var writes atomic.Int64
 	var running sync.WaitGroup
 	registry := prometheus.NewRegistry()
-	first := fxtest.New(t, fx.NopLogger, app.Projects(), app.Core(), fx.Supply(log, registry), fx.Provide(func() manager.Manager { return m }),
-		fx.Decorate(func(inner ports.Projects) ports.Projects { return counting{inner, &writes} })).RequireStart()
+	first := fxtest.New(t, fx.NopLogger,
+		app.Projects(), app.Core(),
+		fx.Supply(log, registry),
+		fx.Provide(func() manager.Manager { return m }),
+		fx.Decorate(func(inner ports.Projects) ports.Projects { return counting{inner, &writes} }),
+	).RequireStart()
 	ctx, stopManager := context.WithCancel(t.Context())
 	running.Go(func() { assert.NoError(t, m.Start(ctx)) })
 
 	t.Log("The other elects a leader, and hosts control planes its own way.")
 	config, planes := app.DefaultConfig(), fake.NewControlPlanes()
 	config.LeaderElect = true
-	second := fxtest.New(t, fx.NopLogger, app.Core(), app.Bindings(), app.Seeds(), app.Shoots(), app.Extensions(), fx.Supply(config, g.Config, log),
-		fx.Decorate(func() ports.ControlPlanes { return planes }, func() ports.ShootClusters { return planes }, func(s ports.Sites) ports.Sites { return keyless{Sites: s} })).RequireStart()
+	second := fxtest.New(t, fx.NopLogger,
+		app.Core(), app.Bindings(), app.Seeds(), app.Shoots(), app.Extensions(),
+		fx.Supply(config, g.Config, log),
+		fx.Decorate(
+			func() ports.ControlPlanes { return planes },
+			func() ports.ShootClusters { return planes },
+			func(s ports.Sites) ports.Sites { return keyless{Sites: s} },
+		),
+	).RequireStart()
 
-	dev := &gardenv1beta1.Project{ObjectMeta: metav1.ObjectMeta{Name: "dev"}, Spec: gardenv1beta1.ProjectSpec{Namespace: new("garden-dev")}}
-	demo := &gardenv1beta1.Shoot{ObjectMeta: metav1.ObjectMeta{Namespace: "garden-dev", Name: "demo"}, Spec: gardenv1beta1.ShootSpec{
-		CloudProfile: &gardenv1beta1.CloudProfileReference{Name: "local"}, Region: "local", Provider: gardenv1beta1.Provider{Type: "local"},
-	}}
+	dev := &gardenv1beta1.Project{
+		ObjectMeta: metav1.ObjectMeta{Name: "dev"},
+		Spec:       gardenv1beta1.ProjectSpec{Namespace: new("garden-dev")},
+	}
+	demo := &gardenv1beta1.Shoot{
+		ObjectMeta: metav1.ObjectMeta{Namespace: "garden-dev", Name: "demo"},
+		Spec: gardenv1beta1.ShootSpec{
+			CloudProfile: &gardenv1beta1.CloudProfileReference{Name: "local"},
+			Region:       "local",
+			Provider:     gardenv1beta1.Provider{Type: "local"},
+		},
+	}
 	require.NoError(t, g.Client.Create(t.Context(), dev))
 	require.EventuallyWithT(t, func(c *assert.CollectT) {
 		require.NoError(c, client.IgnoreAlreadyExists(g.Client.Create(t.Context(), demo.DeepCopy())))
@@ -125,5 +149,6 @@ func TestTwoInstancesShareAProcessAndLeaveNothingRunning(t *testing.T) {
 	first.RequireStop()
 	stopManager()
 	running.Wait()
-	assert.EventuallyWithT(t, func(c *assert.CollectT) { assert.NoError(c, goleak.Find(before)) }, time.Minute, 100*time.Millisecond)
+	noLeak := func(c *assert.CollectT) { assert.NoError(c, goleak.Find(before)) }
+	assert.EventuallyWithT(t, noLeak, time.Minute, 100*time.Millisecond)
 }
