@@ -1,0 +1,91 @@
+package blueprint_test
+
+import (
+	"fmt"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+	"k8s.io/client-go/tools/clientcmd"
+	certutil "k8s.io/client-go/util/cert"
+
+	"github.com/espalier-project/espalier/adapters/controlplane"
+	"github.com/espalier-project/espalier/adapters/controlplane/internal/blueprint"
+	"github.com/espalier-project/espalier/adapters/controlplane/internal/golden"
+	"github.com/espalier-project/espalier/domain/shoot"
+)
+
+// samplePlanes returns control planes that, between them, take every branch of the flags and files.
+func samplePlanes() map[string]blueprint.Plane {
+	ports := map[shoot.Component]int{}
+	for i, name := range shoot.Components() {
+		ports[name] = 12001 + i
+	}
+	garden := blueprint.Plane{
+		Name: "garden", Garden: true, KubernetesVersion: controlplane.KubernetesVersion, Ports: ports,
+	}
+	customised := blueprint.Plane{
+		Name: "shoot--dev--demo", KubernetesVersion: "1.35.4", Ports: ports,
+		Settings: shoot.Settings{
+			APIServerGates:         map[string]bool{"B": false, "A": true},
+			ControllerManagerGates: map[string]bool{"GenericWorkload": true},
+			RuntimeConfig:          map[string]bool{"batch/v1": false},
+			AdmissionPlugins: []shoot.AdmissionPlugin{
+				{Name: "PodNodeSelector", Config: `{"podNodeSelectorPluginConfig":{"a":"disk=ssd"}}`},
+				{Name: "AlwaysPullImages"},
+				{Name: "ResourceQuota", Config: "{}", Disabled: true},
+			},
+			ServiceRange: "10.1.0.0/16",
+		},
+	}
+	inPods := customised
+	inPods.KubernetesVersion = "1.37.0"
+	inPods.Pods = &blueprint.Network{
+		Services: map[shoot.Component]string{shoot.Etcd: "etcd.demo.svc:2379", shoot.APIServer: "api.demo.svc:443"},
+		Names:    []string{"203.0.113.1", "api.example.com"},
+	}
+	return map[string]blueprint.Plane{"garden": garden, "shoot": customised, "pods": inPods}
+}
+
+// A change of flags or files restarts the components of every control plane when Espalier is upgraded.
+func TestFlagsAndFilesMatchTheGoldenFiles(t *testing.T) {
+	for name, plane := range samplePlanes() {
+		var text strings.Builder
+		for _, component := range shoot.Components() {
+			fmt.Fprintf(&text, "%s\n  %s\n", component, strings.Join(plane.Flags(component), "\n  "))
+			fmt.Fprintf(&text, "  reads %s\n\n", strings.Join(plane.Reads(component), " "))
+		}
+		roots, err := plane.NewRoots(born)
+		require.NoError(t, err)
+		files, err := plane.Complete(roots, born)
+		require.NoError(t, err)
+		for _, file := range slices.Sorted(maps.Keys(files)) {
+			fmt.Fprintf(&text, "%s: %s\n", file, describe(t, file, files[file]))
+		}
+		fmt.Fprintf(&text, "\nstored: %s\n", strings.Join(plane.Stored(), " "))
+		golden.Equal(t, name+".txt", text.String())
+	}
+}
+
+// describe returns what a file says, without its random parts.
+func describe(t *testing.T, name string, content []byte) string {
+	switch {
+	case path.Ext(name) == ".key", name == blueprint.EncryptionConfig:
+		return "secret"
+	case path.Ext(name) == ".crt":
+		certs, err := certutil.ParseCertsPEM(content)
+		require.NoError(t, err)
+		c := certs[0]
+		return fmt.Sprintf("%s, from %s, until %d, for %v %v", c.Subject, c.Issuer, c.NotAfter.Year(), c.DNSNames, c.IPAddresses)
+	case path.Ext(name) == ".kubeconfig":
+		config, err := clientcmd.Load(content)
+		require.NoError(t, err)
+		user, cluster := config.AuthInfos[config.CurrentContext], config.Clusters[config.CurrentContext]
+		return fmt.Sprintf("%s at %s, files [%s %s], embedded %t",
+			config.CurrentContext, cluster.Server, user.ClientCertificate, user.ClientKey, len(user.ClientKeyData) > 0)
+	}
+	return fmt.Sprintf("%q", content)
+}

@@ -1,0 +1,60 @@
+package pods
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/yaml"
+
+	"github.com/espalier-project/espalier/adapters/controlplane/internal/golden"
+	"github.com/espalier-project/espalier/adapters/controlplane/internal/order"
+	"github.com/espalier-project/espalier/domain/shoot"
+)
+
+// sampleState returns a control plane whose Service has its address. Each of its files holds its own name.
+func sampleState(t *testing.T, service Service) *state {
+	spec := shoot.ControlPlaneSpec{
+		ID:                shoot.ControlPlaneID{Name: "shoot--dev--demo", UID: "1"},
+		KubernetesVersion: "1.36.1",
+		Settings:          shoot.Settings{RuntimeConfig: map[string]bool{"batch/v1": false}},
+	}
+	wanted, err := order.Order{}.Follow(spec, "")
+	require.NoError(t, err)
+	images, err := ImageVector{}.images(spec.KubernetesVersion)
+	require.NoError(t, err)
+
+	s := &state{namespace: string(spec.ID.Name)}
+	s.record = record{Format: formatVersion, Order: wanted, Images: images, Service: service}
+	s.record.Names = []string{"api.example.com"}
+	s.service.Name, s.service.Spec.Type = string(shoot.APIServer), service.kind()
+	s.service.Status.LoadBalancer.Ingress = []corev1.LoadBalancerIngress{{IP: "203.0.113.1"}}
+	s.files.Data = map[string][]byte{}
+	for _, name := range s.plane().Stored() {
+		s.files.Data[name] = []byte(name)
+	}
+	return s
+}
+
+// A change of a pod template restarts that component of every control plane when Espalier is upgraded.
+func TestManifestsMatchTheGoldenFiles(t *testing.T) {
+	exposed := sampleState(t, Service{Type: corev1.ServiceTypeLoadBalancer, Annotations: map[string]string{"a": "b"}})
+	exposed.claim.Annotations = map[string]string{initialisedAnnotation: "true"}
+
+	for name, s := range map[string]*state{"new.yaml": sampleState(t, Service{}), "exposed-with-data.yaml": exposed} {
+		objects := append(s.surroundings(), s.newClaim(Options{}))
+		for _, component := range shoot.Components() {
+			objects = append(objects, s.workloadOf(component))
+		}
+		record, err := yaml.Marshal(s.record)
+		require.NoError(t, err)
+		documents := []string{string(record)}
+		for _, o := range objects {
+			text, err := yaml.Marshal(o)
+			require.NoError(t, err)
+			documents = append(documents, string(text))
+		}
+		golden.Equal(t, name, strings.Join(documents, "---\n"))
+	}
+}
