@@ -10,7 +10,8 @@ import (
 )
 
 func ExampleReadImageVector() {
-	images, err := pods.ReadImageVector(strings.NewReader("images: [{name: etcd, ref: mirror.example.com/etcd:3.7.0-0}]"))
+	const vector = "images: [{name: etcd, ref: mirror.example.com/etcd:3.7.0-0}]"
+	images, err := pods.ReadImageVector(strings.NewReader(vector))
 	fmt.Println(err, pods.Options{Images: images, Service: pods.Service{Type: corev1.ServiceTypeNodePort}}.Check())
 	// Output: <nil> the Service type NodePort and a node address go together; give both or neither
 }

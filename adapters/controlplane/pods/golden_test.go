@@ -8,8 +8,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/yaml"
 
+	"github.com/espalier-project/espalier/adapters/controlplane/internal/components"
+	"github.com/espalier-project/espalier/adapters/controlplane/internal/desired"
 	"github.com/espalier-project/espalier/adapters/controlplane/internal/golden"
-	"github.com/espalier-project/espalier/adapters/controlplane/internal/order"
 	"github.com/espalier-project/espalier/domain/shoot"
 )
 
@@ -20,19 +21,19 @@ func sampleState(t *testing.T, service Service) *state {
 		KubernetesVersion: "1.36.1",
 		Settings:          shoot.Settings{RuntimeConfig: map[string]bool{"batch/v1": false}},
 	}
-	wanted, err := order.Order{}.Follow(spec, "")
+	wanted, err := desired.Spec{}.Next(spec, "")
 	require.NoError(t, err)
 	images, err := ImageVector{}.images(spec.KubernetesVersion)
 	require.NoError(t, err)
 
 	s := &state{namespace: string(spec.ID.Name)}
-	s.record = record{Format: formatVersion, Order: wanted, Images: images, Service: service}
+	s.record = record{Format: formatVersion, Spec: wanted, Images: images, Service: service}
 	s.record.Names = []string{"api.example.com"}
 	s.service.Name, s.service.Spec.Type = string(shoot.APIServer), service.kind()
 	s.service.Status.LoadBalancer.Ingress = []corev1.LoadBalancerIngress{{IP: "203.0.113.1"}}
-	s.files.Data = map[string][]byte{}
+	s.secret.Data = map[string][]byte{}
 	for _, name := range s.plane().Stored() {
-		s.files.Data[name] = []byte(name)
+		s.secret.Data[name] = []byte(name)
 	}
 	return s
 }
@@ -43,9 +44,9 @@ func TestManifestsMatchTheGoldenFiles(t *testing.T) {
 	exposed.claim.Annotations = map[string]string{initialisedAnnotation: "true"}
 
 	for name, s := range map[string]*state{"new.yaml": sampleState(t, Service{}), "exposed-with-data.yaml": exposed} {
-		objects := append(s.surroundings(), s.newClaim(Options{}))
-		for _, component := range shoot.Components() {
-			objects = append(objects, s.workloadOf(component))
+		objects := append(s.networkObjects(), s.newClaim(Options{}))
+		for _, c := range components.All() {
+			objects = append(objects, s.workloadOf(c, s.record.Images[c.Name]))
 		}
 		record, err := yaml.Marshal(s.record)
 		require.NoError(t, err)

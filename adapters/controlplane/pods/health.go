@@ -12,8 +12,8 @@ import (
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/espalier-project/espalier/adapters/controlplane/internal/components"
 	"github.com/espalier-project/espalier/domain/object"
-	"github.com/espalier-project/espalier/domain/shoot"
 )
 
 // workload is a component's Deployment or StatefulSet as observed.
@@ -28,9 +28,11 @@ type workload struct {
 	pods    []corev1.Pod
 }
 
-func (h *host) workload(ctx context.Context, s *state, component shoot.Component) (workload, error) {
-	w, pods := workload{object: blankWorkload(s.namespace, component)}, &corev1.PodList{}
-	if err := h.cached.List(ctx, pods, client.InNamespace(s.namespace), client.MatchingLabels{componentLabel: string(component)}); err != nil {
+func (h *host) workload(ctx context.Context, s *state, c components.Component) (workload, error) {
+	w := workload{object: blankWorkload(s.namespace, c)}
+	pods := &corev1.PodList{}
+	ofComponent := client.MatchingLabels(selectorOf(c).MatchLabels)
+	if err := h.cached.List(ctx, pods, client.InNamespace(s.namespace), ofComponent); err != nil {
 		return w, err
 	}
 	w.pods = slices.DeleteFunc(pods.Items, func(p corev1.Pod) bool {
@@ -43,19 +45,24 @@ func (h *host) workload(ctx context.Context, s *state, component shoot.Component
 	switch o := w.object.(type) {
 	case *appsv1.StatefulSet:
 		w.template = o.Spec.Template
-		w.count(o.Spec.Replicas, o.Status.ObservedGeneration, o.Status.Replicas, o.Status.UpdatedReplicas, o.Status.ReadyReplicas)
+		status := o.Status
+		w.count(o.Spec.Replicas, status.ObservedGeneration, status.Replicas, status.UpdatedReplicas, status.ReadyReplicas)
 	case *appsv1.Deployment:
 		w.template = o.Spec.Template
-		w.count(o.Spec.Replicas, o.Status.ObservedGeneration, o.Status.Replicas, o.Status.UpdatedReplicas, o.Status.ReadyReplicas)
-		if i := slices.IndexFunc(o.Status.Conditions, func(c appsv1.DeploymentCondition) bool { return c.Type == appsv1.DeploymentReplicaFailure }); i >= 0 {
-			w.refusal = o.Status.Conditions[i].Message
-		}
+		status := o.Status
+		w.count(o.Spec.Replicas, status.ObservedGeneration, status.Replicas, status.UpdatedReplicas, status.ReadyReplicas)
+		w.refusal = object.First(status.Conditions, isReplicaFailure).Message
 	}
 	return w, nil
 }
 
+func isReplicaFailure(c appsv1.DeploymentCondition) bool {
+	return c.Type == appsv1.DeploymentReplicaFailure
+}
+
 func (w *workload) count(wanted *int32, observedGeneration int64, counts ...int32) {
-	w.replicas, w.seen = ptr.Deref(wanted, 1), observedGeneration >= w.object.GetGeneration()
+	w.replicas = ptr.Deref(wanted, 1)
+	w.seen = observedGeneration >= w.object.GetGeneration()
 	w.rolledOut = w.seen && w.replicas > 0 && !slices.ContainsFunc(counts, func(n int32) bool { return n != w.replicas })
 }
 
@@ -65,16 +72,19 @@ func (w workload) isReady(r record) bool {
 
 func (w workload) hasStopped() bool { return w.seen && w.replicas == 0 && len(w.pods) == 0 }
 
-// problem is what the newest pod in trouble says, if anything.
+// problem describes the newest pod that has one, or else why no pod could be created.
 func (w workload) problem() string {
-	slices.SortFunc(w.pods, func(a, b corev1.Pod) int { return b.CreationTimestamp.Compare(a.CreationTimestamp.Time) })
+	slices.SortFunc(w.pods, func(a, b corev1.Pod) int { return byCreation(b, a) })
 	for _, pod := range w.pods {
-		if trouble := troubleOf(pod.Status); trouble != "" && pod.DeletionTimestamp == nil {
-			return object.Excerpt(fmt.Sprintf("pod %s: %s", pod.Name, trouble))
+		problem := problemOf(pod.Status)
+		if problem != "" && pod.DeletionTimestamp == nil {
+			return object.Excerpt(fmt.Sprintf("pod %s: %s", pod.Name, problem))
 		}
 	}
 	return object.Excerpt(w.refusal)
 }
+
+func byCreation(a, b corev1.Pod) int { return a.CreationTimestamp.Compare(b.CreationTimestamp.Time) }
 
 // failures is how often the newest pod has failed to start. It is 0 until the workload has
 // taken up the record, because the pods before that say nothing about its settings.
@@ -85,7 +95,7 @@ func (w workload) failures(r record) int {
 	if len(current) == 0 || w.object.GetAnnotations()[recordAnnotation] != r.digest() {
 		return 0
 	}
-	newest := slices.MaxFunc(current, func(a, b corev1.Pod) int { return a.CreationTimestamp.Compare(b.CreationTimestamp.Time) })
+	newest := slices.MaxFunc(current, byCreation)
 	failures := 0
 	for _, c := range newest.Status.ContainerStatuses {
 		if waiting := c.State.Waiting; waiting != nil && strings.HasSuffix(waiting.Reason, "BackOff") {
@@ -100,26 +110,31 @@ func (w workload) failures(r record) int {
 
 // isMadeFromTemplate compares what settings change: the files and the flags.
 func (w workload) isMadeFromTemplate(pod corev1.Pod) bool {
-	if len(w.template.Spec.Containers) == 0 || pod.Annotations[digestAnnotation] != w.template.Annotations[digestAnnotation] {
+	sameFiles := pod.Annotations[digestAnnotation] == w.template.Annotations[digestAnnotation]
+	if len(w.template.Spec.Containers) == 0 || !sameFiles {
 		return false
 	}
 	wanted := w.template.Spec.Containers[0]
-	return slices.ContainsFunc(pod.Spec.Containers, func(c corev1.Container) bool { return slices.Equal(c.Args, wanted.Args) })
+	sameFlags := func(c corev1.Container) bool { return slices.Equal(c.Args, wanted.Args) }
+	return slices.ContainsFunc(pod.Spec.Containers, sameFlags)
 }
 
-func troubleOf(status corev1.PodStatus) string {
+func problemOf(status corev1.PodStatus) string {
 	for _, c := range status.Conditions {
 		if c.Type == corev1.PodScheduled && c.Status == corev1.ConditionFalse {
 			return "it is not scheduled: " + c.Message
 		}
 	}
 	for _, c := range slices.Concat(status.InitContainerStatuses, status.ContainerStatuses) {
-		switch exit, waiting := cmp.Or(c.State.Terminated, c.LastTerminationState.Terminated), c.State.Waiting; {
+		exit := cmp.Or(c.State.Terminated, c.LastTerminationState.Terminated)
+		waiting := c.State.Waiting
+		switch {
 		case c.Ready:
 		case exit != nil && exit.ExitCode != 0:
 			// The message is the end of its log.
 			log := strings.TrimSpace(exit.Message)
-			return fmt.Sprintf("it exited (%d): %s", exit.ExitCode, cmp.Or(log[strings.LastIndexByte(log, '\n')+1:], exit.Reason))
+			lastLine := log[strings.LastIndexByte(log, '\n')+1:]
+			return fmt.Sprintf("it exited (%d): %s", exit.ExitCode, cmp.Or(lastLine, exit.Reason))
 		case waiting != nil && waiting.Message != "":
 			return waiting.Reason + ": " + waiting.Message
 		}

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 	"sync"
 	"time"
 
@@ -13,28 +12,28 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/espalier-project/espalier/adapters/controlplane/internal/blueprint"
-	"github.com/espalier-project/espalier/adapters/controlplane/internal/order"
+	"github.com/espalier-project/espalier/adapters/controlplane/internal/certificates"
+	"github.com/espalier-project/espalier/adapters/controlplane/internal/desired"
+	"github.com/espalier-project/espalier/adapters/controlplane/internal/subscribers"
 	"github.com/espalier-project/espalier/domain/shoot"
 	"github.com/espalier-project/espalier/ports"
 )
 
-// foundNoData is in the last words of an etcd that must not start afresh, and has nothing else to start from.
-const foundNoData = "cannot fetch cluster info from peer urls"
-
 // host has the control planes in one cluster.
 type host struct {
 	options Options
-	// cached waits for its own writes.
+	// cached reads from the cache, but only once that has seen the client's own writes.
 	cached      client.Client
 	live        client.Reader
-	subscribers *order.Subscribers
-	// By namespace, failures has what the last pass failed with, and owners whom to tell that the record has gone.
-	failures, owners sync.Map
+	subscribers *subscribers.Set
+	// failures maps a namespace to the text of the error with which its last pass failed.
+	failures sync.Map
+	// owners maps a namespace to the object.Key of its Shoot, which is notified when the record has gone.
+	owners sync.Map
 }
 
 func (h *host) ensure(ctx context.Context, spec shoot.ControlPlaneSpec) error {
-	if err := order.CheckName(spec.ID.Name); err != nil {
+	if err := desired.CheckName(spec.ID.Name); err != nil {
 		return err
 	}
 	s, err := read(ctx, h.cached, string(spec.ID.Name))
@@ -48,13 +47,15 @@ func (h *host) ensure(ctx context.Context, spec shoot.ControlPlaneSpec) error {
 		return err
 	}
 	r := record{Format: formatVersion, Service: h.options.Service, Names: spec.Names}
-	if r.Order, err = s.record.FollowOrReturn(spec, s.claim.Annotations[servedAnnotation], s.served()); err != nil {
+	r.Spec, err = s.record.NextOrRollback(spec, s.claim.Annotations[servedAnnotation], s.served())
+	if err != nil {
 		return err
 	}
-	if r.Images, err = h.options.Images.images(r.KubernetesVersion); err != nil {
+	r.Images, err = h.options.Images.images(r.KubernetesVersion)
+	if err != nil {
 		return err
 	}
-	err = h.provide(ctx, s, r, spec.Established)
+	err = h.ensureStorage(ctx, s, r, spec.Established)
 	// A damaged control plane can be told to stop.
 	if err != nil && (!s.exists() || !spec.Hibernated) {
 		return asConflict(err)
@@ -62,25 +63,31 @@ func (h *host) ensure(ctx context.Context, spec shoot.ControlPlaneSpec) error {
 	return cmp.Or(asConflict(s.store(ctx, h.cached, r)), err)
 }
 
-// checkOwner keeps a new Shoot from the data of a namesake. Nobody has confirmed its loss.
+// checkOwner keeps a new Shoot from using or deleting the data of an earlier Shoot of the same name.
 func (s *state) checkOwner(id shoot.ControlPlaneID) error {
-	for _, uid := range []string{string(s.record.Owner.UID), s.files.Annotations[ownerAnnotation], s.claim.Annotations[ownerAnnotation]} {
+	owners := []string{
+		string(s.record.Owner.UID),
+		s.secret.Annotations[ownerAnnotation],
+		s.claim.Annotations[ownerAnnotation],
+	}
+	for _, uid := range owners {
 		if uid != "" && uid != string(id.UID) {
-			return fmt.Errorf("namespace %s holds the cluster of an earlier Shoot (UID %s) that vanished without a deletion; back it up, then delete that namespace", s.namespace, uid)
+			return fmt.Errorf("namespace %s holds the cluster of an earlier Shoot (UID %s) that vanished without a deletion; "+
+				"back it up, then delete that namespace", s.namespace, uid)
 		}
 	}
 	return nil
 }
 
-// provide makes the keys and the volume, but never in place of those that a cluster has had.
-func (h *host) provide(ctx context.Context, s *state, r record, established bool) error {
-	// They are made in the order keys, volume, record.
+// ensureStorage makes the keys and the volume, but never in place of those that a cluster has had.
+func (h *host) ensureStorage(ctx context.Context, s *state, r record, established bool) error {
+	// The keys are made first, then the volume, then the record. If a later one exists, a missing earlier one was lost.
 	if established || s.exists() || s.claim.UID != "" {
 		return s.checkData()
 	}
 	owned := map[string]string{ownerAnnotation: string(r.Owner.UID)}
-	if s.files.UID == "" {
-		roots, err := r.Plane(s.namespace).NewRoots(time.Now())
+	if s.secret.UID == "" {
+		roots, err := certificates.NewRoots(s.namespace, time.Now())
 		if err != nil {
 			return err
 		}
@@ -95,75 +102,39 @@ func (h *host) provide(ctx context.Context, s *state, r record, established bool
 	return h.cached.Create(ctx, claim)
 }
 
+// checkData fails if the cluster's keys or its volume are lost or damaged.
 func (s *state) checkData() error {
+	claim := s.describeClaim()
 	switch {
-	case s.files.UID == "":
-		return fmt.Errorf("the cluster's keys, Secret %s/%s, are missing; restore them from a backup, or delete the Shoot", s.namespace, stateName)
+	case s.secret.UID == "":
+		return fmt.Errorf("the cluster's keys, Secret %s/%s, are missing; restore them from a backup, or delete the Shoot",
+			s.namespace, stateName)
 	case s.claim.UID == "":
-		return fmt.Errorf("the cluster's data, PersistentVolumeClaim %s/%s, is missing; restore it from a backup, or delete the Shoot", s.namespace, claimName)
+		return fmt.Errorf("the cluster's data, %s, is missing; restore it from a backup, or delete the Shoot", claim)
 	case s.claim.DeletionTimestamp != nil:
-		return fmt.Errorf("the cluster's data, PersistentVolumeClaim %s/%s, is being deleted, and goes when etcd stops; back it up now", s.namespace, claimName)
+		return fmt.Errorf("the cluster's data, %s, is being deleted, and goes when etcd stops; back it up now", claim)
 	case s.claim.Status.Phase == corev1.ClaimLost:
-		return fmt.Errorf("the volume of PersistentVolumeClaim %s/%s is missing; restore it from a backup, or delete the Shoot", s.namespace, claimName)
+		return fmt.Errorf("the volume of %s is missing; restore it from a backup, or delete the Shoot", claim)
 	}
-	if err := blueprint.Files(s.files.Data).CheckRoots(); err != nil {
+	if err := certificates.Files(s.secret.Data).CheckRoots(); err != nil {
 		return fmt.Errorf("in Secret %s/%s, %w", s.namespace, stateName, err)
 	}
 	return nil
 }
 
-func (h *host) observe(ctx context.Context, id shoot.ControlPlaneID) (shoot.ControlPlane, error) {
-	if id.Name == "" {
-		return shoot.ControlPlane{}, nil
-	}
-	s, err := read(ctx, h.cached, string(id.Name))
-	if err != nil || !s.belongsTo(id) {
-		return shoot.ControlPlane{}, err
-	}
-	plane := s.plane()
-	observed := shoot.ControlPlane{
-		Exists: true, Running: !s.record.Hibernated, KubernetesVersion: s.record.KubernetesVersion,
-		Components: map[shoot.Component]shoot.Readiness{}, Access: plane.Access(s.files.Data), Expiry: blueprint.Files(s.files.Data).Expiry(),
-		Failures: map[shoot.Component]int{}, LastServed: s.served().SettingsFor(s.record.KubernetesVersion),
-	}
-	if err := s.checkData(); err != nil && !s.record.Removing {
-		observed.Damage = err.Error()
-	}
-	failure, _ := h.failures.Load(s.namespace)
-	obstacle, _ := failure.(string)
-	if host, port := s.address(); host != "" {
-		observed.Access.URL = "https://" + hostPort(host, port)
-	} else {
-		observed.Access.URL, obstacle = "", cmp.Or(obstacle, fmt.Sprintf("Service %s/%s has no address yet", s.namespace, shoot.APIServer))
-	}
-	for _, component := range shoot.Components() {
-		w, err := h.workload(ctx, s, component)
-		if err != nil {
-			return shoot.ControlPlane{}, err
-		}
-		health := shoot.Readiness{Ready: w.isReady(s.record)}
-		if !health.Ready {
-			health.Problem = cmp.Or(obstacle, w.problem())
-			observed.Failures[component] = w.failures(s.record)
-		}
-		if component == shoot.Etcd && strings.Contains(health.Problem, foundNoData) {
-			observed.Damage = fmt.Sprintf("the volume of PersistentVolumeClaim %s/%s is empty; restore it from a backup, or delete the Shoot", s.namespace, claimName)
-			health.Problem = observed.Damage
-		}
-		observed.Components[component], observed.Running = health, observed.Running || !w.hasStopped()
-	}
-	return observed, nil
+func (s *state) describeClaim() string {
+	return fmt.Sprintf("PersistentVolumeClaim %s/%s", s.namespace, claimName)
 }
 
 func (h *host) markForRemoval(ctx context.Context, id shoot.ControlPlaneID) error {
-	if order.CheckName(id.Name) != nil {
+	if desired.CheckName(id.Name) != nil {
 		return nil //nolint:nilerr // ensure refuses such a name, so nothing has been stored under it.
 	}
 	s, err := read(ctx, h.cached, string(id.Name))
 	if err != nil {
 		return err
 	}
-	// A success would have the namespace deleted, with all that is in it.
+	// Another Shoot's data is an error here, because after a success the caller deletes the namespace with all in it.
 	if err := s.checkOwner(id); err != nil || !s.belongsTo(id) {
 		return err
 	}

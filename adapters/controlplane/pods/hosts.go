@@ -22,7 +22,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
-	"github.com/espalier-project/espalier/adapters/controlplane/internal/order"
+	"github.com/espalier-project/espalier/adapters/controlplane/internal/subscribers"
 	"github.com/espalier-project/espalier/adapters/k8s/kit"
 	"github.com/espalier-project/espalier/domain/object"
 	"github.com/espalier-project/espalier/domain/seed"
@@ -34,7 +34,7 @@ import (
 type Hosts struct {
 	options     Options
 	log         *slog.Logger
-	subscribers order.Subscribers
+	subscribers subscribers.Set
 	open        sync.Map // of seed.Name to *host
 }
 
@@ -43,22 +43,36 @@ func New(options Options, log *slog.Logger) (*Hosts, error) {
 	return &Hosts{options: options, log: log}, options.Check()
 }
 
-// Serve hosts a Seed's control planes in its cluster for as long as use runs. It ends use's context if it cannot go on.
-func (hs *Hosts) Serve(ctx context.Context, name seed.Name, cluster *rest.Config, use func(context.Context) error) error {
+// Serve hosts a Seed's control planes in its cluster for as long as use runs. If the hosting fails, it cancels the
+// context that it has given to use.
+func (hs *Hosts) Serve(
+	ctx context.Context,
+	name seed.Name,
+	cluster *rest.Config,
+	use func(context.Context) error,
+) error {
 	m, err := newManager(cluster, hs.log)
 	if err != nil {
 		return err
 	}
 	h := &host{options: hs.options, subscribers: &hs.subscribers, live: m.GetAPIReader()}
-	if h.cached, err = client.New(cluster, client.Options{
-		HTTPClient: m.GetHTTPClient(), Mapper: m.GetRESTMapper(), FieldOwner: "espalier",
-		Cache: &client.CacheOptions{Reader: m.GetCache(), EnableReadYourWritesConsistency: new(true)},
-	}); err != nil {
+	h.cached, err = client.New(cluster, client.Options{
+		HTTPClient: m.GetHTTPClient(),
+		Mapper:     m.GetRESTMapper(),
+		FieldOwner: "espalier",
+		Cache:      &client.CacheOptions{Reader: m.GetCache(), EnableReadYourWritesConsistency: new(true)},
+	})
+	if err != nil {
 		return err
 	}
-	keeper, err := kit.New(m, kit.Options[string]{
-		Name: "control-plane-pods", Workers: 10, Logger: hs.log, Reconcile: h.keep,
-		PassTimeout: time.Minute, MaxBackoff: 30 * time.Second, GracePeriod: time.Nanosecond, // A pass can be cut anywhere.
+	controller, err := kit.New(m, kit.Options[string]{
+		Name:        "control-plane-pods",
+		Workers:     10,
+		Logger:      hs.log,
+		Reconcile:   h.reconcile,
+		PassTimeout: time.Minute,
+		MaxBackoff:  30 * time.Second,
+		GracePeriod: time.Nanosecond, // A pass may be interrupted at any point, so a shutdown need not wait for it.
 	}, watches(m.GetCache())...)
 	if err != nil {
 		return err
@@ -69,7 +83,7 @@ func (hs *Hosts) Serve(ctx context.Context, name seed.Name, cluster *rest.Config
 	defer end(nil)
 	running.Go(func() { end(m.Start(ctx)) })
 	select {
-	case <-keeper.Started():
+	case <-controller.Started():
 		hs.open.Store(name, h)
 		defer hs.open.Delete(name)
 		return use(ctx)
@@ -84,17 +98,21 @@ func newManager(cluster *rest.Config, log *slog.Logger) (manager.Manager, error)
 		return nil, err
 	}
 	return manager.New(cluster, manager.Options{
-		Cache:  cache.Options{DefaultLabelSelector: ours, DefaultTransform: cache.TransformStripManagedFields()},
-		Logger: logr.FromSlogHandler(log.Handler()), Metrics: metricsserver.Options{BindAddress: "0"},
+		Cache:   cache.Options{DefaultLabelSelector: ours, DefaultTransform: cache.TransformStripManagedFields()},
+		Logger:  logr.FromSlogHandler(log.Handler()),
+		Metrics: metricsserver.Options{BindAddress: "0"},
 	})
 }
 
 func watches(informers cache.Informers) (all []kit.Watch[string]) {
+	namespaceOf := func(_ context.Context, o client.Object) ([]string, error) {
+		return []string{o.GetNamespace()}, nil
+	}
 	for _, kind := range []client.Object{
 		&corev1.ConfigMap{}, &corev1.Secret{}, &corev1.PersistentVolumeClaim{}, &corev1.Service{}, &corev1.Pod{},
 		&appsv1.Deployment{}, &appsv1.StatefulSet{}, &networkingv1.NetworkPolicy{},
 	} {
-		all = append(all, kit.Map(informers, kind, func(_ context.Context, o client.Object) ([]string, error) { return []string{o.GetNamespace()}, nil }))
+		all = append(all, kit.Map(informers, kind, namespaceOf))
 	}
 	return all
 }

@@ -5,22 +5,19 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
 	"strings"
 
 	"github.com/Masterminds/semver/v3"
 	"oras.land/oras-go/v2/registry"
 	strictjson "sigs.k8s.io/json"
 
+	"github.com/espalier-project/espalier/adapters/controlplane/internal/components"
 	"github.com/espalier-project/espalier/adapters/internal/documents"
+	"github.com/espalier-project/espalier/domain/object"
 	"github.com/espalier-project/espalier/domain/shoot"
 )
 
-const (
-	upstream = "registry.k8s.io/"
-	// etcdTag is the one that kubeadm of the embedded release installs.
-	etcdTag = "3.7.0-0"
-)
+const upstream = "registry.k8s.io/"
 
 // ImageVector gives the image of a component for a Kubernetes version. The zero value gives upstream's.
 type ImageVector struct{ entries []entry }
@@ -60,32 +57,36 @@ func ReadImageVector(r io.Reader) (ImageVector, error) {
 	return vector, err
 }
 
-func (e *entry) complete() (err error) {
-	switch {
-	case !slices.Contains(shoot.Components(), e.Name):
+// complete checks the entry, and parses its TargetVersion.
+func (e *entry) complete() error {
+	component, err := components.Lookup(e.Name)
+	if err != nil {
 		return fmt.Errorf("name %q is not one of %v", e.Name, shoot.Components())
-	case (e.Ref == "") == (e.Repository+e.Tag == ""):
+	}
+	if (e.Ref == "") == (e.Repository+e.Tag == "") {
 		return errors.New("give either ref, or repository, tag or both")
 	}
-	if e.versions, err = semver.NewConstraint(cmp.Or(e.TargetVersion, "*")); err != nil {
+	e.versions, err = semver.NewConstraint(cmp.Or(e.TargetVersion, "*"))
+	if err != nil {
 		return fmt.Errorf("targetVersion: %w", err)
 	}
-	if _, err := registry.ParseReference(e.image("1.0.0")); err != nil {
+	if _, err := registry.ParseReference(e.image(component, "1.0.0")); err != nil {
 		return fmt.Errorf("it must name an image along with its registry: %w", err)
 	}
 	return nil
 }
 
-func (e entry) image(version string) string {
-	tag := "v" + version
-	if e.Name == shoot.Etcd {
-		tag = etcdTag
+// image fills in what the entry leaves open. The zero entry gives upstream's image.
+func (e entry) image(c components.Component, version string) string {
+	if e.Ref != "" {
+		return e.Ref
 	}
-	separator := ":"
-	if strings.HasPrefix(e.Tag, "sha256:") {
-		separator = "@"
+	repository := cmp.Or(e.Repository, upstream+string(c.Name))
+	tag := cmp.Or(e.Tag, c.Pod.ImageTag, "v"+version)
+	if strings.HasPrefix(tag, "sha256:") {
+		return repository + "@" + tag
 	}
-	return cmp.Or(e.Ref, cmp.Or(e.Repository, upstream+string(e.Name))+separator+cmp.Or(e.Tag, tag))
+	return repository + ":" + tag
 }
 
 func (v ImageVector) images(version string) (map[shoot.Component]string, error) {
@@ -94,12 +95,9 @@ func (v ImageVector) images(version string) (map[shoot.Component]string, error) 
 		return nil, shoot.Misconfigured("there are no images for Kubernetes %q: %v", version, err)
 	}
 	images := map[shoot.Component]string{}
-	for _, component := range shoot.Components() {
-		chosen := entry{Name: component}
-		if i := slices.IndexFunc(v.entries, func(e entry) bool { return e.Name == component && e.versions.Check(parsed) }); i >= 0 {
-			chosen = v.entries[i]
-		}
-		images[component] = chosen.image(version)
+	for _, c := range components.All() {
+		fits := func(e entry) bool { return e.Name == c.Name && e.versions.Check(parsed) }
+		images[c.Name] = object.First(v.entries, fits).image(c, version)
 	}
 	return images, nil
 }

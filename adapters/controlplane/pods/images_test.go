@@ -17,16 +17,37 @@ const mirror = `images:
 `
 
 func TestTheFirstEntryThatFitsCountsAndUpstreamHasTheRest(t *testing.T) {
-	for _, text := range []string{mirror, "\ufeff" + strings.ReplaceAll(mirror, "\n", "\r\n"), "# Ours.\n---\n" + mirror + "---\n"} {
+	fromWindows := "\ufeff" + strings.ReplaceAll(mirror, "\n", "\r\n")
+	withEmptyDocuments := "# Ours.\n---\n" + mirror + "---\n"
+	for _, text := range []string{mirror, fromWindows, withEmptyDocuments} {
 		vector, err := ReadImageVector(strings.NewReader(text))
 		require.NoError(t, err)
-		for version, api := range map[string]string{"1.35.4": "old.example.com/api:v1.35.4", "1.36.0": "registry.k8s.io/kube-apiserver:patched"} {
+		for version, api := range map[string]string{
+			"1.35.4": "old.example.com/api:v1.35.4",
+			"1.36.0": "registry.k8s.io/kube-apiserver:patched",
+		} {
 			images, err := vector.images(version)
 			require.NoError(t, err)
-			assert.Equal(t, map[shoot.Component]string{
-				shoot.Etcd: "mirror.example.com:5000/etcd:1", shoot.APIServer: api, shoot.ControllerManager: "registry.k8s.io/kube-controller-manager:v" + version,
-			}, images)
+			assert.Equal(t, "mirror.example.com:5000/etcd:1", images[shoot.Etcd])
+			assert.Equal(t, api, images[shoot.APIServer])
+			assert.Equal(t, "registry.k8s.io/kube-controller-manager:v"+version, images[shoot.ControllerManager])
 		}
+	}
+}
+
+func TestAComponentThatARecordLacksGetsItsImageFromTheVector(t *testing.T) {
+	vector, err := ReadImageVector(strings.NewReader(mirror))
+	require.NoError(t, err)
+	r := record{Images: map[shoot.Component]string{shoot.Etcd: "recorded.example.com/etcd:2"}}
+	r.KubernetesVersion = "1.35.4"
+
+	for name, want := range map[shoot.Component]string{
+		shoot.Etcd:      "recorded.example.com/etcd:2",
+		shoot.APIServer: "old.example.com/api:v1.35.4",
+	} {
+		image, err := r.imageOf(name, vector)
+		require.NoError(t, err)
+		assert.Equal(t, want, image)
 	}
 }
 
@@ -46,7 +67,8 @@ func TestABadImageVectorSaysWhy(t *testing.T) {
 }
 
 func FuzzImageVector(f *testing.F) {
-	f.Add("images: [{name: kube-apiserver, targetVersion: '< 1.36', repository: mirror.example.com/a}, {name: etcd, tag: 'sha256:" + strings.Repeat("0", 64) + "'}]")
+	f.Add("images: [{name: kube-apiserver, targetVersion: '< 1.36', repository: mirror.example.com/a}, " +
+		"{name: etcd, tag: 'sha256:" + strings.Repeat("0", 64) + "'}]")
 	f.Add(`{"images":[{"name":"etcd","ref":"mirror.example.com:5000/etcd:3"}]}`)
 	f.Fuzz(func(t *testing.T, text string) {
 		vector, err := ReadImageVector(strings.NewReader(text))

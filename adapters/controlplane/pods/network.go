@@ -8,55 +8,106 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/espalier-project/espalier/domain/shoot"
+	"github.com/espalier-project/espalier/adapters/controlplane/internal/components"
 )
+
+const dnsPort = 53
 
 type peers = []networkingv1.NetworkPolicyPeer
 
-// surroundings are there before any pod, and stay while the control plane sleeps.
-func (s *state) surroundings() []client.Object {
-	api := s.serviceOf(string(shoot.APIServer), shoot.APIServer, httpsPort)
-	api.Spec.Type, api.Annotations = s.record.Service.kind(), s.record.Service.Annotations
-	dns := networkingv1.NetworkPolicyEgressRule{Ports: append(port(corev1.ProtocolUDP, 53), port(corev1.ProtocolTCP, 53)...)}
-	return []client.Object{
-		s.policy(shoot.Etcd, podsOf(shoot.APIServer)),
-		s.policy(shoot.APIServer, s.apiClients(), dns, to(shoot.Etcd), networkingv1.NetworkPolicyEgressRule{To: webhooks()}),
-		s.policy(shoot.ControllerManager, nil, dns, to(shoot.APIServer)),
-		s.serviceOf(etcdService, shoot.Etcd, listenPorts[shoot.Etcd]), api,
+// networkObjects returns the NetworkPolicies and Services. They exist before any pod, and stay during hibernation.
+func (s *state) networkObjects() []client.Object {
+	var policies, services []client.Object
+	for _, c := range components.All() {
+		policies = append(policies, s.policyOf(c))
+		if c.Pod.Service != "" {
+			services = append(services, s.serviceOf(c))
+		}
 	}
+	return append(policies, services...)
 }
 
-func (s *state) serviceOf(name string, component shoot.Component, port int) *corev1.Service {
-	service := &corev1.Service{ObjectMeta: s.meta(name, component), Spec: corev1.ServiceSpec{
-		Selector: selecting(component).MatchLabels,
-		Ports:    []corev1.ServicePort{{Name: string(component), Protocol: corev1.ProtocolTCP, Port: int32(port), TargetPort: intstr.FromInt(listenPorts[component])}},
-	}}
-	service.Labels = labelsOf(component)
+func (s *state) serviceOf(c components.Component) *corev1.Service {
+	service := &corev1.Service{
+		ObjectMeta: s.meta(c.Pod.Service, c.Name),
+		Spec: corev1.ServiceSpec{
+			Selector: selectorOf(c).MatchLabels,
+			Ports: []corev1.ServicePort{{
+				Name:       string(c.Name),
+				Protocol:   corev1.ProtocolTCP,
+				Port:       int32(c.Pod.ServicePort),
+				TargetPort: intstr.FromInt(c.Pod.Port),
+			}},
+		},
+	}
+	service.Labels = labelsOf(c)
+	if c.ServesAPI {
+		service.Spec.Type = s.record.Service.kind()
+		service.Annotations = s.record.Service.Annotations
+	}
 	return service
 }
 
-// policy lets only the clients reach a component, and the component nothing but what the rules say.
-func (s *state) policy(component shoot.Component, clients peers, egress ...networkingv1.NetworkPolicyEgressRule) *networkingv1.NetworkPolicy {
-	policy := &networkingv1.NetworkPolicy{ObjectMeta: s.meta(traits[component].name, component), Spec: networkingv1.NetworkPolicySpec{
-		PodSelector: *selecting(component), Egress: egress,
-		PolicyTypes: []networkingv1.PolicyType{networkingv1.PolicyTypeIngress, networkingv1.PolicyTypeEgress},
-	}}
-	if len(clients) > 0 {
-		policy.Spec.Ingress = []networkingv1.NetworkPolicyIngressRule{{From: clients, Ports: port(corev1.ProtocolTCP, listenPorts[component])}}
+// policyOf lets only a component's clients reach it, and lets it reach only what it needs.
+func (s *state) policyOf(c components.Component) *networkingv1.NetworkPolicy {
+	policy := &networkingv1.NetworkPolicy{
+		ObjectMeta: s.meta(c.Pod.Name, c.Name),
+		Spec: networkingv1.NetworkPolicySpec{
+			PodSelector: *selectorOf(c),
+			PolicyTypes: []networkingv1.PolicyType{networkingv1.PolicyTypeIngress, networkingv1.PolicyTypeEgress},
+			Egress:      egressOf(c),
+		},
+	}
+	// A rule without peers would admit everybody.
+	if clients := s.clientsOf(c); len(clients) > 0 {
+		rule := networkingv1.NetworkPolicyIngressRule{From: clients, Ports: port(corev1.ProtocolTCP, c.Pod.Port)}
+		policy.Spec.Ingress = []networkingv1.NetworkPolicyIngressRule{rule}
 	}
 	return policy
 }
 
-// apiClients are the pods of its own namespace and of those that are no Shoot's; and anybody, if it is exposed.
+func (s *state) clientsOf(c components.Component) peers {
+	if c.ServesAPI {
+		return s.apiClients()
+	}
+	var clients peers
+	for _, dependent := range c.Dependents() {
+		clients = append(clients, podsOf(dependent))
+	}
+	return clients
+}
+
+// apiClients are the pods of the control plane's own namespace, and of every namespace that is not a Shoot's.
+// If the Service is exposed outside the cluster, every address is a client too.
 func (s *state) apiClients() peers {
-	clients := peers{{PodSelector: &metav1.LabelSelector{}}, namespaces(metav1.LabelSelectorOpNotIn, constants.GardenRoleShoot)}
+	clients := peers{
+		{PodSelector: &metav1.LabelSelector{}},
+		namespaces(metav1.LabelSelectorOpNotIn, constants.GardenRoleShoot),
+	}
 	if s.record.Service.kind() == corev1.ServiceTypeClusterIP {
 		return clients
 	}
 	return append(clients, addresses("0.0.0.0/0"), addresses("::/0"))
 }
 
-// webhooks are where a Shoot's admin may have its API server call: not the Seed's own networks, nor its cloud's metadata.
+func egressOf(c components.Component) []networkingv1.NetworkPolicyEgressRule {
+	var rules []networkingv1.NetworkPolicyEgressRule
+	for _, needed := range c.Dependencies() {
+		ports := port(corev1.ProtocolTCP, needed.Pod.Port)
+		rules = append(rules, networkingv1.NetworkPolicyEgressRule{To: peers{podsOf(needed)}, Ports: ports})
+	}
+	if c.Pod.CallsWebhooks {
+		rules = append(rules, networkingv1.NetworkPolicyEgressRule{To: webhooks()})
+	}
+	if len(rules) == 0 {
+		return nil // A component that calls nothing needs no DNS either.
+	}
+	dns := append(port(corev1.ProtocolUDP, dnsPort), port(corev1.ProtocolTCP, dnsPort)...)
+	return append([]networkingv1.NetworkPolicyEgressRule{{Ports: dns}}, rules...)
+}
+
+// webhooks are where a Shoot's admin may have its API server call. They exclude the Seed's own networks and its
+// cloud's metadata service.
 func webhooks() peers {
 	return peers{
 		namespaces(metav1.LabelSelectorOpIn, constants.GardenRoleExtension),
@@ -64,16 +115,14 @@ func webhooks() peers {
 	}
 }
 
-func to(component shoot.Component) networkingv1.NetworkPolicyEgressRule {
-	return networkingv1.NetworkPolicyEgressRule{To: podsOf(component), Ports: port(corev1.ProtocolTCP, listenPorts[component])}
+func podsOf(c components.Component) networkingv1.NetworkPolicyPeer {
+	return networkingv1.NetworkPolicyPeer{PodSelector: selectorOf(c)}
 }
 
-func podsOf(component shoot.Component) peers { return peers{{PodSelector: selecting(component)}} }
-
 func namespaces(operator metav1.LabelSelectorOperator, role string) networkingv1.NetworkPolicyPeer {
-	return networkingv1.NetworkPolicyPeer{NamespaceSelector: &metav1.LabelSelector{
-		MatchExpressions: []metav1.LabelSelectorRequirement{{Key: constants.GardenRole, Operator: operator, Values: []string{role}}},
-	}}
+	byRole := metav1.LabelSelectorRequirement{Key: constants.GardenRole, Operator: operator, Values: []string{role}}
+	selector := &metav1.LabelSelector{MatchExpressions: []metav1.LabelSelectorRequirement{byRole}}
+	return networkingv1.NetworkPolicyPeer{NamespaceSelector: selector}
 }
 
 func addresses(cidr string, except ...string) networkingv1.NetworkPolicyPeer {

@@ -12,44 +12,65 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
-	"github.com/espalier-project/espalier/domain/shoot"
+	"github.com/espalier-project/espalier/adapters/controlplane/internal/components"
 )
 
 // end is a pod in a namespace of the given role or, without a namespace, an address outside the cluster.
 type end struct {
 	namespace, role string
-	component       shoot.Component
+	component       *components.Component
 	address         string
 }
 
-// allows reads the policies of namespace "own" as the API's documentation says, for the components' ports.
-func allows(t *testing.T, s *state, from, to end) bool {
-	matches := func(selector *metav1.LabelSelector, set labels.Set) bool {
-		parsed, err := metav1.LabelSelectorAsSelector(selector)
-		require.NoError(t, err)
-		return parsed.Matches(set)
+// own is the namespace whose policies are tested.
+const own = "own"
+
+func (e end) labels() labels.Set {
+	if e.component == nil {
+		return nil
 	}
+	return labelsOf(*e.component)
+}
+
+func matches(t *testing.T, selector *metav1.LabelSelector, set labels.Set) bool {
+	parsed, err := metav1.LabelSelectorAsSelector(selector)
+	require.NoError(t, err)
+	return parsed.Matches(set)
+}
+
+func (e end) isPeer(t *testing.T, peer networkingv1.NetworkPolicyPeer) bool {
+	within := func(cidr string) bool {
+		return netip.MustParsePrefix(cidr).Contains(netip.MustParseAddr(cmp.Or(e.address, "10.1.1.1")))
+	}
+	switch {
+	case peer.IPBlock != nil:
+		return within(peer.IPBlock.CIDR) && !slices.ContainsFunc(peer.IPBlock.Except, within)
+	case peer.NamespaceSelector != nil:
+		return e.namespace != "" && matches(t, peer.NamespaceSelector, labels.Set{"gardener.cloud/role": e.role})
+	}
+	return e.namespace == own && matches(t, peer.PodSelector, e.labels())
+}
+
+// allows evaluates the policies as the API's documentation says, for a call to a component's port.
+func allows(t *testing.T, from, to end) bool {
 	admits := func(others peers, ports []networkingv1.NetworkPolicyPort, other end) bool {
-		return (len(ports) == 0 || ports[0].Port.IntValue() == listenPorts[to.component]) && (len(others) == 0 || slices.ContainsFunc(others, func(p networkingv1.NetworkPolicyPeer) bool {
-			within := func(cidr string) bool {
-				return netip.MustParsePrefix(cidr).Contains(netip.MustParseAddr(cmp.Or(other.address, "10.1.1.1")))
-			}
-			switch {
-			case p.IPBlock != nil:
-				return within(p.IPBlock.CIDR) && !slices.ContainsFunc(p.IPBlock.Except, within)
-			case p.NamespaceSelector != nil:
-				return other.namespace != "" && matches(p.NamespaceSelector, labels.Set{"gardener.cloud/role": other.role})
-			}
-			return other.namespace == s.namespace && matches(p.PodSelector, labelsOf(other.component))
-		}))
+		isOther := func(peer networkingv1.NetworkPolicyPeer) bool { return other.isPeer(t, peer) }
+		portFits := len(ports) == 0 || to.component != nil && ports[0].Port.IntValue() == to.component.Pod.Port
+		return portFits && (len(others) == 0 || slices.ContainsFunc(others, isOther))
 	}
-	for _, o := range s.surroundings() {
+	letsOut := func(rule networkingv1.NetworkPolicyEgressRule) bool { return admits(rule.To, rule.Ports, to) }
+	letsIn := func(rule networkingv1.NetworkPolicyIngressRule) bool { return admits(rule.From, rule.Ports, from) }
+	s := &state{namespace: own}
+	for _, o := range s.networkObjects() {
 		policy, isPolicy := o.(*networkingv1.NetworkPolicy)
-		covers := func(e end) bool {
-			return isPolicy && e.namespace == s.namespace && matches(&policy.Spec.PodSelector, labelsOf(e.component))
+		if !isPolicy {
+			continue
 		}
-		if covers(from) && !slices.ContainsFunc(policy.Spec.Egress, func(r networkingv1.NetworkPolicyEgressRule) bool { return admits(r.To, r.Ports, to) }) ||
-			covers(to) && !slices.ContainsFunc(policy.Spec.Ingress, func(r networkingv1.NetworkPolicyIngressRule) bool { return admits(r.From, r.Ports, from) }) {
+		covers := func(e end) bool { return e.namespace == own && matches(t, &policy.Spec.PodSelector, e.labels()) }
+		if covers(from) && !slices.ContainsFunc(policy.Spec.Egress, letsOut) {
+			return false
+		}
+		if covers(to) && !slices.ContainsFunc(policy.Spec.Ingress, letsIn) {
 			return false
 		}
 	}
@@ -61,21 +82,29 @@ func TestOneShootsPodsAreKeptFromAnothers(t *testing.T) {
 		"espalier": {namespace: "espalier"}, "extension": {namespace: "extension", role: "extension"},
 		"internet": {address: "203.0.113.1"}, "link-local": {address: "169.254.0.1"},
 	}
-	for _, namespace := range []string{"own", "other"} {
-		for _, component := range shoot.Components() {
-			ends[namespace+"/"+string(component)] = end{namespace: namespace, role: "shoot", component: component}
+	for _, namespace := range []string{own, "other"} {
+		for _, c := range components.All() {
+			ends[namespace+"/"+string(c.Name)] = end{namespace: namespace, role: "shoot", component: &c}
 		}
 	}
 	var allowed []string
 	for fromName, from := range ends {
 		for toName, to := range ends {
-			if from != to && (from.namespace == "own" || to.namespace == "own") && allows(t, &state{namespace: "own"}, from, to) {
+			if from != to && (from.namespace == own || to.namespace == own) && allows(t, from, to) {
 				allowed = append(allowed, fromName+" > "+toName)
 			}
 		}
 	}
-	assert.ElementsMatch(t, []string{
-		"own/kube-apiserver > own/etcd", "own/kube-controller-manager > own/kube-apiserver",
-		"espalier > own/kube-apiserver", "extension > own/kube-apiserver", "own/kube-apiserver > extension", "own/kube-apiserver > internet",
-	}, allowed)
+	want := []string{
+		"espalier > own/kube-apiserver",
+		"extension > own/kube-apiserver",
+		"own/kube-apiserver > extension",
+		"own/kube-apiserver > internet",
+	}
+	for _, c := range components.All() {
+		for _, needed := range c.Needs {
+			want = append(want, "own/"+string(c.Name)+" > own/"+string(needed))
+		}
+	}
+	assert.ElementsMatch(t, want, allowed)
 }

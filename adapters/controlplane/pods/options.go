@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
@@ -35,20 +36,24 @@ type Service struct {
 
 // Check fails if no control plane could be made with the options.
 func (o Options) Check() error {
-	switch s := o.Service; {
-	case s.kind() != corev1.ServiceTypeClusterIP && s.kind() != corev1.ServiceTypeNodePort && s.kind() != corev1.ServiceTypeLoadBalancer:
+	s := o.Service
+	types := []corev1.ServiceType{corev1.ServiceTypeClusterIP, corev1.ServiceTypeNodePort, corev1.ServiceTypeLoadBalancer}
+	switch {
+	case !slices.Contains(types, s.kind()):
 		return fmt.Errorf("the Service type %q is not ClusterIP, NodePort or LoadBalancer", s.Type)
 	case (s.Type == corev1.ServiceTypeNodePort) != (s.NodeAddress != ""):
 		return errors.New("the Service type NodePort and a node address go together; give both or neither")
-	case s.NodeAddress != "" && net.ParseIP(s.NodeAddress) == nil && len(validation.IsDNS1123Subdomain(s.NodeAddress)) > 0:
+	case s.NodeAddress != "" && net.ParseIP(s.NodeAddress) == nil && !isDNSName(s.NodeAddress):
 		return fmt.Errorf("the node address %q is neither a DNS name nor an IP address", s.NodeAddress)
-	case o.StorageClass != "" && len(validation.IsDNS1123Subdomain(o.StorageClass)) > 0:
+	case o.StorageClass != "" && !isDNSName(o.StorageClass):
 		return fmt.Errorf("%q cannot be the name of a storage class", o.StorageClass)
 	case o.VolumeSize.Sign() < 0:
 		return fmt.Errorf("the volume size %s is negative", &o.VolumeSize)
 	}
-	return apivalidation.ValidateAnnotations(o.Service.Annotations, field.NewPath("the Service's annotations")).ToAggregate()
+	return apivalidation.ValidateAnnotations(s.Annotations, field.NewPath("the Service's annotations")).ToAggregate()
 }
+
+func isDNSName(name string) bool { return len(validation.IsDNS1123Subdomain(name)) == 0 }
 
 func (s Service) kind() corev1.ServiceType { return cmp.Or(s.Type, corev1.ServiceTypeClusterIP) }
 

@@ -13,8 +13,8 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/espalier-project/espalier/adapters/controlplane/internal/blueprint"
-	"github.com/espalier-project/espalier/adapters/controlplane/internal/order"
+	"github.com/espalier-project/espalier/adapters/controlplane/internal/components"
+	"github.com/espalier-project/espalier/adapters/controlplane/internal/desired"
 	"github.com/espalier-project/espalier/adapters/internal/digest"
 	"github.com/espalier-project/espalier/domain/shoot"
 )
@@ -22,11 +22,10 @@ import (
 // These names are a stored format. The ConfigMap of stateName has the record and the settings
 // that last served, and the Secret has the files.
 const (
-	stateName   = "control-plane"
-	recordKey   = "controlplane.json"
-	servedKey   = "served-with.json"
-	claimName   = "main-etcd-etcd-main-0"
-	etcdService = "etcd-main-client"
+	stateName = "control-plane"
+	recordKey = "controlplane.json"
+	servedKey = "served-with.json"
+	claimName = "main-etcd-etcd-main-0"
 
 	// componentLabel is on every object of a control plane, and keeps all others out of the cache.
 	componentLabel = "espalier.dev/control-plane"
@@ -42,17 +41,12 @@ const (
 	digestAnnotation = "espalier.dev/digest"
 )
 
-const (
-	formatVersion = 1
-	httpsPort     = 443
-)
-
-var listenPorts = map[shoot.Component]int{shoot.Etcd: 2379, shoot.APIServer: 6443, shoot.ControllerManager: 10257}
+const formatVersion = 1
 
 // record is all that a control plane's objects are made from. It is a stored format.
 type record struct {
 	Format int `json:"format"`
-	order.Order
+	desired.Spec
 	Images  map[shoot.Component]string `json:"images"`
 	Service Service                    `json:"service,omitzero"`
 	Names   []string                   `json:"names,omitempty"`
@@ -62,19 +56,37 @@ type record struct {
 
 func (r record) digest() string { return digest.Of(r) }
 
+// imageOf returns a component's image. The record lacks it if an earlier release, which did not have that component,
+// wrote it. The vector then stands in, until the Shoot's next operation stores a complete record.
+func (r record) imageOf(name shoot.Component, vector ImageVector) (string, error) {
+	if image, ok := r.Images[name]; ok {
+		return image, nil
+	}
+	images, err := vector.images(r.KubernetesVersion)
+	return images[name], err
+}
+
 // state is what a control plane keeps in its namespace. An object that is absent has no UID.
 type state struct {
 	namespace string
 	record    record
-	stored    corev1.ConfigMap
-	files     corev1.Secret
-	claim     corev1.PersistentVolumeClaim
-	service   corev1.Service
+	// configMap holds the record, and secret the keys, certificates and configuration files.
+	configMap corev1.ConfigMap
+	secret    corev1.Secret
+	// claim is etcd's, and service the API server's.
+	claim   corev1.PersistentVolumeClaim
+	service corev1.Service
 }
 
 func read(ctx context.Context, from client.Reader, namespace string) (*state, error) {
 	s := &state{namespace: namespace}
-	for o, name := range map[client.Object]string{&s.stored: stateName, &s.files: stateName, &s.claim: claimName, &s.service: string(shoot.APIServer)} {
+	names := map[client.Object]string{
+		&s.configMap: stateName,
+		&s.secret:    stateName,
+		&s.claim:     claimName,
+		&s.service:   components.APIService,
+	}
+	for o, name := range names {
 		if err := from.Get(ctx, client.ObjectKey{Namespace: namespace, Name: name}, o); client.IgnoreNotFound(err) != nil {
 			return nil, err
 		}
@@ -82,18 +94,20 @@ func read(ctx context.Context, from client.Reader, namespace string) (*state, er
 	if !s.exists() {
 		return s, nil
 	}
-	if err := json.Unmarshal([]byte(s.stored.Data[recordKey]), &s.record); err != nil {
-		return nil, fmt.Errorf("ConfigMap %s/%s is damaged; delete it and reconcile the Shoot: %w", namespace, stateName, err)
+	if err := json.Unmarshal([]byte(s.configMap.Data[recordKey]), &s.record); err != nil {
+		return nil, fmt.Errorf("ConfigMap %s/%s is damaged; delete it and reconcile the Shoot: %w",
+			namespace, stateName, err)
 	}
 	if s.record.Format > formatVersion {
-		return nil, fmt.Errorf("ConfigMap %s/%s has format %d, but this Espalier reads only up to %d; use a newer one", namespace, stateName, s.record.Format, formatVersion)
+		return nil, fmt.Errorf("ConfigMap %s/%s has format %d, but this Espalier reads only up to %d; use a newer one",
+			namespace, stateName, s.record.Format, formatVersion)
 	}
 	return s, nil
 }
 
-func (s *state) exists() bool { return s.stored.UID != "" }
+func (s *state) exists() bool { return s.configMap.UID != "" }
 
-// hasData also goes by the mark that earlier releases have left.
+// hasData reports whether etcd has ever been ready with the volume. Earlier releases set only servedAnnotation.
 func (s *state) hasData() bool {
 	return s.claim.Annotations[initialisedAnnotation] != "" || s.claim.Annotations[servedAnnotation] != ""
 }
@@ -103,10 +117,14 @@ func (s *state) belongsTo(id shoot.ControlPlaneID) bool {
 }
 
 func (s *state) meta(name string, component shoot.Component) metav1.ObjectMeta {
-	return metav1.ObjectMeta{Namespace: s.namespace, Name: name, Labels: map[string]string{componentLabel: string(component)}}
+	return metav1.ObjectMeta{
+		Namespace: s.namespace,
+		Name:      name,
+		Labels:    map[string]string{componentLabel: string(component)},
+	}
 }
 
-// store writes the record, unless it is the stored one. It fails if another has come between.
+// store writes the record, unless it is the stored one. It fails if the ConfigMap has changed since it was read.
 func (s *state) store(ctx context.Context, c client.Client, r record) error {
 	if s.exists() && r.digest() == s.record.digest() {
 		return nil
@@ -115,24 +133,25 @@ func (s *state) store(ctx context.Context, c client.Client, r record) error {
 	if err != nil {
 		return err
 	}
-	if s.stored.Data[servedKey] == "" && s.served() != nil { // The record is about to stop standing in for them.
+	// Without servedKey, the old record is the only trace of the settings that have served. Keep them before it changes.
+	if s.configMap.Data[servedKey] == "" && s.served() != nil {
 		if err := s.setServed(); err != nil {
 			return err
 		}
 	}
-	s.stored.Data = labels.Merge(s.stored.Data, labels.Set{recordKey: string(text)})
+	s.configMap.Data = labels.Merge(s.configMap.Data, labels.Set{recordKey: string(text)})
 	if s.exists() {
-		return c.Update(ctx, &s.stored)
+		return c.Update(ctx, &s.configMap)
 	}
-	s.stored.ObjectMeta = s.meta(stateName, shoot.APIServer)
-	return c.Create(ctx, &s.stored)
+	s.configMap.ObjectMeta = s.meta(stateName, shoot.APIServer)
+	return c.Create(ctx, &s.configMap)
 }
 
 // served returns the settings with which all components were last ready, or nil. Earlier releases
-// did not store them, so the record's own are the best that is known of a cluster from then.
-func (s *state) served() *order.Served {
-	var served *order.Served
-	if json.Unmarshal([]byte(s.stored.Data[servedKey]), &served) == nil {
+// did not store them, so for a cluster from then it assumes that the record's settings have served.
+func (s *state) served() *desired.Served {
+	var served *desired.Served
+	if json.Unmarshal([]byte(s.configMap.Data[servedKey]), &served) == nil {
 		return served
 	}
 	if s.exists() && s.claim.Annotations[servedAnnotation] != "" {
@@ -143,45 +162,50 @@ func (s *state) served() *order.Served {
 
 func (s *state) setServed() error {
 	text, err := json.Marshal(s.record.Served())
-	s.stored.Data[servedKey] = string(text)
+	s.configMap.Data[servedKey] = string(text)
 	return err
 }
 
-// noteServed stores that all components are ready with the record's settings, unless that is known.
-func (s *state) noteServed(ctx context.Context, c client.Client) error {
-	before := s.stored.Data[servedKey]
-	if err := s.setServed(); err != nil || s.stored.Data[servedKey] == before {
+// recordServed stores that all components are ready with the record's settings, unless that is stored already.
+func (s *state) recordServed(ctx context.Context, c client.Client) error {
+	before := s.configMap.Data[servedKey]
+	if err := s.setServed(); err != nil || s.configMap.Data[servedKey] == before {
 		return err
 	}
-	return c.Update(ctx, &s.stored)
+	return c.Update(ctx, &s.configMap)
 }
 
-func (s *state) plane() blueprint.Plane {
+func (s *state) plane() components.Plane {
 	plane := s.record.Plane(s.namespace)
-	plane.Ports, plane.Pods = listenPorts, &blueprint.Network{Names: s.record.Names, Services: map[shoot.Component]string{
-		shoot.Etcd:      hostPort(s.inCluster(etcdService), listenPorts[shoot.Etcd]),
-		shoot.APIServer: hostPort(s.inCluster(string(shoot.APIServer)), httpsPort),
-	}}
-	plane.Pods.HasData = s.hasData()
+	plane.Ports = map[shoot.Component]int{}
+	plane.Pods = &components.InPods{Services: map[shoot.Component]string{}, Names: s.record.Names, HasData: s.hasData()}
+	for _, c := range components.All() {
+		plane.Ports[c.Name] = c.Pod.Port
+		if c.Pod.Service != "" {
+			plane.Pods.Services[c.Name] = hostPort(s.inCluster(c.Pod.Service), c.Pod.ServicePort)
+		}
+	}
 	if host, _ := s.address(); host != "" {
 		plane.Pods.Names = append([]string{host}, s.record.Names...)
 	}
 	return plane
 }
 
-// inCluster leaves the cluster's domain to each pod's search path.
+// inCluster returns a Service's DNS name. It omits the cluster's domain, which each pod's search path supplies.
 func (s *state) inCluster(service string) string { return service + "." + s.namespace + ".svc" }
 
 // address is where users reach the API server. It has no host until the Service has its address.
 func (s *state) address() (host string, port int) {
-	switch spec, balancers := s.service.Spec, s.service.Status.LoadBalancer.Ingress; {
-	case spec.Type != s.record.Service.kind():
+	spec := s.service.Spec
+	balancers := s.service.Status.LoadBalancer.Ingress
+	switch {
+	case spec.Type != s.record.Service.kind(): // The Service is absent, or its type is about to change.
 	case spec.Type == corev1.ServiceTypeClusterIP:
-		return s.inCluster(s.service.Name), httpsPort
+		return s.inCluster(s.service.Name), components.APIServicePort
 	case spec.Type == corev1.ServiceTypeNodePort && len(spec.Ports) > 0:
 		return s.record.Service.NodeAddress, int(spec.Ports[0].NodePort)
 	case len(balancers) > 0:
-		return cmp.Or(balancers[0].Hostname, balancers[0].IP), httpsPort
+		return cmp.Or(balancers[0].Hostname, balancers[0].IP), components.APIServicePort
 	}
 	return "", 0
 }

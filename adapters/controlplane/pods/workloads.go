@@ -11,7 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/espalier-project/espalier/adapters/controlplane/internal/blueprint"
+	"github.com/espalier-project/espalier/adapters/controlplane/internal/components"
 	"github.com/espalier-project/espalier/adapters/internal/digest"
 	"github.com/espalier-project/espalier/domain/shoot"
 )
@@ -21,116 +21,165 @@ const (
 	nobody     = 65532
 )
 
-// traits is how the components' pods differ. Names, apps, roles and priority classes are Gardener's.
-var traits = map[shoot.Component]struct {
-	name, app, role, priority string
-	cpu, memory               string
-	ready, alive              string
-}{
-	shoot.Etcd:              {"etcd-main", "etcd-statefulset", "main", "gardener-system-500", "30m", "100Mi", "/readyz", "/livez"},
-	shoot.APIServer:         {"kube-apiserver", "kubernetes", "apiserver", "gardener-system-500", "100m", "300Mi", "/readyz", "/livez?exclude=etcd"},
-	shoot.ControllerManager: {"kube-controller-manager", "kubernetes", "controller-manager", "gardener-system-300", "20m", "64Mi", "/healthz", "/healthz"},
+func selectorOf(c components.Component) *metav1.LabelSelector {
+	return &metav1.LabelSelector{MatchLabels: map[string]string{componentLabel: string(c.Name)}}
 }
 
-func selecting(component shoot.Component) *metav1.LabelSelector {
-	return &metav1.LabelSelector{MatchLabels: map[string]string{componentLabel: string(component)}}
-}
-
-func labelsOf(component shoot.Component) map[string]string {
+func labelsOf(c components.Component) map[string]string {
 	return map[string]string{
-		componentLabel: string(component), constants.GardenRole: constants.GardenRoleControlPlane,
-		constants.LabelApp: traits[component].app, constants.LabelRole: traits[component].role,
+		componentLabel:       string(c.Name),
+		constants.GardenRole: constants.GardenRoleControlPlane,
+		constants.LabelApp:   c.Pod.AppLabel,
+		constants.LabelRole:  c.Pod.RoleLabel,
 	}
 }
 
-func blankWorkload(namespace string, component shoot.Component) client.Object {
-	meta := metav1.ObjectMeta{Namespace: namespace, Name: traits[component].name}
-	if component == shoot.Etcd {
+// blankWorkload returns the component's StatefulSet or Deployment, with only its name set.
+func blankWorkload(namespace string, c components.Component) client.Object {
+	meta := metav1.ObjectMeta{Namespace: namespace, Name: c.Pod.Name}
+	if c.StoresData {
 		return &appsv1.StatefulSet{ObjectMeta: meta}
 	}
 	return &appsv1.Deployment{ObjectMeta: meta}
 }
 
-func (s *state) workloadOf(component shoot.Component) client.Object {
-	o, one := blankWorkload(s.namespace, component), new(int32(1))
-	o.SetLabels(labelsOf(component))
+func (s *state) workloadOf(c components.Component, image string) client.Object {
+	o := blankWorkload(s.namespace, c)
+	o.SetLabels(labelsOf(c))
 	o.SetAnnotations(map[string]string{recordAnnotation: s.record.digest()})
 	switch o := o.(type) {
 	case *appsv1.StatefulSet:
-		// Under the other policy, a pod that never gets ready is never replaced.
 		o.Spec = appsv1.StatefulSetSpec{
-			Replicas: one, Selector: selecting(component), Template: s.pod(component), ServiceName: etcdService, PodManagementPolicy: appsv1.ParallelPodManagement,
+			Replicas:    new(c.Replicas),
+			Selector:    selectorOf(c),
+			Template:    s.podTemplate(c, image),
+			ServiceName: c.Pod.Service,
+			// Under the default policy, a pod that never gets ready is never replaced.
+			PodManagementPolicy: appsv1.ParallelPodManagement,
 		}
 	case *appsv1.Deployment:
-		o.Spec = appsv1.DeploymentSpec{Replicas: one, Selector: selecting(component), Template: s.pod(component), RevisionHistoryLimit: one}
-		if component == shoot.ControllerManager { // It elects no leader.
+		o.Spec = appsv1.DeploymentSpec{
+			Replicas:             new(c.Replicas),
+			Selector:             selectorOf(c),
+			Template:             s.podTemplate(c, image),
+			RevisionHistoryLimit: new(int32(1)),
+		}
+		if c.Singleton {
 			o.Spec.Strategy.Type = appsv1.RecreateDeploymentStrategyType
 		}
 	}
 	return o
 }
 
-// pod gets only the files that the component reads, and changes only with them, its flags or its image.
-func (s *state) pod(component shoot.Component) corev1.PodTemplateSpec {
-	plane, files := s.plane(), &corev1.SecretVolumeSource{SecretName: stateName, DefaultMode: new(int32(0o440))}
+// podTemplate mounts only the files that the component reads. It changes only with them, the flags or the image.
+func (s *state) podTemplate(c components.Component, image string) corev1.PodTemplateSpec {
+	plane := s.plane()
+	files := c.Reads(plane)
 	var contents [][]byte
-	for _, name := range plane.Reads(component) {
-		files.Items, contents = append(files.Items, corev1.KeyToPath{Key: name, Path: name}), append(contents, s.files.Data[name])
+	for _, name := range files {
+		contents = append(contents, s.secret.Data[name])
 	}
-	volumes := []corev1.Volume{{Name: blueprint.FilesDir, VolumeSource: corev1.VolumeSource{Secret: files}}}
-	if component == shoot.Etcd {
-		// A claim from a template would be replaced by an empty one if it got lost.
-		claim := &corev1.PersistentVolumeClaimVolumeSource{ClaimName: claimName}
-		volumes = append(volumes, corev1.Volume{Name: blueprint.DataDir, VolumeSource: corev1.VolumeSource{PersistentVolumeClaim: claim}})
-	}
-	container := containerOf(component, s.record.Images[component], plane.Flags(component))
-	for _, v := range volumes {
-		container.VolumeMounts = append(container.VolumeMounts, corev1.VolumeMount{Name: v.Name, MountPath: path.Join(workingDir, v.Name), ReadOnly: v.Secret != nil})
+	volumes := volumesOf(c, files)
+	container := containerOf(c, image, c.Args(plane))
+	for _, volume := range volumes {
+		container.VolumeMounts = append(container.VolumeMounts, corev1.VolumeMount{
+			Name:      volume.Name,
+			MountPath: path.Join(workingDir, volume.Name),
+			ReadOnly:  volume.Secret != nil,
+		})
 	}
 	user := new(int64(nobody))
 	return corev1.PodTemplateSpec{
-		ObjectMeta: metav1.ObjectMeta{Labels: labelsOf(component), Annotations: map[string]string{digestAnnotation: digest.Of(contents)}},
+		ObjectMeta: metav1.ObjectMeta{
+			Labels:      labelsOf(c),
+			Annotations: map[string]string{digestAnnotation: digest.Of(contents)},
+		},
 		Spec: corev1.PodSpec{
-			Containers: []corev1.Container{container}, Volumes: volumes, PriorityClassName: traits[component].priority,
-			AutomountServiceAccountToken: new(false), EnableServiceLinks: new(false),
+			Containers:                   []corev1.Container{container},
+			Volumes:                      volumes,
+			PriorityClassName:            c.Pod.PriorityClass,
+			AutomountServiceAccountToken: new(false),
+			EnableServiceLinks:           new(false),
 			SecurityContext: &corev1.PodSecurityContext{
-				RunAsNonRoot: new(true), RunAsUser: user, RunAsGroup: user, FSGroup: user, FSGroupChangePolicy: new(corev1.FSGroupChangeOnRootMismatch),
-				SeccompProfile: &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeRuntimeDefault},
+				RunAsNonRoot:        new(true),
+				RunAsUser:           user,
+				RunAsGroup:          user,
+				FSGroup:             user,
+				FSGroupChangePolicy: new(corev1.FSGroupChangeOnRootMismatch),
+				SeccompProfile:      &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeRuntimeDefault},
 			},
 		},
 	}
 }
 
-func containerOf(component shoot.Component, image string, flags []string) corev1.Container {
-	t, capabilities := traits[component], &corev1.Capabilities{Drop: []corev1.Capability{"ALL"}}
-	if component == shoot.APIServer {
-		// Upstream's binary has this as a file capability, and cannot be executed without it.
-		capabilities.Add = []corev1.Capability{"NET_BIND_SERVICE"}
+// volumesOf names each volume after the folder at which it is mounted.
+func volumesOf(c components.Component, files []string) []corev1.Volume {
+	secret := &corev1.SecretVolumeSource{SecretName: stateName, DefaultMode: new(int32(0o440))}
+	for _, name := range files {
+		secret.Items = append(secret.Items, corev1.KeyToPath{Key: name, Path: name})
 	}
-	probe := func(path string, seconds, failures int32) *corev1.Probe {
-		get := &corev1.HTTPGetAction{Scheme: corev1.URISchemeHTTPS, Port: intstr.FromInt(listenPorts[component]), Path: path}
-		if component == shoot.Etcd {
-			get.Scheme, get.Port = corev1.URISchemeHTTP, intstr.FromInt(blueprint.EtcdProbePort)
-		}
-		return &corev1.Probe{ProbeHandler: corev1.ProbeHandler{HTTPGet: get}, PeriodSeconds: seconds, FailureThreshold: failures, TimeoutSeconds: 10}
+	volumes := []corev1.Volume{{Name: components.FilesDir, VolumeSource: corev1.VolumeSource{Secret: secret}}}
+	if !c.StoresData {
+		return volumes
 	}
+	// The StatefulSet has no claim template, because it would replace a lost claim with an empty one.
+	data := corev1.VolumeSource{PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: claimName}}
+	return append(volumes, corev1.Volume{Name: components.DataDir, VolumeSource: data})
+}
+
+func containerOf(c components.Component, image string, args []string) corev1.Container {
+	capabilities := &corev1.Capabilities{Drop: []corev1.Capability{"ALL"}}
+	for _, name := range c.Pod.Capabilities {
+		capabilities.Add = append(capabilities.Add, corev1.Capability(name))
+	}
+	port := corev1.ContainerPort{Name: "https", ContainerPort: int32(c.Pod.Port), Protocol: corev1.ProtocolTCP}
 	return corev1.Container{
-		Name: string(component), Image: image, Command: []string{"/usr/local/bin/" + string(component)}, Args: flags, WorkingDir: workingDir,
-		Ports:        []corev1.ContainerPort{{Name: "https", ContainerPort: int32(listenPorts[component]), Protocol: corev1.ProtocolTCP}},
-		StartupProbe: probe(t.ready, 1, 600), ReadinessProbe: probe(t.ready, 5, 3), LivenessProbe: probe(t.alive, 10, 6),
+		Name:           string(c.Name),
+		Image:          image,
+		Command:        []string{"/usr/local/bin/" + string(c.Name)},
+		Args:           args,
+		WorkingDir:     workingDir,
+		Ports:          []corev1.ContainerPort{port},
+		StartupProbe:   probeOf(c, c.Probe.ReadyPath, 1, 600),
+		ReadinessProbe: probeOf(c, c.Probe.ReadyPath, 5, 3),
+		LivenessProbe:  probeOf(c, c.Probe.LivePath, 10, 6),
 		Resources: corev1.ResourceRequirements{Requests: corev1.ResourceList{
-			corev1.ResourceCPU: resource.MustParse(t.cpu), corev1.ResourceMemory: resource.MustParse(t.memory),
+			corev1.ResourceCPU:    resource.MustParse(c.Pod.CPU),
+			corev1.ResourceMemory: resource.MustParse(c.Pod.Memory),
 		}},
-		SecurityContext:          &corev1.SecurityContext{AllowPrivilegeEscalation: new(false), ReadOnlyRootFilesystem: new(true), Capabilities: capabilities},
+		SecurityContext: &corev1.SecurityContext{
+			AllowPrivilegeEscalation: new(false),
+			ReadOnlyRootFilesystem:   new(true),
+			Capabilities:             capabilities,
+		},
 		TerminationMessagePolicy: corev1.TerminationMessageFallbackToLogsOnError,
 	}
 }
 
+func probeOf(c components.Component, path string, periodSeconds, failureThreshold int32) *corev1.Probe {
+	get := &corev1.HTTPGetAction{Scheme: corev1.URISchemeHTTPS, Port: intstr.FromInt(c.Pod.Port), Path: path}
+	if c.Probe.PlainPort != 0 {
+		get.Scheme = corev1.URISchemeHTTP
+		get.Port = intstr.FromInt(c.Probe.PlainPort)
+	}
+	return &corev1.Probe{
+		ProbeHandler:     corev1.ProbeHandler{HTTPGet: get},
+		PeriodSeconds:    periodSeconds,
+		FailureThreshold: failureThreshold,
+		TimeoutSeconds:   10,
+	}
+}
+
+// newClaim returns the claim for etcd's volume.
 func (s *state) newClaim(o Options) *corev1.PersistentVolumeClaim {
-	claim := &corev1.PersistentVolumeClaim{ObjectMeta: s.meta(claimName, shoot.Etcd), Spec: corev1.PersistentVolumeClaimSpec{
-		AccessModes: []corev1.PersistentVolumeAccessMode{corev1.ReadWriteOnce},
-		Resources:   corev1.VolumeResourceRequirements{Requests: corev1.ResourceList{corev1.ResourceStorage: o.volumeSize()}},
-	}}
+	size := corev1.ResourceList{corev1.ResourceStorage: o.volumeSize()}
+	claim := &corev1.PersistentVolumeClaim{
+		ObjectMeta: s.meta(claimName, shoot.Etcd),
+		Spec: corev1.PersistentVolumeClaimSpec{
+			AccessModes: []corev1.PersistentVolumeAccessMode{corev1.ReadWriteOnce},
+			Resources:   corev1.VolumeResourceRequirements{Requests: size},
+		},
+	}
 	if o.StorageClass != "" {
 		claim.Spec.StorageClassName = &o.StorageClass
 	}

@@ -15,44 +15,50 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/wait"
 
+	"github.com/espalier-project/espalier/adapters/controlplane/internal/components"
 	"github.com/espalier-project/espalier/domain/shoot"
 )
 
 const (
 	// A child that ignores SIGTERM for this long is killed.
-	stopPatience = 5 * time.Second
+	stopTimeout = 5 * time.Second
 	// A child that ran this long is restarted without delay from earlier crashes.
 	stableAfter = time.Minute
-	// A child that must not start is considered again this often.
-	readmitInterval = time.Second
+	// A child that was stopped on purpose, or whose files are damaged, is tried again this often.
+	retryInterval = time.Second
 )
+
+// Thrifty is the name of an environment variable that is set for a Shoot's components. It asks them to return unused
+// memory to the operating system.
+const Thrifty = "ESPALIER_THRIFTY"
 
 // child keeps one component running.
 type child struct {
 	*plane
-	component shoot.Component
+	component components.Component
 }
 
 // supervise restarts the child, with backoff, until the context ends.
 func (c child) supervise(ctx context.Context) {
 	log := rotatedLog(c.logPath())
 	defer log.Close() //nolint:errcheck // Nothing is buffered.
-	fresh := wait.Backoff{Duration: 250 * time.Millisecond, Factor: 2, Cap: 30 * time.Second, Steps: math.MaxInt}
-	backoff := fresh
-	for c.awaitTurn(ctx, c.component) {
-		began, output := time.Now(), &lastLine{to: log}
+	initial := wait.Backoff{Duration: 250 * time.Millisecond, Factor: 2, Cap: 30 * time.Second, Steps: math.MaxInt}
+	backoff := initial
+	for c.awaitDependencies(ctx, c.component) {
+		began := time.Now()
+		output := &lastLine{to: log}
 		err := c.run(ctx, output)
 		if ctx.Err() != nil {
 			return
 		}
 		if time.Since(began) > stableAfter {
-			backoff = fresh
+			backoff = initial
 		}
-		pause := readmitInterval
+		pause := retryInterval
 		if _, interrupted := errors.AsType[interruption](err); interrupted {
-			c.report(c.component, shoot.Readiness{Problem: err.Error()})
+			c.report(c.component.Name, shoot.Readiness{Problem: err.Error()})
 		} else {
-			c.reportFailure(c.component, problem(err, output))
+			c.reportFailure(c.component.Name, describeExit(err, output))
 			pause = backoff.Step()
 		}
 		select {
@@ -63,79 +69,80 @@ func (c child) supervise(ctx context.Context) {
 	}
 }
 
-// errExited stands for an exit without an error, which a server has no reason for either.
+// errExited stands for an exit with status 0. That is a failure too, because a server is meant to keep running.
 var errExited = errors.New("exit status 0")
 
-func problem(err error, output *lastLine) string {
-	if _, failed := errors.AsType[*exec.ExitError](err); !failed && !errors.Is(err, errExited) {
+func describeExit(err error, output *lastLine) string {
+	_, failed := errors.AsType[*exec.ExitError](err)
+	if !failed && !errors.Is(err, errExited) {
 		return err.Error()
 	}
 	return strings.TrimSuffix(fmt.Sprintf("it exited (%v): %s", err, output), ": ")
 }
 
-func (c child) logPath() string { return c.store.join(logsDir, string(c.component)+".log") }
+func (c child) logPath() string { return c.store.join(logsDir, string(c.component.Name)+".log") }
 
 // run returns when the process has ended.
 func (c child) run(ctx context.Context, output *lastLine) error {
 	ctx, end := context.WithCancelCause(ctx)
 	defer end(nil)
-	started, err := c.awaitPlace(ctx)
+	releaseSlot, err := c.acquireStartSlot(ctx)
 	if err != nil {
 		return err
 	}
-	defer started()
-	if err := c.store.admit(c.component); err != nil {
+	defer releaseSlot()
+	if err := c.store.prepareStart(c.component); err != nil {
 		return interruption{err}
 	}
-	if c.component == shoot.Etcd {
+	if c.component.StoresData {
 		defer c.store.withEtcd((*etcdData).stopped)
 	}
 	files := c.store.current().files
-	defer c.register(c.component, process{files: files, end: end})()
+	unregister := c.register(c.component.Name, process{files: files, end: end})
+	defer unregister()
 	command := c.command(ctx, output)
 	if err := command.Start(); err != nil {
 		return cmp.Or(context.Cause(ctx), err)
 	}
 	var prober sync.WaitGroup
-	prober.Go(func() { end(c.watch(ctx, files, output, started)) })
+	prober.Go(func() { end(c.watch(ctx, files, output, releaseSlot)) })
 	end(cmp.Or(command.Wait(), errExited))
 	prober.Wait()
 	return context.Cause(ctx)
 }
 
 func (c child) command(ctx context.Context, output *lastLine) *exec.Cmd {
-	args := slices.Concat(c.dir.command[1:], []string{string(c.component)}, c.settings.Flags(c.component))
+	args := slices.Concat(c.dir.command[1:], []string{string(c.component.Name)}, c.component.Args(c.config))
 	command := exec.CommandContext(ctx, c.dir.command[0], args...)
 	command.Dir = c.store.path
-	// The user's ETCD_* and proxy settings are not meant for it.
-	if command.Env = []string{}; c.starting != nil {
+	// The child must not inherit the user's ETCD_* and proxy variables.
+	command.Env = []string{}
+	if c.isForShoot() {
 		command.Env = []string{Thrifty + "=true"}
 	}
-	command.Stdin, command.Stdout, command.Stderr = c.dir.lifeline, output, output
+	command.Stdin = c.dir.childStdin
+	command.Stdout, command.Stderr = output, output
 	// The directory stays locked until the last child is gone.
 	command.ExtraFiles = c.dir.locks
 	// Ctrl-C must reach only the parent, which stops its children in order.
 	command.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	command.Cancel = func() error { return command.Process.Signal(syscall.SIGTERM) }
-	command.WaitDelay = stopPatience
+	command.WaitDelay = stopTimeout
 	return command
 }
 
-// awaitPlace lets only a few API servers start at once. Each takes seconds of processor
-// time, and many together would starve the garden and run into their own timeouts.
-func (c child) awaitPlace(ctx context.Context) (leave func(), err error) {
-	if c.starting == nil || c.component != shoot.APIServer {
+// acquireStartSlot lets only a few of the Shoots' costly components start at once. Many together would starve the
+// garden and run into their own timeouts. A component that stalls loses its slot.
+func (c child) acquireStartSlot(ctx context.Context) (release func(), err error) {
+	if !c.isForShoot() || !c.component.CostlyStart {
 		return func() {}, nil
 	}
 	select {
-	case c.starting <- struct{}{}:
-		leave = sync.OnceFunc(func() { <-c.starting })
-		time.AfterFunc(stalledAfter, leave)
-		return leave, nil
+	case c.startSlots <- struct{}{}:
+		release = sync.OnceFunc(func() { <-c.startSlots })
+		time.AfterFunc(stalledAfter, release)
+		return release, nil
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	}
 }
-
-// Thrifty is in the environment of a Shoot's components. It asks them to give back memory that they do not use.
-const Thrifty = "ESPALIER_THRIFTY"

@@ -18,14 +18,14 @@ import (
 
 var discard = slog.New(slog.DiscardHandler)
 
-// sleeping returns a host with one control plane that sleeps, and its folder.
-func sleeping(t *testing.T, path string) (host *process.Host, stored string, stop func()) {
+// hostWithHibernated returns a host with one hibernated control plane, and its folder.
+func hostWithHibernated(t *testing.T, path string) (host *process.Host, stored string, stop func()) {
 	host, stop = open(t, path, idle)
-	require.NoError(t, host.Ensure(t.Context(), asleep(demo)))
+	require.NoError(t, host.Ensure(t.Context(), hibernated(demo)))
 	return host, filepath.Join(path, "shoots", "shoot--dev--demo"), stop
 }
 
-func asleep(spec shoot.ControlPlaneSpec) shoot.ControlPlaneSpec {
+func hibernated(spec shoot.ControlPlaneSpec) shoot.ControlPlaneSpec {
 	spec.Hibernated = true
 	return spec
 }
@@ -42,8 +42,8 @@ func openDir(t *testing.T, path string) *process.Directory {
 	return dir
 }
 
-func TestALostRecordCostsASleepingControlPlaneNoKey(t *testing.T) {
-	host, stored, _ := sleeping(t, t.TempDir())
+func TestAHibernatedControlPlaneKeepsItsKeysWhenItsRecordIsLost(t *testing.T) {
+	host, stored, _ := hostWithHibernated(t, t.TempDir())
 	before := observe(t, host, demo.ID).Access
 	require.NoError(t, os.Remove(filepath.Join(stored, "controlplane.json")))
 
@@ -54,7 +54,7 @@ func TestALostRecordCostsASleepingControlPlaneNoKey(t *testing.T) {
 }
 
 func TestAFolderThatIsMovedAwayIsAnnouncedAndCanBePutBack(t *testing.T) {
-	host, stored, _ := sleeping(t, t.TempDir())
+	host, stored, _ := hostWithHibernated(t, t.TempDir())
 	before, elsewhere := observe(t, host, demo.ID).Access, filepath.Join(t.TempDir(), "elsewhere")
 	var announcements atomic.Int32
 	host.Subscribe(t.Context(), func(object.Key) { announcements.Add(1) })
@@ -80,15 +80,15 @@ func TestADamagedControlPlaneCanBeStopped(t *testing.T) {
 	key := filepath.Join(path, "shoots", "shoot--dev--demo", "pki", "encryption.yaml")
 	require.NoError(t, os.Remove(key))
 
-	require.EqualError(t, host.Ensure(t.Context(), asleep(demo)), key+" is missing; restore it from a backup")
+	require.EqualError(t, host.Ensure(t.Context(), hibernated(demo)), key+" is missing; restore it from a backup")
 
 	eventually(t, func(c *assert.CollectT) { assert.False(c, observe(c, host, demo.ID).Running) })
 	assert.NoFileExists(t, key)
 }
 
 func TestAnotherClustersFolderIsNeitherUsedNorRemoved(t *testing.T) {
-	host, stored, _ := sleeping(t, t.TempDir())
-	other := asleep(demo)
+	host, stored, _ := hostWithHibernated(t, t.TempDir())
+	other := hibernated(demo)
 	other.ID = shoot.ControlPlaneID{Name: "shoot--dev--other", UID: "other"}
 	require.NoError(t, host.Ensure(t.Context(), other))
 	require.NoError(t, os.RemoveAll(stored))
@@ -111,9 +111,9 @@ func TestOnlyTheGardensShootsAreRestoredAndAMissingOneIsNamed(t *testing.T) {
 	host := process.NewHost(openDir(t, path), 1, discard)
 	defer host.Stop()
 
-	strays := host.RestoreFor([]shoot.ControlPlaneSpec{gone})
+	unclaimed := host.RestoreFor([]shoot.ControlPlaneSpec{gone})
 
-	assert.Equal(t, []string{filepath.Join(path, "shoots", "shoot--dev--demo")}, strays)
+	assert.Equal(t, []string{filepath.Join(path, "shoots", "shoot--dev--demo")}, unclaimed)
 	assert.Zero(t, observe(t, host, demo.ID), "it does not run, and holds no place")
 	missing := filepath.Join(path, "shoots", "shoot--dev--gone") + " is missing; restore it from a backup"
 	assert.Equal(t, missing, observe(t, host, gone.ID).Damage)
@@ -122,7 +122,7 @@ func TestOnlyTheGardensShootsAreRestoredAndAMissingOneIsNamed(t *testing.T) {
 func TestNoNewGardenStartsWhereOneHasBeen(t *testing.T) {
 	for _, trace := range []string{"kubeconfig", "shoots"} {
 		path := t.TempDir()
-		_, _, stop := sleeping(t, path)
+		_, _, stop := hostWithHibernated(t, path)
 		stop()
 		require.NoError(t, os.WriteFile(filepath.Join(path, "kubeconfig"), nil, 0o600))
 		other := map[string]string{"kubeconfig": "shoots", "shoots": "kubeconfig"}[trace]
@@ -135,6 +135,14 @@ func TestNoNewGardenStartsWhereOneHasBeen(t *testing.T) {
 	}
 }
 
+func TestAGardenRefusesToStartAnUnknownComponent(t *testing.T) {
+	garden, err := openDir(t, t.TempDir()).Garden(0, discard)
+	require.NoError(t, err)
+	defer garden.Stop()
+
+	assert.EqualError(t, garden.Start(t.Context(), "coffee-maker"), `there is no component "coffee-maker"`)
+}
+
 func TestADirectoryStaysLockedWithoutItsLockFile(t *testing.T) {
 	path := t.TempDir()
 	openDir(t, path)
@@ -145,15 +153,16 @@ func TestADirectoryStaysLockedWithoutItsLockFile(t *testing.T) {
 	require.ErrorContains(t, err, "in use by another Espalier")
 }
 
-// storeSleepers returns a directory with so many sleeping control planes.
-func storeSleepers(t testing.TB, count int) string {
+// storeHibernated returns a directory with so many hibernated control planes.
+func storeHibernated(t testing.TB, count int) string {
 	path := t.TempDir()
 	dir, err := process.Open(t.Context(), path)
 	require.NoError(t, err)
 	host := process.NewHost(dir, 1, discard)
 	for i := range count {
-		spec := asleep(demo)
-		spec.ID = shoot.ControlPlaneID{Name: shoot.TechnicalID(fmt.Sprint("shoot--dev--", i)), UID: object.UID(fmt.Sprint(i))}
+		spec := hibernated(demo)
+		name := shoot.TechnicalID(fmt.Sprint("shoot--dev--", i))
+		spec.ID = shoot.ControlPlaneID{Name: name, UID: object.UID(fmt.Sprint(i))}
 		spec.ID.Shoot.Name = string(spec.ID.Name)
 		require.NoError(t, host.Ensure(t.Context(), spec))
 	}
@@ -174,7 +183,7 @@ func restore(t testing.TB, path string) {
 // Allocations stand for work here because they do not depend on the machine's speed.
 func TestRestoringCostsTheSameForEachControlPlaneHoweverManyThereAre(t *testing.T) {
 	allocationsEach := func(count int) float64 {
-		path := storeSleepers(t, count)
+		path := storeHibernated(t, count)
 		return testing.AllocsPerRun(1, func() { restore(t, path) }) / float64(count)
 	}
 
@@ -184,7 +193,7 @@ func TestRestoringCostsTheSameForEachControlPlaneHoweverManyThereAre(t *testing.
 func BenchmarkRestore(b *testing.B) {
 	for _, count := range []int{100, 2000} {
 		b.Run(fmt.Sprint(count), func(b *testing.B) {
-			path := storeSleepers(b, count)
+			path := storeHibernated(b, count)
 			for b.Loop() {
 				restore(b, path)
 			}

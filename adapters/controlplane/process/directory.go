@@ -36,20 +36,20 @@ const (
 	privateFile = 0o600
 )
 
-// The children of a killed parent hold the lock until they have noticed.
-const lockPatience = 3 * time.Second
+// lockTimeout allows for the children of a killed parent, which hold the lock until they have exited.
+const lockTimeout = 3 * time.Second
 
 // Directory is a locked data directory.
 type Directory struct {
 	path string
-	// command and a component's name start that component.
+	// command, followed by a component's name, starts that component.
 	command []string
 	// locks are on the lock file, which every release takes, and on the directory, in case that file is removed.
 	locks []*os.File
-	ports portBook
-	// Children read from lifeline and exit at its end, which comes when parent
-	// is closed: by Close or, after SIGKILL, by the kernel.
-	lifeline, parent *os.File
+	ports portAllocator
+	// childStdin and parentEnd are the ends of a pipe. Children exit when their standard input ends, which it does when
+	// parentEnd is closed: by Close or, after SIGKILL, by the kernel.
+	childStdin, parentEnd *os.File
 }
 
 // Open creates or opens a data directory and locks it. command, followed by a
@@ -91,7 +91,7 @@ func (d *Directory) open(ctx context.Context) (err error) {
 	if err := writeFile(d.join(formatFile), fmt.Appendln(nil, formatVersion)); err != nil {
 		return err
 	}
-	d.lifeline, d.parent, err = os.Pipe()
+	d.childStdin, d.parentEnd, err = os.Pipe()
 	return err
 }
 
@@ -99,14 +99,18 @@ func (d *Directory) checkFormat() error {
 	text, err := os.ReadFile(d.join(formatFile))
 	if errors.Is(err, fs.ErrNotExist) {
 		return d.checkUnused()
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
-	switch format, err := strconv.Atoi(strings.TrimSpace(string(text))); {
+	format, err := strconv.Atoi(strings.TrimSpace(string(text)))
+	switch {
 	case err != nil || format < 1:
-		return fmt.Errorf("%s is damaged (it holds no format version); restore it from a backup, or choose another directory with --dir", d.join(formatFile))
+		return fmt.Errorf("%s is damaged (it holds no format version); "+
+			"restore it from a backup, or choose another directory with --dir", d.join(formatFile))
 	case format > formatVersion:
-		return fmt.Errorf("directory %s has format %d, but this Espalier reads only up to %d; use a newer Espalier, or another directory with --dir", d.path, format, formatVersion)
+		return fmt.Errorf("directory %s has format %d, but this Espalier reads only up to %d; "+
+			"use a newer Espalier, or another directory with --dir", d.path, format, formatVersion)
 	}
 	return nil
 }
@@ -118,12 +122,14 @@ func (d *Directory) checkUnused() error {
 	others, _ := d.shootDirs() // The loop below refuses a folder that cannot be read.
 	for _, dir := range append(others, d.join(gardenDir)) {
 		if _, err := readRecord(dir); err == nil {
-			return fmt.Errorf("%s is missing; restore it from a backup, or write %d into it", d.join(formatFile), formatVersion)
+			return fmt.Errorf("%s is missing; restore it from a backup, or write %d into it",
+				d.join(formatFile), formatVersion)
 		}
 	}
 	for _, name := range []string{kubeconfigFile, gardenDir, shootsDir, orphansDir} {
 		if _, err := os.Lstat(d.join(name)); err == nil {
-			return fmt.Errorf("directory %s is not Espalier's, and its %q would be overwritten; choose an empty one with --dir", d.path, name)
+			return fmt.Errorf("directory %s is not Espalier's, and its %q would be overwritten; "+
+				"choose an empty one with --dir", d.path, name)
 		}
 	}
 	return nil
@@ -135,15 +141,17 @@ func (d *Directory) acquire(ctx context.Context, path string, mode int) error {
 		return err
 	}
 	d.locks = append(d.locks, lock)
-	err = wait.PollUntilContextTimeout(ctx, 50*time.Millisecond, lockPatience, true, func(context.Context) (bool, error) {
+	tryLock := func(context.Context) (bool, error) {
 		err := syscall.Flock(int(lock.Fd()), syscall.LOCK_EX|syscall.LOCK_NB)
 		if errors.Is(err, syscall.EWOULDBLOCK) {
 			return false, nil
 		}
 		return true, os.NewSyscallError("locking "+path, err)
-	})
+	}
+	err = wait.PollUntilContextTimeout(ctx, 50*time.Millisecond, lockTimeout, true, tryLock)
 	if errors.Is(err, context.DeadlineExceeded) {
-		return fmt.Errorf("directory %s is in use by another Espalier; stop that one, or choose another directory with --dir", d.path)
+		return fmt.Errorf("directory %s is in use by another Espalier; "+
+			"stop that one, or choose another directory with --dir", d.path)
 	}
 	return err
 }
@@ -157,7 +165,7 @@ func (d *Directory) Log() io.WriteCloser { return rotatedLog(d.join(logsDir, "es
 // Close unlocks the directory. Any child that still runs exits.
 func (d *Directory) Close() error {
 	var errs []error
-	for _, f := range append([]*os.File{d.parent, d.lifeline}, d.locks...) {
+	for _, f := range append([]*os.File{d.parentEnd, d.childStdin}, d.locks...) {
 		if f != nil {
 			errs = append(errs, f.Close())
 		}
@@ -184,8 +192,8 @@ func (d *Directory) shootDirs() ([]string, error) {
 	return paths, err
 }
 
-// writeFile replaces a file in one step, and only if its content differs. It makes no
-// folder: one that is missing has been lost, and must be free to be put back.
+// writeFile replaces a file in one step, and only if its content differs. It creates no folder,
+// because a new one would be in the way of the operator who restores the lost one.
 func writeFile(path string, content []byte) error {
 	if current, err := os.ReadFile(path); err == nil && bytes.Equal(current, content) {
 		return nil

@@ -18,7 +18,7 @@ import (
 
 const (
 	// logSizesFile has the size of each write-ahead log. etcd takes a log that has been cut short for a
-	// torn write, and starts without the rest. The file is among etcd's own, so that a copy of those has it.
+	// torn write, and starts without the rest. The file is in etcd's folder, so that every backup includes it.
 	logSizesFile = "wal-sizes.json"
 	// etcd removes a write-ahead log only when it has this many newer ones.
 	logsKept = 5
@@ -53,18 +53,18 @@ func (e *etcdData) logs() []string {
 
 func (e *etcdData) paths() []string { return append(e.logs(), e.database()) }
 
-// check fails if etcd, having held a cluster, would start with less than it had.
+// check fails if a part of the data is missing or truncated. It is for an etcd that has held a cluster.
 func (e *etcdData) check() error {
 	for _, path := range []string{e.dir, e.member(), e.member("snap"), e.member("wal"), e.database()} {
 		if _, err := os.Stat(path); err != nil {
-			return lost(path, err)
+			return errLost(path, err)
 		}
 	}
 	if err := e.checkLogs(); err != nil {
 		return err
 	}
 	if err := e.checkDatabase(); err != nil {
-		return lost(e.database(), err)
+		return errLost(e.database(), err)
 	}
 	return nil
 }
@@ -78,20 +78,21 @@ func (e *etcdData) checkLogs() error {
 		path := e.member("wal", name)
 		position, present := slices.BinarySearch(logs, path)
 		if !present && len(logs)-position < logsKept {
-			return lost(path, fs.ErrNotExist)
+			return errLost(path, fs.ErrNotExist)
 		}
 	}
 	if len(logs) == 0 {
-		return lost(e.member("wal", "*.wal"), fs.ErrNotExist)
+		return errLost(e.member("wal", "*.wal"), fs.ErrNotExist)
 	}
 	for _, path := range logs {
 		info, err := os.Stat(path)
 		if err != nil {
 			continue // etcd has just removed it.
 		}
-		// A starting etcd cuts its newest log back for a moment, but never to nothing.
-		if least := max(sizes[info.Name()], 1); info.Size() < least {
-			return lost(path, fmt.Errorf("it has been cut to %d bytes", info.Size()))
+		// A starting etcd truncates its newest log for a moment, but never to zero bytes.
+		least := max(sizes[info.Name()], 1)
+		if info.Size() < least {
+			return errLost(path, fmt.Errorf("it has been cut to %d bytes", info.Size()))
 		}
 	}
 	return nil
@@ -108,7 +109,8 @@ func (e *etcdData) checkDatabase() error {
 		return cutShort
 	}
 	if e.running { // etcd has locked the file.
-		if open := e.open[e.database()]; os.SameFile(open, info) && info.Size() < open.Size() {
+		open := e.open[e.database()]
+		if os.SameFile(open, info) && info.Size() < open.Size() {
 			return cutShort
 		}
 		return nil
@@ -116,7 +118,8 @@ func (e *etcdData) checkDatabase() error {
 	db, err := bbolt.Open(e.database(), privateFile, &bbolt.Options{ReadOnly: true, Timeout: time.Millisecond})
 	if errors.Is(err, bolterrors.ErrTimeout) {
 		return nil // Some tool has it open.
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
 	defer db.Close() //nolint:errcheck // It was only read.
@@ -128,8 +131,8 @@ func (e *etcdData) checkDatabase() error {
 	})
 }
 
-// noteLogs must follow a check that has passed.
-func (e *etcdData) noteLogs() {
+// recordLogSizes writes logSizesFile. Call it only after check has passed, or it would record damage as normal.
+func (e *etcdData) recordLogSizes() {
 	if e.running && e.open == nil {
 		return
 	}
@@ -153,8 +156,8 @@ func (e *etcdData) starting() error {
 	return nil
 }
 
-// noteOpen takes the files that are in the directory now for those that etcd has open.
-func (e *etcdData) noteOpen() {
+// recordOpenFiles remembers which files etcd writes to, so that replaced can tell when others take their place.
+func (e *etcdData) recordOpenFiles() {
 	e.open = map[string]fs.FileInfo{}
 	paths := e.paths()
 	for _, path := range paths[max(0, len(paths)-2):] { // The newest log, and the database.

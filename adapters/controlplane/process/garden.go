@@ -7,7 +7,8 @@ import (
 	"strings"
 
 	"github.com/espalier-project/espalier/adapters/controlplane"
-	"github.com/espalier-project/espalier/adapters/controlplane/internal/blueprint"
+	"github.com/espalier-project/espalier/adapters/controlplane/internal/certificates"
+	"github.com/espalier-project/espalier/adapters/controlplane/internal/components"
 	"github.com/espalier-project/espalier/domain/shoot"
 )
 
@@ -26,21 +27,24 @@ func (d *Directory) Garden(port int, log *slog.Logger) (*Garden, error) {
 	if s != nil {
 		ports = s.current().record.Ports
 	}
-	if ports, err = d.withPorts(withAPIPort(ports, port)); err != nil {
+	ports, err = d.withPorts(withAPIPort(ports, port))
+	if err != nil {
 		return nil, err
 	}
 	if err := awaitFree(ports[shoot.APIServer]); err != nil {
-		return nil, fmt.Errorf("port %d is not available (%w); stop what uses it, or choose another with --port", ports[shoot.APIServer], err)
+		return nil, fmt.Errorf("port %d is not available (%w); stop what uses it, or choose another with --port",
+			ports[shoot.APIServer], err)
 	}
-	asOrdered := func(r *record) { r.KubernetesVersion, r.Ports = controlplane.KubernetesVersion, ports }
+	setSpec := func(r *record) { r.KubernetesVersion, r.Ports = controlplane.KubernetesVersion, ports }
 	if s == nil {
 		var first record
-		asOrdered(&first)
-		if s, err = createStore(d.join(gardenDir), first); err != nil {
+		setSpec(&first)
+		s, err = createStore(d.join(gardenDir), first)
+		if err != nil {
 			return nil, err
 		}
 	}
-	if err := s.edit(asOrdered); err != nil {
+	if err := s.edit(setSpec); err != nil {
 		return nil, err
 	}
 	return &Garden{newPlane(d, s, log, func() {})}, nil
@@ -62,41 +66,46 @@ func (d *Directory) openGarden() (*store, error) {
 
 // checkNoGardenRan looks for what a garden leaves outside of its own folder.
 func (d *Directory) checkNoGardenRan() error {
-	traces, err := d.shootDirs()
+	remains, err := d.shootDirs()
 	if !absent(d.join(kubeconfigFile)) {
-		traces = append(traces, d.join(kubeconfigFile))
+		remains = append(remains, d.join(kubeconfigFile))
 	}
-	if err != nil || len(traces) == 0 {
+	if err != nil || len(remains) == 0 {
 		return err
 	}
 	return fmt.Errorf("%s is missing, though %s shows that there has been a garden; "+
-		"restore it from a backup, or start a new garden in another directory with --dir", d.join(gardenDir), traces[0])
+		"restore it from a backup, or start a new garden in another directory with --dir", d.join(gardenDir), remains[0])
 }
 
-// withAPIPort leaves the ports as they are for port 0.
+// withAPIPort gives the API server the port, and takes it from any other component. Port 0 changes nothing.
 func withAPIPort(ports map[shoot.Component]int, port int) map[shoot.Component]int {
 	if port == 0 {
 		return ports
 	}
-	chosen := map[shoot.Component]int{shoot.APIServer: port}
+	chosen := map[shoot.Component]int{}
 	for component, old := range ports {
-		if component != shoot.APIServer && old != port {
+		if old != port {
 			chosen[component] = old
 		}
 	}
+	chosen[shoot.APIServer] = port
 	return chosen
 }
 
 // Start returns once the component is ready, or has exited without ever being
-// so. After that it is kept running until Stop.
+// so. After that it is kept running until Stop. An unknown component is an error.
 func (g *Garden) Start(ctx context.Context, component shoot.Component) error {
-	g.plane.start(component)
+	row, err := components.Lookup(component)
+	if err != nil {
+		return err
+	}
+	g.plane.start(row)
 	var health shoot.Readiness
 	settled := g.plane.await(ctx, func(all readiness) bool {
 		health = all[component]
 		return health != shoot.Readiness{} && !strings.HasPrefix(health.Problem, stalled)
 	})
-	log := child{g.plane, component}.logPath()
+	log := child{g.plane, row}.logPath()
 	switch {
 	case !settled:
 		return fmt.Errorf("%s did not become ready (%w): %s; see %s", component, context.Cause(ctx), health.Problem, log)
@@ -111,7 +120,8 @@ func (g *Garden) Follow(ctx context.Context, changed func(shoot.Component, shoot
 	known, _ := g.plane.observe()
 	g.plane.await(ctx, func(all readiness) bool {
 		for _, component := range shoot.Components() {
-			if health := all[component]; health != known[component] && health != (shoot.Readiness{}) {
+			health := all[component]
+			if health != known[component] && health != (shoot.Readiness{}) {
 				changed(component, health)
 			}
 		}
@@ -121,7 +131,7 @@ func (g *Garden) Follow(ctx context.Context, changed func(shoot.Component, shoot
 }
 
 // FollowDamage reports, until the context ends, which of the garden's files is missing or
-// damaged and how to cure that. It reports "" once they are whole again.
+// damaged and how to cure that. It reports "" once they are intact again.
 func (g *Garden) FollowDamage(ctx context.Context, changed func(damage string)) {
 	var known string
 	g.plane.await(ctx, func(readiness) bool {
@@ -137,7 +147,7 @@ func (g *Garden) FollowDamage(ctx context.Context, changed func(damage string)) 
 func (g *Garden) Stop() { g.plane.stop() }
 
 // APIService is the Service in kube-system that the certificate in APIFiles names.
-const APIService = blueprint.GardenAPIService
+const APIService = components.GardenAPIService
 
 // APIFiles are the paths of what the garden's own API server needs, and the address of its etcd.
 type APIFiles struct {
@@ -145,18 +155,25 @@ type APIFiles struct {
 	CA, Cert, Key                      string
 	EtcdURL, EtcdCA, EtcdCert, EtcdKey string
 	ClientCA, FrontProxyCA             string
-	// Kubeconfig is Espalier's own.
+	// Kubeconfig has Espalier's own identity, not the admin's.
 	EncryptionConfig, Kubeconfig string
 }
 
-// APIFiles returns them. They exist from the start.
+// APIFiles returns the paths. The files exist before any component starts.
 func (g *Garden) APIFiles() APIFiles {
-	file := func(name string) string { return g.plane.store.join(blueprint.FilesDir, name) }
+	file := func(name string) string { return g.plane.store.join(components.FilesDir, name) }
 	return APIFiles{
-		CA: file(blueprint.ClusterCA.Cert()), Cert: file(blueprint.GardenAPIServer.Cert()), Key: file(blueprint.GardenAPIServer.Key()),
-		EtcdURL: g.plane.settings.URL(shoot.Etcd), EtcdCA: file(blueprint.EtcdCA.Cert()), EtcdCert: file(blueprint.EtcdClient.Cert()), EtcdKey: file(blueprint.EtcdClient.Key()),
-		ClientCA: file(blueprint.ClientCA.Cert()), FrontProxyCA: file(blueprint.FrontProxyCA.Cert()),
-		EncryptionConfig: file(blueprint.EncryptionConfig), Kubeconfig: file(blueprint.EspalierKubeconfig),
+		CA:               file(certificates.ClusterCA.Cert()),
+		Cert:             file(components.GardenAPIServer.Cert()),
+		Key:              file(components.GardenAPIServer.Key()),
+		EtcdURL:          g.plane.config.URL(shoot.Etcd),
+		EtcdCA:           file(certificates.EtcdCA.Cert()),
+		EtcdCert:         file(components.EtcdClient.Cert()),
+		EtcdKey:          file(components.EtcdClient.Key()),
+		ClientCA:         file(certificates.ClientCA.Cert()),
+		FrontProxyCA:     file(certificates.FrontProxyCA.Cert()),
+		EncryptionConfig: file(certificates.EncryptionConfig),
+		Kubeconfig:       file(components.EspalierKubeconfig),
 	}
 }
 

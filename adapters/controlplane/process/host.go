@@ -12,8 +12,9 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/espalier-project/espalier/adapters/controlplane/internal/blueprint"
-	"github.com/espalier-project/espalier/adapters/controlplane/internal/order"
+	"github.com/espalier-project/espalier/adapters/controlplane/internal/components"
+	"github.com/espalier-project/espalier/adapters/controlplane/internal/desired"
+	"github.com/espalier-project/espalier/adapters/controlplane/internal/subscribers"
 	"github.com/espalier-project/espalier/domain/object"
 	"github.com/espalier-project/espalier/domain/shoot"
 )
@@ -22,25 +23,26 @@ import (
 type Host struct {
 	dir         *Directory
 	log         *slog.Logger
-	subscribers order.Subscribers
+	subscribers subscribers.Set
 	limit       int
-	starting    chan struct{}
+	startSlots  chan struct{}
 	// stopping counts the planes that are being stopped in the background.
-	stopping   sync.WaitGroup
-	patrolling sync.WaitGroup
+	stopping sync.WaitGroup
+	polling  sync.WaitGroup
 
 	mu       sync.Mutex
 	hosted   map[shoot.TechnicalID]*hosted
-	unopened map[shoot.TechnicalID]*unopened
-	// awake has the planes that may be running, so that counting those does not take a look at every sleeper.
+	unusable map[shoot.TechnicalID]*unusable
+	// awake has the planes that may be running, so that counting them does not visit every hibernated one.
 	awake map[shoot.TechnicalID]*plane
 	// waiting are the Shoots that have been told that there is no room.
-	waiting   map[object.Key]bool
-	endPatrol context.CancelFunc
+	waiting     map[object.Key]bool
+	stopPolling context.CancelFunc
 }
 
+// hosted is a control plane that the host has opened, whether it runs or not.
 type hosted struct {
-	owner order.Owner
+	owner desired.Owner
 	store *store
 	plane *plane
 	// removing is true from Remove until the data is gone or removeErr is set.
@@ -51,21 +53,26 @@ type hosted struct {
 // NewHost returns the host of the Shoots in a directory. It starts no control plane while limit of them run.
 func NewHost(dir *Directory, limit int, log *slog.Logger) *Host {
 	return &Host{
-		dir: dir, limit: limit, log: log, starting: make(chan struct{}, runtime.GOMAXPROCS(0)),
-		hosted: map[shoot.TechnicalID]*hosted{}, unopened: map[shoot.TechnicalID]*unopened{},
-		awake: map[shoot.TechnicalID]*plane{}, waiting: map[object.Key]bool{},
+		dir:        dir,
+		limit:      limit,
+		log:        log,
+		startSlots: make(chan struct{}, runtime.GOMAXPROCS(0)),
+		hosted:     map[shoot.TechnicalID]*hosted{},
+		unusable:   map[shoot.TechnicalID]*unusable{},
+		awake:      map[shoot.TechnicalID]*plane{},
+		waiting:    map[object.Key]bool{},
 	}
 }
 
 // Stop stops every control plane and keeps its data.
 func (h *Host) Stop() {
 	h.mu.Lock()
-	if h.endPatrol != nil {
-		h.endPatrol()
-		h.endPatrol = nil
+	if h.stopPolling != nil {
+		h.stopPolling()
+		h.stopPolling = nil
 	}
 	h.mu.Unlock()
-	h.patrolling.Wait()
+	h.polling.Wait()
 	h.stopping.Wait()
 
 	h.mu.Lock()
@@ -75,18 +82,18 @@ func (h *Host) Stop() {
 	}
 	h.stopping.Wait()
 	clear(h.hosted)
-	clear(h.unopened)
+	clear(h.unusable)
 	clear(h.awake)
 }
 
 // Ensure implements ports.ControlPlanes. A damaged control plane can be told to stop, and Ensure fails all the same.
 func (h *Host) Ensure(_ context.Context, spec shoot.ControlPlaneSpec) error {
-	if err := order.CheckName(spec.ID.Name); err != nil {
+	if err := desired.CheckName(spec.ID.Name); err != nil {
 		return err
 	}
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	h.startPatrol()
+	h.startPolling()
 	current := h.find(spec.ID)
 	if current != nil && current.removing {
 		return errors.New("the control plane is being removed")
@@ -94,7 +101,8 @@ func (h *Host) Ensure(_ context.Context, spec shoot.ControlPlaneSpec) error {
 	s, err := h.storeFor(spec, current)
 	if err != nil {
 		return err
-	} else if s == nil {
+	}
+	if s == nil {
 		return h.create(spec)
 	}
 	damage := s.inspectIfChanged()
@@ -102,13 +110,13 @@ func (h *Host) Ensure(_ context.Context, spec shoot.ControlPlaneSpec) error {
 		return damage
 	}
 	r := s.current().record
-	wanted, err := r.FollowOrReturn(spec, r.ServedAs, r.ServedWith)
+	wanted, err := r.NextOrRollback(spec, r.ServedAs, r.ServedWith)
 	switch {
 	case err != nil:
 		return err
 	case !wanted.Hibernated && h.noRoom(spec.ID) != "":
 		return shoot.ErrNoRoom
-	case current != nil && reflect.DeepEqual(wanted, r.Order):
+	case current != nil && reflect.DeepEqual(wanted, r.Spec):
 		return damage
 	}
 	return errors.Join(h.launch(s, wanted, current), damage)
@@ -129,16 +137,16 @@ func (h *Host) storeFor(spec shoot.ControlPlaneSpec, current *hosted) (*store, e
 	case err != nil && (spec.Established || !isUnused(path)):
 		return nil, err
 	}
-	return nil, h.makeWay(spec.ID.Name, r)
+	return nil, h.retireEarlier(spec.ID.Name, r)
 }
 
 // isUnused is true if a folder is absent, or is what an earlier release left of a creation that was cut short.
 func isUnused(dir string) bool {
-	return absent(filepath.Join(dir, recordFile)) && absent(filepath.Join(dir, blueprint.DataDir))
+	return absent(filepath.Join(dir, recordFile)) && absent(filepath.Join(dir, components.DataDir))
 }
 
 func (h *Host) create(spec shoot.ControlPlaneSpec) error {
-	wanted, err := order.Order{}.Follow(spec, "")
+	wanted, err := desired.Spec{}.Next(spec, "")
 	if err != nil {
 		return err
 	}
@@ -149,7 +157,7 @@ func (h *Host) create(spec shoot.ControlPlaneSpec) error {
 	if err != nil {
 		return err
 	}
-	s, err := createStore(h.pathOf(spec.ID.Name), record{Order: wanted, Ports: ports})
+	s, err := createStore(h.pathOf(spec.ID.Name), record{Spec: wanted, Ports: ports})
 	if err != nil {
 		h.dir.ports.release(ports)
 		return err
@@ -157,46 +165,51 @@ func (h *Host) create(spec shoot.ControlPlaneSpec) error {
 	return h.launch(s, wanted, nil)
 }
 
-// launch stores the order and runs it, after stopping what ran before if that differs.
-func (h *Host) launch(s *store, wanted order.Order, before *hosted) (err error) {
+// launch stores the spec and runs it. If that takes a restart, the components that ran before are stopped first.
+func (h *Host) launch(s *store, wanted desired.Spec, before *hosted) (err error) {
 	ports := s.current().record.Ports
 	if !wanted.Hibernated && (before == nil || before.plane.idle()) {
-		if ports, err = h.dir.withPorts(ports); err != nil {
+		ports, err = h.dir.withPorts(ports)
+		if err != nil {
 			return err
 		}
 	}
-	if err := s.edit(func(r *record) { r.Order, r.Ports = wanted, ports }); err != nil {
+	if err := s.edit(func(r *record) { r.Spec, r.Ports = wanted, ports }); err != nil {
 		return err
 	}
 	owner := wanted.Owner.Key()
 	p := newPlane(h.dir, s, h.log, func() { h.subscribers.Notify(owner) })
-	if before != nil && before.plane.order.Hibernated == wanted.Hibernated && before.plane.settings.SameAs(p.settings) {
+	if before != nil && before.plane.spec.Hibernated == wanted.Hibernated && !before.plane.config.NeedsRestart(p.config) {
 		return nil
 	}
-	p.starting, p.damage = h.starting, textOf(s.current().problem)
+	p.startSlots = h.startSlots
+	p.damage = textOf(s.current().problem)
 	if before != nil {
 		stopped := make(chan struct{})
-		p.clear = stopped
+		p.previousStopped = stopped
 		h.stopping.Go(func() {
 			before.plane.stop()
 			close(stopped)
-			h.announceRoom(owner)
+			h.notifyStopped(owner)
 		})
 	}
 	if !wanted.Hibernated {
 		p.log.Info("Starting a control plane", "kubernetes", wanted.KubernetesVersion)
-		p.start(shoot.Components()...)
+		p.start(components.All()...)
 	}
 	name := shoot.TechnicalID(s.name())
-	h.hosted[name], h.awake[name] = &hosted{owner: wanted.Owner, store: s, plane: p}, p
-	delete(h.unopened, name)
+	h.hosted[name] = &hosted{owner: wanted.Owner, store: s, plane: p}
+	h.awake[name] = p
+	delete(h.unusable, name)
 	return nil
 }
 
 // noRoom says why a control plane that is not running could not start.
 func (h *Host) noRoom(id shoot.ControlPlaneID) string {
 	maps.DeleteFunc(h.awake, func(_ shoot.TechnicalID, p *plane) bool { return p.idle() })
-	if p := h.find(id); len(h.awake) < h.limit || p != nil && !p.plane.idle() {
+	p := h.find(id)
+	running := p != nil && !p.plane.idle()
+	if running || len(h.awake) < h.limit {
 		delete(h.waiting, id.Shoot)
 		return ""
 	}
@@ -204,8 +217,8 @@ func (h *Host) noRoom(id shoot.ControlPlaneID) string {
 	return fmt.Sprintf("it runs its limit of %d control planes", h.limit)
 }
 
-// announceRoom tells a Shoot that its processes have ended, and those that wait for room.
-func (h *Host) announceRoom(stopped object.Key) {
+// notifyStopped notifies the Shoot whose processes have ended, and the Shoots that wait for room.
+func (h *Host) notifyStopped(stopped object.Key) {
 	h.mu.Lock()
 	keys := append(slices.Collect(maps.Keys(h.waiting)), stopped)
 	clear(h.waiting)
@@ -222,16 +235,18 @@ func (h *Host) Observe(_ context.Context, id shoot.ControlPlaneID) (shoot.Contro
 	observed := shoot.ControlPlane{NoRoom: h.noRoom(id)}
 	p := h.find(id)
 	if p == nil {
-		if u := h.findUnopened(id); u != nil {
+		if u := h.findUnusable(id); u != nil {
 			observed.Damage = u.err.Error()
 		}
 		return observed, nil
 	}
 	found := p.store.current()
-	observed.Exists, observed.Running = true, !p.plane.idle()
+	observed.Exists = true
+	observed.Running = !p.plane.idle()
 	observed.KubernetesVersion = found.record.KubernetesVersion
 	observed.LastServed = found.record.ServedWith.SettingsFor(observed.KubernetesVersion)
-	observed.Access, observed.Expiry = p.plane.settings.Access(found.files), found.files.Expiry()
+	observed.Access = p.plane.config.Access(found.files)
+	observed.Expiry = components.Expiry(found.files)
 	observed.Components, _ = p.plane.observe()
 	observed.Failures = p.plane.currentFailures()
 	if !p.removing {
@@ -252,12 +267,12 @@ func (h *Host) find(id shoot.ControlPlaneID) *hosted {
 	return nil
 }
 
-func (h *Host) findUnopened(id shoot.ControlPlaneID) *unopened {
-	if u := h.unopened[id.Name]; u != nil && (u.owner.UID == "" || u.owner.UID == id.UID) {
+func (h *Host) findUnusable(id shoot.ControlPlaneID) *unusable {
+	if u := h.unusable[id.Name]; u != nil && (u.owner.UID == "" || u.owner.UID == id.UID) {
 		return u
 	}
 	return nil
 }
 
-// pathOf takes a name that has passed order.CheckName, or that of a folder.
+// pathOf takes a name that has passed desired.CheckName, or that of a folder.
 func (h *Host) pathOf(name shoot.TechnicalID) string { return h.dir.join(shootsDir, string(name)) }

@@ -29,7 +29,11 @@ const (
 )
 
 var demo = shoot.ControlPlaneSpec{
-	ID:                shoot.ControlPlaneID{Name: "shoot--dev--demo", Shoot: object.Key{Namespace: "garden-dev", Name: "demo"}, UID: "first"},
+	ID: shoot.ControlPlaneID{
+		Name:  "shoot--dev--demo",
+		Shoot: object.Key{Namespace: "garden-dev", Name: "demo"},
+		UID:   "first",
+	},
 	KubernetesVersion: controlplane.KubernetesVersion,
 }
 
@@ -61,7 +65,8 @@ func TestACrashIsReportedWithItsCauseAndRetried(t *testing.T) {
 	require.NoError(t, host.Ensure(t.Context(), demo))
 
 	eventually(t, func(c *assert.CollectT) {
-		assert.Equal(c, shoot.Readiness{Problem: `it exited (exit status 3): bad "flag"`}, observe(c, host, demo.ID).Components[shoot.Etcd])
+		etcd := observe(c, host, demo.ID).Components[shoot.Etcd]
+		assert.Equal(c, shoot.Readiness{Problem: `it exited (exit status 3): bad "flag"`}, etcd)
 		starts, _ := os.ReadFile(filepath.Join(path, "shoots", "shoot--dev--demo", "starts"))
 		assert.Contains(c, string(starts), "start\nstart\n")
 	})
@@ -79,7 +84,8 @@ func TestAComponentThatNeverBecomesReadyIsReportedWithItsLog(t *testing.T) {
 	require.NoError(t, host.Ensure(t.Context(), demo))
 
 	eventually(t, func(c *assert.CollectT) {
-		assert.Regexp(c, `^it runs but is not ready \(.*refused\): waiting for a lock$`, observe(c, host, demo.ID).Components[shoot.Etcd].Problem)
+		etcd := observe(c, host, demo.ID).Components[shoot.Etcd]
+		assert.Regexp(c, `^it runs but is not ready \(.*refused\): waiting for a lock$`, etcd.Problem)
 	})
 }
 
@@ -95,17 +101,17 @@ func TestAControlPlaneIsRestoredWithoutBeingEnsured(t *testing.T) {
 	assert.Equal(t, before, observe(t, host, demo.ID).Access)
 }
 
-func TestANamesakeGetsANewClusterAndTheOldDataIsKept(t *testing.T) {
+func TestANewShootOfTheSameNameGetsANewClusterAndTheOldDataIsKept(t *testing.T) {
 	path := t.TempDir()
 	host, _ := open(t, path, idle)
 	require.NoError(t, host.Ensure(t.Context(), demo))
 	old := observe(t, host, demo.ID).Access
-	namesake := demo
-	namesake.ID.UID = "second"
+	successor := demo
+	successor.ID.UID = "second"
 
-	require.NoError(t, host.Ensure(t.Context(), namesake))
+	require.NoError(t, host.Ensure(t.Context(), successor))
 
-	assert.NotEqual(t, old.ClientCA, observe(t, host, namesake.ID).Access.ClientCA)
+	assert.NotEqual(t, old.ClientCA, observe(t, host, successor.ID).Access.ClientCA)
 	assert.False(t, observe(t, host, demo.ID).Exists)
 	assert.FileExists(t, filepath.Join(path, "orphans", "shoot--dev--demo-first", "pki", "ca.key"))
 }
@@ -154,11 +160,11 @@ func TestMissingDataIsAnErrorAndNeverAFreshCluster(t *testing.T) {
 	assert.NoDirExists(t, stored)
 }
 
-func TestOneTooManyWaitsAndIsToldWhenThereIsRoom(t *testing.T) {
+func TestAControlPlaneOverTheLimitWaitsAndIsNotifiedWhenThereIsRoom(t *testing.T) {
 	host, _ := open(t, t.TempDir(), idle)
-	second, asleep := demo, demo
+	second, hibernated := demo, demo
 	second.ID = shoot.ControlPlaneID{Name: "shoot--dev--second", Shoot: object.Key{Name: "second"}, UID: "second"}
-	asleep.Hibernated = true
+	hibernated.Hibernated = true
 	var told atomic.Bool
 	host.Subscribe(t.Context(), func(key object.Key) { told.CompareAndSwap(false, key == second.ID.Shoot) })
 	require.NoError(t, host.Ensure(t.Context(), demo))
@@ -166,7 +172,7 @@ func TestOneTooManyWaitsAndIsToldWhenThereIsRoom(t *testing.T) {
 	require.ErrorIs(t, host.Ensure(t.Context(), second), shoot.ErrNoRoom)
 	assert.Equal(t, shoot.ControlPlane{NoRoom: "it runs its limit of 1 control planes"}, observe(t, host, second.ID))
 
-	require.NoError(t, host.Ensure(t.Context(), asleep))
+	require.NoError(t, host.Ensure(t.Context(), hibernated))
 	eventually(t, func(c *assert.CollectT) { assert.True(c, told.Load()) })
 	require.NoError(t, host.Ensure(t.Context(), second))
 	require.ErrorIs(t, host.Ensure(t.Context(), demo), shoot.ErrNoRoom)

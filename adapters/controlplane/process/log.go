@@ -44,7 +44,7 @@ var panicLine = regexp.MustCompile(`\n(panic|fatal error): .*\n`)
 // loggedError finds the error in a line of etcd's JSON or of Kubernetes' klog.
 var loggedError = regexp.MustCompile(`(?:"error":|\berr=)"((?:[^"\\]|\\.)*)"`)
 
-// String leaves out the line's timestamp and stack, so that a repeated crash reads the same.
+// String returns the last line. It leaves out the line's timestamp and stack, so that each crash reads the same.
 func (l *lastLine) String() string {
 	const shown = 400
 	l.mu.Lock()
@@ -52,7 +52,8 @@ func (l *lastLine) String() string {
 	lines := bytes.Split(bytes.TrimSpace(l.tail), []byte("\n"))
 	line := lines[len(lines)-1]
 	// etcd logs the error, and then panics without it.
-	if before := lines[max(0, len(lines)-2)]; l.panicked && loggedError.Match(before) {
+	before := lines[max(0, len(lines)-2)]
+	if l.panicked && loggedError.Match(before) {
 		line = before
 	}
 	if match := loggedError.FindSubmatch(line); match != nil {

@@ -10,12 +10,13 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-func TestAChildsLastWordsAreItsCauseAndNotItsStack(t *testing.T) {
+func TestTheLastLineOfACrashIsItsCauseAndNotItsStack(t *testing.T) {
 	stack := "\ngoroutine 1 [running]:\n" + strings.Repeat("main.main()\n\tmain.go:36 +0x77\n", 5000)
+	const etcdError = `{"level":"panic","error":"no space left on device","stacktrace":"..."}`
 	for output, want := range map[string]string{
-		"starting\nError: bad flag\n":        "Error: bad flag",
-		"starting\npanic: nil map\n" + stack: "panic: nil map",
-		`{"level":"panic","error":"no space left on device","stacktrace":"..."}` + "\npanic: failed to create WAL\n" + stack: "no space left on device",
+		"starting\nError: bad flag\n":                         "Error: bad flag",
+		"starting\npanic: nil map\n" + stack:                  "panic: nil map",
+		etcdError + "\npanic: failed to create WAL\n" + stack: "no space left on device",
 	} {
 		last := &lastLine{to: io.Discard}
 		for chunk := range slices.Chunk([]byte(output), 10) {

@@ -7,37 +7,40 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/espalier-project/espalier/adapters/controlplane/internal/blueprint"
-	"github.com/espalier-project/espalier/adapters/controlplane/internal/order"
+	"github.com/espalier-project/espalier/adapters/controlplane/internal/certificates"
+	"github.com/espalier-project/espalier/adapters/controlplane/internal/components"
+	"github.com/espalier-project/espalier/adapters/controlplane/internal/desired"
 	"github.com/espalier-project/espalier/domain/shoot"
 )
 
 type readiness = map[shoot.Component]shoot.Readiness
 
-// plane is the children of one control plane, with one set of flags. A change of
-// flags makes a new plane, which follows the old one.
+// plane runs the components of one control plane with one set of flags. A change of flags makes a new plane, which
+// starts once the previous one has stopped.
 type plane struct {
-	dir      *Directory
-	store    *store
-	order    order.Order
-	settings blueprint.Plane
-	log      *slog.Logger
+	dir    *Directory
+	store  *store
+	spec   desired.Spec
+	config components.Plane
+	log    *slog.Logger
 	// notify is called, without the lock, after each change of readiness or damage.
 	notify func()
-	// clear is closed once the plane that this one follows has stopped.
-	clear <-chan struct{}
+	// previousStopped is closed once the previous plane has stopped.
+	previousStopped <-chan struct{}
 
-	// starting has a place for each Shoot's API server that may be starting at once. It is nil for the garden, which waits for none.
-	starting chan struct{}
-	// stops is in the order of starting. Only the plane's owner touches it.
+	// startSlots is the semaphore that all Shoots share for costly starts. It is nil for the garden, which never waits.
+	startSlots chan struct{}
+	// stops has a function for each goroutine, in the order of their start. Only the plane's owner touches it.
 	stops []func()
 
 	mu        sync.Mutex
 	processes map[shoot.Component]process
 	ready     readiness
+	// started has the components that have ever been ready in this plane, in the order in which they first were.
+	started []shoot.Component
 	// failures counts each component's exits since it was last ready.
 	failures map[shoot.Component]int
-	// damage is what was last announced about the store.
+	// damage is what was last reported about the store.
 	damage  string
 	changed chan struct{} // closed and replaced at each change of readiness or damage
 }
@@ -45,32 +48,41 @@ type plane struct {
 // process is a component that runs.
 type process struct {
 	// files are those with which it has started.
-	files blueprint.Files
+	files certificates.Files
 	end   context.CancelCauseFunc
 }
 
-// newPlane returns one that runs as the store's record says now.
+// newPlane returns a plane for the store's current record. It starts nothing.
 func newPlane(dir *Directory, s *store, log *slog.Logger, notify func()) *plane {
-	unobstructed := make(chan struct{})
-	close(unobstructed)
+	noPrevious := make(chan struct{})
+	close(noPrevious)
 	r := s.current().record
 	return &plane{
-		dir: dir, store: s, order: r.Order, settings: r.plane(s.name()),
-		log: log.With("controlPlane", s.name()), notify: notify, clear: unobstructed,
-		processes: map[shoot.Component]process{}, ready: readiness{}, failures: map[shoot.Component]int{},
-		changed: make(chan struct{}),
+		dir:             dir,
+		store:           s,
+		spec:            r.Spec,
+		config:          r.plane(s.name()),
+		log:             log.With("controlPlane", s.name()),
+		notify:          notify,
+		previousStopped: noPrevious,
+		processes:       map[shoot.Component]process{},
+		ready:           readiness{},
+		failures:        map[shoot.Component]int{},
+		changed:         make(chan struct{}),
 	}
 }
 
-// start returns at once. Each component starts when the one before it is ready.
-func (p *plane) start(components ...shoot.Component) {
-	for _, component := range components {
+func (p *plane) isForShoot() bool { return p.startSlots != nil }
+
+// start returns at once. Each component starts when those that it needs are ready.
+func (p *plane) start(chosen ...components.Component) {
+	for _, component := range chosen {
 		p.spawn(func(ctx context.Context) {
 			child{plane: p, component: component}.supervise(ctx)
-			p.report(component, shoot.Readiness{})
+			p.report(component.Name, shoot.Readiness{})
 		})
-		if component == shoot.Etcd {
-			p.spawn(p.keepUp)
+		if component.StoresData {
+			p.spawn(func(ctx context.Context) { p.maintain(ctx, component.Name) })
 		}
 	}
 }
@@ -79,18 +91,30 @@ func (p *plane) spawn(run func(context.Context)) {
 	ctx, cancel := context.WithCancel(context.Background())
 	var running sync.WaitGroup
 	running.Go(func() { run(ctx) })
-	p.stops = append(p.stops, func() { cancel(); running.Wait() })
+	p.stops = append(p.stops, func() {
+		cancel()
+		running.Wait()
+	})
 }
 
-func (p *plane) awaitTurn(ctx context.Context, component shoot.Component) bool {
+// awaitDependencies reports whether the component may start. It returns false if the context ends first.
+func (p *plane) awaitDependencies(ctx context.Context, component components.Component) bool {
 	select {
-	case <-p.clear:
+	case <-p.previousStopped:
+		return p.await(ctx, component.CanStart)
 	case <-ctx.Done():
 		return false
 	}
-	all := shoot.Components()
-	i := slices.Index(all, component)
-	return i == 0 || p.await(ctx, func(ready readiness) bool { return ready[all[i-1]].Ready })
+}
+
+// markStarted notes that a component is ready. It reports whether all others had been ready before it first was.
+func (p *plane) markStarted(name shoot.Component) (wasLast bool) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if !slices.Contains(p.started, name) {
+		p.started = append(p.started, name)
+	}
+	return slices.Index(p.started, name) == len(components.All())-1
 }
 
 // await reports whether the condition came true before the context ended.
@@ -108,18 +132,18 @@ func (p *plane) await(ctx context.Context, met func(readiness) bool) bool {
 	}
 }
 
-// stop ends with etcd, so that the others can finish their writes.
+// stop stops each component before those that it needs, so that it can finish its writes.
 func (p *plane) stop() {
 	for _, stop := range slices.Backward(p.stops) {
 		stop()
 	}
-	<-p.clear
+	<-p.previousStopped
 }
 
-// idle is true if no process of this plane or of the one before it runs or is about to.
+// idle is true if no process of this plane or of the previous one runs or is about to.
 func (p *plane) idle() bool {
 	select {
-	case <-p.clear:
+	case <-p.previousStopped:
 		return len(p.stops) == 0
 	default:
 		return false
@@ -178,7 +202,7 @@ func (p *plane) reportFailure(component shoot.Component, problem string) {
 	})
 }
 
-// reportDamage takes nil for a store that is whole.
+// reportDamage takes nil for a store that is intact.
 func (p *plane) reportDamage(problem error) {
 	p.update(func() bool {
 		before := p.damage
@@ -194,8 +218,8 @@ func textOf(err error) string {
 	return err.Error()
 }
 
-// register lets interrupt end a component's process, until forget is called.
-func (p *plane) register(component shoot.Component, running process) (forget func()) {
+// register lets interrupt end a component's process, until unregister is called.
+func (p *plane) register(component shoot.Component, running process) (unregister func()) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.processes[component] = running
@@ -209,13 +233,14 @@ func (p *plane) register(component shoot.Component, running process) (forget fun
 // interruption is why a process was ended on purpose. It is no failure of that process.
 type interruption struct{ error }
 
-// interrupt ends the chosen processes, and reports whether there were any. Each is started again as soon as it may be.
+// interrupt ends the chosen processes, and reports whether there were any. Each restarts as soon as it may.
 func (p *plane) interrupt(cause error, chosen func(process) bool) (changed bool) {
 	p.update(func() bool {
 		for component, running := range p.processes {
 			if chosen(running) {
 				running.end(interruption{cause})
-				p.ready[component], changed = shoot.Readiness{Problem: cause.Error()}, true
+				p.ready[component] = shoot.Readiness{Problem: cause.Error()}
+				changed = true
 			}
 		}
 		return changed

@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/util/retry"
 
+	"github.com/espalier-project/espalier/adapters/controlplane/internal/components"
 	"github.com/espalier-project/espalier/domain/shoot"
 )
 
@@ -47,7 +48,7 @@ func checkFree(port int) error {
 // moment before its port.
 func awaitFree(port int) error {
 	const tries = 40
-	return retry.OnError(wait.Backoff{Steps: tries, Duration: lockPatience / tries},
+	return retry.OnError(wait.Backoff{Steps: tries, Duration: lockTimeout / tries},
 		func(err error) bool { return errors.Is(err, syscall.EADDRINUSE) },
 		func() error { return checkFree(port) })
 }
@@ -57,82 +58,85 @@ func freePort(reserved map[int]bool) (int, error) {
 	const ports = lastPort - firstPort
 	start := rand.IntN(ports)
 	for i := range ports {
-		if port := firstPort + (start+i)%ports; !reserved[port] && checkFree(port) == nil && claim(port) {
+		port := firstPort + (start+i)%ports
+		if !reserved[port] && checkFree(port) == nil && claim(port) {
 			return port, nil
 		}
 	}
 	return 0, errors.New("no port is free on 127.0.0.1")
 }
 
-// portBook has the ports of a directory's control planes, running or not.
-type portBook struct {
+// portAllocator has the ports of a directory's control planes, running or not.
+type portAllocator struct {
 	mu sync.Mutex
 	// reserved is nil until a port is first needed.
 	reserved map[int]bool
 }
 
-// withPorts returns a port for each component. One that only the control plane itself
-// uses is replaced if it has been taken; the API server's is in kubeconfigs.
+// withPorts returns a port for each component. It replaces a port that another program has taken, except the one
+// that is in users' kubeconfigs.
 func (d *Directory) withPorts(have map[shoot.Component]int) (map[shoot.Component]int, error) {
-	book := &d.ports
-	book.mu.Lock()
-	defer book.mu.Unlock()
+	allocator := &d.ports
+	allocator.mu.Lock()
+	defer allocator.mu.Unlock()
 	ports := map[shoot.Component]int{}
 	maps.Copy(ports, have)
-	for _, component := range shoot.Components() {
-		if port := ports[component]; port != 0 && (component == shoot.APIServer || checkFree(port) == nil) {
+	for _, component := range components.All() {
+		current := ports[component.Name]
+		if current != 0 && (component.ServesAPI || checkFree(current) == nil) {
 			continue
 		}
-		if err := book.load(d); err != nil {
+		if err := allocator.load(d); err != nil {
 			return nil, err
 		}
-		book.reserve(have)
-		port, err := freePort(book.reserved)
+		allocator.reserve(have)
+		port, err := freePort(allocator.reserved)
 		if err != nil {
 			return nil, err
 		}
-		ports[component], book.reserved[port] = port, true
+		ports[component.Name] = port
+		allocator.reserved[port] = true
 	}
 	return ports, nil
 }
 
 // load reads each record once, however many control planes need ports.
-func (b *portBook) load(d *Directory) error {
-	if b.reserved != nil {
+func (a *portAllocator) load(d *Directory) error {
+	if a.reserved != nil {
 		return nil
 	}
 	dirs, err := d.shootDirs()
 	if err != nil {
 		return err
 	}
-	b.reserved = map[int]bool{}
+	a.reserved = map[int]bool{}
 	for _, dir := range append(dirs, d.join(gardenDir)) {
 		r, _ := readRecord(dir) // A damaged record is reported when its control plane is restored.
-		b.reserve(r.Ports)
+		a.reserve(r.Ports)
 	}
 	return nil
 }
 
-func (b *portBook) reserve(ports map[shoot.Component]int) {
+func (a *portAllocator) reserve(ports map[shoot.Component]int) {
 	for _, port := range ports {
-		b.reserved[port] = true
+		a.reserved[port] = true
 	}
 }
 
 // keep reserves the ports of a control plane that has appeared since the records were read.
-func (b *portBook) keep(ports map[shoot.Component]int) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	if b.reserved != nil {
-		b.reserve(ports)
+func (a *portAllocator) keep(ports map[shoot.Component]int) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if a.reserved != nil {
+		a.reserve(ports)
 	}
 }
 
-// release is for the ports of a control plane that is gone, or was never made.
-func (b *portBook) release(ports map[shoot.Component]int) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
+// release frees the ports of a control plane that is gone, or was never made.
+func (a *portAllocator) release(ports map[shoot.Component]int) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
 	for _, port := range ports {
-		delete(b.reserved, port)
+		delete(a.reserved, port)
 	}
 }

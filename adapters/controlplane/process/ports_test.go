@@ -11,7 +11,7 @@ import (
 func TestAPortThatIsAboutToBeGivenUpIsAwaited(t *testing.T) {
 	dying, err := net.Listen("tcp", address(0))
 	require.NoError(t, err)
-	time.AfterFunc(lockPatience/20, func() { _ = dying.Close() })
+	time.AfterFunc(lockTimeout/20, func() { _ = dying.Close() })
 
 	require.NoError(t, awaitFree(dying.Addr().(*net.TCPAddr).Port))
 }

@@ -11,8 +11,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/version"
 
-	"github.com/espalier-project/espalier/adapters/controlplane/internal/blueprint"
-	"github.com/espalier-project/espalier/adapters/controlplane/internal/order"
+	"github.com/espalier-project/espalier/adapters/controlplane/internal/components"
+	"github.com/espalier-project/espalier/adapters/controlplane/internal/desired"
 	"github.com/espalier-project/espalier/domain/shoot"
 )
 
@@ -22,30 +22,30 @@ const (
 	servedFile = "served-as"
 )
 
-// record is a stored format.
+// record is the desired state of a control plane, and what is known of its data. It is a stored format.
 type record struct {
-	order.Order
+	desired.Spec
 	Ports map[shoot.Component]int `json:"ports"`
 	// ServedAs is the version as which kube-apiserver was last ready, or empty if it never was.
-	ServedAs   string        `json:"servedAs,omitempty"`
-	ServedWith *order.Served `json:"servedWith,omitempty"`
+	ServedAs   string          `json:"servedAs,omitempty"`
+	ServedWith *desired.Served `json:"servedWith,omitempty"`
 }
 
-func (r record) plane(name string) blueprint.Plane {
+func (r record) plane(name string) components.Plane {
 	plane := r.Plane(name)
 	plane.Ports = r.Ports
 	return plane
 }
 
-// lost describes a file or folder that could not be read, and the cure.
-func lost(path string, cause error) error {
+// errLost describes a file or folder that could not be read, and the cure.
+func errLost(path string, cause error) error {
 	if errors.Is(cause, fs.ErrNotExist) {
 		return fmt.Errorf("%s is missing; restore it from a backup", path)
 	}
 	return fmt.Errorf("%s is damaged (%w); restore it from a backup", path, cause)
 }
 
-// errForeign is for the record of another cluster, in the place of the expected one.
+// errForeign describes a folder that holds another cluster than the expected one.
 func errForeign(dir string, found record) error {
 	return fmt.Errorf("%s holds another cluster (UID %q); move it away, and restore this cluster's own from a backup",
 		dir, found.Owner.UID)
@@ -57,10 +57,10 @@ func absent(path string) bool {
 	return errors.Is(err, fs.ErrNotExist)
 }
 
-// readRecord reads that of the control plane in a directory.
+// readRecord reads the record of the control plane in a directory.
 func readRecord(dir string) (record, error) {
 	if absent(dir) {
-		return record{}, lost(dir, fs.ErrNotExist)
+		return record{}, errLost(dir, fs.ErrNotExist)
 	}
 	var r record
 	path := filepath.Join(dir, recordFile)
@@ -72,12 +72,12 @@ func readRecord(dir string) (record, error) {
 		err = errors.New("it has no version or no port")
 	}
 	if err != nil {
-		return record{}, lost(path, err)
+		return record{}, errLost(path, err)
 	}
 	return r.withServedFile(dir), nil
 }
 
-// withServedFile prefers that file to the record: earlier releases wrote only the file.
+// withServedFile takes ServedAs from servedFile if it can, because earlier releases wrote only that file.
 func (r record) withServedFile(dir string) record {
 	text, _ := os.ReadFile(filepath.Join(dir, servedFile)) // Without it, the record counts.
 	servedAs := strings.TrimSpace(string(text))
@@ -85,20 +85,24 @@ func (r record) withServedFile(dir string) record {
 		return r
 	}
 	if r.ServedAs == "" && r.ServedWith == nil {
-		r.ServedWith = r.Served() // They are the best that is known.
+		r.ServedWith = r.Served() // Those releases did not store which settings had served.
 	}
 	r.ServedAs = servedAs
 	return r
 }
 
-// write ends with servedFile, so that it stands alone only where an earlier release has left it.
+// write stores servedFile after the record. So if that file has a version and the record has none, an earlier release
+// wrote it.
 func (r record) write(dir string) error {
 	text, err := json.MarshalIndent(r, "", "  ")
 	if err != nil {
 		return err
 	}
-	if err := writeFile(filepath.Join(dir, recordFile), append(text, '\n')); err != nil || r.ServedAs == "" {
+	if err := writeFile(filepath.Join(dir, recordFile), append(text, '\n')); err != nil {
 		return err
+	}
+	if r.ServedAs == "" {
+		return nil
 	}
 	return writeFile(filepath.Join(dir, servedFile), []byte(r.ServedAs+"\n"))
 }

@@ -8,18 +8,19 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/espalier-project/espalier/adapters/controlplane/internal/order"
+	"github.com/espalier-project/espalier/adapters/controlplane/internal/desired"
 	"github.com/espalier-project/espalier/domain/shoot"
 )
 
 // Remove implements ports.ControlPlanes.
 func (h *Host) Remove(_ context.Context, id shoot.ControlPlaneID) error {
-	if order.CheckName(id.Name) != nil {
+	if desired.CheckName(id.Name) != nil {
 		return nil // Ensure refuses such a name, so nothing has been stored under it.
 	}
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	switch p := h.find(id); {
+	p := h.find(id)
+	switch {
 	case p == nil:
 		return h.removeUnhosted(id)
 	case p.removeErr != nil:
@@ -34,17 +35,17 @@ func (h *Host) Remove(_ context.Context, id shoot.ControlPlaneID) error {
 }
 
 func (h *Host) removeUnhosted(id shoot.ControlPlaneID) error {
-	if h.hosted[id.Name] != nil { // It is a namesake's.
+	if h.hosted[id.Name] != nil { // It belongs to another Shoot of the same name.
 		return nil
 	}
-	if h.findUnopened(id) != nil {
-		delete(h.unopened, id.Name)
+	if h.findUnusable(id) != nil {
+		delete(h.unusable, id.Name)
 	}
 	return h.destroy(id)
 }
 
 func (h *Host) removeHosted(id shoot.ControlPlaneID, p *hosted) {
-	defer h.announceRoom(id.Shoot)
+	defer h.notifyStopped(id.Shoot)
 	p.plane.stop()
 	err := h.destroy(id)
 	h.mu.Lock()
@@ -55,7 +56,8 @@ func (h *Host) removeHosted(id shoot.ControlPlaneID, p *hosted) {
 	}
 }
 
-// destroy removes a folder only if its record proves that it is the Shoot's. Nobody has confirmed the loss of any other.
+// destroy removes a folder only if its record proves that it is the Shoot's, because nobody has confirmed the deletion
+// of any other cluster.
 func (h *Host) destroy(id shoot.ControlPlaneID) error {
 	path := h.pathOf(id.Name)
 	r, err := readRecord(path)
@@ -63,7 +65,7 @@ func (h *Host) destroy(id shoot.ControlPlaneID) error {
 	case absent(path):
 		return os.RemoveAll(path + removedSuffix)
 	case err != nil:
-		return h.setAside(id.Name, r)
+		return h.moveToOrphans(id.Name, r)
 	case r.Owner.UID != id.UID:
 		return nil
 	}
@@ -74,8 +76,9 @@ func (h *Host) destroy(id shoot.ControlPlaneID) error {
 	return nil
 }
 
-// makeWay is for a new Shoot whose name an earlier one had, which vanished without a deletion.
-func (h *Host) makeWay(name shoot.TechnicalID, earlier record) error {
+// retireEarlier frees a name for a new Shoot. An earlier Shoot of that name may have vanished without a deletion; its
+// control plane is stopped, and its data is kept.
+func (h *Host) retireEarlier(name shoot.TechnicalID, earlier record) error {
 	if p := h.hosted[name]; p != nil {
 		if p.removing {
 			return errors.New("an earlier control plane of this name is still being removed")
@@ -86,13 +89,13 @@ func (h *Host) makeWay(name shoot.TechnicalID, earlier record) error {
 	if absent(h.pathOf(name)) {
 		return nil
 	}
-	return h.setAside(name, earlier)
+	return h.moveToOrphans(name, earlier)
 }
 
-// setAside moves a folder to where the operator decides about it.
-func (h *Host) setAside(name shoot.TechnicalID, r record) error {
+// moveToOrphans keeps a folder in orphansDir, for the operator to restore or delete.
+func (h *Host) moveToOrphans(name shoot.TechnicalID, r record) error {
 	owner := string(r.Owner.UID)
-	if order.CheckName(shoot.TechnicalID(owner)) != nil {
+	if desired.CheckName(shoot.TechnicalID(owner)) != nil {
 		owner = "unknown-" + rand.Text()[:8]
 	}
 	kept := h.dir.join(orphansDir, fmt.Sprintf("%s-%s", name, owner))

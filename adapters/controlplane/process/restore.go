@@ -9,20 +9,20 @@ import (
 	"time"
 
 	"github.com/espalier-project/espalier/adapters/controlplane"
-	"github.com/espalier-project/espalier/adapters/controlplane/internal/order"
+	"github.com/espalier-project/espalier/adapters/controlplane/internal/desired"
 	"github.com/espalier-project/espalier/domain/object"
 	"github.com/espalier-project/espalier/domain/shoot"
 )
 
-// The files of sleeping control planes are looked at this often: the more there are, the less often.
+// The files of hibernated control planes are polled at this interval, which grows with their number.
 const (
-	patrolPerPlane       = 10 * time.Millisecond
-	minPatrol, maxPatrol = time.Second, 20 * time.Second
+	pollPerPlane     = 10 * time.Millisecond
+	minPoll, maxPoll = time.Second, 20 * time.Second
 )
 
-// unopened is a control plane that should be in the directory, but whose record cannot be used.
-type unopened struct {
-	// owner is known only if the garden has told.
+// unusable is a control plane that should be in the directory, but whose record cannot be used.
+type unusable struct {
+	// owner has a UID only if the garden has named the Shoot.
 	owner shoot.ControlPlaneID
 	err   error
 }
@@ -35,40 +35,41 @@ func (h *Host) Restore() {
 	for _, path := range h.storedDirs() {
 		h.open(shoot.ControlPlaneID{Name: shoot.TechnicalID(filepath.Base(path))})
 	}
-	h.startPatrol()
+	h.startPolling()
 }
 
 // RestoreFor is Restore for a caller who knows all of the garden's Shoots; only ID and Established of each count.
 // Observe then names the folder of one that is missing. A stored control plane that belongs to none of
 // them, as after the garden has been restored from an older backup, is not started. RestoreFor returns
 // the paths of those.
-func (h *Host) RestoreFor(shoots []shoot.ControlPlaneSpec) (strays []string) {
+func (h *Host) RestoreFor(shoots []shoot.ControlPlaneSpec) (unclaimed []string) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	stored := h.storedDirs()
 	known := map[object.UID]bool{}
 	for _, spec := range shoots {
 		known[spec.ID.UID] = true
-		if spec.Established && order.CheckName(spec.ID.Name) == nil {
+		if spec.Established && desired.CheckName(spec.ID.Name) == nil {
 			h.open(spec.ID)
 		}
 	}
 	for _, path := range stored {
 		name := shoot.TechnicalID(filepath.Base(path))
-		if h.hosted[name] != nil || h.unopened[name] != nil {
+		if h.hosted[name] != nil || h.unusable[name] != nil {
 			continue
 		}
-		if r, _ := readRecord(path); known[r.Owner.UID] { // Without a record, it has no owner.
+		r, _ := readRecord(path) // Without a record, it has no owner.
+		if known[r.Owner.UID] {
 			h.open(shoot.ControlPlaneID{Name: name})
 		} else {
-			strays = append(strays, path)
+			unclaimed = append(unclaimed, path)
 		}
 	}
-	h.startPatrol()
-	return strays
+	h.startPolling()
+	return unclaimed
 }
 
-// storedDirs also clears away what a crash has left half made or half removed.
+// storedDirs lists the control planes' folders, and deletes what a crash has left half made or half removed.
 func (h *Host) storedDirs() []string {
 	paths, err := h.dir.shootDirs()
 	if err != nil {
@@ -85,7 +86,7 @@ func (h *Host) storedDirs() []string {
 	})
 }
 
-// open hosts a stored control plane as its record says, or notes why it cannot. An id without a UID takes any owner.
+// open hosts a stored control plane as its record says, or notes why it cannot. An id without a UID fits any owner.
 func (h *Host) open(id shoot.ControlPlaneID) {
 	if h.hosted[id.Name] != nil {
 		return
@@ -100,59 +101,60 @@ func (h *Host) open(id shoot.ControlPlaneID) {
 	}
 	if err == nil {
 		h.dir.ports.keep(r.Ports)
-		err = h.launch(newStore(path, r), r.Order, nil)
+		err = h.launch(newStore(path, r), r.Spec, nil)
 	}
 	if err == nil {
 		return
 	}
 	// An absent one may be on a Seed that another process serves.
-	if h.unopened[id.Name] == nil && !absent(path) {
+	if h.unusable[id.Name] == nil && !absent(path) {
 		h.log.Error("Could not restore a control plane", "directory", path, "error", err)
 	}
-	h.unopened[id.Name] = &unopened{owner: id, err: err}
+	h.unusable[id.Name] = &unusable{owner: id, err: err}
 }
 
-// startPatrol has the control planes that run nothing watched until Stop. Those that run watch themselves.
-func (h *Host) startPatrol() {
-	if h.endPatrol != nil {
+// startPolling checks the files of the control planes that run nothing, until Stop. A running one checks its own.
+func (h *Host) startPolling() {
+	if h.stopPolling != nil {
 		return
 	}
 	var ctx context.Context
-	ctx, h.endPatrol = context.WithCancel(context.Background())
-	h.patrolling.Go(func() {
-		for pause := minPatrol; ; {
+	ctx, h.stopPolling = context.WithCancel(context.Background())
+	h.polling.Go(func() {
+		pause := minPoll
+		for {
 			select {
 			case <-ctx.Done():
 				return
 			case <-time.After(pause):
-				visited := h.inspectSleepers(ctx) + h.reopen()
-				pause = min(max(time.Duration(visited)*patrolPerPlane, minPatrol), maxPatrol)
+				visited := h.inspectHibernated(ctx) + h.reopen()
+				pause = min(max(time.Duration(visited)*pollPerPlane, minPoll), maxPoll)
 			}
 		}
 	})
 }
 
-func (h *Host) inspectSleepers(ctx context.Context) (visited int) {
+func (h *Host) inspectHibernated(ctx context.Context) (visited int) {
 	h.mu.Lock()
-	var sleepers []*plane
+	var hibernated []*plane
 	for _, p := range h.hosted {
 		if p.plane.idle() && !p.removing {
-			sleepers = append(sleepers, p.plane)
+			hibernated = append(hibernated, p.plane)
 		}
 	}
 	h.mu.Unlock()
-	for _, p := range sleepers {
+	for _, p := range hibernated {
 		if ctx.Err() == nil {
 			p.reportDamage(p.store.inspectIfChanged())
 		}
 	}
-	return len(sleepers)
+	return len(hibernated)
 }
 
-// reopen finds the control planes that have been put back.
+// reopen tries the unusable control planes again, in case their folders have been restored.
 func (h *Host) reopen() (visited int) {
 	h.mu.Lock()
-	names := slices.Collect(maps.Keys(h.unopened))
+	names := slices.Collect(maps.Keys(h.unusable))
 	h.mu.Unlock()
 	for _, name := range names {
 		if changed := h.reopenOne(name); changed != (object.Key{}) {
@@ -166,7 +168,7 @@ func (h *Host) reopen() (visited int) {
 func (h *Host) reopenOne(name shoot.TechnicalID) (changed object.Key) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	before := h.unopened[name]
+	before := h.unusable[name]
 	if before == nil {
 		return object.Key{}
 	}
@@ -174,7 +176,7 @@ func (h *Host) reopenOne(name shoot.TechnicalID) (changed object.Key) {
 	if p := h.hosted[name]; p != nil {
 		return p.owner.Key()
 	}
-	if h.unopened[name].err.Error() != before.err.Error() {
+	if h.unusable[name].err.Error() != before.err.Error() {
 		return before.owner.Shoot
 	}
 	return object.Key{}

@@ -10,8 +10,9 @@ import (
 	"sync"
 	"time"
 
-	"github.com/espalier-project/espalier/adapters/controlplane/internal/blueprint"
-	"github.com/espalier-project/espalier/adapters/controlplane/internal/order"
+	"github.com/espalier-project/espalier/adapters/controlplane/internal/certificates"
+	"github.com/espalier-project/espalier/adapters/controlplane/internal/components"
+	"github.com/espalier-project/espalier/adapters/controlplane/internal/desired"
 )
 
 // A directory has one of these suffixes while it is being made or removed,
@@ -28,8 +29,8 @@ type store struct {
 
 	mu     sync.Mutex
 	record record
-	// files are the last that were whole, or nil.
-	files blueprint.Files
+	// files are the last that were intact, or nil.
+	files certificates.Files
 	etcd  etcdData
 	// problem is what the last inspection found, and inspected what the files looked like before it.
 	problem   error
@@ -42,15 +43,15 @@ func createStore(path string, r record) (*store, error) {
 	if err := os.RemoveAll(draft); err != nil {
 		return nil, err
 	}
-	if err := os.MkdirAll(filepath.Join(draft, blueprint.FilesDir), privateDir); err != nil {
+	if err := os.MkdirAll(filepath.Join(draft, components.FilesDir), privateDir); err != nil {
 		return nil, err
 	}
-	roots, err := r.plane(filepath.Base(path)).NewRoots(time.Now())
+	roots, err := certificates.NewRoots(filepath.Base(path), time.Now())
 	if err != nil {
 		return nil, err
 	}
 	for name, content := range roots {
-		if err := writeFile(filepath.Join(draft, blueprint.FilesDir, name), content); err != nil {
+		if err := writeFile(filepath.Join(draft, components.FilesDir, name), content); err != nil {
 			return nil, err
 		}
 	}
@@ -61,7 +62,7 @@ func createStore(path string, r record) (*store, error) {
 }
 
 func newStore(path string, r record) *store {
-	return &store{path: path, record: r, etcd: etcdData{dir: filepath.Join(path, blueprint.DataDir)}}
+	return &store{path: path, record: r, etcd: etcdData{dir: filepath.Join(path, components.DataDir)}}
 }
 
 func (s *store) name() string { return filepath.Base(s.path) }
@@ -78,7 +79,7 @@ func (s *store) lock() (unlock func()) {
 // stored is what a store last found.
 type stored struct {
 	record  record
-	files   blueprint.Files
+	files   certificates.Files
 	problem error
 }
 
@@ -87,10 +88,10 @@ func (s *store) current() stored {
 	return stored{s.record, s.files, s.problem}
 }
 
-// inspect checks keys and data and, if they are whole, brings every other file up to date.
+// inspect checks keys and data and, if they are intact, brings every other file up to date.
 func (s *store) inspect() error {
 	defer s.lock()()
-	return s.checkAndMend()
+	return s.checkAndWrite()
 }
 
 // inspectIfChanged costs little, so that it can be called for thousands of stores.
@@ -99,11 +100,11 @@ func (s *store) inspectIfChanged() error {
 	if s.problem == nil && s.fingerprint() == s.inspected {
 		return nil
 	}
-	return s.checkAndMend()
+	return s.checkAndWrite()
 }
 
-// edit changes the record. If that cannot be written it stays as it was, unless the damage is what keeps it
-// from being written: a damaged control plane must be able to stop, and its record follows once it is whole.
+// edit changes the record and writes it. If the write fails, the change is undone. In a damaged store the change is
+// kept in memory, and written after the repair, because a damaged control plane must be able to stop.
 func (s *store) edit(change func(*record)) error {
 	defer s.lock()()
 	s.inspected = s.fingerprint()
@@ -114,27 +115,28 @@ func (s *store) edit(change func(*record)) error {
 		s.problem = damage
 		return nil
 	}
-	if s.problem = s.mend(files); s.problem != nil {
+	s.problem = s.writeDerived(files)
+	if s.problem != nil {
 		s.record = before
 	}
 	return s.problem
 }
 
-func (s *store) checkAndMend() error {
+func (s *store) checkAndWrite() error {
 	s.inspected = s.fingerprint()
 	files, err := s.check()
 	if err == nil {
-		err = s.mend(files)
+		err = s.writeDerived(files)
 	}
 	s.problem = err
 	return err
 }
 
 // check returns the stored keys and certificates, unless something is lost that cannot be made again.
-func (s *store) check() (blueprint.Files, error) {
-	for _, dir := range []string{s.path, s.join(blueprint.FilesDir)} {
+func (s *store) check() (certificates.Files, error) {
+	for _, dir := range []string{s.path, s.join(components.FilesDir)} {
 		if _, err := os.Stat(dir); err != nil {
-			return nil, lost(dir, err)
+			return nil, errLost(dir, err)
 		}
 	}
 	if err := s.checkOwner(); err != nil {
@@ -158,87 +160,89 @@ func (s *store) checkOwner() error {
 	return nil // A record that cannot be read is written again.
 }
 
-func (s *store) readFiles() (blueprint.Files, error) {
-	files := blueprint.Files{}
+func (s *store) readFiles() (certificates.Files, error) {
+	files := certificates.Files{}
 	for _, name := range s.record.plane(s.name()).Stored() {
-		path := s.join(blueprint.FilesDir, name)
-		switch content, err := os.ReadFile(path); {
+		path := s.join(components.FilesDir, name)
+		content, err := os.ReadFile(path)
+		switch {
 		case err == nil:
 			files[name] = content
 		case !errors.Is(err, fs.ErrNotExist):
-			return nil, lost(path, err)
+			return nil, errLost(path, err)
 		}
 	}
 	if err := files.CheckRoots(); err != nil {
 		// The error begins with the file's name.
-		return nil, fmt.Errorf("%s%c%w", s.join(blueprint.FilesDir), filepath.Separator, err)
+		return nil, fmt.Errorf("%s%c%w", s.join(components.FilesDir), filepath.Separator, err)
 	}
 	return files, nil
 }
 
-// mend writes the record and whatever derives from the keys, where that is missing, damaged or out of date.
-func (s *store) mend(found blueprint.Files) error {
+// writeDerived writes the record and every file that derives from the roots, unless they are up to date.
+func (s *store) writeDerived(found certificates.Files) error {
 	plane := s.record.plane(s.name())
-	plane.RecallLeaves(found, s.files)
+	found.RestoreLeaves(plane.Leaves(), s.files)
 	files, err := plane.Complete(found, time.Now())
 	if err != nil {
 		return err
 	}
-	for name, content := range blueprint.WithoutRoots(files) {
-		if err := writeFile(s.join(blueprint.FilesDir, name), content); err != nil {
+	for name, content := range files.WithoutRoots() {
+		if err := writeFile(s.join(components.FilesDir, name), content); err != nil {
 			return err
 		}
 	}
 	s.files = files
 	if plane.Garden {
-		if err := writeFile(s.join("..", kubeconfigFile), files[blueprint.AdminKubeconfig]); err != nil {
+		if err := writeFile(s.join("..", kubeconfigFile), files[components.AdminKubeconfig]); err != nil {
 			return err
 		}
 	}
-	s.etcd.noteLogs()
+	s.etcd.recordLogSizes()
 	return s.record.write(s.path)
 }
 
-// noteServed records that kube-apiserver is ready as a version. From now on etcd may hold users' data.
-func (s *store) noteServed(version string) error {
+// recordServedAs records that kube-apiserver is ready as a version. From now on etcd may hold users' data.
+func (s *store) recordServedAs(version string) error {
 	defer s.lock()()
 	if _, err := s.check(); err != nil {
 		return err
 	}
 	s.record.ServedAs = version
-	s.etcd.noteLogs()
+	s.etcd.recordLogSizes()
 	return s.record.write(s.path)
 }
 
-// noteSettings records that all components are ready as ordered.
-func (s *store) noteSettings(o order.Order) error {
-	return s.edit(func(r *record) { r.ServedWith = o.Served() })
+// recordSettings records that all components are ready with the spec's settings.
+func (s *store) recordSettings(spec desired.Spec) error {
+	return s.edit(func(r *record) { r.ServedWith = spec.Served() })
 }
 
 // remove destroys the control plane in a directory.
 func remove(dir string) error {
-	doomed := dir + removedSuffix
-	if err := os.RemoveAll(doomed); err != nil {
+	renamed := dir + removedSuffix
+	if err := os.RemoveAll(renamed); err != nil {
 		return err
 	}
-	if err := os.Rename(dir, doomed); err != nil && !errors.Is(err, fs.ErrNotExist) {
+	if err := os.Rename(dir, renamed); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	return os.RemoveAll(doomed)
+	return os.RemoveAll(renamed)
 }
 
-// fingerprint changes when any file does that a control plane cannot do without.
+// fingerprint sums up the sizes, modes and times of the files that cannot be made again, and of the record.
 type fingerprint string
 
 func (s *store) fingerprint() fingerprint {
 	paths := append(s.etcd.paths(), s.join(recordFile), s.join(servedFile))
-	for _, name := range blueprint.Roots() {
-		paths = append(paths, s.join(blueprint.FilesDir, name))
+	for _, name := range certificates.Roots() {
+		paths = append(paths, s.join(components.FilesDir, name))
 	}
 	sum := sha256.New()
 	for _, path := range paths {
 		if info, err := os.Stat(path); err == nil {
-			_, _ = fmt.Fprintln(sum, path, info.Size(), info.Mode(), info.ModTime().UnixNano()) // A hash takes every write.
+			// Writing to a hash never fails.
+			_, _ = fmt.Fprintln(sum, path, info.Size(), info.Mode(), info.ModTime().UnixNano())
 		}
 	}
 	return fingerprint(sum.Sum(nil))

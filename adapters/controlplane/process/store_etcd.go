@@ -3,22 +3,22 @@ package process
 import (
 	"errors"
 
-	"github.com/espalier-project/espalier/domain/shoot"
+	"github.com/espalier-project/espalier/adapters/controlplane/internal/components"
 )
 
-// errReplaced is the cause of a restart.
 var errReplaced = errors.New("it is restarting because etcd's files have been replaced")
 
-// admit fails if a component must not start, because keys or data are lost.
-func (s *store) admit(component shoot.Component) error {
+// prepareStart brings the files up to date. It fails if the component must not start, because keys or data are lost.
+func (s *store) prepareStart(component components.Component) error {
 	defer s.lock()()
 	files, err := s.check()
 	if err != nil {
 		s.problem = err
 		return err
 	}
-	s.problem = s.mend(files) // The component says so itself if it lacks a file that could not be written.
-	if component == shoot.Etcd {
+	// If a file cannot be written, the component may still start, and exits with its own message if it needs that file.
+	s.problem = s.writeDerived(files)
+	if component.StoresData {
 		return s.etcd.starting()
 	}
 	return nil
@@ -44,6 +44,6 @@ func (s *store) checkRunningEtcd() error {
 	if s.etcd.replaced() {
 		return errReplaced
 	}
-	s.etcd.noteOpen() // It may have begun a new log.
+	s.etcd.recordOpenFiles() // etcd may have begun a new log.
 	return nil
 }

@@ -1,4 +1,4 @@
-package blueprint
+package certificates
 
 import (
 	"crypto/rand"
@@ -15,41 +15,58 @@ import (
 	"github.com/espalier-project/espalier/adapters/internal/pki"
 )
 
-const encryptionKeyBytes = 32
+// Each purpose has its own CA, so that a certificate for one is useless for any other.
+const (
+	ClusterCA    Pair = "ca"
+	ClientCA     Pair = "ca-client"
+	EtcdCA       Pair = "ca-etcd"
+	FrontProxyCA Pair = "ca-front-proxy"
+)
+
+// The roots that are not CAs.
+const (
+	EncryptionConfig  = "encryption.yaml"
+	ServiceAccountKey = "service-account.key"
+)
+
+const (
+	caValidity         = 10 * 365 * 24 * time.Hour
+	encryptionKeyBytes = 32
+)
 
 var authorities = []Pair{ClusterCA, ClientCA, EtcdCA, FrontProxyCA}
 
 // Roots returns the names of the files that a control plane keeps for life: without
 // them, its users are locked out and its Secrets unreadable. Only NewRoots makes them.
 func Roots() []string {
-	names := []string{EncryptionConfig, serviceAccountKey}
+	names := []string{EncryptionConfig, ServiceAccountKey}
 	for _, ca := range authorities {
 		names = append(names, ca.Cert(), ca.Key())
 	}
 	return names
 }
 
-// WithoutRoots returns the files that may be written again.
-func WithoutRoots(all Files) Files {
-	rest := maps.Clone(all)
+// WithoutRoots returns a copy that has only the files that may be overwritten.
+func (f Files) WithoutRoots() Files {
+	derived := maps.Clone(f)
 	for _, name := range Roots() {
-		delete(rest, name)
+		delete(derived, name)
 	}
-	return rest
+	return derived
 }
 
 // NewRoots returns the roots of a new control plane.
-func (p Plane) NewRoots(now time.Time) (Files, error) {
+func NewRoots(clusterName string, now time.Time) (Files, error) {
 	files := Files{EncryptionConfig: newEncryptionConfig()}
 	for _, name := range authorities {
-		ca, err := pki.NewCA(p.Name+"-"+string(name), now, caValidity)
+		ca, err := pki.NewCA(clusterName+"-"+string(name), now, caValidity)
 		if err != nil {
 			return nil, err
 		}
 		files.put(name, ca)
 	}
 	var err error
-	files[serviceAccountKey], err = keyutil.MakeEllipticPrivateKeyPEM()
+	files[ServiceAccountKey], err = keyutil.MakeEllipticPrivateKeyPEM()
 	return files, err
 }
 
@@ -66,8 +83,8 @@ func (f Files) CheckRoots() error {
 	if err := checkEncryptionConfig(f[EncryptionConfig]); err != nil {
 		return damaged(EncryptionConfig, err)
 	}
-	if _, err := keyutil.ParsePrivateKeyPEM(f[serviceAccountKey]); err != nil {
-		return damaged(serviceAccountKey, err)
+	if _, err := keyutil.ParsePrivateKeyPEM(f[ServiceAccountKey]); err != nil {
+		return damaged(ServiceAccountKey, err)
 	}
 	for _, ca := range authorities {
 		if _, err := certutil.ParseCertsPEM(f[ca.Cert()]); err != nil {

@@ -1,4 +1,4 @@
-package blueprint_test
+package components_test
 
 import (
 	"fmt"
@@ -13,21 +13,25 @@ import (
 	certutil "k8s.io/client-go/util/cert"
 
 	"github.com/espalier-project/espalier/adapters/controlplane"
-	"github.com/espalier-project/espalier/adapters/controlplane/internal/blueprint"
+	"github.com/espalier-project/espalier/adapters/controlplane/internal/certificates"
+	"github.com/espalier-project/espalier/adapters/controlplane/internal/components"
 	"github.com/espalier-project/espalier/adapters/controlplane/internal/golden"
 	"github.com/espalier-project/espalier/domain/shoot"
 )
 
 // samplePlanes returns control planes that, between them, take every branch of the flags and files.
-func samplePlanes() map[string]blueprint.Plane {
+func samplePlanes(t *testing.T) map[string]components.Plane {
+	for _, c := range components.All() {
+		require.True(t, c.Flags != nil && c.Certificates != nil, "set Flags and Certificates in the row of %s", c.Name)
+	}
 	ports := map[shoot.Component]int{}
 	for i, name := range shoot.Components() {
 		ports[name] = 12001 + i
 	}
-	garden := blueprint.Plane{
+	garden := components.Plane{
 		Name: "garden", Garden: true, KubernetesVersion: controlplane.KubernetesVersion, Ports: ports,
 	}
-	customised := blueprint.Plane{
+	customised := components.Plane{
 		Name: "shoot--dev--demo", KubernetesVersion: "1.35.4", Ports: ports,
 		Settings: shoot.Settings{
 			APIServerGates:         map[string]bool{"B": false, "A": true},
@@ -43,25 +47,22 @@ func samplePlanes() map[string]blueprint.Plane {
 	}
 	inPods := customised
 	inPods.KubernetesVersion = "1.37.0"
-	inPods.Pods = &blueprint.Network{
+	inPods.Pods = &components.InPods{
 		Services: map[shoot.Component]string{shoot.Etcd: "etcd.demo.svc:2379", shoot.APIServer: "api.demo.svc:443"},
 		Names:    []string{"203.0.113.1", "api.example.com"},
 	}
-	return map[string]blueprint.Plane{"garden": garden, "shoot": customised, "pods": inPods}
+	return map[string]components.Plane{"garden": garden, "shoot": customised, "pods": inPods}
 }
 
 // A change of flags or files restarts the components of every control plane when Espalier is upgraded.
 func TestFlagsAndFilesMatchTheGoldenFiles(t *testing.T) {
-	for name, plane := range samplePlanes() {
+	for name, plane := range samplePlanes(t) {
 		var text strings.Builder
-		for _, component := range shoot.Components() {
-			fmt.Fprintf(&text, "%s\n  %s\n", component, strings.Join(plane.Flags(component), "\n  "))
-			fmt.Fprintf(&text, "  reads %s\n\n", strings.Join(plane.Reads(component), " "))
+		for _, c := range components.All() {
+			fmt.Fprintf(&text, "%s\n  %s\n", c.Name, strings.Join(c.Args(plane), "\n  "))
+			fmt.Fprintf(&text, "  reads %s\n\n", strings.Join(c.Reads(plane), " "))
 		}
-		roots, err := plane.NewRoots(born)
-		require.NoError(t, err)
-		files, err := plane.Complete(roots, born)
-		require.NoError(t, err)
+		files := newFiles(t, plane)
 		for _, file := range slices.Sorted(maps.Keys(files)) {
 			fmt.Fprintf(&text, "%s: %s\n", file, describe(t, file, files[file]))
 		}
@@ -73,13 +74,14 @@ func TestFlagsAndFilesMatchTheGoldenFiles(t *testing.T) {
 // describe returns what a file says, without its random parts.
 func describe(t *testing.T, name string, content []byte) string {
 	switch {
-	case path.Ext(name) == ".key", name == blueprint.EncryptionConfig:
+	case path.Ext(name) == ".key", name == certificates.EncryptionConfig:
 		return "secret"
 	case path.Ext(name) == ".crt":
 		certs, err := certutil.ParseCertsPEM(content)
 		require.NoError(t, err)
 		c := certs[0]
-		return fmt.Sprintf("%s, from %s, until %d, for %v %v", c.Subject, c.Issuer, c.NotAfter.Year(), c.DNSNames, c.IPAddresses)
+		return fmt.Sprintf("%s, from %s, until %d, for %v %v",
+			c.Subject, c.Issuer, c.NotAfter.Year(), c.DNSNames, c.IPAddresses)
 	case path.Ext(name) == ".kubeconfig":
 		config, err := clientcmd.Load(content)
 		require.NoError(t, err)

@@ -1,4 +1,4 @@
-package order
+package desired
 
 import (
 	"testing"
@@ -10,7 +10,7 @@ import (
 
 func TestSettingsThatServedAreOfferedOnlyToAVersionThatTakesThem(t *testing.T) {
 	lockedFrom136 := shoot.Settings{APIServerGates: map[string]bool{"DeclarativeValidation": false}}
-	served := Order{KubernetesVersion: "1.35.1", Settings: stored(lockedFrom136)}.Served()
+	served := Spec{KubernetesVersion: "1.35.1", Settings: toStored(lockedFrom136)}.Served()
 
 	assert.Equal(t, &lockedFrom136, served.SettingsFor("1.35.1"))
 	assert.Equal(t, &lockedFrom136, served.SettingsFor("1.35.2"))

@@ -1,4 +1,4 @@
-package order
+package desired
 
 import (
 	"testing"
@@ -13,38 +13,38 @@ func specWith(version string, settings shoot.Settings) shoot.ControlPlaneSpec {
 	return shoot.ControlPlaneSpec{KubernetesVersion: version, Settings: settings}
 }
 
-func TestASettingThatAnEarlierReleaseTookKeepsRunningAndIsNotTakenAnew(t *testing.T) {
+func TestASettingThatAnEarlierReleaseAcceptedIsKeptButRefusedForANewCluster(t *testing.T) {
 	backdated := shoot.Settings{APIServerGates: map[string]bool{"AllowServiceExternalIPs": true}}
-	running := Order{KubernetesVersion: "1.34.0", Settings: stored(backdated)}
+	running := Spec{KubernetesVersion: "1.34.0", Settings: toStored(backdated)}
 	edited := backdated
 	edited.AdmissionPlugins = []shoot.AdmissionPlugin{{Name: "AlwaysPullImages"}}
 
-	next, err := running.Follow(specWith("1.35.0", edited), "1.34.0")
+	next, err := running.Next(specWith("1.35.0", edited), "1.34.0")
 	require.NoError(t, err)
-	assert.Equal(t, Order{KubernetesVersion: "1.35.0", Settings: stored(edited)}, next)
+	assert.Equal(t, Spec{KubernetesVersion: "1.35.0", Settings: toStored(edited)}, next)
 
-	_, err = Order{}.Follow(specWith("1.34.0", backdated), "")
+	_, err = Spec{}.Next(specWith("1.34.0", backdated), "")
 	assert.ErrorContains(t, err, "Kubernetes 1.34 has no such feature gate")
 }
 
-func TestRefusedSettingsKeepAControlPlaneFromWakingButNotFromSleeping(t *testing.T) {
+func TestRefusedSettingsKeepAControlPlaneFromWakingButNotFromHibernating(t *testing.T) {
 	spec := specWith("1.37.0", shoot.Settings{APIServerGates: map[string]bool{"ClusterTrustBundle": false}})
 	spec.Hibernated = true
 
-	asleep, err := Order{KubernetesVersion: "1.36.0"}.Follow(spec, "1.36.0")
+	hibernated, err := Spec{KubernetesVersion: "1.36.0"}.Next(spec, "1.36.0")
 	require.NoError(t, err)
-	assert.Equal(t, Order{KubernetesVersion: "1.36.0", Hibernated: true}, asleep)
+	assert.Equal(t, Spec{KubernetesVersion: "1.36.0", Hibernated: true}, hibernated)
 
 	spec.Hibernated = false
-	_, err = asleep.Follow(spec, "1.36.0")
+	_, err = hibernated.Next(spec, "1.36.0")
 	assert.ErrorContains(t, err, "ClusterTrustBundleProjection is on and needs it")
 }
 
 func TestOnlyAServiceRangeThatCannotStartIsReplaced(t *testing.T) {
 	for first, want := range map[string]string{"10.0.0.1/32": "10.1.0.0/16", "10.0.0.0/29": "10.0.0.0/29", "": ""} {
-		ordered := Order{KubernetesVersion: "1.37.0", Settings: settings{ServiceRange: first}}
+		existing := Spec{KubernetesVersion: "1.37.0", Settings: settings{ServiceRange: first}}
 
-		next, err := ordered.Follow(specWith("1.37.0", shoot.Settings{ServiceRange: "10.1.0.0/16"}), "")
+		next, err := existing.Next(specWith("1.37.0", shoot.Settings{ServiceRange: "10.1.0.0/16"}), "")
 
 		require.NoError(t, err)
 		assert.Equal(t, want, next.Settings.ServiceRange)

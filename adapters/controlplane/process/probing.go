@@ -7,7 +7,7 @@ import (
 	"os"
 	"time"
 
-	"github.com/espalier-project/espalier/adapters/controlplane/internal/blueprint"
+	"github.com/espalier-project/espalier/adapters/controlplane/internal/certificates"
 	"github.com/espalier-project/espalier/domain/shoot"
 )
 
@@ -23,21 +23,21 @@ const (
 	// with an error is not: an API server does so while its etcd is away, and a restart would not help.
 	frozenAfter = 4
 	// A child that has never been ready gets as long as a pod's startup probe gives it.
-	startPatience = 10 * time.Minute
+	startTimeout = 10 * time.Minute
 )
 
 var (
 	errFrozen     = errors.New("it stopped answering, and is being restarted")
-	errNeverReady = fmt.Errorf("it did not become ready in %v, and is being restarted", startPatience)
+	errNeverReady = fmt.Errorf("it did not become ready in %v, and is being restarted", startTimeout)
 )
 
 // watch reports when the running child becomes ready, and when it stops being
 // so. It returns an error if the child must be restarted.
-func (c child) watch(ctx context.Context, files blueprint.Files, output *lastLine, started func()) error {
-	if err := c.awaitReady(ctx, files, output, time.Now().Add(startPatience)); err != nil {
+func (c child) watch(ctx context.Context, files certificates.Files, output *lastLine, onReady func()) error {
+	if err := c.awaitReady(ctx, files, output, time.Now().Add(startTimeout)); err != nil {
 		return err
 	}
-	started()
+	onReady()
 	ready, timeouts := true, 0
 	for timeouts < frozenAfter {
 		interval := probeWhileStarting
@@ -55,50 +55,54 @@ func (c child) watch(ctx context.Context, files blueprint.Files, output *lastLin
 		// Only a change is reported: the errors of one outage vary, and each would be a write to the Shoot.
 		if ready != (err == nil) {
 			ready = err == nil
-			c.report(c.component, shoot.Readiness{Ready: ready, Problem: textOf(err)})
+			c.report(c.component.Name, shoot.Readiness{Ready: ready, Problem: textOf(err)})
 		}
 	}
 	return errFrozen
 }
 
-func (c child) awaitReady(ctx context.Context, files blueprint.Files, output *lastLine, deadline time.Time) error {
+func (c child) awaitReady(ctx context.Context, files certificates.Files, output *lastLine, deadline time.Time) error {
 	for reported := time.Now(); time.Now().Before(deadline); {
 		err := c.probeAfter(ctx, probeWhileStarting, files)
 		if err == nil {
-			err = c.noteReady()
+			err = c.recordReady()
 		}
 		switch {
 		case ctx.Err() != nil:
 			return ctx.Err()
 		case err == nil:
-			c.report(c.component, shoot.Readiness{Ready: true})
+			c.report(c.component.Name, shoot.Readiness{Ready: true})
 			return nil
 		case time.Since(reported) > stalledAfter:
 			reported = time.Now()
-			c.report(c.component, shoot.Readiness{Problem: fmt.Sprintf("%s (%v): %s", stalled, err, output)})
+			problem := fmt.Sprintf("%s (%v): %s", stalled, err, output)
+			c.report(c.component.Name, shoot.Readiness{Problem: problem})
 		}
 	}
 	return errNeverReady
 }
 
-func (c child) probeAfter(ctx context.Context, pause time.Duration, files blueprint.Files) error {
+func (c child) probeAfter(ctx context.Context, pause time.Duration, files certificates.Files) error {
 	select {
 	case <-ctx.Done():
 		return ctx.Err()
 	case <-time.After(pause):
-		return c.settings.Probe(ctx, c.component, files)
+		return c.component.CheckReady(ctx, c.config, files)
 	}
 }
 
-// noteReady stores what a component's readiness proves, before anybody hears of it.
-func (c child) noteReady() error {
-	switch c.component {
-	case shoot.Etcd:
-		c.store.withEtcd((*etcdData).noteOpen)
-		return nil
-	case shoot.APIServer:
-		return c.store.noteServed(c.settings.KubernetesVersion)
-	default:
-		return c.store.noteSettings(c.order)
+// recordReady stores what a component's readiness proves. It runs before that readiness is reported.
+func (c child) recordReady() error {
+	if c.component.StoresData {
+		c.store.withEtcd((*etcdData).recordOpenFiles)
 	}
+	if c.component.ServesAPI {
+		if err := c.store.recordServedAs(c.config.KubernetesVersion); err != nil {
+			return err
+		}
+	}
+	if c.markStarted(c.component.Name) {
+		return c.store.recordSettings(c.spec)
+	}
+	return nil
 }

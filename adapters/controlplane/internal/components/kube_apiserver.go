@@ -1,0 +1,182 @@
+package components
+
+import (
+	"encoding/json"
+	"net/netip"
+	"strconv"
+	"strings"
+
+	"github.com/espalier-project/espalier/adapters/controlplane/internal/certificates"
+	"github.com/espalier-project/espalier/adapters/internal/pki"
+	"github.com/espalier-project/espalier/domain/shoot"
+)
+
+const (
+	apiServerServing certificates.Pair = "kube-apiserver"
+	frontProxy       certificates.Pair = "front-proxy"
+
+	admissionConfigFile      = "admission.json"
+	authenticationConfigFile = "authentication.yaml"
+
+	serviceAccountIssuer = "https://kubernetes.default.svc"
+)
+
+var kubeAPIServer = Component{
+	Name:         shoot.APIServer,
+	Needs:        []shoot.Component{shoot.Etcd},
+	Replicas:     1,
+	Flags:        apiServerFlags,
+	Certificates: apiServerCertificates,
+	Configs:      apiServerConfigs,
+	Probe: Probe{
+		ReadyPath: "/readyz",
+		LivePath:  "/livez?exclude=etcd",
+		CA:        certificates.ClusterCA,
+		Client:    admin,
+	},
+	Pod: Pod{
+		Name:          "kube-apiserver",
+		AppLabel:      "kubernetes",
+		RoleLabel:     "apiserver",
+		PriorityClass: "gardener-system-500",
+		CPU:           "100m",
+		Memory:        "300Mi",
+		// Upstream's binary has this as a file capability, and cannot be executed without it.
+		Capabilities:  []string{"NET_BIND_SERVICE"},
+		Port:          6443,
+		Service:       APIService,
+		ServicePort:   APIServicePort,
+		CallsWebhooks: true,
+	},
+	ServesAPI:   true,
+	CostlyStart: true,
+}
+
+// Users reach an API server that runs in pods through this Service.
+const (
+	APIService     = "kube-apiserver"
+	APIServicePort = 443
+)
+
+func apiServerFlags(p Plane) Flags {
+	flags := Flags{
+		"bind-address":             p.bindAddress(),
+		"advertise-address":        loopback,
+		"secure-port":              strconv.Itoa(p.Ports[shoot.APIServer]),
+		"endpoint-reconciler-type": "none", // Endpoints may not be loopback addresses.
+		"service-cluster-ip-range": serviceRange(p.Settings),
+		"tls-cert-file":            file(apiServerServing.Cert()),
+		"tls-private-key-file":     file(apiServerServing.Key()),
+		"profiling":                "false",
+		"allow-privileged":         "true",
+		// Without this, open watches hold up a shutdown for a minute.
+		"shutdown-watch-termination-grace-period": "1s",
+
+		"etcd-servers":               p.URL(shoot.Etcd),
+		"etcd-cafile":                file(certificates.EtcdCA.Cert()),
+		"etcd-certfile":              file(EtcdClient.Cert()),
+		"etcd-keyfile":               file(EtcdClient.Key()),
+		"encryption-provider-config": file(certificates.EncryptionConfig),
+
+		"admission-control-config-file":    file(admissionConfigFile),
+		"authorization-mode":               "RBAC",
+		"client-ca-file":                   file(certificates.ClientCA.Cert()),
+		"service-account-issuer":           serviceAccountIssuer,
+		"service-account-key-file":         file(certificates.ServiceAccountKey),
+		"service-account-signing-key-file": file(certificates.ServiceAccountKey),
+
+		"proxy-client-cert-file":             file(frontProxy.Cert()),
+		"proxy-client-key-file":              file(frontProxy.Key()),
+		"requestheader-client-ca-file":       file(certificates.FrontProxyCA.Cert()),
+		"requestheader-allowed-names":        string(frontProxy),
+		"requestheader-username-headers":     "X-Remote-User",
+		"requestheader-group-headers":        "X-Remote-Group",
+		"requestheader-extra-headers-prefix": "X-Remote-Extra-",
+	}
+	if p.Pods == nil {
+		flags["anonymous-auth"] = "false"
+	} else {
+		flags["authentication-config"] = file(authenticationConfigFile)
+		flags["shutdown-delay-duration"] = "3s" // The Service needs a moment to stop sending it requests.
+	}
+
+	minor, reported := p.emulation()
+	flags.setUnlessEmpty("emulated-version", minor)
+	flags.setUnlessEmpty(reportedVersionFlag, reported)
+
+	enabled, disabled := pluginNames(p.Settings.AdmissionPlugins)
+	flags.setUnlessEmpty("enable-admission-plugins", strings.Join(enabled, ","))
+	flags.setUnlessEmpty("disable-admission-plugins", strings.Join(disabled, ","))
+	flags.setUnlessEmpty("feature-gates", joinSwitches(p.Settings.APIServerGates))
+	flags.setUnlessEmpty("runtime-config", joinSwitches(p.Settings.RuntimeConfig))
+	return flags
+}
+
+// serviceRange ignores a range that is not IPv4, because it must be of the family of the API server's own address.
+func serviceRange(s shoot.Settings) string {
+	prefix, err := netip.ParsePrefix(s.ServiceRange)
+	if err != nil || !prefix.Addr().Is4() {
+		return shoot.DefaultServiceRange
+	}
+	return prefix.String()
+}
+
+func pluginNames(plugins []shoot.AdmissionPlugin) (enabled, disabled []string) {
+	for _, plugin := range plugins {
+		if plugin.Disabled {
+			disabled = append(disabled, plugin.Name)
+		} else {
+			enabled = append(enabled, plugin.Name)
+		}
+	}
+	return enabled, disabled
+}
+
+func apiServerCertificates(p Plane) []certificates.Leaf {
+	hosts := p.hosts(shoot.APIServer, "kubernetes", "kubernetes.default", "kubernetes.default.svc")
+	if p.Pods != nil {
+		hosts = append(hosts, p.Pods.Names...)
+	}
+	return []certificates.Leaf{
+		{Pair: apiServerServing, CA: certificates.ClusterCA, Subject: pki.Subject{Name: "kube-apiserver", Hosts: hosts}},
+		{Pair: frontProxy, CA: certificates.FrontProxyCA, Subject: pki.Subject{Name: string(frontProxy)}},
+	}
+}
+
+func apiServerConfigs(p Plane) (certificates.Files, error) {
+	admission, err := admissionConfig(p.Settings.AdmissionPlugins)
+	if err != nil {
+		return nil, err
+	}
+	files := certificates.Files{admissionConfigFile: admission}
+	if p.Pods != nil {
+		files[authenticationConfigFile] = []byte(anonymousProbes)
+	}
+	return files, nil
+}
+
+// anonymousProbes lets in a kubelet's probes, which have no credentials.
+const anonymousProbes = `apiVersion: apiserver.config.k8s.io/v1
+kind: AuthenticationConfiguration
+anonymous:
+  enabled: true
+  conditions: [{path: /livez}, {path: /readyz}]
+`
+
+func admissionConfig(plugins []shoot.AdmissionPlugin) ([]byte, error) {
+	type configured struct {
+		Name          string          `json:"name"`
+		Configuration json.RawMessage `json:"configuration"`
+	}
+	config := struct {
+		APIVersion string       `json:"apiVersion"`
+		Kind       string       `json:"kind"`
+		Plugins    []configured `json:"plugins"`
+	}{APIVersion: "apiserver.config.k8s.io/v1", Kind: "AdmissionConfiguration"}
+	for _, plugin := range plugins {
+		if plugin.Config != "" && !plugin.Disabled {
+			config.Plugins = append(config.Plugins, configured{plugin.Name, json.RawMessage(plugin.Config)})
+		}
+	}
+	return json.Marshal(config)
+}

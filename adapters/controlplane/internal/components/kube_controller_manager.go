@@ -1,0 +1,126 @@
+package components
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/util/version"
+
+	"github.com/espalier-project/espalier/adapters/controlplane/internal/certificates"
+	"github.com/espalier-project/espalier/adapters/internal/pki"
+	"github.com/espalier-project/espalier/domain/shoot"
+)
+
+const (
+	controllerManagerServing certificates.Pair = "kube-controller-manager-server"
+	controllerManagerClient  certificates.Pair = "kube-controller-manager"
+
+	controllerManagerKubeconfig = "kube-controller-manager.kubeconfig"
+)
+
+var kubeControllerManager = Component{
+	Name:         shoot.ControllerManager,
+	Needs:        []shoot.Component{shoot.APIServer},
+	Replicas:     1,
+	Flags:        controllerManagerFlags,
+	Certificates: controllerManagerCertificates,
+	Probe: Probe{
+		ReadyPath: "/healthz",
+		LivePath:  "/healthz",
+		CA:        certificates.ClusterCA,
+		Client:    admin,
+	},
+	Pod: Pod{
+		Name:          "kube-controller-manager",
+		AppLabel:      "kubernetes",
+		RoleLabel:     "controller-manager",
+		PriorityClass: "gardener-system-300",
+		CPU:           "20m",
+		Memory:        "64Mi",
+		Port:          10257,
+	},
+	Singleton: true,
+}
+
+func controllerManagerFlags(p Plane) Flags {
+	flags := Flags{
+		"bind-address":         p.bindAddress(),
+		"secure-port":          strconv.Itoa(p.Ports[shoot.ControllerManager]),
+		"tls-cert-file":        file(controllerManagerServing.Cert()),
+		"tls-private-key-file": file(controllerManagerServing.Key()),
+		"profiling":            "false",
+
+		"kubeconfig":                       file(controllerManagerKubeconfig),
+		"kube-api-qps":                     "200",
+		"kube-api-burst":                   "400",
+		"leader-elect":                     "false",
+		"controllers":                      strings.Join(controllers(p), ","),
+		"use-service-account-credentials":  "true",
+		"root-ca-file":                     file(certificates.ClusterCA.Cert()),
+		"service-account-private-key-file": file(certificates.ServiceAccountKey),
+	}
+	minor, _ := p.emulation()
+	flags.setUnlessEmpty("emulated-version", minor)
+	flags.setUnlessEmpty("feature-gates", joinSwitches(p.Settings.ControllerManagerGates))
+	return flags
+}
+
+func controllerManagerCertificates(p Plane) []certificates.Leaf {
+	return []certificates.Leaf{
+		{
+			Pair:    controllerManagerServing,
+			CA:      certificates.ClusterCA,
+			Subject: pki.Subject{Name: "kube-controller-manager", Hosts: p.hosts(shoot.ControllerManager)},
+		},
+		{
+			Pair:       controllerManagerClient,
+			CA:         certificates.ClientCA,
+			Subject:    pki.Subject{Name: "system:kube-controller-manager"},
+			Kubeconfig: controllerManagerKubeconfig,
+		},
+	}
+}
+
+// commonControllers are those that make sense without nodes. The volume controllers must never join them: their
+// hostPath deleter would let a cluster's admin remove files on the host. Every supported release must know each name,
+// or its kube-controller-manager does not start.
+var commonControllers = []string{
+	"clusterrole-aggregation-controller",
+	"garbage-collector-controller",
+	"namespace-controller",
+	"resourcequota-controller",
+	"root-ca-certificate-publisher-controller",
+	"serviceaccount-controller",
+	"serviceaccount-token-controller",
+	"validatingadmissionpolicy-status-controller",
+
+	"cronjob-controller",
+	"daemonset-controller",
+	"deployment-controller",
+	"job-controller",
+	"replicaset-controller",
+	"replicationcontroller-controller",
+	"statefulset-controller",
+	"ttl-after-finished-controller",
+
+	"disruption-controller",
+	"endpoints-controller",
+	"endpointslice-controller",
+	"pod-garbage-collector-controller",
+
+	// These only remove finalizers that admission adds. Without them, such objects could never be deleted.
+	"persistentvolume-protection-controller",
+	"persistentvolumeclaim-protection-controller",
+	"volumeattributesclass-protection-controller",
+}
+
+// controllers returns the names of those that the control plane's kube-controller-manager runs.
+func controllers(p Plane) []string {
+	v, err := version.ParseMajorMinor(p.KubernetesVersion)
+	if err != nil || v.LessThan(version.MajorMinor(1, 37)) || !p.Settings.ControllerManagerGates["GenericWorkload"] {
+		return commonControllers
+	}
+	// This controller removes the finalizer from PodGroups.
+	return append(slices.Clone(commonControllers), "podgroup-protection-controller")
+}

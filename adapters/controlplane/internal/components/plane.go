@@ -1,0 +1,80 @@
+package components
+
+import (
+	"maps"
+	"net"
+	"slices"
+	"strconv"
+
+	"github.com/espalier-project/espalier/domain/shoot"
+)
+
+const loopback = "127.0.0.1"
+
+// Plane is everything that a control plane's files and flags depend on.
+type Plane struct {
+	// Name is the cluster's name in certificates and kubeconfigs.
+	Name string
+	// Garden adds the certificates that the garden's own API server needs.
+	Garden            bool
+	KubernetesVersion string
+	// Settings must have passed controlplane.CheckSettings.
+	Settings shoot.Settings
+	// Ports are those on which the components listen.
+	Ports map[shoot.Component]int
+	// Pods is set if the components run as pods, each from the image of its own release. It is nil if they run as
+	// processes of the espalier binary on this machine's loopback address.
+	Pods *InPods
+}
+
+// InPods is what the pods host adds to a Plane.
+type InPods struct {
+	// Services has the "host:port" at which the other components reach each one.
+	Services map[shoot.Component]string
+	// Names are the API server's further DNS names and IP addresses.
+	Names []string
+	// HasData keeps etcd from starting on an empty volume.
+	HasData bool
+}
+
+// URL returns the address at which the other components reach one.
+func (p Plane) URL(name shoot.Component) string {
+	if p.Pods != nil {
+		return "https://" + p.Pods.Services[name]
+	}
+	return "https://" + p.listenAddress(p.Ports[name])
+}
+
+func (p Plane) bindAddress() string {
+	if p.Pods != nil {
+		return "0.0.0.0"
+	}
+	return loopback
+}
+
+func (p Plane) listenAddress(port int) string {
+	return net.JoinHostPort(p.bindAddress(), strconv.Itoa(port))
+}
+
+// hosts returns the names and addresses for a component's serving certificate.
+func (p Plane) hosts(name shoot.Component, aliases ...string) []string {
+	hosts := append([]string{loopback, "localhost"}, aliases...)
+	if p.Pods == nil {
+		return hosts
+	}
+	if service, _, err := net.SplitHostPort(p.Pods.Services[name]); err == nil {
+		hosts = append(hosts, service)
+	}
+	return hosts
+}
+
+// NeedsRestart reports whether components that run as p must be restarted to run as next.
+func (p Plane) NeedsRestart(next Plane) bool {
+	// The plugins' configuration is in a file, so the flags do not show a change of it.
+	if !slices.Equal(p.Settings.AdmissionPlugins, next.Settings.AdmissionPlugins) {
+		return true
+	}
+	return slices.ContainsFunc(table, func(c Component) bool {
+		return !maps.Equal(c.restartFlags(p), c.restartFlags(next))
+	})
+}

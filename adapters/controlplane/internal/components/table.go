@@ -1,0 +1,104 @@
+// Package components is the table of a control plane's programs: what each needs, and its replicas, flags, files and
+// probe. The hosts in process and pods run whatever the table lists.
+//
+// To add a component:
+//
+//  1. Give it a name in domain/shoot/controlplane.go, and list it in shoot.Components.
+//  2. Describe it in a file of this package, and add it to the table below. kube_controller_manager.go is a model.
+//  3. Link its program in cmd/espalier/internal/servers, so that `espalier child` can run it.
+//  4. Run `go test ./adapters/controlplane/...`. The tests of the table say what is missing. Then rewrite the golden
+//     files with `go test ./adapters/controlplane/internal/components ./adapters/controlplane/pods -update`.
+package components
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/espalier-project/espalier/adapters/controlplane/internal/certificates"
+	"github.com/espalier-project/espalier/domain/shoot"
+)
+
+// table lists each component after those that it needs. Hosts start them in this order, and stop them in reverse.
+var table = []Component{
+	etcdComponent,
+	kubeAPIServer,
+	kubeControllerManager,
+}
+
+// Component describes one program of a control plane.
+type Component struct {
+	Name shoot.Component
+	// Needs are the components that this one calls. It starts once they are ready, and stops before they do.
+	// In pods, the NetworkPolicies allow these calls and no others between components.
+	Needs []shoot.Component
+	// Replicas is the number of its pods. The process host runs one process of each component.
+	Replicas int32
+	// Flags returns its command line.
+	Flags func(Plane) Flags
+	// Certificates returns those that are issued for it, with their kubeconfigs.
+	Certificates func(Plane) []certificates.Leaf
+	// Configs returns its configuration files. It is nil for a component without any.
+	Configs func(Plane) (certificates.Files, error)
+	Probe   Probe
+	Pod     Pod
+
+	// StoresData marks the component that keeps the cluster's data in DataDir. Hosts guard that data against loss.
+	StoresData bool
+	// ServesAPI marks the component that users call. Its address is in their kubeconfigs and must not change. Once it
+	// is ready, the data may be in the format of its Kubernetes version, which hosts therefore record.
+	ServesAPI bool
+	// Singleton marks a component that elects no leader, so that two of its instances must never run at once.
+	Singleton bool
+	// CostlyStart marks a component that takes seconds of processor time to start. The process host starts only a few
+	// of those at once.
+	CostlyStart bool
+}
+
+// Pod is what only the pods host needs to know about a component.
+type Pod struct {
+	// Name is that of its workload and its NetworkPolicy. It, the two labels and the priority class follow Gardener.
+	Name                string
+	AppLabel, RoleLabel string
+	PriorityClass       string
+	// ImageTag is the default tag of a program that is not released with Kubernetes.
+	ImageTag string
+	// CPU and Memory are the container's requests.
+	CPU, Memory string
+	// Capabilities are the Linux capabilities that the container keeps.
+	Capabilities []string
+	// Port is where the container listens.
+	Port int
+	// Service and ServicePort are where other components reach it. One that none needs has no Service.
+	Service     string
+	ServicePort int
+	// CallsWebhooks lets it call extensions and the internet.
+	CallsWebhooks bool
+}
+
+// All returns every component, each after those that it needs.
+func All() []Component { return slices.Clone(table) }
+
+// Lookup returns the component of that name, or an error if there is none.
+func Lookup(name shoot.Component) (Component, error) {
+	for _, c := range table {
+		if c.Name == name {
+			return c, nil
+		}
+	}
+	return Component{}, fmt.Errorf("there is no component %q", name)
+}
+
+// Dependencies returns the components that this one needs.
+func (c Component) Dependencies() []Component {
+	return slices.DeleteFunc(All(), func(other Component) bool { return !slices.Contains(c.Needs, other.Name) })
+}
+
+// Dependents returns the components that need this one.
+func (c Component) Dependents() []Component {
+	return slices.DeleteFunc(All(), func(other Component) bool { return !slices.Contains(other.Needs, c.Name) })
+}
+
+// CanStart reports whether every component that this one needs is ready.
+func (c Component) CanStart(health map[shoot.Component]shoot.Readiness) bool {
+	return !slices.ContainsFunc(c.Needs, func(needed shoot.Component) bool { return !health[needed].Ready })
+}

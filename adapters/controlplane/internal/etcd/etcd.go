@@ -1,0 +1,99 @@
+// Package etcd maintains a running etcd, wherever it is hosted. It needs only the member's URL and a client
+// certificate.
+package etcd
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"slices"
+	"strings"
+
+	"go.etcd.io/etcd/api/v3/etcdserverpb"
+	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
+	clientv3 "go.etcd.io/etcd/client/v3"
+	"go.uber.org/zap"
+)
+
+const (
+	// minGain is the least that a defragmentation must free, because it blocks all requests while it runs.
+	minGain = 64 << 20
+	// minGainWhenFull applies to an etcd at its quota. Until its users delete something, there is nothing to free.
+	minGainWhenFull = 1 << 20
+)
+
+// Member is one etcd server.
+type Member struct {
+	URL string
+	TLS *tls.Config
+}
+
+// Maintain defragments the member when that frees enough, and makes it writable again after it has reached its
+// quota. It returns the number of bytes that it has freed.
+func (m Member) Maintain(ctx context.Context) (freed int64, err error) {
+	config := clientv3.Config{Context: ctx, Endpoints: []string{m.URL}, TLS: m.TLS, Logger: zap.NewNop()}
+	client, err := clientv3.New(config)
+	if err != nil {
+		return 0, err
+	}
+	defer client.Close() //nolint:errcheck // It only repeats the context's error.
+	alarms, err := client.AlarmList(ctx)
+	if err != nil {
+		return 0, err
+	}
+	noSpace := slices.IndexFunc(alarms.Alarms, isNoSpace)
+	full := noSpace >= 0
+	if full {
+		// The API server cannot compact a full etcd, because it records each compaction with a write.
+		_, err := client.Compact(ctx, alarms.Header.Revision, clientv3.WithCompactPhysical())
+		if err != nil && !errors.Is(err, rpctypes.ErrCompacted) {
+			return 0, err
+		}
+	}
+	status, freed, err := m.defragment(ctx, client, full)
+	if err == nil && full && status.DbSize < status.DbSizeQuota {
+		_, err = client.AlarmDisarm(ctx, (*clientv3.AlarmMember)(alarms.Alarms[noSpace]))
+	}
+	return freed, err
+}
+
+func isNoSpace(alarm *etcdserverpb.AlarmMember) bool {
+	return alarm.Alarm == etcdserverpb.AlarmType_NOSPACE
+}
+
+// defragment returns the member's status afterwards, and the number of bytes that it has freed.
+func (m Member) defragment(
+	ctx context.Context,
+	client *clientv3.Client,
+	full bool,
+) (*clientv3.StatusResponse, int64, error) {
+	before, err := client.Status(ctx, m.URL)
+	if err != nil {
+		return nil, 0, err
+	}
+	if !worthDefragmenting(before.DbSize, before.DbSizeInUse, full) {
+		return before, 0, nil
+	}
+	if _, err := client.Defragment(ctx, m.URL); err != nil {
+		return nil, 0, err
+	}
+	after, err := client.Status(ctx, m.URL)
+	if err != nil {
+		return nil, 0, err
+	}
+	return after, before.DbSize - after.DbSize, nil
+}
+
+// worthDefragmenting asks for a gain of half the file, unless etcd is full.
+func worthDefragmenting(size, inUse int64, full bool) bool {
+	gain := size - inUse
+	if full {
+		return gain >= minGainWhenFull
+	}
+	return gain >= max(minGain, inUse)
+}
+
+// FoundNoData reports whether the message is that of an etcd which was told that it has data, and found none.
+func FoundNoData(exitMessage string) bool {
+	return strings.Contains(exitMessage, "cannot fetch cluster info from peer urls")
+}

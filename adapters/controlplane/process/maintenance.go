@@ -1,0 +1,78 @@
+package process
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"maps"
+	"time"
+
+	"github.com/espalier-project/espalier/domain/shoot"
+)
+
+// Each inspection reads the wall clock, so a certificate is also renewed after the machine has been suspended.
+const (
+	inspectInterval         = 2 * time.Second
+	etcdMaintenanceInterval = 15 * time.Second
+	etcdMaintenanceTimeout  = 5 * time.Minute
+)
+
+var errRenewed = errors.New("it is restarting with renewed certificates")
+
+// maintain checks the files, renews certificates and maintains etcd for as long as the control plane runs,
+// independently of its Shoot's operations.
+func (p *plane) maintain(ctx context.Context, etcd shoot.Component) {
+	inspection := time.NewTicker(inspectInterval)
+	defer inspection.Stop()
+	etcdMaintenance := time.NewTicker(etcdMaintenanceInterval)
+	defer etcdMaintenance.Stop()
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-inspection.C:
+			p.inspect()
+		case <-etcdMaintenance.C:
+			// After a defragmentation, a file that somebody had replaced earlier would pass for etcd's own.
+			p.inspect()
+			if ready, _ := p.observe(); ready[etcd].Ready {
+				p.maintainEtcd(ctx)
+			}
+		}
+	}
+}
+
+// inspect leaves the components running if only keys are lost: they have their own copies, and
+// users can still fetch their data. If etcd's files are lost, it stops them until those are back.
+func (p *plane) inspect() {
+	problem := p.store.inspect()
+	p.reportDamage(problem)
+	if err := p.store.checkRunningEtcd(); err != nil {
+		if p.interrupt(err, func(process) bool { return true }) {
+			p.log.Error("Stopping the control plane's components", "cause", err)
+		}
+		return
+	}
+	if problem != nil {
+		return
+	}
+	files := p.store.current().files
+	p.interrupt(errRenewed, func(running process) bool { return !maps.EqualFunc(running.files, files, bytes.Equal) })
+}
+
+func (p *plane) maintainEtcd(ctx context.Context) {
+	limited, cancel := context.WithTimeout(ctx, etcdMaintenanceTimeout)
+	defer cancel()
+	var freed int64
+	member, err := p.config.EtcdMember(p.store.current().files)
+	if err == nil {
+		freed, err = member.Maintain(limited)
+	}
+	if err != nil && ctx.Err() == nil {
+		p.log.Error("Could not tend etcd", "error", err)
+	}
+	if freed > 0 {
+		p.log.Info("Defragmented etcd", "freedBytes", freed)
+		p.store.withEtcd((*etcdData).recordOpenFiles) // The defragmentation has replaced the database's file.
+	}
+}
