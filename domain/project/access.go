@@ -39,7 +39,7 @@ type Rule struct {
 type Grant struct {
 	Key    object.Key
 	Labels map[string]string
-	// Owner is as for Role.
+	// Owner is empty unless one Project alone owns the object, as PutGrant sets it.
 	Owner object.UID
 	// Role is the ClusterRole that it grants; empty if it grants a namespaced Role.
 	Role     string
@@ -52,24 +52,42 @@ func WantedAccess(p Project) Access {
 	if p.Owner != (Subject{}) {
 		owner = []Subject{p.Owner}
 	}
-	admins := holders(nil, p.Members, Admin, Owner)
-	viewers := holders(nil, p.Members, Viewer)
-	seeNamespace := Rule{Groups: []string{""}, Resources: []string{"namespaces"}, Names: []string{NamespaceName(p)}, Verbs: []string{"get"}}
+	admins := p.holders(Admin, Owner)
+	viewers := p.holders(Viewer)
+	seeNamespace := Rule{
+		Groups:    []string{""},
+		Resources: []string{"namespaces"},
+		Names:     []string{NamespaceName(p)},
+		Verbs:     []string{"get"},
+	}
+
+	accessManagers := p.holders(UserAccessManager)
+	accountManagers := appendHolders(owner, p.Members, Owner, ServiceAccountManager)
 
 	var a Access
 	a.onProject(p, "project", owner, seeNamespace, projectRule(p, "get", "patch", "manage-members", "update", "delete"))
-	a.onProject(p, "project-uam", holders(nil, p.Members, UserAccessManager), projectRule(p, "get", "manage-members", "patch", "update"))
+	a.onProject(p, "project-uam", accessManagers, projectRule(p, "get", "manage-members", "patch", "update"))
 	a.onProject(p, "project-member", admins, seeNamespace, projectRule(p, "get", "patch", "update", "delete"))
 	a.onProject(p, "project-viewer", viewers, seeNamespace, projectRule(p, "get"))
 	a.inNamespace(p, systemPrefix+"project-member", nil, admins)
 	a.inNamespace(p, systemPrefix+"project-viewer", nil, viewers)
-	a.inNamespace(p, systemPrefix+"project-serviceaccountmanager", nil, holders(owner, p.Members, Owner, ServiceAccountManager))
+	a.inNamespace(p, systemPrefix+"project-serviceaccountmanager", nil, accountManagers)
 	a.extensionRoles(p)
 	return a
 }
 
+// holders returns the members that hold any of the roles.
+func (p Project) holders(roles ...MemberRole) []Subject {
+	return appendHolders(nil, p.Members, roles...)
+}
+
 func projectRule(p Project, verbs ...string) Rule {
-	return Rule{Groups: []string{"core.gardener.cloud"}, Resources: []string{"projects"}, Names: []string{p.Key.Name}, Verbs: verbs}
+	return Rule{
+		Groups:    []string{"core.gardener.cloud"},
+		Resources: []string{"projects"},
+		Names:     []string{p.Key.Name},
+		Verbs:     verbs,
+	}
 }
 
 func (a *Access) onProject(p Project, role string, subjects []Subject, rules ...Rule) {
@@ -98,7 +116,7 @@ func (a *Access) extensionRoles(p Project) {
 		name := "gardener.cloud:extension:project:" + p.Key.Name + ":" + extension
 		selector := map[string]string{"rbac.gardener.cloud/aggregate-to-extension-role": extension}
 		a.Roles = append(a.Roles, Role{Name: name, Labels: labels, Owner: p.UID, Aggregates: []map[string]string{selector}})
-		a.inNamespace(p, name, labels, holders(nil, p.Members, role))
+		a.inNamespace(p, name, labels, p.holders(role))
 	}
 }
 
@@ -107,17 +125,21 @@ func (a *Access) extensionRoles(p Project) {
 // taking its objects, and would only take them again.
 func accessChanges(p Project, have Access) []Change {
 	want := WantedAccess(p)
-	// By the value of RoleLabel. Extension roles come last: one whose name RBAC
+	// The changes are grouped by the value of RoleLabel, so that extension roles can come last. One whose name RBAC
 	// refuses must not keep a removed member from losing access.
 	changes := map[string][]Change{}
 	for _, role := range want.Roles {
-		if old, exists := have.role(role.Name); (exists || !p.Terminating) && !old.equal(role) {
-			changes[role.Labels[RoleLabel]] = append(changes[role.Labels[RoleLabel]], PutRole{Project: p.Meta, Role: role})
+		old, exists := have.role(role.Name)
+		if (exists || !p.Terminating) && !old.equal(role) {
+			group := role.Labels[RoleLabel]
+			changes[group] = append(changes[group], PutRole{Project: p.Meta, Role: role})
 		}
 	}
 	for _, grant := range want.Grants {
-		if old, exists := have.grant(grant.Key); (exists || !p.Terminating) && !old.equal(grant) {
-			changes[grant.Labels[RoleLabel]] = append(changes[grant.Labels[RoleLabel]], PutGrant{Project: p.Meta, Grant: grant})
+		old, exists := have.grant(grant.Key)
+		if (exists || !p.Terminating) && !old.equal(grant) {
+			group := grant.Labels[RoleLabel]
+			changes[group] = append(changes[group], PutGrant{Project: p.Meta, Grant: grant})
 		}
 	}
 	return slices.Concat(changes[""], prune(have, want), changes[ExtensionRole])

@@ -9,10 +9,10 @@ import (
 // Active is the reason of a verdict on a Project's activity.
 const Active object.Reason = "Active"
 
-// A watch that starts announces every object as new. Only young ones count.
-const freshFor = time.Hour
+// A watch that starts reports every object as created. Only a creation within this time counts as activity.
+const recentCreation = time.Hour
 
-// ActiveKinds returns those whose changes can be activity.
+// ActiveKinds returns the kinds of object whose changes can be activity.
 func ActiveKinds() []object.Kind {
 	return []object.Kind{object.Shoot, object.BackupEntry, object.Secret, object.InternalSecret, object.Quota}
 }
@@ -26,7 +26,8 @@ type Sighting struct {
 	Bound bool
 }
 
-// IsActivity reports whether the sighting shows that somebody uses p.
+// IsActivity reports whether the sighting shows that somebody uses p. That is so when a Shoot or a BackupEntry is
+// created, deleted or given a new spec, and when a binding's credentials or Quota are created, deleted or written.
 func IsActivity(s Sighting, p Project, now time.Time) bool {
 	hasSpec := s.Kind == object.Shoot || s.Kind == object.BackupEntry
 	switch {
@@ -36,7 +37,7 @@ func IsActivity(s Sighting, p Project, now time.Time) bool {
 		return true
 	case !s.Before.Exists():
 		counted := !p.LastActivity.Before(s.After.Created)
-		return now.Sub(s.After.Created) <= freshFor && !counted
+		return now.Sub(s.After.Created) <= recentCreation && !counted
 	case hasSpec:
 		return s.Before.Generation != s.After.Generation
 	default:
@@ -51,7 +52,8 @@ func NoteActivity(p Project, now time.Time) Decision {
 		return object.Because[Change](object.Gone, "No Project has this namespace.")
 	}
 	d := object.Because[Change](Active, "The Project is in use.")
-	if now = now.Truncate(time.Second); now.After(p.LastActivity) {
+	now = now.Truncate(time.Second)
+	if now.After(p.LastActivity) {
 		d.Changes = []Change{RecordActivity{Project: p.Meta, At: now}}
 	}
 	return d

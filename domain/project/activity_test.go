@@ -18,22 +18,31 @@ func TestWhatCountsAsActivity(t *testing.T) {
 	touched.Revision = "2"
 	edited.Revision, edited.Generation = "2", 2
 
+	var absent object.Meta
+	change := func(kind object.Kind, before, after object.Meta) project.Sighting {
+		return project.Sighting{Kind: kind, Before: before, After: after}
+	}
+	bound := func(s project.Sighting) project.Sighting {
+		s.Bound = true
+		return s
+	}
+
 	for name, c := range map[string]struct {
 		sighting     project.Sighting
 		lastActivity time.Time
 		counts       bool
 	}{
-		"ACT-1 Shoot created":           {sighting: project.Sighting{Kind: object.Shoot, After: young}, counts: true},
-		"ACT-1 Shoot's spec edited":     {sighting: project.Sighting{Kind: object.Shoot, Before: young, After: edited}, counts: true},
-		"ACT-1 Shoot deleted":           {sighting: project.Sighting{Kind: object.Shoot, Before: old}, counts: true},
-		"ACT-1 Shoot's status edited":   {sighting: project.Sighting{Kind: object.Shoot, Before: young, After: touched}},
-		"ACT-1 BackupEntry edited":      {sighting: project.Sighting{Kind: object.BackupEntry, Before: young, After: edited}, counts: true},
-		"ACT-2 bound Secret edited":     {sighting: project.Sighting{Kind: object.Secret, Bound: true, Before: young, After: touched}, counts: true},
-		"ACT-2 bound Quota deleted":     {sighting: project.Sighting{Kind: object.Quota, Bound: true, Before: old}, counts: true},
-		"ACT-2 bound Secret resynced":   {sighting: project.Sighting{Kind: object.Secret, Bound: true, Before: young, After: young}},
-		"ACT-2 other Secret edited":     {sighting: project.Sighting{Kind: object.Secret, Before: young, After: touched}},
-		"ACT-3 restart, old Shoot":      {sighting: project.Sighting{Kind: object.Shoot, After: old}},
-		"ACT-3 restart, counted before": {sighting: project.Sighting{Kind: object.Shoot, After: young}, lastActivity: young.Created},
+		"Shoot created":           {sighting: change(object.Shoot, absent, young), counts: true},
+		"Shoot's spec edited":     {sighting: change(object.Shoot, young, edited), counts: true},
+		"Shoot deleted":           {sighting: change(object.Shoot, old, absent), counts: true},
+		"Shoot's status edited":   {sighting: change(object.Shoot, young, touched)},
+		"BackupEntry edited":      {sighting: change(object.BackupEntry, young, edited), counts: true},
+		"bound Secret edited":     {sighting: bound(change(object.Secret, young, touched)), counts: true},
+		"bound Quota deleted":     {sighting: bound(change(object.Quota, old, absent)), counts: true},
+		"bound Secret resynced":   {sighting: bound(change(object.Secret, young, young))},
+		"other Secret edited":     {sighting: change(object.Secret, young, touched)},
+		"restart, old Shoot":      {sighting: change(object.Shoot, absent, old)},
+		"restart, counted before": {sighting: change(object.Shoot, absent, young), lastActivity: young.Created},
 	} {
 		assert.Equal(t, c.counts, project.IsActivity(c.sighting, project.Project{LastActivity: c.lastActivity}, now), name)
 	}

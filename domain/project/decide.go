@@ -23,7 +23,8 @@ const recheck = time.Minute
 
 // Decide says what a Project needs next.
 func Decide(f Facts, quotas []QuotaRule) Decision {
-	switch p := f.Project; {
+	p := f.Project
+	switch {
 	case !p.Exists(), p.Terminating && !p.Protected:
 		return object.Because[Change](object.Gone, "The Project is gone.")
 	case p.Terminating:
@@ -39,7 +40,7 @@ func Failure(p Project, cause error) Decision {
 	if p.Terminating {
 		reason = NamespaceDeletionFailed
 	}
-	return enter(p, Failed, reason, cause.Error(), nil)
+	return enterPhase(p, Failed, reason, cause.Error(), nil)
 }
 
 func setUp(f Facts, quotas []QuotaRule) Decision {
@@ -52,7 +53,7 @@ func setUp(f Facts, quotas []QuotaRule) Decision {
 		changes = append(changes, SetPhase{Project: p.Meta, Phase: Pending})
 	}
 	if obstacle := namespaceObstacle(p, f.Namespace); obstacle != "" {
-		d := enter(p, Failed, NamespaceReconcileFailed, obstacle, changes)
+		d := enterPhase(p, Failed, NamespaceReconcileFailed, obstacle, changes)
 		d.Verdict.Blockers = []object.Ref{{Kind: object.Namespace, Key: f.Namespace.Key}}
 		d.Again = recheck
 		return d
@@ -66,7 +67,7 @@ func setUp(f Facts, quotas []QuotaRule) Decision {
 		return d
 	}
 	changes = slices.Concat(changes, quotaChanges(p, f.Quota, quotas), accessChanges(p, f.Access))
-	return enter(p, Ready, NamespaceReconcileSuccessful, fmt.Sprintf("Namespace %q is ready.", name), changes)
+	return enterPhase(p, Ready, NamespaceReconcileSuccessful, fmt.Sprintf("Namespace %q is ready.", name), changes)
 }
 
 func namespaceObstacle(p Project, n Namespace) string {
@@ -74,7 +75,8 @@ func namespaceObstacle(p Project, n Namespace) string {
 	case !n.Exists():
 		return ""
 	case !n.belongsTo(p):
-		return fmt.Sprintf("Namespace %q cannot be adopted: it needs the labels %s=%s and %s=%s, and must not be annotated with another Project's UID.",
+		return fmt.Sprintf("Namespace %q cannot be adopted: it needs the labels %s=%s and %s=%s, "+
+			"and must not be annotated with another Project's UID.",
 			n.Key.Name, RoleLabel, projectRole, NameLabel, p.Key.Name)
 	case n.Terminating:
 		return fmt.Sprintf("Namespace %q is being deleted; it will be created anew once it is gone.", n.Key.Name)
@@ -83,7 +85,8 @@ func namespaceObstacle(p Project, n Namespace) string {
 }
 
 func namespaceChanges(p Project, n Namespace) []Change {
-	if marked := n.markedFor(p); !n.sameMarks(marked) {
+	marked := n.markedFor(p)
+	if !n.sameMarks(marked) {
 		return []Change{PutNamespace{Project: p.Meta, From: n, To: marked}}
 	}
 	return nil
@@ -100,14 +103,15 @@ func tearDown(f Facts) Decision {
 	case !n.belongsTo(p):
 		return release(f, fmt.Sprintf("Namespace %q is not the Project's and stays.", n.Key.Name))
 	case n.Terminating:
-		d := enter(p, Terminating, NamespaceMarkedForDeletion, deleting, nil)
+		d := enterPhase(p, Terminating, NamespaceMarkedForDeletion, deleting, nil)
 		d.Verdict.Blockers = []object.Ref{{Kind: object.Namespace, Key: n.Key}}
 		d.Again = recheck
 		return d
 	case n.kept():
-		return release(f, fmt.Sprintf("Namespace %q is kept.", n.Key.Name), PutNamespace{Project: p.Meta, From: n, To: n.unmarked()})
+		unmark := PutNamespace{Project: p.Meta, From: n, To: n.unmarked()}
+		return release(f, fmt.Sprintf("Namespace %q is kept.", n.Key.Name), unmark)
 	}
-	d := enter(p, Terminating, NamespaceMarkedForDeletion, deleting, []Change{DeleteNamespace{Namespace: n.Meta}})
+	d := enterPhase(p, Terminating, NamespaceMarkedForDeletion, deleting, []Change{DeleteNamespace{Namespace: n.Meta}})
 	d.Events = []object.Event{object.Normal(object.Project, p.Meta, NamespaceMarkedForDeletion, deleting)}
 	d.Confirm, d.Again = true, recheck
 	return d
@@ -122,13 +126,13 @@ func awaitShoots(f Facts) Decision {
 		changes = accessChanges(p, f.Access)
 	}
 	message := fmt.Sprintf("Namespace %q still holds Shoots; delete them first.", NamespaceName(p))
-	d := enter(p, Terminating, NamespaceNotEmpty, message, changes)
+	d := enterPhase(p, Terminating, NamespaceNotEmpty, message, changes)
 	d.Verdict.Blockers = object.Refs(object.Shoot, f.Shoots)
 	return d
 }
 
-// release takes away the members' access itself. Garbage collection would not
-// if a member asked for the deletion to orphan it.
+// release deletes the members' RBAC objects, makes the last changes, and removes the finalizer. Garbage collection
+// would leave those objects behind if the Project was deleted with the propagation policy Orphan.
 func release(f Facts, message string, last ...Change) Decision {
 	p, access := f.Project, f.Access
 	if !f.Namespace.belongsTo(p) {
@@ -140,8 +144,8 @@ func release(f Facts, message string, last ...Change) Decision {
 	return d
 }
 
-// enter follows the changes with the phase and its event, unless p is there already.
-func enter(p Project, phase Phase, reason object.Reason, message string, changes []Change) Decision {
+// enterPhase adds to the changes the write of the phase and its event, unless p's status is up to date.
+func enterPhase(p Project, phase Phase, reason object.Reason, message string, changes []Change) Decision {
 	d := object.Because[Change](reason, message)
 	d.Changes = changes
 	if p.Phase == phase && p.ObservedGeneration == p.Generation {

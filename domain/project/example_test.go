@@ -9,7 +9,10 @@ import (
 )
 
 func ExampleDecide() {
-	dev := project.Project{Meta: object.Meta{Key: object.Key{Name: "dev"}, UID: "1", Protected: true, Terminating: true}, Namespace: "garden-dev"}
+	dev := project.Project{
+		Meta:      object.Meta{Key: object.Key{Name: "dev"}, UID: "1", Protected: true, Terminating: true},
+		Namespace: "garden-dev",
+	}
 	d := project.Decide(project.Facts{Project: dev, Shoots: []object.Key{{Namespace: "garden-dev", Name: "demo"}}}, nil)
 	fmt.Println(d.Verdict.Reason, d.Verdict.Blockers)
 	// Output: NamespaceNotEmpty [Shoot garden-dev/demo]

@@ -5,7 +5,7 @@ import (
 	"time"
 )
 
-// Fate is what becomes of a Project if nobody touches it. A zero time means never.
+// Fate is when a Project goes stale and when it is deleted, if nobody uses it. A zero time means never.
 type Fate struct {
 	// Stale may have passed already.
 	Stale, Deleted time.Time
@@ -14,7 +14,8 @@ type Fate struct {
 // Forecast plays CheckStale forward, from one of its deadlines to the next.
 func Forecast(u Usage, policy StalePolicy, now time.Time) Fate {
 	const never = time.Duration(math.MaxInt64)
-	for policy.SyncPeriod = never; ; {
+	policy.SyncPeriod = never
+	for {
 		d := CheckStale(u, policy, now)
 		switch {
 		case d.Verdict.Reason == Expired:

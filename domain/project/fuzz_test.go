@@ -11,7 +11,8 @@ import (
 func FuzzSubject(f *testing.F) {
 	f.Add("system:serviceaccount:garden-dev:robot", "system:serviceaccount:garden-dev:robot:")
 	f.Fuzz(func(t *testing.T, caller, member string) {
-		assert.Equal(t, caller == member, Caller{Name: caller}.Is(Subject{Kind: User, Name: member}), "nobody passes for another")
+		matches := Caller{Name: caller}.Is(Subject{Kind: User, Name: member})
+		assert.Equal(t, caller == member, matches, "a caller matches only the member of the same name")
 	})
 }
 
@@ -19,8 +20,10 @@ func FuzzSizing(f *testing.F) {
 	f.Add("1", int64(10), int64(3))
 	f.Fuzz(func(t *testing.T, recorded string, limit, shoots int64) {
 		s := Sizing{
-			Quota: object.Meta{UID: "uid"}, InProject: true,
-			Annotations: map[string]string{shares[1].annotation: recorded}, Limits: map[string]int64{shares[1].limit: limit, shootLimit: shoots},
+			Quota:       object.Meta{UID: "uid"},
+			InProject:   true,
+			Annotations: map[string]string{shares[1].annotation: recorded},
+			Limits:      map[string]int64{shares[1].limit: limit, shootLimit: shoots},
 		}
 		for _, change := range Size(s).Changes {
 			for _, raised := range change.(Resize).Limits {

@@ -71,14 +71,14 @@ func WithOwner(members []Member, owner Subject) []Member {
 
 // DefaultOwner returns the owner of a new Project that names none.
 func DefaultOwner(members []Member, creator Subject) Subject {
-	if owners := holders(nil, members, Owner); len(owners) > 0 {
+	if owners := appendHolders(nil, members, Owner); len(owners) > 0 {
 		return owners[0]
 	}
 	return creator
 }
 
-// holders appends, once each and in order, the members with any of the roles.
-func holders(subjects []Subject, members []Member, roles ...MemberRole) []Subject {
+// appendHolders adds to the subjects, once each and in order, the members that hold any of the roles.
+func appendHolders(subjects []Subject, members []Member, roles ...MemberRole) []Subject {
 	subjects = slices.Clone(subjects)
 	for _, m := range members {
 		holds := slices.ContainsFunc(m.Roles, func(r MemberRole) bool { return slices.Contains(roles, r) })

@@ -8,7 +8,7 @@ import (
 	"github.com/espalier-project/espalier/domain/object"
 )
 
-// The marks that tie a namespace to its Project.
+// The labels and annotations, here called marks, that tie a namespace to its Project.
 const (
 	RoleLabel           = "gardener.cloud/role"
 	NameLabel           = "project.gardener.cloud/name"
@@ -24,7 +24,7 @@ type Namespace struct {
 	object.Meta
 	Labels      map[string]string
 	Annotations map[string]string
-	// Owner is the Project whose deletion makes garbage of the namespace, if any.
+	// Owner is the Project in the namespace's owner references, if any.
 	Owner object.UID
 }
 

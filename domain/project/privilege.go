@@ -22,8 +22,9 @@ func (c Caller) Is(s Subject) bool {
 
 // Canonical gives the user "system:serviceaccount:a:b" as the ServiceAccount that it is.
 func (s Subject) Canonical() Subject {
-	rest, prefixed := strings.CutPrefix(s.Name, "system:serviceaccount:")
-	if namespace, name, complete := strings.Cut(rest, ":"); s.Kind == User && prefixed && complete {
+	account, prefixed := strings.CutPrefix(s.Name, "system:serviceaccount:")
+	namespace, name, complete := strings.Cut(account, ":")
+	if s.Kind == User && prefixed && complete {
 		return Subject{Kind: ServiceAccount, Namespace: namespace, Name: name}
 	}
 	return s
@@ -41,7 +42,7 @@ func NeedsManageMembers(before, after Project, caller Caller) bool {
 		return false
 	}
 	had, has := privileges(before.Members), privileges(after.Members)
-	// Admins manage robots, and may take a privilege from one.
+	// Admins manage ServiceAccounts, so they may take a privilege away from one.
 	maps.DeleteFunc(had, func(p privilege, _ bool) bool { return p.subject.Kind == ServiceAccount && !has[p] })
 	return before.Owner != after.Owner || !maps.Equal(had, has)
 }
@@ -59,7 +60,9 @@ func privileges(members []Member) map[privilege]bool {
 	for _, m := range members {
 		subject := m.Subject.Canonical()
 		for _, role := range m.Roles {
-			if _, extension := role.Extension(); subject.Kind != ServiceAccount || role == Owner || role == UserAccessManager || extension {
+			_, isExtension := role.Extension()
+			exceedsAdmin := role == Owner || role == UserAccessManager || isExtension
+			if subject.Kind != ServiceAccount || exceedsAdmin {
 				all[privilege{subject, role}] = true
 			}
 		}

@@ -37,13 +37,13 @@ func TestWhoNeedsManageMembers(t *testing.T) {
 		"a robot joins":                   {team(owner), team(owner, as(robot, "admin", "serviceaccountmanager")), false},
 		"a robot joins by its user name":  {team(owner), team(owner, as(asUser, "viewer")), false},
 		"a robot gains uam":               {team(owner, as(robot, "admin")), team(owner, as(robot, "uam")), true},
-		"so does its user name":           {team(owner), team(owner, as(asUser, "uam")), true},
+		"a robot's user name gains uam":   {team(owner), team(owner, as(asUser, "uam")), true},
 		"a robot gains an extension role": {team(owner), team(owner, as(robot, "extension:x")), true},
 		"a robot loses uam":               {team(owner, as(robot, "uam")), team(owner), false},
 		"the stored owner does anything":  {team(admin), team(owner, as(group, "uam")), false},
-		"its group is the stored owner":   {team(group), team(owner), false},
+		"the caller's group is the owner": {team(group), team(owner), false},
 		"a new Project for another":       {project.Project{}, team(owner), false},
-		"and with further people":         {project.Project{}, team(owner, as(admin, "admin")), true},
+		"a new Project with more people":  {project.Project{}, team(owner, as(admin, "admin")), true},
 		"a new Project of one's own":      {project.Project{}, team(admin, as(owner, "uam")), false},
 	} {
 		caller := project.Caller{Name: "admin", Groups: []string{group.Name}}

@@ -1,5 +1,13 @@
-// Package project holds the rules for Projects: their namespace, their
-// members' access, their activity and their deletion.
+// Package project holds the rules for Projects. Each rule takes plain facts and returns a Decision.
+//
+//   - stale.go: why a Project is called stale, and when it is deleted for that ([CheckStale]). forecast.go
+//     works out the dates in advance.
+//   - activity.go: which changes count as use of a Project, and so keep it from going stale ([IsActivity]).
+//   - decide.go: setting a Project up and deleting it ([Decide]). namespace.go has the rules for its namespace.
+//   - member.go and access.go: the members' roles, and the RBAC objects that follow from them ([WantedAccess]).
+//   - privilege.go: who may change the members ([NeedsManageMembers]).
+//   - approval.go: which deletions need a second person's approval ([DualApproval]).
+//   - quota.go: the Project's ResourceQuota, and the room in it for its Shoots' objects ([Size]).
 package project
 
 import (
@@ -70,7 +78,7 @@ type (
 		Project   object.Meta
 		Namespace string
 	}
-	// PutNamespace creates the namespace or changes its marks.
+	// PutNamespace creates the namespace or changes its labels, annotations and owner.
 	PutNamespace struct {
 		Project  object.Meta
 		From, To Namespace

@@ -9,7 +9,7 @@ import (
 	"github.com/espalier-project/espalier/domain/object"
 )
 
-// ResourceQuotaName is that of the ResourceQuota that a Project gets.
+// ResourceQuotaName is the name of the ResourceQuota that a Project gets.
 const ResourceQuotaName = "gardener"
 
 // Quantity is a Kubernetes quantity, such as "10" or "4Gi".
@@ -38,21 +38,26 @@ func quotaChanges(p Project, have ResourceQuota, rules []QuotaRule) []Change {
 		return nil
 	}
 	want := ResourceQuota{
-		Meta: have.Meta, Owner: p.UID, Hard: map[string]Quantity{},
-		Labels: merged(have.Labels, rule.Template.Labels), Annotations: merged(have.Annotations, rule.Template.Annotations),
+		Meta:        have.Meta,
+		Owner:       p.UID,
+		Hard:        map[string]Quantity{},
+		Labels:      merged(have.Labels, rule.Template.Labels),
+		Annotations: merged(have.Annotations, rule.Template.Annotations),
 	}
 	want.Key = object.Key{Namespace: NamespaceName(p), Name: ResourceQuotaName}
 	// A limit that an operator has changed by hand stays.
 	for resource, limit := range rule.Template.Hard {
 		want.Hard[resource] = cmp.Or(have.Hard[resource], limit)
 	}
-	// So does what sizing has recorded, or the two would raise the limit for ever.
+	// The annotations that Size has written stay too. If the template reset them, Size would raise the limit again
+	// after every pass.
 	for _, share := range shares {
 		if recorded, sized := have.Annotations[share.annotation]; sized {
 			want.Annotations[share.annotation] = recorded
 		}
 	}
-	if have.Owner == want.Owner && maps.Equal(have.Hard, want.Hard) && maps.Equal(have.Labels, want.Labels) && maps.Equal(have.Annotations, want.Annotations) {
+	sameMetadata := maps.Equal(have.Labels, want.Labels) && maps.Equal(have.Annotations, want.Annotations)
+	if have.Owner == want.Owner && maps.Equal(have.Hard, want.Hard) && sameMetadata {
 		return nil
 	}
 	return []Change{PutResourceQuota{Project: p.Meta, Quota: want}}
@@ -131,7 +136,8 @@ func Size(s Sizing) Decision {
 }
 
 func badAnnotation(quota object.Meta, annotation, text string) Decision {
-	d := object.Because[Change](BadAnnotation, fmt.Sprintf("Annotation %s is %q, which is not a count; correct or remove it.", annotation, text))
+	message := fmt.Sprintf("Annotation %s is %q, which is not a count; correct or remove it.", annotation, text)
+	d := object.Because[Change](BadAnnotation, message)
 	d.Events = []object.Event{object.Warning(object.ResourceQuota, quota, BadAnnotation, d.Verdict.Message)}
 	return d
 }

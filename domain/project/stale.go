@@ -12,12 +12,18 @@ import (
 
 // The reasons of verdicts and events on staleness.
 const (
-	Exempt            object.Reason = "Exempt"
-	InUse             object.Reason = "InUse"
-	NamespaceMissing  object.Reason = "NamespaceMissing"
-	Stale             object.Reason = "Stale"
+	// Exempt: the Project is never stale.
+	Exempt object.Reason = "Exempt"
+	// InUse: the Project has Shoots or BackupEntries, or Shoots use its credentials or Quotas.
+	InUse object.Reason = "InUse"
+	// NamespaceMissing: the Project cannot be judged, because its namespace does not exist.
+	NamespaceMissing object.Reason = "NamespaceMissing"
+	// Stale: the Project is unused, and has no date for its deletion yet.
+	Stale object.Reason = "Stale"
+	// DeletionScheduled: the Project is unused, and its status announces when it will be deleted.
 	DeletionScheduled object.Reason = "StaleDeletionScheduled"
-	Expired           object.Reason = "StaleDeletion"
+	// Expired: the announced date has come, and the Project is deleted.
+	Expired object.Reason = "StaleDeletion"
 )
 
 // GardenNamespace is where the garden's operators keep their own objects.
@@ -30,9 +36,10 @@ const SkipAnnotation = "project.gardener.cloud/skip-stale-check"
 type StalePolicy struct {
 	// MinimumLifetime is the idle time after which a Project is stale.
 	MinimumLifetime time.Duration
-	// GracePeriod and Expiration both count from then: to the announcement, and to the deletion.
+	// GracePeriod is the time from going stale to the announcement of a date for the deletion.
 	GracePeriod time.Duration
-	Expiration  time.Duration
+	// Expiration is the time from going stale to the deletion.
+	Expiration time.Duration
 	// SyncPeriod is the longest time between two checks.
 	SyncPeriod time.Duration
 }
@@ -40,7 +47,12 @@ type StalePolicy struct {
 // DefaultStalePolicy is Gardener's: stale after 30 idle days, announced after 44, deleted after 120.
 func DefaultStalePolicy() StalePolicy {
 	const day = 24 * time.Hour
-	return StalePolicy{MinimumLifetime: 30 * day, GracePeriod: 14 * day, Expiration: 90 * day, SyncPeriod: 12 * time.Hour}
+	return StalePolicy{
+		MinimumLifetime: 30 * day,
+		GracePeriod:     14 * day,
+		Expiration:      90 * day,
+		SyncPeriod:      12 * time.Hour,
+	}
 }
 
 // However the periods are chosen, members get this long to react to a date.
@@ -51,7 +63,9 @@ func (p StalePolicy) notice() time.Duration { return max(p.Expiration-p.GracePer
 
 // Staleness is what a Project's status says about being unused. Both are zero for one in use.
 type Staleness struct {
-	Since      time.Time
+	// Since is status.staleSinceTimestamp.
+	Since time.Time
+	// AutoDelete is status.staleAutoDeleteTimestamp, the announced date of the deletion.
 	AutoDelete time.Time
 }
 
@@ -61,8 +75,9 @@ type Usage struct {
 	Namespace Namespace
 	// Residents are the Shoots and BackupEntries in the namespace.
 	Residents []object.Ref
-	Loans     []Loan
-	// Announced is when Espalier wrote the Project's date, or later. It is zero if that is not known.
+	// Loans are the credentials and Quotas in the namespace, each with the Shoots that use it.
+	Loans []Loan
+	// Announced is no earlier than when Espalier wrote Staleness.AutoDelete. It is zero if that is not known.
 	Announced time.Time
 }
 
@@ -73,25 +88,35 @@ type Loan struct {
 	Shoots []object.Key
 }
 
-func (l Loan) counts() bool {
-	// A Shoot's own Secrets say nothing about who uses the Project.
-	generated := l.Target.Kind == object.Secret && slices.Contains([]string{"kubeconfig", "ssh-keypair", "monitoring"}, l.Target.Labels[RoleLabel])
-	marked := l.Target.Kind == object.Quota || binding.IsBound(l.Target.Labels)
-	return l.Target.Exists() && len(l.Shoots) > 0 && marked && !generated
+// isInUse is true if a Shoot uses the target, and a binding has labelled it.
+func (l Loan) isInUse() bool {
+	t := l.Target
+	// The Secrets that are generated for a Shoot say nothing about who uses the Project.
+	generatedRoles := []string{"kubeconfig", "ssh-keypair", "monitoring"}
+	generated := t.Kind == object.Secret && slices.Contains(generatedRoles, t.Labels[RoleLabel])
+	bound := t.Kind == object.Quota || binding.IsBound(t.Labels)
+	return t.Exists() && len(l.Shoots) > 0 && bound && !generated
 }
 
-// CheckStale says whether a Project is unused, and deletes it on the date that
-// its status has announced.
+// CheckStale says whether a Project is stale, and deletes it on the date that its status has announced.
+//
+// A Project is stale if none of the following holds:
+//
+//   - Its namespace is "garden", or has the annotation [SkipAnnotation].
+//   - Its namespace holds a Shoot or a BackupEntry.
+//   - A Shoot anywhere uses credentials or a Quota in its namespace, through a binding.
+//   - It was created, or last had activity (see [IsActivity]), less than StalePolicy.MinimumLifetime ago.
 func CheckStale(u Usage, policy StalePolicy, now time.Time) Decision {
 	p := u.Project
 	if !p.Exists() || p.Terminating || p.Namespace == "" {
 		return object.Because[Change](object.NotOurs, "The Project has no namespace, or is being deleted.")
 	}
-	d, alive := signOfLife(u, policy, now)
+	d, notStale := whyNotStale(u, policy, now)
 	switch {
-	case alive && p.Staleness != Staleness{}:
-		d.Changes = []Change{SetStaleness{Project: p.Meta}}
-	case alive:
+	case notStale:
+		if p.Staleness != (Staleness{}) {
+			d.Changes = []Change{SetStaleness{Project: p.Meta}} // This clears both timestamps.
+		}
 	case !u.Namespace.Exists():
 		d = object.Because[Change](NamespaceMissing, fmt.Sprintf("Namespace %q does not exist.", p.Namespace))
 	default:
@@ -101,30 +126,33 @@ func CheckStale(u Usage, policy StalePolicy, now time.Time) Decision {
 	return d
 }
 
-func signOfLife(u Usage, policy StalePolicy, now time.Time) (Decision, bool) {
+// whyNotStale returns the first reason for which the Project is not stale, if there is one.
+func whyNotStale(u Usage, policy StalePolicy, now time.Time) (d Decision, found bool) {
 	p := u.Project
 	lastUse := later(p.Created, p.LastActivity)
-	loan, lent := find(u.Loans, Loan.counts)
-	var d Decision
-	switch idleAt := lastUse.Add(policy.MinimumLifetime); {
+	staleAt := lastUse.Add(policy.MinimumLifetime)
+	loan, hasLoanInUse := find(u.Loans, Loan.isInUse)
+	switch {
 	case p.Namespace == GardenNamespace:
 		d = object.Because[Change](Exempt, "The garden's own Project is never stale.")
 	case object.Truthy(u.Namespace.Annotations[SkipAnnotation]):
 		d = object.Because[Change](Exempt, "The namespace is annotated with "+SkipAnnotation+".")
 	case len(u.Residents) > 0:
-		d.Verdict = object.Verdict{Reason: InUse, Message: "The namespace holds Shoots or BackupEntries.", Blockers: u.Residents}
-	case lent:
-		d.Verdict = object.Verdict{Reason: InUse, Message: fmt.Sprintf("Shoots use its %s %s.", loan.Target.Kind, loan.Target.Key), Blockers: object.Refs(object.Shoot, loan.Shoots)}
-	case now.Before(idleAt):
+		d = object.Because[Change](InUse, "The namespace holds Shoots or BackupEntries.")
+		d.Verdict.Blockers = u.Residents
+	case hasLoanInUse:
+		d = object.Because[Change](InUse, fmt.Sprintf("Shoots use its %s %s.", loan.Target.Kind, loan.Target.Key))
+		d.Verdict.Blockers = object.Refs(object.Shoot, loan.Shoots)
+	case now.Before(staleAt):
 		d = object.Because[Change](Active, "The Project was last used on "+date(lastUse)+".")
-		d.Again = idleAt.Sub(now)
+		d.Again = staleAt.Sub(now)
 	default:
 		return d, false
 	}
 	return d, true
 }
 
-// advanceStaleness takes a stale Project one step further. The date is written by one
+// advanceStaleness marks a Project as stale, then announces a date, and then deletes it. The date is written by one
 // pass and acted on by a later one, so nothing is deleted unannounced.
 func advanceStaleness(u Usage, policy StalePolicy, now time.Time) Decision {
 	p := u.Project
@@ -133,7 +161,8 @@ func advanceStaleness(u Usage, policy StalePolicy, now time.Time) Decision {
 		next.Since = now.Truncate(time.Second)
 	}
 	d := object.Because[Change](Stale, "The Project has been unused since "+date(next.Since)+".")
-	if graceEnd := next.Since.Add(policy.GracePeriod); now.Before(graceEnd) {
+	graceEnd := next.Since.Add(policy.GracePeriod)
+	if now.Before(graceEnd) {
 		next.AutoDelete = time.Time{}
 		d.Again = graceEnd.Sub(now)
 	} else {
@@ -143,15 +172,16 @@ func advanceStaleness(u Usage, policy StalePolicy, now time.Time) Decision {
 		d = object.Because[Change](DeletionScheduled, message)
 		d.Again = max(next.AutoDelete.Sub(now), object.AtOnce)
 	}
-	announces := !next.AutoDelete.IsZero() && !next.AutoDelete.Equal(p.Staleness.AutoDelete)
-	switch {
-	case announces:
+	hasDate := !next.AutoDelete.IsZero()
+	dateChanged := !next.AutoDelete.Equal(p.Staleness.AutoDelete)
+	if hasDate && dateChanged {
 		d.Events = []object.Event{object.Warning(object.Project, p.Meta, DeletionScheduled, d.Verdict.Message)}
-		fallthrough
-	case !next.Since.Equal(p.Staleness.Since), !next.AutoDelete.Equal(p.Staleness.AutoDelete):
+	}
+	switch {
+	case dateChanged, !next.Since.Equal(p.Staleness.Since):
 		d.Changes = []Change{SetStaleness{Project: p.Meta, Staleness: next}}
-	case !next.AutoDelete.IsZero() && !now.Before(next.AutoDelete):
-		return expire(p, now)
+	case hasDate && !now.Before(next.AutoDelete):
+		return deleteStale(p, now)
 	}
 	return d
 }
@@ -161,7 +191,7 @@ func validStaleness(u Usage, policy StalePolicy) Staleness {
 	stored := u.Project.Staleness
 	switch {
 	case policy.MinimumLifetime > 0 && u.Project.LastActivity.After(stored.Since):
-		// The Project was used while no check ran, which would have cleared both.
+		// The Project was used while no check ran. A check at that time would have cleared both timestamps.
 		return Staleness{}
 	case !u.Announced.IsZero() && !u.Announced.Before(stored.AutoDelete):
 		// A date that had passed when it was written has warned nobody.
@@ -191,7 +221,7 @@ func later(a, b time.Time) time.Time {
 	return a
 }
 
-func expire(p Project, now time.Time) Decision {
+func deleteStale(p Project, now time.Time) Decision {
 	d := object.Because[Change](Expired, "The Project is deleted, as announced for "+date(p.Staleness.AutoDelete)+".")
 	d.Changes, d.Confirm = []Change{Delete{Project: p.Meta, At: now}}, true
 	d.Events = []object.Event{object.Warning(object.Project, p.Meta, Expired, d.Verdict.Message)}
