@@ -2,7 +2,6 @@ package shoot
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"time"
 
@@ -23,8 +22,8 @@ const (
 )
 
 var (
-	careConditions      = []object.ConditionType{APIServerAvailable, ControlPlaneHealthy, SystemComponentsHealthy}
-	standingConstraints = []object.ConditionType{HibernationPossible, MaintenancePreconditionsSatisfied}
+	careConditions         = []object.ConditionType{APIServerAvailable, ControlPlaneHealthy, SystemComponentsHealthy}
+	webhookConstraintTypes = []object.ConditionType{HibernationPossible, MaintenancePreconditionsSatisfied}
 )
 
 // Checked is the reason of care's verdict.
@@ -33,7 +32,7 @@ const Checked object.Reason = "Checked"
 // Thresholds say for how long a failing check of each condition counts as Progressing.
 type Thresholds map[object.ConditionType]time.Duration
 
-// CarePolicy is the operator's say in care.
+// CarePolicy is the operator's configuration of the health checks.
 type CarePolicy struct {
 	Thresholds Thresholds
 	// HeartbeatThreshold is how old an extension's heartbeat may be for its reports to count. Zero means any age.
@@ -44,9 +43,9 @@ type CarePolicy struct {
 func Care(s Shoot, found Findings, policy CarePolicy, now time.Time) Decision {
 	conditions, constraints := found.conditions(s, policy, now), found.constraints(now)
 	if s.Hibernation.Enabled || s.Status.Hibernated {
-		const asleep = "Shoot cluster has been hibernated."
-		conditions = uniform(careConditions, object.True, "ConditionNotChecked", asleep)
-		constraints = uniform(standingConstraints, object.True, "ConstraintNotChecked", asleep)
+		const hibernated = "Shoot cluster has been hibernated."
+		conditions = allWithStatus(careConditions, object.True, "ConditionNotChecked", hibernated)
+		constraints = allWithStatus(webhookConstraintTypes, object.True, "ConstraintNotChecked", hibernated)
 	}
 	for i, c := range conditions {
 		if c.Status == object.False && s.withinThreshold(c, policy.Thresholds[c.Type], now) {
@@ -54,12 +53,17 @@ func Care(s Shoot, found Findings, policy CarePolicy, now time.Time) Decision {
 		}
 	}
 	if fault, faulty := found.fault(s); faulty {
-		conditions[slices.IndexFunc(conditions, func(c object.Condition) bool { return c.Type == fault.Type })] = fault
+		i := slices.IndexFunc(conditions, func(c object.Condition) bool { return c.Type == fault.Type })
+		conditions[i] = fault
 	}
 	kept := slices.DeleteFunc(slices.Clone(s.Health.Conditions), func(c object.Condition) bool {
-		return (c.Type == EveryNodeReady || c.Type == ObservabilityComponentsHealthy) && object.Find(conditions, c.Type).Type == ""
+		optional := c.Type == EveryNodeReady || c.Type == ObservabilityComponentsHealthy
+		return optional && object.Find(conditions, c.Type).Type == ""
 	})
-	health := Health{Conditions: s.settle(kept, conditions, now), Constraints: s.settle(s.Health.Constraints, constraints, now)}
+	health := Health{
+		Conditions:  s.mergeResults(kept, conditions, now),
+		Constraints: s.mergeResults(s.Health.Constraints, constraints, now),
+	}
 	d := s.withHealth(health)
 	d.Events = s.warnOfFailedChecks(health)
 	return d
@@ -79,7 +83,8 @@ func (s Shoot) warnOfFailedChecks(health Health) []object.Event {
 
 func (s Shoot) withHealth(health Health) Decision {
 	d := object.Because[Change](Checked, "The Shoot's health is up to date.")
-	if !slices.Equal(health.Conditions, s.Health.Conditions) || !slices.Equal(health.Constraints, s.Health.Constraints) {
+	sameConditions := slices.Equal(health.Conditions, s.Health.Conditions)
+	if !sameConditions || !slices.Equal(health.Constraints, s.Health.Constraints) {
 		d.Changes = []Change{SetHealth{Shoot: s, Health: health}}
 	}
 	s.Health = health
@@ -87,7 +92,13 @@ func (s Shoot) withHealth(health Health) Decision {
 	return d
 }
 
-func uniform(types []object.ConditionType, status object.ConditionStatus, reason object.Reason, message string) []object.Condition {
+// allWithStatus returns a condition of each type, all with the same status, reason and message.
+func allWithStatus(
+	types []object.ConditionType,
+	status object.ConditionStatus,
+	reason object.Reason,
+	message string,
+) []object.Condition {
 	var all []object.Condition
 	for _, t := range types {
 		all = append(all, t.Is(status, reason, message))
@@ -95,6 +106,7 @@ func uniform(types []object.ConditionType, status object.ConditionStatus, reason
 	return all
 }
 
+// withinThreshold is true if a failed check is still to be shown as Progressing.
 func (s Shoot) withinThreshold(failed object.Condition, threshold time.Duration, now time.Time) bool {
 	was, op := object.Find(s.Health.Conditions, failed.Type), s.Status.Operation
 	justSucceeded := op.State == Succeeded && now.Sub(op.Updated) <= threshold
@@ -106,11 +118,14 @@ func (s Shoot) withinThreshold(failed object.Condition, threshold time.Duration,
 	case was.Status == object.False:
 		return justSucceeded || was.Reason != failed.Reason
 	}
-	return was.Status == object.True || was.Status == "" && !slices.Contains(careConditions, failed.Type) // Those are absent while all is well.
+	// A condition that only extensions report is absent while all is well.
+	wasWell := was.Status == "" && !slices.Contains(careConditions, failed.Type)
+	return was.Status == object.True || wasWell
 }
 
-// settle puts the results among the stored conditions, which may have foreign ones.
-func (s Shoot) settle(stored, results []object.Condition, now time.Time) []object.Condition {
+// mergeResults puts the checks' results among the stored conditions, and keeps those of other controllers.
+// While an operation is under way, a failed check counts as Progressing, unless it is a fault.
+func (s Shoot) mergeResults(stored, results []object.Condition, now time.Time) []object.Condition {
 	underWay := s.nextType() != Reconcile || s.Status.Operation.State == Processing && len(s.Status.Errors) == 0
 	for _, result := range results {
 		if result.Status == object.False && underWay && !isFault(result) {
@@ -121,64 +136,23 @@ func (s Shoot) settle(stored, results []object.Condition, now time.Time) []objec
 	return stored
 }
 
-// inDoubt is the health after an operation: what was true before it says nothing until care has looked again.
-func (h Health) inDoubt(now time.Time) Health {
-	doubt := func(stored []object.Condition, types []object.ConditionType) []object.Condition {
+// awaitingCheck returns the health after an operation. Earlier results are outdated by then, so every condition
+// that is not False becomes Progressing until the next health check.
+func (h Health) awaitingCheck(now time.Time) Health {
+	reset := func(stored []object.Condition, types []object.ConditionType) []object.Condition {
 		for _, t := range types {
 			c := object.Find(stored, t)
-			if c.Status != object.False {
-				c.Type, c.Status, c.Reason, c.Message = t, object.Progressing, cmp.Or(c.Reason, "ConditionInitialized"), "An operation has just finished; the next health check will tell."
-				stored = object.With(stored, c, now)
+			if c.Status == object.False {
+				continue
 			}
+			c.Type, c.Status, c.Reason = t, object.Progressing, cmp.Or(c.Reason, "ConditionInitialized")
+			c.Message = "An operation has just finished; the next health check will tell."
+			stored = object.With(stored, c, now)
 		}
 		return stored
 	}
-	return Health{Conditions: doubt(h.Conditions, careConditions), Constraints: doubt(h.Constraints, standingConstraints)}
-}
-
-// Label is the value of a Shoot's label shoot.gardener.cloud/status.
-type Label string
-
-// The labels, from best to worst.
-const (
-	LabelHealthy     Label = "healthy"
-	LabelProgressing Label = "progressing"
-	LabelUnknown     Label = "unknown"
-	LabelUnhealthy   Label = "unhealthy"
-)
-
-// Relabel sums the Shoot's status up in one word that can be selected on.
-func Relabel(s Shoot) Decision {
-	label := s.Summary()
-	d := object.Because[Change](Checked, fmt.Sprintf("The Shoot is %s.", label))
-	if label != s.Label {
-		d.Changes = []Change{SetLabel{Shoot: s.Meta, Label: label}}
+	return Health{
+		Conditions:  reset(h.Conditions, careConditions),
+		Constraints: reset(h.Constraints, webhookConstraintTypes),
 	}
-	return d
-}
-
-// Summary is the label that the Shoot is due.
-func (s Shoot) Summary() Label {
-	op, failing := s.Status.Operation, len(s.Status.Errors) > 0
-	has := func(status object.ConditionStatus) bool {
-		return slices.ContainsFunc(s.Health.Conditions, func(c object.Condition) bool { return c.Status == status })
-	}
-	switch {
-	case slices.ContainsFunc(s.Health.Conditions, isFault):
-		return LabelUnhealthy
-	case op.Type == "":
-		return LabelHealthy
-	case op.Type == Delete, op.Type == Create && op.State != Succeeded:
-		if failing {
-			return LabelUnhealthy
-		}
-		return LabelHealthy
-	case op.State == Processing && failing, op.State != Processing && op.State != Succeeded, has(object.False):
-		return LabelUnhealthy
-	case has(object.Unknown):
-		return LabelUnknown
-	case has(object.Progressing):
-		return LabelProgressing
-	}
-	return LabelHealthy
 }

@@ -93,7 +93,7 @@ type (
 		Shoot   object.Meta
 		Attempt Attempt
 	}
-	// ForgetAttempt removes it.
+	// ForgetAttempt removes the Shoot's attempt from its Seed.
 	ForgetAttempt struct{ Shoot object.Meta }
 )
 

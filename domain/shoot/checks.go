@@ -20,7 +20,7 @@ const (
 
 // Findings are what care could learn about a cluster.
 type Findings struct {
-	// Plane is valid unless PlaneErr is set, and so for Webhooks.
+	// Plane is valid unless PlaneErr is set, and Webhooks unless WebhooksErr is.
 	Plane       ControlPlane
 	PlaneErr    error
 	Probe       Probe
@@ -54,17 +54,20 @@ type Webhook struct {
 }
 
 func (w Webhook) problematic() bool {
-	return w.OnCritical && (w.FailsClosed || w.Timeout > criticalWebhookTimeout) || w.OnLeases && w.Timeout > leaseWebhookTimeout
+	blocksStart := w.OnCritical && (w.FailsClosed || w.Timeout > criticalWebhookTimeout)
+	delaysLeases := w.OnLeases && w.Timeout > leaseWebhookTimeout
+	return blocksStart || delaysLeases
 }
 
 // conditions has EveryNodeReady and ObservabilityComponentsHealthy only while an
 // extension reports trouble: Espalier itself knows of no such parts.
 func (f Findings) conditions(s Shoot, policy CarePolicy, now time.Time) []object.Condition {
 	if f.PlaneErr != nil {
-		return uniform(careConditions, object.Unknown, "ConditionCheckError", f.PlaneErr.Error())
+		return allWithStatus(careConditions, object.Unknown, "ConditionCheckError", f.PlaneErr.Error())
 	}
 	if f.ExtensionsErr != nil {
-		return append([]object.Condition{f.Probe.condition()}, uniform(careConditions[1:], object.Unknown, "ConditionCheckError", f.ExtensionsErr.Error())...)
+		unknown := allWithStatus(careConditions[1:], object.Unknown, "ConditionCheckError", f.ExtensionsErr.Error())
+		return append([]object.Condition{f.Probe.condition()}, unknown...)
 	}
 	reported := func(t object.ConditionType) object.Condition {
 		return f.Extensions.reported(t, policy.HeartbeatThreshold, now)
@@ -73,15 +76,20 @@ func (f Findings) conditions(s Shoot, policy CarePolicy, now time.Time) []object
 	if !f.Probe.Answered() {
 		system = SystemComponentsHealthy.Is(object.Unknown, "ConditionCheckError", "The API server does not answer.")
 	}
-	conditions := []object.Condition{f.Probe.condition(), cmp.Or(reported(ControlPlaneHealthy), f.Plane.condition()), system, reported(ObservabilityComponentsHealthy)}
+	conditions := []object.Condition{
+		f.Probe.condition(),
+		cmp.Or(reported(ControlPlaneHealthy), f.Plane.condition()),
+		system,
+		reported(ObservabilityComponentsHealthy),
+	}
 	if s.HasWorkers() {
 		conditions = append(conditions, reported(EveryNodeReady))
 	}
 	return slices.DeleteFunc(conditions, func(c object.Condition) bool { return c.Type == "" })
 }
 
-// fault finds what no operation, threshold or hibernation excuses. So the owner
-// of a sleeping Shoot hears of a loss before the backups are gone.
+// fault finds a problem that is reported at once, even during an operation, within a threshold or in hibernation.
+// The owner of a hibernated Shoot thus learns of lost data while there are still backups.
 func (f Findings) fault(s Shoot) (c object.Condition, found bool) {
 	switch {
 	case f.PlaneErr != nil:
@@ -132,7 +140,8 @@ func (p Probe) condition() object.Condition {
 	case p.StatusCode == 0:
 		c.Reason, c.Message = "APIServerDown", "The Shoot has no running API server."
 	case p.StatusCode != statusOK:
-		c.Reason, c.Message = "HealthzRequestError", fmt.Sprintf("The API server answered /healthz with status %d.", p.StatusCode)
+		c.Reason = "HealthzRequestError"
+		c.Message = fmt.Sprintf("The API server answered /healthz with status %d.", p.StatusCode)
 	default:
 		c.Status, c.Reason, c.Message = object.True, "HealthzRequestSucceeded", "The API server is healthy."
 	}
@@ -147,7 +156,8 @@ func (p ControlPlane) condition() object.Condition {
 	}
 	for _, component := range Components() {
 		if health := p.Components[component]; !health.Ready {
-			c.Reason, c.Message = "DeploymentUnhealthy", fmt.Sprintf("%s is not ready: %s", component, cmp.Or(health.Problem, "it is starting"))
+			c.Reason = "DeploymentUnhealthy"
+			c.Message = fmt.Sprintf("%s is not ready: %s", component, cmp.Or(health.Problem, "it is starting"))
 			if component == Etcd {
 				c.Reason = "EtcdUnhealthy"
 			}
@@ -160,9 +170,12 @@ func (p ControlPlane) condition() object.Condition {
 
 func (f Findings) constraints(now time.Time) []object.Condition {
 	constraints := f.webhookConstraints()
-	if expires := f.Plane.Expiry.CAs; !expires.IsZero() && expires.Sub(now) < shortCAValidity {
+	expires := f.Plane.Expiry.CAs
+	if !expires.IsZero() && expires.Sub(now) < shortCAValidity {
 		constraints = append(constraints, object.Condition{
-			Type: CACertificateValiditiesAcceptable, Status: object.False, Reason: "ExpiringCACertificates",
+			Type:    CACertificateValiditiesAcceptable,
+			Status:  object.False,
+			Reason:  "ExpiringCACertificates",
 			Message: "The cluster's certificate authorities expire on " + expires.UTC().Format(time.DateOnly) + ".",
 		})
 	}
@@ -171,22 +184,24 @@ func (f Findings) constraints(now time.Time) []object.Condition {
 
 func (f Findings) webhookConstraints() []object.Condition {
 	if err := cmp.Or(f.PlaneErr, f.WebhooksErr); err != nil {
-		return uniform(standingConstraints, object.Unknown, "ConditionCheckError", err.Error())
+		return allWithStatus(webhookConstraintTypes, object.Unknown, "ConditionCheckError", err.Error())
 	}
 	if !f.Probe.Answered() {
-		return uniform(standingConstraints, object.False, "ConstraintNotChecked", "The API server is not running.")
+		return allWithStatus(webhookConstraintTypes, object.False, "ConstraintNotChecked", "The API server is not running.")
 	}
 	for _, w := range f.Webhooks {
 		if !w.problematic() {
 			continue
 		}
-		constraints := uniform(standingConstraints, object.False, "ProblematicWebhooks", fmt.Sprintf(
-			"Webhook %q could keep the cluster from starting: on objects that it needs, a webhook must fail open within %v, and on Leases in kube-system within %v.",
-			w.Name, criticalWebhookTimeout, leaseWebhookTimeout))
+		message := fmt.Sprintf("Webhook %q could keep the cluster from starting: on objects that it needs, "+
+			"a webhook must fail open within %v, and on Leases in kube-system within %v.",
+			w.Name, criticalWebhookTimeout, leaseWebhookTimeout)
+		constraints := allWithStatus(webhookConstraintTypes, object.False, "ProblematicWebhooks", message)
 		for i := range constraints {
 			constraints[i].Code = string(ProblematicWebhook)
 		}
 		return constraints
 	}
-	return uniform(standingConstraints, object.True, "NoProblematicWebhooks", "No webhook can keep the cluster from starting.")
+	const message = "No webhook can keep the cluster from starting."
+	return allWithStatus(webhookConstraintTypes, object.True, "NoProblematicWebhooks", message)
 }

@@ -11,7 +11,7 @@ import (
 	"github.com/espalier-project/espalier/domain/object"
 )
 
-// A step that still waits this long after any was last done has failed, unless it says otherwise.
+// A waiting step fails once the attempt has finished no step for this long, unless its Outcome sets another limit.
 const stepTimeout = 5 * time.Minute
 
 // Errors count as lasting, and can make an operation Failed, only from this attempt on.
@@ -37,10 +37,10 @@ type Outcome struct {
 
 func (o Outcome) done() bool { return o.WaitingFor == "" && o.Err == nil && o.Write == nil }
 
-// Outcomes are those of the steps that have run.
+// Outcomes has the outcome of each step that has run, by its ID.
 type Outcomes map[StepName]Outcome
 
-// Outcomes returns those that earlier passes have reached.
+// Outcomes returns a successful outcome for each step that earlier passes have finished.
 func (a Attempt) Outcomes() Outcomes {
 	outcomes := Outcomes{}
 	for _, step := range a.Done {
@@ -51,7 +51,8 @@ func (a Attempt) Outcomes() Outcomes {
 
 // Permit reports whether the step is to run: every need is met, and it is not done.
 func (o Outcomes) Permit(step Step) bool {
-	return (step.Repeats || !o.done(step.Name)) && !slices.ContainsFunc(step.Needs, func(need StepName) bool { return !o.done(need) })
+	isUnmet := func(need StepName) bool { return !o.done(need) }
+	return (step.Repeats || !o.done(step.Name)) && !slices.ContainsFunc(step.Needs, isUnmet)
 }
 
 func (o Outcomes) done(step StepName) bool {
@@ -87,14 +88,16 @@ func concludeFlow(flow []Step, f Facts, pass Pass, policy Policy, now time.Time)
 	}
 	status := s.Status
 	status.Operation.Progress, status.Operation.Updated = 100*len(t.attempt.Done)/len(flow), now
-	status.Errors = slices.DeleteFunc(slices.Clone(status.Errors), func(e StepError) bool { return pass.Outcomes.done(e.Step) })
-	if access := pass.Plane.Access; access.URL != "" && !s.Terminating {
+	isResolved := func(e StepError) bool { return pass.Outcomes.done(e.Step) }
+	status.Errors = slices.DeleteFunc(slices.Clone(status.Errors), isResolved)
+	access := pass.Plane.Access
+	if access.URL != "" && !s.Terminating {
 		status.URL, status.InternalURL = s.addresses(f.Seed.DNS, access.URL)
 		status.Issuer = access.Issuer
 	}
 	switch {
 	case t.write != nil || len(t.waiting) > 0:
-		return t.carryOn(f, status)
+		return t.keepOpen(f, status)
 	case len(t.failures) > 0:
 		status.Errors = t.failures
 		return fail(f, status, policy, now)
@@ -117,13 +120,13 @@ func (a Attempt) after(flow []Step, outcomes Outcomes, now time.Time) Attempt {
 	return a
 }
 
-// tally sorts the outcomes of one pass.
+// tally sorts the outcomes of one pass into waits, failures and a write to the Shoot.
 type tally struct {
 	attempt   Attempt
 	now, next time.Time
 	waiting   []string
 	failures  []StepError
-	// failing are the errors of the steps that wait on all the same.
+	// failing are the errors of steps that keep waiting, such as for a component that is crash-looping.
 	failing []StepError
 	write   Change
 }
@@ -154,7 +157,7 @@ func (t *tally) count(step Step, o Outcome) {
 	}
 }
 
-// stepError is for a step that waits in vain.
+// stepError returns the error of a waiting step, with the outcome's code.
 func (o Outcome) stepError(step Step, why string, now time.Time) StepError {
 	failure := stepError(step, errors.New(why), now)
 	if o.Code != "" {
@@ -172,7 +175,8 @@ func (t *tally) reportEarly(s Shoot, status *Status) []object.Event {
 		switch {
 		case i < 0:
 			status.Errors = append(status.Errors, failure)
-			events = append(events, object.Warning(object.Shoot, s.Meta, wordsFor(status.Operation.Type).failed, failure.Description))
+			reason := textFor(status.Operation.Type).failed
+			events = append(events, object.Warning(object.Shoot, s.Meta, reason, failure.Description))
 		case status.Errors[i].Description != failure.Description:
 			status.Errors[i] = failure
 		}
@@ -180,12 +184,13 @@ func (t *tally) reportEarly(s Shoot, status *Status) []object.Event {
 	return events
 }
 
-// carryOn keeps the attempt open. It writes the Shoot at most once, so a step's own write goes first.
-func (t *tally) carryOn(f Facts, status Status) Decision {
+// keepOpen keeps the attempt open. It writes the Shoot at most once, so a step's own write goes first.
+func (t *tally) keepOpen(f Facts, status Status) Decision {
 	s, old := f.Shoot, f.Shoot.Status
 	status.Operation.Description = strings.Join(t.waiting, "; ")
 	d := object.Because[Change](UnderWay, status.Operation.Description)
-	if d.Again = t.next.Sub(t.now); !slices.Equal(t.attempt.Done, f.Attempt.Done) {
+	d.Again = t.next.Sub(t.now)
+	if !slices.Equal(t.attempt.Done, f.Attempt.Done) {
 		d.Changes = []Change{SaveAttempt{Shoot: s.Meta, Attempt: t.attempt}}
 	}
 	if t.write != nil {
@@ -193,7 +198,9 @@ func (t *tally) carryOn(f Facts, status Status) Decision {
 		return d
 	}
 	d.Events = t.reportEarly(s, &status)
-	sameErrors := slices.EqualFunc(status.Errors, old.Errors, func(a, b StepError) bool { return a.Description == b.Description })
+	sameErrors := slices.EqualFunc(status.Errors, old.Errors, func(a, b StepError) bool {
+		return a.Description == b.Description
+	})
 	sameAddresses := status.URL == old.URL && status.InternalURL == old.InternalURL
 	if !status.Operation.sameAs(old.Operation) || !sameErrors || !sameAddresses {
 		d.Changes = append(d.Changes, SetStatus{Shoot: s, Status: status})
@@ -201,6 +208,8 @@ func (t *tally) carryOn(f Facts, status Status) Decision {
 	return d
 }
 
+// fail ends the attempt. The operation becomes Failed if a person must act or the retries are used up, and
+// otherwise Error, which is retried.
 func fail(f Facts, status Status, policy Policy, now time.Time) Decision {
 	s := f.Shoot
 	var descriptions []string
@@ -208,8 +217,9 @@ func fail(f Facts, status Status, policy Policy, now time.Time) Decision {
 		descriptions = append(descriptions, strings.TrimSuffix(e.Description, "."))
 	}
 	message := strings.Join(descriptions, "; ") + "."
+	outOfRetries := errorsPersist(f, status.Errors) && now.Sub(status.RetryCycleStart) > policy.RetryDuration
 	var d Decision
-	if slices.ContainsFunc(status.Errors, StepError.needsPerson) || lasting(f, status.Errors) && now.Sub(status.RetryCycleStart) > policy.RetryDuration {
+	if slices.ContainsFunc(status.Errors, StepError.needsPerson) || outOfRetries {
 		d = object.Because[Change](Parked, message)
 		d.Again = object.AtOnce // The next pass knows whether a timer applies.
 		status.Operation.State, status.RetryCycleStart = Failed, time.Time{}
@@ -219,31 +229,33 @@ func fail(f Facts, status Status, policy Policy, now time.Time) Decision {
 	}
 	status.Operation.Description = d.Verdict.Message
 	d.Changes = []Change{SetStatus{Shoot: s, Status: status}}
-	d.Events = []object.Event{object.Warning(object.Shoot, s.Meta, wordsFor(status.Operation.Type).failed, message)}
+	d.Events = []object.Event{object.Warning(object.Shoot, s.Meta, textFor(status.Operation.Type).failed, message)}
 	// Extensions learn of the failure from the Cluster, unless writing that is what has failed.
 	if !slices.ContainsFunc(status.Errors, func(e StepError) bool { return e.Step == DescribeCluster }) {
 		s.Status = status
-		d = refreshing(d, s)
+		d = withClusterRefresh(d, s)
 	}
 	return d
 }
 
-// lasting tells an error that stays from one that passes. An old cycle alone
-// does not: Espalier may have been down for most of it.
-func lasting(f Facts, failures []StepError) bool {
+// errorsPersist is true if several attempts have been made, and a step that has failed now had failed before.
+// The age of the retry cycle does not show that, because Espalier may have been down for most of it.
+func errorsPersist(f Facts, failures []StepError) bool {
 	return f.Attempt.Number >= lastingFrom && slices.ContainsFunc(failures, func(e StepError) bool {
 		return slices.ContainsFunc(f.Shoot.Status.Errors, func(earlier StepError) bool { return earlier.Step == e.Step })
 	})
 }
 
 func succeed(f Facts, status Status, policy Policy, now time.Time) Decision {
-	s, words := f.Shoot, wordsFor(status.Operation.Type)
-	status.Operation.State, status.Operation.Description = Succeeded, words.success
+	s, text := f.Shoot, textFor(status.Operation.Type)
+	status.Operation.State, status.Operation.Description = Succeeded, text.success
 	status.Errors, status.RetryCycleStart, status.Hibernated = nil, time.Time{}, s.Hibernation.Enabled
-	d := object.Because[Change](UpToDate, words.success)
-	d.Changes = []Change{SetStatus{Shoot: s, Status: status, Health: new(f.disclosed(now).inDoubt(now))}, ForgetAttempt{Shoot: s.Meta}}
-	d.Events = []object.Event{object.Normal(object.Shoot, s.Meta, words.succeeded, words.success)}
-	if s.Status = status; s.Terminating {
+	d := object.Because[Change](UpToDate, text.success)
+	health := f.healthWithSimulated(now).awaitingCheck(now)
+	d.Changes = []Change{SetStatus{Shoot: s, Status: status, Health: &health}, ForgetAttempt{Shoot: s.Meta}}
+	d.Events = []object.Event{object.Normal(object.Shoot, s.Meta, text.succeeded, text.success)}
+	s.Status = status
+	if s.Terminating {
 		d.Again = object.AtOnce
 	} else {
 		d.Changes, d.Again = append(d.Changes, RefreshCluster{Shoot: s}), policy.untilNextSync(s, now)

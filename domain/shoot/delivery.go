@@ -10,13 +10,13 @@ import (
 	"github.com/espalier-project/espalier/domain/object"
 )
 
-// ExtensionObject is one in a Shoot's namespace on the Seed. The zero value is an absent one.
+// ExtensionObject is an extension object in a Shoot's namespace on the Seed. The zero value is an absent one.
 type ExtensionObject struct {
 	object.Meta
 	extension.Resource
 	// Request is what we last asked of it.
 	Request Request
-	// Pending is true until the extension has taken the trigger off.
+	// Pending is true until the extension has removed the annotation gardener.cloud/operation.
 	Pending bool
 
 	ObservedGeneration int64
@@ -43,16 +43,19 @@ type Request struct {
 type Networks struct{ Nodes, Pods, Services, Egress []string }
 
 func (n Networks) equal(other Networks) bool {
-	return slices.Equal(n.Nodes, other.Nodes) && slices.Equal(n.Pods, other.Pods) && slices.Equal(n.Services, other.Services) && slices.Equal(n.Egress, other.Egress)
+	return slices.Equal(n.Nodes, other.Nodes) && slices.Equal(n.Pods, other.Pods) &&
+		slices.Equal(n.Services, other.Services) && slices.Equal(n.Egress, other.Egress)
 }
 
 // Find returns the object that an order is for, or an absent one.
 func (order Order) Find(objects []ExtensionObject) ExtensionObject {
-	return object.First(objects, func(o ExtensionObject) bool { return o.Kind == order.Kind && o.Key.Name == order.Name })
+	return object.First(objects, func(o ExtensionObject) bool {
+		return o.Kind == order.Kind && o.Key.Name == order.Name
+	})
 }
 
-// Deliver returns the writes that a step's extension objects need, and how the
-// step stands. differing names the orders whose spec is not their object's.
+// Deliver returns the writes that a step's extension objects need, and the step's outcome.
+// differing names the orders whose objects exist with another spec.
 func (step Step) Deliver(f Facts, differing []string, now time.Time) ([]Change, Outcome) {
 	d := delivery{Facts: f, request: Request{Attempt: f.Attempt.id(), At: now}}
 	var outcomes []Outcome
@@ -61,12 +64,13 @@ func (step Step) Deliver(f Facts, differing []string, now time.Time) ([]Change, 
 	}
 	for _, o := range f.Objects {
 		if step.Removes != nil && step.Removes(o) {
-			if outcome := d.remove(o); !step.Detached {
+			outcome := d.remove(o)
+			if !step.Detached {
 				outcomes = append(outcomes, outcome)
 			}
 		}
 	}
-	outcome := together(outcomes)
+	outcome := combineOutcomes(outcomes)
 	if outcome.done() {
 		outcome.Write = step.followUp(f)
 	}
@@ -84,30 +88,38 @@ func (d *delivery) reconcile(order Order, differs bool) Outcome {
 	o := order.Find(d.Objects)
 	unready := o.unready(order)
 	switch {
-	case o.Terminating, o.Exists() && (o.Type != order.Type || o.Host != order.Record.Host || o.RecordType != order.Record.Type):
-		return d.remove(o) // These cannot change, so the object is replaced.
-	case o.Request.Attempt == d.request.Attempt:
+	case o.Terminating, o.needsReplacing(order):
+		return d.remove(o) // A later pass creates it anew.
+	case o.Request.Attempt == d.request.Attempt: // This attempt has triggered it already.
 	case order.Task != "" && o.Exists() && unready == "" && !differs && !slices.Contains(d.Shoot.Tasks, order.Task):
+	// The object is ready and up to date, and no task asks for its reconciliation.
 	default:
 		d.changes = append(d.changes, Trigger{Shoot: d.Shoot, Order: order, Seen: o.Meta, Request: d.request})
-		o.Key, o.Resource, o.Request = object.Key{Namespace: string(d.Shoot.Status.TechnicalID), Name: order.Name}, order.Resource, d.request
-		o.Pending = true
+		o.Key = object.Key{Namespace: string(d.Shoot.Status.TechnicalID), Name: order.Name}
+		o.Resource, o.Request, o.Pending = order.Resource, d.request, true
 		unready = o.unready(order)
 	}
 	if unready == "" {
 		return Outcome{}
 	}
-	p := patienceFor(order.Resource, d.Catalog)
-	return d.await(o, "become ready", "reconciliation", unready, p.grace, p.timeout)
+	limits := waitLimitsFor(order.Resource, d.Catalog)
+	return d.await(o, "become ready", "reconciliation", unready, limits.grace, limits.timeout)
 }
 
+// needsReplacing is true if the object differs from the order in a field that cannot change.
+func (o ExtensionObject) needsReplacing(order Order) bool {
+	return o.Exists() && (o.Type != order.Type || o.Host != order.Record.Host || o.RecordType != order.Record.Type)
+}
+
+// unready says why the object is not ready, or returns "".
 func (o ExtensionObject) unready(order Order) string {
-	switch op := o.Operation; {
+	predatesRequest := o.Operation.Updated.Before(o.Request.At.Truncate(time.Second))
+	switch {
 	case o.Pending:
 		return "its extension has not picked it up"
 	case o.Error != nil:
 		return "it reports an error: " + object.Excerpt(o.Error.Message)
-	case o.ObservedGeneration != o.Generation, op.State != Succeeded, op.Updated.Before(o.Request.At.Truncate(time.Second)):
+	case o.ObservedGeneration != o.Generation, o.Operation.State != Succeeded, predatesRequest:
 		return "its extension has not finished"
 	case order.Name == order.Pool.UserData() && o.UserData == "":
 		return "it has not reported status.cloudConfig.secretRef"
@@ -118,7 +130,8 @@ func (o ExtensionObject) unready(order Order) string {
 // Problem says what the object's Shoot has to wait for or to worry about, or returns "".
 func (o ExtensionObject) Problem() string {
 	report := object.First(o.Reports, func(c object.Condition) bool { return c.Status == object.False })
-	switch unready := o.unready(Order{}); {
+	unready := o.unready(Order{})
+	switch {
 	case o.Terminating && o.Error == nil:
 		return "it is not gone yet"
 	case unready == "" && report.Type != "":
@@ -128,7 +141,8 @@ func (o ExtensionObject) Problem() string {
 	}
 }
 
-// remove never takes a finalizer off: only the extension knows what is left in the cloud.
+// remove deletes the object and waits for it to go. It never takes a finalizer off: only the extension knows
+// what is left in the cloud.
 func (d *delivery) remove(o ExtensionObject) Outcome {
 	if !o.Terminating || o.Request.Attempt != d.request.Attempt {
 		d.changes, o.Request = append(d.changes, Withdraw{Object: o, Request: d.request}), d.request
@@ -137,8 +151,8 @@ func (d *delivery) remove(o ExtensionObject) Outcome {
 	if o.Error != nil {
 		why = "it reports an error: " + object.Excerpt(o.Error.Message)
 	}
-	p := patienceFor(o.Resource, d.Catalog)
-	return d.await(o, "be deleted", "deletion", why, p.deletionGrace, p.timeout)
+	limits := waitLimitsFor(o.Resource, d.Catalog)
+	return d.await(o, "be deleted", "deletion", why, limits.deletionGrace, limits.timeout)
 }
 
 func (d *delivery) await(o ExtensionObject, goal, operation, why string, grace, timeout time.Duration) Outcome {
@@ -151,21 +165,23 @@ func (d *delivery) await(o ExtensionObject, goal, operation, why string, grace, 
 	}
 	failure := &CodedError{Message: fmt.Sprintf("timed out after %v: %s", timeout, why)}
 	if o.Error != nil {
-		failure = &CodedError{Codes: o.Error.Codes, Message: fmt.Sprintf("error during %s: %s", operation, object.Excerpt(o.Error.Message))}
+		failure.Codes = o.Error.Codes
+		failure.Message = fmt.Sprintf("error during %s: %s", operation, object.Excerpt(o.Error.Message))
 	}
 	failure.Message = fmt.Sprintf("Error while waiting for %s %s to %s: %s", o.Kind, o.Key, goal, failure.Message)
 	return Outcome{Err: failure}
 }
 
-// together waits while any object may still succeed, and then fails with every error.
-func together(outcomes []Outcome) Outcome {
+// combineOutcomes waits while any object may still succeed, and then fails with every error.
+func combineOutcomes(outcomes []Outcome) Outcome {
 	var waiting Outcome
 	var failure *CodedError
 	for _, o := range outcomes {
 		if coded, ok := o.Err.(*CodedError); ok { //nolint:errorlint // await gives no other.
 			failure = failure.and(coded)
 		} else if o.WaitingFor != "" {
-			waiting.WaitingFor, waiting.Until = cmp.Or(waiting.WaitingFor, o.WaitingFor), object.Earlier(waiting.Until, o.Until)
+			waiting.WaitingFor = cmp.Or(waiting.WaitingFor, o.WaitingFor)
+			waiting.Until = object.Earlier(waiting.Until, o.Until)
 		}
 	}
 	if waiting.WaitingFor == "" && failure != nil {
@@ -184,7 +200,8 @@ func (step Step) followUp(f Facts) Change {
 	if step.Name != DeployInfrastructure || len(step.Orders) == 0 {
 		return nil
 	}
-	switch reported := step.Orders[0].Find(f.Objects).Networks; {
+	reported := step.Orders[0].Find(f.Objects).Networks
+	switch {
 	case !reported.equal(s.Status.Networks):
 		status := s.Status
 		status.Networks = reported

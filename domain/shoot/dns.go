@@ -37,7 +37,8 @@ type Record struct {
 // DefaultDomain returns the one name that a Shoot may have under a Seed's default domain.
 func DefaultDomain(shoot, project, parent string) string { return shoot + "." + project + "." + parent }
 
-// project is known once an operation has started. No Project's name has "--" in it.
+// project reads the Project's name from the technical ID, which is set once an operation has started. That is
+// unambiguous, because no Project's name has "--" in it.
 func (s Shoot) project() string {
 	name, _, _ := strings.Cut(strings.TrimPrefix(string(s.Status.TechnicalID), "shoot--"), "--")
 	return name
@@ -53,7 +54,8 @@ func (s Shoot) externalDomain(dns seed.DNS) seed.Domain {
 		return s.Domain
 	}
 	for _, parent := range dns.Defaults {
-		if parent.Name = DefaultDomain(s.Key.Name, s.project(), parent.Name); parent.Name == s.Domain.Name {
+		parent.Name = DefaultDomain(s.Key.Name, s.project(), parent.Name)
+		if parent.Name == s.Domain.Name {
 			return parent
 		}
 	}
@@ -77,8 +79,10 @@ func (s Shoot) records(dns seed.DNS) []Order {
 	add := func(role Role, task Task, d seed.Domain) {
 		if d.Name != "" && d.Provider != unmanagedDNS {
 			orders = append(orders, Order{
-				Resource: extension.Resource{Kind: extension.DNSRecord, Type: d.Provider}, Name: s.Key.Name + "-" + string(role), Task: task,
-				Record: Record{Role: role, Host: "api." + d.Name, Zone: d.Zone, Credentials: d.Credentials},
+				Resource: extension.Resource{Kind: extension.DNSRecord, Type: d.Provider},
+				Name:     s.Key.Name + "-" + string(role),
+				Task:     task,
+				Record:   Record{Role: role, Host: "api." + d.Name, Zone: d.Zone, Credentials: d.Credentials},
 			})
 		}
 	}
@@ -89,7 +93,8 @@ func (s Shoot) records(dns seed.DNS) []Order {
 
 func (s Shoot) checkDomain(dns seed.DNS) error {
 	if dns.Enabled() && s.Domain.Name != "" && s.externalDomain(dns).Name == "" {
-		return Misconfigured("spec.dns.domain %q is not this Shoot's name under a default domain of its Seed, and spec.dns.providers has no primary one", s.Domain.Name)
+		return Misconfigured("spec.dns.domain %q is not this Shoot's name under a default domain of its Seed, "+
+			"and spec.dns.providers has no primary one", s.Domain.Name)
 	}
 	return nil
 }
@@ -107,7 +112,7 @@ func (s Shoot) addresses(dns seed.DNS, endpoint string) (external, internal stri
 	return external, internal
 }
 
-// hosts are the DNS names among those addresses.
+// hosts returns the DNS names among the advertised addresses.
 func (s Shoot) hosts(dns seed.DNS) (hosts []string) {
 	external, internal := s.addresses(dns, "")
 	for _, address := range []string{external, internal} {
@@ -126,7 +131,10 @@ func (step Step) AimedAt(endpoint string) Step {
 	}
 	recordType := "CNAME"
 	if ip, err := netip.ParseAddr(parsed.Hostname()); err == nil {
-		recordType = map[bool]string{true: "A", false: "AAAA"}[ip.Is4()]
+		recordType = "AAAA"
+		if ip.Is4() {
+			recordType = "A"
+		}
 	}
 	step.Orders = slices.Clone(step.Orders)
 	for i, order := range step.Orders {

@@ -11,28 +11,29 @@ import (
 // A provider's rate limit is tried again after this long, and up to half as long again.
 const rateLimitPause = 10 * time.Minute
 
-// rest gives the reason, if there is one, not to start an operation now.
-func rest(f Facts, policy Policy, now time.Time) (Decision, bool) {
+// whyNotDue returns the reason, if there is one, not to start an operation now.
+func whyNotDue(f Facts, policy Policy, now time.Time) (Decision, bool) {
 	s, op := f.Shoot, f.Shoot.Status.Operation
 	var d Decision
 	switch {
 	case f.Seed.EmergencyStop:
 		return skip(s, "The Seed is annotated to stop all reconciliations.", now), true
 	case s.Ignored && policy.respects(s):
-		return refreshing(skip(s, "The Shoot is annotated to be ignored.", now), s), true
+		return withClusterRefresh(skip(s, "The Shoot is annotated to be ignored.", now), s), true
 	case !s.observedBy(policy.Self):
 		return d, false
 	case op.State == Failed && !slices.ContainsFunc(s.Status.Errors, StepError.rateLimited):
-		return refreshing(object.Because[Change](Parked, op.Description), s), true
+		return withClusterRefresh(object.Because[Change](Parked, op.Description), s), true
 	case op.State == Failed:
 		earliest := op.Updated.Add(rateLimitPause)
 		d = object.Because[Change](BackingOff, op.Description)
 		d.Again = opening{earliest, earliest.Add(rateLimitPause / 2)}.moment(s.UID).Sub(now)
-		d = refreshing(d, s)
+		d = withClusterRefresh(d, s)
 	case op.State == Succeeded:
 		d = object.Because[Change](UpToDate, op.Description)
 		d.Again = policy.untilNextSync(s, now)
-	case op.State == Error && len(s.Status.Errors) == 1 && s.Status.Errors[0].Step == AwaitExtensions && f.CheckExtensions().done():
+	case op.State == Error && f.awaitedExtensionsAreReady():
+		return d, false
 	case op.State == Error && len(s.Status.Errors) > 0:
 		d = object.Because[Change](BackingOff, op.Description)
 		d.Again = policy.spread(s, op.Updated.Add(f.Attempt.backoff()), retrySpread).Sub(now)
@@ -40,8 +41,14 @@ func rest(f Facts, policy Policy, now time.Time) (Decision, bool) {
 	return d, d.Again > 0
 }
 
-// refreshing keeps the Cluster current, which is how extensions learn to pause.
-func refreshing(d Decision, s Shoot) Decision {
+// awaitedExtensionsAreReady is true if the last attempt has failed only for extensions that are ready by now.
+func (f Facts) awaitedExtensionsAreReady() bool {
+	errs := f.Shoot.Status.Errors
+	return len(errs) == 1 && errs[0].Step == AwaitExtensions && f.CheckExtensions().done()
+}
+
+// withClusterRefresh keeps the Cluster object current, which is how extensions learn to pause.
+func withClusterRefresh(d Decision, s Shoot) Decision {
 	if s.Status.UID != "" {
 		d.Changes = append(d.Changes, RefreshCluster{Shoot: s})
 	}
@@ -66,7 +73,7 @@ func (p Policy) respects(s Shoot) bool {
 	return p.RespectOverrides || s.Key.Namespace == project.GardenNamespace
 }
 
-// untilNextSync is not positive if a Shoot that has succeeded is due again.
+// untilNextSync returns the time until a Shoot that has succeeded is reconciled again; zero or less if it is due.
 func (p Policy) untilNextSync(s Shoot, now time.Time) time.Duration {
 	succeeded := s.Status.Operation.Updated
 	if !p.InMaintenanceOnly && !s.Maintenance.Confined {
@@ -77,10 +84,11 @@ func (p Policy) untilNextSync(s Shoot, now time.Time) time.Duration {
 		return p.spread(s, succeeded.Add(period), min(period, syncSpread)).Sub(now)
 	}
 	open := s.Maintenance.Window.pending(succeeded, now)
-	switch restarted := s.Status.Operator.ID != p.Self.ID && p.Started.After(open.begin); {
-	case restarted: // Not all Shoots at once.
+	restarted := s.Status.Operator.ID != p.Self.ID && p.Started.After(open.begin)
+	switch {
+	case restarted: // The process has started inside the window, so its Shoots are spread over what is left.
 		open.begin = p.Started
-	case !now.Before(open.begin): // Its timer has brought this pass, or an edit that is not to wait.
+	case !now.Before(open.begin): // The Shoot's timer has brought this pass, or an edit that need not wait.
 		return 0
 	}
 	return open.turn(s.UID, now).Sub(now)

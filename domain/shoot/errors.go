@@ -21,7 +21,8 @@ const (
 // AllowsForce reports whether a deletion that has failed with the code may be forced.
 func (c ErrorCode) AllowsForce() bool {
 	return slices.Contains([]ErrorCode{
-		ConfigurationProblem, "ERR_INFRA_UNAUTHENTICATED", "ERR_INFRA_UNAUTHORIZED", "ERR_INFRA_DEPENDENCIES", CleanupFailed,
+		ConfigurationProblem, "ERR_INFRA_UNAUTHENTICATED", "ERR_INFRA_UNAUTHORIZED", "ERR_INFRA_DEPENDENCIES",
+		CleanupFailed,
 	}, c)
 }
 
@@ -56,6 +57,7 @@ func Misconfigured(format string, args ...any) error {
 
 // StepError is one entry of status.lastErrors.
 type StepError struct {
+	// Step is the step's ID, which the status stores as taskID.
 	Step        StepName
 	Description string
 	Codes       []ErrorCode
@@ -79,5 +81,6 @@ func AsCleanupFailure(err error) error {
 	if err == nil {
 		return nil
 	}
-	return fmt.Errorf("%w: %w", &CodedError{Codes: []ErrorCode{CleanupFailed}, Message: "the cluster cannot be cleaned"}, err)
+	coded := &CodedError{Codes: []ErrorCode{CleanupFailed}, Message: "the cluster cannot be cleaned"}
+	return fmt.Errorf("%w: %w", coded, err)
 }

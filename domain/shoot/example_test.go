@@ -12,6 +12,7 @@ import (
 func ExampleSchedule() {
 	demo := shoot.Shoot{Meta: object.Meta{UID: "1"}, Provider: "aws", Region: "eu-west-1"}
 	far := seed.Seed{Meta: object.Meta{Key: object.Key{Name: "far"}, UID: "2"}, Provider: "aws", Region: "us-east-1"}
-	fmt.Println(shoot.Schedule(shoot.Placement{Shoot: demo, Candidates: []shoot.Candidate{{Seed: far}}}, time.Now()).Verdict.Message)
+	d := shoot.Schedule(shoot.Placement{Shoot: demo, Candidates: []shoot.Candidate{{Seed: far}}}, time.Now())
+	fmt.Println(d.Verdict.Message)
 	// Output: No Seed fits this Shoot of provider "aws" in region "eu-west-1". Seed "far": its region is "us-east-1".
 }

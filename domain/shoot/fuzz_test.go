@@ -27,14 +27,18 @@ func FuzzWindow(f *testing.F) {
 }
 
 func FuzzAlarm(f *testing.F) {
-	for _, cron := range []string{"0 20 * * 1-5", "@every 1h", "TZ=UTC", "CRON_TZ=Asia/Tokyo 0 0 30 2 *", "*/7 1-3,5 ? jan-mar sun"} {
+	crons := []string{"0 20 * * 1-5", "@every 1h", "TZ=UTC", "CRON_TZ=Asia/Tokyo 0 0 30 2 *", "*/7 1-3,5 ? jan-mar sun"}
+	for _, cron := range crons {
 		f.Add(cron, "Europe/Berlin")
 	}
 	f.Fuzz(func(t *testing.T, cron, location string) {
 		now := time.Date(2030, time.March, 31, 1, 30, 0, 0, time.UTC)
-		s := Shoot{Meta: object.Meta{UID: "uid", Created: now.AddDate(-1, 0, 0)}, Hibernation: Hibernation{Alarms: []Alarm{{Hibernate: true, Cron: cron, Location: location}}}}
+		s := Shoot{
+			Meta:        object.Meta{UID: "uid", Created: now.AddDate(-1, 0, 0)},
+			Hibernation: Hibernation{Alarms: []Alarm{{Hibernate: true, Cron: cron, Location: location}}},
+		}
 		assert.GreaterOrEqual(t, FollowSchedule(s, now).Again, time.Duration(0))
 		s.Hibernation.Settled = now
-		assert.Empty(t, FollowSchedule(s, now).Changes, "an alarm rings once")
+		assert.Empty(t, FollowSchedule(s, now).Changes, "an alarm fires once")
 	})
 }

@@ -19,11 +19,11 @@ const (
 	WokenUp    object.Reason = "WokenUp"
 )
 
-// Hibernation is whether and when a Shoot is to sleep.
+// Hibernation says whether a Shoot is to be hibernated, and has its schedules.
 type Hibernation struct {
 	Enabled bool
 	Alarms  []Alarm
-	// Settled is when a person or a schedule last decided. No alarm before it counts.
+	// Settled is when a person or a schedule last set Enabled. An alarm that fired before then is ignored.
 	Settled time.Time
 }
 
@@ -35,14 +35,14 @@ type Alarm struct {
 	Location string
 }
 
-// Parse returns a function that gives the first ring after a time, or zero if there is none.
+// Parse returns a function that gives the first time that the alarm fires after a given one, or zero.
 func (a Alarm) Parse() (func(time.Time) time.Time, error) {
 	schedule, err := a.schedule()
 	if err != nil {
 		return nil, err
 	}
 	location, err := time.LoadLocation(a.Location)
-	return ringsIn(location, schedule), err
+	return nextFiringIn(location, schedule), err
 }
 
 func (a Alarm) schedule() (cron.Schedule, error) {
@@ -52,16 +52,16 @@ func (a Alarm) schedule() (cron.Schedule, error) {
 	return cron.ParseStandard(a.Cron)
 }
 
-func ringsIn(location *time.Location, schedule cron.Schedule) func(time.Time) time.Time {
+func nextFiringIn(location *time.Location, schedule cron.Schedule) func(time.Time) time.Time {
 	return func(after time.Time) time.Time { return schedule.Next(after.In(location)) }
 }
 
 // zones loads each time zone once, since that reads a file.
 type zones map[string]*time.Location
 
-// follow is Parse for an alarm that is stored, which may be one that the API would refuse today.
-// It returns nil for one that never rings, and slows one down that rings more than once a minute.
-func (z zones) follow(a Alarm) func(time.Time) time.Time {
+// parseStored is Parse for an alarm that is stored, which may be one that the API would refuse today.
+// It returns nil for one that never fires, and slows one down that fires more than once a minute.
+func (z zones) parseStored(a Alarm) func(time.Time) time.Time {
 	if _, tried := z[a.Location]; !tried {
 		z[a.Location], _ = time.LoadLocation(a.Location) // An unknown one is nil.
 	}
@@ -77,7 +77,7 @@ func (z zones) follow(a Alarm) func(time.Time) time.Time {
 			return nil
 		}
 	}
-	return ringsIn(z[a.Location], schedule)
+	return nextFiringIn(z[a.Location], schedule)
 }
 
 // namesNoDate is true for 30 February, for which the library would search five years.
@@ -95,13 +95,13 @@ func namesNoDate(s *cron.SpecSchedule) bool {
 	return true
 }
 
-// lastRing returns the latest ring after since and up to now, or zero. It looks
+// lastFiring returns the last time that an alarm fired after since and up to now, or zero. It looks
 // back in growing steps, so that a frequent alarm is cheap after a long pause.
-func lastRing(next func(time.Time) time.Time, since, now time.Time) (last time.Time) {
+func lastFiring(next func(time.Time) time.Time, since, now time.Time) (last time.Time) {
 	for span := time.Hour; ; span *= 8 {
 		from := slices.MaxFunc([]time.Time{since, now.Add(-span)}, time.Time.Compare)
-		for ring := next(from); !ring.IsZero() && !ring.After(now); ring = next(ring) {
-			last = ring
+		for at := next(from); !at.IsZero() && !at.After(now); at = next(at) {
+			last = at
 		}
 		if !last.IsZero() || from.Equal(since) {
 			return last
@@ -109,21 +109,21 @@ func lastRing(next func(time.Time) time.Time, since, now time.Time) (last time.T
 	}
 }
 
-// ring is one time that an alarm has gone off.
-type ring struct {
+// firing is one time that an alarm has gone off.
+type firing struct {
 	at        time.Time
 	hibernate bool
 }
 
-// rings returns the latest ring after since and up to now, and the time of the next. Either may be zero.
-func (h Hibernation) rings(since, now time.Time) (latest ring, upcoming time.Time) {
+// firings returns the latest firing after since and up to now, and the time of the next. Either may be zero.
+func (h Hibernation) firings(since, now time.Time) (latest firing, upcoming time.Time) {
 	loaded, seen := zones{}, map[Alarm]bool{}
 	for _, alarm := range h.Alarms {
 		if seen[alarm] {
 			continue
 		}
 		seen[alarm] = true
-		next := loaded.follow(alarm)
+		next := loaded.parseStored(alarm)
 		if next == nil {
 			continue
 		}
@@ -132,15 +132,16 @@ func (h Hibernation) rings(since, now time.Time) (latest ring, upcoming time.Tim
 			upcoming = object.Earlier(upcoming, first)
 			continue
 		}
-		if rang := lastRing(next, since, now); rang.After(latest.at) {
-			latest = ring{at: rang, hibernate: alarm.Hibernate}
+		fired := lastFiring(next, since, now)
+		if fired.After(latest.at) {
+			latest = firing{at: fired, hibernate: alarm.Hibernate}
 		}
 		upcoming = object.Earlier(upcoming, next(now))
 	}
 	return latest, upcoming
 }
 
-// FollowSchedule acts on the latest alarm that has rung since the Shoot's
+// FollowSchedule acts on the latest alarm that has fired since the Shoot's
 // hibernation was last settled, however long ago that alarm was.
 func FollowSchedule(s Shoot, now time.Time) Decision {
 	h := s.Hibernation
@@ -148,7 +149,7 @@ func FollowSchedule(s Shoot, now time.Time) Decision {
 	if !s.Exists() || s.Terminating {
 		return d
 	}
-	latest, upcoming := h.rings(cmp.Or(h.Settled, s.Created), now)
+	latest, upcoming := h.firings(cmp.Or(h.Settled, s.Created), now)
 	if !upcoming.IsZero() {
 		d.Again = upcoming.Sub(now)
 	}

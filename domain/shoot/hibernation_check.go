@@ -6,7 +6,7 @@ import (
 	"github.com/espalier-project/espalier/domain/object"
 )
 
-// CheckHibernation refuses to put a cluster to sleep only if a webhook was found that could keep it from waking.
+// CheckHibernation refuses to hibernate a cluster only if a webhook was found that could keep it from waking.
 // A constraint that says that nobody has looked, or could look, is no reason: hibernating is one of the
 // cures for an API server that does not answer.
 func (h Health) CheckHibernation() error {
@@ -15,5 +15,6 @@ func (h Health) CheckHibernation() error {
 	if c.Reason != "ProblematicWebhooks" || c.Status == object.True {
 		return nil
 	}
-	return fmt.Errorf("the constraint %s has found a webhook that could keep the cluster from waking: %s", c.Type, c.Message)
+	const format = "the constraint %s has found a webhook that could keep the cluster from waking: %s"
+	return fmt.Errorf(format, c.Type, c.Message)
 }

@@ -12,16 +12,18 @@ func TestOnlyAWebhookThatWasFoundRefusesHibernation(t *testing.T) {
 	now, answered := time.Now(), Probe{StatusCode: 200}
 	health := func(found Findings) Health { return Health{Constraints: found.webhookConstraints()} }
 	clean := health(Findings{Probe: answered})
-	webhook := health(Findings{Probe: answered, Webhooks: []Webhook{{Name: "strict", OnCritical: true, FailsClosed: true}}})
-	creating := Health{Constraints: Shoot{}.settle(nil, webhook.Constraints, now)}
+	strict := Webhook{Name: "strict", OnCritical: true, FailsClosed: true}
+	webhook := health(Findings{Probe: answered, Webhooks: []Webhook{strict}})
+	creating := Health{Constraints: Shoot{}.mergeResults(nil, webhook.Constraints, now)}
 
 	assert.NoError(t, clean.CheckHibernation())
-	assert.NoError(t, Health{}.inDoubt(now).CheckHibernation(), "straight after its creation")
-	assert.NoError(t, clean.inDoubt(now).CheckHibernation(), "straight after a reconciliation")
+	assert.NoError(t, Health{}.awaitingCheck(now).CheckHibernation(), "straight after its creation")
+	assert.NoError(t, clean.awaitingCheck(now).CheckHibernation(), "straight after a reconciliation")
 	assert.NoError(t, health(Findings{}).CheckHibernation(), "its API server does not answer")
 	assert.NoError(t, health(Findings{WebhooksErr: errors.New("timed out")}).CheckHibernation(), "the check has failed")
 
 	assert.ErrorContains(t, webhook.CheckHibernation(), `Webhook "strict"`)
 	assert.ErrorContains(t, creating.CheckHibernation(), `Webhook "strict"`, "during an operation")
-	assert.ErrorContains(t, creating.inDoubt(now).CheckHibernation(), "has found a webhook", "straight after that operation")
+	assert.ErrorContains(t, creating.awaitingCheck(now).CheckHibernation(), "has found a webhook",
+		"straight after that operation")
 }

@@ -16,7 +16,7 @@ func scheduled(alarms ...shoot.Alarm) shoot.Shoot {
 	return shoot.Shoot{Meta: object.Meta{UID: "uid", Created: ten}, Hibernation: shoot.Hibernation{Alarms: alarms}}
 }
 
-func TestAStoredScheduleRingsAtMostOnceAMinute(t *testing.T) {
+func TestAStoredScheduleFiresAtMostOnceAMinute(t *testing.T) {
 	s := scheduled(shoot.Alarm{Hibernate: true, Cron: "@every 1s"})
 	early := shoot.FollowSchedule(s, ten.Add(59*time.Second))
 	assert.Empty(t, early.Changes)
@@ -28,11 +28,11 @@ func TestAStoredScheduleRingsAtMostOnceAMinute(t *testing.T) {
 }
 
 func TestOnlyADateThatNeverComesIsSkipped(t *testing.T) {
-	for cron, rings := range map[string]bool{
+	for cron, fires := range map[string]bool{
 		"0 0 30 2 *": false, "0 0 31 4,6 *": false, "0 0 30,31 2 ?": false,
 		"0 0 29 2 *": true, "0 0 31 2,3 *": true, "0 0 30 2 mon": true, "0 0 * 2 *": true,
 	} {
-		assert.Equal(t, rings, shoot.FollowSchedule(scheduled(shoot.Alarm{Cron: cron}), ten).Again > 0, cron)
+		assert.Equal(t, fires, shoot.FollowSchedule(scheduled(shoot.Alarm{Cron: cron}), ten).Again > 0, cron)
 	}
 }
 

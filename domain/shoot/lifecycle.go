@@ -12,17 +12,27 @@ import (
 // The reasons of a Shoot's verdicts.
 const (
 	// UnderWay: an attempt is open, so the steps of its flow are to be run.
-	UnderWay    object.Reason = "UnderWay"
-	Accepted    object.Reason = "Accepted"
-	Starting    object.Reason = "Starting"
+	UnderWay object.Reason = "UnderWay"
+	// Accepted: the Shoot gets its finalizer.
+	Accepted object.Reason = "Accepted"
+	// Starting: a new attempt begins.
+	Starting object.Reason = "Starting"
+	// Interrupted: another process began the operation, so it is marked as Aborted.
 	Interrupted object.Reason = "Interrupted"
-	Blocked     object.Reason = "Blocked"
-	BackingOff  object.Reason = "BackingOff"
-	Skipped     object.Reason = "Skipped"
-	NoRoom      object.Reason = "NoRoom"
-	Parked      object.Reason = "Parked"
-	UpToDate    object.Reason = "UpToDate"
-	Released    object.Reason = "Released"
+	// Blocked: a precondition of the operation is not met.
+	Blocked object.Reason = "Blocked"
+	// BackingOff: the last attempt has failed, and the next is not due yet.
+	BackingOff object.Reason = "BackingOff"
+	// Skipped: an annotation on the Shoot or its Seed stops reconciliation.
+	Skipped object.Reason = "Skipped"
+	// NoRoom: the Seed cannot run another control plane.
+	NoRoom object.Reason = "NoRoom"
+	// Parked: the operation is Failed, and is not retried until somebody edits the Shoot or asks for it.
+	Parked object.Reason = "Parked"
+	// UpToDate: the last operation has succeeded, and the next is not due yet.
+	UpToDate object.Reason = "UpToDate"
+	// Released: the deletion is over, and the Shoot loses its finalizer.
+	Released object.Reason = "Released"
 )
 
 const (
@@ -31,7 +41,7 @@ const (
 	maxBackoff           = 5 * time.Minute
 )
 
-// Policy is the operator's say in the lifecycle.
+// Policy is the operator's configuration of the lifecycle.
 type Policy struct {
 	// Self is the process that decides.
 	Self object.Operator
@@ -61,7 +71,7 @@ type Facts struct {
 	GardenIdentity string
 	// Attempt is stored on the Seed, and absent once an operation has ended for good.
 	Attempt Attempt
-	// NoRoom is that of the Shoot's ControlPlane.
+	// NoRoom says why the Seed could not start the Shoot's control plane; see ControlPlane.NoRoom.
 	NoRoom  string
 	Hosting Hosting
 	// Objects are the extension objects in its namespace on the Seed. Only the steps read them.
@@ -82,7 +92,7 @@ type Attempt struct {
 	FailedStart string
 }
 
-// id tells the attempt from every other of its Shoot.
+// id is unique among the attempts of one Shoot.
 func (a Attempt) id() string {
 	return fmt.Sprintf("%d-%d-%d", a.Generation, a.Number, a.Started.UnixNano())
 }
@@ -109,12 +119,12 @@ func Decide(f Facts, policy Policy, now time.Time) Decision {
 	switch {
 	case s.Terminating && (s.Status.UID == "" || op.Type == Delete && op.State == Succeeded):
 		return finishDeletion(s, now)
-	case op.State == Processing && s.Status.ObservedGeneration == s.Generation && f.Attempt.Generation == s.Generation:
+	case f.hasOpenAttempt():
 		d := object.Because[Change](UnderWay, op.Description)
 		d.Confirm = s.Terminating // The flow destroys the cluster's data.
 		return d
 	}
-	if d, resting := rest(f, policy, now); resting {
+	if d, notDue := whyNotDue(f, policy, now); notDue {
 		return d
 	}
 	if unmet := unmetPrecondition(f, policy); unmet != "" {
@@ -128,17 +138,25 @@ func Decide(f Facts, policy Policy, now time.Time) Decision {
 	return start(f, policy.Self, now)
 }
 
+// hasOpenAttempt is true if an operation is in progress for the Shoot's present generation.
+func (f Facts) hasOpenAttempt() bool {
+	s := f.Shoot
+	current := s.Status.ObservedGeneration == s.Generation && f.Attempt.Generation == s.Generation
+	return s.Status.Operation.State == Processing && current
+}
+
 const noRoomBefore, noRoomAfter = " has no room: ", ". Hibernate or delete another Shoot."
 
 // ReportedNoRoom is Facts.NoRoom for those who cannot ask the host of the control planes.
 func (s Shoot) ReportedNoRoom() string {
-	if _, why, found := strings.Cut(s.Status.Operation.Description, noRoomBefore); found && s.Status.Operation.State == Pending {
+	_, why, found := strings.Cut(s.Status.Operation.Description, noRoomBefore)
+	if found && s.Status.Operation.State == Pending {
 		return strings.TrimSuffix(why, noRoomAfter)
 	}
 	return ""
 }
 
-// awaitRoom needs no timer: the host of the control planes says when one has stopped.
+// awaitRoom keeps the operation Pending. It sets no timer: the host of the control planes says when one has stopped.
 func awaitRoom(s Shoot, why string, now time.Time) Decision {
 	d := object.Because[Change](NoRoom, fmt.Sprintf("Seed %q", s.Seed)+noRoomBefore+why+noRoomAfter)
 	d.Changes = report(s, Operation{Type: s.nextType(), State: Pending, Description: d.Verdict.Message, Updated: now})
@@ -155,6 +173,7 @@ func AbortStale(s Shoot, self object.Operator) Decision {
 	return proceed(Interrupted, "The operation was cut short by a restart.", report(s, op)...)
 }
 
+// isStale is true for an operation that is Processing, and that another process has begun.
 func isStale(s Shoot, self object.Operator) bool {
 	return s.Status.Operation.State == Processing && s.Status.Operator.ID != self.ID
 }
@@ -162,7 +181,8 @@ func isStale(s Shoot, self object.Operator) bool {
 // unmetPrecondition names what must be put right before an operation can start.
 // A deletion has all that it needs in the Shoot's status.
 func unmetPrecondition(f Facts, policy Policy) string {
-	s, beating := f.Shoot, f.Seed.Status.Operator
+	s, heartbeatBy := f.Shoot, f.Seed.Status.Operator
+	sameVersionServes := f.Seed.Status.Ready.Status == object.True && heartbeatBy.Version == policy.Self.Version
 	switch {
 	case s.Terminating:
 		return ""
@@ -176,13 +196,13 @@ func unmetPrecondition(f Facts, policy Policy) string {
 		return seedMissing(s.Seed)
 	case f.Seed.Terminating:
 		return ""
-	case policy.HeartbeatElsewhere && (f.Seed.Status.Ready.Status != object.True || beating.Version != policy.Self.Version):
+	case policy.HeartbeatElsewhere && !sameVersionServes:
 		// Another program's heartbeat, such as a gardenlet's, means that it works on the Shoots itself.
 		return fmt.Sprintf("Seed %q is not ready: this process does not run the controller seed, "+
 			"and no other of its version gives the heartbeat.", s.Seed)
 	case f.Seed.Unready() != "":
 		return fmt.Sprintf("Seed %q is not ready: %s.", s.Seed, f.Seed.Unready())
-	case !policy.HeartbeatElsewhere && beating.ID != policy.Self.ID:
+	case !policy.HeartbeatElsewhere && heartbeatBy.ID != policy.Self.ID:
 		return fmt.Sprintf("Seed %q is not ready: it has had no heartbeat from this process.", s.Seed)
 	}
 	return ""
@@ -196,14 +216,17 @@ func start(f Facts, self object.Operator, now time.Time) Decision {
 	} else if f.Attempt.Generation == s.Generation {
 		attempt.Number = f.Attempt.Number + 1
 	}
-	words := wordsFor(s.nextType())
-	status.Operation = Operation{Type: s.nextType(), State: Processing, Description: words.begin, Updated: now}
+	text := textFor(s.nextType())
+	status.Operation = Operation{Type: s.nextType(), State: Processing, Description: text.begin, Updated: now}
 	status.ObservedGeneration, status.Operator = s.Generation, self
 	if !s.Terminating {
 		status = identify(status, f)
 	}
-	d := proceed(Starting, words.begin, SaveAttempt{Shoot: s.Meta, Attempt: attempt}, SetStatus{Shoot: s, Status: status, Health: new(f.disclosed(now))})
-	d.Events = []object.Event{object.Normal(object.Shoot, s.Meta, words.began, words.begin)}
+	d := proceed(Starting, text.begin,
+		SaveAttempt{Shoot: s.Meta, Attempt: attempt},
+		SetStatus{Shoot: s, Status: status, Health: new(f.healthWithSimulated(now))},
+	)
+	d.Events = []object.Event{object.Normal(object.Shoot, s.Meta, text.began, text.begin)}
 	return d
 }
 
@@ -221,7 +244,7 @@ func identify(status Status, f Facts) Status {
 }
 
 func finishDeletion(s Shoot, now time.Time) Decision {
-	done := Operation{Type: Delete, State: Succeeded, Progress: 100, Description: wordsFor(Delete).success, Updated: now}
+	done := Operation{Type: Delete, State: Succeeded, Progress: 100, Description: textFor(Delete).success, Updated: now}
 	if changes := report(s, done); len(changes) > 0 {
 		return proceed(Released, "Nothing was ever created for the Shoot.", changes...)
 	}
@@ -231,22 +254,34 @@ func finishDeletion(s Shoot, now time.Time) Decision {
 	return d
 }
 
-// proceed returns a decision whose changes are a step towards the next one.
+// proceed returns a decision that makes the changes, and asks for the next pass at once.
 func proceed(reason object.Reason, message string, changes ...Change) Decision {
 	d := object.Because[Change](reason, message)
 	d.Changes, d.Again = changes, object.AtOnce
 	return d
 }
 
-// words are the descriptions and event reasons of one type of operation.
-type words struct {
+// operationText has the descriptions and event reasons of one type of operation.
+type operationText struct {
 	begin, success           string
 	began, succeeded, failed object.Reason
 }
 
-func wordsFor(t OperationType) words {
+func textFor(t OperationType) operationText {
 	if t == Delete {
-		return words{"Deleting the Shoot cluster.", "Shoot cluster has been successfully deleted.", "Deleting", "Deleted", "DeleteError"}
+		return operationText{
+			begin:     "Deleting the Shoot cluster.",
+			success:   "Shoot cluster has been successfully deleted.",
+			began:     "Deleting",
+			succeeded: "Deleted",
+			failed:    "DeleteError",
+		}
 	}
-	return words{"Reconciling the Shoot cluster.", "Shoot cluster has been successfully reconciled.", "Reconciling", "Reconciled", "ReconcileError"}
+	return operationText{
+		begin:     "Reconciling the Shoot cluster.",
+		success:   "Shoot cluster has been successfully reconciled.",
+		began:     "Reconciling",
+		succeeded: "Reconciled",
+		failed:    "ReconcileError",
+	}
 }

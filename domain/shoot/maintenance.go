@@ -18,7 +18,7 @@ const (
 	NothingDue        object.Reason = "NothingDue"
 )
 
-// Maintenance is a Shoot's say in when and how it is looked after.
+// Maintenance is a Shoot's spec.maintenance, with the result of its last maintenance.
 type Maintenance struct {
 	Window Window
 	// Confined holds changes of the spec back until the window.
@@ -32,7 +32,7 @@ type Maintenance struct {
 	Failure string
 }
 
-// Class is where a version stands in its life.
+// Class is a version's classification in a CloudProfile.
 type Class string
 
 // The classes of a version.
@@ -82,7 +82,8 @@ func (offers Offers) Newest(fits func(*semver.Version) bool, now time.Time, clas
 	for _, class := range classes {
 		var fitting semver.Collection
 		for _, offer := range offers {
-			if v, err := semver.NewVersion(offer.Version); err == nil && fits(v) && offers.ClassOf(offer.Version, now) == class {
+			v, err := semver.NewVersion(offer.Version)
+			if err == nil && fits(v) && offers.ClassOf(offer.Version, now) == class {
 				fitting = append(fitting, v)
 			}
 		}
@@ -102,10 +103,12 @@ func Maintain(s Shoot, offers Offers, now time.Time) Decision {
 	d := object.Because[Change](NothingDue, "No maintenance is due.")
 	version, result := nextVersion(s, offers, now)
 	if m.Failure != "" && result.State == Succeeded && version == s.KubernetesVersion && !m.Requested {
-		result.Updated = m.Last // Somebody has seen to it, which takes no window's turn away.
+		// The cause of the last failure is gone. The note keeps its old time, so that this window's maintenance still runs.
+		result.Updated = m.Last
 		d.Changes = []Change{NoteMaintenance{Shoot: s.Meta, Result: result}}
 	}
-	if wait := m.Window.pending(m.Last, now).turn(s.UID, now).Sub(now); wait > 0 && !m.Requested {
+	wait := m.Window.pending(m.Last, now).turn(s.UID, now).Sub(now)
+	if wait > 0 && !m.Requested {
 		d.Again = wait
 		return d
 	}
@@ -140,7 +143,8 @@ func (s Shoot) update(version string) Update {
 
 // nextVersion prefers a patch. Only an expired version without one moves to the next minor.
 func nextVersion(s Shoot, offers Offers, now time.Time) (string, Operation) {
-	result := Operation{State: Succeeded, Updated: now, Description: "Kubernetes " + s.KubernetesVersion + " needs no update."}
+	result := Operation{State: Succeeded, Updated: now}
+	result.Description = "Kubernetes " + s.KubernetesVersion + " needs no update."
 	current, err := semver.NewVersion(s.KubernetesVersion)
 	expired := offers.ClassOf(s.KubernetesVersion, now) == Expired
 	if err != nil || !expired && !s.Maintenance.AutoUpdate {
@@ -161,7 +165,8 @@ func nextVersion(s Shoot, offers Offers, now time.Time) (string, Operation) {
 		return next, result
 	case expired:
 		result.State = Failed
-		result.Description = fmt.Sprintf("Kubernetes %s has expired, and the CloudProfile offers no later patch and no next minor.", current)
+		result.Description = fmt.Sprintf("Kubernetes %s has expired, "+
+			"and the CloudProfile offers no later patch and no next minor.", current)
 	}
 	return s.KubernetesVersion, result
 }

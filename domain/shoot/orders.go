@@ -24,7 +24,8 @@ func (p Pool) Key() string { return "gardener-node-agent-" + p.Name + "-" + p.Ha
 // UserData returns the name of the OperatingSystemConfig with which the pool's machines boot.
 func (p Pool) UserData() string { return p.Key() + "-init" }
 
-// Task is an item of the annotation shoot.gardener.cloud/tasks. It asks for work that is not part of every reconciliation.
+// Task is an item of the annotation shoot.gardener.cloud/tasks. It asks for work that is not part of every
+// reconciliation.
 type Task string
 
 // The tasks.
@@ -38,7 +39,7 @@ const (
 // DNSTasks returns the tasks that are about DNSRecords.
 func DNSTasks() []Task { return []Task{InternalDNSTask, ExternalDNSTask, IngressDNSTask} }
 
-// withTasks keeps those that others have asked for.
+// withTasks returns the Shoot's tasks, followed by those of more that it does not have yet.
 func (s Shoot) withTasks(more ...Task) []Task {
 	return slices.Concat(s.Tasks, slices.DeleteFunc(more, func(t Task) bool { return slices.Contains(s.Tasks, t) }))
 }
@@ -47,7 +48,7 @@ func (s Shoot) withTasks(more ...Task) []Task {
 type Order struct {
 	extension.Resource
 	Name string
-	// Task, if set, spares a settled object the trigger unless the Shoot has that task.
+	// Task, if set, means that a ready and unchanged object is reconciled only when the Shoot has that task.
 	Task Task
 	// Moment is for Extensions, Pool for OperatingSystemConfigs and ContainerRuntimes, Record for DNSRecords.
 	Moment extension.Moment
@@ -60,32 +61,54 @@ func (s Shoot) HasWorkers() bool { return len(s.Pools) > 0 }
 
 // Orders returns every extension object that the Shoot wants while it is awake.
 func (s Shoot) Orders(c extension.Catalog) []Order {
-	orders := s.records(c.Seed.DNS)
-	order := func(kind extension.Kind, of, name string) Order {
-		return Order{Resource: extension.Resource{Kind: kind, Type: of}, Name: name}
-	}
-	for _, enabled := range c.Enabled(s.Extensions, func(t extension.Traits) bool { return t.ForShoots && (t.Workerless || s.HasWorkers()) }) {
-		o := order(extension.Extension, enabled, enabled)
-		if o.Moment = cmp.Or(c.Traits(o.Resource).Reconcile, extension.AfterAPIServer); s.HasWorkers() || o.Moment != extension.AfterWorker {
-			orders = append(orders, o)
-		}
-	}
+	orders := slices.Concat(s.records(c.Seed.DNS), s.extensionOrders(c))
 	if !s.HasWorkers() {
 		return orders
 	}
 	name := s.Key.Name
-	infrastructure := order(extension.Infrastructure, s.Provider, name)
+	infrastructure := newOrder(extension.Infrastructure, s.Provider, name)
 	infrastructure.Task = InfrastructureTask
-	orders = append(orders, infrastructure, order(extension.ControlPlane, s.Provider, name), order(extension.Network, s.Network, name), order(extension.Worker, s.Provider, name))
+	orders = append(orders,
+		infrastructure,
+		newOrder(extension.ControlPlane, s.Provider, name),
+		newOrder(extension.Network, s.Network, name),
+		newOrder(extension.Worker, s.Provider, name),
+	)
 	for _, pool := range s.Pools {
-		first := len(orders)
-		orders = append(orders, order(extension.OperatingSystemConfig, pool.OperatingSystem, pool.UserData()), order(extension.OperatingSystemConfig, pool.OperatingSystem, pool.Key()+"-original"))
-		for _, runtime := range pool.Runtimes {
-			orders = append(orders, order(extension.ContainerRuntime, runtime, runtime+"-"+pool.Name))
+		orders = append(orders, pool.orders()...)
+	}
+	return orders
+}
+
+func newOrder(kind extension.Kind, objectType, name string) Order {
+	return Order{Resource: extension.Resource{Kind: kind, Type: objectType}, Name: name}
+}
+
+// extensionOrders returns the objects of kind Extension that the Shoot lists, or gets by default.
+func (s Shoot) extensionOrders(c extension.Catalog) []Order {
+	byDefault := func(t extension.Traits) bool { return t.ForShoots && (t.Workerless || s.HasWorkers()) }
+	var orders []Order
+	for _, enabled := range c.Enabled(s.Extensions, byDefault) {
+		o := newOrder(extension.Extension, enabled, enabled)
+		o.Moment = cmp.Or(c.Traits(o.Resource).Reconcile, extension.AfterAPIServer)
+		if s.HasWorkers() || o.Moment != extension.AfterWorker {
+			orders = append(orders, o)
 		}
-		for i := first; i < len(orders); i++ {
-			orders[i].Pool = pool
-		}
+	}
+	return orders
+}
+
+// orders returns the pool's two OperatingSystemConfigs and its ContainerRuntimes.
+func (p Pool) orders() []Order {
+	orders := []Order{
+		newOrder(extension.OperatingSystemConfig, p.OperatingSystem, p.UserData()),
+		newOrder(extension.OperatingSystemConfig, p.OperatingSystem, p.Key()+"-original"),
+	}
+	for _, runtime := range p.Runtimes {
+		orders = append(orders, newOrder(extension.ContainerRuntime, runtime, runtime+"-"+p.Name))
+	}
+	for i := range orders {
+		orders[i].Pool = p
 	}
 	return orders
 }
@@ -102,28 +125,30 @@ func (f Facts) needs(filter func(extension.Resource) bool) []extension.Resource 
 	return slices.Compact(needs)
 }
 
-// patience is how long an extension may take.
-type patience struct {
+// waitLimits say how long an extension may take.
+type waitLimits struct {
 	timeout time.Duration
-	// An error that is still reported after these ends the wait: providers fail for a while as a matter of course.
+	// An object's error fails the step only if it is still reported this long after the request, because a
+	// provider often fails for a while and then succeeds.
 	grace, deletionGrace time.Duration
 }
 
-// The simulator means its errors, and answers at once.
+// The simulator answers at once, and its errors do not pass, so they need only a short grace.
 const simulatedGrace = 3 * time.Second
 
-func patienceFor(r extension.Resource, c extension.Catalog) patience {
-	p := patience{timeout: cmp.Or(c.Traits(r).Timeout, 3*time.Minute), grace: 30 * time.Second}
+func waitLimitsFor(r extension.Resource, c extension.Catalog) waitLimits {
+	limits := waitLimits{timeout: cmp.Or(c.Traits(r).Timeout, 3*time.Minute), grace: 30 * time.Second}
 	switch r.Kind {
 	case extension.Infrastructure:
-		p.timeout, p.grace = 10*time.Minute, 3*time.Minute
+		limits.timeout, limits.grace = 10*time.Minute, 3*time.Minute
 	case extension.Worker:
-		p.timeout = 10 * time.Minute
+		limits.timeout = 10 * time.Minute
 	case extension.DNSRecord:
-		p.timeout, p.grace = 2*time.Minute, 15*time.Second
+		limits.timeout, limits.grace = 2*time.Minute, 15*time.Second
 	}
-	if p.deletionGrace = p.timeout; c.Simulates(r) {
-		p.grace, p.deletionGrace = simulatedGrace, simulatedGrace
+	limits.deletionGrace = limits.timeout
+	if c.Simulates(r) {
+		limits.grace, limits.deletionGrace = simulatedGrace, simulatedGrace
 	}
-	return p
+	return limits
 }

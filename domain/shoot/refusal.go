@@ -8,7 +8,8 @@ import (
 	"github.com/espalier-project/espalier/domain/object"
 )
 
-// ScheduleFollowed is a constraint that a Shoot has, as False, after the API has refused what its hibernation schedule asked.
+// ScheduleFollowed is a constraint that a Shoot has, as False, after the API has refused what its
+// hibernation schedule asked.
 const ScheduleFollowed object.ConditionType = "HibernationScheduleFollowed"
 
 const (
@@ -16,7 +17,8 @@ const (
 	wakeUpRefused      object.Reason = "WakeUpRefused"
 )
 
-// Gardener's API refuses hibernation from the end of an operation to the next health check.
+// Gardener's API refuses hibernation from the end of an operation to the next health check. For this long, such a
+// refusal is retried.
 const awaitCheck = 2 * time.Minute
 
 // For this long after a failure, "maintain" is taken for the request that has failed, and not for a new one.
@@ -38,7 +40,8 @@ func Refused(s Shoot, change Change, cause error, now time.Time) Decision {
 func maintenanceRefused(s Shoot, refused Update, cause error, now time.Time) Decision {
 	description := "Maintenance has failed"
 	if refused.KubernetesVersion != s.KubernetesVersion {
-		description = fmt.Sprintf("Kubernetes cannot be updated from %s to %s", s.KubernetesVersion, refused.KubernetesVersion)
+		from, to := s.KubernetesVersion, refused.KubernetesVersion
+		description = fmt.Sprintf("Kubernetes cannot be updated from %s to %s", from, to)
 	}
 	why := object.Excerpt(fmt.Sprintf("%s: %v", description, cause))
 	d := object.Because[Change](MaintenanceFailed, why)
@@ -72,7 +75,8 @@ func scheduleRefused(s Shoot, refused SetHibernation, cause error, now time.Time
 	return d
 }
 
-// forgetRefusal removes ScheduleFollowed once the Shoot has done what was refused, or no schedule asks for that any more.
+// forgetRefusal removes ScheduleFollowed once the Shoot has done what was refused, or no schedule asks for
+// that any more.
 func (s Shoot) forgetRefusal() []Change {
 	refusal := object.Find(s.Health.Constraints, ScheduleFollowed)
 	hibernate := refusal.Reason == hibernationRefused
@@ -81,6 +85,7 @@ func (s Shoot) forgetRefusal() []Change {
 		return nil
 	}
 	health := s.Health
-	health.Constraints = slices.DeleteFunc(slices.Clone(health.Constraints), func(c object.Condition) bool { return c == refusal })
+	isRefusal := func(c object.Condition) bool { return c == refusal }
+	health.Constraints = slices.DeleteFunc(slices.Clone(health.Constraints), isRefusal)
 	return []Change{SetHealth{Shoot: s, Health: health}}
 }

@@ -21,7 +21,7 @@ const rolloutTimeout = time.Hour
 type ExtensionFindings struct {
 	Catalog extension.Catalog
 	Objects []ExtensionObject
-	// Heartbeats has the last of each extension that reports, by its namespace.
+	// Heartbeats has the time of each reporting extension's last heartbeat, by its namespace.
 	Heartbeats map[string]time.Time
 	Managed    []managed.Resource
 }
@@ -34,7 +34,7 @@ func (f ExtensionFindings) HeartbeatNamespace(o ExtensionObject) string {
 	return ""
 }
 
-// reported returns the first report of a type that is not good news, or an absent condition.
+// reported returns the first report of a type that is outdated or not True, or an absent condition.
 func (f ExtensionFindings) reported(t object.ConditionType, threshold time.Duration, now time.Time) object.Condition {
 	for _, o := range f.Objects {
 		report, about := object.Find(o.Reports, t), fmt.Sprintf("%s %s", o.Kind, o.Key)
@@ -44,14 +44,16 @@ func (f ExtensionFindings) reported(t object.ConditionType, threshold time.Durat
 		case report.Status == "":
 			continue
 		case threshold > 0 && !f.Catalog.Simulates(o.Resource) && now.Sub(f.Heartbeats[namespace]) > threshold:
-			return t.Is(object.Unknown, reason+"OutdatedHealthCheckReport",
-				fmt.Sprintf("The report of %s may be outdated: its extension has not renewed Lease gardener-extension-heartbeat in namespace %q within %v.", about, namespace, threshold))
+			message := fmt.Sprintf("The report of %s may be outdated: its extension has not renewed "+
+				"Lease gardener-extension-heartbeat in namespace %q within %v.", about, namespace, threshold)
+			return t.Is(object.Unknown, reason+"OutdatedHealthCheckReport", message)
 		case report.Status == object.True:
 			continue
 		case report.Status == object.Progressing:
 			c = t.Is(object.Progressing, reason+report.Reason, object.Excerpt(report.Message))
 		default:
-			c = t.Is(object.False, reason+"UnhealthyReport", fmt.Sprintf("%s reports: %s", about, object.Excerpt(report.Message)))
+			message := fmt.Sprintf("%s reports: %s", about, object.Excerpt(report.Message))
+			c = t.Is(object.False, reason+"UnhealthyReport", message)
 		}
 		c.Code = report.Code
 		return c
@@ -69,22 +71,27 @@ func (f ExtensionFindings) systemComponents(now time.Time) object.Condition {
 				return SystemComponentsHealthy.Is(object.False, why.Reason, why.Message)
 			}
 		}
-		if c := object.Find(r.Status.Conditions, managed.Progressing); c.Status == object.True && now.Sub(c.Transitioned) > rolloutTimeout {
+		c := object.Find(r.Status.Conditions, managed.Progressing)
+		if c.Status == object.True && now.Sub(c.Transitioned) > rolloutTimeout {
 			return SystemComponentsHealthy.Is(object.False, "ProgressingRolloutStuck", r.Lacks(managed.Progressing).Message)
 		}
 	}
-	return SystemComponentsHealthy.Is(object.True, "SystemComponentsRunning", "Every ManagedResource of the cluster is applied and healthy.")
+	const message = "Every ManagedResource of the cluster is applied and healthy."
+	return SystemComponentsHealthy.Is(object.True, "SystemComponentsRunning", message)
 }
 
-// disclosed returns the Shoot's health with the constraint that says what is simulated, if anything is.
-func (f Facts) disclosed(now time.Time) Health {
+// healthWithSimulated returns the Shoot's health with the constraint that says what is simulated, if anything is.
+func (f Facts) healthWithSimulated(now time.Time) Health {
 	h := f.Shoot.Health
-	if simulated := f.needs(f.Simulates); len(simulated) > 0 {
-		h.Constraints = object.With(h.Constraints, Simulated.Is(object.True, "ExtensionsSimulated",
-			fmt.Sprintf("The control plane is real. These are simulated, and nothing exists for them: %v.", simulated)), now)
-	} else {
-		h.Constraints = slices.DeleteFunc(slices.Clone(h.Constraints), func(c object.Condition) bool { return c.Type == Simulated })
+	simulated := f.needs(f.Simulates)
+	if len(simulated) == 0 {
+		isSimulated := func(c object.Condition) bool { return c.Type == Simulated }
+		h.Constraints = slices.DeleteFunc(slices.Clone(h.Constraints), isSimulated)
+		return h
 	}
+	const format = "The control plane is real. These are simulated, and nothing exists for them: %v."
+	constraint := Simulated.Is(object.True, "ExtensionsSimulated", fmt.Sprintf(format, simulated))
+	h.Constraints = object.With(h.Constraints, constraint, now)
 	return h
 }
 

@@ -58,7 +58,7 @@ func Schedule(p Placement, now time.Time) Decision {
 	})
 	var objections []string
 	for _, c := range byLoad {
-		objection := cmp.Or(p.wrongPlace(c.Seed), s.misfit(c.Seed), c.unavailable())
+		objection := cmp.Or(p.placeObjection(c.Seed), s.taintOrNetworkObjection(c.Seed), c.unavailable())
 		if objection == "" {
 			return bind(s, c.Seed.Name())
 		}
@@ -67,7 +67,7 @@ func Schedule(p Placement, now time.Time) Decision {
 	return leavePending(s, objections, now)
 }
 
-func (p Placement) wrongPlace(candidate seed.Seed) string {
+func (p Placement) placeObjection(candidate seed.Seed) string {
 	s, listed := p.Shoot, false
 	for _, selector := range p.Selectors {
 		switch {
@@ -81,23 +81,26 @@ func (p Placement) wrongPlace(candidate seed.Seed) string {
 		}
 	}
 	switch {
-	case candidate.Simulates(s.Provider) && candidate.Owner == "": // A Seed that was ordered for a place keeps to it.
+	case candidate.Simulates(s.Provider) && candidate.Owner == "":
+		// A simulating Seed stands in for any provider and region, unless it was made from a Shoot, which has its own.
 	case candidate.Provider != s.Provider && !listed:
 		return fmt.Sprintf("its provider is %q", candidate.Provider)
-	case candidate.Provider == s.Provider && candidate.Region != s.Region && !s.ForTesting: // Two providers' regions cannot be compared.
+	case candidate.Provider == s.Provider && candidate.Region != s.Region && !s.ForTesting:
+		// Regions are compared only within one provider.
 		return fmt.Sprintf("its region is %q", candidate.Region)
 	}
 	return ""
 }
 
-func (s Shoot) misfit(candidate seed.Seed) string {
+func (s Shoot) taintOrNetworkObjection(candidate seed.Seed) string {
 	if left := seed.Untolerated(candidate.Taints, s.Tolerations); len(left) > 0 {
 		return fmt.Sprintf("the Shoot does not tolerate its taints %v", left)
 	}
 	for _, taken := range []string{candidate.Networks.Nodes, candidate.Networks.Pods, candidate.Networks.Services} {
 		for _, own := range []string{s.NodeRange, s.PodRange, s.Settings.ServiceRange} {
-			a, _ := netip.ParsePrefix(taken) // An absent one overlaps nothing.
-			if b, _ := netip.ParsePrefix(own); a.Overlaps(b) {
+			seedRange, _ := netip.ParsePrefix(taken) // An absent range overlaps nothing.
+			shootRange, _ := netip.ParsePrefix(own)
+			if seedRange.Overlaps(shootRange) {
 				return fmt.Sprintf("its network %s overlaps the Shoot's %s", taken, own)
 			}
 		}
@@ -106,7 +109,8 @@ func (s Shoot) misfit(candidate seed.Seed) string {
 }
 
 func (c Candidate) unavailable() string {
-	switch room := c.Seed.Status.Room; {
+	room := c.Seed.Status.Room
+	switch {
 	case c.Seed.Terminating:
 		return "it is being deleted"
 	case !c.Seed.Visible():
@@ -127,7 +131,8 @@ func bind(s Shoot, name seed.Name) Decision {
 func leavePending(s Shoot, objections []string, now time.Time) Decision {
 	slices.Sort(objections)
 	why := cmp.Or(strings.Join(objections, "; "), "The garden has no Seed")
-	d := object.Because[Change](SchedulingFailed, fmt.Sprintf("No Seed fits this Shoot of provider %q in region %q. %s.", s.Provider, s.Region, why))
+	message := fmt.Sprintf("No Seed fits this Shoot of provider %q in region %q. %s.", s.Provider, s.Region, why)
+	d := object.Because[Change](SchedulingFailed, message)
 	d.Changes = report(s, Operation{Type: Create, State: Pending, Description: d.Verdict.Message, Updated: now})
 	if len(d.Changes) > 0 {
 		d.Events = []object.Event{object.Warning(object.Shoot, s.Meta, SchedulingFailed, d.Verdict.Message)}

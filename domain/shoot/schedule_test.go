@@ -12,18 +12,25 @@ import (
 
 func readySeed(name string, shoots int) Candidate {
 	return Candidate{Shoots: shoots, Seed: seed.Seed{
-		Meta: object.Meta{Key: object.Key{Name: name}}, Provider: "aws", Region: "north", Status: seed.Status{Ready: object.Condition{Status: object.True}},
+		Meta:     object.Meta{Key: object.Key{Name: name}},
+		Provider: "aws",
+		Region:   "north",
+		Status:   seed.Status{Ready: object.Condition{Status: object.True}},
 	}}
 }
 
 func placement(candidates ...Candidate) Placement {
-	return Placement{Shoot: Shoot{Meta: object.Meta{UID: "a"}, Provider: "aws", Region: "north", PodRange: "10.0.0.0/16"}, Candidates: candidates}
+	return Placement{
+		Shoot:      Shoot{Meta: object.Meta{UID: "a"}, Provider: "aws", Region: "north", PodRange: "10.0.0.0/16"},
+		Candidates: candidates,
+	}
 }
 
 func TestTheFittingSeedWithTheFewestShootsWins(t *testing.T) {
 	idle := readySeed("idle", 0)
 	idle.Seed.Hidden = true
-	assert.Equal(t, `Scheduled to Seed "b".`, Schedule(placement(readySeed("a", 2), readySeed("c", 1), readySeed("b", 1), idle), time.Time{}).Verdict.Message)
+	p := placement(readySeed("a", 2), readySeed("c", 1), readySeed("b", 1), idle)
+	assert.Equal(t, `Scheduled to Seed "b".`, Schedule(p, time.Time{}).Verdict.Message)
 }
 
 func TestEachObjectionIsNamedAndCanBeOvercome(t *testing.T) {
@@ -51,7 +58,8 @@ func TestEachObjectionIsNamedAndCanBeOvercome(t *testing.T) {
 			func(p *Placement, _ *seed.Seed) { p.Selectors[0].Rejects[0] = "other" }},
 		"the Shoot does not tolerate its taints [a=b]": {
 			func(p *Placement, s *seed.Seed) {
-				s.Taints, p.Shoot.Tolerations = []seed.Taint{{Key: "a", Value: "b"}, {Key: seed.NoDNS}}, []seed.Taint{{Key: "a"}}
+				s.Taints = []seed.Taint{{Key: "a", Value: "b"}, {Key: seed.NoDNS}}
+				p.Shoot.Tolerations = []seed.Taint{{Key: "a"}}
 			}, tolerate},
 		"its network 10.0.0.0/8 overlaps the Shoot's 10.0.0.0/16": {
 			func(_ *Placement, s *seed.Seed) { s.Networks.Nodes = "10.0.0.0/8" },
@@ -70,7 +78,8 @@ func TestEachObjectionIsNamedAndCanBeOvercome(t *testing.T) {
 	} {
 		p := placement(readySeed("only", 3))
 		c.cause(&p, &p.Candidates[0].Seed)
-		assert.Equal(t, `No Seed fits this Shoot of provider "aws" in region "north". Seed "only": `+want+".", Schedule(p, time.Time{}).Verdict.Message)
+		const prefix = `No Seed fits this Shoot of provider "aws" in region "north". Seed "only": `
+		assert.Equal(t, prefix+want+".", Schedule(p, time.Time{}).Verdict.Message)
 		c.cure(&p, &p.Candidates[0].Seed)
 		assert.Equal(t, SchedulingSuccessful, Schedule(p, time.Time{}).Verdict.Reason, want)
 	}

@@ -1,5 +1,33 @@
-// Package shoot holds the rules for Shoots: where one is placed, when an
-// operation runs, what its steps amount to, and how healthy the cluster is.
+// Package shoot holds the rules for Shoots. Each rule takes plain facts and returns a Decision.
+//
+// Placing a Shoot:
+//
+//   - schedule.go: which Seed it gets ([Schedule]).
+//   - unserved.go: what its status says while no process serves that Seed ([AwaitSeed]).
+//
+// Its operations:
+//
+//   - lifecycle.go: when an operation starts, and when a stale one is aborted ([Decide], [AbortStale]).
+//   - due.go: why none starts now, such as backoff or the sync period. spread.go keeps Shoots from coinciding.
+//   - generation.go: which edits ask for an operation ([Edit]).
+//   - flow.go: the table of each operation's steps ([Flow]). step_ids.go has their IDs.
+//   - conclude.go: the status that follows from the steps' outcomes ([Conclude]). errors.go has the error codes.
+//   - orders.go and dns.go: which extension objects it wants. delivery.go reconciles and deletes them.
+//   - controlplane.go: the control plane that it wants. start.go handles one that does not start.
+//   - hosting.go: why a Shoot that hosts other Shoots keeps running.
+//
+// Its health, which Gardener calls care:
+//
+//   - care.go: its conditions and constraints ([Care]). label.go has its status label.
+//   - checks.go: the checks of the control plane and the webhooks. reports.go has those of the extensions.
+//
+// Its calendar:
+//
+//   - maintenance.go: updates of its Kubernetes version ([Maintain]). window.go says when.
+//   - hibernation.go: its hibernation schedules ([FollowSchedule]).
+//   - refusal.go: what follows when the API refuses either ([Refused]).
+//
+// admins.go says who has access to the cluster.
 package shoot
 
 import (
@@ -21,10 +49,10 @@ type Shoot struct {
 	OwnScheduler     bool
 	Labels           map[string]string
 	Provider, Region string
-	// ForTesting is true for the purpose that may run in any region.
+	// ForTesting is true if its purpose is "testing". It may then run on a Seed in any region.
 	ForTesting  bool
 	Tolerations []seed.Taint
-	// UseAsSeed is the text of that annotation.
+	// UseAsSeed is the value of the annotation shoot.gardener.cloud/use-as-seed.
 	UseAsSeed         string
 	KubernetesVersion string
 	// Network is the type of its networking, and the ranges are CIDRs, if known.
@@ -86,7 +114,7 @@ const (
 // State says how an operation stands.
 type State string
 
-// The states of an operation. Error is retried with backoff; Failed is parked.
+// The states of an operation. Error is retried with backoff; Failed waits for a new spec or a retry.
 const (
 	Pending    State = "Pending"
 	Processing State = "Processing"
@@ -105,7 +133,7 @@ type Operation struct {
 	Updated     time.Time
 }
 
-// sameAs ignores when the two were written.
+// sameAs compares two operations, and ignores when they were written.
 func (o Operation) sameAs(other Operation) bool {
 	o.Updated = other.Updated
 	return o == other
@@ -113,7 +141,8 @@ func (o Operation) sameAs(other Operation) bool {
 
 // nextType returns the type of the operation that the Shoot needs.
 func (s Shoot) nextType() OperationType {
-	switch op := s.Status.Operation; {
+	op := s.Status.Operation
+	switch {
 	case s.Terminating:
 		return Delete
 	case op.Type == "", op.Type == Create && op.State != Succeeded:

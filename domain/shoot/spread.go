@@ -30,16 +30,17 @@ func (p Policy) spread(s Shoot, due time.Time, span time.Duration) time.Time {
 	return due
 }
 
-// NextCheck is the time until the Shoot's slot in the period of care comes round.
+// NextCheck returns the time until the Shoot's next health check. Each Shoot has its own offset in the period.
 func (s Shoot) NextCheck(period time.Duration, now time.Time) time.Duration {
 	return now.Add(-s.slot(period)).Truncate(period).Add(period + s.slot(period)).Sub(now)
 }
 
 // AtRest reports whether the last operation has succeeded and care has found nothing wrong since.
 func (s Shoot) AtRest() bool {
-	return s.Status.Operation.State == Succeeded && s.Label == LabelHealthy && !s.Health.hasDoubt()
+	return s.Status.Operation.State == Succeeded && s.Label == LabelHealthy && !s.Health.needsChecking()
 }
 
-func (h Health) hasDoubt() bool {
-	return len(h.Conditions) == 0 || slices.ContainsFunc(h.Conditions, func(c object.Condition) bool { return c.Status != object.True })
+func (h Health) needsChecking() bool {
+	notTrue := func(c object.Condition) bool { return c.Status != object.True }
+	return len(h.Conditions) == 0 || slices.ContainsFunc(h.Conditions, notTrue)
 }

@@ -8,7 +8,8 @@ import (
 	"time"
 )
 
-// These count how often in a row a component has failed to start.
+// After this many failed starts of a component in a row, the status reports the failure, and the control plane
+// goes back to the last settings that served.
 const (
 	failuresToReport = 2
 	failuresToGoBack = 3
@@ -18,12 +19,12 @@ const (
 // the component from starting, it notes that in the attempt, and SpecToDeploy then goes back.
 func (f Facts) AwaitComponent(plane ControlPlane, component Component, now time.Time) Outcome {
 	health := plane.Components[component]
-	onTheWay := component != Etcd && plane.KubernetesVersion != f.Shoot.KubernetesVersion
-	if health.Ready && !onTheWay {
+	upgrading := component != Etcd && plane.KubernetesVersion != f.Shoot.KubernetesVersion
+	if health.Ready && !upgrading {
 		return Outcome{}
 	}
 	waiting := plane.Starting(component)
-	if onTheWay {
+	if upgrading {
 		waiting.WaitingFor = cmp.Or(health.Problem, "the upgrade passes through "+plane.KubernetesVersion)
 		return waiting
 	}

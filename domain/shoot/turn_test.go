@@ -14,7 +14,8 @@ import (
 
 var ten = time.Date(2030, time.January, 1, 10, 0, 0, 0, time.UTC)
 
-// upgradesByMinute makes passes over 1000 Shoots whose window opens at ten for an hour. Each pass is late by some time.
+// upgradesByMinute makes passes over 1000 Shoots whose window opens at ten for an hour.
+// Each pass is late by some time.
 func upgradesByMinute(t *testing.T, first time.Time, late time.Duration) map[int]int {
 	counts := map[int]int{}
 	for i := range 1000 {

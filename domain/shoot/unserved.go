@@ -9,10 +9,10 @@ import (
 )
 
 // A Seed that is applied along with its Shoot has this long to appear, and to get its first heartbeat.
-const seedPatience = 10 * time.Second
+const newSeedGrace = 10 * time.Second
 
-// AwaitSeed is the garden's word on a new Shoot whose Seed is missing, or has no heartbeat, so that no process
-// would ever write its status. It adds no finalizer. The garden began to watch at the time started.
+// AwaitSeed writes the status of a new Shoot whose Seed is missing or has no heartbeat, since no Seed's process
+// ever would. It adds no finalizer. started is when the garden's controller began to watch.
 func AwaitSeed(s Shoot, on seed.Seed, started, now time.Time) Decision {
 	// A Seed's process adds the finalizer before anything else, and from then on the status is its own.
 	if on.Status.Ready.Status == object.True || s.Protected || s.Status.UID != "" || s.Terminating {
@@ -22,7 +22,8 @@ func AwaitSeed(s Shoot, on seed.Seed, started, now time.Time) Decision {
 	if !on.Exists() {
 		why = seedMissing(s.Seed)
 	}
-	if wait := seedPatience - min(now.Sub(s.Created), now.Sub(started)); wait > 0 {
+	wait := newSeedGrace - min(now.Sub(s.Created), now.Sub(started))
+	if wait > 0 {
 		d := object.Because[Change](Blocked, why)
 		d.Again = wait
 		return d
@@ -37,7 +38,7 @@ func blocked(s Shoot, why string, now time.Time) Decision {
 	d := object.Because[Change](Blocked, why)
 	d.Changes = report(s, Operation{Type: s.nextType(), State: Error, Description: why, Updated: now})
 	if len(d.Changes) > 0 {
-		d.Events = []object.Event{object.Warning(object.Shoot, s.Meta, wordsFor(s.nextType()).failed, why)}
+		d.Events = []object.Event{object.Warning(object.Shoot, s.Meta, textFor(s.nextType()).failed, why)}
 	}
 	return d
 }

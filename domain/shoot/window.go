@@ -19,7 +19,7 @@ const (
 	// A Shoot's turn lasts long enough for a pass that comes a little late.
 	turnLength = time.Minute
 	// The end of an opening is every Shoot's turn, so that none misses its window.
-	lastCall = 2 * time.Minute
+	finalTurnLength = 2 * time.Minute
 )
 
 // Window is a daily maintenance window. The zero value is the whole day.
@@ -42,7 +42,7 @@ func ParseWindow(begin, end string) (Window, error) {
 	return Window{Begin: offsets[0], Length: (offsets[1] - offsets[0] + day) % day}, nil
 }
 
-// opening is one day's stretch in which work may start.
+// opening is the part of one day's window in which work may start. A turn is a minute in it that is one Shoot's.
 type opening struct{ begin, end time.Time }
 
 // at returns the opening that now is in, or else the next.
@@ -67,7 +67,7 @@ func (w Window) pending(done, now time.Time) opening {
 	return o
 }
 
-// moment spreads Shoots over an opening that may be overrun. It is the same in every pass.
+// moment returns one fixed time in the opening for a Shoot. It suits work that may still start after the opening.
 func (o opening) moment(of object.UID) time.Time {
 	hash := fnv.New32a()
 	_, _ = fmt.Fprint(hash, of, o.end.Unix()) // A hash takes every write.
@@ -81,7 +81,7 @@ func (o opening) turn(of object.UID, now time.Time) time.Time {
 	hash := fnv.New64a()
 	_, _ = hash.Write([]byte(of)) // A hash takes every write.
 	random := rand.New(rand.NewPCG(hash.Sum64(), uint64(o.end.Unix())))
-	last := o.end.Add(-min(lastCall, o.end.Sub(o.begin)))
+	last := o.end.Add(-min(finalTurnLength, o.end.Sub(o.begin)))
 	for from := o.begin; from.Before(last); {
 		turn := from.Add(time.Duration(random.Int64N(int64(last.Sub(from)))))
 		from = turn.Add(turnLength)
