@@ -1,6 +1,9 @@
-// Package binding holds the one rule that SecretBindings and
-// CredentialsBindings share: credentials stay for as long as a binding holds
-// them, and a binding stays for as long as a Shoot uses it.
+// Package binding holds the rules that SecretBindings and CredentialsBindings share: credentials stay for as long
+// as a binding holds them, and a binding stays for as long as a Shoot uses it.
+//
+//   - decide.go: when a binding is protected, and when it is released ([Decide]).
+//   - marks.go: the labels and finalizers, here called marks, that bindings put on credentials and Quotas.
+//   - quota.go: when a Quota may be deleted ([DecideQuota]).
 package binding
 
 import (
@@ -34,7 +37,9 @@ func (b Binding) Holds() bool { return b.Exists() && (!b.Terminating || len(b.Sh
 
 // MarksLike reports whether two bindings put the same marks on the same targets.
 func (b Binding) MarksLike(other Binding) bool {
-	return b.Kind == other.Kind && slices.Equal(b.Targets(), other.Targets()) && slices.Equal(b.Providers, other.Providers)
+	return b.Kind == other.Kind &&
+		slices.Equal(b.Targets(), other.Targets()) &&
+		slices.Equal(b.Providers, other.Providers)
 }
 
 func (b Binding) refersTo(target object.Ref) bool { return slices.Contains(b.Targets(), target) }
@@ -58,7 +63,7 @@ type Facts struct {
 	// Targets has one entry for each of Binding.Targets.
 	Targets []Target
 	// Others are the other bindings, of both kinds and in any namespace, that
-	// share a target. They matter only once Binding no longer holds, and only if they do.
+	// share a target. Decide reads them only when it releases Binding, and only those that still hold.
 	Others []Binding
 }
 
@@ -69,7 +74,7 @@ type Decision = object.Decision[Change]
 type Change interface{ isChange() }
 
 type (
-	// Protect adds the finalizer "gardener".
+	// Protect adds the finalizer "gardener" to a binding or a Quota.
 	Protect struct {
 		Kind   object.Kind
 		Object object.Meta
@@ -80,7 +85,7 @@ type (
 		Object object.Meta
 	}
 	// Mark changes a target's labels and finalizers. It fails unless the target
-	// is still at From's revision, which puts the writers of one target in line.
+	// is still at From's revision, so that two bindings cannot overwrite each other's marks.
 	Mark struct{ From, To Target }
 )
 

@@ -18,15 +18,16 @@ const (
 
 // Decide says what a binding needs next.
 func Decide(f Facts) Decision {
-	switch b := f.Binding; {
+	b := f.Binding
+	switch {
 	case !b.Exists():
 		return object.Because[Change](object.Gone, "The binding is gone.")
 	case !b.Terminating:
-		return hold(f)
+		return protect(f)
 	case len(b.Shoots) > 0:
 		return awaitShoots(f)
 	default:
-		return letGo(f)
+		return release(f)
 	}
 }
 
@@ -40,9 +41,9 @@ func Failure(b Binding, cause error) Decision {
 	return d
 }
 
-// hold protects the binding before it marks anything, so that no mark can
+// protect gives the binding its finalizer before it marks anything, so that no mark can
 // outlive the binding that would take it off.
-func hold(f Facts) Decision {
+func protect(f Facts) Decision {
 	b := f.Binding
 	d := object.Because[Change](Holding, fmt.Sprintf("%s %s is protected.", b.Credentials.Kind, b.Credentials.Key))
 	if !b.Protected {
@@ -56,8 +57,11 @@ func hold(f Facts) Decision {
 		}
 	}
 	if len(missing) > 0 {
-		d.Verdict = object.Verdict{Reason: TargetMissing, Blockers: missing,
-			Message: fmt.Sprintf("%s %s does not exist.", missing[0].Kind, missing[0].Key)}
+		d.Verdict = object.Verdict{
+			Reason:   TargetMissing,
+			Blockers: missing,
+			Message:  fmt.Sprintf("%s %s does not exist.", missing[0].Kind, missing[0].Key),
+		}
 	}
 	return d
 }
@@ -80,26 +84,27 @@ func awaitShoots(f Facts) Decision {
 	if b.Protected {
 		d.Changes = markTargets(f)
 	}
-	// If the binding has in truth gone already, nobody would take these marks off.
+	// The cache may still show a binding that is gone, and nobody would take such a binding's marks off again.
 	d.Confirm = len(d.Changes) > 0
 	return d
 }
 
-func letGo(f Facts) Decision {
+// release takes the binding's marks off its targets, as far as no other binding needs them, and then its finalizer.
+func release(f Facts) Decision {
 	b := f.Binding
 	d := object.Because[Change](Released, "No Shoot uses the binding.")
 	holders := slices.DeleteFunc(slices.Clone(f.Others), func(o Binding) bool { return !o.Holds() })
-	// The marks pass to the other holders. One that is too new to be protected
-	// could vanish without taking them off.
-	bequeaths := slices.ContainsFunc(f.Targets, func(t Target) bool { return t.Terminating })
+	// The marks pass to the other holders. A holder that has no finalizer yet gets it first, because it could
+	// otherwise be deleted without taking them off. On a terminating target, they also pass to the other kind.
+	passToBothKinds := slices.ContainsFunc(f.Targets, func(t Target) bool { return t.Terminating })
 	for _, h := range holders {
-		if (h.Kind == b.Kind || bequeaths) && !h.Protected && !h.Terminating {
+		if (h.Kind == b.Kind || passToBothKinds) && !h.Protected && !h.Terminating {
 			d.Changes = append(d.Changes, Protect{Kind: h.Kind, Object: h.Meta})
 		}
 	}
 	for _, t := range f.Targets {
 		remaining := slices.DeleteFunc(slices.Clone(holders), func(h Binding) bool { return !h.refersTo(t.Ref()) })
-		d.Changes = append(d.Changes, mark(t, t.leftTo(remaining, b.Kind))...)
+		d.Changes = append(d.Changes, mark(t, t.afterRelease(remaining, b.Kind))...)
 	}
 	if b.Protected {
 		d.Changes = append(d.Changes, Release{Kind: b.Kind, Object: b.Meta})

@@ -8,8 +8,15 @@ import (
 )
 
 func ExampleDecide() {
-	secret := binding.Target{Kind: object.Secret, Meta: object.Meta{Key: object.Key{Namespace: "garden-dev", Name: "keys"}, UID: "1"}}
-	cloud := binding.Binding{Kind: object.SecretBinding, Meta: object.Meta{UID: "2", Protected: true}, Credentials: secret.Ref()}
+	secret := binding.Target{
+		Kind: object.Secret,
+		Meta: object.Meta{Key: object.Key{Namespace: "garden-dev", Name: "keys"}, UID: "1"},
+	}
+	cloud := binding.Binding{
+		Kind:        object.SecretBinding,
+		Meta:        object.Meta{UID: "2", Protected: true},
+		Credentials: secret.Ref(),
+	}
 
 	d := binding.Decide(binding.Facts{Binding: cloud, Targets: []binding.Target{secret}})
 	fmt.Println(d.Verdict.Message, d.Changes[0].(binding.Mark).To.Finalizers)

@@ -50,14 +50,16 @@ func (t Target) heldBy(b Binding) Target {
 	return t
 }
 
-// leftTo returns the target as a binding of the given kind leaves it to the
-// holders that remain.
-func (t Target) leftTo(holders []Binding, kind object.Kind) Target {
+// afterRelease returns the target as it is to be once a binding of the given kind is released. holders are the
+// bindings that still refer to it.
+func (t Target) afterRelease(holders []Binding, kind object.Kind) Target {
 	t = t.clone()
-	// A terminating target takes no new finalizer, so a holder that came too late for its own inherits one.
-	inherited := t.Terminating && slices.ContainsFunc(holders, func(h Binding) bool { return !slices.Contains(t.Finalizers, Finalizer(h.Kind)) })
+	// A terminating target takes no new finalizer. A holder that came too late to add its own relies on this one.
+	lacksFinalizer := func(h Binding) bool { return !slices.Contains(t.Finalizers, Finalizer(h.Kind)) }
+	inherited := t.Terminating && slices.ContainsFunc(holders, lacksFinalizer)
 	if !slices.ContainsFunc(holders, func(h Binding) bool { return h.Kind == kind }) {
-		if delete(t.Labels, ReferenceLabel(kind)); !inherited {
+		delete(t.Labels, ReferenceLabel(kind))
+		if !inherited {
 			t.dropFinalizer(Finalizer(kind))
 		}
 	}

@@ -26,7 +26,8 @@ func DecideQuota(f QuotaFacts) Decision {
 			d.Changes = []Change{Protect{Kind: object.Quota, Object: q}}
 		}
 	case len(f.Listers) > 0:
-		d = object.Because[Change](ResourceReferenced, fmt.Sprintf("Cannot delete Quota, because these bindings list it: %v", f.Listers))
+		message := fmt.Sprintf("Cannot delete Quota, because these bindings list it: %v", f.Listers)
+		d = object.Because[Change](ResourceReferenced, message)
 		d.Verdict.Blockers = f.Listers
 		d.Events = []object.Event{object.Normal(object.Quota, q, ResourceReferenced, d.Verdict.Message)}
 	default:

@@ -18,12 +18,14 @@ type Catalog struct {
 	Installations []Installation
 }
 
-// Server returns the registration that answers objects of the resource, or an absent one.
+// Server returns the primary registration for the resource, whose extension reconciles its objects, or an absent one.
 func (c Catalog) Server(r Resource) Registration {
-	return object.First(c.Registrations, func(candidate Registration) bool { return candidate.Serves(r) && !candidate.Traits[r].Secondary })
+	return object.First(c.Registrations, func(candidate Registration) bool {
+		return candidate.Serves(r) && !candidate.Traits[r].Secondary
+	})
 }
 
-// Traits returns what its server says about a resource.
+// Traits returns what the primary registration says about a resource.
 func (c Catalog) Traits(r Resource) Traits { return c.Server(r).Traits[r] }
 
 // InstallationOf returns a registration's oldest installation, or an absent one.
@@ -42,8 +44,8 @@ func (c Catalog) Simulates(r Resource) bool {
 	return c.Seed.Simulates(r.Type) && !slices.Contains(c.Seed.External, c.Server(r).Key.Name)
 }
 
-// Enabled returns the types of Extension, sorted, that are chosen, or that
-// automatic accepts and nobody has disabled.
+// Enabled returns the sorted types of Extension that are switched on: those that are true in choices, and those
+// that are missing from choices and for whose traits automatic is true.
 func (c Catalog) Enabled(choices map[string]bool, automatic func(Traits) bool) []string {
 	enabled := map[string]bool{}
 	for _, registration := range c.Registrations {
@@ -61,7 +63,8 @@ func (c Catalog) Enabled(choices map[string]bool, automatic func(Traits) bool) [
 // Unready says why objects of the resource would get no answer, or returns "" if they would.
 func (c Catalog) Unready(r Resource) string {
 	server := c.Server(r)
-	switch name := server.Key.Name; {
+	name := server.Key.Name
+	switch {
 	case c.Simulates(r):
 		return ""
 	case !server.Exists():
@@ -76,12 +79,14 @@ func (c Catalog) Unready(r Resource) string {
 	}
 }
 
-// One that is being deleted keeps working for as long as objects need it.
+// unready says why the installation cannot serve objects, or returns "". An installation that is being deleted
+// keeps working for as long as objects need it.
 func (i Installation) unready() string {
 	if !i.Exists() || i.Terminating && i.Condition(Required).Status != object.True {
 		return "it is not installed"
 	}
-	if c := i.Lacks(); c.Type != "" && (c.Type != Valid || i.Condition(Installed).Status != object.True) {
+	c := i.Lacks()
+	if c.Type != "" && (c.Type != Valid || i.Condition(Installed).Status != object.True) {
 		return cmp.Or(c.Message, "it is being installed")
 	}
 	return ""
@@ -91,13 +96,21 @@ func (i Installation) unready() string {
 // that is invalid comes last if an earlier one is installed, because that goes on running.
 func (i Installation) Lacks() object.Condition {
 	valid := i.Condition(Valid)
-	for _, want := range []object.Condition{{Type: Installed, Status: object.True}, {Type: Healthy, Status: object.True}, {Type: Progressing, Status: object.False}} {
-		if c := i.Condition(want.Type); c.Status != want.Status && (want.Type != Installed || valid.Status != object.False) {
-			c.Type = want.Type
-			return c
-		} else if c.Status != want.Status {
-			break
+	wanted := []object.Condition{
+		{Type: Installed, Status: object.True},
+		{Type: Healthy, Status: object.True},
+		{Type: Progressing, Status: object.False},
+	}
+	for _, want := range wanted {
+		c := i.Condition(want.Type)
+		if c.Status == want.Status {
+			continue
 		}
+		if want.Type == Installed && valid.Status == object.False {
+			return valid
+		}
+		c.Type = want.Type
+		return c
 	}
 	if valid.Status == object.False {
 		return valid

@@ -1,6 +1,8 @@
 // Package extension holds the values of Gardener's extension contract: the kinds
 // of object that third parties' controllers serve on a Seed, their
-// registrations and installations, and who answers which type.
+// registrations and installations (extension.go), and which extension serves a
+// type and whether it is ready (catalog.go). Package installation has the rules
+// for installing extensions and for the condition Required.
 package extension
 
 import (
@@ -32,7 +34,9 @@ const (
 
 // ShootKinds returns the kinds of which a Shoot's operations make objects.
 func ShootKinds() []Kind {
-	return []Kind{ContainerRuntime, ControlPlane, DNSRecord, Extension, Infrastructure, Network, OperatingSystemConfig, Worker}
+	return []Kind{
+		ContainerRuntime, ControlPlane, DNSRecord, Extension, Infrastructure, Network, OperatingSystemConfig, Worker,
+	}
 }
 
 // Kinds returns every kind that an extension can be registered for.
@@ -55,7 +59,7 @@ func CountsOnSeed(class string) bool { return class == "" || class == "shoot" ||
 // Usage says whether a Seed holds objects of a Resource.
 type Usage int
 
-// The zero Usage is NotYetKnown, so that no lapse can read as "unused".
+// The zero Usage is NotYetKnown, so that a missing answer is never taken for "unused".
 const (
 	NotYetKnown Usage = iota
 	Unused

@@ -10,7 +10,8 @@ import (
 )
 
 func FuzzOptions(f *testing.F) {
-	f.Add("true,protected,unprotected,blockCIDRs=10.0.0.0/8;::/0,shootDefaults.pods=100.96.0.0/11,minimumVolumeSize=20Gi,backup.secretRef.name=x")
+	f.Add("true,protected,unprotected,blockCIDRs=10.0.0.0/8;::/0,shootDefaults.pods=100.96.0.0/11," +
+		"minimumVolumeSize=20Gi,backup.secretRef.name=x")
 	f.Fuzz(func(t *testing.T, annotation string) {
 		o, err := ParseOptions(annotation)
 		if err != nil {

@@ -1,5 +1,10 @@
 // Package hosting holds the rules for Shoots that become Seeds, and so host
-// other Shoots: registering the Seed, keeping it reachable, and retiring it.
+// other Shoots. A guest is a Shoot that runs on such a Seed.
+//
+//   - hosting.go: which rule applies ([Decide]), and keeping the Seed's kubeconfig valid.
+//   - options.go: reading the annotation use-as-seed ([ParseOptions]).
+//   - register.go: when the Seed is created, and with what spec.
+//   - retire.go: when the Seed is deleted.
 package hosting
 
 import (
@@ -19,7 +24,7 @@ const (
 )
 
 // The kubeconfig is looked at this often, and renewed long before its end.
-const upkeepPeriod = time.Hour
+const kubeconfigCheckPeriod = time.Hour
 
 // Facts is everything that Decide reads about one name in namespace garden.
 type Facts struct {
@@ -59,7 +64,7 @@ type (
 	DeleteSeed struct{ Seed object.Meta }
 	// DeleteSecret deletes the kubeconfig.
 	DeleteSecret struct{ Secret object.Meta }
-	// Abandon makes an installation vanish without uninstalling anything.
+	// Abandon deletes an installation and removes its finalizer, without uninstalling anything.
 	Abandon struct{ Installation extension.Installation }
 )
 
@@ -72,7 +77,8 @@ func (Abandon) isChange()      {}
 // Decide says what the Seed of a Shoot's name needs.
 func Decide(f Facts) Decision {
 	s := f.Shoot
-	switch wanted := s.WantsToBeSeed() && !s.Terminating; {
+	wanted := s.WantsToBeSeed() && !s.Terminating
+	switch {
 	case f.Seed.Owner != "" && (!wanted || f.Seed.Owner != s.UID):
 		return retire(f)
 	case wanted:
@@ -98,11 +104,15 @@ func (f Facts) warn(reason object.Reason, message string) Decision {
 	return d
 }
 
-// upkeep keeps the Seed reachable for as long as it exists.
-func (f Facts) upkeep(d Decision) Decision {
-	if ours := !f.Secret.Exists() || f.Secret.Owner == f.Shoot.UID; ours && f.Access.URL != "" && (!f.Seed.Exists() || f.Seed.Owner == f.Shoot.UID) {
-		d.Changes = append([]Change{ShareAccess{Shoot: f.Shoot.Meta, Secret: f.Secret.Meta, Access: f.Access}}, d.Changes...)
+// withKubeconfig puts the renewal of the Seed's kubeconfig before the decision's changes, so that the Seed stays
+// reachable for as long as it exists.
+func (f Facts) withKubeconfig(d Decision) Decision {
+	ownSecret := !f.Secret.Exists() || f.Secret.Owner == f.Shoot.UID
+	ownSeed := !f.Seed.Exists() || f.Seed.Owner == f.Shoot.UID
+	if ownSecret && ownSeed && f.Access.URL != "" {
+		share := ShareAccess{Shoot: f.Shoot.Meta, Secret: f.Secret.Meta, Access: f.Access}
+		d.Changes = append([]Change{share}, d.Changes...)
 	}
-	d.Again = upkeepPeriod
+	d.Again = kubeconfigCheckPeriod
 	return d
 }

@@ -11,7 +11,7 @@ import (
 
 // Options are the items of the annotation shoot.gardener.cloud/use-as-seed.
 type Options struct {
-	// Taints are keys.
+	// Taints are the keys of the Seed's taints.
 	Taints                   []string
 	MinimumVolumeSize        string
 	BlockedRanges            []string
@@ -25,12 +25,17 @@ var optionTaints = []string{seed.NoCapacityReserving, seed.NoDNS, seed.Invisible
 
 const taintPrefix = "seed.gardener.cloud/"
 
+// plainItems are understood, and set nothing by themselves.
+var plainItems = []string{"", "true", "no-gardenlet", "unprotected", "visible"}
+
 // ParseOptions reads the items as Gardener does: separated by commas, and not trimmed.
 func ParseOptions(annotation string) (Options, error) {
 	var o Options
 	items := strings.Split(annotation, ",")
 	for _, key := range optionTaints {
-		if slices.Contains(items, strings.TrimPrefix(key, taintPrefix)) && (key != seed.Protected || !slices.Contains(items, "unprotected")) {
+		listed := slices.Contains(items, strings.TrimPrefix(key, taintPrefix))
+		overruled := key == seed.Protected && slices.Contains(items, "unprotected")
+		if listed && !overruled {
 			o.Taints = append(o.Taints, key)
 		}
 	}
@@ -38,7 +43,7 @@ func ParseOptions(annotation string) (Options, error) {
 		name, value, _ := strings.Cut(item, "=")
 		var ranges []string
 		switch {
-		case slices.Contains([]string{"", "true", "no-gardenlet", "unprotected", "visible"}, item), slices.Contains(optionTaints, taintPrefix+item):
+		case slices.Contains(plainItems, item), slices.Contains(optionTaints, taintPrefix+item):
 		case name == "minimumVolumeSize":
 			o.MinimumVolumeSize = value
 		case name == "blockCIDRs":

@@ -18,39 +18,56 @@ func register(f Facts) Decision {
 	options, err := ParseOptions(s.UseAsSeed)
 	switch {
 	case f.Seed.Exists() && f.Seed.Owner != s.UID:
-		return f.warn(Registration, fmt.Sprintf("Seed %q exists and was not made from this Shoot, so it is left alone.", s.Key.Name))
+		const format = "Seed %q exists and was not made from this Shoot, so it is left alone."
+		return f.warn(Registration, fmt.Sprintf(format, s.Key.Name))
 	case f.Secret.Exists() && f.Secret.Owner != s.UID:
-		return f.warn(Registration, fmt.Sprintf("Secret %s exists and was not made for this Shoot, so it is left alone.", f.Secret.Key))
+		const format = "Secret %s exists and was not made for this Shoot, so it is left alone."
+		return f.warn(Registration, fmt.Sprintf(format, f.Secret.Key))
 	case err != nil && f.Seed.Exists():
-		return f.upkeep(f.warn(Registration, fmt.Sprintf("The Seed stays as it is: %v.", err)))
+		return f.withKubeconfig(f.warn(Registration, fmt.Sprintf("The Seed stays as it is: %v.", err)))
 	case err != nil:
 		return f.warn(Registration, fmt.Sprintf("No Seed is registered: %v.", err))
 	case f.Seed.Terminating:
-		return f.upkeep(object.Because[Change](Registration, "The last Seed of this name is still being deleted."))
-	case !f.Seed.Exists() && (s.Status.Operation.State != shoot.Succeeded || s.Status.ObservedGeneration != s.Generation || s.Status.Hibernated || f.Access.URL == ""):
+		return f.withKubeconfig(object.Because[Change](Registration, "The last Seed of this name is still being deleted."))
+	case !f.Seed.Exists() && !f.shootIsReady():
 		return object.Because[Change](Registration, "The Shoot becomes a Seed once it has succeeded and is awake.")
 	}
 	d := object.Because[Change](Registration, "The Shoot is a Seed.")
 	if len(options.Ignored) > 0 {
-		d.Events = f.warn(Registration, fmt.Sprintf("These options of use-as-seed have no effect in Espalier: %q.", options.Ignored)).Events
+		message := fmt.Sprintf("These options of use-as-seed have no effect in Espalier: %q.", options.Ignored)
+		d.Events = f.warn(Registration, message).Events
 	}
-	if wanted := f.seedWith(options); !reflect.DeepEqual(wanted, f.Seed) {
+	wanted := f.seedWith(options)
+	if !reflect.DeepEqual(wanted, f.Seed) {
 		d.Changes = []Change{PutSeed{Seed: wanted}}
 	}
-	return f.upkeep(d)
+	return f.withKubeconfig(d)
+}
+
+// shootIsReady is true if the Shoot has succeeded with its present spec, is not hibernated, and has an address.
+func (f Facts) shootIsReady() bool {
+	status := f.Shoot.Status
+	succeeded := status.Operation.State == shoot.Succeeded && status.ObservedGeneration == f.Shoot.Generation
+	return succeeded && !status.Hibernated && f.Access.URL != ""
 }
 
 // seedWith returns the Seed as the Shoot wants it. What the operator has added to it stays.
 func (f Facts) seedWith(o Options) seed.Seed {
 	s, wanted := f.Shoot, f.Seed
-	wanted.Key, wanted.Owner, wanted.Provider, wanted.Region = object.Key{Name: s.Key.Name}, s.UID, s.Provider, s.Region
+	wanted.Key, wanted.Owner = object.Key{Name: s.Key.Name}, s.UID
+	wanted.Provider, wanted.Region = s.Provider, s.Region
 	wanted.Networks = seed.Networks{
-		Nodes: s.NodeRange, Pods: s.PodRange, Services: s.Settings.ServiceRange, ShootPods: o.ShootPods, ShootServices: o.ShootServices, Blocked: o.BlockedRanges,
+		Nodes:         s.NodeRange,
+		Pods:          s.PodRange,
+		Services:      s.Settings.ServiceRange,
+		ShootPods:     o.ShootPods,
+		ShootServices: o.ShootServices,
+		Blocked:       o.BlockedRanges,
 	}
 	wanted.MinimumVolumeSize = o.MinimumVolumeSize
-	// Nothing may be placed on a cluster that is falling asleep.
+	// Nothing may be placed on a cluster that is hibernated, or about to be.
 	wanted.Hidden = slices.Contains(o.Taints, seed.Invisible) || s.Hibernation.Enabled || s.Status.Hibernated
-	// A cluster without nodes can run no extension, any more than its parent can.
+	// The new Seed has no real nodes either, so it simulates the same extensions as the Seed that hosts it.
 	wanted.Simulated = f.Parent.Simulated
 
 	wanted.Taints = nil
@@ -66,7 +83,8 @@ func (f Facts) seedWith(o Options) seed.Seed {
 	return wanted
 }
 
-// labels leaves out those that say how the Shoot is doing, and where.
+// labels returns the Seed's labels, and the keys of those that it inherits from the Shoot. It does not inherit the
+// labels that name the Shoot's own status and Seed.
 func (f Facts) labels() (all map[string]string, inherited []string) {
 	all = map[string]string{}
 	maps.Copy(all, f.Seed.Labels)

@@ -10,13 +10,15 @@ import (
 func retire(f Facts) Decision {
 	if len(f.Guests) > 0 {
 		guests := object.Refs(object.Shoot, f.Guests)
-		d := f.warn(Deletion, object.Excerpt(fmt.Sprintf("Seed %q takes no more Shoots, and stays until these are deleted: %v.", f.Seed.Name(), guests)))
-		if d.Verdict.Blockers = guests; !f.Seed.Hidden {
+		message := fmt.Sprintf("Seed %q takes no more Shoots, and stays until these are deleted: %v.", f.Seed.Name(), guests)
+		d := f.warn(Deletion, object.Excerpt(message))
+		d.Verdict.Blockers = guests
+		if !f.Seed.Hidden {
 			hidden := f.Seed
 			hidden.Hidden = true
 			d.Changes = []Change{PutSeed{Seed: hidden}}
 		}
-		return f.upkeep(d)
+		return f.withKubeconfig(d)
 	}
 	d := object.Because[Change](Deletion, fmt.Sprintf("Seed %q is being deleted.", f.Seed.Name()))
 	if !f.Seed.Terminating {
@@ -29,11 +31,11 @@ func retire(f Facts) Decision {
 		}
 	}
 	d.Confirm = len(d.Changes) > 0
-	return f.upkeep(d)
+	return f.withKubeconfig(d)
 }
 
 // clusterIsLost is true if the Seed's cluster does not answer and is to be destroyed anyway.
 func (f Facts) clusterIsLost() bool {
-	doomed := f.Shoot.Terminating || f.Shoot.UID != f.Seed.Owner
-	return doomed && (f.Shoot.Status.Hibernated || f.Seed.IsSilent())
+	toBeDestroyed := f.Shoot.Terminating || f.Shoot.UID != f.Seed.Owner
+	return toBeDestroyed && (f.Shoot.Status.Hibernated || f.Seed.IsSilent())
 }

@@ -22,7 +22,7 @@ func CheckHealth(f Facts, now time.Time) Decision {
 			conditions[n] = c.Type.Is(object.Unknown, "SeedReadError", object.Excerpt(f.ReleaseErr.Error()))
 		}
 	}
-	if isInstallers(i.Condition(extension.Installed)) {
+	if isOwnedByInstaller(i.Condition(extension.Installed)) {
 		conditions = conditions[:2]
 	}
 	return report(i, now, conditions...)
@@ -41,11 +41,13 @@ func (f Facts) healthy() object.Condition {
 	switch {
 	case why.Reason == "":
 		return extension.Healthy.Is(object.True, "ControllerHealthy", "The chart's objects are healthy.")
-	case !f.Release.Nodeless || !f.Release.Managed.RunsPods():
+	case !f.Release.Nodeless || !f.Release.Managed.RunsPods(): // A lack of nodes is not the cause.
 	case slices.Contains(f.Seed.External, name):
-		why.Message += fmt.Sprintf(" Seed %q has no nodes. The extension is run by hand, so Shoots do not wait for its pods.", f.Seed.Name())
+		why.Message += fmt.Sprintf(" Seed %q has no nodes. "+
+			"The extension is run by hand, so Shoots do not wait for its pods.", f.Seed.Name())
 	default:
-		why.Message += fmt.Sprintf(" Seed %q has no nodes, so the extension's pods cannot run. Run it by hand, and start `espalier up` with --external-extension %s.", f.Seed.Name(), name)
+		why.Message += fmt.Sprintf(" Seed %q has no nodes, so the extension's pods cannot run. "+
+			"Run it by hand, and start `espalier up` with --external-extension %s.", f.Seed.Name(), name)
 	}
 	return extension.Healthy.Is(object.False, "ControllerNotHealthy", why.Message)
 }

@@ -6,7 +6,7 @@ import (
 	"github.com/espalier-project/espalier/domain/object"
 )
 
-// The reasons of verdicts on what installations rest on.
+// The reasons of verdicts on an object that others refer to. Held keeps its finalizer, and Freed does not.
 const (
 	Held  object.Reason = "Held"
 	Freed object.Reason = "Freed"

@@ -23,7 +23,7 @@ const (
 )
 
 const (
-	// This also renews tokens, and follows a tag that has moved.
+	// Installing again renews the extension's tokens, and follows a chart's tag that has moved.
 	reinstallPeriod = time.Hour
 	recheckUsage    = 30 * time.Second
 	recheckRemoval  = 5 * time.Second
@@ -45,9 +45,11 @@ func DecideInstall(f Facts, now time.Time) Decision {
 		d.Changes, d.Again = []Change{Protect{Kind: object.ControllerInstallation, Of: i.Meta}}, object.AtOnce
 		return d
 	case !f.Registration.Exists():
-		return report(i, now, extension.Valid.Is(object.False, RegistrationMissing, fmt.Sprintf("ControllerRegistration %q does not exist.", i.Registration)))
+		message := fmt.Sprintf("ControllerRegistration %q does not exist.", i.Registration)
+		return report(i, now, extension.Valid.Is(object.False, RegistrationMissing, message))
 	case !f.Seed.Exists():
-		return report(i, now, extension.Valid.Is(object.False, "SeedNotFound", fmt.Sprintf("Seed %q does not exist.", i.Seed)))
+		message := fmt.Sprintf("Seed %q does not exist.", i.Seed)
+		return report(i, now, extension.Valid.Is(object.False, "SeedNotFound", message))
 	case f.Seed.Status.Cluster.Identity == "":
 		return object.Because[Change](Pending, "The Seed has not reported its cluster's identity yet.")
 	}
@@ -64,26 +66,31 @@ func ConcludeInstall(i extension.Installation, err error, now time.Time) Decisio
 		return report(i, now, extension.Installed.Is(object.False, InstallationFailed, object.Excerpt(err.Error())))
 	}
 	conditions := []object.Condition{extension.Valid.Is(object.True, "RegistrationValid", "The chart has been rendered.")}
-	if isInstallers(i.Condition(extension.Installed)) {
-		conditions = append(conditions, extension.Installed.Is(object.False, Pending, "The chart's objects are being applied."))
+	if isOwnedByInstaller(i.Condition(extension.Installed)) {
+		pending := extension.Installed.Is(object.False, Pending, "The chart's objects are being applied.")
+		conditions = append(conditions, pending)
 	}
 	d := report(i, now, conditions...)
-	if d.Again = reinstallPeriod; i.Terminating {
+	d.Again = reinstallPeriod
+	if i.Terminating {
 		d.Again = recheckUsage
 	}
 	return d
 }
 
-// isInstallers is true for a failure to deploy and for the removal, which only the installer reports and takes back.
-func isInstallers(installed object.Condition) bool {
-	return slices.Contains([]object.Reason{InstallationFailed, DeletionPending, DeletionFailed, Deleted}, installed.Reason)
+// isOwnedByInstaller is true if the condition Installed reports a failure to deploy, or the removal. Only the
+// installer sets and clears those reasons, so CheckHealth leaves the condition alone meanwhile.
+func isOwnedByInstaller(installed object.Condition) bool {
+	reasons := []object.Reason{InstallationFailed, DeletionPending, DeletionFailed, Deleted}
+	return slices.Contains(reasons, installed.Reason)
 }
 
 func remove(f Facts, now time.Time) Decision {
 	i := f.Installation
-	left := func(what string) Decision {
+	uninstall := func(what string) Decision {
 		d := report(i, now, extension.Installed.Is(object.False, DeletionPending, what))
-		d.Changes, d.Confirm, d.Again = append([]Change{Uninstall{Installation: i}}, d.Changes...), true, recheckRemoval
+		d.Changes = append([]Change{Uninstall{Installation: i}}, d.Changes...)
+		d.Confirm, d.Again = true, recheckRemoval
 		return d
 	}
 	switch {
@@ -92,12 +99,13 @@ func remove(f Facts, now time.Time) Decision {
 		d.Again = recheckRemoval
 		return d
 	case f.Release.Managed.Exists():
-		return left(fmt.Sprintf("ManagedResource %s is being deleted.", f.Release.Managed.Key))
+		return uninstall(fmt.Sprintf("ManagedResource %s is being deleted.", f.Release.Managed.Key))
 	case f.Release.HasNamespace:
-		return left(fmt.Sprintf("Namespace %s is being deleted.", i.Namespace()))
+		return uninstall(fmt.Sprintf("Namespace %s is being deleted.", i.Namespace()))
 	}
 	d := report(i, now, extension.Installed.Is(object.False, Deleted, "The extension has been removed."))
-	if d.Confirm, d.Again = true, object.AtOnce; len(d.Changes) == 0 {
+	d.Confirm, d.Again = true, object.AtOnce
+	if len(d.Changes) == 0 {
 		d.Changes = []Change{RevokeAccess{Installation: i}, Free{Kind: object.ControllerInstallation, Of: i.Meta}}
 	}
 	return d

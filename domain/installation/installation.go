@@ -1,5 +1,10 @@
-// Package installation holds the rules that put extensions on Seeds: which a
-// Seed needs, installing and removing one, and whether objects still require it.
+// Package installation holds the rules that put extensions on Seeds, as ControllerInstallations.
+//
+//   - plan.go: which installations a Seed needs ([Plan]).
+//   - required.go: whether objects on the Seed still need one, the condition Required ([DecideRequired]).
+//   - install.go: installing and removing one ([DecideInstall]). chart.go describes its Helm chart.
+//   - health.go: its conditions Installed, Healthy and Progressing ([CheckHealth]).
+//   - hold.go: the finalizers on the Seeds, registrations and deployments that are referred to ([DecideHold]).
 package installation
 
 import (
@@ -46,7 +51,7 @@ type (
 		Kind object.Kind
 		Of   object.Meta
 	}
-	// Free removes it.
+	// Free removes the finalizer that Protect has added.
 	Free struct {
 		Kind object.Kind
 		Of   object.Meta
@@ -74,22 +79,23 @@ func (SetConditions) isChange() {}
 func (Uninstall) isChange()     {}
 func (RevokeAccess) isChange()  {}
 
-// report writes those of the conditions that are news. The first is the verdict.
+// report writes those of the conditions that have changed. The first is the verdict.
 func report(i extension.Installation, now time.Time, conditions ...object.Condition) Decision {
 	d := object.Because[Change](conditions[0].Reason, conditions[0].Message)
-	var news []object.Condition
+	var updates []object.Condition
 	for _, next := range conditions {
 		if next, changed := i.Condition(next.Type).Become(next, now); changed {
-			news = append(news, next)
+			updates = append(updates, next)
 		}
 	}
-	if len(news) > 0 {
-		d.Changes = []Change{SetConditions{Installation: i.Meta, Conditions: news}}
+	if len(updates) > 0 {
+		d.Changes = []Change{SetConditions{Installation: i.Meta, Conditions: updates}}
 	}
 	return d
 }
 
-func (f Facts) with(usage extension.Usage) []string {
+// resourcesWith names the registration's resources that have the given usage, sorted.
+func (f Facts) resourcesWith(usage extension.Usage) []string {
 	var names []string
 	for _, r := range f.Registration.Resources {
 		if f.Usage[r] == usage {
@@ -102,5 +108,5 @@ func (f Facts) with(usage extension.Usage) []string {
 
 // Unused is true only if the Seed is known to hold no object for the extension.
 func (f Facts) Unused() bool {
-	return len(f.with(extension.InUse)) == 0 && len(f.with(extension.NotYetKnown)) == 0
+	return len(f.resourcesWith(extension.InUse)) == 0 && len(f.resourcesWith(extension.NotYetKnown)) == 0
 }

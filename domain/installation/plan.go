@@ -32,30 +32,31 @@ type Demand struct {
 // Plan gives a Seed the installations that it needs, and takes the others away.
 func Plan(d Demand) Decision {
 	if !d.Seed.Exists() {
-		return withdraw(d.Installations)
+		return deleteOrphans(d.Installations)
 	}
-	plan, needs := object.Because[Change](Planned, "The Seed gets the installations that it needs, and no others."), d.needs()
+	plan := object.Because[Change](Planned, "The Seed gets the installations that it needs, and no others.")
+	needs := d.needs()
 	var wanted []object.UID
 	for _, r := range d.Registrations {
 		current := d.InstallationOf(r)
 		if d.wants(r, needs) {
 			wanted = append(wanted, current.UID)
-		} else if !current.Exists() || d.dispensable(current) {
+		} else if !current.Exists() || d.mayDelete(current) {
 			continue
 		}
-		plan.Changes = append(plan.Changes, d.provide(r, current)...)
+		plan.Changes = append(plan.Changes, d.installOrUpdate(r, current)...)
 	}
 	for _, i := range d.Installations {
-		if !slices.Contains(wanted, i.UID) && !i.Terminating && d.dispensable(i) {
+		if !slices.Contains(wanted, i.UID) && !i.Terminating && d.mayDelete(i) {
 			plan.Changes, plan.Confirm = append(plan.Changes, Delete{Installation: i.Meta}), true
 		}
 	}
 	return plan
 }
 
-// withdraw deletes installations that were created just as their Seed went, and would hold their
-// registrations for ever. One with a finalizer may be installed, and waits for its Seed to return.
-func withdraw(orphans []extension.Installation) Decision {
+// deleteOrphans deletes installations that were created just as their Seed was deleted, and would block the deletion
+// of their registrations for ever. One with a finalizer may be installed, so it waits for its Seed to return.
+func deleteOrphans(orphans []extension.Installation) Decision {
 	plan := object.Because[Change](object.Gone, "The Seed does not exist.")
 	for _, i := range orphans {
 		if !i.Protected && !i.Terminating {
@@ -65,7 +66,8 @@ func withdraw(orphans []extension.Installation) Decision {
 	return plan
 }
 
-// needs may have resources that nobody serves. Those hold up only the Shoots that order them.
+// needs returns the kinds and types that the Seed and its Shoots need. One that no registration serves is no error
+// here: it holds up only the Shoots that need it.
 func (d Demand) needs() []extension.Resource {
 	needs, s := slices.Clone(d.Backups), d.Seed
 	add := func(of string, kinds ...extension.Kind) {
@@ -96,19 +98,24 @@ func (d Demand) needs() []extension.Resource {
 }
 
 func (d Demand) wants(r extension.Registration, needs []extension.Resource) bool {
-	byPolicy := r.Policy == extension.Always && !d.Seed.Terminating || r.Policy == extension.AlwaysExceptNoShoots && len(d.Shoots) > 0
+	byPolicy := r.Policy == extension.Always && !d.Seed.Terminating ||
+		r.Policy == extension.AlwaysExceptNoShoots && len(d.Shoots) > 0
 	return (r.Serves(needs...) || byPolicy && !r.Terminating) && !slices.Contains(d.Deselected, r.Key.Name)
 }
 
-// dispensable waits for the verdict of the Seed, unless that is going and can give none.
-func (d Demand) dispensable(i extension.Installation) bool {
-	registered := slices.ContainsFunc(d.Registrations, func(r extension.Registration) bool { return r.Key.Name == i.Registration })
-	noVerdictComes := d.Seed.Terminating && (!registered || d.Seed.Status.Operator.ID == "")
-	return !slices.Contains(d.Busy, i.Key.Name) && (i.Condition(extension.Required).Status == object.False || noVerdictComes)
+// mayDelete is true once the Seed has reported Required=False for the installation. A Seed that is being deleted
+// may never report: if no process has served it, or the registration is gone, nothing waits for that.
+func (d Demand) mayDelete(i extension.Installation) bool {
+	registered := slices.ContainsFunc(d.Registrations, func(r extension.Registration) bool {
+		return r.Key.Name == i.Registration
+	})
+	noReportComes := d.Seed.Terminating && (!registered || d.Seed.Status.Operator.ID == "")
+	notRequired := i.Condition(extension.Required).Status == object.False
+	return !slices.Contains(d.Busy, i.Key.Name) && (notRequired || noReportComes)
 }
 
-// provide protects what an installation refers to before it creates one.
-func (d Demand) provide(r extension.Registration, current extension.Installation) []Change {
+// installOrUpdate protects what an installation refers to before it creates one.
+func (d Demand) installOrUpdate(r extension.Registration, current extension.Installation) []Change {
 	switch {
 	case r.Terminating, current.Terminating:
 		return nil
@@ -125,10 +132,11 @@ func (d Demand) provide(r extension.Registration, current extension.Installation
 		changes = append(changes, Protect{Kind: object.ControllerRegistration, Of: r.Meta})
 	}
 	key := object.Key{Name: Name(r.Key.Name, d.Seed.Name())}
-	return append(changes, Put{Installation: extension.Installation{Meta: object.Meta{Key: key}, Seed: d.Seed.Name(), Registration: r.Key.Name}})
+	created := extension.Installation{Meta: object.Meta{Key: key}, Seed: d.Seed.Name(), Registration: r.Key.Name}
+	return append(changes, Put{Installation: created})
 }
 
-// Name returns that of a registration's installation on a Seed. It is derived, so
+// Name returns the name of a registration's installation on a Seed. It is derived, so
 // that there cannot be two, and short enough to be part of a namespace's name.
 func Name(registration string, on seed.Name) string {
 	const room = 44

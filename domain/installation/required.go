@@ -24,15 +24,17 @@ func DecideRequired(f Facts, now time.Time) Decision {
 	case !f.Registration.Exists():
 		return object.Because[Change](RegistrationMissing, "The installation's ControllerRegistration does not exist.")
 	}
-	if used := f.with(extension.InUse); len(used) > 0 {
-		return report(f.Installation, now, extension.Required.Is(object.True, ObjectsExist, fmt.Sprintf("extension objects still exist in the seed: %v", used)))
+	if used := f.resourcesWith(extension.InUse); len(used) > 0 {
+		message := fmt.Sprintf("extension objects still exist in the seed: %v", used)
+		return report(f.Installation, now, extension.Required.Is(object.True, ObjectsExist, message))
 	}
-	if pending := f.with(extension.NotYetKnown); len(pending) > 0 {
-		return object.Because[Change](UsageNotYetKnown, fmt.Sprintf("It is not yet known whether the Seed holds %v.", pending))
+	if pending := f.resourcesWith(extension.NotYetKnown); len(pending) > 0 {
+		message := fmt.Sprintf("It is not yet known whether the Seed holds %v.", pending)
+		return object.Because[Change](UsageNotYetKnown, message)
 	}
 	d := report(f.Installation, now, extension.Required.Is(object.False, NoObjects,
 		"no extension objects exist in the seed having the kind/type combinations the controller is responsible for"))
-	// False lets the extension be uninstalled.
+	// Required=False lets the extension be uninstalled, so it must rest on live facts.
 	d.Confirm = len(d.Changes) > 0
 	return d
 }

@@ -27,9 +27,11 @@ type Result struct {
 	Err    error
 }
 
-// Extensions ask for autoscaling and monitoring wherever they go, and do well without.
+// skipped is true for an autoscaling or monitoring object whose kind the cluster does not serve. Extensions ship
+// such objects to every cluster, and work without them.
 func (r Result) skipped() bool {
-	return errors.Is(r.Err, ErrUnserved) && (r.ID.Group == "autoscaling.k8s.io" || r.ID.Group == "monitoring.coreos.com")
+	optional := r.ID.Group == "autoscaling.k8s.io" || r.ID.Group == "monitoring.coreos.com"
+	return optional && errors.Is(r.Err, ErrUnserved)
 }
 
 func (r Result) failed() bool { return r.Err != nil && !r.skipped() }
@@ -43,7 +45,8 @@ func (p Pass) Complete() bool { return !slices.ContainsFunc(p.Applied, Result.fa
 // Spares reports whether an unwanted object is to be left where it is. Deleting a CRD would
 // delete its objects, which are not ours; and one object can have two IDs, with a namespace and without.
 func (p Pass) Spares(o Object, owner object.Key) bool {
-	return o.Owner != owner || o.Keep || o.Populated || slices.ContainsFunc(p.Applied, func(r Result) bool { return r.Object.UID == o.UID })
+	justApplied := slices.ContainsFunc(p.Applied, func(r Result) bool { return r.Object.UID == o.UID })
+	return o.Owner != owner || o.Keep || o.Populated || justApplied
 }
 
 // Conclude turns a pass into the status and the time of the next.
@@ -53,21 +56,23 @@ func Conclude(f Facts, pass Pass, now time.Time) Decision {
 		status.Inventory = append(status.Inventory, m.ID)
 	}
 	for _, id := range slices.Backward(f.Unwanted()) {
-		if !slices.ContainsFunc(pass.Pruned, func(r Result) bool { return r.ID == id && r.Err == nil && !r.Object.Exists() }) {
+		isGone := func(r Result) bool { return r.ID == id && r.Err == nil && !r.Object.Exists() }
+		if !slices.ContainsFunc(pass.Pruned, isGone) {
 			status.Inventory = append(status.Inventory, id)
 		}
 	}
-	conditions := []object.Condition{pass.applied(), pass.healthy(), pass.progressing()}
-	d := report(r, status, now, conditions...)
+	applied, healthy, progressing := pass.applied(), pass.healthy(), pass.progressing()
+	d := report(r, status, now, applied, healthy, progressing)
 	switch {
 	case r.Terminating && len(status.Inventory) == 0:
 		d.Again = object.AtOnce
-	case conditions[0].Status == object.True && conditions[1].Status == object.True && conditions[2].Status == object.False:
+	case applied.Status == object.True && healthy.Status == object.True && progressing.Status == object.False:
 		d.Again = syncPeriod
 	case len(d.Changes) > 0:
 		d.Again = firstRetry
 	default: // The longer nothing has changed, the less often it is worth looking.
-		latest := slices.MaxFunc(r.Status.Conditions, func(a, b object.Condition) int { return a.Updated.Compare(b.Updated) })
+		byUpdate := func(a, b object.Condition) int { return a.Updated.Compare(b.Updated) }
+		latest := slices.MaxFunc(r.Status.Conditions, byUpdate)
 		d.Again = min(max(now.Sub(latest.Updated)/2, firstRetry), syncPeriod/2)
 	}
 	return d
@@ -95,14 +100,17 @@ func (p Pass) applied() object.Condition {
 }
 
 func (p Pass) healthy() object.Condition {
-	if r := object.First(p.Applied, func(r Result) bool { return r.failed() || r.Object.Unhealthy != "" }); r.ID.Kind != "" {
-		return Healthy.Is(object.False, object.Reason(r.ID.Kind+"Unhealthy"), describe(r.ID, cmp.Or(r.Object.Unhealthy, "it could not be applied")+"."))
+	r := object.First(p.Applied, func(r Result) bool { return r.failed() || r.Object.Unhealthy != "" })
+	if r.ID.Kind != "" {
+		why := cmp.Or(r.Object.Unhealthy, "it could not be applied")
+		return Healthy.Is(object.False, object.Reason(r.ID.Kind+"Unhealthy"), describe(r.ID, why+"."))
 	}
 	return Healthy.Is(object.True, "ResourcesHealthy", "All objects are healthy.")
 }
 
 func (p Pass) progressing() object.Condition {
-	if r := object.First(p.Applied, func(r Result) bool { return r.Object.RollingOut != "" }); r.ID.Kind != "" {
+	r := object.First(p.Applied, func(r Result) bool { return r.Object.RollingOut != "" })
+	if r.ID.Kind != "" {
 		return Progressing.Is(object.True, object.Reason(r.ID.Kind+"Progressing"), describe(r.ID, r.Object.RollingOut+"."))
 	}
 	return Progressing.Is(object.False, "ResourcesRolledOut", "All objects are rolled out.")

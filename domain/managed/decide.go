@@ -29,7 +29,7 @@ type Reach int
 
 // The states of a target.
 const (
-	// Unreachable targets are asleep or starting, and will be back.
+	// Unreachable targets are hibernated or starting, and will be back.
 	Unreachable Reach = iota
 	Reachable
 	// Lost targets are gone, or are being given up by force.
@@ -76,7 +76,7 @@ func Decide(f Facts, now time.Time) Decision {
 	case f.Unreadable != nil:
 		return report(r, r.Status, now, Applied.Is(object.False, DecodingFailed, object.Excerpt(f.Unreadable.Error())))
 	}
-	if d, news := announce(f, now); news {
+	if d, extended := extendInventory(f, now); extended {
 		return d
 	}
 	d := object.Because[Change](Syncing, "The objects are to be brought in line.")
@@ -86,11 +86,15 @@ func Decide(f Facts, now time.Time) Decision {
 
 func ignore(r Resource, now time.Time) Decision {
 	const reason, message = "ManagedResourceIgnored", "The ManagedResource is annotated to be ignored."
-	return report(r, r.Status, now, Applied.Is(object.True, reason, message), Healthy.Is(object.True, reason, message), Progressing.Is(object.False, reason, message))
+	return report(r, r.Status, now,
+		Applied.Is(object.True, reason, message),
+		Healthy.Is(object.True, reason, message),
+		Progressing.Is(object.False, reason, message),
+	)
 }
 
-// announce lists objects before they are created, so that no crash can orphan one.
-func announce(f Facts, now time.Time) (Decision, bool) {
+// extendInventory lists objects in the status before they are created, so that no crash can orphan one.
+func extendInventory(f Facts, now time.Time) (Decision, bool) {
 	status := f.Resource.Status
 	status.Inventory = slices.Clone(status.Inventory)
 	for _, m := range f.Wanted() {
@@ -102,16 +106,29 @@ func announce(f Facts, now time.Time) (Decision, bool) {
 		return Decision{}, false
 	}
 	const message = "The objects are being applied."
-	d := report(f.Resource, status, now, Applied.Is(object.Progressing, ApplyProgressing, message),
-		Healthy.Is(object.Unknown, "ChecksPending", message), Progressing.Is(object.Unknown, "ChecksPending", message))
+	d := report(f.Resource, status, now,
+		Applied.Is(object.Progressing, ApplyProgressing, message),
+		Healthy.Is(object.Unknown, "ChecksPending", message),
+		Progressing.Is(object.Unknown, "ChecksPending", message),
+	)
 	d.Again = object.AtOnce
 	return d, true
 }
 
 // Wanted returns the manifests to apply, each after those that it may need.
 func (f Facts) Wanted() []Manifest {
-	stage := map[string]int{"Namespace": -3, "CustomResourceDefinition": -3, "PriorityClass": -2, "ServiceAccount": -2, "Secret": -1, "ConfigMap": -1,
-		"ValidatingWebhookConfiguration": 1, "MutatingWebhookConfiguration": 1, "APIService": 1}
+	// Lower stages are applied first. Every other kind has stage 0.
+	stage := map[string]int{
+		"Namespace":                      -3,
+		"CustomResourceDefinition":       -3,
+		"PriorityClass":                  -2,
+		"ServiceAccount":                 -2,
+		"Secret":                         -1,
+		"ConfigMap":                      -1,
+		"ValidatingWebhookConfiguration": 1,
+		"MutatingWebhookConfiguration":   1,
+		"APIService":                     1,
+	}
 	wanted := slices.DeleteFunc(slices.Clone(f.Manifests), func(m Manifest) bool { return m.Released })
 	slices.SortStableFunc(wanted, func(a, b Manifest) int { return cmp.Compare(stage[a.ID.Kind], stage[b.ID.Kind]) })
 	return wanted
@@ -126,7 +143,7 @@ func (f Facts) Unwanted() []ID {
 	return unwanted
 }
 
-// report writes the status, with the conditions, if that is news. The first condition is the verdict.
+// report writes the status, with the conditions, if it has changed. The first condition is the verdict.
 func report(r Resource, status Status, now time.Time, conditions ...object.Condition) Decision {
 	d := object.Because[Change](conditions[0].Reason, conditions[0].Message)
 	status.ObservedGeneration = r.Generation

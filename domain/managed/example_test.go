@@ -8,7 +8,8 @@ import (
 )
 
 func ExampleFacts_Unwanted() {
-	kept, dropped := managed.ID{Kind: "Secret", Key: object.Key{Name: "kept"}}, managed.ID{Kind: "Secret", Key: object.Key{Name: "dropped"}}
+	kept := managed.ID{Kind: "Secret", Key: object.Key{Name: "kept"}}
+	dropped := managed.ID{Kind: "Secret", Key: object.Key{Name: "dropped"}}
 	facts := managed.Facts{Manifests: []managed.Manifest{{ID: kept}}}
 	facts.Resource.Status.Inventory = []managed.ID{kept, dropped}
 	fmt.Println(facts.Unwanted())

@@ -1,5 +1,8 @@
 // Package managed holds the rules for ManagedResources: sets of manifests that
-// extensions have applied to a Seed or a Shoot, kept so, and removed again.
+// extensions want applied to a Seed or a Shoot, kept in that state, and removed again.
+//
+//   - decide.go: whether to work on a ManagedResource, and which objects to apply or delete ([Decide]).
+//   - conclude.go: which objects are spared, and the status that follows from a pass ([Conclude]).
 package managed
 
 import (
@@ -56,7 +59,7 @@ type ID struct {
 // String returns "Kind namespace/name".
 func (id ID) String() string { return id.Kind + " " + id.Key.String() }
 
-// Is ignores the version, under each of which the same object is served.
+// Is reports whether two IDs name the same object. It ignores the API version, since all serve the same objects.
 func (id ID) Is(other ID) bool {
 	other.Version = id.Version
 	return id == other
@@ -81,7 +84,7 @@ type Object struct {
 	Keep bool
 	// Populated is true for a CRD that has objects.
 	Populated bool
-	// Unhealthy and RollingOut say why, if it is so.
+	// Unhealthy says why the object is unhealthy, and RollingOut why its rollout is not over. Either may be empty.
 	Unhealthy, RollingOut string
 }
 
@@ -95,9 +98,11 @@ func (r Resource) Lacks(t object.ConditionType) object.Verdict {
 	case !r.Exists():
 		return object.Verdict{Reason: "MissingManagedResource", Message: "There is no ManagedResource yet."}
 	case r.Status.ObservedGeneration != r.Generation || c.Status == "":
-		return object.Verdict{Reason: "OutdatedStatus", Message: fmt.Sprintf("ManagedResource %s has not been applied yet.", r.Key)}
+		message := fmt.Sprintf("ManagedResource %s has not been applied yet.", r.Key)
+		return object.Verdict{Reason: "OutdatedStatus", Message: message}
 	case c.Status != good:
-		return object.Verdict{Reason: cmp.Or(c.Reason, ApplyFailed), Message: fmt.Sprintf("ManagedResource %s: %s", r.Key, c.Message)}
+		message := fmt.Sprintf("ManagedResource %s: %s", r.Key, c.Message)
+		return object.Verdict{Reason: cmp.Or(c.Reason, ApplyFailed), Message: message}
 	}
 	return object.Verdict{}
 }

@@ -59,7 +59,7 @@ func Find(conditions []Condition, t ConditionType) Condition {
 	return First(conditions, func(c Condition) bool { return c.Type == t })
 }
 
-// With returns a copy of the conditions in which next has succeeded the one of its type.
+// With returns a copy of the conditions in which next replaces the one of its type, or is added.
 func With(conditions []Condition, next Condition, now time.Time) []Condition {
 	conditions = slices.Clone(conditions)
 	next, _ = Find(conditions, next.Type).Become(next, now)

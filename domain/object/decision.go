@@ -58,7 +58,13 @@ type Event struct {
 
 // Normal returns an event about routine progress.
 func Normal(kind Kind, about Meta, reason Reason, message string) Event {
-	return Event{About: Ref{Kind: kind, Key: about.Key}, UID: about.UID, Revision: about.Revision, Reason: reason, Message: message}
+	return Event{
+		About:    Ref{Kind: kind, Key: about.Key},
+		UID:      about.UID,
+		Revision: about.Revision,
+		Reason:   reason,
+		Message:  message,
+	}
 }
 
 // Warning returns an event that may need a person.

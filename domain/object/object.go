@@ -1,5 +1,6 @@
 // Package object holds the values that every subject of the domain shares:
-// identities, conditions, events and the shape of a decision.
+// identities (object.go), conditions (condition.go), the shape of a decision and its events (decision.go), and
+// reports of lasting failures (trouble.go). It has no rules of its own.
 package object
 
 import (
@@ -85,7 +86,7 @@ type Meta struct {
 	Created    time.Time
 	// Terminating is true once deletion was requested.
 	Terminating bool
-	// Deleted is when that was.
+	// Deleted is when deletion was requested.
 	Deleted time.Time
 	// Protected is true while the object carries the finalizer that Espalier sets on its kind.
 	Protected bool
@@ -117,7 +118,7 @@ func First[T any](items []T, matches func(T) bool) (absent T) {
 	return absent
 }
 
-// Earlier takes the zero time for never.
+// Earlier returns the earlier of two times. The zero time stands for never, so it is later than any other.
 func Earlier(a, b time.Time) time.Time {
 	if a.IsZero() || !b.IsZero() && b.Before(a) {
 		return b

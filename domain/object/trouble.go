@@ -8,7 +8,7 @@ import (
 // KeepsFailing is the reason of a Trouble's condition and of its event.
 const KeepsFailing Reason = "KeepsFailing"
 
-// troublePrefix is followed by the source. Each has a condition type of its own, so none overwrites another.
+// troublePrefix and a source's name make a condition type, so that no source overwrites another's report.
 const troublePrefix = "healthy.espalier.dev/"
 
 // TroubleKey names what one source has to report about one object.

@@ -14,7 +14,7 @@ const (
 	Unreachable object.Reason = "Unreachable"
 	// Silent is also the reason of the conditions that silence has made Unknown.
 	Silent object.Reason = "StatusUnknown"
-	// Deserted: it has been silent for so long that its Shoots' health is unknown too.
+	// Deserted: the Seed has been without a heartbeat for so long that its Shoots' health is unknown too.
 	Deserted object.Reason = "Deserted"
 )
 
@@ -75,8 +75,11 @@ func Decide(f Facts, self object.Operator, period time.Duration, now time.Time) 
 	d.Changes, d.Again = []Change{RenewLease{Seed: s.Meta, At: now}}, period
 	ready, _ := s.Status.Ready.Become(GardenletReady.Is(object.True, Served, d.Verdict.Message), now)
 	status := Status{
-		Operator: self, ObservedGeneration: s.Generation, Ready: ready,
-		Cluster: s.clusterToRecord(f.Cluster), Room: cmp.Or(f.Room, s.Status.Room),
+		Operator:           self,
+		ObservedGeneration: s.Generation,
+		Ready:              ready,
+		Cluster:            s.clusterToRecord(f.Cluster),
+		Room:               cmp.Or(f.Room, s.Status.Room),
 	}
 	if status != s.Status {
 		d.Changes = append(d.Changes, SetStatus{Seed: s.Meta, Status: status})
@@ -84,7 +87,7 @@ func Decide(f Facts, self object.Operator, period time.Duration, now time.Time) 
 	return d
 }
 
-// MonitorPolicy says how much silence the garden puts up with.
+// MonitorPolicy says how long a Seed may be without a heartbeat.
 type MonitorPolicy struct {
 	// Started is when the garden began to listen. Earlier silence may have been its own fault.
 	Started time.Time
@@ -97,23 +100,26 @@ func Monitor(s Seed, renewed time.Time, policy MonitorPolicy, now time.Time) Dec
 	if !s.Exists() {
 		return object.Because[Change](object.Gone, "The Seed does not exist.")
 	}
-	if silence := min(now.Sub(renewed), now.Sub(s.Created), now.Sub(policy.Started)); silence < policy.Period {
+	silence := min(now.Sub(renewed), now.Sub(s.Created), now.Sub(policy.Started))
+	if silence < policy.Period {
 		d := object.Because[Change](Served, "The Seed's heartbeat is not overdue.")
 		d.Again = policy.Period - max(silence, 0)
 		return d
 	}
-	d := object.Because[Change](Silent, "The Seed has never had a heartbeat. Its events say why, if a process tries to serve it.")
+	const never = "The Seed has never had a heartbeat. Its events say why, if a process tries to serve it."
+	d := object.Because[Change](Silent, never)
 	if !renewed.IsZero() {
 		d.Verdict.Message = fmt.Sprintf("The Seed has had no heartbeat since %s.", renewed.UTC().Format(time.RFC3339))
 	}
 	ready, changed := s.Status.Ready.Become(GardenletReady.Is(object.Unknown, Silent, d.Verdict.Message), now)
-	if s.isRefused() { // That says more than the silence which follows from it.
+	if s.isRefused() { // The wrong cluster is the cause of the silence, so its message stays.
 		ready = s.Status.Ready
 		d.Verdict.Message = ready.Message
 	} else if changed {
 		d.Changes = []Change{SetReady{Seed: s.Meta, Ready: ready}}
 	}
-	if d.Again = ready.Transitioned.Add(policy.ShootPeriod).Sub(now); d.Again <= 0 {
+	d.Again = ready.Transitioned.Add(policy.ShootPeriod).Sub(now)
+	if d.Again <= 0 {
 		d.Verdict.Reason, d.Again = Deserted, policy.Period
 	}
 	return d

@@ -22,7 +22,7 @@ type WrongClusterError struct {
 }
 
 func (e *WrongClusterError) Error() string {
-	recorded, found := e.recorded.nameBeside(e.found), e.found.nameBeside(e.recorded)
+	recorded, found := e.recorded.nameToTellFrom(e.found), e.found.nameToTellFrom(e.recorded)
 	return fmt.Sprintf("its cluster is %q, but %q answers in its place; give the right kubeconfig in Secret "+
 		"garden/seed-%s or, if the cluster was replaced on purpose, annotate the Seed with %s=%s",
 		recorded, found, e.seed, ConfirmAnnotation, found)
@@ -39,11 +39,11 @@ func (s Seed) CheckCluster(found Cluster) error {
 // adopts is true for a Seed's first cluster, and for a confirmed replacement.
 func (s Seed) adopts(found Cluster) bool {
 	recorded := s.Status.Cluster
-	confirmed := s.ConfirmedCluster != "" && s.ConfirmedCluster == found.nameBeside(recorded)
+	confirmed := s.ConfirmedCluster != "" && s.ConfirmedCluster == found.nameToTellFrom(recorded)
 	return recorded.Identity == "" || confirmed
 }
 
-// clusterToRecord keeps the identity, which extensions have been given, through all but a replacement.
+// clusterToRecord keeps the recorded identity unless the cluster is replaced, because extensions have been given it.
 func (s Seed) clusterToRecord(found Cluster) Cluster {
 	if !s.adopts(found) {
 		found.Identity = s.Status.Cluster.Identity
@@ -61,8 +61,8 @@ func (c Cluster) is(found Cluster) bool {
 	return c.Identity == found.Identity || gainedConfigMap || lostConfigMap
 }
 
-// nameBeside returns what tells the cluster from another.
-func (c Cluster) nameBeside(other Cluster) string {
+// nameToTellFrom returns the cluster's identity, or its UID if the other cluster has the same identity.
+func (c Cluster) nameToTellFrom(other Cluster) string {
 	if c.Identity == other.Identity {
 		return string(c.UID)
 	}

@@ -1,4 +1,8 @@
-// Package seed holds the rules for Seeds: their status, and both sides of their heartbeat.
+// Package seed holds the rules for Seeds.
+//
+//   - heartbeat.go: giving the heartbeat ([Decide]), and what the garden does when it stops ([Monitor]).
+//   - identity.go: refusing a kubeconfig that leads to another cluster than before ([Seed.CheckCluster]).
+//   - taint.go: which taints keep a Shoot off a Seed ([Untolerated]).
 package seed
 
 import (
@@ -21,7 +25,7 @@ type Seed struct {
 	Provider, BackupProvider string
 	Region                   string
 	Taints                   []Taint
-	// Hidden is its setting that keeps the scheduler away.
+	// Hidden is true if its scheduling setting makes it invisible to the scheduler.
 	Hidden            bool
 	Networks          Networks
 	MinimumVolumeSize string

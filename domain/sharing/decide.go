@@ -134,7 +134,7 @@ func providerCopies(s shoot.Shoot, f Facts, namespace string) ([]Change, error) 
 	return []Change{Copy{From: f.Credentials, To: secret(namespace, providerSecret), Purpose: ForProvider}}, nil
 }
 
-// prune trusts no list to be confined to the namespace: any other is another Shoot's.
+// prune deletes the copies that are no longer wanted. It skips any outside the namespace, which are another Shoot's.
 func prune(stored []Stored, wanted []Change, namespace string) []Change {
 	kept := map[object.Ref]bool{}
 	for _, change := range wanted {

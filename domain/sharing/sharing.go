@@ -1,5 +1,6 @@
 // Package sharing holds the rule for what reaches a Shoot's namespace on its Seed: copies of
 // its spec.resources, of its provider's credentials and of those for DNS, and its SSH keys.
+// The rule is [Decide], in decide.go.
 package sharing
 
 import (

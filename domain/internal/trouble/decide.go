@@ -14,7 +14,7 @@ const recovered object.Reason = "Recovered"
 const (
 	// Grace is how long a report from before a restart stands while no pass has confirmed it.
 	Grace = 15 * time.Second
-	// A cause may be worded differently in every pass, by a port number or a time.
+	// A report is reworded at most this often, since a port number or a time can change its cause in every pass.
 	rewordAfter = 20 * time.Second
 	// An Event expires, usually an hour after it was last written.
 	renewAfter = 10 * time.Minute
@@ -61,20 +61,21 @@ func Decide(f Facts, now time.Time) Decision {
 	case f.Lasting().Lasting:
 		return ReportInEvent(f, now)
 	case f.Inherited.IsZero():
-		return takeBack(f)
+		return removeReports(f)
 	case len(f.Failures) > 0: // The next passes will tell whether the report is still true.
 		return Decision{}
 	case now.Sub(f.Inherited) < Grace:
 		return Decision{Again: Grace - now.Sub(f.Inherited)}
 	}
-	return takeBack(f)
+	return removeReports(f)
 }
 
 func reportInStatus(f Facts, now time.Time) Decision {
 	var d Decision
 	report := f.report(f.InStatus, now)
-	switch wait := rewordAfter - now.Sub(f.InStatus.Updated); {
-	case report.Message == f.InStatus.Message:
+	wait := rewordAfter - now.Sub(f.InStatus.Updated)
+	switch {
+	case report.Message == f.InStatus.Message: // The status is up to date.
 	case wait > 0:
 		d.Again = wait
 	default:
@@ -109,7 +110,7 @@ func (f Facts) Warning() object.Event {
 	return object.Warning(f.Key.About.Kind, f.Object, object.KeepsFailing, f.Lasting().Message)
 }
 
-// report keeps the beginning of the standing one, which may be from before a restart.
+// report returns the report to write. It keeps the Since of the existing one, which may be from before a restart.
 func (f Facts) report(standing object.Trouble, now time.Time) object.Trouble {
 	return object.Trouble{
 		TroubleKey: f.Key,
@@ -120,7 +121,7 @@ func (f Facts) report(standing object.Trouble, now time.Time) object.Trouble {
 	}
 }
 
-func takeBack(f Facts) Decision {
+func removeReports(f Facts) Decision {
 	d := Decision{Changes: removals(f.InEvent, f.InStatus)}
 	if len(d.Changes) > 0 {
 		message := fmt.Sprintf("What %s reported has stopped failing.", f.Key.Source)

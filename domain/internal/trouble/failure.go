@@ -1,5 +1,8 @@
 // Package trouble holds the rules for passes that keep failing: when that is
-// reported on their object, in what words, and when the report is taken back.
+// reported on their object, in what words, and when the report is removed.
+//
+//   - failure.go: when a run of failed passes counts as lasting ([Failure]).
+//   - decide.go: writing, renewing and removing the report ([Decide]).
 package trouble
 
 import (
@@ -9,7 +12,7 @@ import (
 
 // These keep a report within 30 seconds of the first failure, with time for one retry and for the write.
 const (
-	// Errors last once they have come again after errorPatience.
+	// An error counts as lasting if it comes again this long after the first.
 	errorPatience = 10 * time.Second
 	// Patience is how long a single pass may take, and how long passes may do nothing but lose races.
 	Patience = 20 * time.Second
@@ -31,7 +34,7 @@ type Failure struct {
 	tries int
 }
 
-// Pass is one that has failed.
+// Pass is a controller's pass that has failed.
 type Pass struct {
 	Controller   string
 	Began, Ended time.Time
