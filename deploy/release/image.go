@@ -23,31 +23,39 @@ type image struct {
 	manifests []v1.Descriptor
 }
 
+// add gives the image a platform. It takes the platform's only layer as a tar archive, both plain and compressed.
 func (i *image) add(platform v1.Platform, layer, compressed []byte) {
 	config := v1.Image{
-		Platform: platform, Config: v1.ImageConfig{User: "65532:65532", Entrypoint: []string{"/" + program}},
-		RootFS: v1.RootFS{Type: "layers", DiffIDs: []digest.Digest{digest.FromBytes(layer)}},
+		Platform: platform,
+		Config:   v1.ImageConfig{User: "65532:65532", Entrypoint: []string{"/" + program}},
+		RootFS:   v1.RootFS{Type: "layers", DiffIDs: []digest.Digest{digest.FromBytes(layer)}},
 	}
-	manifest := i.put(v1.MediaTypeImageManifest, encode(v1.Manifest{
-		Versioned: versioned, MediaType: v1.MediaTypeImageManifest,
-		Config: i.put(v1.MediaTypeImageConfig, encode(config)), Layers: []v1.Descriptor{i.put(v1.MediaTypeImageLayerGzip, compressed)},
-	}))
-	manifest.Platform = &platform
-	i.manifests = append(i.manifests, manifest)
+	manifest := v1.Manifest{
+		Versioned: versioned,
+		MediaType: v1.MediaTypeImageManifest,
+		Config:    i.put(v1.MediaTypeImageConfig, encode(config)),
+		Layers:    []v1.Descriptor{i.put(v1.MediaTypeImageLayerGzip, compressed)},
+	}
+	descriptor := i.put(v1.MediaTypeImageManifest, encode(manifest))
+	descriptor.Platform = &platform
+	i.manifests = append(i.manifests, descriptor)
 }
 
 // layout returns the image as the archive of an OCI layout.
 func (i *image) layout(tag string) []byte {
 	all := i.put(v1.MediaTypeImageIndex, index(i.manifests...))
 	all.Annotations = map[string]string{v1.AnnotationRefName: tag}
-	return archive(append(i.blobs,
-		file{v1.ImageLayoutFile, 0o644, encode(v1.ImageLayout{Version: v1.ImageLayoutVersion})}, file{v1.ImageIndexFile, 0o644, index(all)})...)
+	layoutFile := file{v1.ImageLayoutFile, 0o644, encode(v1.ImageLayout{Version: v1.ImageLayoutVersion})}
+	indexFile := file{v1.ImageIndexFile, 0o644, index(all)}
+	return archive(append(i.blobs, layoutFile, indexFile)...)
 }
 
+// put stores a blob under its digest, and returns the descriptor that refers to it.
 func (i *image) put(mediaType string, blob []byte) v1.Descriptor {
-	described := content.NewDescriptorFromBytes(mediaType, blob)
-	i.blobs = append(i.blobs, file{path.Join(v1.ImageBlobsDir, described.Digest.Algorithm().String(), described.Digest.Encoded()), 0o644, blob})
-	return described
+	descriptor := content.NewDescriptorFromBytes(mediaType, blob)
+	name := path.Join(v1.ImageBlobsDir, descriptor.Digest.Algorithm().String(), descriptor.Digest.Encoded())
+	i.blobs = append(i.blobs, file{name, 0o644, blob})
+	return descriptor
 }
 
 func index(manifests ...v1.Descriptor) []byte {

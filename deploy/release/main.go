@@ -1,6 +1,6 @@
-// Command release builds what a release consists of: an archive for each
-// platform, an image for those with Linux, and the chart. It needs no Docker.
-// Run it in the root of a checkout, whose git tag is the version.
+// Command release builds a release: an archive for each platform, an image for
+// the Linux platforms, and the chart. It needs no Docker. Run it in the root of
+// a checkout. The version comes from the checkout's git tag.
 package main
 
 import (
@@ -31,8 +31,10 @@ type release struct {
 func main() {
 	var r release
 	flag.StringVar(&r.dir, "o", "dist", "new `DIR` for the results")
-	flag.BoolVar(&r.trimpath, "trimpath", true, "keep this machine's paths out of the binaries, which shares no cache with other builds")
-	platforms := flag.String("platforms", "linux/amd64,linux/arm64,darwin/amd64,darwin/arm64", "`OS/ARCH`, separated by commas")
+	flag.BoolVar(&r.trimpath, "trimpath", true,
+		"keep this machine's paths out of the binaries, which shares no cache with other builds")
+	platforms := flag.String("platforms", "linux/amd64,linux/arm64,darwin/amd64,darwin/arm64",
+		"`OS/ARCH`, separated by commas")
 	flag.Parse()
 	log.SetFlags(0)
 	if err := r.build(strings.Split(*platforms, ",")); err != nil {
@@ -44,13 +46,13 @@ func (r *release) build(platforms []string) error {
 	if err := os.Mkdir(r.dir, 0o755); err != nil {
 		return err
 	}
-	var texts []file
+	var documents []file
 	for _, name := range []string{"LICENSE", "examples/quickstart.yaml"} {
 		text, err := os.ReadFile(name)
 		if err != nil {
 			return err
 		}
-		texts = append(texts, file{name, 0o644, text})
+		documents = append(documents, file{name, 0o644, text})
 	}
 	var image image
 	for _, name := range platforms {
@@ -60,9 +62,10 @@ func (r *release) build(platforms []string) error {
 		if err != nil {
 			return fmt.Errorf("building for %s: %w", name, err)
 		}
-		plain := archive(append(texts, file{program, 0o755, binary})...)
+		plain := archive(append(documents, file{program, 0o755, binary})...)
 		packed := compress(plain)
-		if err := r.write(fmt.Sprintf("%s-%s-%s-%s.tar.gz", program, r.version, system, architecture), packed); err != nil {
+		archiveName := fmt.Sprintf("%s-%s-%s-%s.tar.gz", program, r.version, system, architecture)
+		if err := r.write(archiveName, packed); err != nil {
 			return err
 		}
 		if system == "linux" { // The binary is static, so the archive is all that an image needs.
@@ -70,21 +73,24 @@ func (r *release) build(platforms []string) error {
 		}
 	}
 	if len(image.manifests) > 0 {
-		if err := r.write(fmt.Sprintf("%s-%s-image.tar", program, r.version), image.layout(r.version)); err != nil {
+		imageName := fmt.Sprintf("%s-%s-image.tar", program, r.version)
+		if err := r.write(imageName, image.layout(r.version)); err != nil {
 			return err
 		}
 	}
 	if err := r.packChart(); err != nil {
 		return err
 	}
-	return r.sumUp()
+	return r.writeChecksums()
 }
 
 func (r *release) compile(platform v1.Platform) ([]byte, error) {
 	path := filepath.Join(r.dir, program)
 	defer os.Remove(path) //nolint:errcheck // It is absent if the build has failed.
-	build := exec.Command("go", "build", fmt.Sprint("-trimpath=", r.trimpath), "-buildvcs=auto", "-ldflags=-s -w", "-o", path, "./cmd/"+program)
-	build.Env, build.Stderr = append(os.Environ(), "CGO_ENABLED=0", "GOOS="+platform.OS, "GOARCH="+platform.Architecture), os.Stderr
+	build := exec.Command("go", "build",
+		fmt.Sprint("-trimpath=", r.trimpath), "-buildvcs=auto", "-ldflags=-s -w", "-o", path, "./cmd/"+program)
+	build.Env = append(os.Environ(), "CGO_ENABLED=0", "GOOS="+platform.OS, "GOARCH="+platform.Architecture)
+	build.Stderr = os.Stderr
 	if err := build.Run(); err != nil {
 		return nil, err
 	}
@@ -92,7 +98,7 @@ func (r *release) compile(platform v1.Platform) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	// An image's tag may hold neither.
+	// The version is also the image's tag, which may contain neither "+" nor parentheses.
 	r.version = strings.NewReplacer("+", "-", "(devel)", "v0.0.0-dev").Replace(info.Main.Version)
 	return os.ReadFile(path)
 }
@@ -102,12 +108,13 @@ func (r *release) packChart() error {
 	if err != nil {
 		return err
 	}
-	chart.Metadata.Version, chart.Metadata.AppVersion = strings.TrimPrefix(r.version, "v"), r.version
+	chart.Metadata.Version = strings.TrimPrefix(r.version, "v")
+	chart.Metadata.AppVersion = r.version
 	_, err = chartutil.Save(chart, r.dir)
 	return err
 }
 
-func (r *release) sumUp() error {
+func (r *release) writeChecksums() error {
 	entries, err := os.ReadDir(r.dir)
 	if err != nil {
 		return err
