@@ -1,4 +1,5 @@
-# All that `espalier plan` reads. It asks only for the metadata of Secrets, but RBAC cannot grant that alone.
+# This role allows everything that `espalier plan` reads. The command asks only for the metadata of Secrets,
+# but RBAC cannot grant access to metadata alone.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:

@@ -1,7 +1,8 @@
-# The defaults make a plain cluster a garden and its one Seed. docs/kubernetes.md has the other uses.
+# With the defaults, the chart turns a plain cluster into a garden that is also its own Seed.
+# docs/kubernetes.md and docs/takeover.md describe the other ways to install it.
 
 image:
-  # Required: where you have pushed the image.
+  # Required: the repository to which you have pushed Espalier's image.
   repository: ""
   # The default is the chart's appVersion.
   tag: ""
@@ -10,10 +11,10 @@ imagePullSecrets: []
 nodeSelector: {}
 tolerations: []
 
-# A Secret whose key "kubeconfig" reaches the garden, if that is another cluster.
+# If the garden is another cluster, the name of a Secret that has the garden's kubeconfig under the key "kubeconfig".
 gardenKubeconfigSecret: ""
-# ServiceAccounts for controllers in other clusters whose garden this one is.
-# Each has a name, and the role "garden" or "seed".
+# ServiceAccounts for controllers that run in other clusters and use this cluster as their garden.
+# Each entry has a name and a role, which is "garden" or "seed".
 remoteAccounts: []
 
 # The garden's API, along with the static roles and the admission policies.
@@ -22,15 +23,15 @@ apiServer:
   replicas: 2
   resources:
     requests: {cpu: 100m, memory: 200Mi}
-  # Secrets of your own, in place of those that the chart makes. Tools that only
-  # render charts need them, because they would make new keys each time.
-  encryptionSecret: ""  # encryption.yaml
-  tlsSecret: ""         # tls.crt and tls.key, for RELEASE-apiserver.NAMESPACE.svc
-  caBundle: ""          # the PEM of the CA that has signed that certificate
+  # The names of your own Secrets, to use instead of those that the chart generates. You need them with tools that
+  # only render charts, such as Argo CD, because those would generate new keys each time.
+  encryptionSecret: ""  # It has the key encryption.yaml.
+  tlsSecret: ""         # It has the keys tls.crt and tls.key, issued for RELEASE-apiserver.NAMESPACE.svc
+  caBundle: ""          # The CA that has signed that certificate, in PEM format.
   etcd:
-    # URLs of an etcd of your own. Without any, the chart runs one with a single member.
+    # The URLs of your own etcd. If there are none, the chart runs an etcd with a single member.
     servers: []
-    # Its client's Secret: ca.crt, tls.crt and tls.key.
+    # The Secret with the client certificate for your own etcd. It has the keys ca.crt, tls.crt and tls.key.
     tlsSecret: ""
     image: registry.k8s.io/etcd:3.7.0-0
     storageClass: ""
@@ -44,9 +45,9 @@ garden:
   replicas: 2
   resources:
     requests: {cpu: 50m, memory: 100Mi}
-  # As in --controllers.
+  # The controllers to run, in the notation of --controllers.
   controllers: ["*", scheduler]
-  # Keys of a ControllerManagerConfiguration.
+  # The keys of a ControllerManagerConfiguration. docs/configuration.md lists them.
   config:
     gardenClientConnection: {qps: -1}
 
@@ -57,23 +58,24 @@ seed:
   resources:
     requests: {cpu: 50m, memory: 150Mi}
   controllers: ["*"]
-  # Keys of a GardenletConfiguration. The Seed is created from seedConfig if it is missing.
+  # The keys of a GardenletConfiguration. If the Seed does not exist, it is created from seedConfig.
   config:
     gardenClientConnection: {qps: -1}
     seedConfig:
       metadata: {name: local}
       spec:
         provider: {type: local, region: local}
-  # Lets them install extensions. Their charts bring roles of their own, so this amounts to cluster-admin.
+  # Allows the Seed's controllers to install extensions. The charts of extensions bring roles of their own,
+  # so this makes the controllers as powerful as a cluster admin.
   installExtensions: false
   controlPlanes:
-    # ClusterIP, LoadBalancer, or NodePort along with nodeAddress.
+    # The type of each Shoot's API server Service: ClusterIP, LoadBalancer or NodePort. NodePort needs nodeAddress.
     serviceType: ClusterIP
     serviceAnnotations: {}
     nodeAddress: ""
     storageClass: ""
     volumeSize: 10Gi
-    # Entries of an image vector.
+    # Images to use instead of those from registry.k8s.io. docs/kubernetes.md shows the format.
     images: []
 
 serviceMonitor:

@@ -1,4 +1,4 @@
-# Each alert is silent at one time, and fires at a later one.
+# Each alert is checked twice: it must be silent at first, and must fire later.
 rule_files: [alerts.yaml]
 tests:
 - interval: 1m

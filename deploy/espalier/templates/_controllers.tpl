@@ -1,4 +1,4 @@
-{{/* The files of the part "garden" or "seed". */}}
+{{/* The configuration files of the part "garden" or "seed", as the data of its ConfigMap. */}}
 {{- define "espalier.files" -}}
 {{- $root := first . }}
 {{- $values := get $root.Values (last .) }}
@@ -25,7 +25,7 @@ images.yaml: {{ dict "images" . | toYaml | toJson }}
 config.yaml: {{ toYaml $config | toJson }}
 {{- end }}
 
-{{/* Kubernetes would take $(NAME) in an argument for a variable. */}}
+{{/* The arguments of `espalier run`. Each "$" is doubled, or Kubernetes would expand $(NAME) as a variable. */}}
 {{- define "espalier.arguments" -}}
 {{- $root := first . }}
 {{- $values := get $root.Values (last .) }}

@@ -1,4 +1,4 @@
-{{/* The templates that are about one part take (list $ PART). */}}
+{{/* A template that renders one part of the release, such as "garden" or "etcd", takes (list $ PART). */}}
 
 {{- define "espalier.name" -}}
 {{ (first .).Release.Name }}-{{ last . }}
@@ -67,7 +67,7 @@ spec:
     matchLabels: {{ include "espalier.selector" . }}
 {{- end }}
 
-{{/* Takes (list $ PART CLUSTERROLE). */}}
+{{/* Binds a ClusterRole to a part's ServiceAccount. Takes (list $ PART CLUSTERROLE). */}}
 {{- define "espalier.grant" -}}
 {{- $account := include "espalier.name" (initial .) -}}
 apiVersion: rbac.authorization.k8s.io/v1
@@ -79,7 +79,7 @@ subjects:
 - {kind: ServiceAccount, name: {{ $account }}, namespace: {{ (first .).Release.Namespace | quote }}}
 {{- end }}
 
-{{/* Takes (list $ FILE), one of the manifests that `espalier up` applies too. */}}
+{{/* Reads one of the manifests that `espalier up` applies too. Takes (list $ FILE). */}}
 {{- define "espalier.manifest" -}}
 {{ (first .).Files.Get (print "manifests/" (last .)) | required "this copy of the chart lacks its manifests; use a release's archive or a git checkout" }}
 {{- end }}

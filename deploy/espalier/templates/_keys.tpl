@@ -1,6 +1,6 @@
 {{/*
-Sets .keys, once for all templates, to the data of the Secrets that the chart makes, by part.
-What the cluster has already stays as it is.
+Sets .keys to the data of the Secrets that the chart generates, by part. It runs only once, so that all templates
+see the same keys. A Secret that already exists in the cluster keeps its data.
 */}}
 {{- define "espalier.keys" -}}
 {{- if not .keys }}
@@ -37,7 +37,7 @@ What the cluster has already stays as it is.
 {{- end }}
 {{- end }}
 
-{{/* Takes (list $ PART CA). The CA's key is kept nowhere. */}}
+{{/* Issues a part's certificate. Takes (list $ PART CA). The CA's private key is not stored anywhere. */}}
 {{- define "espalier.certificate" -}}
 {{- $name := include "espalier.name" (initial .) }}
 {{- $issued := genSignedCert $name (list "127.0.0.1") (list (printf "%s.%s.svc" $name (first .).Release.Namespace)) 3650 (last .) }}

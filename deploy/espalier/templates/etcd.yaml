@@ -10,7 +10,7 @@ metadata:
 spec:
   replicas: 1
   serviceName: {{ $name }}
-  # Under the other policy, a pod that never gets ready is never replaced.
+  # With the default policy, OrderedReady, a pod that never becomes ready would never be replaced.
   podManagementPolicy: Parallel
   selector:
     matchLabels: {{ include "espalier.selector" $part }}

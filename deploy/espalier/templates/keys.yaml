@@ -8,7 +8,7 @@ metadata:
   {{- include "espalier.metadata" (list $ $part) | nindent 2 }}
   annotations: {helm.sh/resource-policy: keep}
 {{- if eq $part "encryption" }}
-# Another key would make what is stored unreadable.
+# Changing the key would make the encrypted objects in etcd unreadable.
 immutable: true
 {{- end }}
 data: {{ toJson $data }}

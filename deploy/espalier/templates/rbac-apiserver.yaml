@@ -5,7 +5,7 @@ kind: ClusterRole
 metadata:
   name: {{ quote $role }}
 rules:
-# Admission.
+# For running admission webhooks and policies, and for enforcing ResourceQuotas.
 - apiGroups: [admissionregistration.k8s.io]
   resources:
   - mutatingwebhookconfigurations
@@ -17,7 +17,7 @@ rules:
   verbs: [list, watch]
 - {apiGroups: [""], resources: [namespaces, resourcequotas], verbs: [get, list, watch]}
 - {apiGroups: [""], resources: [resourcequotas/status], verbs: [update]}
-# A binding's Secret must exist.
+# For checking that the Secret of a new binding exists.
 - {apiGroups: [""], resources: [secrets], verbs: [get]}
 ---
 {{ include "espalier.grant" (list $ "apiserver" $role) }}

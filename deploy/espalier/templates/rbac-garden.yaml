@@ -1,4 +1,4 @@
-{{- /* What controllers may do in this cluster as their garden, wherever they run. */}}
+{{- /* The rights that controllers have in the garden, whether they run in this cluster or in another. */}}
 {{- if not .Values.gardenKubeconfigSecret }}
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -6,28 +6,28 @@ metadata:
   name: "{{ .Release.Name }}:garden"
 rules:
 - {apiGroups: [core.gardener.cloud], resources: [backupbuckets, backupentries, cloudprofiles, namespacedcloudprofiles, shoots], verbs: [get, list, watch]}
-# Projects.
+# For managing Projects, with their namespaces, ResourceQuotas and RBAC objects.
 - {apiGroups: [core.gardener.cloud], resources: [projects], verbs: [get, list, watch, patch, delete]}
 - {apiGroups: [""], resources: [namespaces], verbs: [get, list, watch, create, patch, delete]}
 - {apiGroups: [""], resources: [resourcequotas], verbs: [get, list, watch, create, patch]}
 - {apiGroups: [rbac.authorization.k8s.io], resources: [clusterroles, clusterrolebindings, rolebindings], verbs: [get, list, watch, create, patch, delete]}
-# Members get rights that these controllers do not have.
+# The controllers give members rights that they do not have themselves.
 - {apiGroups: [rbac.authorization.k8s.io], resources: [clusterroles], verbs: [bind, escalate]}
 - {apiGroups: [espalier.dev], resources: [finalizers, projectnamespaces], verbs: [release]}
-# Finalizers and labels.
+# For setting finalizers and labels on objects that are in use.
 - {apiGroups: [""], resources: [secrets], verbs: [get, list, watch, patch]}
 - apiGroups: [core.gardener.cloud]
   resources: [controllerdeployments, controllerregistrations, internalsecrets, quotas, secretbindings, seeds]
   verbs: [get, list, watch, patch]
 - {apiGroups: [security.gardener.cloud], resources: [credentialsbindings, workloadidentities], verbs: [get, list, watch, patch]}
-# Planning installations, scheduling, and watching over Seeds.
+# For planning the installation of extensions, scheduling Shoots, and monitoring the heartbeats of Seeds.
 - {apiGroups: [core.gardener.cloud], resources: [controllerinstallations], verbs: [get, list, watch, create, patch, delete]}
 - {apiGroups: [""], resources: [configmaps], verbs: [get, list, watch]}
 - {apiGroups: [core.gardener.cloud], resources: [projects/status, seeds/status, shoots/status, shoots/binding], verbs: [patch]}
 - {apiGroups: [core.gardener.cloud], resources: [projects/finalizers, seeds/finalizers], verbs: [update]}
 - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [get, create, update]}
 - {apiGroups: [events.k8s.io], resources: [events], verbs: [create, patch]}
-# What keeps failing is reported in a labelled Event if the status cannot carry it.
+# A lasting failure is reported in a labelled Event if it cannot be written to the object's status.
 - {apiGroups: [""], resources: [events], verbs: [list, create, patch]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
@@ -43,18 +43,18 @@ rules:
 - {apiGroups: [core.gardener.cloud], resources: [shoots/status, seeds/status, controllerinstallations/status], verbs: [patch]}
 - {apiGroups: [core.gardener.cloud], resources: [shoots/finalizers], verbs: [update]}
 - {apiGroups: [espalier.dev], resources: [finalizers], verbs: [release]}
-# Its own Seed, and those that it makes of Shoots.
+# For the controllers' own Seed, and for the Seeds that they make from Shoots.
 - {apiGroups: [core.gardener.cloud], resources: [seeds], verbs: [get, list, watch, create, patch, delete]}
 - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [get, create, patch]}
 - {apiGroups: [""], resources: [namespaces], verbs: [create]}
-# Shoots' credentials and resources are read, and their CAs published.
+# For reading the credentials and resources of Shoots, and for publishing their CAs.
 - {apiGroups: [""], resources: [secrets, configmaps], verbs: [get, list, watch, create, patch, delete]}
 - {apiGroups: [core.gardener.cloud], resources: [internalsecrets], verbs: [get, create, patch, delete]}
-# Extensions' access to the garden.
+# For giving extensions access to the garden.
 - {apiGroups: [""], resources: [serviceaccounts], verbs: [create, delete]}
 - {apiGroups: [""], resources: [serviceaccounts/token], verbs: [create]}
 - {apiGroups: [events.k8s.io], resources: [events], verbs: [create, patch]}
-# What keeps failing is reported in a labelled Event if the status cannot carry it.
+# A lasting failure is reported in a labelled Event if it cannot be written to the object's status.
 - {apiGroups: [""], resources: [events], verbs: [list, create, patch]}
 
 {{- range $part := list "garden" "seed" }}

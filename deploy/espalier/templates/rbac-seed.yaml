@@ -1,4 +1,4 @@
-{{- /* What a Seed's controllers may do in this cluster as their Seed. */}}
+{{- /* The rights that a Seed's controllers have in the Seed's own cluster. */}}
 {{- if .Values.seed.enabled }}
 {{- $role := print .Release.Name ":host" }}
 apiVersion: rbac.authorization.k8s.io/v1
@@ -6,12 +6,12 @@ kind: ClusterRole
 metadata:
   name: {{ quote $role }}
 rules:
-# Control planes, each in its Shoot's namespace.
+# For running control planes, each in its Shoot's namespace.
 - {apiGroups: [""], resources: [namespaces, secrets, configmaps, services, persistentvolumeclaims], verbs: &write [get, list, watch, create, update, patch, delete]}
 - {apiGroups: [apps], resources: [deployments, statefulsets], verbs: *write}
 - {apiGroups: [networking.k8s.io], resources: [networkpolicies], verbs: *write}
 - {apiGroups: [""], resources: [pods, nodes], verbs: [list, watch]}
-# Orders for extensions, and their health.
+# For writing extension objects and ManagedResources, and for checking their health.
 - {apiGroups: [extensions.gardener.cloud, resources.gardener.cloud], resources: ["*"], verbs: *write}
 - {apiGroups: [dns.gardener.cloud], resources: [dnsproviders], verbs: [list, watch]}
 - {apiGroups: [apps], resources: [daemonsets], verbs: [list, watch]}
@@ -39,7 +39,8 @@ subjects:
 {{- if .Values.seed.installExtensions }}
 {{- $role = print .Release.Name ":installer" }}
 ---
-# What extensions' charts usually hold. For more, bind a role of your own to the same ServiceAccount.
+# This role covers the kinds that the charts of extensions usually contain.
+# To allow more, bind a role of your own to the same ServiceAccount.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
@@ -50,7 +51,7 @@ rules:
 - {apiGroups: [apiextensions.k8s.io, admissionregistration.k8s.io, autoscaling, autoscaling.k8s.io, batch], resources: ["*"], verbs: *apply}
 - {apiGroups: [monitoring.coreos.com, policy, rbac.authorization.k8s.io, scheduling.k8s.io], resources: ["*"], verbs: *apply}
 - {apiGroups: [rbac.authorization.k8s.io], resources: [roles, clusterroles], verbs: [bind, escalate]}
-# A chart's CRD is deleted only if it has no objects.
+# A chart's CRD is deleted only if it has no objects, so the controller must be able to list any kind.
 - {apiGroups: ["*"], resources: ["*"], verbs: [list]}
 ---
 {{ include "espalier.grant" (list $ "seed" $role) }}

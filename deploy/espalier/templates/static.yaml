@@ -4,7 +4,7 @@
 {{ include "espalier.manifest" (list $ "policies.yaml") }}
 {{- end }}
 
-{{- /* What follows outlasts the release: Shoots' pods and extension objects need it. */}}
+{{- /* The following objects stay after an uninstall, because Shoots' pods and extension objects need them. */}}
 {{- $kept := list }}
 {{- if .Values.seed.enabled }}
 {{- range $file := list "zz_generated.crds.yaml" "seed.yaml" }}
@@ -23,7 +23,7 @@
 {{- end }}
 
 {{- range compact $kept }}
-{{- /* Helm refuses to take over what others have made. */}}
+{{- /* An object that someone else has created is left out, because Helm would refuse to take it over. */}}
 {{- $stored := lookup .apiVersion .kind (.metadata.namespace | default "") .metadata.name }}
 {{- $ours := or (not $stored) (eq (dig "metadata" "annotations" "meta.helm.sh/release-name" "" $stored) $.Release.Name) }}
 {{- if and $ours (not (and (eq .kind "Namespace") (eq .metadata.name $.Release.Namespace))) }}
