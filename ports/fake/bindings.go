@@ -92,7 +92,8 @@ func (s state) bindingsTo(targets ...object.Ref) []binding.Binding {
 
 func (s state) holders(targets ...object.Ref) (found []binding.Binding) {
 	for _, b := range s.bindingsTo(targets...) {
-		if b = s.withShoots(b); b.Holds() {
+		b = s.withShoots(b)
+		if b.Holds() {
 			found = append(found, b)
 		}
 	}
@@ -149,7 +150,8 @@ func (g bindings) finalizeQuota(ref object.Ref, seen object.Meta, change func(*o
 	if err := change(&q.Meta, seen); err != nil {
 		return err
 	}
-	q.Meta, q.Finalizers = g.touch(q.Meta), slices.DeleteFunc(slices.Clone(q.Finalizers), func(f string) bool { return f == finalizer })
+	q.Meta = g.touch(q.Meta)
+	q.Finalizers = slices.DeleteFunc(slices.Clone(q.Finalizers), func(f string) bool { return f == finalizer })
 	if q.Protected {
 		q.Finalizers = append(q.Finalizers, finalizer)
 	}
@@ -162,7 +164,8 @@ func (g bindings) mark(c binding.Mark) error {
 	if err := unchanged(t.Meta, c.From.Meta); err != nil {
 		return err
 	}
-	if t.Terminating && slices.ContainsFunc(c.To.Finalizers, func(f string) bool { return !slices.Contains(t.Finalizers, f) }) {
+	isNew := func(f string) bool { return !slices.Contains(t.Finalizers, f) }
+	if t.Terminating && slices.ContainsFunc(c.To.Finalizers, isNew) {
 		return fmt.Errorf("%s is being deleted and takes no new finalizer", t.Key)
 	}
 	t.Meta, t.Labels, t.Finalizers = g.touch(t.Meta), c.To.Labels, c.To.Finalizers

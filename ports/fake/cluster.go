@@ -37,7 +37,7 @@ func (c *Cluster) Edit(id managed.ID, change func(*managed.Object)) {
 	keep(c.objects, id, o, o.Meta, o.Protected)
 }
 
-// Names returns those of the objects, sorted.
+// Names returns the names of the cluster's objects, sorted.
 func (c *Cluster) Names() (names []string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -75,7 +75,8 @@ func (c *Cluster) Observe(_ context.Context, id managed.ID) (managed.Object, err
 // Delete implements ports.Target.
 func (c *Cluster) Delete(_ context.Context, seen managed.Object) (err error) {
 	c.Edit(seen.ID, func(o *managed.Object) {
-		if o.Terminating = o.Terminating || *o == seen; !o.Terminating {
+		o.Terminating = o.Terminating || *o == seen
+		if !o.Terminating { // The object has changed since it was seen.
 			err = ports.ErrConflict
 		}
 	})

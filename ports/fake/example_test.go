@@ -19,7 +19,8 @@ func ExampleGarden_Run() {
 	projects := service.Projects{Projects: g.Projects(), Events: g}
 	stale := service.Staleness{Projects: g.Projects(), Events: g, Clock: g, Policy: project.DefaultStalePolicy()}
 
-	err := g.Run(context.Background(), 50*24*time.Hour, fake.Over(dev, projects.Reconcile), fake.Over(dev, stale.Reconcile))
+	const fiftyDays = 50 * 24 * time.Hour
+	err := g.Run(context.Background(), fiftyDays, fake.Over(dev, projects.Reconcile), fake.Over(dev, stale.Reconcile))
 	fmt.Println(g.Project("dev").Project.Staleness.AutoDelete.Format(time.DateOnly), err)
 	// Output: 2030-05-01 <nil>
 }

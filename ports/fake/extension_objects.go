@@ -63,7 +63,7 @@ func Succeed(o *shoot.ExtensionObject) {
 	}
 }
 
-// Beat renews the heartbeat of the extension in a namespace.
+// Beat renews the heartbeat Lease of the extension in a namespace.
 func (s *Site) Beat(namespace string) {
 	defer s.garden.lock()()
 	s.heartbeats[namespace] = s.garden.now
@@ -84,9 +84,14 @@ func (s *Site) SetUnsynced(kinds ...extension.Kind) {
 
 type extensionObjects struct{ site *Site }
 
-func (e extensionObjects) Usage(_ context.Context, resource extension.Resource, fresh ports.Freshness) (extension.Usage, error) {
+func (e extensionObjects) Usage(
+	_ context.Context,
+	resource extension.Resource,
+	fresh ports.Freshness,
+) (extension.Usage, error) {
 	defer e.site.garden.lock()()
-	if !slices.Contains(extension.Kinds(), resource.Kind) || fresh == ports.Cached && slices.Contains(e.site.unsynced, resource.Kind) {
+	unsynced := fresh == ports.Cached && slices.Contains(e.site.unsynced, resource.Kind)
+	if unsynced || !slices.Contains(extension.Kinds(), resource.Kind) {
 		return extension.NotYetKnown, nil
 	}
 	for key, o := range e.site.garden.view(fresh).extensions {
@@ -116,7 +121,9 @@ func (s shootObjects) Objects(_ context.Context, id shoot.TechnicalID) ([]shoot.
 			found = append(found, o.state)
 		}
 	}
-	slices.SortFunc(found, func(a, b shoot.ExtensionObject) int { return cmp.Or(cmp.Compare(a.Kind, b.Kind), a.Key.Compare(b.Key)) })
+	slices.SortFunc(found, func(a, b shoot.ExtensionObject) int {
+		return cmp.Or(cmp.Compare(a.Kind, b.Kind), a.Key.Compare(b.Key))
+	})
 	return found, nil
 }
 
@@ -133,9 +140,15 @@ func (s shootObjects) Trigger(_ context.Context, c shoot.Trigger) error {
 		if state.Revision != c.Seen.Revision {
 			return ports.ErrConflict
 		}
-		state.Meta, state.Resource, state.Request, state.Pending = g.put(state.Meta, key.key), c.Order.Resource, c.Request, true
+		state.Meta = g.put(state.Meta, key.key)
+		state.Resource, state.Request, state.Pending = c.Order.Resource, c.Request, true
 		state.Host, state.RecordType = c.Order.Record.Host, c.Order.Record.Type
-		g.live.extensions[key] = ExtensionObject{Key: key.key, Resource: c.Order.Resource, record: c.Order.Record, state: state}
+		g.live.extensions[key] = ExtensionObject{
+			Key:      key.key,
+			Resource: c.Order.Resource,
+			record:   c.Order.Record,
+			state:    state,
+		}
 		return nil
 	})
 }

@@ -18,46 +18,49 @@ func (g *Garden) Lag() (catchUp func()) {
 	}
 }
 
-// CatchUp brings the cached facts of one kind up to date, while the others go on lagging.
-// "ClusterRole" stands for all RBAC, and "Extension" for all extension objects.
+// The kinds that CatchUp takes besides those of package object.
+const (
+	allRBAC             object.Kind = "ClusterRole"
+	allExtensionObjects object.Kind = "Extension"
+	managedResource     object.Kind = "ManagedResource"
+)
+
+// CatchUp brings the cached facts of one kind up to date, while the others go on lagging. Besides the kinds of
+// package object it takes "ManagedResource", "ClusterRole" for all RBAC, and "Extension" for all extension objects.
 func (g *Garden) CatchUp(kind object.Kind) {
 	defer g.lock()()
-	switch old, now := g.frozen, g.live; {
-	case old == nil:
-	case kind == "ClusterRole":
-		old.roles, old.grants = copyOf(now.roles), copyOf(now.grants)
-	case kind == "Extension":
-		old.extensions = copyOf(now.extensions)
-	case kind == "ManagedResource":
-		old.managed = copyOf(now.managed)
-	default:
-		old.catchUp(now, kind)
+	cached, live := g.frozen, g.live
+	if cached == nil {
+		return
 	}
-}
-
-func (s *state) catchUp(now state, kind object.Kind) {
 	switch kind {
+	case allRBAC:
+		cached.roles, cached.grants = copyOf(live.roles), copyOf(live.grants)
+	case allExtensionObjects:
+		cached.extensions = copyOf(live.extensions)
+	case managedResource:
+		cached.managed = copyOf(live.managed)
 	case object.Project:
-		s.projects = copyOf(now.projects)
+		cached.projects = copyOf(live.projects)
 	case object.Namespace:
-		s.namespaces = copyOf(now.namespaces)
+		cached.namespaces = copyOf(live.namespaces)
 	case object.ResourceQuota:
-		s.quotas = copyOf(now.quotas)
+		cached.quotas = copyOf(live.quotas)
 	case object.BackupEntry:
-		s.backups = copyOf(now.backups)
+		cached.backups = copyOf(live.backups)
 	case object.Shoot:
-		s.shoots = copyOf(now.shoots)
+		cached.shoots = copyOf(live.shoots)
 	case object.Seed:
-		s.seeds = copyOf(now.seeds)
+		cached.seeds = copyOf(live.seeds)
 	case object.ControllerRegistration:
-		s.registrations = copyOf(now.registrations)
+		cached.registrations = copyOf(live.registrations)
 	case object.ControllerDeployment:
-		s.deployments = copyOf(now.deployments)
+		cached.deployments = copyOf(live.deployments)
 	case object.ControllerInstallation:
-		s.installations = copyOf(now.installations)
-	default:
-		copyKind(s.bindings, now.bindings, kind)
-		copyKind(s.targets, now.targets, kind)
+		cached.installations = copyOf(live.installations)
+	default: // Bindings and their targets are stored by reference, whatever their kind.
+		copyKind(cached.bindings, live.bindings, kind)
+		copyKind(cached.targets, live.targets, kind)
 	}
 }
 
@@ -79,6 +82,7 @@ func (g *Garden) FailWrites(results ...error) {
 	g.failures = results
 }
 
+// view returns the state that a read of the given freshness sees.
 func (g *Garden) view(fresh ports.Freshness) state {
 	if fresh == ports.Cached && g.frozen != nil {
 		return *g.frozen

@@ -34,8 +34,12 @@ func (g hosts) Facts(_ context.Context, key object.Key, fresh ports.Freshness) (
 	s, name := g.view(fresh), seed.Name(key.Name)
 	stored := s.shoots[key].Shoot
 	return hosting.Facts{
-		Shoot: stored, Seed: s.seeds[named(key.Name)], Parent: s.seeds[named(string(stored.Seed))], Secret: g.live.seedSecrets[named(key.Name)],
-		Guests: s.guests(name), Installations: s.catalog(name).Installations,
+		Shoot:         stored,
+		Seed:          s.seeds[named(key.Name)],
+		Parent:        s.seeds[named(string(stored.Seed))],
+		Secret:        g.live.seedSecrets[named(key.Name)],
+		Guests:        s.guests(name),
+		Installations: s.catalog(name).Installations,
 	}, nil
 }
 
@@ -64,7 +68,8 @@ func (g hosts) Apply(ctx context.Context, change hosting.Change) error {
 			if g.live.seedSecrets[key].Exists() {
 				return ports.ErrConflict
 			}
-			g.live.seedSecrets[key] = hosting.Secret{Meta: g.put(object.Meta{}, seedSecretKey(key.Name)), Owner: c.Shoot.UID}
+			created := g.put(object.Meta{}, seedSecretKey(key.Name))
+			g.live.seedSecrets[key] = hosting.Secret{Meta: created, Owner: c.Shoot.UID}
 			return nil
 		})
 	case hosting.PutSeed:

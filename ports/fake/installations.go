@@ -45,7 +45,7 @@ func (g *Garden) putInstallation(i extension.Installation) {
 	g.live.installations[i.Key] = i
 }
 
-// Installation returns one as it is now.
+// Installation returns a ControllerInstallation as it is now.
 func (g *Garden) Installation(name string) extension.Installation {
 	defer g.lock()()
 	return g.live.installations[named(name)]
@@ -89,7 +89,12 @@ func (g installations) Facts(_ context.Context, name string, fresh ports.Freshne
 	s := g.view(fresh)
 	i := s.installations[named(name)]
 	r := s.registrations[named(i.Registration)]
-	return installation.Facts{Installation: i, Registration: r, Seed: s.seeds[named(string(i.Seed))], HasChart: s.deployments[named(r.Deployment)].Exists()}, nil
+	return installation.Facts{
+		Installation: i,
+		Registration: r,
+		Seed:         s.seeds[named(string(i.Seed))],
+		HasChart:     s.deployments[named(r.Deployment)].Exists(),
+	}, nil
 }
 
 func (g installations) Demand(_ context.Context, name seed.Name, fresh ports.Freshness) (installation.Demand, error) {
@@ -102,7 +107,9 @@ func (g installations) Hold(_ context.Context, ref object.Ref, fresh ports.Fresh
 	defer g.lock()()
 	s, hold := g.view(fresh), installation.Hold{Kind: ref.Kind}
 	for _, i := range sorted(s.installations) {
-		if ref.Kind == object.Seed && string(i.Seed) == ref.Key.Name || ref.Kind == object.ControllerRegistration && i.Registration == ref.Key.Name {
+		onSeed := ref.Kind == object.Seed && string(i.Seed) == ref.Key.Name
+		ofRegistration := ref.Kind == object.ControllerRegistration && i.Registration == ref.Key.Name
+		if onSeed || ofRegistration {
 			hold.Holders = append(hold.Holders, object.Ref{Kind: object.ControllerInstallation, Key: i.Key})
 		}
 	}
@@ -111,7 +118,8 @@ func (g installations) Hold(_ context.Context, ref object.Ref, fresh ports.Fresh
 			hold.Holders = append(hold.Holders, object.Ref{Kind: object.ControllerRegistration, Key: r.Key})
 		}
 	}
-	return hold, s.editMeta(ref, func(m *object.Meta) error { hold.Of = *m; return nil })
+	hold.Of = s.entries(ref.Kind)[ref.Key].Meta
+	return hold, nil
 }
 
 func (g installations) Chart(_ context.Context, i extension.Installation) (installation.Chart, error) {

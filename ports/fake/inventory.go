@@ -46,7 +46,9 @@ func (g inventory) Installations(context.Context) ([]extension.Installation, err
 func (g inventory) Entries(_ context.Context, kind object.Kind, namespace string) ([]ports.Entry, error) {
 	defer g.lock()()
 	found := g.view(ports.Cached).entries(kind)
-	maps.DeleteFunc(found, func(key object.Key, _ ports.Entry) bool { return namespace != "" && key.Namespace != namespace })
+	if namespace != "" {
+		maps.DeleteFunc(found, func(key object.Key, _ ports.Entry) bool { return key.Namespace != namespace })
+	}
 	return sorted(found), nil
 }
 

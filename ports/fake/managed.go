@@ -58,7 +58,8 @@ func (m managedResources) Facts(_ context.Context, key object.Key, fresh ports.F
 	defer m.site.garden.lock()()
 	s := m.site.garden.view(fresh)
 	facts := s.managed[managedKey{m.site.name, key}]
-	facts.Shoot = object.First(sorted(s.shoots), func(s Shoot) bool { return string(s.Status.TechnicalID) == key.Namespace }).Key
+	ownsNamespace := func(s Shoot) bool { return string(s.Status.TechnicalID) == key.Namespace }
+	facts.Shoot = object.First(sorted(s.shoots), ownsNamespace).Key
 	return facts, nil
 }
 
@@ -81,7 +82,10 @@ func (m managedResources) Apply(_ context.Context, change managed.Change) error 
 	case managed.Release:
 		return m.edit(c.Resource, func(r *managed.Resource) error { return release(&r.Meta, c.Resource.Meta) })
 	case managed.SetStatus:
-		return m.edit(c.Resource, func(r *managed.Resource) error { r.Status = c.Status; return unchanged(r.Meta, c.Resource.Meta) })
+		return m.edit(c.Resource, func(r *managed.Resource) error {
+			r.Status = c.Status
+			return unchanged(r.Meta, c.Resource.Meta)
+		})
 	}
 	return fmt.Errorf("unknown change %T", change)
 }
@@ -108,10 +112,17 @@ func releaseKey(i extension.Installation) object.Key {
 }
 
 func (releases) Capabilities(context.Context) (installation.Capabilities, error) {
-	return installation.Capabilities{KubernetesVersion: kubernetesVersion, APIVersions: []string{"v1", "v1/ConfigMap"}}, nil
+	return installation.Capabilities{
+		KubernetesVersion: kubernetesVersion,
+		APIVersions:       []string{"v1", "v1/ConfigMap"},
+	}, nil
 }
 
-func (r releases) Release(_ context.Context, i extension.Installation, fresh ports.Freshness) (installation.Release, error) {
+func (r releases) Release(
+	_ context.Context,
+	i extension.Installation,
+	fresh ports.Freshness,
+) (installation.Release, error) {
 	defer r.site.garden.lock()()
 	stored := r.site.garden.view(fresh).managed[managedKey{r.site.name, releaseKey(i)}]
 	return installation.Release{Managed: stored.Resource, HasNamespace: r.site.releases[i.Namespace()]}, nil
@@ -123,7 +134,8 @@ func (r releases) Deploy(ctx context.Context, i extension.Installation, renderin
 		id := managed.ID{Version: "v1", Kind: "ConfigMap", Key: object.Key{Namespace: i.Namespace(), Name: name}}
 		manifests = append(manifests, managed.Manifest{ID: id, JSON: []byte(rendering.Files[name])})
 	}
-	if stored, err := managedResources(r).Facts(ctx, releaseKey(i), ports.Live); err != nil || reflect.DeepEqual(stored.Manifests, manifests) {
+	stored, err := managedResources(r).Facts(ctx, releaseKey(i), ports.Live)
+	if err != nil || reflect.DeepEqual(stored.Manifests, manifests) {
 		return err
 	}
 	return r.site.garden.write(func() error {

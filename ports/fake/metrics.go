@@ -18,7 +18,7 @@ type Metrics struct {
 	attempts []Attempt
 }
 
-// Attempt is one that has ended.
+// Attempt is an attempt at a Shoot's operation that has ended.
 type Attempt struct {
 	Operation shoot.OperationType
 	State     shoot.State
@@ -32,7 +32,7 @@ func (m *Metrics) Finish(operation shoot.OperationType, state shoot.State, took 
 	m.attempts = append(m.attempts, Attempt{operation, state, took})
 }
 
-// Attempts returns those that have ended so far.
+// Attempts returns the attempts that have ended so far.
 func (m *Metrics) Attempts() []Attempt {
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -68,7 +68,8 @@ func (m *Metrics) Observe(controller string, took time.Duration, failed bool) {
 func (m *Metrics) Scrape(controller string) Reading {
 	return m.update(controller, func(r *Reading) {
 		var err error
-		if r.Load, err = m.loads[controller](); err != nil {
+		r.Load, err = m.loads[controller]()
+		if err != nil {
 			r.ScrapeFailures++
 		}
 	})

@@ -61,7 +61,11 @@ func (s state) projectFacts(name string) project.Facts {
 		return project.Facts{}
 	}
 	namespace := project.NamespaceName(p)
-	facts := project.Facts{Project: p, Namespace: s.namespaces[named(namespace)], Quota: s.quotas[object.Key{Namespace: namespace, Name: project.ResourceQuotaName}]}
+	facts := project.Facts{
+		Project:   p,
+		Namespace: s.namespaces[named(namespace)],
+		Quota:     s.quotas[object.Key{Namespace: namespace, Name: project.ResourceQuotaName}],
+	}
 	if p.Terminating {
 		facts.Shoots = keysIn(s.shoots, namespace)
 	}
@@ -70,10 +74,12 @@ func (s state) projectFacts(name string) project.Facts {
 		return labels[project.RoleLabel] == project.ExtensionRole && labels[project.NameLabel] == name
 	}
 	facts.Access.Roles = slices.DeleteFunc(sorted(s.roles), func(r project.Role) bool {
-		return !ofExtension(r.Labels) && !slices.ContainsFunc(want.Roles, func(w project.Role) bool { return w.Name == r.Name })
+		wanted := slices.ContainsFunc(want.Roles, func(w project.Role) bool { return w.Name == r.Name })
+		return !wanted && !ofExtension(r.Labels)
 	})
 	facts.Access.Grants = slices.DeleteFunc(sorted(s.grants), func(g project.Grant) bool {
-		return !ofExtension(g.Labels) && !slices.ContainsFunc(want.Grants, func(w project.Grant) bool { return w.Key == g.Key })
+		wanted := slices.ContainsFunc(want.Grants, func(w project.Grant) bool { return w.Key == g.Key })
+		return !wanted && !ofExtension(g.Labels)
 	})
 	return facts
 }
@@ -172,16 +178,19 @@ func (g projects) edit(seen object.Meta, change func(*project.Project) error) er
 }
 
 func (g *Garden) keepProject(key object.Key, p project.Project) {
-	if keep(g.live.projects, key, p, p.Meta, p.Protected); p.Exists() && !g.live.projects[key].Exists() {
+	keep(g.live.projects, key, p, p.Meta, p.Protected)
+	if p.Exists() && !g.live.projects[key].Exists() {
 		g.collect(func(owner object.UID) bool { return owner == p.UID })
 	}
 }
 
-// CollectGarbage removes what was made for a Project after that had gone. What it had before goes with it.
+// CollectGarbage removes the namespaces and RBAC objects that were created for a Project after it was gone.
+// Those that existed before are removed along with the Project.
 func (g *Garden) CollectGarbage() {
 	defer g.lock()()
 	g.collect(func(owner object.UID) bool {
-		return owner != "" && !slices.ContainsFunc(sorted(g.live.projects), func(p project.Project) bool { return p.UID == owner })
+		isOwner := func(p project.Project) bool { return p.UID == owner }
+		return owner != "" && !slices.ContainsFunc(sorted(g.live.projects), isOwner)
 	})
 }
 
@@ -203,7 +212,7 @@ func (g projects) markNamespace(c project.PutNamespace) error {
 	return nil
 }
 
-// deleteNamespace leaves it terminating, until a test calls Delete on it.
+// deleteNamespace leaves the namespace terminating, until a test calls Delete on it.
 func (g projects) deleteNamespace(seen object.Meta) error {
 	stored := g.live.namespaces[seen.Key]
 	if err := unchanged(stored.Meta, seen); err != nil {

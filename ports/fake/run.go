@@ -18,7 +18,7 @@ func Over[Key any](key Key, pass func(context.Context, Key) (time.Duration, erro
 	return func(ctx context.Context) (time.Duration, error) { return pass(ctx, key) }
 }
 
-// Run plays the controllers for a span of the garden's time. It repeats the passes until none
+// Run acts as the controllers for a span of the garden's time. It repeats the passes until none
 // writes, moves the clock to when the first wants to look again, and so on. With a span of
 // zero, it only settles. It retries a conflict, and returns any other error at once.
 func (g *Garden) Run(ctx context.Context, span time.Duration, passes ...Pass) error {
@@ -38,7 +38,8 @@ func (g *Garden) settle(ctx context.Context, passes []Pass) (time.Duration, erro
 	for range rounds {
 		before, lostRace, first := g.Writes(), false, time.Duration(0)
 		for _, pass := range passes {
-			switch again, err := pass(ctx); {
+			again, err := pass(ctx)
+			switch {
 			case errors.Is(err, ports.ErrConflict):
 				lostRace = true
 			case err != nil:

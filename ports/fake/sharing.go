@@ -20,7 +20,7 @@ const sshKeyPair = "ssh-keypair"
 type shared struct {
 	object.Meta
 	isReference bool
-	// from is its original, if it has one. The generation of that stands for the data.
+	// from is its original, if it has one. The original's generation stands in for the data.
 	from       object.Ref
 	generation int64
 }
@@ -32,7 +32,11 @@ func (g *Garden) SetReferences(key object.Key, references ...sharing.Reference) 
 	if !s.Exists() {
 		return
 	}
-	s.Meta = g.put(s.Meta, key)
+	s.Meta = g.touch(s.Meta)
+	edit := shoot.Edit{Before: s.Shoot, After: s.Shoot, SpecChanged: !slices.Equal(references, g.references[s.UID])}
+	if edit.RaisesGeneration() {
+		s.Generation++
+	}
 	g.live.shoots[key] = s
 	g.references[s.UID] = references
 }
@@ -176,15 +180,15 @@ func (s shootObjects) RefreshCluster(_ context.Context, of shoot.Shoot) error {
 	}
 	// An update counts as a write, but takes none of the results of FailWrites, which tests give by position.
 	defer g.lock()()
-	if !reflect.DeepEqual(essenceOf(s.site.described[id]), essenceOf(of)) {
+	if !reflect.DeepEqual(withoutProgress(s.site.described[id]), withoutProgress(of)) {
 		s.site.described[id] = of
 		g.writes++
 	}
 	return nil
 }
 
-// essenceOf leaves out the Shoot's progress and health.
-func essenceOf(s shoot.Shoot) shoot.Shoot {
+// withoutProgress leaves out the Shoot's progress and health, whose changes do not rewrite its Cluster object.
+func withoutProgress(s shoot.Shoot) shoot.Shoot {
 	s.Revision, s.Tasks, s.Health, s.Label = "", nil, shoot.Health{}, ""
 	s.Status.Errors = nil
 	s.Status.Operation = shoot.Operation{Type: s.Status.Operation.Type, State: s.Status.Operation.State}

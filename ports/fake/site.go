@@ -39,12 +39,18 @@ func (g *Garden) Serve(name seed.Name) *Site {
 	defer g.lock()()
 	if g.sites[name] == nil {
 		g.sites[name] = &Site{
-			garden: g, name: name, ControlPlanes: NewControlPlanes(),
-			identity:   seed.Cluster{KubernetesVersion: kubernetesVersion, Identity: Identity},
-			namespaces: map[shoot.TechnicalID]bool{}, attempts: map[object.UID]shoot.Attempt{},
-			described: map[shoot.TechnicalID]shoot.Shoot{},
-			shared:    map[object.Ref]shared{}, access: map[shoot.TechnicalID]shoot.Access{},
-			heartbeats: map[string]time.Time{}, releases: map[string]bool{}, Cluster: newCluster(),
+			garden:        g,
+			name:          name,
+			ControlPlanes: NewControlPlanes(),
+			identity:      seed.Cluster{KubernetesVersion: kubernetesVersion, Identity: Identity},
+			namespaces:    map[shoot.TechnicalID]bool{},
+			attempts:      map[object.UID]shoot.Attempt{},
+			described:     map[shoot.TechnicalID]shoot.Shoot{},
+			shared:        map[object.Ref]shared{},
+			access:        map[shoot.TechnicalID]shoot.Access{},
+			heartbeats:    map[string]time.Time{},
+			releases:      map[string]bool{},
+			Cluster:       newCluster(),
 		}
 	}
 	return g.sites[name]
@@ -58,8 +64,13 @@ func (g *Garden) Site(name seed.Name) (ports.Site, bool) {
 		return ports.Site{}, false
 	}
 	return ports.Site{
-		Cluster: seedCluster{s}, Attempts: attempts{s}, ExtensionObjects: extensionObjects{s}, ShootObjects: shootObjects{s},
-		Releases: releases{s}, Managed: managedResources{s}, ControlPlanes: s.ControlPlanes,
+		Cluster:          seedCluster{s},
+		Attempts:         attempts{s},
+		ExtensionObjects: extensionObjects{s},
+		ShootObjects:     shootObjects{s},
+		Releases:         releases{s},
+		Managed:          managedResources{s},
+		ControlPlanes:    s.ControlPlanes,
 	}, true
 }
 
@@ -92,7 +103,10 @@ func (c seedCluster) EnsureNamespace(_ context.Context, of shoot.Shoot, _ extens
 	if c.site.HasNamespace(of.Status.TechnicalID) {
 		return true, nil
 	}
-	return true, c.site.garden.write(func() error { c.site.namespaces[of.Status.TechnicalID] = true; return nil })
+	return true, c.site.garden.write(func() error {
+		c.site.namespaces[of.Status.TechnicalID] = true
+		return nil
+	})
 }
 
 func (c seedCluster) DeleteNamespace(_ context.Context, id shoot.TechnicalID) (bool, error) {

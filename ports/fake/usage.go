@@ -25,7 +25,7 @@ func (g *Garden) PutResourceQuota(q project.ResourceQuota) {
 	g.live.quotas[q.Key] = q
 }
 
-// ResourceQuota returns one as it is now.
+// ResourceQuota returns a ResourceQuota as it is now.
 func (g *Garden) ResourceQuota(key object.Key) project.ResourceQuota {
 	defer g.lock()()
 	return g.live.quotas[key]
@@ -38,16 +38,20 @@ func (g projects) Usage(_ context.Context, name string, fresh ports.Freshness) (
 	if p.Namespace == "" {
 		return project.Usage{Project: p}, nil
 	}
+	shoots := object.Refs(object.Shoot, keysIn(s.shoots, p.Namespace))
+	backups := object.Refs(object.BackupEntry, keysIn(s.backups, p.Namespace))
 	usage := project.Usage{
-		Project: p, Namespace: s.namespaces[named(p.Namespace)],
-		Residents: slices.Concat(object.Refs(object.Shoot, keysIn(s.shoots, p.Namespace)), object.Refs(object.BackupEntry, keysIn(s.backups, p.Namespace))),
+		Project:   p,
+		Namespace: s.namespaces[named(p.Namespace)],
+		Residents: slices.Concat(shoots, backups),
 	}
 	if !p.Staleness.AutoDelete.IsZero() {
 		usage.Announced = g.announced[p.UID]
 	}
 	for _, b := range s.bindingsTo(slices.Collect(maps.Keys(s.targets))...) {
+		users := s.usersOf(b)
 		for _, target := range b.Targets() {
-			if users := s.usersOf(b); target.Key.Namespace == p.Namespace && len(users) > 0 {
+			if target.Key.Namespace == p.Namespace && len(users) > 0 {
 				usage.Loans = append(usage.Loans, project.Loan{Target: s.target(target), Shoots: users})
 			}
 		}
@@ -61,8 +65,11 @@ func (g projects) Sizing(_ context.Context, key object.Key) (project.Sizing, err
 	s := g.view(ports.Cached)
 	q := s.quotas[key]
 	sizing := project.Sizing{
-		Quota: q.Meta, Annotations: q.Annotations, Limits: map[string]int64{},
-		InProject: s.projectOf(key.Namespace).Exists(), Shoots: len(keysIn(s.shoots, key.Namespace)),
+		Quota:       q.Meta,
+		Annotations: q.Annotations,
+		Limits:      map[string]int64{},
+		InProject:   s.projectOf(key.Namespace).Exists(),
+		Shoots:      len(keysIn(s.shoots, key.Namespace)),
 	}
 	for resource, limit := range q.Hard {
 		if count, err := strconv.ParseInt(string(limit), 10, 64); err == nil {
