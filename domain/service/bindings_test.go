@@ -53,7 +53,13 @@ func (s bindingStory) create(target object.Ref, finalizers ...string) {
 
 // bind creates a binding to the Secret and the Quota.
 func (s bindingStory) bind(b object.Ref, providers ...string) {
-	s.PutBinding(binding.Binding{Kind: b.Kind, Meta: meta(b.Key), Credentials: secret, Quotas: []object.Key{quota.Key}, Providers: providers})
+	s.PutBinding(binding.Binding{
+		Kind:        b.Kind,
+		Meta:        meta(b.Key),
+		Credentials: secret,
+		Quotas:      []object.Key{quota.Key},
+		Providers:   providers,
+	})
 }
 
 func (s bindingStory) use(b object.Ref) object.Ref {
@@ -74,19 +80,20 @@ func (s bindingStory) marks(target object.Ref) []string {
 	return append(slices.Collect(maps.Keys(t.Labels)), t.Finalizers...)
 }
 
-func TestSB1_ABindingMarksItsSecretAndQuota(t *testing.T) {
+func TestABindingMarksItsSecretAndQuota(t *testing.T) {
 	s := newBindingStory(t, secret, quota)
 	s.bind(sb, "a", "b")
 
 	s.settle()
 
 	assert.True(t, s.Binding(sb).Protected)
-	assert.Equal(t, map[string]string{sbLabel: "true", provider + "a": "true", provider + "b": "true"}, s.Target(secret).Labels)
+	labels := map[string]string{sbLabel: "true", provider + "a": "true", provider + "b": "true"}
+	assert.Equal(t, labels, s.Target(secret).Labels)
 	assert.Equal(t, []string{sbFinalizer}, s.Target(secret).Finalizers)
 	assert.Equal(t, []string{sbLabel}, s.marks(quota))
 }
 
-func TestSB2_ASecretThatComesLaterIsMarked(t *testing.T) {
+func TestASecretThatComesLaterIsMarked(t *testing.T) {
 	s := newBindingStory(t, quota)
 	s.bind(sb, "a")
 	s.settle()
@@ -97,7 +104,7 @@ func TestSB2_ASecretThatComesLaterIsMarked(t *testing.T) {
 	assert.ElementsMatch(t, []string{sbLabel, provider + "a", sbFinalizer}, s.marks(secret))
 }
 
-func TestSB3_ABindingStaysWhileAShootUsesIt(t *testing.T) {
+func TestABindingStaysWhileAShootUsesIt(t *testing.T) {
 	s := newBindingStory(t, secret, quota)
 	s.bind(sb, "a")
 	user := s.use(sb)
@@ -110,7 +117,8 @@ func TestSB3_ABindingStaysWhileAShootUsesIt(t *testing.T) {
 	assert.True(t, s.Binding(sb).Exists())
 	assert.True(t, s.Target(secret).Exists())
 	assert.Contains(t, events(s.Garden), "Warning ResourceReferenced")
-	assert.Equal(t, "Cannot delete SecretBinding, because the following Shoots are still referencing it: [garden-dev/demo]", s.Events()[0].Message)
+	message := "Cannot delete SecretBinding, because the following Shoots are still referencing it: [garden-dev/demo]"
+	assert.Equal(t, message, s.Events()[0].Message)
 
 	s.Delete(user)
 	s.settle()
@@ -119,7 +127,7 @@ func TestSB3_ABindingStaysWhileAShootUsesIt(t *testing.T) {
 	assert.False(t, s.Target(secret).Exists())
 }
 
-func TestSB4_SharedTargetsAreReleasedWithTheLastBinding(t *testing.T) {
+func TestSharedTargetsAreReleasedWithTheLastBinding(t *testing.T) {
 	s := newBindingStory(t, secret, quota)
 	s.bind(sb, "a")
 	s.bind(sb2, "b")
@@ -136,7 +144,7 @@ func TestSB4_SharedTargetsAreReleasedWithTheLastBinding(t *testing.T) {
 	assert.Empty(t, s.marks(quota))
 }
 
-func TestSB5_MissingTargetsDoNotHoldUpDeletion(t *testing.T) {
+func TestMissingTargetsDoNotHoldUpDeletion(t *testing.T) {
 	s := newBindingStory(t)
 	s.bind(sb, "a")
 	s.settle()
@@ -148,7 +156,7 @@ func TestSB5_MissingTargetsDoNotHoldUpDeletion(t *testing.T) {
 	assert.False(t, s.Binding(sb).Exists())
 }
 
-func TestSB6_TheLegacyFinalizerIsReplaced(t *testing.T) {
+func TestTheLegacyFinalizerIsReplaced(t *testing.T) {
 	s := newBindingStory(t)
 	s.create(secret, "other.example/hold", "gardener.cloud/gardener")
 	s.bind(sb)
@@ -158,7 +166,7 @@ func TestSB6_TheLegacyFinalizerIsReplaced(t *testing.T) {
 	assert.Equal(t, []string{"other.example/hold", sbFinalizer}, s.Target(secret).Finalizers)
 }
 
-func TestSB6_ATerminatingSecretKeepsItsLegacyFinalizerUntilReleased(t *testing.T) {
+func TestATerminatingSecretKeepsItsLegacyFinalizerUntilReleased(t *testing.T) {
 	s := newBindingStory(t)
 	s.create(secret, "gardener.cloud/gardener")
 	s.Delete(secret)
@@ -171,7 +179,7 @@ func TestSB6_ATerminatingSecretKeepsItsLegacyFinalizerUntilReleased(t *testing.T
 	assert.False(t, s.Target(secret).Exists())
 }
 
-func TestSB7_TheOtherKindKeepsItsMarks(t *testing.T) {
+func TestTheOtherKindKeepsItsMarks(t *testing.T) {
 	s := newBindingStory(t, secret, quota)
 	s.bind(sb, "a")
 	s.bind(cb, "a")
@@ -185,7 +193,7 @@ func TestSB7_TheOtherKindKeepsItsMarks(t *testing.T) {
 	assert.Equal(t, []string{cbLabel}, s.marks(quota))
 }
 
-func TestSB8_ATerminatingBindingInUseStillHolds(t *testing.T) {
+func TestATerminatingBindingInUseStillHolds(t *testing.T) {
 	s := newBindingStory(t, secret, quota)
 	s.bind(sb, "a")
 	s.bind(sb2, "a")
@@ -201,10 +209,11 @@ func TestSB8_ATerminatingBindingInUseStillHolds(t *testing.T) {
 	assert.ElementsMatch(t, []string{sbLabel, provider + "a", sbFinalizer}, s.marks(secret))
 }
 
-func TestSB9_AWorkloadIdentityHasNoProviderLabel(t *testing.T) {
+func TestAWorkloadIdentityHasNoProviderLabel(t *testing.T) {
 	identity := ref(object.WorkloadIdentity, inDev("identity"))
 	s := newBindingStory(t)
-	s.PutTarget(binding.Target{Kind: identity.Kind, Meta: meta(identity.Key), Labels: map[string]string{provider + "a": "true"}})
+	labels := map[string]string{provider + "a": "true"}
+	s.PutTarget(binding.Target{Kind: identity.Kind, Meta: meta(identity.Key), Labels: labels})
 	s.PutBinding(binding.Binding{Kind: cb.Kind, Meta: meta(cb.Key), Credentials: identity, Providers: []string{"a"}})
 
 	s.settle()
@@ -212,7 +221,7 @@ func TestSB9_AWorkloadIdentityHasNoProviderLabel(t *testing.T) {
 	assert.ElementsMatch(t, []string{cbLabel, cbFinalizer}, s.marks(identity))
 }
 
-func TestSB10_AListedQuotaStaysUntilItsBindingsGo(t *testing.T) {
+func TestAListedQuotaStaysUntilItsBindingsGo(t *testing.T) {
 	s := newBindingStory(t, secret, quota)
 	quotas := &service.Quotas{Bindings: s.Bindings(), Events: s}
 	settle(t, s.Garden, quotas.Reconcile, quota.Key)
@@ -231,11 +240,13 @@ func TestSB10_AListedQuotaStaysUntilItsBindingsGo(t *testing.T) {
 	settle(t, s.Garden, quotas.Reconcile, quota.Key)
 
 	assert.False(t, s.Target(quota).Exists())
-	assert.Equal(t, "Cannot delete Quota, because these bindings list it: [SecretBinding garden-dev/first CredentialsBinding garden-dev/first]", s.Events()[0].Message)
+	message := "Cannot delete Quota, because these bindings list it: " +
+		"[SecretBinding garden-dev/first CredentialsBinding garden-dev/first]"
+	assert.Equal(t, message, s.Events()[0].Message)
 	assert.Contains(t, events(s.Garden), "Normal ResourceReferenced")
 }
 
-func TestCredentialsAreNotReleasedOnTheWordOfACache(t *testing.T) {
+func TestCredentialsAreNotReleasedBecauseOfAStaleCache(t *testing.T) {
 	for name, meanwhile := range map[string]func(bindingStory){
 		"a Shoot starts to use the binding": func(s bindingStory) { s.use(sb) },
 		"another binding appears":           func(s bindingStory) { s.bind(sb2) },
@@ -305,11 +316,11 @@ func deleteInOrder(t *testing.T, second, user object.Ref, order []object.Ref, fr
 	s.use(second)
 	s.settle()
 	catchUp := func() {}
-	for i, doomed := range order {
+	for i, deleted := range order {
 		if i == frozenAt {
 			catchUp = s.Lag()
 		}
-		s.Delete(doomed)
+		s.Delete(deleted)
 		for _, b := range []object.Ref{sb, second, sb} {
 			if _, err := s.service.Reconcile(t.Context(), b); err != nil {
 				require.ErrorIs(t, err, ports.ErrConflict)

@@ -25,9 +25,16 @@ func (s *shootStory) check() []string {
 	return found
 }
 
-var healthy = []string{"healthy", "True HealthzRequestSucceeded", "True ControlPlaneRunning", "True SystemComponentsRunning", "True NoProblematicWebhooks", "True NoProblematicWebhooks"}
+var healthy = []string{
+	"healthy",
+	"True HealthzRequestSucceeded",
+	"True ControlPlaneRunning",
+	"True SystemComponentsRunning",
+	"True NoProblematicWebhooks",
+	"True NoProblematicWebhooks",
+}
 
-func TestCARE1_AHealthyShootIsReportedSoOnlyAfterACheck(t *testing.T) {
+func TestAHealthyShootIsReportedSoOnlyAfterACheck(t *testing.T) {
 	s := runningShoot(t)
 	assert.Equal(t, object.Progressing, s.Shoot(demo).Health.Conditions[0].Status)
 
@@ -38,9 +45,21 @@ func TestCARE1_AHealthyShootIsReportedSoOnlyAfterACheck(t *testing.T) {
 
 func TestEachFailureHasItsReason(t *testing.T) {
 	for component, want := range map[shoot.Component][]string{
-		shoot.Etcd:              {"unhealthy", "False HealthzRequestError", "False EtcdUnhealthy", "True SystemComponentsRunning", "True NoProblematicWebhooks", "True NoProblematicWebhooks"},
-		shoot.APIServer:         {"unhealthy", "False HealthzRequestFailed", "False DeploymentUnhealthy", "Unknown ConditionCheckError", "False ConstraintNotChecked", "False ConstraintNotChecked"},
-		shoot.ControllerManager: {"unhealthy", "True HealthzRequestSucceeded", "False DeploymentUnhealthy", "True SystemComponentsRunning", "True NoProblematicWebhooks", "True NoProblematicWebhooks"},
+		shoot.Etcd: {
+			"unhealthy",
+			"False HealthzRequestError", "False EtcdUnhealthy", "True SystemComponentsRunning",
+			"True NoProblematicWebhooks", "True NoProblematicWebhooks",
+		},
+		shoot.APIServer: {
+			"unhealthy",
+			"False HealthzRequestFailed", "False DeploymentUnhealthy", "Unknown ConditionCheckError",
+			"False ConstraintNotChecked", "False ConstraintNotChecked",
+		},
+		shoot.ControllerManager: {
+			"unhealthy",
+			"True HealthzRequestSucceeded", "False DeploymentUnhealthy", "True SystemComponentsRunning",
+			"True NoProblematicWebhooks", "True NoProblematicWebhooks",
+		},
 	} {
 		s := runningShoot(t)
 		s.site.HoldBack(component, "it exited")
@@ -49,9 +68,12 @@ func TestEachFailureHasItsReason(t *testing.T) {
 	}
 }
 
-func TestCARE2_AThresholdDelaysFalse(t *testing.T) {
+func TestAFailedCheckIsProgressingUntilItsThresholdHasPassed(t *testing.T) {
 	s := runningShoot(t)
-	s.care.Policy.Thresholds = shoot.Thresholds{shoot.APIServerAvailable: time.Minute, shoot.ControlPlaneHealthy: time.Minute}
+	s.care.Policy.Thresholds = shoot.Thresholds{
+		shoot.APIServerAvailable:  time.Minute,
+		shoot.ControlPlaneHealthy: time.Minute,
+	}
 	s.Advance(10 * time.Minute)
 	require.Equal(t, healthy, s.check())
 
@@ -67,12 +89,16 @@ func TestCARE2_AThresholdDelaysFalse(t *testing.T) {
 	assert.Equal(t, "Progressing HealthzRequestError", s.check()[1], "a new reason starts afresh")
 }
 
-func TestCARE3_AHibernatedShootIsNotChecked(t *testing.T) {
+func TestAHibernatedShootIsNotChecked(t *testing.T) {
 	s := runningShoot(t)
 	s.edit(func(stored *fake.Shoot) { stored.Hibernation.Enabled = true })
 	s.settle()
 
-	assert.Equal(t, []string{"healthy", "True ConditionNotChecked", "True ConditionNotChecked", "True ConditionNotChecked", "True ConstraintNotChecked", "True ConstraintNotChecked"}, s.check())
+	assert.Equal(t, []string{
+		"healthy",
+		"True ConditionNotChecked", "True ConditionNotChecked", "True ConditionNotChecked",
+		"True ConstraintNotChecked", "True ConstraintNotChecked",
+	}, s.check())
 	assert.Equal(t, "Shoot cluster has been hibernated.", s.Shoot(demo).Health.Conditions[0].Message)
 }
 

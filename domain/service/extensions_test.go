@@ -23,21 +23,37 @@ func addon(name string) extension.Resource { return extension.Resource{Kind: "Ex
 func cloudStory(t *testing.T) *shootStory {
 	s := newShootStory(t)
 	s.PutSeed(seed.Seed{Meta: meta(local), Provider: "aws", DNS: seed.DNS{
-		Internal: seed.Domain{Name: "example.net", Provider: "route53"}, Defaults: []seed.Domain{{Name: "example.com", Provider: "route53"}},
+		Internal: seed.Domain{Name: "example.net", Provider: "route53"},
+		Defaults: []seed.Domain{{Name: "example.com", Provider: "route53"}},
 	}})
 	s.heartbeat()
 	s.PutRegistration(extension.Registration{
 		Meta: meta(object.Key{Name: "cloud"}),
 		Resources: []extension.Resource{
-			{Kind: "Infrastructure", Type: "aws"}, {Kind: "ControlPlane", Type: "aws"}, worker, network, {Kind: "DNSRecord", Type: "route53"},
-			{Kind: "OperatingSystemConfig", Type: "linux"}, {Kind: "ContainerRuntime", Type: "gvisor"}, addon("early"), addon("plain"), addon("late"),
+			{Kind: "Infrastructure", Type: "aws"},
+			{Kind: "ControlPlane", Type: "aws"},
+			worker,
+			network,
+			{Kind: "DNSRecord", Type: "route53"},
+			{Kind: "OperatingSystemConfig", Type: "linux"},
+			{Kind: "ContainerRuntime", Type: "gvisor"},
+			addon("early"),
+			addon("plain"),
+			addon("late"),
 		},
 		Traits: map[extension.Resource]extension.Traits{
 			addon("early"): {Reconcile: extension.BeforeAPIServer, Delete: extension.AfterAPIServer},
-			addon("plain"): {ForShoots: true, Workerless: true}, addon("late"): {ForShoots: true, Reconcile: extension.AfterWorker},
+			addon("plain"): {ForShoots: true, Workerless: true},
+			addon("late"):  {ForShoots: true, Reconcile: extension.AfterWorker},
 		},
 	})
 	return s
+}
+
+var cloudInstallation = extension.Installation{
+	Meta:         meta(object.Key{Name: "cloud-1"}),
+	Seed:         "local",
+	Registration: "cloud",
 }
 
 func cloudShoot(key object.Key) fake.Shoot {
@@ -51,41 +67,44 @@ func cloudShoot(key object.Key) fake.Shoot {
 func runningCloudShoot(t *testing.T) *shootStory {
 	s := cloudStory(t)
 	s.PutShoot(cloudShoot(demo))
-	s.waves(fake.Succeed)
+	s.runExtensions(fake.Succeed)
 	require.Equal(t, "Create Succeeded", s.state())
 	return s
 }
 
-// waves lets the extensions act until nothing new is asked of them, and returns what was asked at the same time.
-func (s *shootStory) waves(act func(*shoot.ExtensionObject)) (waves []string) {
+// runExtensions lets the extensions act until nothing new is asked of them. Each item of the result lists the
+// objects that were waiting for their extension at the same time.
+func (s *shootStory) runExtensions(act func(*shoot.ExtensionObject)) (rounds []string) {
 	for {
 		s.settle()
-		var wave []string
+		var waiting []string
 		s.site.Extend(func(o *shoot.ExtensionObject) {
 			if o.Pending || o.Terminating {
-				wave = append(wave, string(o.Kind)+" "+strings.TrimPrefix(o.Key.Name, "gardener-node-agent-"))
+				waiting = append(waiting, string(o.Kind)+" "+strings.TrimPrefix(o.Key.Name, "gardener-node-agent-"))
 				act(o)
 			}
 		})
-		slices.Sort(wave)
-		if joined := strings.Join(wave, ", "); joined != "" && !slices.Contains(waves, joined) {
-			waves = append(waves, joined)
-			continue
+		slices.Sort(waiting)
+		round := strings.Join(waiting, ", ")
+		if round == "" || slices.Contains(rounds, round) {
+			return rounds
 		}
-		return waves
+		rounds = append(rounds, round)
 	}
 }
 
 // failing is an extension that reports an error for objects of one kind.
 func failing(kind extension.Kind, codes ...shoot.ErrorCode) func(*shoot.ExtensionObject) {
 	return func(o *shoot.ExtensionObject) {
-		if fake.Succeed(o); o.Kind == kind {
-			o.Protected, o.Operation.State, o.Error = true, shoot.Error, &shoot.CodedError{Message: "the cloud says no", Codes: codes}
+		fake.Succeed(o)
+		if o.Kind == kind {
+			o.Protected, o.Operation.State = true, shoot.Error
+			o.Error = &shoot.CodedError{Message: "the cloud says no", Codes: codes}
 		}
 	}
 }
 
-func TestEXT1_ObjectsComeAndGoInOrderAndIndependentOnesTogether(t *testing.T) {
+func TestObjectsComeAndGoInOrderAndIndependentOnesTogether(t *testing.T) {
 	s := cloudStory(t)
 	s.PutShoot(cloudShoot(demo))
 
@@ -96,9 +115,10 @@ func TestEXT1_ObjectsComeAndGoInOrderAndIndependentOnesTogether(t *testing.T) {
 		"Network demo, OperatingSystemConfig pool-h-init, OperatingSystemConfig pool-h-original",
 		"Worker demo",
 		"Extension late",
-	}, s.waves(fake.Succeed))
+	}, s.runExtensions(fake.Succeed))
 	require.Equal(t, "Create Succeeded", s.state())
-	assert.Equal(t, []string{"https://api.demo.dev.example.com", "https://api.demo.dev.internal.example.net"}, []string{s.status().URL, s.status().InternalURL})
+	assert.Equal(t, "https://api.demo.dev.example.com", s.status().URL)
+	assert.Equal(t, "https://api.demo.dev.internal.example.net", s.status().InternalURL)
 	assert.Equal(t, healthy, s.check(), "nothing is said about nodes")
 
 	s.Delete(ref(object.Shoot, demo))
@@ -109,32 +129,34 @@ func TestEXT1_ObjectsComeAndGoInOrderAndIndependentOnesTogether(t *testing.T) {
 		"ControlPlane demo",
 		"DNSRecord demo-external, Extension early, Infrastructure demo",
 		"DNSRecord demo-internal",
-	}, s.waves(fake.Succeed))
+	}, s.runExtensions(fake.Succeed))
 	assert.Equal(t, "gone", s.state())
 	assert.False(t, s.site.HasCluster("shoot--dev--demo"))
 }
 
-func TestEXT2_AWorkerlessShootHasOnlyRecordsAndExtensions(t *testing.T) {
+func TestAWorkerlessShootHasOnlyRecordsAndExtensions(t *testing.T) {
 	s, workerless := cloudStory(t), cloudShoot(demo)
 	workerless.Pools, workerless.Extensions = nil, nil
 	s.PutShoot(workerless)
 
-	assert.Equal(t, []string{"DNSRecord demo-external, DNSRecord demo-internal, Extension plain"}, s.waves(fake.Succeed))
+	rounds := s.runExtensions(fake.Succeed)
+	assert.Equal(t, []string{"DNSRecord demo-external, DNSRecord demo-internal, Extension plain"}, rounds)
 	assert.Equal(t, "Create Succeeded", s.state())
 	assert.True(t, s.site.HasCluster("shoot--dev--demo"))
 }
 
-func TestEXT3_AnOldSuccessDoesNotCount(t *testing.T) {
+func TestAnExtensionsSuccessFromBeforeTheTriggerDoesNotCount(t *testing.T) {
 	s := runningCloudShoot(t)
 	s.Advance(time.Minute)
 	s.Nudge(demo, false)
 
-	assert.Equal(t, []string{"Extension early"}, s.waves(func(o *shoot.ExtensionObject) { o.Pending, o.ObservedGeneration = false, o.Generation }),
-		"the Infrastructure and the records have no task")
+	onlyPickUp := func(o *shoot.ExtensionObject) { o.Pending, o.ObservedGeneration = false, o.Generation }
+	rounds := s.runExtensions(onlyPickUp)
+	assert.Equal(t, []string{"Extension early"}, rounds, "the Infrastructure and the records have no task")
 	assert.Equal(t, "Reconcile Processing", s.state())
 
 	s.site.Extend(fake.Succeed)
-	s.waves(fake.Succeed)
+	s.runExtensions(fake.Succeed)
 	assert.Equal(t, "Reconcile Succeeded", s.state())
 }
 
@@ -144,35 +166,38 @@ func TestATaskTriggersItsObjectOnce(t *testing.T) {
 	s.edit(func(stored *fake.Shoot) { stored.Tasks = []shoot.Task{"somebodyElses", shoot.InfrastructureTask} })
 	s.Nudge(demo, false)
 
-	assert.Equal(t, "Infrastructure demo", s.waves(fake.Succeed)[0])
+	assert.Equal(t, "Infrastructure demo", s.runExtensions(fake.Succeed)[0])
 	assert.Equal(t, []shoot.Task{"somebodyElses"}, s.Shoot(demo).Tasks)
 }
 
-func TestEXT4_AnErrorThatOutlastsItsGraceFailsTheShoot(t *testing.T) {
+func TestAnErrorThatOutlastsItsGraceFailsTheShoot(t *testing.T) {
 	s := cloudStory(t)
 	s.PutShoot(cloudShoot(demo))
-	require.Len(t, s.waves(failing("Infrastructure", "ERR_INFRA_QUOTA_EXCEEDED")), 1)
+	require.Len(t, s.runExtensions(failing("Infrastructure", "ERR_INFRA_QUOTA_EXCEEDED")), 1)
 	require.Equal(t, 3*time.Minute, s.again())
 	require.Equal(t, "Create Processing", s.state())
 
 	s.Advance(3 * time.Minute)
 
-	assert.Empty(t, s.waves(fake.Succeed), "no Worker")
+	assert.Empty(t, s.runExtensions(fake.Succeed), "no Worker")
 	assert.Equal(t, "Create Failed", s.state())
 	assert.Equal(t, []shoot.StepError{{
 		Step: shoot.DeployInfrastructure, Codes: []shoot.ErrorCode{"ERR_INFRA_QUOTA_EXCEEDED"}, Updated: s.Now(),
-		Description: "Reconciling the Infrastructure: Error while waiting for Infrastructure shoot--dev--demo/demo to become ready: error during reconciliation: the cloud says no",
+		Description: "Reconciling the Infrastructure: " +
+			"Error while waiting for Infrastructure shoot--dev--demo/demo to become ready: " +
+			"error during reconciliation: the cloud says no",
 	}}, s.status().Errors)
 }
 
-func TestEXT5_ADisabledExtensionIsDeletedAndAwaited(t *testing.T) {
+func TestADisabledExtensionIsDeletedAndAwaited(t *testing.T) {
 	s := runningCloudShoot(t)
 
 	s.edit(func(stored *fake.Shoot) { stored.Extensions = map[string]bool{"early": true, "plain": false} })
-	s.waves(func(o *shoot.ExtensionObject) { fake.Succeed(o); o.Protected = true })
-	assert.Equal(t, "Deleting unwanted Extensions: Extension plain: it is not gone yet", s.status().Operation.Description)
+	s.runExtensions(func(o *shoot.ExtensionObject) { fake.Succeed(o); o.Protected = true })
+	description := "Deleting unwanted Extensions: Extension plain: it is not gone yet"
+	assert.Equal(t, description, s.status().Operation.Description)
 
-	assert.Equal(t, []string{"Extension plain"}, s.waves(fake.Succeed))
+	assert.Equal(t, []string{"Extension plain"}, s.runExtensions(fake.Succeed))
 	assert.Equal(t, "Reconcile Succeeded", s.state())
 }
 
@@ -181,30 +206,32 @@ func TestHibernationKeepsAllButTheRecordsAndDeletionWakesTheCluster(t *testing.T
 	id := s.Shoot(demo).ControlPlaneID()
 
 	s.edit(func(stored *fake.Shoot) { stored.Hibernation.Enabled = true })
-	waves := s.waves(fake.Succeed)
-	assert.Equal(t, "DNSRecord demo-external, DNSRecord demo-internal, Extension early", waves[len(waves)-1])
+	rounds := s.runExtensions(fake.Succeed)
+	assert.Equal(t, "DNSRecord demo-external, DNSRecord demo-internal, Extension early", rounds[len(rounds)-1])
 	require.True(t, s.status().Hibernated)
 	require.False(t, s.plane(id).Running)
 
 	s.Delete(ref(object.Shoot, demo))
 	s.settle()
 	assert.True(t, s.plane(id).Running, "extensions clean up inside it")
-	s.waves(fake.Succeed)
+	s.runExtensions(fake.Succeed)
 	assert.Equal(t, "gone", s.state())
 }
 
-func TestSH12_AForcedDeletionDeletesEverythingAtOnce(t *testing.T) {
+func TestAForcedDeletionDeletesEverythingAtOnce(t *testing.T) {
 	s := runningCloudShoot(t)
 	s.Delete(ref(object.Shoot, demo))
-	s.waves(failing("Worker", "ERR_INFRA_UNAUTHORIZED"))
+	s.runExtensions(failing("Worker", "ERR_INFRA_UNAUTHORIZED"))
 	s.Advance(10 * time.Minute)
 	require.Equal(t, "Delete Failed", s.settle())
 	require.Equal(t, []shoot.ErrorCode{"ERR_INFRA_UNAUTHORIZED"}, s.status().Errors[0].Codes)
 
 	s.edit(func(stored *fake.Shoot) { stored.Forced = true })
 
-	assert.Equal(t, []string{"ControlPlane demo, DNSRecord demo-external, DNSRecord demo-internal, Extension early, Extension late, Extension plain, " +
-		"Infrastructure demo, OperatingSystemConfig pool-h-init, OperatingSystemConfig pool-h-original, Worker demo"}, s.waves(fake.Succeed))
+	everything := "ControlPlane demo, DNSRecord demo-external, DNSRecord demo-internal, " +
+		"Extension early, Extension late, Extension plain, Infrastructure demo, " +
+		"OperatingSystemConfig pool-h-init, OperatingSystemConfig pool-h-original, Worker demo"
+	assert.Equal(t, []string{everything}, s.runExtensions(fake.Succeed))
 	assert.Equal(t, "gone", s.state())
 }
 
@@ -213,20 +240,20 @@ func TestAShootNamesTheTypeThatNobodyServes(t *testing.T) {
 	needy.Network = "cilium"
 	s.PutShoot(needy)
 
-	assert.Empty(t, s.waves(fake.Succeed))
+	assert.Empty(t, s.runExtensions(fake.Succeed))
 	assert.Contains(t, s.status().Operation.Description, "no ControllerRegistration serves Network/cilium")
 
 	s.PutSeed(seed.Seed{Meta: meta(local), Provider: "aws", Simulated: []string{"cilium"}})
 	s.heartbeat()
-	s.waves(fake.Succeed)
+	s.runExtensions(fake.Succeed)
 	assert.Equal(t, "Create Succeeded", s.state())
 	assert.Contains(t, object.Find(s.Shoot(demo).Health.Constraints, shoot.Simulated).Message, "[Network/cilium]")
 }
 
-func TestCARE4_AReportCountsWhileItsExtensionHasAHeartbeat(t *testing.T) {
+func TestAReportCountsWhileItsExtensionHasAHeartbeat(t *testing.T) {
 	s := runningCloudShoot(t)
 	s.care.Policy.HeartbeatThreshold = 5 * time.Minute
-	s.PutInstallation(extension.Installation{Meta: meta(object.Key{Name: "cloud-1"}), Seed: "local", Registration: "cloud"})
+	s.PutInstallation(cloudInstallation)
 	s.site.Beat("extension-cloud-1")
 	report := func(status object.ConditionStatus) []string {
 		s.site.Extend(func(o *shoot.ExtensionObject) {
@@ -245,9 +272,9 @@ func TestCARE4_AReportCountsWhileItsExtensionHasAHeartbeat(t *testing.T) {
 	assert.Subset(t, report(object.True), []string{"unknown", "Unknown WorkerOutdatedHealthCheckReport"})
 }
 
-func TestCI1_AChangedInstallationWakesTheShootsWithItsOperatingSystem(t *testing.T) {
+func TestAChangedInstallationWakesTheShootsWithItsOperatingSystem(t *testing.T) {
 	s := cloudStory(t)
-	s.PutInstallation(extension.Installation{Meta: meta(object.Key{Name: "cloud-1"}), Seed: "local", Registration: "cloud"})
+	s.PutInstallation(cloudInstallation)
 	for name, change := range map[string]func(*fake.Shoot){
 		"demo":       func(*fake.Shoot) {},
 		"other-os":   func(s *fake.Shoot) { s.Pools[0].OperatingSystem = "flatcar" },
@@ -260,7 +287,13 @@ func TestCI1_AChangedInstallationWakesTheShootsWithItsOperatingSystem(t *testing
 		s.PutShoot(stored)
 	}
 	var woken []object.Key
-	updates := service.Updates{Installations: s.Installations(), Shoots: s.Shoots(), Sites: s, Events: s, Wake: func(key object.Key) { woken = append(woken, key) }}
+	updates := service.Updates{
+		Installations: s.Installations(),
+		Shoots:        s.Shoots(),
+		Sites:         s,
+		Events:        s,
+		Wake:          func(key object.Key) { woken = append(woken, key) },
+	}
 
 	settle(t, s.Garden, updates.Reconcile, object.Key{Name: "cloud-1"})
 

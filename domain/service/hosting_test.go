@@ -28,7 +28,8 @@ func newHostStory(t *testing.T, useAsSeed string) hostStory {
 	s := hostStory{newShootStory(t)}
 	s.PutProject(project.Project{Meta: meta(object.Key{Name: "garden"}), Namespace: "garden", Owner: owner})
 	wanted := newShoot(host)
-	wanted.Seed, wanted.Region, wanted.UseAsSeed, wanted.Labels = "local", "north", useAsSeed, map[string]string{"env": "dev", "shoot.gardener.cloud/status": "healthy"}
+	wanted.Seed, wanted.Region, wanted.UseAsSeed = "local", "north", useAsSeed
+	wanted.Labels = map[string]string{"env": "dev", "shoot.gardener.cloud/status": "healthy"}
 	s.PutShoot(wanted)
 	return s
 }
@@ -70,23 +71,31 @@ func (s hostStory) placeGuest() {
 	s.PutShoot(guest)
 }
 
-func TestSEED1_AShootBecomesASeedOnceItHasSucceeded(t *testing.T) {
-	s := newHostStory(t, "true,no-gardenlet,protected,minimumVolumeSize=20Gi,blockCIDRs=10.1.0.0/16;10.2.0.0/16,shootDefaults.pods=10.3.0.0/16,backup.provider=secret")
+func TestAShootBecomesASeedOnceItHasSucceeded(t *testing.T) {
+	s := newHostStory(t, "true,no-gardenlet,protected,minimumVolumeSize=20Gi,"+
+		"blockCIDRs=10.1.0.0/16;10.2.0.0/16,shootDefaults.pods=10.3.0.0/16,backup.provider=secret")
 	s.register()
 	assert.False(t, s.facts().Seed.Exists())
 
 	f := s.run()
 
 	assert.Equal(t, seed.Seed{
-		Meta: f.Seed.Meta, Owner: f.Shoot.UID, Provider: "local", Region: "north", Taints: []seed.Taint{{Key: seed.Protected}}, MinimumVolumeSize: "20Gi",
-		Labels: map[string]string{"env": "dev", "gardener.cloud/role": "seed"}, Inherited: []string{"env"},
-		Networks: seed.Networks{ShootPods: "10.3.0.0/16", Blocked: []string{"10.1.0.0/16", "10.2.0.0/16"}},
+		Meta:              f.Seed.Meta,
+		Owner:             f.Shoot.UID,
+		Provider:          "local",
+		Region:            "north",
+		Taints:            []seed.Taint{{Key: seed.Protected}},
+		MinimumVolumeSize: "20Gi",
+		Labels:            map[string]string{"env": "dev", "gardener.cloud/role": "seed"},
+		Inherited:         []string{"env"},
+		Networks:          seed.Networks{ShootPods: "10.3.0.0/16", Blocked: []string{"10.1.0.0/16", "10.2.0.0/16"}},
 	}, f.Seed)
 	assert.Equal(t, f.Shoot.UID, f.Secret.Owner)
-	assert.Equal(t, `SeedRegistration: These options of use-as-seed have no effect in Espalier: ["backup.provider"].`, s.lastWarning())
+	warning := `SeedRegistration: These options of use-as-seed have no effect in Espalier: ["backup.provider"].`
+	assert.Equal(t, warning, s.lastWarning())
 }
 
-func TestSEED1_TheAnnotationCountsOnlyInNamespaceGardenAndWithTrue(t *testing.T) {
+func TestTheAnnotationCountsOnlyInNamespaceGardenAndWithTrue(t *testing.T) {
 	assert.False(t, shoot.Shoot{Meta: meta(demo), UseAsSeed: "true"}.WantsToBeSeed())
 	for _, inert := range []string{"", "protected", "false", "protected, true"} {
 		assert.False(t, newHostStory(t, inert).run().Seed.Exists(), "%q", inert)
@@ -96,7 +105,8 @@ func TestSEED1_TheAnnotationCountsOnlyInNamespaceGardenAndWithTrue(t *testing.T)
 func TestTheSeedFollowsItsShootAndKeepsWhatTheOperatorAdds(t *testing.T) {
 	s := newHostStory(t, "true,protected")
 	edited := s.run().Seed
-	edited.Labels, edited.Taints = map[string]string{"env": "dev", "mine": "yes"}, append(edited.Taints, seed.Taint{Key: "mine"})
+	edited.Labels = map[string]string{"env": "dev", "mine": "yes"}
+	edited.Taints = append(edited.Taints, seed.Taint{Key: "mine"})
 	s.PutSeed(edited)
 
 	f := s.change(func(h *fake.Shoot) { h.UseAsSeed, h.Labels = "true,protected,unprotected,visible,invisible", nil })
@@ -110,14 +120,16 @@ func TestTheSeedFollowsItsShootAndKeepsWhatTheOperatorAdds(t *testing.T) {
 	assert.False(t, s.change(func(h *fake.Shoot) { h.Hibernation.Enabled = true }).Seed.Visible())
 }
 
-func TestSEED2_OurSeedGoesOnceItHostsNothing(t *testing.T) {
+func TestASeedMadeFromAShootIsDeletedOnceItHostsNothing(t *testing.T) {
 	s := newHostStory(t, "true")
 	s.run()
 	s.placeGuest()
 
 	f := s.change(func(h *fake.Shoot) { h.UseAsSeed = "" })
 	assert.True(t, f.Seed.Exists() && f.Seed.Hidden && f.Secret.Exists())
-	assert.Contains(t, s.lastWarning(), "SeedDeletion: Seed \"host\" takes no more Shoots, and stays until these are deleted: [Shoot garden-dev/demo]")
+	warning := `SeedDeletion: Seed "host" takes no more Shoots, and stays until these are deleted: ` +
+		"[Shoot garden-dev/demo]"
+	assert.Contains(t, s.lastWarning(), warning)
 
 	s.Delete(ref(object.Shoot, demo))
 	catchUp := s.Lag()
@@ -131,9 +143,11 @@ func TestSEED2_OurSeedGoesOnceItHostsNothing(t *testing.T) {
 	assert.False(t, f.Seed.Exists() || f.Secret.Exists())
 }
 
-func TestSEED2_AForeignSeedOrSecretIsLeftAlone(t *testing.T) {
+func TestAForeignSeedOrSecretIsLeftAlone(t *testing.T) {
 	for what, put := range map[string]func(hostStory){
-		`Seed "host" exists`:             func(s hostStory) { s.PutSeed(seed.Seed{Meta: meta(object.Key{Name: "host"}), Provider: "theirs"}) },
+		`Seed "host" exists`: func(s hostStory) {
+			s.PutSeed(seed.Seed{Meta: meta(object.Key{Name: "host"}), Provider: "theirs"})
+		},
 		"Secret garden/seed-host exists": func(s hostStory) { s.PutSeedSecret("host") },
 	} {
 		s := newHostStory(t, "true")
@@ -150,7 +164,7 @@ func TestSEED2_AForeignSeedOrSecretIsLeftAlone(t *testing.T) {
 	}
 }
 
-func TestAShootThatHostsOthersNeitherSleepsNorGoes(t *testing.T) {
+func TestAShootThatHostsOthersIsNeitherHibernatedNorDeleted(t *testing.T) {
 	s := newHostStory(t, "true")
 	s.run()
 	s.placeGuest()
@@ -158,7 +172,8 @@ func TestAShootThatHostsOthersNeitherSleepsNorGoes(t *testing.T) {
 	s.change(func(h *fake.Shoot) { h.Hibernation.Enabled = true })
 	s.Delete(ref(object.Shoot, host))
 	f := s.run()
-	assert.Equal(t, "The cluster keeps running while it hosts [Shoot garden-dev/demo].", f.Shoot.Status.Operation.Description)
+	description := "The cluster keeps running while it hosts [Shoot garden-dev/demo]."
+	assert.Equal(t, description, f.Shoot.Status.Operation.Description)
 	assert.True(t, s.plane(f.Shoot.ControlPlaneID()).Running)
 
 	s.Delete(ref(object.Shoot, demo))
@@ -166,13 +181,17 @@ func TestAShootThatHostsOthersNeitherSleepsNorGoes(t *testing.T) {
 	assert.False(t, f.Shoot.Exists() || f.Seed.Exists())
 }
 
-func TestOnlyASleepingHostLosesItsExtensionsWithoutAnUninstall(t *testing.T) {
-	for _, asleep := range []bool{false, true} {
+func TestOnlyAHibernatedHostLosesItsExtensionsWithoutAnUninstall(t *testing.T) {
+	for _, hibernated := range []bool{false, true} {
 		s := newHostStory(t, "true")
 		s.run()
-		s.change(func(h *fake.Shoot) { h.Hibernation.Enabled = asleep })
+		s.change(func(h *fake.Shoot) { h.Hibernation.Enabled = hibernated })
 		s.PutInstallation(extension.Installation{Meta: meta(object.Key{Name: "a"}), Seed: "host"})
-		for kind, of := range map[object.Kind]object.Meta{object.Seed: s.facts().Seed.Meta, object.ControllerInstallation: s.Installation("a").Meta} {
+		toProtect := map[object.Kind]object.Meta{
+			object.Seed:                   s.facts().Seed.Meta,
+			object.ControllerInstallation: s.Installation("a").Meta,
+		}
+		for kind, of := range toProtect {
 			require.NoError(t, s.Installations().Apply(t.Context(), installation.Protect{Kind: kind, Of: of}))
 		}
 
@@ -181,6 +200,6 @@ func TestOnlyASleepingHostLosesItsExtensionsWithoutAnUninstall(t *testing.T) {
 
 		assert.True(t, f.Seed.Terminating && f.Secret.Exists())
 		assert.Contains(t, f.Shoot.Status.Operation.Description, `Waiting for Seed "host"`)
-		assert.Equal(t, asleep, len(f.Installations) == 0)
+		assert.Equal(t, hibernated, len(f.Installations) == 0)
 	}
 }

@@ -33,7 +33,11 @@ type installStory struct{ *shootStory }
 func newInstallStory(t *testing.T) installStory {
 	s := installStory{newShootStory(t)}
 	s.PutDeployment(fake.Deployment{Meta: meta(audit), Chart: "one two"})
-	s.PutRegistration(extension.Registration{Meta: meta(audit), Resources: []extension.Resource{addon("audit")}, Deployment: "audit"})
+	s.PutRegistration(extension.Registration{
+		Meta:       meta(audit),
+		Resources:  []extension.Resource{addon("audit")},
+		Deployment: "audit",
+	})
 	wanting := newShoot(demo)
 	wanting.Extensions = map[string]bool{"audit": true}
 	s.PutShoot(wanting)
@@ -49,11 +53,16 @@ func (s installStory) install() []string {
 	applier := service.Managed{Shoots: s.Shoots(), Sites: s, Clusters: s.site, Events: s, Clock: s}
 	settle(s.t, s.Garden, func(ctx context.Context, _ object.Key) (time.Duration, error) {
 		for _, err := range []error{
-			errorOf(planner.Reconcile(ctx, local)), errorOf(installer.Require(ctx, auditOnLocal)), errorOf(installer.Install(ctx, auditOnLocal)),
-			errorOf(applier.Reconcile(ctx, "local", auditRelease)), errorOf(installer.Check(ctx, auditOnLocal)),
-			errorOf(planner.Hold(ctx, ref(object.ControllerRegistration, audit))), errorOf(planner.Hold(ctx, ref(object.ControllerDeployment, audit))),
+			errorOf(planner.Reconcile(ctx, local)),
+			errorOf(installer.Require(ctx, auditOnLocal)),
+			errorOf(installer.Install(ctx, auditOnLocal)),
+			errorOf(applier.Reconcile(ctx, "local", auditRelease)),
+			errorOf(installer.Check(ctx, auditOnLocal)),
+			errorOf(planner.Hold(ctx, ref(object.ControllerRegistration, audit))),
+			errorOf(planner.Hold(ctx, ref(object.ControllerDeployment, audit))),
 		} {
-			if _, invalid := errors.AsType[*installation.InvalidError](err); err != nil && !invalid && !errors.Is(err, ports.ErrConflict) {
+			_, invalid := errors.AsType[*installation.InvalidError](err)
+			if err != nil && !invalid && !errors.Is(err, ports.ErrConflict) {
 				return 0, err
 			}
 		}
@@ -72,22 +81,24 @@ func (s installStory) disable() {
 	s.edit(func(stored *fake.Shoot) { stored.Extensions = nil })
 }
 
-func TestINST1_AShootWaitsForTheInstallationThatItCauses(t *testing.T) {
+func TestAShootWaitsForTheInstallationThatItCauses(t *testing.T) {
 	s := newInstallStory(t)
-	assert.Contains(t, s.status().Operation.Description, `extension "audit", which serves Extension/audit, is not ready on Seed "local": it is not installed`)
+	reason := `extension "audit", which serves Extension/audit, is not ready on Seed "local": it is not installed`
+	assert.Contains(t, s.status().Operation.Description, reason)
 
-	assert.ElementsMatch(t, []string{"Valid=True", "Installed=True", "Healthy=True", "Progressing=False", "Required=False"}, s.install())
+	conditions := []string{"Valid=True", "Installed=True", "Healthy=True", "Progressing=False", "Required=False"}
+	assert.ElementsMatch(t, conditions, s.install())
 	assert.Equal(t, []string{"one", "two"}, s.site.Cluster.Names())
 
-	assert.Equal(t, []string{"Extension audit"}, s.waves(fake.Succeed))
+	assert.Equal(t, []string{"Extension audit"}, s.runExtensions(fake.Succeed))
 	assert.Equal(t, "Create Succeeded", s.state())
 	assert.Contains(t, s.install(), "Required=True")
 }
 
-func TestINST2_AnInstallationIsKeptWhileRequiredAndThenRemoved(t *testing.T) {
+func TestAnInstallationIsKeptWhileRequiredAndThenRemoved(t *testing.T) {
 	s := newInstallStory(t)
 	s.install()
-	s.waves(fake.Succeed)
+	s.runExtensions(fake.Succeed)
 
 	s.disable()
 	s.settle()
@@ -95,7 +106,7 @@ func TestINST2_AnInstallationIsKeptWhileRequiredAndThenRemoved(t *testing.T) {
 	s.Delete(ref(object.ControllerDeployment, audit))
 	assert.Subset(t, s.install(), []string{"Required=True", "Installed=True"})
 
-	s.waves(fake.Succeed)
+	s.runExtensions(fake.Succeed)
 	assert.Empty(t, s.install())
 	assert.Empty(t, s.site.Cluster.Names())
 	for _, kind := range []object.Kind{object.ControllerRegistration, object.ControllerDeployment} {
@@ -107,8 +118,16 @@ func TestINST2_AnInstallationIsKeptWhileRequiredAndThenRemoved(t *testing.T) {
 
 func TestAnExtensionIsNeverUninstalledWhileAnObjectOfItsTypeExists(t *testing.T) {
 	for name, happen := range map[string]func(s installStory, appear func()){
-		"every cache is late":     func(s installStory, appear func()) { s.disable(); s.Lag(); appear() },
-		"the Seed's cache is new": func(s installStory, appear func()) { s.disable(); s.site.SetUnsynced("Extension"); appear() },
+		"every cache is late": func(s installStory, appear func()) {
+			s.disable()
+			s.Lag()
+			appear()
+		},
+		"the Seed's cache is new": func(s installStory, appear func()) {
+			s.disable()
+			s.site.SetUnsynced("Extension")
+			appear()
+		},
 		"it is deleted by hand": func(s installStory, appear func()) {
 			appear()
 			s.Delete(ref(object.ControllerInstallation, auditOnLocal))
@@ -138,7 +157,7 @@ func TestABrokenChartLeavesTheRunningVersionAlone(t *testing.T) {
 	s.PutDeployment(fake.Deployment{Meta: meta(audit)})
 	assert.Subset(t, s.install(), []string{"Valid=False", "Installed=True", "Healthy=True"})
 	assert.Equal(t, []string{"one", "two"}, s.site.Cluster.Names())
-	s.waves(fake.Succeed)
+	s.runExtensions(fake.Succeed)
 	assert.Equal(t, "Create Succeeded", s.state())
 
 	s.PutDeployment(fake.Deployment{Meta: meta(audit), Chart: "one three"})
@@ -149,21 +168,26 @@ func TestABrokenChartLeavesTheRunningVersionAlone(t *testing.T) {
 func TestAShootDoesNotWaitForAnExtensionThatIsRunByHand(t *testing.T) {
 	s := newInstallStory(t)
 	s.install()
-	s.site.Cluster.Edit(managed.ID{Version: "v1", Kind: "ConfigMap", Key: object.Key{Namespace: "extension-" + auditOnLocal.Name, Name: "one"}},
-		func(o *managed.Object) { o.Unhealthy = "it has no pod" })
+	key := object.Key{Namespace: "extension-" + auditOnLocal.Name, Name: "one"}
+	id := managed.ID{Version: "v1", Kind: "ConfigMap", Key: key}
+	s.site.Cluster.Edit(id, func(o *managed.Object) { o.Unhealthy = "it has no pod" })
 	require.Contains(t, s.install(), "Healthy=False")
-	assert.Empty(t, s.waves(fake.Succeed))
+	assert.Empty(t, s.runExtensions(fake.Succeed))
 	assert.Contains(t, s.status().Operation.Description, "it has no pod")
 
 	s.PutSeed(seed.Seed{Meta: meta(local), Provider: "local", External: []string{"audit"}})
 	s.heartbeat()
 
-	s.waves(fake.Succeed)
+	s.runExtensions(fake.Succeed)
 	assert.Equal(t, shoot.Succeeded, s.status().Operation.State)
 }
 
 func TestAPolicyInstallsWhatNoShootNeeds(t *testing.T) {
-	for policy, want := range map[extension.Policy][]bool{"OnDemand": {false, false}, "AlwaysExceptNoShoots": {true, false}, "Always": {true, true}} {
+	for policy, want := range map[extension.Policy][]bool{
+		"OnDemand":             {false, false},
+		"AlwaysExceptNoShoots": {true, false},
+		"Always":               {true, true},
+	} {
 		s := newInstallStory(t)
 		s.disable()
 		s.PutRegistration(extension.Registration{Meta: meta(audit), Deployment: "audit", Policy: policy})
@@ -178,7 +202,8 @@ func TestAPolicyInstallsWhatNoShootNeeds(t *testing.T) {
 
 func TestAnInstallationThatCameTooLateForItsSeedIsDeleted(t *testing.T) {
 	s, late := newInstallStory(t), object.Key{Name: "late"}
-	require.NoError(t, s.Installations().Apply(t.Context(), installation.Put{Installation: extension.Installation{Meta: meta(late), Seed: "gone", Registration: "audit"}}))
+	orphan := extension.Installation{Meta: meta(late), Seed: "gone", Registration: "audit"}
+	require.NoError(t, s.Installations().Apply(t.Context(), installation.Put{Installation: orphan}))
 	require.True(t, s.Installation("late").Exists())
 
 	planner := service.Planner{Installations: s.Installations(), Sites: s, Events: s}

@@ -30,7 +30,7 @@ func wake(stored *fake.Shoot)      { stored.Hibernation.Enabled = false }
 
 var tenToEleven = shoot.Window{Begin: 10 * time.Hour, Length: time.Hour}
 
-func TestSH4And6_OnlyTheFittingOperationRuns(t *testing.T) {
+func TestAFailedShootRunsAgainOnRetryButNotOnReconcile(t *testing.T) {
 	s := runningShoot(t)
 	s.site.FailEnsure(shoot.Misconfigured("it is wrong"))
 	s.Nudge(demo, false)
@@ -46,7 +46,7 @@ func TestSH4And6_OnlyTheFittingOperationRuns(t *testing.T) {
 	assert.Equal(t, "Reconcile Succeeded", s.state())
 }
 
-func TestSH7_IgnoreCountsInNamespaceGardenOrIfConfigured(t *testing.T) {
+func TestIgnoreCountsInNamespaceGardenOrIfConfigured(t *testing.T) {
 	s := runningShoot(t)
 	s.edit(func(stored *fake.Shoot) { stored.Ignored = true })
 	s.Nudge(demo, false)
@@ -91,7 +91,7 @@ func TestAnEmergencyStopStartsNothing(t *testing.T) {
 	assert.Equal(t, 2, s.runs())
 }
 
-func TestSH8_AConfinedShootRunsOnceInEachWindow(t *testing.T) {
+func TestAConfinedShootRunsOnceInEachWindow(t *testing.T) {
 	s := runningShoot(t)
 	s.edit(func(stored *fake.Shoot) { stored.Maintenance = shoot.Maintenance{Window: tenToEleven, Confined: true} })
 	s.edit(func(stored *fake.Shoot) { stored.KubernetesVersion = "1.37.3" })
@@ -123,24 +123,24 @@ func TestSH8_AConfinedShootRunsOnceInEachWindow(t *testing.T) {
 	assert.Equal(t, 4, s.runs(), "hibernation does not wait")
 }
 
-func TestSH9_HibernationStopsEverythingAndKeepsTheData(t *testing.T) {
+func TestHibernationStopsEverythingAndKeepsTheData(t *testing.T) {
 	s := runningShoot(t)
 	id := s.Shoot(demo).ControlPlaneID()
-	for _, asleep := range []bool{true, false} {
-		s.edit(func(stored *fake.Shoot) { stored.Hibernation.Enabled = asleep })
+	for _, hibernated := range []bool{true, false} {
+		s.edit(func(stored *fake.Shoot) { stored.Hibernation.Enabled = hibernated })
 
 		assert.Equal(t, "Reconcile Succeeded", s.settle())
-		assert.Equal(t, asleep, s.status().Hibernated)
-		assert.Equal(t, !asleep, s.plane(id).Running)
+		assert.Equal(t, hibernated, s.status().Hibernated)
+		assert.Equal(t, !hibernated, s.plane(id).Running)
 	}
 	assert.Equal(t, 1, s.site.Creations())
 }
 
-func TestSH10_AShootCanBeBornAndDeletedAsleep(t *testing.T) {
+func TestAShootCanBeCreatedAndDeletedWhileHibernated(t *testing.T) {
 	s := newShootStory(t)
-	born := newShoot(demo)
-	hibernate(&born)
-	s.PutShoot(born)
+	hibernated := newShoot(demo)
+	hibernate(&hibernated)
+	s.PutShoot(hibernated)
 	require.Equal(t, "Create Succeeded", s.settle())
 	id := s.Shoot(demo).ControlPlaneID()
 	assert.False(t, s.plane(id).Running)
@@ -163,7 +163,11 @@ func TestEveryOperationSurvivesACrashAtEveryStep(t *testing.T) {
 			s.PutShoot(placed)
 			return s
 		}, "Create Succeeded"},
-		"hibernate": {func(t *testing.T) *shootStory { s := runningShoot(t); s.edit(hibernate); return s }, "Reconcile Succeeded"},
+		"hibernate": {func(t *testing.T) *shootStory {
+			s := runningShoot(t)
+			s.edit(hibernate)
+			return s
+		}, "Reconcile Succeeded"},
 		"wake": {func(t *testing.T) *shootStory {
 			s := runningShoot(t)
 			s.edit(hibernate)
@@ -176,7 +180,11 @@ func TestEveryOperationSurvivesACrashAtEveryStep(t *testing.T) {
 			s.edit(func(stored *fake.Shoot) { stored.KubernetesVersion = "1.38.0" })
 			return s
 		}, "Reconcile Succeeded"},
-		"delete": {func(t *testing.T) *shootStory { s := runningShoot(t); s.Delete(ref(object.Shoot, demo)); return s }, "gone"},
+		"delete": {func(t *testing.T) *shootStory {
+			s := runningShoot(t)
+			s.Delete(ref(object.Shoot, demo))
+			return s
+		}, "gone"},
 	} {
 		crashes := 0
 		for crashed := true; crashed; crashes++ {
@@ -189,7 +197,8 @@ func TestEveryOperationSurvivesACrashAtEveryStep(t *testing.T) {
 			require.Equal(t, 1, s.site.Creations(), "the data is that of the first control plane")
 			stored := s.Shoot(demo)
 			plane := s.plane(stored.ControlPlaneID())
-			require.Equal(t, []any{stored.KubernetesVersion, stored.Exists() && !stored.Hibernation.Enabled}, []any{plane.KubernetesVersion, plane.Running})
+			require.Equal(t, stored.KubernetesVersion, plane.KubernetesVersion)
+			require.Equal(t, stored.Exists() && !stored.Hibernation.Enabled, plane.Running)
 		}
 		assert.Greater(t, crashes, 4, name)
 	}
@@ -281,7 +290,8 @@ func TestOneControlPlaneTooManyStaysPending(t *testing.T) {
 	s.PutShoot(newShoot(demo))
 
 	assert.Equal(t, "Create Pending", s.settle())
-	assert.Equal(t, `Seed "local" has no room: it runs its limit of 1 control planes. Hibernate or delete another Shoot.`, s.status().Operation.Description)
+	description := `Seed "local" has no room: it runs its limit of 1 control planes. Hibernate or delete another Shoot.`
+	assert.Equal(t, description, s.status().Operation.Description)
 
 	hibernate(&first)
 	s.PutShoot(first)
@@ -296,7 +306,8 @@ func TestWhatIsOverdueAtAStartIsSpreadOut(t *testing.T) {
 		key, fails := inDev(fmt.Sprint("s", i)), i%2 == 0
 		wanted := newShoot(key)
 		wanted.Seed, keys[fails] = "local", append(keys[fails], key)
-		if s.PutShoot(wanted); fails {
+		s.PutShoot(wanted)
+		if fails {
 			s.site.FailEnsure(errBroken)
 		}
 		settle(t, s.Garden, s.shoots.Reconcile, key)
@@ -308,7 +319,11 @@ func TestWhatIsOverdueAtAStartIsSpreadOut(t *testing.T) {
 		pass func(context.Context, object.Key) (time.Duration, error)
 		keys []object.Key
 		span time.Duration
-	}{"retries": {s.shoots.Reconcile, keys[true], 30 * time.Second}, "syncs": {s.shoots.Reconcile, keys[false], 10 * time.Minute}, "care": {s.care.Reconcile, keys[false], time.Minute}} {
+	}{
+		"retries": {s.shoots.Reconcile, keys[true], 30 * time.Second},
+		"syncs":   {s.shoots.Reconcile, keys[false], 10 * time.Minute},
+		"care":    {s.care.Reconcile, keys[false], time.Minute},
+	} {
 		tenths := map[time.Duration]int{}
 		for _, key := range c.keys {
 			tenths[settle(t, s.Garden, c.pass, key)*10/c.span]++

@@ -57,7 +57,8 @@ func TestPruningSparesWhatIsNotOursToDelete(t *testing.T) {
 func TestNothingIsPrunedUntilItsReplacementIsThere(t *testing.T) {
 	s := newShootStory(t)
 	s.site.Cluster.SetUnserved("Widget", "VerticalPodAutoscaler")
-	require.Equal(t, object.True, s.putBundle(managed.ForSeed, one, manifest("autoscaling.k8s.io", "VerticalPodAutoscaler", "vpa")).Status)
+	autoscaler := manifest("autoscaling.k8s.io", "VerticalPodAutoscaler", "vpa")
+	require.Equal(t, object.True, s.putBundle(managed.ForSeed, one, autoscaler).Status)
 
 	applied := s.putBundle(managed.ForSeed, manifest("example.com", "Widget", "widget"))
 	assert.Equal(t, "Widget widget: the cluster does not serve its kind", applied.Message)
@@ -80,7 +81,7 @@ func TestAManagedResourceOutlastsItsObjects(t *testing.T) {
 	assert.Zero(t, s.applyBundle())
 }
 
-func TestAShootsManagedResourceFeedsCareAndWaitsWhileItSleeps(t *testing.T) {
+func TestAShootsManagedResourceCountsForItsHealthAndWaitsWhileItIsHibernated(t *testing.T) {
 	s := runningShoot(t)
 	target, err := s.site.Target(s.plane(s.Shoot(demo).ControlPlaneID()).Access)
 	require.NoError(t, err)
@@ -92,10 +93,10 @@ func TestAShootsManagedResourceFeedsCareAndWaitsWhileItSleeps(t *testing.T) {
 	assert.Contains(t, s.check(), "False ConfigMapUnhealthy")
 
 	for _, c := range []struct {
-		asleep bool
-		want   string
+		hibernated bool
+		want       string
 	}{{true, "one"}, {false, "two"}} {
-		s.edit(func(stored *fake.Shoot) { stored.Hibernation.Enabled = c.asleep })
+		s.edit(func(stored *fake.Shoot) { stored.Hibernation.Enabled = c.hibernated })
 		s.settle()
 		s.putBundle(managed.ForShoot, two)
 		assert.Equal(t, []string{c.want}, inside.Names())

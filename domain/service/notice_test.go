@@ -53,7 +53,7 @@ func TestADateThatHadPassedWhenItWasStoredIsAnnouncedAgain(t *testing.T) {
 }
 
 func TestADateThatWasAnnouncedInTimeHoldsAfterDowntime(t *testing.T) {
-	s := doomedProject(t)
+	s := announcedProject(t)
 
 	s.after(200 * day)
 
@@ -61,7 +61,7 @@ func TestADateThatWasAnnouncedInTimeHoldsAfterDowntime(t *testing.T) {
 }
 
 func TestALongerPolicyNeverMovesADateIntoThePast(t *testing.T) {
-	s := doomedProject(t)
+	s := announcedProject(t)
 	s.stale.Policy.Expiration = 100 * day
 
 	moved := s.after(200 * day)
@@ -71,7 +71,7 @@ func TestALongerPolicyNeverMovesADateIntoThePast(t *testing.T) {
 }
 
 func TestActivityThatNoCheckHasSeenStartsTheCountAgain(t *testing.T) {
-	s := doomedProject(t)
+	s := announcedProject(t)
 	s.Advance(10 * day)
 	used := project.RecordActivity{Project: s.Project("dev").Project.Meta, At: s.Now()}
 	require.NoError(t, s.Projects().Apply(t.Context(), used))

@@ -70,7 +70,7 @@ func member(name string, roles ...project.MemberRole) project.Member {
 	return project.Member{Subject: user(name), Roles: roles}
 }
 
-func TestPRJ1_AProjectWithoutANamespaceGetsOne(t *testing.T) {
+func TestAProjectWithoutANamespaceGetsOne(t *testing.T) {
 	s := newProjectStory(t)
 	s.PutProject(project.Project{Meta: meta(dev), Owner: owner})
 
@@ -90,19 +90,24 @@ func TestPRJ1_AProjectWithoutANamespaceGetsOne(t *testing.T) {
 	assert.Equal(t, []string{"Normal NamespaceReconcileSuccessful"}, events(s.Garden))
 }
 
-func TestPRJ2_ALabelledNamespaceIsAdoptedButNeverOwned(t *testing.T) {
+func TestALabelledNamespaceIsAdoptedButNeverOwned(t *testing.T) {
 	s := newProjectStory(t)
-	s.PutNamespace(project.Namespace{Meta: meta(object.Key{Name: namespace}), Labels: adoptable, Annotations: map[string]string{"team": "a", keep: "false"}})
+	s.PutNamespace(project.Namespace{
+		Meta:        meta(object.Key{Name: namespace}),
+		Labels:      adoptable,
+		Annotations: map[string]string{"team": "a", keep: "false"},
+	})
 	s.PutProject(devProject())
 
 	p := s.settle()
 
 	assert.Equal(t, project.Ready, p.Phase)
-	assert.Equal(t, map[string]string{"team": "a", keep: "true", "namespace.gardener.cloud/project": string(p.UID)}, s.Namespace(namespace).Annotations)
+	annotations := map[string]string{"team": "a", keep: "true", "namespace.gardener.cloud/project": string(p.UID)}
+	assert.Equal(t, annotations, s.Namespace(namespace).Annotations)
 	assert.Empty(t, s.Namespace(namespace).Owner)
 }
 
-func TestPRJ2_AnotherNamespaceIsLeftAlone(t *testing.T) {
+func TestAnotherNamespaceIsLeftAlone(t *testing.T) {
 	for name, n := range map[string]project.Namespace{
 		"unlabelled":    {},
 		"other project": {Labels: map[string]string{"gardener.cloud/role": "project", "project.gardener.cloud/name": "ops"}},
@@ -126,8 +131,12 @@ func TestPRJ2_AnotherNamespaceIsLeftAlone(t *testing.T) {
 	}
 }
 
-func TestPRJ3_SubjectsFollowTheMembersRoles(t *testing.T) {
-	s := readyProject(t, member("a", project.Admin, project.UserAccessManager), member("v", project.Viewer), member("s", project.ServiceAccountManager))
+func TestSubjectsFollowTheMembersRoles(t *testing.T) {
+	s := readyProject(t,
+		member("a", project.Admin, project.UserAccessManager),
+		member("v", project.Viewer),
+		member("s", project.ServiceAccountManager),
+	)
 
 	assert.Equal(t, map[string][]string{
 		"gardener.cloud:system:project:dev":                              {"owner"},
@@ -148,14 +157,16 @@ func TestPRJ3_SubjectsFollowTheMembersRoles(t *testing.T) {
 	assert.Empty(t, s.subjects()["gardener.cloud:system:project-uam:dev"])
 }
 
-func TestPRJ4_AnExtensionRoleComesAndGoes(t *testing.T) {
+func TestAnExtensionRoleComesAndGoes(t *testing.T) {
 	const name = "gardener.cloud:extension:project:dev:x"
 	s := readyProject(t, member("e", "extension:x"))
 
 	assert.Equal(t, []string{"e"}, s.subjects()["garden-dev/"+name])
 	assert.Contains(t, s.Project("dev").Access.Roles, project.Role{
-		Name: name, Owner: s.Project("dev").Project.UID, Aggregates: []map[string]string{{"rbac.gardener.cloud/aggregate-to-extension-role": "x"}},
-		Labels: map[string]string{"gardener.cloud/role": "extension-project-role", "project.gardener.cloud/name": "dev"},
+		Name:       name,
+		Owner:      s.Project("dev").Project.UID,
+		Aggregates: []map[string]string{{"rbac.gardener.cloud/aggregate-to-extension-role": "x"}},
+		Labels:     map[string]string{"gardener.cloud/role": "extension-project-role", "project.gardener.cloud/name": "dev"},
 	})
 
 	s.PutProject(devProject())
@@ -165,12 +176,16 @@ func TestPRJ4_AnExtensionRoleComesAndGoes(t *testing.T) {
 	assert.Len(t, s.Project("dev").Access.Roles, 4)
 }
 
-func TestPRJ5_EditedOrDeletedAccessIsRestored(t *testing.T) {
+func TestEditedOrDeletedAccessIsRestored(t *testing.T) {
 	s := readyProject(t)
 	want := s.Project("dev").Access
 	grant, role := want.Grants[0], want.Roles[0]
 	grant.Subjects, role.Rules = []project.Subject{user("intruder")}, nil
-	for _, drift := range []project.Change{project.PutGrant{Grant: grant}, project.PutRole{Role: role}, project.DeleteGrant{Key: inDev(memberRole)}} {
+	for _, drift := range []project.Change{
+		project.PutGrant{Grant: grant},
+		project.PutRole{Role: role},
+		project.DeleteGrant{Key: inDev(memberRole)},
+	} {
 		require.NoError(t, s.Projects().Apply(t.Context(), drift))
 		require.NotEqual(t, want, s.Project("dev").Access)
 
@@ -180,7 +195,7 @@ func TestPRJ5_EditedOrDeletedAccessIsRestored(t *testing.T) {
 	}
 }
 
-func TestPRJ7_DeletionWaitsForShootsAndThenTakesTheNamespace(t *testing.T) {
+func TestDeletionWaitsForShootsAndThenTakesTheNamespace(t *testing.T) {
 	s := readyProject(t, member("a", project.Admin))
 	s.PutShoot(newShoot(demo))
 	s.Delete(ref(object.Project, dev))
@@ -202,7 +217,7 @@ func TestPRJ7_DeletionWaitsForShootsAndThenTakesTheNamespace(t *testing.T) {
 	assert.False(t, s.settle().Exists())
 }
 
-func TestANamespaceIsNotDeletedOnTheWordOfACache(t *testing.T) {
+func TestANamespaceIsNotDeletedBecauseOfAStaleCache(t *testing.T) {
 	for name, meanwhile := range map[string]func(projectStory){
 		"a Shoot appears":   func(s projectStory) { s.PutShoot(newShoot(demo)) },
 		"it is marked kept": func(s projectStory) { s.annotate(keep, "true") },
@@ -222,7 +237,7 @@ func TestANamespaceIsNotDeletedOnTheWordOfACache(t *testing.T) {
 	}
 }
 
-func TestPRJ8_AKeptNamespaceStaysUnmarked(t *testing.T) {
+func TestAKeptNamespaceStaysUnmarked(t *testing.T) {
 	s := readyProject(t)
 	s.annotate(keep, "true")
 	s.settle()
@@ -287,7 +302,7 @@ func TestAnExtensionRoleThatCannotBeCreatedDoesNotKeepARemovedMemberIn(t *testin
 	assert.Empty(t, s.subjects()["garden-dev/"+viewerRole])
 }
 
-func TestDeletingAFailedProjectLeavesTheRightfulOnesAccess(t *testing.T) {
+func TestDeletingAFailedProjectLeavesTheAccessOfTheProjectThatOwnsTheNamespace(t *testing.T) {
 	s := readyProject(t)
 	want, intruder := s.subjects(), object.Key{Name: "intruder"}
 	s.PutProject(project.Project{Meta: meta(intruder), Namespace: namespace, Owner: user("intruder")})

@@ -17,14 +17,14 @@ import (
 
 var errLocked = fmt.Errorf("%w: a feature gate is locked", ports.ErrRefused)
 
-// pickyShoots refuses the updates to one version.
-type pickyShoots struct {
+// refusingShoots refuses the updates to one version.
+type refusingShoots struct {
 	ports.Shoots
 	version  string
 	refusals int
 }
 
-func (p *pickyShoots) Apply(ctx context.Context, change shoot.Change) error {
+func (p *refusingShoots) Apply(ctx context.Context, change shoot.Change) error {
 	if c, isUpdate := change.(shoot.Update); isUpdate && c.KubernetesVersion == p.version {
 		p.refusals++
 		return errLocked
@@ -33,13 +33,13 @@ func (p *pickyShoots) Apply(ctx context.Context, change shoot.Change) error {
 }
 
 // expiredShoot can only go on to a version that the API refuses.
-func expiredShoot(t *testing.T, requested bool) (*shootStory, *pickyShoots, fake.Pass) {
+func expiredShoot(t *testing.T, requested bool) (*shootStory, *refusingShoots, fake.Pass) {
 	s := runningShoot(t)
 	s.edit(func(stored *fake.Shoot) {
 		stored.Offers = shoot.Offers{{Version: "1.38.0"}}
 		stored.Maintenance = shoot.Maintenance{Window: tenToEleven, Requested: requested}
 	})
-	calendar, api := s.calendar(), &pickyShoots{Shoots: s.Shoots(), version: "1.38.0"}
+	calendar, api := s.calendar(), &refusingShoots{Shoots: s.Shoots(), version: "1.38.0"}
 	calendar.Shoots = api
 	return s, api, fake.Over(demo, calendar.Maintain)
 }
@@ -87,7 +87,7 @@ func TestAnOutageIsNoRefusal(t *testing.T) {
 	s.FailWrites(errBroken)
 	_, err := s.calendar().Hibernate(t.Context(), demo)
 	require.ErrorIs(t, err, errBroken)
-	assert.True(t, s.asleepAfter(time.Minute))
+	assert.True(t, s.hibernatedAfter(time.Minute))
 }
 
 func TestARefusedHibernationIsReportedAndSkipped(t *testing.T) {
@@ -95,14 +95,15 @@ func TestARefusedHibernationIsReportedAndSkipped(t *testing.T) {
 	refusal := func() object.Condition { return object.Find(s.Shoot(demo).Health.Constraints, shoot.ScheduleFollowed) }
 	s.FailWrites(errLocked)
 
-	require.False(t, s.asleepAfter(19*time.Hour))
+	require.False(t, s.hibernatedAfter(19*time.Hour))
 	assert.Contains(t, events(s.Garden), "Warning HibernationRefused")
-	assert.False(t, s.asleepAfter(time.Hour), "the API would take it by now")
-	assert.False(t, s.asleepAfter(13*time.Hour))
+	assert.False(t, s.hibernatedAfter(time.Hour), "the API would take it by now")
+	assert.False(t, s.hibernatedAfter(13*time.Hour))
 	settle(t, s.Garden, s.care.Reconcile, demo)
-	assert.Equal(t, "The scheduled hibernation was skipped: the API refuses it: a feature gate is locked", refusal().Message)
+	message := "The scheduled hibernation was skipped: the API refuses it: a feature gate is locked"
+	assert.Equal(t, message, refusal().Message)
 
-	assert.True(t, s.asleepAfter(10*time.Hour))
+	assert.True(t, s.hibernatedAfter(10*time.Hour))
 	assert.Zero(t, refusal())
 }
 
@@ -112,12 +113,13 @@ func TestAHibernationThatIsRefusedUntilTheNextHealthCheckIsRetried(t *testing.T)
 	s.Advance(19 * time.Hour)
 	require.Equal(t, "Reconcile Succeeded", s.settle())
 	unchecked := s.Shoot(demo).Health
-	unchecked.Constraints = object.With(unchecked.Constraints, shoot.HibernationPossible.Is(object.Progressing, "", ""), s.Now())
+	progressing := shoot.HibernationPossible.Is(object.Progressing, "", "")
+	unchecked.Constraints = object.With(unchecked.Constraints, progressing, s.Now())
 	require.NoError(t, s.Shoots().Apply(t.Context(), shoot.SetHealth{Shoot: s.Shoot(demo).Shoot, Health: unchecked}))
 
 	s.FailWrites(errLocked)
 	_, err := s.calendar().Hibernate(t.Context(), demo)
 
 	require.ErrorIs(t, err, ports.ErrRefused)
-	assert.True(t, s.asleepAfter(time.Second))
+	assert.True(t, s.hibernatedAfter(time.Second))
 }

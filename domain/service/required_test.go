@@ -28,7 +28,8 @@ type requiredStory struct {
 
 func newRequiredStory(t *testing.T, on seed.Name, resources ...extension.Resource) requiredStory {
 	g := fake.NewGarden()
-	s := requiredStory{g, t, g.Serve("local"), &service.Installations{Installations: g.Installations(), Sites: g, Events: g, Clock: g}}
+	installations := &service.Installations{Installations: g.Installations(), Sites: g, Events: g, Clock: g}
+	s := requiredStory{g, t, g.Serve("local"), installations}
 	g.PutInstallation(extension.Installation{Meta: meta(object.Key{Name: "ext"}), Seed: on, Registration: "reg"})
 	s.register(resources...)
 	return s
@@ -48,7 +49,7 @@ func objectOf(resource extension.Resource) fake.ExtensionObject {
 	return fake.ExtensionObject{Key: demo, Resource: resource}
 }
 
-func TestREQ1_RequiredFollowsTheObjects(t *testing.T) {
+func TestRequiredFollowsTheObjects(t *testing.T) {
 	s := newRequiredStory(t, "local", worker, network)
 	s.site.PutExtensionObject(objectOf(worker))
 	began := s.Now()
@@ -69,7 +70,7 @@ func TestREQ1_RequiredFollowsTheObjects(t *testing.T) {
 	}, s.settle())
 }
 
-func TestREQ2_NotYetKnownIsNeverWrittenAsFalse(t *testing.T) {
+func TestNotYetKnownIsNeverWrittenAsFalse(t *testing.T) {
 	s := newRequiredStory(t, "local", worker, network)
 	s.site.SetUnsynced("Worker")
 	assert.Zero(t, s.settle())
@@ -84,7 +85,7 @@ func TestREQ2_NotYetKnownIsNeverWrittenAsFalse(t *testing.T) {
 	assert.Equal(t, object.False, s.settle().Status)
 }
 
-func TestREQ3_OtherSpellingsAndTheGardenClassDoNotCount(t *testing.T) {
+func TestOtherSpellingsAndTheGardenClassDoNotCount(t *testing.T) {
 	s := newRequiredStory(t, "local", worker, network)
 	s.site.PutExtensionObject(objectOf(extension.Resource{Kind: "Worker", Type: "AWS"}))
 	s.site.PutExtensionObject(fake.ExtensionObject{Key: demo, Resource: network, Class: "garden"})
@@ -92,7 +93,7 @@ func TestREQ3_OtherSpellingsAndTheGardenClassDoNotCount(t *testing.T) {
 	assert.Equal(t, object.False, s.settle().Status)
 }
 
-func TestREQ4_ARegistrationThatGainsAResourceBecomesRequired(t *testing.T) {
+func TestARegistrationThatGainsAResourceBecomesRequired(t *testing.T) {
 	s := newRequiredStory(t, "local")
 	s.site.PutExtensionObject(objectOf(worker))
 	require.Equal(t, object.False, s.settle().Status)
@@ -102,14 +103,14 @@ func TestREQ4_ARegistrationThatGainsAResourceBecomesRequired(t *testing.T) {
 	assert.Equal(t, object.True, s.settle().Status)
 }
 
-func TestREQ5_InstallationsOfOtherSeedsAreLeftAlone(t *testing.T) {
+func TestInstallationsOfOtherSeedsAreLeftAlone(t *testing.T) {
 	s := newRequiredStory(t, "other", worker)
 	s.site.PutExtensionObject(objectOf(worker))
 
 	assert.Zero(t, s.settle())
 }
 
-func TestRequiredIsNotWithdrawnOnTheWordOfACache(t *testing.T) {
+func TestRequiredIsNotWithdrawnBecauseOfAStaleCache(t *testing.T) {
 	s := newRequiredStory(t, "local", worker)
 	s.Lag()
 	s.site.PutExtensionObject(objectOf(worker))

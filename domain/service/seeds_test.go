@@ -14,10 +14,11 @@ import (
 	"github.com/espalier-project/espalier/domain/shoot"
 )
 
-func TestSEED4_ASilentSeedAndThenItsShootsTurnUnknown(t *testing.T) {
+func TestASilentSeedAndThenItsShootsTurnUnknown(t *testing.T) {
 	s := runningShoot(t)
 	settle(t, s.Garden, s.care.Reconcile, demo)
-	monitor := &service.Monitor{Seeds: s.Seeds(), Shoots: s.Shoots(), Events: s, Clock: s, Policy: seed.MonitorPolicy{Started: s.Now(), Period: 40 * time.Second, ShootPeriod: 200 * time.Second}}
+	policy := seed.MonitorPolicy{Started: s.Now(), Period: 40 * time.Second, ShootPeriod: 200 * time.Second}
+	monitor := &service.Monitor{Seeds: s.Seeds(), Shoots: s.Shoots(), Events: s, Clock: s, Policy: policy}
 	after := func(wait time.Duration) (object.ConditionStatus, shoot.Label, time.Duration) {
 		s.Advance(wait)
 		again := settle(t, s.Garden, monitor.Reconcile, local)
@@ -47,4 +48,25 @@ func (s *shootStory) lastHeartbeat() time.Time {
 	renewed, err := s.Seeds().Heartbeat(s.t.Context(), "local")
 	require.NoError(s.t, err)
 	return renewed
+}
+
+func TestAHeartbeatRenewsTheLeaseWhileTheSeedAnswers(t *testing.T) {
+	s := newShootStory(t)
+	stored, err := s.Seeds().Seed(t.Context(), "local")
+	require.NoError(t, err)
+	assert.Empty(t, stored.Unready())
+	assert.Equal(t, s.seeds.Self, stored.Status.Operator)
+
+	s.Advance(2 * time.Second)
+	writes := s.Writes()
+	s.heartbeat()
+	renewed := s.Now()
+	assert.Equal(t, renewed, s.lastHeartbeat())
+	assert.Equal(t, writes+1, s.Writes(), "an unchanged status is not written")
+
+	s.Advance(2 * time.Second)
+	s.site.SetUnreachable(errBroken)
+	_, err = s.seeds.Reconcile(t.Context(), local)
+	require.ErrorContains(t, err, errBroken.Error())
+	assert.Equal(t, renewed, s.lastHeartbeat())
 }

@@ -85,7 +85,7 @@ func TestAShootWithWorkersGetsItsCredentialsAndKeys(t *testing.T) {
 
 	s.PutBinding(bound)
 	s.Nudge(demo, false)
-	s.waves(fake.Succeed)
+	s.runExtensions(fake.Succeed)
 
 	require.Equal(t, "Create Succeeded", s.state())
 	assert.Equal(t, []string{
@@ -132,7 +132,7 @@ func TestAShootWhoseNamespaceOnTheSeedIsGoneCanBeDeleted(t *testing.T) {
 	require.NoError(t, err)
 
 	s.Delete(ref(object.Shoot, demo))
-	s.waves(fake.Succeed)
+	s.runExtensions(fake.Succeed)
 
 	assert.Equal(t, "gone", s.state())
 }
@@ -160,7 +160,7 @@ func TestAPolicyThatRefusesEveryWriteBlocksNoDeletion(t *testing.T) {
 	s.shoots.Clusters = &denyingClusters{ShootClusters: s.site}
 
 	s.Delete(ref(object.Shoot, demo))
-	s.waves(fake.Succeed)
+	s.runExtensions(fake.Succeed)
 
 	assert.Equal(t, "gone", s.state())
 }

@@ -52,7 +52,15 @@ func (s *shootStory) restart(version string) {
 	self := object.Operator{ID: fmt.Sprint("process-", s.starts), Name: "host", Version: version}
 	s.seeds = &service.Seeds{Seeds: s.Seeds(), Sites: s, Events: s, Clock: s, Self: self, Period: 2 * time.Second}
 	s.scheduler = &service.Scheduler{Shoots: s.Shoots(), Events: s, Clock: s}
-	s.care = &service.Care{Shoots: s.Shoots(), Catalogs: s, Sites: s, Clusters: s.site, Events: s, Clock: s, Period: time.Minute}
+	s.care = &service.Care{
+		Shoots:   s.Shoots(),
+		Catalogs: s,
+		Sites:    s,
+		Clusters: s.site,
+		Events:   s,
+		Clock:    s,
+		Period:   time.Minute,
+	}
 	s.shoots = &service.Shoots{
 		Shoots: s.Shoots(), CAs: s.ShootCAs(), Sites: s, Clusters: s.site, Events: s, Clock: s,
 		Policy: shoot.Policy{Self: self, Started: s.Now(), SyncPeriod: time.Hour, RetryDuration: 12 * time.Hour},
@@ -100,17 +108,26 @@ func (s *shootStory) edit(change func(*fake.Shoot)) {
 	s.PutShoot(stored)
 }
 
-func TestSH3_ANewShootGetsAControlPlane(t *testing.T) {
+func TestANewShootGetsAControlPlane(t *testing.T) {
 	s := runningShoot(t)
 
 	created := s.Shoot(demo)
 	assert.True(t, created.Protected)
 	assert.Equal(t, shoot.Status{
 		Operation: shoot.Operation{
-			Type: "Create", State: "Succeeded", Progress: 100, Updated: s.Now(), Description: "Shoot cluster has been successfully reconciled.",
+			Type:        "Create",
+			State:       "Succeeded",
+			Progress:    100,
+			Updated:     s.Now(),
+			Description: "Shoot cluster has been successfully reconciled.",
 		},
-		ObservedGeneration: created.Generation, Operator: s.shoots.Policy.Self, Seed: "local", UID: created.UID,
-		TechnicalID: "shoot--dev--demo", ClusterIdentity: "shoot--dev--demo-" + string(created.UID) + "-fake", URL: "https://shoot--dev--demo.invalid",
+		ObservedGeneration: created.Generation,
+		Operator:           s.shoots.Policy.Self,
+		Seed:               "local",
+		UID:                created.UID,
+		TechnicalID:        "shoot--dev--demo",
+		ClusterIdentity:    "shoot--dev--demo-" + string(created.UID) + "-fake",
+		URL:                "https://shoot--dev--demo.invalid",
 	}, created.Status)
 	assert.True(t, s.site.HasNamespace("shoot--dev--demo"))
 	assert.True(t, s.site.Granted(created.ControlPlaneID()))
@@ -118,7 +135,7 @@ func TestSH3_ANewShootGetsAControlPlane(t *testing.T) {
 	assert.Equal(t, []string{"Normal SchedulingSuccessful", "Normal Reconciling", "Normal Reconciled"}, events(s.Garden))
 }
 
-func TestSH1_AShootOnAnotherSeedIsUntouched(t *testing.T) {
+func TestAShootOnAnotherSeedIsUntouched(t *testing.T) {
 	s := newShootStory(t)
 	elsewhere := newShoot(demo)
 	elsewhere.Seed = "other"
@@ -131,7 +148,7 @@ func TestSH1_AShootOnAnotherSeedIsUntouched(t *testing.T) {
 	assert.Equal(t, before, s.Shoot(demo))
 }
 
-func TestSH1_AShootThatFitsNowhereIsPendingUntilASeedFits(t *testing.T) {
+func TestAShootThatFitsNowhereIsPendingUntilASeedFits(t *testing.T) {
 	s := newShootStory(t)
 	foreign := newShoot(demo)
 	foreign.Provider = "aws"
@@ -139,8 +156,9 @@ func TestSH1_AShootThatFitsNowhereIsPendingUntilASeedFits(t *testing.T) {
 	s.PutSeed(seed.Seed{Meta: meta(object.Key{Name: "silent"}), Provider: "aws"})
 
 	assert.Equal(t, "Create Pending", s.settle())
-	assert.Equal(t, `No Seed fits this Shoot of provider "aws" in region "". Seed "local": its provider is "local"; Seed "silent": its condition GardenletReady is not True.`,
-		s.status().Operation.Description)
+	description := `No Seed fits this Shoot of provider "aws" in region "". Seed "local": its provider is "local"; ` +
+		`Seed "silent": its condition GardenletReady is not True.`
+	assert.Equal(t, description, s.status().Operation.Description)
 	assert.False(t, s.Shoot(demo).Protected, "it can be deleted at once")
 
 	s.PutSeed(seed.Seed{Meta: meta(local), Provider: "aws"})
@@ -162,7 +180,7 @@ func TestTheSeedWithTheFewestShootsIsChosen(t *testing.T) {
 	assert.Equal(t, seed.Name("spare"), s.Shoot(second).Seed)
 }
 
-func TestSH2_ARestartAbortsAndThenFinishesTheOperation(t *testing.T) {
+func TestARestartAbortsAndThenFinishesTheOperation(t *testing.T) {
 	s := newShootStory(t)
 	s.site.HoldBack(shoot.APIServer, "it is slow")
 	s.PutShoot(newShoot(demo))
@@ -200,6 +218,7 @@ func TestAShootThatCouldNotBeAbortedIsAbortedByItsOwnPass(t *testing.T) {
 }
 
 func TestASucceededShootRunsAgainOnlyForAReason(t *testing.T) {
+	changePurpose := func(stored *fake.Shoot) { stored.ForTesting = true }
 	for name, c := range map[string]struct {
 		happen func(*shootStory)
 		want   string
@@ -208,7 +227,7 @@ func TestASucceededShootRunsAgainOnlyForAReason(t *testing.T) {
 		"59 minutes":      {func(s *shootStory) { s.Advance(59 * time.Minute) }, "Create Succeeded"},
 		"the sync period": {func(s *shootStory) { s.Advance(time.Hour) }, "Reconcile Succeeded"},
 		"a new Espalier":  {func(s *shootStory) { s.restart("v2") }, "Reconcile Succeeded"},
-		"a new spec":      {func(s *shootStory) { s.edit(func(stored *fake.Shoot) { stored.ForTesting = true }) }, "Reconcile Succeeded"},
+		"a new spec":      {func(s *shootStory) { s.edit(changePurpose) }, "Reconcile Succeeded"},
 	} {
 		s := runningShoot(t)
 		require.Equal(t, time.Hour, s.again())
@@ -217,7 +236,7 @@ func TestASucceededShootRunsAgainOnlyForAReason(t *testing.T) {
 	}
 }
 
-func TestSH5_AStepThatNeverFinishesIsRetriedWithBackoffAndThenFails(t *testing.T) {
+func TestAStepThatNeverFinishesIsRetriedWithBackoffAndThenFails(t *testing.T) {
 	s := newShootStory(t)
 	s.site.HoldBack(shoot.APIServer, "it exited: bad flag")
 	s.PutShoot(newShoot(demo))
@@ -229,7 +248,8 @@ func TestSH5_AStepThatNeverFinishesIsRetriedWithBackoffAndThenFails(t *testing.T
 		s.Advance(s.again())
 		assert.Equal(t, backoff, s.again())
 		assert.Equal(t, "Create Error", s.state())
-		assert.Equal(t, "Waiting for kube-apiserver: timed out after 5m0s: it exited: bad flag. Operation will be retried.", s.status().Operation.Description)
+		description := "Waiting for kube-apiserver: timed out after 5m0s: it exited: bad flag. Operation will be retried."
+		assert.Equal(t, description, s.status().Operation.Description)
 		s.Advance(backoff)
 	}
 
@@ -269,7 +289,7 @@ func TestAnUnmetPreconditionIsAnErrorThatIsWrittenOnce(t *testing.T) {
 	assert.Equal(t, "Create Error", s.state(), "never Failed")
 }
 
-func TestSH10_DeletionLeavesNothing(t *testing.T) {
+func TestDeletionLeavesNothing(t *testing.T) {
 	s := runningShoot(t)
 	deleted := s.Shoot(demo)
 	site, _ := s.Site("local")
@@ -297,7 +317,7 @@ func TestDeletionCutsIntoACreationThatHangs(t *testing.T) {
 	assert.Equal(t, "gone", s.settle())
 }
 
-func TestSH11_AShootThatNeverStartedGoesWithoutAFlow(t *testing.T) {
+func TestAShootThatNeverStartedGoesWithoutAFlow(t *testing.T) {
 	s := newShootStory(t)
 	lost := newShoot(demo)
 	lost.MissingProfile = "nowhere"
@@ -308,25 +328,4 @@ func TestSH11_AShootThatNeverStartedGoesWithoutAFlow(t *testing.T) {
 
 	assert.Equal(t, "gone", s.settle())
 	assert.NotContains(t, events(s.Garden), "Normal Deleting")
-}
-
-func TestAHeartbeatRenewsTheLeaseWhileTheSeedAnswers(t *testing.T) {
-	s := newShootStory(t)
-	stored, err := s.Seeds().Seed(t.Context(), "local")
-	require.NoError(t, err)
-	assert.Empty(t, stored.Unready())
-	assert.Equal(t, s.seeds.Self, stored.Status.Operator)
-
-	s.Advance(2 * time.Second)
-	writes := s.Writes()
-	s.heartbeat()
-	renewed := s.Now()
-	assert.Equal(t, renewed, s.lastHeartbeat())
-	assert.Equal(t, writes+1, s.Writes(), "an unchanged status is not written")
-
-	s.Advance(2 * time.Second)
-	s.site.SetUnreachable(errBroken)
-	_, err = s.seeds.Reconcile(t.Context(), local)
-	require.ErrorContains(t, err, errBroken.Error())
-	assert.Equal(t, renewed, s.lastHeartbeat())
 }

@@ -10,9 +10,7 @@ import (
 	"github.com/espalier-project/espalier/domain/binding"
 	"github.com/espalier-project/espalier/domain/object"
 	"github.com/espalier-project/espalier/domain/project"
-	"github.com/espalier-project/espalier/domain/seed"
 	"github.com/espalier-project/espalier/domain/service"
-	"github.com/espalier-project/espalier/domain/shoot"
 	"github.com/espalier-project/espalier/ports"
 )
 
@@ -23,12 +21,17 @@ type staleStory struct {
 
 func newStaleStory(t *testing.T) staleStory {
 	s := readyProject(t)
-	policy := project.StalePolicy{MinimumLifetime: 30 * day, GracePeriod: 14 * day, Expiration: 90 * day, SyncPeriod: 1000 * day}
+	policy := project.StalePolicy{
+		MinimumLifetime: 30 * day,
+		GracePeriod:     14 * day,
+		Expiration:      90 * day,
+		SyncPeriod:      1000 * day,
+	}
 	return staleStory{s, &service.Staleness{Projects: s.Projects(), Events: s, Clock: s, Policy: policy}}
 }
 
-// doomedProject has been told its date, which is 76 days away.
-func doomedProject(t *testing.T) staleStory {
+// announcedProject is stale, and has a date for its deletion, which is 76 days away.
+func announcedProject(t *testing.T) staleStory {
 	s := newStaleStory(t)
 	s.after(30 * day)
 	require.NotZero(t, s.after(14*day).AutoDelete)
@@ -61,7 +64,7 @@ func (s staleStory) lend(target object.Ref, labels texts, used bool) {
 	}
 }
 
-func TestSTALE2_AnIdleProjectIsDeletedOnItsAnnouncedDate(t *testing.T) {
+func TestAnIdleProjectIsDeletedOnItsAnnouncedDate(t *testing.T) {
 	s := newStaleStory(t)
 	assert.Equal(t, 30*day, s.again(), "each pass asks for the moment when the answer changes")
 	assert.Zero(t, s.after(30*day-time.Second))
@@ -94,22 +97,23 @@ func TestADateIsAnnouncedBeforeItIsActedOnEvenIfItHasPassed(t *testing.T) {
 	assert.Contains(t, events(s.Garden), "Warning StaleDeletionScheduled")
 }
 
-// Each happens behind the cache's back on the very day of the deletion.
-func TestSignsOfLifeClearTheDatesAndStopTheDeletion(t *testing.T) {
+// Each use happens on the day of the deletion, and the cache has not seen it.
+func TestUseClearsTheDatesAndStopsTheDeletion(t *testing.T) {
 	bound := texts{cbLabel: "true"}
 	for name, happen := range map[string]func(staleStory){
-		"STALE-1 skip annotation": func(s staleStory) { s.annotate("project.gardener.cloud/skip-stale-check", "1") },
-		"STALE-1 ACT-4 activity": func(s staleStory) {
-			require.NoError(t, s.Projects().Apply(t.Context(), project.RecordActivity{Project: s.Project("dev").Project.Meta, At: s.Now()}))
+		"skip annotation": func(s staleStory) { s.annotate("project.gardener.cloud/skip-stale-check", "1") },
+		"activity": func(s staleStory) {
+			used := project.RecordActivity{Project: s.Project("dev").Project.Meta, At: s.Now()}
+			require.NoError(t, s.Projects().Apply(t.Context(), used))
 		},
-		"STALE-3 Shoot":                 func(s staleStory) { s.PutShoot(newShoot(demo)) },
-		"STALE-3 BackupEntry":           func(s staleStory) { s.PutBackupEntry(demo) },
-		"STALE-3 lent Secret":           func(s staleStory) { s.lend(secret, bound, true) },
-		"STALE-3 lent InternalSecret":   func(s staleStory) { s.lend(ref(object.InternalSecret, demo), bound, true) },
-		"STALE-3 lent WorkloadIdentity": func(s staleStory) { s.lend(ref(object.WorkloadIdentity, demo), bound, true) },
-		"STALE-3 lent Quota":            func(s staleStory) { s.lend(quota, nil, true) },
+		"Shoot":                 func(s staleStory) { s.PutShoot(newShoot(demo)) },
+		"BackupEntry":           func(s staleStory) { s.PutBackupEntry(demo) },
+		"lent Secret":           func(s staleStory) { s.lend(secret, bound, true) },
+		"lent InternalSecret":   func(s staleStory) { s.lend(ref(object.InternalSecret, demo), bound, true) },
+		"lent WorkloadIdentity": func(s staleStory) { s.lend(ref(object.WorkloadIdentity, demo), bound, true) },
+		"lent Quota":            func(s staleStory) { s.lend(quota, nil, true) },
 	} {
-		s := doomedProject(t)
+		s := announcedProject(t)
 		s.Advance(76 * day)
 		s.Lag()
 		happen(s)
@@ -119,10 +123,12 @@ func TestSignsOfLifeClearTheDatesAndStopTheDeletion(t *testing.T) {
 	}
 }
 
-func TestSTALE4_WhatIsNoSignOfLife(t *testing.T) {
+func TestWhatDoesNotKeepAProjectFromGoingStale(t *testing.T) {
 	for name, happen := range map[string]func(staleStory){
-		"an unused binding":   func(s staleStory) { s.lend(secret, texts{cbLabel: "true"}, false) },
-		"a generated Secret":  func(s staleStory) { s.lend(secret, texts{cbLabel: "true", "gardener.cloud/role": "kubeconfig"}, true) },
+		"an unused binding": func(s staleStory) { s.lend(secret, texts{cbLabel: "true"}, false) },
+		"a generated Secret": func(s staleStory) {
+			s.lend(secret, texts{cbLabel: "true", "gardener.cloud/role": "kubeconfig"}, true)
+		},
 		"skip-stale-check=no": func(s staleStory) { s.annotate("project.gardener.cloud/skip-stale-check", "no") },
 	} {
 		s := newStaleStory(t)
@@ -132,8 +138,8 @@ func TestSTALE4_WhatIsNoSignOfLife(t *testing.T) {
 	}
 }
 
-func TestSTALE5_AnAnnouncedDateOnlyMovesLater(t *testing.T) {
-	s := doomedProject(t)
+func TestAnAnnouncedDateOnlyMovesLater(t *testing.T) {
+	s := announcedProject(t)
 	announced := s.after(0)
 
 	s.stale.Policy.Expiration = 15 * day
@@ -156,7 +162,7 @@ func TestTheGardensOwnProjectIsNeverStale(t *testing.T) {
 }
 
 func TestAMissingNamespaceIsAnErrorAndNoReasonToDelete(t *testing.T) {
-	s := doomedProject(t)
+	s := announcedProject(t)
 	s.Delete(ref(object.Namespace, object.Key{Name: namespace}))
 	s.Advance(100 * day)
 
@@ -181,24 +187,4 @@ func TestAForecastIsWhatThenHappens(t *testing.T) {
 		usage.Residents = []object.Ref{ref(object.Shoot, demo)}
 		assert.Zero(t, project.Forecast(usage, s.stale.Policy, s.Now()))
 	}
-}
-
-func TestASurveyCountsOnlyWhatThisProcessLooksAfter(t *testing.T) {
-	s := doomedProject(t)
-	s.Serve("ours")
-	for name, on := range map[string]seed.Name{"a": "ours", "b": "theirs", "c": ""} {
-		placed := newShoot(object.Key{Namespace: "elsewhere", Name: name})
-		placed.Seed = on
-		s.PutShoot(placed)
-	}
-	s.PutTarget(binding.Target{Kind: object.Secret, Meta: meta(demo), Finalizers: []string{"held"}})
-	s.Delete(ref(object.Secret, demo))
-	s.Advance(time.Hour)
-	surveyor := service.Surveyor{Inventory: s.Inventory(), Sites: s, Clock: s, Kinds: []object.Kind{object.Project, object.Secret, object.Shoot}}
-	survey, err := surveyor.Take(t.Context())
-	require.NoError(t, err)
-	assert.Equal(t, map[ports.ShootStanding]int{{Seed: "ours", Operation: shoot.Create, State: shoot.Pending, Health: shoot.LabelHealthy}: 1}, survey.Shoots)
-	assert.Equal(t, map[ports.ProjectStanding]int{{Phase: project.Ready, Stale: true, Announced: true}: 1}, survey.Projects)
-	assert.Equal(t, 76*day-time.Hour, survey.NextDeletion.Sub(s.Now()))
-	assert.Equal(t, map[object.Kind]ports.Deletions{object.Project: {}, object.Shoot: {}, object.Secret: {Count: 1, Oldest: time.Hour}}, survey.Deletions)
 }

@@ -109,7 +109,7 @@ func TestACrashWithSettingsThatHaveServedIsNoConfigurationProblem(t *testing.T) 
 	assert.Empty(t, s.status().Errors[0].Codes)
 }
 
-func TestDamageIsReportedWhileAShootSleepsAndKeepsItFromWaking(t *testing.T) {
+func TestDamageIsReportedWhileAShootIsHibernatedAndKeepsItFromWaking(t *testing.T) {
 	s := runningShoot(t)
 	s.edit(func(stored *fake.Shoot) { stored.Hibernation.Enabled = true })
 	s.settle()
@@ -130,7 +130,7 @@ func TestDamageIsReportedWhileAShootSleepsAndKeepsItFromWaking(t *testing.T) {
 	assert.Equal(t, healthy, s.check())
 }
 
-func TestASleepingShootWhoseControlPlaneHasVanishedIsUnhealthy(t *testing.T) {
+func TestAHibernatedShootWhoseControlPlaneHasVanishedIsUnhealthy(t *testing.T) {
 	s := runningShoot(t)
 	s.edit(func(stored *fake.Shoot) { stored.Hibernation.Enabled = true })
 	s.settle()
@@ -163,7 +163,8 @@ func TestADamagedShootIsHibernatedOnlyOnceItHasStoppedServing(t *testing.T) {
 
 	assert.Equal(t, "Reconcile Error", s.settle())
 	assert.True(t, s.demoPlane().Running)
-	assert.Contains(t, s.status().Operation.Description, "it keeps running, because it could not start again: ca.key is missing")
+	reason := "it keeps running, because it could not start again: ca.key is missing"
+	assert.Contains(t, s.status().Operation.Description, reason)
 	assert.Equal(t, shoot.PublishCAs, s.status().Errors[0].Step, "damaged keys do not replace those in the garden")
 
 	s.site.HoldBack(shoot.APIServer, "it exited")

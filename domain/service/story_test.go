@@ -44,7 +44,12 @@ func newShoot(key object.Key) fake.Shoot {
 }
 
 // settle makes passes until one writes nothing, and returns when that one would look again.
-func settle[K any](t *testing.T, g *fake.Garden, reconcile func(context.Context, K) (time.Duration, error), keys ...K) (again time.Duration) {
+func settle[K any](
+	t *testing.T,
+	g *fake.Garden,
+	reconcile func(context.Context, K) (time.Duration, error),
+	keys ...K,
+) (again time.Duration) {
 	t.Helper()
 	for range 20 {
 		before := g.Writes()
@@ -65,7 +70,11 @@ func settle[K any](t *testing.T, g *fake.Garden, reconcile func(context.Context,
 func events(g *fake.Garden) []string {
 	var all []string
 	for _, e := range g.Events() {
-		all = append(all, map[bool]string{false: "Normal ", true: "Warning "}[e.Warning]+string(e.Reason))
+		eventType := "Normal"
+		if e.Warning {
+			eventType = "Warning"
+		}
+		all = append(all, eventType+" "+string(e.Reason))
 	}
 	return all
 }

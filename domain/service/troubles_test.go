@@ -30,7 +30,8 @@ type troubleStory struct {
 }
 
 func newTroubleStory(t *testing.T) *troubleStory {
-	s := &troubleStory{shootStory: runningShoot(t), key: object.TroubleKey{About: ref(object.Shoot, demo), Source: "tested"}}
+	key := object.TroubleKey{About: ref(object.Shoot, demo), Source: "tested"}
+	s := &troubleStory{shootStory: runningShoot(t), key: key}
 	s.stored = fake.NewTroubles(s.Garden)
 	s.restartOn("local")
 	return s
@@ -38,7 +39,12 @@ func newTroubleStory(t *testing.T) *troubleStory {
 
 func (s *troubleStory) restartOn(on seed.Name) {
 	s.due = map[object.TroubleKey]time.Time{}
-	s.troubles = &service.Troubles{Troubles: s.stored, Events: s, Clock: s, Wake: func(key object.TroubleKey) { s.due[key] = s.Now() }}
+	s.troubles = &service.Troubles{
+		Troubles: s.stored,
+		Events:   s,
+		Clock:    s,
+		Wake:     func(key object.TroubleKey) { s.due[key] = s.Now() },
+	}
 	require.NoError(s.t, s.troubles.Recall(s.t.Context(), on, map[string][]object.Kind{"tested": {s.key.About.Kind}}))
 }
 
@@ -47,7 +53,7 @@ func (s *troubleStory) aboutABinding() {
 	s.PutBinding(binding.Binding{Kind: object.SecretBinding, Meta: meta(inDev("keys"))})
 }
 
-// wait lets time pass, and the reports be seen to.
+// wait lets time pass, and reconciles each report when it is due.
 func (s *troubleStory) wait(span time.Duration) {
 	for end := s.Now().Add(span); ; s.Advance(time.Second) {
 		for key, at := range s.due {
@@ -71,7 +77,7 @@ func (s *troubleStory) pass(err error) (retry time.Duration) {
 	return retry
 }
 
-// failFor retries as late as it may.
+// failFor makes failing passes for a span of time, each as late as the retry allows.
 func (s *troubleStory) failFor(span time.Duration, err error) {
 	for end := s.Now().Add(span); s.Now().Before(end); {
 		s.wait(s.pass(err))
