@@ -13,7 +13,7 @@ import (
 	"k8s.io/apiserver/pkg/admission"
 	"k8s.io/apiserver/pkg/authentication/user"
 	"k8s.io/apiserver/pkg/authorization/authorizer"
-	"k8s.io/client-go/kubernetes"
+	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 
 	"github.com/espalier-project/espalier/domain/object"
 )
@@ -22,9 +22,9 @@ import (
 // every way to write: create, update, each patch type, and each item of a
 // deleted collection.
 type admitter struct {
-	stores *stores
-	host   kubernetes.Interface
-	auth   authorizer.Authorizer
+	stores  *stores
+	secrets corev1client.SecretsGetter
+	auth    authorizer.Authorizer
 }
 
 func (*admitter) Handles(operation admission.Operation) bool { return operation != admission.Connect }

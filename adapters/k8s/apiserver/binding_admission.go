@@ -68,7 +68,7 @@ func (r *review) credentials(ctx context.Context, b anyBinding) {
 	var err error
 	switch ref.GroupVersionKind() {
 	case secretKind:
-		found, err = r.host.CoreV1().Secrets(ref.Namespace).Get(ctx, ref.Name, metav1.GetOptions{})
+		found, err = r.secrets.Secrets(ref.Namespace).Get(ctx, ref.Name, metav1.GetOptions{})
 	case internalSecretKind:
 		found, err = get[*core.InternalSecret](ctx, r.stores, ref.Namespace, ref.Name)
 	case workloadIdentityKind:

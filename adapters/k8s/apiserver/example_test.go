@@ -15,7 +15,11 @@ func ExampleNew() {
 		log.Fatal(err)
 	}
 	server, err := apiserver.New(apiserver.Config{
-		Listener: listener, CertFile: "tls.crt", KeyFile: "tls.key", EtcdURLs: []string{"http://127.0.0.1:2379"}, EncryptionConfig: "encryption.yaml",
+		Listener:         listener,
+		CertFile:         "tls.crt",
+		KeyFile:          "tls.key",
+		EtcdURLs:         []string{"http://127.0.0.1:2379"},
+		EncryptionConfig: "encryption.yaml",
 	})
 	if err != nil {
 		log.Fatal(err)

@@ -149,7 +149,9 @@ func configureAdmission(options *genericoptions.RecommendedOptions, host kuberne
 	options.ExtraAdmissionInitializers = func(*genericserver.RecommendedConfig) ([]admission.PluginInitializer, error) {
 		return []admission.PluginInitializer{countObjects{}}, nil
 	}
-	o.Plugins.Register(name, func(io.Reader) (admission.Interface, error) { return &admitter{stores: stores, host: host}, nil })
+	o.Plugins.Register(name, func(io.Reader) (admission.Interface, error) {
+		return &admitter{stores: stores, secrets: host.CoreV1()}, nil
+	})
 	o.RecommendedPluginOrder = slices.Insert(o.RecommendedPluginOrder, slices.Index(o.RecommendedPluginOrder, lifecycle.PluginName)+1, name)
 
 	// On a cluster that does not serve its policies, this plugin refuses every write.

@@ -12,7 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 )
 
-// storedShoot has all that the first release accepted and that is refused now.
+// storedShoot has every value that the first release accepted and that a new Shoot may no longer have.
 func storedShoot() *core.Shoot {
 	s := &core.Shoot{ObjectMeta: metav1.ObjectMeta{Namespace: "garden-dev", Name: "demo"}, Spec: core.ShootSpec{
 		CloudProfile: &core.CloudProfileReference{Name: "local"}, Region: "local", Provider: core.Provider{Type: "local"},
@@ -30,23 +30,28 @@ func refusedFields(errs field.ErrorList) string {
 }
 
 func TestAStoredShootIsJudgedOnlyOnWhatChanges(t *testing.T) {
-	assert.Equal(t, "spec.hibernation.schedules spec.kubernetes.kubeAPIServer.featureGates[AllowServiceExternalIPs] spec.networking.services",
-		refusedFields(validateShoot(storedShoot(), nil)))
+	const gate = "spec.kubernetes.kubeAPIServer.featureGates[AllowServiceExternalIPs]"
+	whenNew := refusedFields(validateShoot(storedShoot(), nil))
+	assert.Equal(t, "spec.hibernation.schedules "+gate+" spec.networking.services", whenNew)
 
 	for name, c := range map[string]struct {
 		edit    func(*core.ShootSpec)
 		refused string
 	}{
-		"hibernating":       {func(s *core.ShootSpec) { s.Hibernation.Enabled = new(true) }, ""},
-		"an upgrade":        {func(s *core.ShootSpec) { s.Kubernetes.Version = "1.35.0" }, ""},
-		"a usable range":    {func(s *core.ShootSpec) { s.Networking.Services = new("10.0.0.0/16") }, ""},
-		"another bad range": {func(s *core.ShootSpec) { s.Networking.Services = new("10.0.0.0/30") }, "spec.networking.services"},
-		"a schedule fewer":  {func(s *core.ShootSpec) { s.Hibernation.Schedules = s.Hibernation.Schedules[1:] }, ""},
+		"hibernating":    {func(s *core.ShootSpec) { s.Hibernation.Enabled = new(true) }, ""},
+		"an upgrade":     {func(s *core.ShootSpec) { s.Kubernetes.Version = "1.35.0" }, ""},
+		"a usable range": {func(s *core.ShootSpec) { s.Networking.Services = new("10.0.0.0/16") }, ""},
+		"another bad range": {func(s *core.ShootSpec) {
+			s.Networking.Services = new("10.0.0.0/30")
+		}, "spec.networking.services"},
+		"a schedule fewer": {func(s *core.ShootSpec) { s.Hibernation.Schedules = s.Hibernation.Schedules[1:] }, ""},
 		"a schedule more": {func(s *core.ShootSpec) {
 			s.Hibernation.Schedules = append(s.Hibernation.Schedules, core.HibernationSchedule{Start: new("@daily")})
 		}, "spec.hibernation.schedules"},
-		"every minute":     {func(s *core.ShootSpec) { s.Hibernation.Schedules[3].Start = new("@every 1m") }, ""},
-		"every 59 seconds": {func(s *core.ShootSpec) { s.Hibernation.Schedules[3].Start = new("@every 59s") }, "spec.hibernation.schedules[3].start"},
+		"every minute": {func(s *core.ShootSpec) { s.Hibernation.Schedules[3].Start = new("@every 1m") }, ""},
+		"every 59 seconds": {func(s *core.ShootSpec) {
+			s.Hibernation.Schedules[3].Start = new("@every 59s")
+		}, "spec.hibernation.schedules[3].start"},
 	} {
 		edited := storedShoot()
 		c.edit(&edited.Spec)
@@ -56,7 +61,8 @@ func TestAStoredShootIsJudgedOnlyOnWhatChanges(t *testing.T) {
 
 func withConfigOf(bytes int, s *core.Shoot) *core.Shoot {
 	s = s.DeepCopy()
-	s.Spec.Provider.InfrastructureConfig = &runtime.RawExtension{Raw: []byte(`{"blob":"` + strings.Repeat("x", bytes) + `"}`)}
+	config := `{"blob":"` + strings.Repeat("x", bytes) + `"}`
+	s.Spec.Provider.InfrastructureConfig = &runtime.RawExtension{Raw: []byte(config)}
 	return s
 }
 
@@ -76,7 +82,8 @@ func TestAShootThatIsTooLargeCanBeEditedAndCutDownButNotGrow(t *testing.T) {
 
 	huge.DeletionTimestamp = new(metav1.Now())
 	assert.Empty(t, validateShoot(withConfigOf(10, huge), huge), "also while it is being deleted")
-	assert.Equal(t, "spec", refusedFields(validateShoot(withConfigOf(10, huge), withConfigOf(20, huge))), "which no other Shoot may")
+	small := withConfigOf(20, huge)
+	assert.Equal(t, "spec", refusedFields(validateShoot(withConfigOf(10, small), small)), "which no other Shoot may")
 }
 
 func TestAProjectWithADotInItsNameStaysWritableButTakesNoShoot(t *testing.T) {
