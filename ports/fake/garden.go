@@ -42,7 +42,7 @@ type Garden struct {
 	failures []error
 	events   []object.Event
 	sites    map[seed.Name]*Site
-	// announced has, for each Project, when its date was last written.
+	// announced has, for each Project, when the date of its automatic deletion was last written.
 	announced map[object.UID]time.Time
 	// references has each Shoot's spec.resources.
 	references map[object.UID][]sharing.Reference
@@ -75,17 +75,30 @@ type table[T any] = map[object.Key]T
 
 func (s state) clone() state {
 	return state{
-		projects: copyOf(s.projects), namespaces: copyOf(s.namespaces), roles: copyOf(s.roles), grants: copyOf(s.grants),
-		bindings: copyOf(s.bindings), targets: copyOf(s.targets), shoots: copyOf(s.shoots), cas: copyOf(s.cas),
-		seeds: copyOf(s.seeds), leases: copyOf(s.leases), registrations: copyOf(s.registrations), installations: copyOf(s.installations),
-		extensions: copyOf(s.extensions), quotas: copyOf(s.quotas), backups: copyOf(s.backups),
-		deployments: copyOf(s.deployments), managed: copyOf(s.managed), seedSecrets: copyOf(s.seedSecrets),
+		projects:      copyOf(s.projects),
+		namespaces:    copyOf(s.namespaces),
+		roles:         copyOf(s.roles),
+		grants:        copyOf(s.grants),
+		quotas:        copyOf(s.quotas),
+		backups:       copyOf(s.backups),
+		bindings:      copyOf(s.bindings),
+		targets:       copyOf(s.targets),
+		shoots:        copyOf(s.shoots),
+		cas:           copyOf(s.cas),
+		seeds:         copyOf(s.seeds),
+		leases:        copyOf(s.leases),
+		seedSecrets:   copyOf(s.seedSecrets),
+		registrations: copyOf(s.registrations),
+		deployments:   copyOf(s.deployments),
+		installations: copyOf(s.installations),
+		extensions:    copyOf(s.extensions),
+		managed:       copyOf(s.managed),
 	}
 }
 
 func copyOf[K comparable, V any](m map[K]V) map[K]V { return maps.Collect(maps.All(m)) }
 
-// sorted makes the fake's answers repeatable.
+// sorted returns the values in the order of their keys, which makes the fake's answers repeatable.
 func sorted[T any](t table[T]) []T {
 	var values []T
 	for _, key := range slices.SortedFunc(maps.Keys(t), object.Key.Compare) {
@@ -140,7 +153,7 @@ func (g *Garden) Record(e object.Event) {
 	g.events = append(g.events, e)
 }
 
-// Events returns those recorded so far.
+// Events returns the events that have been recorded so far.
 func (g *Garden) Events() []object.Event {
 	defer g.lock()()
 	return slices.Clone(g.events)
@@ -162,6 +175,7 @@ func (g *Garden) put(stored object.Meta, key object.Key) object.Meta {
 	return g.touch(stored)
 }
 
+// touch gives the metadata a new revision, as every write does.
 func (g *Garden) touch(m object.Meta) object.Meta {
 	g.counter++
 	m.Revision = object.Revision(strconv.Itoa(g.counter))
@@ -178,12 +192,16 @@ func sameObject(stored, seen object.Meta) error {
 
 // unchanged is the UID and revision precondition.
 func unchanged(stored, seen object.Meta) error {
-	if err := sameObject(stored, seen); err != nil || stored.Revision == seen.Revision {
+	if err := sameObject(stored, seen); err != nil {
 		return err
 	}
-	return fmt.Errorf("%w: %s has changed", ports.ErrConflict, seen.Key)
+	if stored.Revision != seen.Revision {
+		return fmt.Errorf("%w: %s has changed", ports.ErrConflict, seen.Key)
+	}
+	return nil
 }
 
+// protect adds Espalier's finalizer.
 func protect(stored *object.Meta, seen object.Meta) error {
 	if err := sameObject(*stored, seen); err != nil {
 		return err
@@ -195,6 +213,7 @@ func protect(stored *object.Meta, seen object.Meta) error {
 	return nil
 }
 
+// release removes Espalier's finalizer.
 func release(stored *object.Meta, seen object.Meta) error {
 	if err := unchanged(*stored, seen); err != nil {
 		return err
@@ -205,7 +224,8 @@ func release(stored *object.Meta, seen object.Meta) error {
 
 // keep stores an object, unless it is terminating and nothing holds it.
 func keep[K comparable, T any](t map[K]T, key K, value T, m object.Meta, held bool) {
-	if t[key] = value; !m.Exists() || m.Terminating && !held {
+	t[key] = value
+	if !m.Exists() || m.Terminating && !held {
 		delete(t, key)
 	}
 }
@@ -225,7 +245,7 @@ func (g *Garden) terminateAsSeen(stored *object.Meta, seen object.Meta) error {
 	return err
 }
 
-// Meta returns that of any object as it is now.
+// Meta returns the current metadata of an object of any kind.
 func (g *Garden) Meta(ref object.Ref) object.Meta {
 	defer g.lock()()
 	return g.live.entries(ref.Kind)[ref.Key].Meta
@@ -234,7 +254,8 @@ func (g *Garden) Meta(ref object.Ref) object.Meta {
 // Delete asks for an object's deletion. It goes once it has no finalizer.
 func (g *Garden) Delete(ref object.Ref) {
 	defer g.lock()()
-	switch key := ref.Key; ref.Kind {
+	key := ref.Key
+	switch ref.Kind {
 	case object.Project:
 		p := g.live.projects[key]
 		p.Meta = g.terminate(p.Meta)
@@ -255,7 +276,10 @@ func (g *Garden) Delete(ref object.Ref) {
 	case object.ResourceQuota:
 		delete(g.live.quotas, key)
 	case object.Seed, object.ControllerRegistration, object.ControllerDeployment, object.ControllerInstallation:
-		_ = g.live.editMeta(ref, func(m *object.Meta) error { *m = g.terminate(*m); return nil })
+		_ = g.live.editMeta(ref, func(m *object.Meta) error {
+			*m = g.terminate(*m)
+			return nil
+		})
 	default:
 		t := g.live.targets[ref]
 		t.Meta = g.terminate(t.Meta)

@@ -4,7 +4,10 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
+	"reflect"
 	"slices"
+	"time"
 
 	"github.com/espalier-project/espalier/domain/object"
 	"github.com/espalier-project/espalier/domain/seed"
@@ -12,55 +15,101 @@ import (
 	"github.com/espalier-project/espalier/ports"
 )
 
-// Shoot is a Shoot with the references that its own rules do not read.
+// Shoot is a shoot.Shoot together with its references to other objects, which the Shoot's own rules do not read.
 type Shoot struct {
 	shoot.Shoot
-	// Binding is the one that it names, if any.
+	// Binding is the SecretBinding or CredentialsBinding that the Shoot names, if any.
 	Binding object.Ref
-	// MissingProfile makes it name a CloudProfile that does not exist.
+	// MissingProfile makes the Shoot name a CloudProfile that does not exist.
 	MissingProfile string
-	// Offers are the versions in its CloudProfile.
+	// Offers are the versions in the Shoot's CloudProfile.
 	Offers shoot.Offers
 }
 
-// PutShoot sets a Shoot's spec and annotations. Its Seed, once set, stays. As in
-// the API, a change of annotations alone, or a confined one, raises no generation.
+// PutShoot sets a Shoot's spec, labels and annotations. Its Seed, once set, stays.
+// As in the API, shoot.Edit decides whether the write raises the generation.
 func (g *Garden) PutShoot(s Shoot) {
 	defer g.lock()()
 	stored := g.live.shoots[s.Key]
-	s.Meta, s.Seed = g.put(stored.Meta, s.Key), cmp.Or(stored.Seed, s.Seed)
+	s = s.withOwnSpec()
+	s.Meta = g.put(stored.Meta, s.Key)
+	s.Seed = cmp.Or(stored.Seed, s.Seed)
 	s.Status, s.Health, s.Label = stored.Status, stored.Health, stored.Label
 	s.Maintenance.Last, s.Maintenance.Failure = stored.Maintenance.Last, stored.Maintenance.Failure
-	flipped := s.Hibernation.Enabled != stored.Hibernation.Enabled
-	if s.Hibernation.Settled = stored.Hibernation.Settled; flipped || !slices.Equal(s.Hibernation.Alarms, stored.Hibernation.Alarms) {
+	s.Hibernation.Settled = stored.Hibernation.Settled
+	toggled := s.Hibernation.Enabled != stored.Hibernation.Enabled
+	if toggled || !slices.Equal(s.Hibernation.Alarms, stored.Hibernation.Alarms) {
 		s.Hibernation.Settled = g.now
 	}
-	annotated := s.Ignored != stored.Ignored || s.SyncPeriod != stored.SyncPeriod || s.Maintenance.Requested != stored.Maintenance.Requested
-	if stored.Exists() && !flipped && (annotated || s.Maintenance.Confined) {
-		s.Generation = stored.Generation
+	if stored.Exists() {
+		s.Generation = s.generationAfter(stored)
 	}
 	g.live.shoots[s.Key] = s
 }
 
-// Nudge asks for the operation "retry" or, given false, "reconcile". Only the first moves a Failed Shoot, and only that.
+// Nudge annotates a Shoot with the operation "retry" or, given false, "reconcile".
+// A Failed Shoot accepts only "retry", and any other Shoot only "reconcile".
 func (g *Garden) Nudge(key object.Key, retry bool) {
 	defer g.lock()()
 	s := g.live.shoots[key]
 	s.Meta = g.touch(s.Meta)
-	s.nudge(retry)
+	s.Generation = s.generationAfter(s, retryOrReconcile(retry))
 	g.live.shoots[key] = s
 }
 
-func (s *Shoot) nudge(retry bool) {
-	if op := s.Status.Operation; op.Type != "" && retry == (op.State == shoot.Failed) {
-		s.Generation++
+func retryOrReconcile(retry bool) shoot.RequestedOperation {
+	if retry {
+		return shoot.RequestedRetry
 	}
+	return shoot.RequestedReconcile
+}
+
+// generationAfter returns the generation that s gets when it is written over the stored Shoot.
+func (s Shoot) generationAfter(stored Shoot, requested ...shoot.RequestedOperation) int64 {
+	edit := shoot.Edit{
+		Before:      stored.Shoot,
+		After:       s.Shoot,
+		SpecChanged: !reflect.DeepEqual(s.spec(), stored.spec()),
+		Requested:   requested,
+	}
+	if edit.RaisesGeneration() {
+		return stored.Generation + 1
+	}
+	return stored.Generation
+}
+
+// spec returns the Shoot without what the API keeps in its metadata, in its status or in its CloudProfile.
+func (s Shoot) spec() Shoot {
+	s.Meta, s.Labels, s.Label = object.Meta{}, nil, ""
+	s.UseAsSeed, s.Ignored, s.SyncPeriod, s.Tasks, s.Forced = "", false, 0, nil, false
+	s.Status, s.Health = shoot.Status{}, shoot.Health{}
+	s.Hibernation.Settled = time.Time{}
+	s.Maintenance.Requested, s.Maintenance.Last, s.Maintenance.Failure = false, time.Time{}, ""
+	s.Offers = nil
+	return s
+}
+
+// withOwnSpec copies the maps and slices of the spec. Otherwise a caller who edits
+// one in place would edit the stored Shoot too, and PutShoot would see no change.
+func (s Shoot) withOwnSpec() Shoot {
+	s.Tolerations = slices.Clone(s.Tolerations)
+	s.Extensions = maps.Clone(s.Extensions)
+	s.Hibernation.Alarms = slices.Clone(s.Hibernation.Alarms)
+	s.Settings.APIServerGates = maps.Clone(s.Settings.APIServerGates)
+	s.Settings.ControllerManagerGates = maps.Clone(s.Settings.ControllerManagerGates)
+	s.Settings.RuntimeConfig = maps.Clone(s.Settings.RuntimeConfig)
+	s.Settings.AdmissionPlugins = slices.Clone(s.Settings.AdmissionPlugins)
+	s.Pools = slices.Clone(s.Pools)
+	for i := range s.Pools {
+		s.Pools[i].Runtimes = slices.Clone(s.Pools[i].Runtimes)
+	}
+	return s
 }
 
 // Shoot returns a Shoot as it is now.
 func (g *Garden) Shoot(key object.Key) Shoot {
 	defer g.lock()()
-	return g.live.shoots[key]
+	return g.live.shoots[key].withOwnSpec()
 }
 
 // PublishedCAs returns what the garden holds of a Shoot's certificate authorities.
@@ -101,7 +150,13 @@ func (g shoots) Facts(_ context.Context, key object.Key, fresh ports.Freshness) 
 	if !stored.Exists() {
 		return shoot.Facts{}, nil
 	}
-	facts := shoot.Facts{Shoot: stored.Shoot, Project: s.projectOf(key.Namespace).Key.Name, Catalog: s.catalog(stored.Seed), GardenIdentity: Identity, Hosting: s.hostingOf(stored.Shoot)}
+	facts := shoot.Facts{
+		Shoot:          stored.Shoot,
+		Project:        s.projectOf(key.Namespace).Key.Name,
+		Catalog:        s.catalog(stored.Seed),
+		GardenIdentity: Identity,
+		Hosting:        s.hostingOf(stored.Shoot),
+	}
 	if stored.MissingProfile != "" {
 		facts.MissingProfile = fmt.Sprintf("CloudProfile %q", stored.MissingProfile)
 	}
@@ -113,7 +168,8 @@ func (g shoots) Placement(_ context.Context, key object.Key) (shoot.Placement, e
 	s := g.view(ports.Cached)
 	placement := shoot.Placement{Shoot: s.shoots[key].Shoot}
 	for _, candidate := range sorted(s.seeds) {
-		placement.Candidates = append(placement.Candidates, shoot.Candidate{Seed: candidate, Shoots: len(s.onSeed(candidate.Name()))})
+		hosted := len(s.onSeed(candidate.Name()))
+		placement.Candidates = append(placement.Candidates, shoot.Candidate{Seed: candidate, Shoots: hosted})
 	}
 	return placement, nil
 }
@@ -128,45 +184,72 @@ func (g shoots) Offers(_ context.Context, key object.Key) (shoot.Offers, error) 
 }
 
 func (g shoots) Apply(_ context.Context, change shoot.Change) error {
-	return g.write(func() error {
-		switch c := change.(type) {
-		case shoot.Protect:
-			return g.edit(c.Shoot, func(s *Shoot) error { return protect(&s.Meta, c.Shoot) })
-		case shoot.Release:
-			return g.edit(c.Shoot, func(s *Shoot) error { return release(&s.Meta, c.Shoot) })
-		case shoot.SetStatus:
-			return g.editAsSeen(c.Shoot.Meta, func(s *Shoot) { s.Status, s.Health = c.Status, *cmp.Or(c.Health, &s.Health) })
-		case shoot.SetHealth:
-			return g.editAsSeen(c.Shoot.Meta, func(s *Shoot) { s.Health = c.Health })
-		case shoot.SetLabel:
-			return g.edit(c.Shoot, func(s *Shoot) error { s.Label = c.Label; return nil })
-		case shoot.SetHibernation:
-			return g.editAsSeen(c.Shoot, func(s *Shoot) { s.Hibernation.Enabled, s.Hibernation.Settled = c.Enabled, g.now; s.Generation++ })
-		case shoot.NoteAlarm:
-			return g.edit(c.Shoot, func(s *Shoot) error { s.Hibernation.Settled = c.At; return nil })
-		case shoot.Update:
-			return g.editAsSeen(c.Shoot, func(s *Shoot) {
-				s.KubernetesVersion, s.Maintenance.Requested, s.Tasks = c.KubernetesVersion, false, c.Tasks
-				s.nudge(c.Retry)
-			})
-		case shoot.NoteMaintenance:
-			return g.edit(c.Shoot, func(s *Shoot) error {
-				s.Maintenance.Last, s.Maintenance.Failure = c.Result.Updated, c.FailureReason
-				return nil
-			})
-		case shoot.SetTasks:
-			return g.editAsSeen(c.Shoot, func(s *Shoot) { s.Tasks = c.Tasks })
-		case shoot.SetNodeRange:
-			return g.editAsSeen(c.Shoot, func(s *Shoot) { s.NodeRange = c.CIDR; s.Generation++ })
-		case shoot.Bind:
-			return g.editAsSeen(c.Shoot, func(s *Shoot) { s.Seed = c.Seed; s.Generation++ })
+	return g.write(func() error { return g.apply(change) })
+}
+
+func (g shoots) apply(change shoot.Change) error {
+	switch c := change.(type) {
+	case shoot.Protect:
+		return g.edit(c.Shoot, func(s *Shoot) error { return protect(&s.Meta, c.Shoot) })
+	case shoot.Release:
+		return g.edit(c.Shoot, func(s *Shoot) error { return release(&s.Meta, c.Shoot) })
+	case shoot.SetStatus:
+		return g.editAsSeen(c.Shoot.Meta, func(s *Shoot) {
+			s.Status = c.Status
+			s.Health = *cmp.Or(c.Health, &s.Health)
+		})
+	case shoot.SetHealth:
+		return g.editAsSeen(c.Shoot.Meta, func(s *Shoot) { s.Health = c.Health })
+	case shoot.SetLabel:
+		return g.editAnyRevision(c.Shoot, func(s *Shoot) { s.Label = c.Label })
+	case shoot.SetHibernation:
+		return g.editSpec(c.Shoot, func(s *Shoot) { s.Hibernation.Enabled, s.Hibernation.Settled = c.Enabled, g.now })
+	case shoot.NoteAlarm:
+		return g.editAnyRevision(c.Shoot, func(s *Shoot) { s.Hibernation.Settled = c.At })
+	case shoot.Update:
+		update := func(s *Shoot) {
+			s.KubernetesVersion = c.KubernetesVersion
+			s.Maintenance.Requested = false
+			s.Tasks = c.Tasks
 		}
-		return fmt.Errorf("unknown change %T", change)
+		return g.editSpec(c.Shoot, update, retryOrReconcile(c.Retry))
+	case shoot.NoteMaintenance:
+		return g.editAnyRevision(c.Shoot, func(s *Shoot) {
+			s.Maintenance.Last, s.Maintenance.Failure = c.Result.Updated, c.FailureReason
+		})
+	case shoot.SetTasks:
+		return g.editAsSeen(c.Shoot, func(s *Shoot) { s.Tasks = c.Tasks })
+	case shoot.SetNodeRange:
+		return g.editSpec(c.Shoot, func(s *Shoot) { s.NodeRange = c.CIDR })
+	case shoot.Bind:
+		return g.editSpec(c.Shoot, func(s *Shoot) { s.Seed = c.Seed })
+	}
+	return fmt.Errorf("unknown change %T", change)
+}
+
+// editSpec is editAsSeen for a change that may raise the generation.
+func (g shoots) editSpec(seen object.Meta, change func(*Shoot), requested ...shoot.RequestedOperation) error {
+	return g.editAsSeen(seen, func(s *Shoot) {
+		stored := *s
+		change(s)
+		s.Generation = s.generationAfter(stored, requested...)
 	})
 }
 
+// editAsSeen conflicts if the Shoot has been written since it was seen.
 func (g shoots) editAsSeen(seen object.Meta, change func(*Shoot)) error {
-	return g.edit(seen, func(s *Shoot) error { change(s); return unchanged(s.Meta, seen) })
+	return g.edit(seen, func(s *Shoot) error {
+		change(s)
+		return unchanged(s.Meta, seen)
+	})
+}
+
+// editAnyRevision conflicts only if the Shoot is gone, or has been replaced by another of its name.
+func (g shoots) editAnyRevision(seen object.Meta, change func(*Shoot)) error {
+	return g.edit(seen, func(s *Shoot) error {
+		change(s)
+		return nil
+	})
 }
 
 func (g shoots) edit(seen object.Meta, change func(*Shoot) error) error {
@@ -189,9 +272,15 @@ func (g shootCAs) Publish(_ context.Context, of object.Meta, access shoot.Access
 	if g.PublishedCAs(of.Key) == access {
 		return nil
 	}
-	return g.write(func() error { g.live.cas[of.Key] = access; return nil })
+	return g.write(func() error {
+		g.live.cas[of.Key] = access
+		return nil
+	})
 }
 
 func (g shootCAs) Withdraw(_ context.Context, of object.Meta) error {
-	return g.write(func() error { delete(g.live.cas, of.Key); return nil })
+	return g.write(func() error {
+		delete(g.live.cas, of.Key)
+		return nil
+	})
 }
