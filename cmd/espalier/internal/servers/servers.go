@@ -8,8 +8,6 @@ import (
 	"io"
 	"os"
 
-	"github.com/espalier-project/espalier/adapters/controlplane/process"
-
 	"github.com/spf13/cobra"
 	"go.etcd.io/etcd/server/v3/etcdmain"
 	utilversion "k8s.io/apimachinery/pkg/util/version"
@@ -22,10 +20,21 @@ import (
 	controllermanager "k8s.io/kubernetes/cmd/kube-controller-manager/app"
 
 	"github.com/espalier-project/espalier/adapters/controlplane"
+	"github.com/espalier-project/espalier/adapters/controlplane/process"
 	"github.com/espalier-project/espalier/domain/shoot"
 
 	_ "time/tzdata" // CronJobs name time zones, also on hosts without a database of them.
 )
+
+// program runs a server with its flags, and returns its exit code.
+type program func(flags []string) int
+
+// programs has one for each of shoot.Components.
+var programs = map[shoot.Component]program{
+	shoot.Etcd:              runEtcd,
+	shoot.APIServer:         kubernetes(apiserver.NewAPIServerCommand),
+	shoot.ControllerManager: kubernetes(controllermanager.NewControllerManagerCommand),
+}
 
 // Run runs one component with its flags, and returns its exit code. The process
 // ends as soon as standard input does: the parent holds the other end.
@@ -35,26 +44,31 @@ func Run(component shoot.Component, flags []string) int {
 		os.Exit(1)
 	}()
 	if os.Getenv(process.Thrifty) != "" {
-		go giveMemoryBack()
+		go releaseUnusedMemory()
 	}
-	switch component {
-	case shoot.Etcd:
-		etcdmain.Main(append([]string{string(component)}, flags...))
-		return 0
-	case shoot.APIServer:
-		return runKubernetes(apiserver.NewAPIServerCommand, flags)
-	case shoot.ControllerManager:
-		return runKubernetes(controllermanager.NewControllerManagerCommand, flags)
+	run, known := programs[component]
+	if !known {
+		fmt.Fprintf(os.Stderr, "there is no component %q\n", component)
+		return 2
 	}
-	fmt.Fprintf(os.Stderr, "there is no component %q\n", component)
-	return 2
+	return run(flags)
+}
+
+func runEtcd(flags []string) int {
+	etcdmain.Main(append([]string{string(shoot.Etcd)}, flags...))
+	return 0
+}
+
+func kubernetes(newCommand func() *cobra.Command) program {
+	return func(flags []string) int { return runKubernetes(newCommand, flags) }
 }
 
 func runKubernetes(newCommand func() *cobra.Command, flags []string) int {
 	registry := compatibility.DefaultComponentGlobalsRegistry
 	registry.Reset()
 	release := &reportedVersion{MutableEffectiveVersion: compatibility.DefaultBuildEffectiveVersion()}
-	if err := registry.Register(basecompatibility.DefaultKubeComponent, release, feature.DefaultMutableFeatureGate); err != nil {
+	err := registry.Register(basecompatibility.DefaultKubeComponent, release, feature.DefaultMutableFeatureGate)
+	if err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		return 1
 	}
@@ -67,8 +81,9 @@ func runKubernetes(newCommand func() *cobra.Command, flags []string) int {
 	return cli.Run(command)
 }
 
-// reportedVersion has /version answer with the release that the server stands for, because Helm and
-// kubectl take no notice of emulation. Kubernetes learns its own from linker flags, which `go install` cannot pass.
+// reportedVersion makes /version answer with the release that the server emulates, because Helm and kubectl ignore
+// emulation. It also supplies the embedded release's own version, which Kubernetes takes from linker flags that
+// `go install` cannot pass.
 type reportedVersion struct {
 	basecompatibility.MutableEffectiveVersion
 	// chosen is nil unless the flag is given.

@@ -58,7 +58,8 @@ func TestPluginConfigurationsAreJudgedAsThePluginsJudgeThem(t *testing.T) {
 			tolerations + "whitelist: [{key: a, tolerationSeconds: 1}]",
 		},
 		"ResourceQuota": {
-			quotas, events, "limitedResources: []", "{apiVersion: resourcequota.admission.k8s.io/v1beta1, kind: Configuration}",
+			quotas, events, "limitedResources: []",
+			"{apiVersion: resourcequota.admission.k8s.io/v1beta1, kind: Configuration}",
 			quotas + "limitedResources: [{resource: pods}]",
 			quotas + "limitedResources: [{apiGroup: apps}]",
 			quotas + "limitedResource: []",
@@ -71,7 +72,7 @@ func TestPluginConfigurationsAreJudgedAsThePluginsJudgeThem(t *testing.T) {
 
 			ours := controlplane.CheckSettings(settings, controlplane.KubernetesVersion)
 
-			// A plugin that has taken its configuration goes on to miss its clients.
+			// A plugin that accepts its configuration fails later, with another error, because it has no clients.
 			_, theirs := plugins.InitPlugin(name, strings.NewReader(string(text)), noInitializer{})
 			refused := theirs != nil && strings.HasPrefix(theirs.Error(), "couldn't init")
 			assert.Equal(t, refused, len(ours) > 0, "%s\nours: %v\ntheirs: %v", config, ours, theirs)
@@ -111,13 +112,15 @@ func TestARealReleaseHasEveryGateThatItsShootsMaySet(t *testing.T) {
 
 	var names []string
 	for name := range feature.DefaultMutableFeatureGate.GetAllVersioned() {
-		problems := controlplane.CheckSettings(shoot.Settings{APIServerGates: map[string]bool{string(name): true}}, release)
+		settings := shoot.Settings{APIServerGates: map[string]bool{string(name): true}}
+		problems := controlplane.CheckSettings(settings, release)
 		if len(problems) == 0 || !strings.Contains(problems.ToAggregate().Error(), "no such feature gate") {
 			names = append(names, string(name)+"=true")
 		}
 	}
-	// It exits for the gates that are locked or, failing that, for want of an etcd. An unknown gate comes before both.
-	out, err = exec.Command(server, "--cert-dir="+t.TempDir(), "--feature-gates="+strings.Join(names, ",")).CombinedOutput()
+	// The server exits because a gate is locked, or else because it has no etcd. It reports an unknown gate before both.
+	gates := "--feature-gates=" + strings.Join(names, ",")
+	out, err = exec.Command(server, "--cert-dir="+t.TempDir(), gates).CombinedOutput()
 
 	require.Error(t, err)
 	assert.Greater(t, len(names), 100)
