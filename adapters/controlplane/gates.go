@@ -8,7 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 )
 
-// gate is the life of a feature gate, in minor versions.
+// gate is the history of a feature gate. Its numbers are minor versions of Kubernetes.
 type gate struct {
 	since, lockedSince int
 	lockedTo           bool
@@ -50,7 +50,7 @@ func (c chosenGates) check(path *field.Path, minor int) []problem {
 	return problems
 }
 
-// unmetNeed blames the gate that the Shoot has set.
+// unmetNeed reports that a gate is on while one that it needs is off. It points at the one that the Shoot has set.
 func (c chosenGates) unmetNeed(path *field.Path, name, needed string) problem {
 	err := field.Invalid(path.Key(name), true, fmt.Sprintf("it needs %s, which is off; switch that on too", needed))
 	if _, chosen := c[needed]; chosen {
@@ -60,7 +60,8 @@ func (c chosenGates) unmetNeed(path *field.Path, name, needed string) problem {
 }
 
 func gateProblem(name string, on bool, minor int) string {
-	switch g, known := gates[name]; {
+	g, known := gates[name]
+	switch {
 	case !known || minor < g.since:
 		return fmt.Sprintf("Kubernetes 1.%d has no such feature gate", minor)
 	case name == "MutatingAdmissionPolicy" && on && minor < 36:

@@ -29,7 +29,8 @@ func checkPodSecurity(text []byte) error {
 	config, err := podsecurityload.LoadFromData(text)
 	if isUnknownType(err) {
 		return wrongType("pod-security.admission.config.k8s.io/v1", "PodSecurityConfiguration")
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
 	return podsecurityvalidation.ValidatePodSecurityConfiguration(config).ToAggregate()
@@ -115,7 +116,9 @@ func checkPodTolerationRestriction(text []byte) error {
 
 func checkToleration(t corev1.Toleration, at *field.Path) field.ErrorList {
 	operators := []corev1.TolerationOperator{corev1.TolerationOpEqual, corev1.TolerationOpExists}
-	effects := []corev1.TaintEffect{corev1.TaintEffectNoSchedule, corev1.TaintEffectPreferNoSchedule, corev1.TaintEffectNoExecute}
+	effects := []corev1.TaintEffect{
+		corev1.TaintEffectNoSchedule, corev1.TaintEffectPreferNoSchedule, corev1.TaintEffectNoExecute,
+	}
 	anyValue := t.Operator == corev1.TolerationOpExists
 	var err *field.Error
 	switch {

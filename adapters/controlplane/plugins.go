@@ -17,15 +17,40 @@ import (
 var (
 	// optionalPlugins may be switched on or off.
 	optionalPlugins = []string{
-		"AlwaysPullImages", "CertificateApproval", "CertificateSigning", "CertificateSubjectRestriction", "DefaultIngressClass",
-		"DefaultStorageClass", "DefaultTolerationSeconds", "DenyServiceExternalIPs", "EventRateLimit", "ExtendedResourceToleration",
-		"LimitPodHardAntiAffinityTopology", "LimitRanger", "MutatingAdmissionPolicy", "NamespaceAutoProvision", "NamespaceExists",
-		"OwnerReferencesPermissionEnforcement", "PersistentVolumeClaimResize", "PodNodeSelector", "PodTolerationRestriction",
-		"ResourceQuota", "RuntimeClass", "ServiceAccount", "TaintNodesByCondition", "ValidatingAdmissionPolicy",
+		"AlwaysPullImages",
+		"CertificateApproval",
+		"CertificateSigning",
+		"CertificateSubjectRestriction",
+		"DefaultIngressClass",
+		"DefaultStorageClass",
+		"DefaultTolerationSeconds",
+		"DenyServiceExternalIPs",
+		"EventRateLimit",
+		"ExtendedResourceToleration",
+		"LimitPodHardAntiAffinityTopology",
+		"LimitRanger",
+		"MutatingAdmissionPolicy",
+		"NamespaceAutoProvision",
+		"NamespaceExists",
+		"OwnerReferencesPermissionEnforcement",
+		"PersistentVolumeClaimResize",
+		"PodNodeSelector",
+		"PodTolerationRestriction",
+		"ResourceQuota",
+		"RuntimeClass",
+		"ServiceAccount",
+		"TaintNodesByCondition",
+		"ValidatingAdmissionPolicy",
 	}
 	// requiredPlugins may only be switched on.
 	requiredPlugins = []string{
-		"MutatingAdmissionWebhook", "NamespaceLifecycle", "NodeRestriction", "PodSecurity", "Priority", "StorageObjectInUseProtection", "ValidatingAdmissionWebhook",
+		"MutatingAdmissionWebhook",
+		"NamespaceLifecycle",
+		"NodeRestriction",
+		"PodSecurity",
+		"Priority",
+		"StorageObjectInUseProtection",
+		"ValidatingAdmissionWebhook",
 	}
 	// configurablePlugins have a configuration that cannot name a file, and a check for it.
 	configurablePlugins = map[string]func(config []byte) error{

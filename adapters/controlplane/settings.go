@@ -27,7 +27,7 @@ type problem struct {
 	cause string
 }
 
-// CheckSettings lists the settings that a control plane of a version that CanRun would not take.
+// CheckSettings lists the settings that a control plane would refuse. The version must be one that CanRun.
 func CheckSettings(s shoot.Settings, version string) field.ErrorList {
 	return CheckSettingsChange(s, version, shoot.Settings{}, "")
 }
@@ -62,10 +62,13 @@ func problemsOf(s shoot.Settings, minor int) []problem {
 	)
 }
 
-func checkSwitches(switches map[string]bool, path *field.Path, minor int, judge func(name string, on bool, minor int) string) []problem {
+// switchCheck says why a feature gate or an API cannot be switched on or off in a minor. It returns "" if it can.
+type switchCheck func(name string, on bool, minor int) string
+
+func checkSwitches(switches map[string]bool, path *field.Path, minor int, check switchCheck) []problem {
 	var problems []problem
 	for _, name := range slices.Sorted(maps.Keys(switches)) {
-		if why := judge(name, switches[name], minor); why != "" {
+		if why := check(name, switches[name], minor); why != "" {
 			err := field.Invalid(path.Key(name), switches[name], why)
 			cause := strings.ReplaceAll(err.Error(), fmt.Sprintf("Kubernetes 1.%d", minor), "")
 			problems = append(problems, problem{err: err, cause: cause})
@@ -97,7 +100,8 @@ func apiProblem(key string, on bool, minor int) string {
 	}
 	for kind := range scheme.Scheme.AllKnownTypes() {
 		resource, _ := meta.UnsafeGuessKindToResource(kind)
-		if version := kind.GroupVersion().String(); key != version && key != version+"/"+resource.Resource {
+		version := kind.GroupVersion().String()
+		if key != version && key != version+"/"+resource.Resource {
 			continue
 		}
 		if blank, err := scheme.Scheme.New(kind); err != nil || !servedIn(blank, minor) {
@@ -113,15 +117,15 @@ func apiProblem(key string, on bool, minor int) string {
 }
 
 func servedIn(blank runtime.Object, minor int) bool {
-	born, dated := blank.(interface{ APILifecycleIntroduced() (int, int) })
-	if !dated {
+	introduction, known := blank.(interface{ APILifecycleIntroduced() (int, int) })
+	if !known {
 		return false
 	}
-	if mortal, ok := blank.(interface{ APILifecycleRemoved() (int, int) }); ok {
-		if _, removed := mortal.APILifecycleRemoved(); minor >= removed {
+	if removal, ok := blank.(interface{ APILifecycleRemoved() (int, int) }); ok {
+		if _, removed := removal.APILifecycleRemoved(); minor >= removed {
 			return false
 		}
 	}
-	_, introduced := born.APILifecycleIntroduced()
+	_, introduced := introduction.APILifecycleIntroduced()
 	return minor >= introduced
 }

@@ -20,9 +20,8 @@ func TestUpgradesPassThroughEveryMinor(t *testing.T) {
 		{wanted: "1.35.0", proven: "1.36.0", problem: "cannot go back"},
 	} {
 		next, err := controlplane.NextVersion(c.wanted, c.proven)
-		if assert.Equal(t, c.next, next); c.problem != "" {
-			assert.ErrorContains(t, err, c.problem)
-		}
+		assert.Equal(t, c.next, next)
+		assertProblem(t, c.problem, err)
 	}
 }
 
@@ -36,6 +35,7 @@ func TestSettingsAreCheckedAgainstTheVersionAndTheLists(t *testing.T) {
 	plugin := func(p shoot.AdmissionPlugin) shoot.Settings {
 		return shoot.Settings{AdmissionPlugins: []shoot.AdmissionPlugin{p}}
 	}
+	namesAFile := shoot.AdmissionPlugin{Name: "ValidatingAdmissionWebhook", Config: `{"kubeConfigFile":"/a"}`}
 	for _, c := range []struct {
 		settings         shoot.Settings
 		version, problem string
@@ -56,12 +56,8 @@ func TestSettingsAreCheckedAgainstTheVersionAndTheLists(t *testing.T) {
 		{plugin(shoot.AdmissionPlugin{Name: "PodSecurity"}), "1.37.0", ""},
 		{plugin(shoot.AdmissionPlugin{Name: "PodSecurity", Disabled: true}), "1.37.0", "every cluster needs"},
 		{plugin(shoot.AdmissionPlugin{Name: "ImagePolicyWebhook"}), "1.37.0", "Unsupported value"},
-		{plugin(shoot.AdmissionPlugin{Name: "ValidatingAdmissionWebhook", Config: `{"kubeConfigFile":"/a"}`}), "1.37.0", "only these plugins"},
+		{plugin(namesAFile), "1.37.0", "only these plugins"},
 	} {
-		if problems := controlplane.CheckSettings(c.settings, c.version); c.problem == "" {
-			assert.Empty(t, problems)
-		} else {
-			assert.ErrorContains(t, problems.ToAggregate(), c.problem)
-		}
+		assertProblem(t, c.problem, controlplane.CheckSettings(c.settings, c.version).ToAggregate())
 	}
 }

@@ -41,8 +41,8 @@ func CanRun(version string) bool {
 	return minorOf(version) >= newestMinor-emulatedMinors && minorOf(version) <= newestMinor
 }
 
-// NextVersion returns what to run on the way to the wanted version, for data
-// that was last served as proven, which is empty if it never was.
+// NextVersion returns the version to run next on the way to the wanted one, because an upgrade may skip no minor.
+// proven is the version that last served the cluster's data, or empty if none has.
 func NextVersion(wanted, proven string) (string, error) {
 	next := wanted
 	if proven != "" && minorOf(wanted) > minorOf(proven)+1 && CanRun(wanted) {
@@ -50,7 +50,8 @@ func NextVersion(wanted, proven string) (string, error) {
 	}
 	switch {
 	case !CanRun(next):
-		return "", shoot.Misconfigured("Kubernetes %q cannot run on this Seed, which runs 1.%d to 1.%d", next, newestMinor-emulatedMinors, newestMinor)
+		return "", shoot.Misconfigured("Kubernetes %q cannot run on this Seed, which runs 1.%d to 1.%d",
+			next, newestMinor-emulatedMinors, newestMinor)
 	case minorOf(wanted) < minorOf(proven):
 		return "", shoot.Misconfigured("the cluster has run Kubernetes %s and cannot go back to %s", proven, wanted)
 	}

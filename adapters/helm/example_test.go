@@ -10,7 +10,8 @@ import (
 )
 
 func ExampleNew() {
-	_, err := helm.New("example").Render(context.Background(), installation.Chart{Archive: []byte("no archive"), Release: "provider"})
+	chart := installation.Chart{Archive: []byte("no archive"), Release: "provider"}
+	_, err := helm.New("example").Render(context.Background(), chart)
 	if invalid, ok := errors.AsType[*installation.InvalidError](err); ok {
 		fmt.Println(invalid.Reason)
 	}

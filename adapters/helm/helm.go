@@ -11,13 +11,12 @@ import (
 	"strings"
 	"text/template"
 
+	apiutils "github.com/gardener/gardener/pkg/apis/utils"
 	"helm.sh/helm/v4/pkg/chart/common"
 	commonutil "helm.sh/helm/v4/pkg/chart/common/util"
 	"helm.sh/helm/v4/pkg/chart/v2/loader"
 	chartutil "helm.sh/helm/v4/pkg/chart/v2/util"
 	"helm.sh/helm/v4/pkg/engine"
-
-	apiutils "github.com/gardener/gardener/pkg/apis/utils"
 
 	"github.com/espalier-project/espalier/domain/installation"
 	"github.com/espalier-project/espalier/ports"
@@ -37,8 +36,10 @@ func (c charts) Render(ctx context.Context, chart installation.Chart) (installat
 		return installation.Rendering{}, err
 	}
 	if len(chart.Archive) == 0 {
-		if chart.Archive, err = c.pull(ctx, chart.Registry); err != nil {
-			return installation.Rendering{}, installation.Invalid(installation.PullFailed, "pulling %s: %w", chart.Registry.Reference, err)
+		chart.Archive, err = c.pull(ctx, chart.Registry)
+		if err != nil {
+			err = installation.Invalid(installation.PullFailed, "pulling %s: %w", chart.Registry.Reference, err)
+			return installation.Rendering{}, err
 		}
 	}
 	files, err := render(ctx, chart, all)
@@ -58,7 +59,7 @@ func valuesOf(chart installation.Chart) (values, error) {
 			return nil, installation.Invalid(installation.ChartInvalid, "helm.values must be an object: %w", err)
 		}
 	}
-	// Without references, braces are text: values may hold templates for the chart's own tpl.
+	// Values are expanded only if there are references. Otherwise a template in them is for the chart's own tpl calls.
 	if len(chart.References) > 0 && own != nil {
 		filled, err := apiutils.WalkStructure(own, func(text string) (any, error) { return fill(text, chart.References) })
 		if err != nil {
@@ -96,8 +97,10 @@ func render(ctx context.Context, c installation.Chart, all values) (map[string]s
 		return nil, err
 	}
 	capabilities := common.DefaultCapabilities.Copy()
-	capabilities.KubeVersion, capabilities.APIVersions = *version, c.Target.APIVersions
-	input, err := commonutil.ToRenderValues(chart, all, common.ReleaseOptions{Name: c.Release, Namespace: c.Namespace, Revision: 1, IsInstall: true}, capabilities)
+	capabilities.KubeVersion = *version
+	capabilities.APIVersions = c.Target.APIVersions
+	release := common.ReleaseOptions{Name: c.Release, Namespace: c.Namespace, Revision: 1, IsInstall: true}
+	input, err := commonutil.ToRenderValues(chart, all, release, capabilities)
 	if err != nil {
 		return nil, err
 	}

@@ -29,7 +29,7 @@ const (
 	pullTimeout     = time.Minute
 )
 
-// pull uses the library under Helm's own client, which has no limit on size and reads the user's files.
+// pull uses ORAS directly, because Helm's own client has no limit on size and reads the user's files.
 func (c charts) pull(ctx context.Context, from installation.Registry) ([]byte, error) {
 	ctx, cancel := context.WithTimeout(ctx, pullTimeout)
 	defer cancel()
@@ -47,7 +47,8 @@ func (c charts) pull(ctx context.Context, from installation.Registry) ([]byte, e
 	if err := json.Unmarshal(text, &manifest); err != nil {
 		return nil, fmt.Errorf("reading its manifest: %w", err)
 	}
-	switch layer := object.First(manifest.Layers, func(l ocispec.Descriptor) bool { return l.MediaType == chartMediaType }); {
+	layer := object.First(manifest.Layers, func(l ocispec.Descriptor) bool { return l.MediaType == chartMediaType })
+	switch {
 	case layer.MediaType == "":
 		return nil, errors.New("it is no Helm chart: it has no layer of type " + chartMediaType)
 	case layer.Size > maxArchiveBytes:
@@ -64,7 +65,8 @@ func (c charts) open(from installation.Registry, transport *http.Transport) (*re
 	}
 	client := &auth.Client{Client: &http.Client{Transport: transport}, Cache: auth.NewCache()}
 	client.SetUserAgent(c.userAgent)
-	repository.Client, repository.PlainHTTP = client, from.CABundle == nil && isLoopback(repository.Reference.Registry)
+	repository.Client = client
+	repository.PlainHTTP = from.CABundle == nil && isLoopback(repository.Reference.Registry)
 	if from.CABundle != nil {
 		transport.TLSClientConfig = &tls.Config{RootCAs: x509.NewCertPool(), MinVersion: tls.VersionTLS12}
 		if !transport.TLSClientConfig.RootCAs.AppendCertsFromPEM(from.CABundle) {

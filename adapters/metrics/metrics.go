@@ -21,18 +21,21 @@ func New(registry prometheus.Registerer) (ports.Metrics, error) {
 		return prometheus.NewCounterVec(prometheus.CounterOpts{Name: "espalier_controller_" + name, Help: help}, labels)
 	}
 	m := &metrics{
-		loads:          map[string]func() (ports.Load, error){},
-		running:        describe("controller_running_workers", "Workers that are in a pass.", labels...),
-		queued:         describe("controller_queue_depth", "Keys that are due and wait for a worker.", labels...),
-		oldest:         describe("controller_oldest_reconcile_age_seconds", "Age of the oldest pass in flight; 0 if there is none.", labels...),
+		loads:   map[string]func() (ports.Load, error){},
+		running: describe("controller_running_workers", "Workers that are in a pass.", labels...),
+		queued:  describe("controller_queue_depth", "Keys that are due and wait for a worker.", labels...),
+		oldest: describe("controller_oldest_reconcile_age_seconds",
+			"Age of the oldest pass in flight; 0 if there is none.", labels...),
 		errors:         counter("reconcile_errors_total", "Passes that failed, not counting lost races."),
 		scrapeFailures: counter("scrape_failures_total", "Scrapes that could not read the controller's load."),
 		durations: prometheus.NewHistogramVec(prometheus.HistogramOpts{
-			Name: "espalier_controller_reconcile_duration_seconds", Help: "Time that a pass took.",
+			Name:    "espalier_controller_reconcile_duration_seconds",
+			Help:    "Time that a pass took.",
 			Buckets: prometheus.ExponentialBuckets(0.001, 4, 9),
 		}, labels),
 		attempts: prometheus.NewHistogramVec(prometheus.HistogramOpts{
-			Name: "espalier_shoot_operation_duration_seconds", Help: "Time that one attempt at an operation took, by the state in which it ended.",
+			Name:    "espalier_shoot_operation_duration_seconds",
+			Help:    "Time that one attempt at an operation took, by the state in which it ended.",
 			Buckets: prometheus.ExponentialBuckets(1, 2, 13),
 		}, []string{"operation", "state"}),
 		gardener: newGardenerNames(),
@@ -91,7 +94,11 @@ func (m *metrics) vectors() []prometheus.Collector {
 }
 
 func (m *metrics) Describe(out chan<- *prometheus.Desc) {
-	for _, desc := range []*prometheus.Desc{m.running, m.queued, m.oldest, shoots, projects, seeds, nextDeletion, deletions, oldestBlock, expiry, surveyed} {
+	gauges := []*prometheus.Desc{
+		m.running, m.queued, m.oldest,
+		shoots, projects, seeds, nextDeletion, deletions, oldestBlock, expiry, surveyed,
+	}
+	for _, desc := range gauges {
 		out <- desc
 	}
 	for _, vector := range m.vectors() {
@@ -110,11 +117,12 @@ func (m *metrics) Collect(out chan<- prometheus.Metric) {
 	loads := map[string]*ports.Load{}
 	for controller, read := range readers {
 		load, err := read()
-		if loads[controller] = &load; err != nil {
+		if err != nil {
 			loads[controller] = nil
 			m.scrapeFailures.WithLabelValues(controller).Inc()
 			continue
 		}
+		loads[controller] = &load
 		gauge(out, m.running, float64(load.Running), controller)
 		gauge(out, m.queued, float64(load.Queued), controller)
 		gauge(out, m.oldest, load.Oldest.Seconds(), controller)

@@ -17,14 +17,22 @@ func describe(name, help string, labels ...string) *prometheus.Desc {
 }
 
 var (
-	shoots       = describe("shoots", "Shoots, by their last operation and their health.", "seed", "operation", "state", "health")
-	projects     = describe("projects", "Projects, by phase and by whether they are in_use, stale, or announced for deletion.", "phase", "use")
-	seeds        = describe("seeds", "Seeds, by their condition GardenletReady.", "ready")
-	nextDeletion = describe("stale_project_next_deletion_timestamp_seconds", "The earliest date that a stale Project has announced.")
-	deletions    = describe("blocked_deletions", "Objects whose deletion a finalizer holds up.", "kind")
-	oldestBlock  = describe("blocked_deletion_oldest_age_seconds", "How long ago the oldest of them was deleted; 0 if there is none.", "kind")
-	expiry       = describe("certificate_expiry_timestamp_seconds", "The earliest end among a Seed's Shoots, of a ca or of a running server's certificate.", "seed", "certificate")
-	surveyed     = describe("survey_success", "1 if this scrape could count the objects. A replica that stands by does not.")
+	shoots = describe("shoots",
+		"Shoots, by their last operation and their health.", "seed", "operation", "state", "health")
+	projects = describe("projects",
+		"Projects, by phase and by whether they are in_use, stale, or announced for deletion.", "phase", "use")
+	seeds = describe("seeds",
+		"Seeds, by their condition GardenletReady.", "ready")
+	nextDeletion = describe("stale_project_next_deletion_timestamp_seconds",
+		"The earliest date that a stale Project has announced.")
+	deletions = describe("blocked_deletions",
+		"Objects whose deletion a finalizer holds up.", "kind")
+	oldestBlock = describe("blocked_deletion_oldest_age_seconds",
+		"How long ago the oldest of them was deleted; 0 if there is none.", "kind")
+	expiry = describe("certificate_expiry_timestamp_seconds",
+		"The earliest end among a Seed's Shoots, of a ca or of a running server's certificate.", "seed", "certificate")
+	surveyed = describe("survey_success",
+		"1 if this scrape could count the objects. A replica that stands by does not.")
 )
 
 func collectSurvey(out chan<- prometheus.Metric, take func(context.Context) (ports.Survey, error)) {

@@ -11,17 +11,17 @@ import (
 // Component is one program of a control plane.
 type Component string
 
-// The components of a control plane, each of which needs the one before.
+// The components of a control plane. adapters/controlplane/internal/components describes each, and how to add one.
 const (
 	Etcd              Component = "etcd"
 	APIServer         Component = "kube-apiserver"
 	ControllerManager Component = "kube-controller-manager"
 )
 
-// Components returns them in that order.
+// Components returns all components, each after those that it needs.
 func Components() []Component { return []Component{Etcd, APIServer, ControllerManager} }
 
-// DefaultServiceRange is that of a Shoot that chooses none.
+// DefaultServiceRange is the range of Service addresses of a Shoot that chooses none.
 const DefaultServiceRange = "10.96.0.0/16"
 
 // ControlPlaneID says whose control plane is meant. The UID keeps a new Shoot
@@ -38,7 +38,7 @@ type ControlPlaneSpec struct {
 	ID                ControlPlaneID
 	KubernetesVersion string
 	Settings          Settings
-	// Names are those that DNS gives the API server.
+	// Names are the API server's DNS names.
 	Names []string
 	// Hibernated control planes keep their data and run nothing.
 	Hibernated bool
@@ -47,7 +47,7 @@ type ControlPlaneSpec struct {
 	Established bool
 }
 
-// Settings are what a Shoot chooses about its components. All of it is users' text.
+// Settings are what a Shoot chooses about its components. All of it is user input, and must be checked.
 type Settings struct {
 	APIServerGates         map[string]bool
 	ControllerManagerGates map[string]bool
@@ -73,7 +73,7 @@ type ControlPlane struct {
 	Exists bool
 	// Running is true from when it is told to run until its last process has ended.
 	Running bool
-	// NoRoom says why it could not start running, if it is not and could not.
+	// NoRoom is set for a control plane that does not run, if the Seed has no room to start it. It says why.
 	NoRoom string
 	// KubernetesVersion trails the spec's while an upgrade passes through the minors in between.
 	KubernetesVersion string
@@ -104,7 +104,7 @@ type Readiness struct {
 type Access struct {
 	// URL is empty until the control plane has been given an address.
 	URL string
-	// Issuer is that of its ServiceAccounts' tokens.
+	// Issuer is the issuer of its ServiceAccount tokens.
 	Issuer string
 	// ClusterCA has signed the API server's certificate.
 	ClusterCA string
@@ -123,11 +123,15 @@ func (s Shoot) ControlPlaneID() ControlPlaneID {
 func (f Facts) ControlPlaneSpec(hibernated bool) ControlPlaneSpec {
 	s := f.Shoot
 	return ControlPlaneSpec{
-		ID: s.ControlPlaneID(), KubernetesVersion: s.KubernetesVersion, Settings: s.Settings, Names: s.hosts(f.Seed.DNS),
-		Hibernated: hibernated, Established: s.nextType() != Create || s.hadControlPlane(),
+		ID:                s.ControlPlaneID(),
+		KubernetesVersion: s.KubernetesVersion,
+		Settings:          s.Settings,
+		Names:             s.hosts(f.Seed.DNS),
+		Hibernated:        hibernated,
+		Established:       s.nextType() != Create || s.hadControlPlane(),
 	}
 }
 
-// hadControlPlane goes by the garden, which is not lost along with the control plane. Users
-// can work in a cluster from when it has an address, long before its creation succeeds.
+// hadControlPlane reads the Shoot's status, which survives the loss of the control plane. It asks for the address,
+// because users can work in a cluster from then on, long before its creation succeeds.
 func (s Shoot) hadControlPlane() bool { return s.Status.URL != "" }

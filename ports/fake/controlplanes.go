@@ -73,7 +73,7 @@ func (c *ControlPlanes) SetLimit(limit int) {
 	c.limit = limit
 }
 
-// SetWebhooks sets those of every cluster.
+// SetWebhooks sets the webhooks that every cluster reports.
 func (c *ControlPlanes) SetWebhooks(webhooks ...shoot.Webhook) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -116,25 +116,28 @@ func (c *ControlPlanes) Ensure(_ context.Context, spec shoot.ControlPlaneSpec) e
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if len(c.failures) > 0 {
-		var injected error
-		if injected, c.failures = c.failures[0], c.failures[1:]; injected != nil {
+		injected := c.failures[0]
+		c.failures = c.failures[1:]
+		if injected != nil {
 			return injected
 		}
 	}
-	switch absent := c.planes[spec.ID] == nil; {
-	case absent && spec.Established:
+	plane := c.planes[spec.ID]
+	switch {
+	case plane == nil && spec.Established:
 		return errors.New("the control plane's data is missing")
 	case !spec.Hibernated && c.noRoom(spec.ID) != "":
 		return shoot.ErrNoRoom
-	case absent:
-		c.planes[spec.ID] = &controlPlane{cluster: newCluster()}
+	case plane == nil:
+		plane = &controlPlane{cluster: newCluster()}
+		c.planes[spec.ID] = plane
 		c.creations++
-	case c.planes[spec.ID].damage != "":
-		// It may stop, but not start.
-		c.planes[spec.ID].spec.Hibernated = c.planes[spec.ID].spec.Hibernated || spec.Hibernated
-		return errors.New(c.planes[spec.ID].damage)
+	case plane.damage != "":
+		// A damaged control plane may stop, but not start.
+		plane.spec.Hibernated = plane.spec.Hibernated || spec.Hibernated
+		return errors.New(plane.damage)
 	}
-	c.planes[spec.ID].spec = spec
+	plane.spec = spec
 	c.notify(spec.ID)
 	return nil
 }
@@ -161,16 +164,21 @@ func (c *ControlPlanes) Observe(_ context.Context, id shoot.ControlPlaneID) (sho
 		return shoot.ControlPlane{NoRoom: c.noRoom(id)}, nil
 	}
 	observed := shoot.ControlPlane{
-		Exists: true, Running: !plane.spec.Hibernated, KubernetesVersion: plane.spec.KubernetesVersion,
-		Access: accessOf(id), Components: map[shoot.Component]shoot.Readiness{},
-		LastServed: plane.served, Damage: plane.damage,
+		Exists:            true,
+		Running:           !plane.spec.Hibernated,
+		KubernetesVersion: plane.spec.KubernetesVersion,
+		Access:            accessOf(id),
+		Components:        map[shoot.Component]shoot.Readiness{},
+		LastServed:        plane.served,
+		Damage:            plane.damage,
 	}
 	if !observed.Running {
 		observed.NoRoom = c.noRoom(id)
 		return observed, nil
 	}
 	for _, component := range shoot.Components() {
-		observed.Components[component] = shoot.Readiness{Ready: c.problems[component] == "", Problem: c.problems[component]}
+		problem := c.problems[component]
+		observed.Components[component] = shoot.Readiness{Ready: problem == "", Problem: problem}
 	}
 	if problem := c.crashOf(plane); problem != "" {
 		observed.Components[shoot.APIServer] = shoot.Readiness{Problem: problem}
@@ -193,7 +201,12 @@ func (c *ControlPlanes) crashOf(plane *controlPlane) string {
 
 func accessOf(id shoot.ControlPlaneID) shoot.Access {
 	of := " of " + string(id.UID)
-	return shoot.Access{URL: "https://" + string(id.Name) + ".invalid", ClusterCA: "cluster CA" + of, ClientCA: "client CA" + of, ClientCAKey: "key" + of}
+	return shoot.Access{
+		URL:         "https://" + string(id.Name) + ".invalid",
+		ClusterCA:   "cluster CA" + of,
+		ClientCA:    "client CA" + of,
+		ClientCAKey: "key" + of,
+	}
 }
 
 // Remove implements ports.ControlPlanes.
@@ -224,14 +237,18 @@ func (c *ControlPlanes) notify(id shoot.ControlPlaneID) {
 	}
 }
 
-// reach returns the control plane whose API server answers to the access.
+// reach returns the control plane that the access is for, or an error if its API server does not answer.
 func (c *ControlPlanes) reach(access shoot.Access) (*controlPlane, error) {
 	for id, plane := range c.planes {
-		if accessOf(id) == access && !plane.spec.Hibernated && c.problems[shoot.APIServer] == "" && c.crashOf(plane) == "" {
+		if accessOf(id) == access && c.serves(plane) {
 			return plane, nil
 		}
 	}
 	return nil, errors.New("connection refused")
+}
+
+func (c *ControlPlanes) serves(plane *controlPlane) bool {
+	return !plane.spec.Hibernated && c.problems[shoot.APIServer] == "" && c.crashOf(plane) == ""
 }
 
 // Probe implements ports.ShootClusters.

@@ -1,4 +1,4 @@
-// Package digest sums values up, so that a change can be told from a short label.
+// Package digest hashes values into a text that is short enough for a label, and that changes when they do.
 package digest
 
 import (

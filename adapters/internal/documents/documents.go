@@ -24,7 +24,8 @@ func Each(r io.Reader, use func(document []byte) error) error {
 	text, err := io.ReadAll(transform.NewReader(limited, unicode.BOMOverride(unicode.UTF8.NewDecoder())))
 	if err != nil {
 		return err
-	} else if limited.N == 0 {
+	}
+	if limited.N == 0 {
 		return fmt.Errorf("it has more than %d MiB", maxBytes>>20)
 	}
 	// YAML counts a lone CR as a line break, but the decoder splits documents only at LF.

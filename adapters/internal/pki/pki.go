@@ -31,7 +31,7 @@ type Pair struct {
 type Subject struct {
 	Name   string
 	Groups []string
-	// Hosts, names or addresses, make it a server's certificate and not a client's.
+	// Hosts are DNS names or IP addresses. With any, the certificate is a server's; without, it is a client's.
 	Hosts []string
 }
 
