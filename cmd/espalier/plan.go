@@ -30,7 +30,8 @@ func newPlanCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   planCommand,
 		Short: "Show what the garden's controllers would create, change or delete",
-		Long: "Show what the next pass of each of the garden's controllers would create, change or delete. It writes nothing.\n" +
+		Long: "Show what the next pass of each of the garden's controllers would create, change or delete. " +
+			"It writes nothing.\n" +
 			"The exit code is 0 without changes, 1 with some, and 2 after an error.",
 		Example:           "  espalier plan --config controller-manager.yaml --at 90d",
 		Args:              cobra.NoArgs,
@@ -40,14 +41,16 @@ func newPlanCommand() *cobra.Command {
 	f.addTo(cmd, "plan only for this `NAMESPACE` and its Project (default: all)")
 	f.addConfigTo(cmd)
 	cmd.Flags().StringSliceVar(&f.controllers, "controllers", []string{"*"}, "controllers to plan for, as for run")
-	cmd.Flags().Func("at", "also show the Projects that would be stale or deleted by this `TIME`: 2030-01-31, 2030-01-31T12:00:00Z, or from now, 90d or 12h", func(text string) (err error) {
+	const atUsage = "also show the Projects that would be stale or deleted by this `TIME`: " +
+		"2030-01-31, 2030-01-31T12:00:00Z, or from now, 90d or 12h"
+	cmd.Flags().Func("at", atUsage, func(text string) (err error) {
 		f.at, err = parseTime(text, time.Now())
 		return err
 	})
 	return cmd
 }
 
-// parseTime takes a day for its end, in UTC.
+// parseTime reads a time, a date or a span from now. A date stands for the end of that day in UTC.
 func parseTime(text string, now time.Time) (time.Time, error) {
 	at, err := time.Parse(time.RFC3339, text)
 	if day, dayErr := time.Parse(time.DateOnly, text); dayErr == nil {
@@ -57,7 +60,8 @@ func parseTime(text string, now time.Time) (time.Time, error) {
 	}
 	if err != nil {
 		return at, errors.New("it is no date, RFC 3339 time or span such as 90d")
-	} else if at.Before(now) {
+	}
+	if at.Before(now) {
 		return at, errors.New("it has passed")
 	}
 	return at, nil
@@ -68,7 +72,12 @@ func (f *planFlags) run(cmd *cobra.Command) error {
 		return err
 	}
 	warnOfIgnored(cmd, f.loaded)
-	f.config.Controllers = new(runFlags).usualControllers(app.Loaded{ControllerManager: f.loaded.ControllerManager, Gardenlet: f.loaded.ControllerManager && f.loaded.Gardenlet})
+	// A GardenletConfiguration alone says nothing about the garden's controllers, which are the ones that are planned.
+	loaded := app.Loaded{
+		ControllerManager: f.loaded.ControllerManager,
+		Gardenlet:         f.loaded.ControllerManager && f.loaded.Gardenlet,
+	}
+	f.config.Controllers = new(runFlags).usualControllers(loaded)
 	if err := f.config.Select(f.controllers); err != nil {
 		return fmt.Errorf("--controllers: %w", err)
 	}
@@ -76,16 +85,26 @@ func (f *planFlags) run(cmd *cobra.Command) error {
 	if err != nil {
 		return err
 	}
-	plan, err := g.Plan(cmd.Context(), insight.PlanOptions{Namespace: f.namespace, At: f.at, Runs: func(name string) bool { return f.config.Runs(app.Controller(name)) }})
-	switch {
-	case err != nil:
-	case f.output != "":
+	options := insight.PlanOptions{Namespace: f.namespace, Controllers: toPlan(f.config.Controllers), At: f.at}
+	plan, err := g.Plan(cmd.Context(), options)
+	if err != nil {
+		return err
+	}
+	if f.output != "" {
 		err = screen.Data(cmd.OutOrStdout(), f.output, plan)
-	default:
+	} else {
 		err = screen.New(cmd.OutOrStdout()).Plan(plan)
 	}
 	if err == nil && len(plan.Passes)+len(plan.Outlook) > 0 {
 		return errChanges
 	}
 	return err
+}
+
+func toPlan(names []app.Controller) []insight.Controller {
+	var controllers []insight.Controller
+	for _, name := range names {
+		controllers = append(controllers, insight.Controller{Name: string(name), Kinds: name.PlannedKinds()})
+	}
+	return controllers
 }

@@ -34,7 +34,10 @@ func (c Change) String() string {
 	return strings.TrimSuffix(fmt.Sprintf("%s %s: %s", c.Action, c.Object, c.Detail), ": ")
 }
 
-const adds, removes = "add the finalizer", "remove the finalizer"
+const (
+	addFinalizer    = "add the finalizer"
+	removeFinalizer = "remove the finalizer"
+)
 
 func change(kind object.Kind, m object.Meta, detail string) Change {
 	return Change{Update, objectOf(kind, m.Key), detail}
@@ -47,9 +50,9 @@ func put(exists bool, kind object.Kind, key object.Key, detail string) Change {
 	return Change{Create, objectOf(kind, key), detail}
 }
 
-func describe[C any](d object.Decision[C], word func(C) Change) (changes []Change) {
+func describe[C any](d object.Decision[C], inWords func(C) Change) (changes []Change) {
 	for _, c := range d.Changes {
-		changes = append(changes, word(c))
+		changes = append(changes, inWords(c))
 	}
 	return changes
 }
@@ -58,20 +61,27 @@ func projectChanges(d project.Decision, f project.Facts) []Change {
 	return describe(d, func(c project.Change) Change {
 		switch c := c.(type) {
 		case project.PutNamespace:
-			detail := details(diff("labels", pairs(c.From.Labels), pairs(c.To.Labels)), diff("annotations", pairs(c.From.Annotations), pairs(c.To.Annotations)), ownership(c.From.Owner, c.To.Owner))
+			detail := details(
+				diff("labels", pairs(c.From.Labels), pairs(c.To.Labels)),
+				diff("annotations", pairs(c.From.Annotations), pairs(c.To.Annotations)),
+				ownership(c.From.Owner, c.To.Owner),
+			)
 			return put(c.From.Exists(), object.Namespace, c.To.Key, detail)
 		case project.DeleteNamespace:
 			return Change{Delete, objectOf(object.Namespace, c.Namespace.Key), "with all that is in it"}
 		case project.PutResourceQuota:
-			return put(c.Quota.Exists(), object.ResourceQuota, c.Quota.Key, diff("limits", pairs(f.Quota.Hard), pairs(c.Quota.Hard)))
+			detail := diff("limits", pairs(f.Quota.Hard), pairs(c.Quota.Hard))
+			return put(c.Quota.Exists(), object.ResourceQuota, c.Quota.Key, detail)
 		case project.Resize:
-			return change(object.ResourceQuota, c.Quota, details(diff("limits", nil, pairs(c.Limits)), diff("annotations", nil, pairs(c.Annotations))))
+			detail := details(diff("limits", nil, pairs(c.Limits)), diff("annotations", nil, pairs(c.Annotations)))
+			return change(object.ResourceQuota, c.Quota, detail)
 		case project.PutRole:
 			exists := slices.ContainsFunc(f.Access.Roles, func(r project.Role) bool { return r.Name == c.Role.Name })
 			return put(exists, clusterRole, object.Key{Name: c.Role.Name}, "")
 		case project.PutGrant:
 			old := object.First(f.Access.Grants, func(g project.Grant) bool { return g.Key == c.Grant.Key })
-			return put(old.Key.Name != "", grantKind(c.Grant.Key), c.Grant.Key, diff("subjects", subjects(old), subjects(c.Grant)))
+			detail := diff("subjects", subjects(old), subjects(c.Grant))
+			return put(old.Key.Name != "", grantKind(c.Grant.Key), c.Grant.Key, detail)
 		case project.DeleteRole:
 			return Change{Action: Delete, Object: Object{Kind: clusterRole, Name: c.Name}}
 		case project.DeleteGrant:
@@ -81,13 +91,13 @@ func projectChanges(d project.Decision, f project.Facts) []Change {
 	})
 }
 
-// ownChange words a change to the Project itself.
+// ownChange describes a change to the Project itself.
 func ownChange(c project.Change) Change {
 	switch c := c.(type) {
 	case project.Protect:
-		return change(object.Project, c.Project, adds)
+		return change(object.Project, c.Project, addFinalizer)
 	case project.Release:
-		return change(object.Project, c.Project, removes)
+		return change(object.Project, c.Project, removeFinalizer)
 	case project.SetPhase:
 		return change(object.Project, c.Project, "phase "+string(c.Phase))
 	case project.AssignNamespace:
@@ -99,25 +109,28 @@ func ownChange(c project.Change) Change {
 	case project.SetStaleness:
 		if !c.Staleness.AutoDelete.IsZero() {
 			return change(object.Project, c.Project, "announce its deletion for "+date(c.Staleness.AutoDelete))
-		} else if !c.Staleness.Since.IsZero() {
+		}
+		if !c.Staleness.Since.IsZero() {
 			return change(object.Project, c.Project, "mark it as unused")
 		}
 		return change(object.Project, c.Project, "mark it as in use")
 	}
-	return unworded(c)
+	return undescribed(c)
 }
 
 func bindingChanges(d binding.Decision) []Change {
 	return describe(d, func(c binding.Change) Change {
 		switch c := c.(type) {
 		case binding.Protect:
-			return change(c.Kind, c.Object, adds)
+			return change(c.Kind, c.Object, addFinalizer)
 		case binding.Release:
-			return change(c.Kind, c.Object, removes)
+			return change(c.Kind, c.Object, removeFinalizer)
 		case binding.Mark:
-			return change(c.From.Kind, c.From.Meta, details(diff("labels", pairs(c.From.Labels), pairs(c.To.Labels)), diff("finalizers", c.From.Finalizers, c.To.Finalizers)))
+			labels := diff("labels", pairs(c.From.Labels), pairs(c.To.Labels))
+			finalizers := diff("finalizers", c.From.Finalizers, c.To.Finalizers)
+			return change(c.From.Kind, c.From.Meta, details(labels, finalizers))
 		}
-		return unworded(c)
+		return undescribed(c)
 	})
 }
 
@@ -125,15 +138,16 @@ func installationChanges(d installation.Decision) []Change {
 	return describe(d, func(c installation.Change) Change {
 		switch c := c.(type) {
 		case installation.Protect:
-			return change(c.Kind, c.Of, adds)
+			return change(c.Kind, c.Of, addFinalizer)
 		case installation.Free:
-			return change(c.Kind, c.Of, removes)
+			return change(c.Kind, c.Of, removeFinalizer)
 		case installation.Put:
-			return put(c.Installation.Exists(), object.ControllerInstallation, c.Installation.Key, "refer to the present state of ControllerRegistration "+c.Installation.Registration)
+			detail := "refer to the present state of ControllerRegistration " + c.Installation.Registration
+			return put(c.Installation.Exists(), object.ControllerInstallation, c.Installation.Key, detail)
 		case installation.Delete:
 			return Change{Action: Delete, Object: objectOf(object.ControllerInstallation, c.Installation.Key)}
 		}
-		return unworded(c)
+		return undescribed(c)
 	})
 }
 
@@ -145,12 +159,12 @@ func shootChanges(d shoot.Decision) []Change {
 		case shoot.SetStatus:
 			return change(object.Shoot, c.Shoot.Meta, "state "+string(c.Status.Operation.State))
 		}
-		return unworded(c)
+		return undescribed(c)
 	})
 }
 
-// unworded keeps a change that is new to the rules from going unmentioned.
-func unworded[C any](c C) Change { return Change{Action: Update, Detail: fmt.Sprintf("%T", c)} }
+// undescribed names a change that has no description here by its Go type, so that a plan never leaves it out.
+func undescribed[C any](c C) Change { return Change{Action: Update, Detail: fmt.Sprintf("%T", c)} }
 
 const clusterRole object.Kind = "ClusterRole"
 
@@ -196,7 +210,8 @@ func diff(what string, from, to []string) string {
 		}
 	}
 	only("-", from, to)
-	if only("+", to, from); len(words) == 0 {
+	only("+", to, from)
+	if len(words) == 0 {
 		return ""
 	}
 	return what + " " + strings.Join(words, " ")

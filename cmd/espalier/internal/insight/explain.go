@@ -12,10 +12,10 @@ import (
 	"github.com/espalier-project/espalier/ports"
 )
 
-// Of an object's blockers, only this many are looked into.
-const widest = 10
+// Of an object's blockers, only this many are explained. The others are only named.
+const maxExplainedBlockers = 10
 
-// The reasons that are no controller's.
+// These reasons come from no controller's rule.
 const (
 	hidden    object.Reason = "Hidden"
 	unserved  object.Reason = "Unserved"
@@ -27,7 +27,7 @@ type Explanation struct {
 	Object
 	Reason  object.Reason `json:"reason,omitempty"`
 	Message string        `json:"message,omitempty"`
-	// Trouble is true if it waits for a person, or is about to be lost.
+	// Trouble is true if the object waits for a person, or is about to be deleted.
 	Trouble  bool           `json:"trouble"`
 	Facts    []Fact         `json:"facts,omitempty"`
 	Blockers []*Explanation `json:"blockers,omitempty"`
@@ -52,22 +52,24 @@ type Step struct {
 	What string     `json:"what"`
 }
 
-// Remedy is a way forward.
+// Remedy is something that the user can do about it.
 type Remedy struct {
 	Why string `json:"why"`
-	// Commands have one word in each item.
+	// Commands are each split into their arguments.
 	Commands [][]string `json:"commands"`
 }
 
-// Kinds returns those that can be explained.
+// Kinds returns the kinds that can be explained.
 func Kinds() []object.Kind {
 	return []object.Kind{
 		object.Project, object.Shoot, object.SecretBinding, object.CredentialsBinding, object.Secret, object.Quota,
-		object.ResourceQuota, object.Seed, object.ControllerInstallation, object.ControllerRegistration, object.ControllerDeployment,
+		object.ResourceQuota, object.Seed,
+		object.ControllerInstallation, object.ControllerRegistration, object.ControllerDeployment,
 	}
 }
 
-// Explain fails for an object that is absent or hidden. kubectl starts each command that it suggests.
+// Explain says why an object is as it is. It fails for one that is absent or hidden.
+// Each command that it suggests begins with the words in kubectl.
 func (g Garden) Explain(ctx context.Context, ref object.Ref, kubectl ...string) (*Explanation, error) {
 	x := &explainer{Garden: g, program: kubectl, inEvents: map[string][]object.Trouble{}}
 	e, err := x.explain(ctx, ref)
@@ -77,7 +79,8 @@ func (g Garden) Explain(ctx context.Context, ref object.Ref, kubectl ...string) 
 	case e.Reason == hidden && !e.meta.Exists():
 		return nil, fmt.Errorf("you may not read %s; ask for the right to get it", ref)
 	case !e.meta.Exists():
-		return nil, fmt.Errorf("there is no %s; `kubectl get %ss -A` lists those that exist", ref, strings.ToLower(string(ref.Kind)))
+		kind := strings.ToLower(string(ref.Kind))
+		return nil, fmt.Errorf("there is no %s; `kubectl get %ss -A` lists those that exist", ref, kind)
 	}
 	e.Hidden = slices.Concat(g.hiddenKinds(), slices.Compact(x.unreached))
 	return e, nil
@@ -85,21 +88,32 @@ func (g Garden) Explain(ctx context.Context, ref object.Ref, kubectl ...string) 
 
 type explainer struct {
 	Garden
+	// program is kubectl, with the flags that lead to this garden.
 	program []string
 	// path has the objects that are being explained, which blockers may lead back to.
-	path      []object.Ref
+	path []object.Ref
+	// unreached says which Seeds' clusters could not be reached, and why.
 	unreached []string
-	// inEvents has the reports of each namespace that has been looked into.
+	// inEvents caches, for each namespace, the reports of trouble that Events carry.
 	inEvents map[string][]object.Trouble
 }
 
 func (x *explainer) explain(ctx context.Context, ref object.Ref) (*Explanation, error) {
 	e := &Explanation{Object: objectOf(ref.Kind, ref.Key)}
 	explain, known := map[object.Kind]func(context.Context, *Explanation) error{
-		object.Project: x.project, object.Shoot: x.shoot, object.Seed: x.seed, object.ControllerInstallation: x.installation,
-		object.SecretBinding: x.binding, object.CredentialsBinding: x.binding, object.Quota: x.quota,
-		object.Secret: x.credentials, object.InternalSecret: x.credentials, object.WorkloadIdentity: x.credentials,
-		object.ResourceQuota: x.resourceQuota, object.ControllerRegistration: x.held, object.ControllerDeployment: x.held,
+		object.Project:                x.project,
+		object.ResourceQuota:          x.resourceQuota,
+		object.Shoot:                  x.shoot,
+		object.Seed:                   x.seed,
+		object.SecretBinding:          x.binding,
+		object.CredentialsBinding:     x.binding,
+		object.Quota:                  x.quota,
+		object.Secret:                 x.credentials,
+		object.InternalSecret:         x.credentials,
+		object.WorkloadIdentity:       x.credentials,
+		object.ControllerInstallation: x.installation,
+		object.ControllerRegistration: x.registrationOrDeployment,
+		object.ControllerDeployment:   x.registrationOrDeployment,
 	}[ref.Kind]
 	if !known || slices.Contains(x.path, ref) {
 		return e, nil
@@ -114,54 +128,66 @@ func (x *explainer) explain(ctx context.Context, ref object.Ref) (*Explanation, 
 		e.fact("Deleted", date(e.meta.Deleted))
 	case e.meta.Exists():
 	case slices.Contains(x.Hidden(), ref):
-		e.judge(object.Verdict{Reason: hidden, Message: "You may not read it."}, false)
+		e.because(hidden, "You may not read it.", false)
 	default:
-		e.judge(object.Verdict{Reason: object.Gone, Message: "It does not exist."}, true)
+		e.because(object.Gone, "It does not exist.", true)
 	}
 	return e, x.troubles(ctx, e)
 }
 
-// block explains what stands in an object's way.
+// block adds the objects that stand in the way of e's, each with its own explanation.
 func (x *explainer) block(ctx context.Context, e *Explanation, blockers ...object.Ref) error {
 	for _, ref := range blockers {
-		blocker, err := &Explanation{Object: objectOf(ref.Kind, ref.Key)}, error(nil)
-		if len(e.Blockers) < widest {
-			if blocker, err = x.explain(ctx, ref); err != nil {
-				return err
-			}
+		if len(e.Blockers) >= maxExplainedBlockers {
+			e.Blockers = append(e.Blockers, &Explanation{Object: objectOf(ref.Kind, ref.Key)})
+			continue
+		}
+		blocker, err := x.explain(ctx, ref)
+		if err != nil {
+			return err
 		}
 		e.Blockers = append(e.Blockers, blocker)
 	}
 	return nil
 }
 
-// awaitDeletion is block for objects that must go first.
+// awaitDeletion is block for objects that must be deleted first. It suggests the commands that delete them.
 func (x *explainer) awaitDeletion(ctx context.Context, e *Explanation, blockers ...object.Ref) error {
 	first := len(e.Blockers)
 	err := x.block(ctx, e, blockers...)
 	for _, b := range e.Blockers[first:] {
-		switch deletion := x.kubectl("delete", b.Object); {
-		case !b.meta.Exists() || b.meta.Terminating:
-		case b.Kind == object.Shoot: // Whatever else ails it does not matter here.
-			b.Blockers, b.Remedies = nil, nil
-			b.remedy("Delete "+b.String()+", which destroys its data", x.kubectl("annotate", b.Object, "confirmation.gardener.cloud/deletion=true", "--overwrite"), deletion)
-		case b.Kind != object.ControllerInstallation: // That would be made again.
+		if !b.meta.Exists() || b.meta.Terminating {
+			continue
+		}
+		deletion := x.kubectl("delete", b.Object)
+		switch b.Kind {
+		case object.Shoot:
+			b.Blockers, b.Remedies = nil, nil // The Shoot's own problems do not matter here.
+			confirmation := x.kubectl("annotate", b.Object, "confirmation.gardener.cloud/deletion=true", "--overwrite")
+			b.remedy("Delete "+b.String()+", which destroys its data", confirmation, deletion)
+		case object.ControllerInstallation: // Its controller would create it again.
+		default:
 			b.remedy("Delete "+b.String(), deletion)
 		}
 	}
 	return err
 }
 
-// watchRefusals returns a function that tells whether, since the call, any read of the kinds, or else of any kind, was refused.
-func (x *explainer) watchRefusals() func(...object.Kind) bool {
+// refusals reports whether a read of one of the kinds has been refused. Without kinds, it is about any read.
+type refusals func(...object.Kind) bool
+
+// watchRefusals returns the refusals from now on.
+func (x *explainer) watchRefusals() refusals {
 	before := len(x.Hidden())
 	return func(kinds ...object.Kind) bool {
-		return slices.ContainsFunc(x.Hidden()[before:], func(r object.Ref) bool { return len(kinds) == 0 || slices.Contains(kinds, r.Kind) })
+		matches := func(r object.Ref) bool { return len(kinds) == 0 || slices.Contains(kinds, r.Kind) }
+		return slices.ContainsFunc(x.Hidden()[before:], matches)
 	}
 }
 
+// site returns a Seed's ports. If its cluster cannot be reached, the explanation will say so.
 func (x *explainer) site(ctx context.Context, of seed.Seed) (site ports.Site, reached bool) {
-	if of.Status.Cluster.Identity == "" { // Nobody has ever put anything there.
+	if of.Status.Cluster.Identity == "" { // The Seed has never been served, so its cluster holds nothing of ours.
 		return site, false
 	}
 	site, err := x.Site(ctx, of)
@@ -171,6 +197,7 @@ func (x *explainer) site(ctx context.Context, of seed.Seed) (site ports.Site, re
 	return site, err == nil
 }
 
+// kubectl returns a command about one object.
 func (x *explainer) kubectl(verb string, o Object, args ...string) []string {
 	command := slices.Concat(x.program, []string{verb, strings.ToLower(string(o.Kind)) + "/" + o.Name})
 	if o.Namespace != "" {
@@ -183,11 +210,17 @@ func (x *explainer) list(args ...string) []string {
 	return slices.Concat(x.program, []string{"get"}, args)
 }
 
-func (e *Explanation) judge(v object.Verdict, trouble bool) {
+// setVerdict replaces the verdict, and says whether that is trouble.
+func (e *Explanation) setVerdict(v object.Verdict, trouble bool) {
 	e.Reason, e.Message, e.Trouble = v.Reason, v.Message, trouble
 }
 
-// fact leaves out one that has no value.
+// because is setVerdict for a verdict that is not taken whole from a rule.
+func (e *Explanation) because(reason object.Reason, message string, trouble bool) {
+	e.setVerdict(object.Verdict{Reason: reason, Message: message}, trouble)
+}
+
+// fact adds one, unless its value is empty.
 func (e *Explanation) fact(name, value string) {
 	if value != "" {
 		e.Facts = append(e.Facts, Fact{name, value})
@@ -200,10 +233,12 @@ func (e *Explanation) condition(c object.Condition) {
 	}
 }
 
+// expect adds something that will happen at a known time.
 func (e *Explanation) expect(at time.Time, what string) {
-	e.Next = append(e.Next, Step{moment(at), what})
+	e.Next = append(e.Next, Step{timeOrNil(at), what})
 }
 
+// then adds something that will happen, but at no known time.
 func (e *Explanation) then(what string) { e.expect(time.Time{}, what) }
 
 // pending shows changes that are due. They stay due while their controller does not run.

@@ -15,16 +15,17 @@ func (x *explainer) project(ctx context.Context, e *Explanation) error {
 	refused := x.watchRefusals()
 	f, err := x.Projects.Facts(ctx, e.Name, ports.Cached)
 	p := f.Project
-	if e.meta = p.Meta; err != nil || !p.Exists() {
+	e.meta = p.Meta
+	if err != nil || !p.Exists() {
 		return err
 	}
 	d := project.Decide(f, x.Policy.Quotas)
-	e.judge(d.Verdict, p.Phase == project.Failed || len(d.Verdict.Blockers) > 0)
+	e.setVerdict(d.Verdict, p.Phase == project.Failed || len(d.Verdict.Blockers) > 0)
 	e.fact("Phase", string(cmp.Or(p.Phase, project.Pending)))
 	e.fact("Namespace", p.Namespace)
 	switch {
 	case refused(object.Namespace) || p.Terminating && refused(object.Shoot):
-		e.judge(object.Verdict{Reason: hidden, Message: "What decides this is in its namespace, which you may not read."}, e.Trouble)
+		e.because(hidden, "What decides this is in its namespace, which you may not read.", e.Trouble)
 		return nil
 	case !refused():
 		e.pending(projectChanges(d, f))
@@ -42,26 +43,41 @@ func (x *explainer) project(ctx context.Context, e *Explanation) error {
 	return x.staleness(ctx, e)
 }
 
+// namespace adds the namespace that a Project waits for as its blocker.
 func (x *explainer) namespace(ctx context.Context, of *Explanation, n project.Namespace) error {
 	e := &Explanation{Object: objectOf(object.Namespace, n.Key), Trouble: true, meta: n.Meta}
 	of.Blockers = append(of.Blockers, e)
-	if owner := n.Labels[project.NameLabel]; !n.Terminating && owner != "" && owner != of.Name {
+	owner := n.Labels[project.NameLabel]
+	switch {
+	case n.Terminating:
+		return x.namespaceDeletion(ctx, e)
+	case owner != "" && owner != of.Name:
 		e.Message = fmt.Sprintf("It is labelled for Project %q, so this one needs another namespace.", owner)
-		return nil
-	} else if !n.Terminating {
+	default:
 		e.Message = "It was there before the Project."
 		e.remedy("If the Project's members are to have all that is in the namespace",
-			x.kubectl("annotate", e.Object, project.UIDAnnotation+"-"), x.kubectl("label", e.Object, project.RoleLabel+"=project", project.NameLabel+"="+of.Name, "--overwrite"))
-		return nil
+			x.kubectl("annotate", e.Object, project.UIDAnnotation+"-"),
+			x.kubectl("label", e.Object, project.RoleLabel+"=project", project.NameLabel+"="+of.Name, "--overwrite"))
 	}
+	return nil
+}
+
+// namespaceDeletion adds the objects that our finalizers may keep in a namespace that is being deleted.
+func (x *explainer) namespaceDeletion(ctx context.Context, e *Explanation) error {
 	e.Message = "It goes when all that is in it has gone."
-	for _, kind := range []object.Kind{object.SecretBinding, object.CredentialsBinding, object.Secret, object.InternalSecret, object.WorkloadIdentity, object.Quota} {
-		left, err := x.Inventory.Entries(ctx, kind, n.Key.Name)
-		for i := 0; err == nil && i < len(left); i++ {
-			err = x.block(ctx, e, object.Ref{Kind: kind, Key: left[i].Key})
-		}
+	protected := []object.Kind{
+		object.SecretBinding, object.CredentialsBinding,
+		object.Secret, object.InternalSecret, object.WorkloadIdentity, object.Quota,
+	}
+	for _, kind := range protected {
+		left, err := x.Inventory.Entries(ctx, kind, e.Name)
 		if err != nil {
 			return err
+		}
+		for _, entry := range left {
+			if err := x.block(ctx, e, object.Ref{Kind: kind, Key: entry.Key}); err != nil {
+				return err
+			}
 		}
 	}
 	if len(e.Blockers) == 0 {
@@ -72,14 +88,16 @@ func (x *explainer) namespace(ctx context.Context, of *Explanation, n project.Na
 
 func (x *explainer) resourceQuota(ctx context.Context, e *Explanation) error {
 	subject, err := x.Troubles.Subject(ctx, e.ref())
-	if e.meta = subject.Meta; err != nil || !subject.Exists() {
+	e.meta = subject.Meta
+	if err != nil || !subject.Exists() {
 		return err
 	}
 	sizing, err := x.Projects.Sizing(ctx, e.key())
-	e.judge(project.Size(sizing).Verdict, false)
+	e.setVerdict(project.Size(sizing).Verdict, false)
 	return err
 }
 
+// staleness adds whether a Project is in use, and when it would be deleted.
 func (x *explainer) staleness(ctx context.Context, e *Explanation) error {
 	refused := x.watchRefusals()
 	u, err := x.Projects.Usage(ctx, e.Name, ports.Cached)
@@ -88,7 +106,8 @@ func (x *explainer) staleness(ctx context.Context, e *Explanation) error {
 	}
 	policy := x.stalePolicy(u.Project)
 	d := project.CheckStale(u, policy, x.Now)
-	stale := slices.Contains([]object.Reason{project.Stale, project.DeletionScheduled, project.Expired}, d.Verdict.Reason)
+	staleReasons := []object.Reason{project.Stale, project.DeletionScheduled, project.Expired}
+	stale := slices.Contains(staleReasons, d.Verdict.Reason)
 	switch {
 	case d.Verdict.Reason == object.NotOurs:
 		return nil
@@ -96,16 +115,18 @@ func (x *explainer) staleness(ctx context.Context, e *Explanation) error {
 		e.fact("Use", "It is not marked as unused, although nothing that you may see uses it.")
 		return nil
 	case stale:
-		e.judge(d.Verdict, true)
-		e.remedy("To keep it, create a Shoot in it, or exempt it", x.kubectl("annotate", Object{Kind: object.Namespace, Name: u.Project.Namespace}, project.SkipAnnotation+"=true", "--overwrite"))
+		e.setVerdict(d.Verdict, true)
+		namespace := Object{Kind: object.Namespace, Name: u.Project.Namespace}
+		exemption := x.kubectl("annotate", namespace, project.SkipAnnotation+"=true", "--overwrite")
+		e.remedy("To keep it, create a Shoot in it, or exempt it", exemption)
 	default:
 		e.fact("Use", d.Verdict.Message)
 	}
-	x.foretell(e, u.Project, project.Forecast(u, policy, x.Now))
+	x.forecast(e, u.Project, project.Forecast(u, policy, x.Now))
 	return nil
 }
 
-func (x *explainer) foretell(e *Explanation, p project.Project, fate project.Fate) {
+func (x *explainer) forecast(e *Explanation, p project.Project, fate project.Fate) {
 	if fate.Deleted.IsZero() {
 		return
 	}
@@ -118,13 +139,15 @@ func (x *explainer) foretell(e *Explanation, p project.Project, fate project.Fat
 	}
 }
 
-// stalePolicy lets a Project's status say what the periods must be, if they are not known.
+// stalePolicy returns the configured periods. Without a configuration, the defaults may be wrong for this
+// garden. So for a Project that is marked as stale, it returns periods that agree with the dates in its status.
 func (x *explainer) stalePolicy(p project.Project) project.StalePolicy {
 	policy, stale := x.Policy.Staleness, p.Staleness
 	if x.Policy.Given || stale.Since.IsZero() || p.LastActivity.After(stale.Since) {
 		return policy
 	}
-	if policy.MinimumLifetime = 0; !stale.AutoDelete.IsZero() {
+	policy.MinimumLifetime = 0
+	if !stale.AutoDelete.IsZero() {
 		policy.GracePeriod, policy.Expiration = 0, stale.AutoDelete.Sub(stale.Since)
 	}
 	return policy

@@ -9,54 +9,80 @@ import (
 
 	"github.com/espalier-project/espalier/domain/object"
 	"github.com/espalier-project/espalier/domain/seed"
+	"github.com/espalier-project/espalier/domain/service"
 	"github.com/espalier-project/espalier/domain/shoot"
 	"github.com/espalier-project/espalier/ports"
 )
 
 func (x *explainer) shoot(ctx context.Context, e *Explanation) error {
 	refused := x.watchRefusals()
-	f, err := x.Shoots.Facts(ctx, e.key(), ports.Cached)
+	f, err := x.gatherShoot(ctx, e.key())
 	s := f.Shoot
-	if e.meta = s.Meta; err != nil || !s.Exists() {
+	e.meta = s.Meta
+	if err != nil || !s.Exists() {
 		return err
 	}
 	e.shootFacts(s)
-	if s.Seed == "" {
-		return x.placement(ctx, e, refused)
+	switch {
+	case s.Seed == "":
+		return x.placement(ctx, e, f.Facts, refused)
+	case !x.isWorkedOn(f.Facts):
+		return x.unservedShoot(ctx, e, f.Facts, refused)
 	}
-	if !f.Seed.Exists() && !refused(object.Seed) {
-		e.judge(object.Verdict{Reason: unserved, Message: fmt.Sprintf("Seed %q does not exist.", s.Seed)}, true)
-		e.then("It goes on as soon as that Seed exists and is served.")
-		e.remedy("A Shoot cannot move. Add the Seed, or create the Shoot again on one of these", x.list("seeds"))
-		return nil
-	}
-	if f.Seed.Status.Ready.Status != object.True {
-		e.judge(object.Verdict{Reason: unserved, Message: fmt.Sprintf("Nothing works on it while Seed %q is not served.", s.Seed)}, true)
-		return x.block(ctx, e, seedRef(s.Seed))
-	}
-	if x.neverTakenUp(s) {
-		e.judge(object.Verdict{Reason: unserved, Message: untouched}, true)
-		return nil
-	}
-	known := !refused()
-	site, reached := x.site(ctx, f.Seed)
-	if f.NoRoom = s.ReportedNoRoom(); reached {
-		if f.Attempt, err = site.Attempts.Attempt(ctx, s.Meta); err != nil {
-			return err
-		}
-		if f.Objects, err = site.ShootObjects.Objects(ctx, s.Status.TechnicalID); err != nil {
-			return err
-		}
-	}
-	d := x.decideShoot(f, known && reached && !refused())
-	x.concludeShoot(e, f, d)
+	d := x.decideShoot(f)
+	x.concludeShoot(e, f.Facts, d)
 	if f.Seed.EmergencyStop {
 		return x.block(ctx, e, seedRef(s.Seed))
 	}
 	if err := x.awaitDeletion(ctx, e, d.Verdict.Blockers...); err != nil {
 		return err
 	}
-	return x.extensions(ctx, e, f, known)
+	return x.extensions(ctx, e, f)
+}
+
+// visibleFacts are a Shoot's facts as far as the caller may read them.
+type visibleFacts struct {
+	shoot.Facts
+	// gardenComplete is true if none of the garden's part is missing, and complete if none at all is.
+	gardenComplete, complete bool
+}
+
+// gatherShoot asks the Seed only if a controller works on the Shoot there.
+func (x *explainer) gatherShoot(ctx context.Context, key object.Key) (visibleFacts, error) {
+	refused := x.watchRefusals()
+	var gardenComplete, reached bool
+	siteOf := func(f shoot.Facts) (ports.Site, bool) {
+		gardenComplete = !refused()
+		var site ports.Site
+		if x.isWorkedOn(f) {
+			site, reached = x.site(ctx, f.Seed)
+		}
+		return site, reached
+	}
+	gatherer := service.ShootGatherer{Shoots: x.Shoots, Site: siteOf, Complete: true}
+	facts, err := gatherer.Gather(ctx, key, ports.Cached)
+	return visibleFacts{Facts: facts, gardenComplete: gardenComplete, complete: reached && !refused()}, err
+}
+
+func (x *explainer) isWorkedOn(f shoot.Facts) bool {
+	return f.Shoot.Seed != "" && f.Seed.Status.Ready.Status == object.True && !x.neverTakenUp(f.Shoot)
+}
+
+// unservedShoot explains a Shoot that has a Seed, but on which no controller works.
+func (x *explainer) unservedShoot(ctx context.Context, e *Explanation, f shoot.Facts, refused refusals) error {
+	name := f.Shoot.Seed
+	switch {
+	case !f.Seed.Exists() && !refused(object.Seed):
+		e.because(unserved, seedMissing(name), true)
+		e.then("It goes on as soon as that Seed exists and is served.")
+		e.remedy("A Shoot cannot move. Add the Seed, or create the Shoot again on one of these", x.list("seeds"))
+	case f.Seed.Status.Ready.Status != object.True:
+		e.because(unserved, seedNotServed(name), true)
+		return x.block(ctx, e, seedRef(name))
+	default:
+		e.because(unserved, notTakenUp, true)
+	}
+	return nil
 }
 
 func seedRef(name seed.Name) object.Ref {
@@ -75,7 +101,7 @@ func (e *Explanation) shootFacts(s shoot.Shoot) {
 	if s.Maintenance.Failure != "" {
 		e.fact("Maintenance", fmt.Sprintf("Failed, as of %s: %s", date(s.Maintenance.Last), s.Maintenance.Failure))
 	}
-	if s.Status.Operation.State == shoot.Succeeded { // Until then, they only repeat that it has not.
+	if s.Status.Operation.State == shoot.Succeeded { // Until then, the conditions only repeat that it has not.
 		e.fact("Health", string(s.Summary()))
 		for _, c := range slices.Concat(s.Health.Conditions, s.Health.Constraints) {
 			if c.Status != object.True && c.Reason != object.KeepsFailing || c.Type == shoot.Simulated {
@@ -93,80 +119,106 @@ func codesOf(s shoot.Shoot) (codes []shoot.ErrorCode) {
 	return slices.Compact(codes)
 }
 
-func (x *explainer) placement(ctx context.Context, e *Explanation, refused func(...object.Kind) bool) error {
+// placement explains a Shoot that has no Seed yet.
+func (x *explainer) placement(ctx context.Context, e *Explanation, f shoot.Facts, refused refusals) error {
 	p, err := x.Shoots.Placement(ctx, e.key())
-	switch d := shoot.Schedule(p, x.Now); {
+	if err != nil {
+		return err
+	}
+	d := shoot.Schedule(p, x.Now)
+	fits := d.Verdict.Reason == shoot.SchedulingSuccessful
+	switch {
 	case p.Shoot.OwnScheduler:
-		e.judge(object.Verdict{Reason: unserved, Message: "It waits for the scheduler that spec.schedulerName names."}, true)
-	case d.Verdict.Reason == shoot.SchedulingSuccessful && !refused(object.Shoot):
-		e.judge(object.Verdict{Reason: unserved, Message: "It waits for the scheduler."}, false)
+		e.because(unserved, "It waits for the scheduler that spec.schedulerName names.", true)
+	case fits && !refused(object.Shoot):
+		e.because(unserved, "It waits for the scheduler.", false)
 		e.pending(shootChanges(d))
 	default:
-		if e.judge(d.Verdict, true); d.Verdict.Reason == shoot.SchedulingSuccessful {
-			e.judge(reported(p.Shoot).Verdict, true)
+		if fits { // The Seed may be full of Shoots that the caller cannot see.
+			d = lastReported(f)
 		}
+		e.setVerdict(d.Verdict, true)
 		e.then("It is placed as soon as a Seed fits.")
 		e.remedy("Change the Shoot to fit one of the Seeds, or add one", x.list("seeds"))
 	}
-	return err
+	return nil
 }
 
-// decideShoot asks the rule as the Seed's process would. If facts are missing, a decision
-// to write a status proves nothing, and the last one that the process wrote counts.
-func (x *explainer) decideShoot(f shoot.Facts, complete bool) shoot.Decision {
+// decideShoot asks the rule as the Seed's process would. If facts are missing, a decision to write a status or to
+// back off may rest on their absence, so the status that the process last wrote counts instead.
+func (x *explainer) decideShoot(f visibleFacts) shoot.Decision {
+	status := f.Shoot.Status
 	policy := x.Policy.Shoots
 	policy.Self = f.Seed.Status.Operator
-	if status := f.Shoot.Status; status.Operation.State == shoot.Processing { // It may not be the one that gives the heartbeat.
+	if status.Operation.State == shoot.Processing { // Another process may run the operation than gives the heartbeat.
 		policy.Self.ID = status.Operator.ID
 	}
-	d := shoot.Decide(f, policy, x.Now)
-	writes := slices.ContainsFunc(d.Changes, func(c shoot.Change) bool { _, is := c.(shoot.SetStatus); return is })
-	if !complete && (writes || d.Verdict.Reason == shoot.BackingOff && f.Shoot.Status.Operation.State == shoot.Error) {
-		return reported(f.Shoot)
+	d := shoot.Decide(f.Facts, policy, x.Now)
+	backsOff := d.Verdict.Reason == shoot.BackingOff && status.Operation.State == shoot.Error
+	if !f.complete && (backsOff || slices.ContainsFunc(d.Changes, setsStatus)) {
+		return lastReported(f.Facts)
 	}
 	return d
 }
 
-func reported(s shoot.Shoot) shoot.Decision {
-	op := s.Status.Operation
-	reason := map[shoot.State]object.Reason{
-		shoot.Processing: shoot.UnderWay, shoot.Succeeded: shoot.UpToDate, shoot.Error: shoot.BackingOff,
-		shoot.Failed: shoot.Parked, shoot.Aborted: shoot.Interrupted, shoot.Pending: shoot.Blocked,
-	}[op.State]
-	if s.ReportedNoRoom() != "" {
-		reason = shoot.NoRoom
-	}
-	return object.Because[shoot.Change](cmp.Or(reason, shoot.Accepted), cmp.Or(op.Description, "No operation has begun."))
+func setsStatus(c shoot.Change) bool {
+	_, sets := c.(shoot.SetStatus)
+	return sets
 }
 
+var reasonOfState = map[shoot.State]object.Reason{
+	shoot.Processing: shoot.UnderWay,
+	shoot.Succeeded:  shoot.UpToDate,
+	shoot.Error:      shoot.BackingOff,
+	shoot.Failed:     shoot.Parked,
+	shoot.Aborted:    shoot.Interrupted,
+	shoot.Pending:    shoot.Blocked,
+}
+
+// lastReported returns the verdict that the Shoot's last operation stands for.
+func lastReported(f shoot.Facts) shoot.Decision {
+	op := f.Shoot.Status.Operation
+	reason := cmp.Or(reasonOfState[op.State], shoot.Accepted)
+	if f.NoRoom != "" {
+		reason = shoot.NoRoom
+	}
+	return object.Because[shoot.Change](reason, cmp.Or(op.Description, "No operation has begun."))
+}
+
+// concludeShoot adds the verdict, what comes next, and what helps.
 func (x *explainer) concludeShoot(e *Explanation, f shoot.Facts, d shoot.Decision) {
-	s, again := f.Shoot, time.Time{}
+	s := f.Shoot
+	var again time.Time
 	if d.Again > object.AtOnce {
 		again = x.Now.Add(d.Again)
 	}
-	e.judge(d.Verdict, true)
+	e.setVerdict(d.Verdict, true)
 	switch d.Verdict.Reason {
 	case shoot.UpToDate:
-		if e.Trouble = false; ailment(s).Status != "" {
-			e.judge(object.Verdict{Reason: unhealthy, Message: ailment(s).Message}, true)
+		e.Trouble = false
+		if bad := badCondition(s); bad.Status != "" {
+			e.because(unhealthy, bad.Message, true)
 		}
 		e.expect(again, "It is reconciled again.")
-		x.calendar(e, s)
+		x.missedSchedules(e, s)
 	case shoot.Parked:
 		e.then("Nothing, until it is edited or retried.")
 		if slices.ContainsFunc(s.Status.Errors, blamesSpec) {
 			e.remedy("Correct the spec of "+e.String(), x.kubectl("edit", e.Object))
 		}
-		e.remedy("Once the cause is put right, retry "+e.String(), x.kubectl("annotate", e.Object, "gardener.cloud/operation=retry"))
+		e.remedy("Once the cause is put right, retry "+e.String(),
+			x.kubectl("annotate", e.Object, "gardener.cloud/operation=retry"))
 	case shoot.BackingOff:
 		e.expect(again, "The operation is retried.")
 	case shoot.Skipped:
-		if e.then("Nothing, until the annotation is removed."); !f.Seed.EmergencyStop {
+		e.then("Nothing, until the annotation is removed.")
+		if !f.Seed.EmergencyStop {
 			e.remedy("Stop ignoring "+e.String(), x.kubectl("annotate", e.Object, "shoot.gardener.cloud/ignore-"))
 		}
 	case shoot.NoRoom:
 		e.then("It starts as soon as another control plane stops.")
-		e.remedy("Find a Shoot to hibernate or delete", x.list("shoots", "-A", "--field-selector", "spec.seedName="+string(s.Seed)))
+		onSeed := x.list("shoots", "-A", "--field-selector", "spec.seedName="+string(s.Seed))
+		e.remedy("Find a Shoot to hibernate or delete", onSeed)
 	case shoot.Blocked:
 		e.then("It goes on as soon as that has changed.")
 	default:
@@ -175,22 +227,24 @@ func (x *explainer) concludeShoot(e *Explanation, f shoot.Facts, d shoot.Decisio
 		x.deadlines(e, f)
 	}
 	if s.Terminating && !s.Forced && slices.ContainsFunc(codesOf(s), shoot.ErrorCode.AllowsForce) {
-		e.remedy("Or delete it by force, which may leave resources at its provider", x.kubectl("annotate", e.Object, "confirmation.gardener.cloud/force-deletion=true"))
+		e.remedy("Or delete it by force, which may leave resources at its provider",
+			x.kubectl("annotate", e.Object, "confirmation.gardener.cloud/force-deletion=true"))
 	}
 }
 
-// calendar adds what was due at a set time, and has not happened.
-func (x *explainer) calendar(e *Explanation, s shoot.Shoot) {
+// missedSchedules adds a maintenance or a scheduled hibernation that was due, and has not happened.
+func (x *explainer) missedSchedules(e *Explanation, s shoot.Shoot) {
 	if why := s.Maintenance.Failure; why != "" {
 		if !e.Trouble {
-			e.judge(object.Verdict{Reason: shoot.MaintenanceFailed, Message: why}, true)
+			e.because(shoot.MaintenanceFailed, why, true)
 		}
 		e.then("Maintenance is tried again in the next window.")
-		e.remedy("Once the cause is put right, run maintenance now", x.kubectl("annotate", e.Object, "gardener.cloud/operation=maintain"))
+		e.remedy("Once the cause is put right, run maintenance now",
+			x.kubectl("annotate", e.Object, "gardener.cloud/operation=maintain"))
 	}
-	if skipped := skippedAlarm(s); skipped.Status != "" {
+	if skipped := skippedSchedule(s); skipped.Status != "" {
 		if !e.Trouble {
-			e.judge(object.Verdict{Reason: skipped.Reason, Message: skipped.Message}, true)
+			e.because(skipped.Reason, skipped.Message, true)
 		}
 		e.then("The schedule is tried again when it next rings.")
 		patch := fmt.Sprintf(`{"spec":{"hibernation":{"enabled":%t}}}`, !s.Hibernation.Enabled)
@@ -198,7 +252,8 @@ func (x *explainer) calendar(e *Explanation, s shoot.Shoot) {
 	}
 }
 
-func skippedAlarm(s shoot.Shoot) object.Condition {
+// skippedSchedule returns the constraint that says that a hibernation schedule was not followed, if there is one.
+func skippedSchedule(s shoot.Shoot) object.Condition {
 	return object.Find(s.Health.Constraints, shoot.ScheduleFollowed)
 }
 
@@ -206,8 +261,9 @@ func skippedAlarm(s shoot.Shoot) object.Condition {
 func (x *explainer) deadlines(e *Explanation, f shoot.Facts) {
 	done := f.Attempt.Outcomes()
 	for _, step := range shoot.Flow(f) {
-		if due, outcome := step.Deliver(f, nil, x.Now); done.Permit(step) && len(due) == 0 && !outcome.Until.IsZero() {
-			e.expect(outcome.Until, fmt.Sprintf("%s fails, unless it is done by then.", step.Name))
+		due, outcome := step.Deliver(f, nil, x.Now)
+		if done.Permit(step) && len(due) == 0 && !outcome.Until.IsZero() {
+			e.expect(outcome.Until, fmt.Sprintf("%s fails, unless it is done by then.", step.Title))
 		}
 	}
 }
@@ -216,26 +272,35 @@ func blamesSpec(e shoot.StepError) bool {
 	return e.Step == shoot.DeployControlPlane && slices.Contains(e.Codes, shoot.ConfigurationProblem)
 }
 
-// ailment is the first condition that care has found to be bad, if any. The control
-// plane's comes first, because it has the cause for which an API server does not answer.
-func ailment(s shoot.Shoot) object.Condition {
+// badCondition returns the first health condition that is not good, if any. The control
+// plane's comes first, because it says why an API server does not answer.
+func badCondition(s shoot.Shoot) object.Condition {
 	if plane := object.Find(s.Health.Conditions, shoot.ControlPlaneHealthy); plane.Status == object.False {
 		return plane
 	}
-	return object.First(s.Health.Conditions, func(c object.Condition) bool { return c.Status == object.False || c.Status == object.Unknown })
+	return object.First(s.Health.Conditions, func(c object.Condition) bool {
+		return c.Status == object.False || c.Status == object.Unknown
+	})
 }
 
-// extensions adds the extension objects that are not well and, if the catalog is known, the extensions that are not ready.
-func (x *explainer) extensions(ctx context.Context, e *Explanation, f shoot.Facts, catalogKnown bool) error {
+// extensions adds the extension objects that have a problem. If the caller may
+// read the ControllerInstallations, it also adds the extensions that are not ready.
+func (x *explainer) extensions(ctx context.Context, e *Explanation, f visibleFacts) error {
 	for _, o := range f.Objects {
-		if problem := o.Problem(); problem != "" {
-			if o.Error != nil && len(o.Error.Codes) > 0 {
-				problem += " (" + join(o.Error.Codes) + ")"
-			}
-			e.Blockers = append(e.Blockers, &Explanation{Object: objectOf(object.Kind(o.Kind), o.Key), Message: problem, Trouble: o.Error != nil})
+		problem := o.Problem()
+		if problem == "" {
+			continue
 		}
+		if o.Error != nil && len(o.Error.Codes) > 0 {
+			problem += " (" + join(o.Error.Codes) + ")"
+		}
+		e.Blockers = append(e.Blockers, &Explanation{
+			Object:  objectOf(object.Kind(o.Kind), o.Key),
+			Message: problem,
+			Trouble: o.Error != nil,
+		})
 	}
-	if !catalogKnown || f.Shoot.Status.Operation.State == shoot.Succeeded {
+	if !f.gardenComplete || f.Shoot.Status.Operation.State == shoot.Succeeded {
 		return nil
 	}
 	var blockers []object.Ref
@@ -243,7 +308,8 @@ func (x *explainer) extensions(ctx context.Context, e *Explanation, f shoot.Fact
 		if i := f.InstallationOf(f.Server(need)); i.Exists() {
 			blockers = append(blockers, object.Ref{Kind: object.ControllerInstallation, Key: i.Key})
 		} else if !f.Server(need).Exists() {
-			e.remedy(fmt.Sprintf("Register an extension that serves %s; these exist", need), x.list("controllerregistrations"))
+			e.remedy(fmt.Sprintf("Register an extension that serves %s; these exist", need),
+				x.list("controllerregistrations"))
 		}
 	}
 	slices.SortFunc(blockers, func(a, b object.Ref) int { return a.Key.Compare(b.Key) })

@@ -1,5 +1,5 @@
 // Package insight answers questions about a garden: how it stands, why an object is as it is, and what
-// the controllers would do. It gathers through the controllers' ports, and asks the controllers' rules.
+// the controllers would do. It gathers through the controllers' ports and gatherers, and asks their rules.
 package insight
 
 import (
@@ -25,9 +25,9 @@ type Garden struct {
 	Seeds         ports.Seeds
 	Installations ports.Installations
 	Troubles      ports.Troubles
-	// Site fails for a Seed that the caller cannot reach.
+	// Site returns a Seed's ports, without ControlPlanes. It fails for a Seed that the caller cannot reach.
 	Site func(context.Context, seed.Seed) (ports.Site, error)
-	// Hidden lists the reads that have been refused so far. The ports take them for absences.
+	// Hidden lists the reads that have been refused so far. The ports return such objects as absent.
 	Hidden func() []object.Ref
 
 	Policy Policy
@@ -44,7 +44,7 @@ type Policy struct {
 	Seeds     seed.MonitorPolicy
 }
 
-// Object names one in a report.
+// Object names an object in a report.
 type Object struct {
 	Kind      object.Kind `json:"kind"`
 	Namespace string      `json:"namespace,omitempty"`
@@ -58,7 +58,16 @@ func (o Object) ref() object.Ref { return object.Ref{Kind: o.Kind, Key: o.key()}
 
 func (o Object) String() string { return o.ref().String() }
 
-// hiddenKinds sums the refusals up: "Secrets in garden-dev", "ClusterRoles".
+// IsNamespaced reports whether objects of a kind have a namespace. It knows the kinds that reports are about.
+func IsNamespaced(kind object.Kind) bool {
+	clusterScoped := []object.Kind{
+		object.Project, object.Seed,
+		object.ControllerInstallation, object.ControllerRegistration, object.ControllerDeployment,
+	}
+	return !slices.Contains(clusterScoped, kind)
+}
+
+// hiddenKinds sums up the reads that were refused, as in "Secrets in garden-dev".
 func (g Garden) hiddenKinds() (kinds []string) {
 	for _, ref := range g.Hidden() {
 		plural := string(ref.Kind) + "s"
@@ -78,7 +87,8 @@ func (g Garden) hiddenKinds() (kinds []string) {
 
 func date(t time.Time) string { return t.UTC().Format(time.RFC3339) }
 
-func moment(t time.Time) *time.Time {
+// timeOrNil gives a time the form that it has in a report's JSON, where a zero time is left out.
+func timeOrNil(t time.Time) *time.Time {
 	if t.IsZero() {
 		return nil
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/espalier-project/espalier/domain/object"
 	"github.com/espalier-project/espalier/domain/project"
 	"github.com/espalier-project/espalier/domain/seed"
+	"github.com/espalier-project/espalier/domain/service"
 	"github.com/espalier-project/espalier/domain/shoot"
 	"github.com/espalier-project/espalier/ports"
 )
@@ -32,45 +33,50 @@ type Pass struct {
 	Changes []Change      `json:"changes"`
 }
 
-// Fate is that of a Project that would be stale by some time.
+// Fate says when a Project would become stale and be deleted, if nobody used it.
 type Fate struct {
 	Project string    `json:"project"`
 	Stale   time.Time `json:"stale"`
 	Deleted time.Time `json:"deleted"`
-	// Gone is true if it would have been deleted by then.
+	// Gone is true if it would have been deleted by the time of the outlook.
 	Gone bool `json:"gone"`
 }
 
-// PlanOptions narrow and extend a plan.
+// PlanOptions say what a plan covers.
 type PlanOptions struct {
-	// Namespace, if set, leaves only its Project and what is in it.
+	// Namespace, if set, narrows the plan to that namespace and its Project.
 	Namespace string
-	// Runs says whether the controller of a name does.
-	Runs func(controller string) bool
-	At   time.Time
+	// Controllers are those to plan for, in the order of their passes.
+	Controllers []Controller
+	// At, if set, adds the Projects that would be stale by then.
+	At time.Time
 }
 
-// Plan fails if anything is hidden, because what is absent would be created or released.
+// Controller is one to plan for, with the kinds of the objects that it makes passes over.
+type Controller struct {
+	Name  string
+	Kinds []object.Kind
+}
+
+// Plan fails if the caller may not read something. That would count as absent, and
+// the plan would show it being created, or its finalizers being removed.
 func (g Garden) Plan(ctx context.Context, o PlanOptions) (Plan, error) {
-	p := &planner{Garden: g, PlanOptions: o, plan: Plan{Passes: []Pass{}, At: moment(o.At)}, active: map[string]bool{}}
-	for _, c := range p.controllers() {
-		if !o.Runs(c.name) {
-			continue
-		}
-		subjects, err := p.subjects(ctx, c.kind)
-		for i := 0; err == nil && i < len(subjects); i++ {
-			var pass Pass
-			if pass, err = c.pass(ctx, object.Ref{Kind: c.kind, Key: subjects[i].Key}); len(pass.Changes) > 0 {
-				pass.Controller, pass.Object = c.name, objectOf(c.kind, subjects[i].Key)
-				p.plan.Passes = append(p.plan.Passes, pass)
+	p := &planner{
+		Garden:      g,
+		PlanOptions: o,
+		plan:        Plan{Passes: []Pass{}, At: timeOrNil(o.At)},
+		active:      map[string]bool{},
+	}
+	for _, c := range o.Controllers {
+		for _, kind := range c.Kinds {
+			if err := p.addPasses(ctx, c.Name, kind); err != nil {
+				return Plan{}, fmt.Errorf("planning for controller %s: %w", c.Name, err)
 			}
-		}
-		if err != nil {
-			return Plan{}, fmt.Errorf("planning for controller %s: %w", c.name, err)
 		}
 	}
 	if hidden := g.hiddenKinds(); len(hidden) > 0 {
-		return Plan{}, fmt.Errorf("a plan needs to see everything, but you may not read: %s; deploy/plan-reader.yaml has a role that may", join(hidden))
+		return Plan{}, fmt.Errorf("a plan needs to see everything, but you may not read: %s; "+
+			"deploy/plan-reader.yaml has a role that may", join(hidden))
 	}
 	slices.SortStableFunc(p.plan.Outlook, func(a, b Fate) int { return a.Deleted.Compare(b.Deleted) })
 	return p.plan, nil
@@ -80,48 +86,78 @@ type planner struct {
 	Garden
 	PlanOptions
 	plan Plan
-	// active has the Projects whose activity is about to be noted.
+	// active has the Projects whose activity is about to be recorded.
 	active map[string]bool
 }
 
-type controller struct {
-	name string
-	kind object.Kind
-	pass func(context.Context, object.Ref) (Pass, error)
-}
+// preview gathers an object's facts and asks a rule, as a controller's pass does, and puts the decision into words.
+type preview func(context.Context, object.Ref) (Pass, error)
 
-// controllers leaves out seed-lifecycle, which listens for a whole period before it changes anything.
-func (p *planner) controllers() []controller {
-	return []controller{
-		{"project", object.Project, p.project},
-		{"project-activity", object.Project, p.activity},
-		{"project-stale", object.Project, p.staleness},
-		{"project-resourcequota", object.ResourceQuota, p.sizing},
-		{"secretbinding", object.SecretBinding, p.binding},
-		{"credentialsbinding", object.CredentialsBinding, p.binding},
-		{"quota", object.Quota, p.quota},
-		{"controllerregistration", object.Seed, p.installations},
-		{"controllerregistration", object.Seed, p.hold},
-		{"controllerregistration", object.ControllerRegistration, p.hold},
-		{"controllerdeployment", object.ControllerDeployment, p.hold},
-		{"scheduler", object.Shoot, p.scheduling},
+// previews returns those of a controller's passes over one kind. Which controllers and kinds
+// a plan covers is in the table of controllers in package app.
+func (p *planner) previews(controller string, kind object.Kind) []preview {
+	switch controller {
+	case "project":
+		return []preview{p.project}
+	case "project-activity":
+		return []preview{p.activity}
+	case "project-stale":
+		return []preview{p.staleness}
+	case "project-resourcequota":
+		return []preview{p.sizing}
+	case "secretbinding", "credentialsbinding":
+		return []preview{p.binding}
+	case "quota":
+		return []preview{p.quota}
+	case "controllerregistration", "controllerdeployment":
+		if kind == object.Seed {
+			return []preview{p.installations, p.hold}
+		}
+		return []preview{p.hold}
+	case "scheduler":
+		return []preview{p.scheduling}
 	}
+	return nil
 }
 
+// addPasses adds those of one controller's passes over the objects of one kind that would change something.
+func (p *planner) addPasses(ctx context.Context, controller string, kind object.Kind) error {
+	previews := p.previews(controller, kind)
+	if len(previews) == 0 {
+		return fmt.Errorf("its passes over a %s have no preview", kind)
+	}
+	subjects, err := p.subjects(ctx, kind)
+	if err != nil {
+		return err
+	}
+	for _, preview := range previews {
+		for _, subject := range subjects {
+			pass, err := preview(ctx, object.Ref{Kind: kind, Key: subject.Key})
+			if err != nil {
+				return err
+			}
+			if len(pass.Changes) > 0 {
+				pass.Controller, pass.Object = controller, objectOf(kind, subject.Key)
+				p.plan.Passes = append(p.plan.Passes, pass)
+			}
+		}
+	}
+	return nil
+}
+
+// subjects returns the objects of a kind that the plan covers.
 func (p *planner) subjects(ctx context.Context, kind object.Kind) ([]ports.Entry, error) {
 	switch {
 	case p.Namespace == "" || IsNamespaced(kind):
 		return p.Inventory.Entries(ctx, kind, p.Namespace)
 	case kind == object.Project:
 		owner, err := p.Projects.OfNamespace(ctx, p.Namespace)
-		return slices.DeleteFunc([]ports.Entry{{Meta: owner.Meta}}, func(e ports.Entry) bool { return !e.Exists() }), err
+		if err != nil || !owner.Exists() {
+			return nil, err
+		}
+		return []ports.Entry{{Meta: owner.Meta}}, nil
 	}
 	return nil, nil
-}
-
-// IsNamespaced is for the kinds that reports are about.
-func IsNamespaced(kind object.Kind) bool {
-	return !slices.Contains([]object.Kind{object.Project, object.Seed, object.ControllerInstallation, object.ControllerRegistration, object.ControllerDeployment}, kind)
 }
 
 func passOf(v object.Verdict, changes []Change) Pass {
@@ -134,7 +170,7 @@ func (p *planner) project(ctx context.Context, ref object.Ref) (Pass, error) {
 	return passOf(d.Verdict, projectChanges(d, f)), err
 }
 
-// activity sees every object as new, as a watch does that starts.
+// activity treats every object as one that has just appeared, as the controller does when it starts.
 func (p *planner) activity(ctx context.Context, ref object.Ref) (Pass, error) {
 	f, err := p.Projects.Facts(ctx, ref.Key.Name, ports.Cached)
 	if err != nil {
@@ -146,9 +182,11 @@ func (p *planner) activity(ctx context.Context, ref object.Ref) (Pass, error) {
 			return Pass{}, err
 		}
 		for _, entry := range entries {
-			if project.IsActivity(project.Sighting{Kind: kind, After: entry.Meta, Bound: entry.Bound}, f.Project, p.Now) {
+			sighting := project.Sighting{Kind: kind, After: entry.Meta, Bound: entry.Bound}
+			if project.IsActivity(sighting, f.Project, p.Now) {
+				p.active[ref.Key.Name] = true
 				d := project.NoteActivity(f.Project, p.Now)
-				p.active[ref.Key.Name], d.Verdict.Message = true, objectOf(kind, entry.Key).String()+" is new."
+				d.Verdict.Message = objectOf(kind, entry.Key).String() + " is new."
 				return passOf(d.Verdict, projectChanges(d, f)), nil
 			}
 		}
@@ -158,11 +196,17 @@ func (p *planner) activity(ctx context.Context, ref object.Ref) (Pass, error) {
 
 func (p *planner) staleness(ctx context.Context, ref object.Ref) (Pass, error) {
 	u, err := p.Projects.Usage(ctx, ref.Key.Name, ports.Cached)
-	if p.active[ref.Key.Name] {
+	if p.active[ref.Key.Name] { // An earlier pass of this plan records that.
 		u.Project.LastActivity = p.Now
 	}
-	if fate := project.Forecast(u, p.Policy.Staleness, p.Now); !fate.Stale.IsZero() && !fate.Stale.After(p.At) {
-		p.plan.Outlook = append(p.plan.Outlook, Fate{ref.Key.Name, *moment(fate.Stale), *moment(fate.Deleted), !fate.Deleted.After(p.At)})
+	fate := project.Forecast(u, p.Policy.Staleness, p.Now)
+	if !fate.Stale.IsZero() && !fate.Stale.After(p.At) {
+		p.plan.Outlook = append(p.plan.Outlook, Fate{
+			Project: ref.Key.Name,
+			Stale:   *timeOrNil(fate.Stale),
+			Deleted: *timeOrNil(fate.Deleted),
+			Gone:    !fate.Deleted.After(p.At),
+		})
 	}
 	d := project.CheckStale(u, p.Policy.Staleness, p.Now)
 	return passOf(d.Verdict, projectChanges(d, project.Facts{})), err
@@ -187,7 +231,7 @@ func (p *planner) quota(ctx context.Context, ref object.Ref) (Pass, error) {
 }
 
 func (p *planner) installations(ctx context.Context, ref object.Ref) (Pass, error) {
-	demand, err := p.Installations.Demand(ctx, seed.Name(ref.Key.Name), ports.Cached)
+	demand, err := service.GatherDemand(ctx, p.Installations, nil, seed.Name(ref.Key.Name), ports.Cached)
 	d := installation.Plan(demand)
 	return passOf(d.Verdict, installationChanges(d)), err
 }

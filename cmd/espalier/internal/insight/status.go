@@ -24,13 +24,13 @@ const (
 	Fine    Level = "fine"
 )
 
-// Status is how a garden stands, trouble first.
+// Status is the state of a garden's objects, with those in trouble first.
 type Status struct {
 	Rows   []Row    `json:"objects"`
 	Hidden []string `json:"hidden,omitempty"`
 }
 
-// Row is how one object stands, going by its own status.
+// Row is the state of one object, according to its own status.
 type Row struct {
 	Object
 	Level Level  `json:"level"`
@@ -54,7 +54,8 @@ func (g Garden) Status(ctx context.Context, namespace string) (Status, error) {
 		rows = append(rows, projectRow(p))
 	}
 	for _, s := range shoots {
-		rows, used[s.Seed] = append(rows, g.unattended(shootRow(s), s, seeds)), true
+		rows = append(rows, g.markUnserved(shootRow(s), s, seeds))
+		used[s.Seed] = true
 	}
 	for _, s := range seeds {
 		if namespace == "" || used[s.Name()] {
@@ -107,24 +108,29 @@ func projectRow(p project.Project) Row {
 
 func shootRow(s shoot.Shoot) Row {
 	op := s.Status.Operation
-	r := Row{Object: objectOf(object.Shoot, s.Key), Level: Trouble, State: fmt.Sprint(cmp.Or(op.Type, shoot.Create), " ", cmp.Or(op.State, shoot.Pending)), Detail: op.Description}
+	r := Row{
+		Object: objectOf(object.Shoot, s.Key),
+		Level:  Trouble,
+		State:  fmt.Sprint(cmp.Or(op.Type, shoot.Create), " ", cmp.Or(op.State, shoot.Pending)),
+		Detail: op.Description,
+	}
 	switch {
 	case op.State == shoot.Processing:
 		r.State, r.Progress = string(op.Type), &op.Progress
 		if s.Summary() != shoot.LabelUnhealthy {
 			r.Level = Busy
 		} else if len(s.Status.Errors) == 0 { // What the operation waits for is not the trouble.
-			r.Detail = ailment(s).Message
+			r.Detail = badCondition(s).Message
 		}
 	case op.State == "", op.State == shoot.Aborted:
 		r.Level = Busy
-	case op.State != shoot.Succeeded:
-	case ailment(s).Status != "":
-		r.State, r.Detail = "Unhealthy", ailment(s).Message
+	case op.State != shoot.Succeeded: // The description says what is wrong.
+	case badCondition(s).Status != "":
+		r.State, r.Detail = "Unhealthy", badCondition(s).Message
 	case s.Maintenance.Failure != "":
 		r.State, r.Detail = string(shoot.MaintenanceFailed), s.Maintenance.Failure
-	case skippedAlarm(s).Status != "":
-		r.State, r.Detail = string(skippedAlarm(s).Reason), skippedAlarm(s).Message
+	case skippedSchedule(s).Status != "":
+		r.State, r.Detail = string(skippedSchedule(s).Reason), skippedSchedule(s).Message
 	case s.Terminating || s.Status.ObservedGeneration != s.Generation:
 		r.Level, r.State, r.Detail = Busy, "Changed", "No operation has begun for its latest change."
 	case s.Status.Hibernated:
@@ -135,19 +141,19 @@ func shootRow(s shoot.Shoot) Row {
 	return r
 }
 
-// unattended corrects the row of a Shoot on which nobody works, since nobody keeps its status true either.
-func (g Garden) unattended(r Row, s shoot.Shoot, seeds []seed.Seed) Row {
+// markUnserved corrects the row of a Shoot on which no controller works, because its status is then out of date.
+func (g Garden) markUnserved(r Row, s shoot.Shoot, seeds []seed.Seed) Row {
 	on := object.First(seeds, func(candidate seed.Seed) bool { return candidate.Name() == s.Seed })
 	seedsHidden := slices.Contains(g.Hidden(), object.Ref{Kind: object.Seed})
 	switch {
 	case r.Level == Trouble:
 		return r
 	case s.Seed != "" && !on.Exists() && !seedsHidden:
-		r.Detail = fmt.Sprintf("Seed %q does not exist.", s.Seed)
+		r.Detail = seedMissing(s.Seed)
 	case r.Level == Busy && on.IsSilent():
-		r.Detail = fmt.Sprintf("Nothing works on it while Seed %q is not served.", s.Seed)
+		r.Detail = seedNotServed(s.Seed)
 	case g.neverTakenUp(s):
-		r.Detail = untouched
+		r.Detail = notTakenUp
 	default:
 		return r
 	}
@@ -155,8 +161,16 @@ func (g Garden) unattended(r Row, s shoot.Shoot, seeds []seed.Seed) Row {
 	return r
 }
 
-const untouched = "No controller has taken it up. It needs a scheduler, and a process that runs the controller shoot for its Seed."
+func seedMissing(name seed.Name) string { return fmt.Sprintf("Seed %q does not exist.", name) }
 
+func seedNotServed(name seed.Name) string {
+	return fmt.Sprintf("Nothing works on it while Seed %q is not served.", name)
+}
+
+const notTakenUp = "No controller has taken it up. " +
+	"It needs a scheduler, and a process that runs the controller shoot for its Seed."
+
+// neverTakenUp is true for a Shoot that is no longer new, and has neither our finalizer nor an operation.
 func (g Garden) neverTakenUp(s shoot.Shoot) bool {
 	const patience = 20 * time.Second
 	return s.Status.Operation.Type == "" && !s.Protected && g.Now.Sub(s.Created) > patience
@@ -179,7 +193,8 @@ func seedRow(s seed.Seed) Row {
 
 func installationRow(i extension.Installation) Row {
 	r := Row{Object: objectOf(object.ControllerInstallation, i.Key), Level: Trouble}
-	switch lacks := i.Lacks(); {
+	lacks := i.Lacks()
+	switch {
 	case i.Terminating && i.Condition(extension.Required).Status == object.True:
 		r.State, r.Detail = "Terminating", i.Condition(extension.Required).Message
 	case i.Terminating:

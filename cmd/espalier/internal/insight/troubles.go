@@ -7,9 +7,10 @@ import (
 	"strings"
 
 	"github.com/espalier-project/espalier/domain/object"
+	"github.com/espalier-project/espalier/domain/service"
 )
 
-// withTroubles marks the rows of the objects for which something keeps failing, and adds those that have none.
+// withTroubles marks the rows of the objects for which something keeps failing, and adds a row if one has none.
 func (g Garden) withTroubles(ctx context.Context, rows []Row, namespace string) ([]Row, error) {
 	reports, err := g.troublesOf(ctx, rows, namespace)
 	if err != nil {
@@ -29,7 +30,8 @@ func (g Garden) withTroubles(ctx context.Context, rows []Row, namespace string) 
 			position[report.About] = i
 			rows = append(rows, Row{Object: objectOf(report.About.Kind, report.About.Key)})
 		}
-		if row := rows[i]; row.Level != Trouble || !repeats(report, row.Detail) {
+		row := rows[i]
+		if row.Level != Trouble || !repeats(report, row.Detail) {
 			rows[i] = Row{Object: row.Object, Level: Trouble, State: "Failing", Detail: report.Message}
 		}
 	}
@@ -103,7 +105,7 @@ func (x *explainer) troubles(ctx context.Context, e *Explanation) error {
 	if e.Reason != unhealthy {
 		e.fact("Otherwise", fmt.Sprintf("%s: %s", e.Reason, e.Message))
 	}
-	e.judge(object.Verdict{Reason: object.KeepsFailing, Message: reports[0].Message}, true)
+	e.because(object.KeepsFailing, reports[0].Message, true)
 	e.fact("Failing since", date(reports[0].Since))
 	for _, other := range reports[1:] {
 		e.fact("Also", other.Message)
@@ -112,7 +114,8 @@ func (x *explainer) troubles(ctx context.Context, e *Explanation) error {
 	return nil
 }
 
-// troublesOn returns one report for each source. That in an Event is the later one, since the status has refused it.
+// troublesOn returns one report for each source. A report in an Event wins over one in the
+// status, because it is written only after a write to the status has been refused.
 func (x *explainer) troublesOn(ctx context.Context, e *Explanation) ([]object.Trouble, error) {
 	subject, err := x.Troubles.Subject(ctx, e.ref())
 	if err != nil {
@@ -120,7 +123,8 @@ func (x *explainer) troublesOn(ctx context.Context, e *Explanation) ([]object.Tr
 	}
 	inEvents, known := x.inEvents[e.Namespace]
 	if !known {
-		if inEvents, err = x.Troubles.InEvents(ctx, e.Namespace); err != nil {
+		inEvents, err = x.Troubles.InEvents(ctx, e.Namespace)
+		if err != nil {
 			return nil, err
 		}
 		x.inEvents[e.Namespace] = inEvents
@@ -134,6 +138,6 @@ func (x *explainer) troublesOn(ctx context.Context, e *Explanation) ([]object.Tr
 
 // repeats is true if the text has the report's cause already, as the conditions of an installation with a bad chart do.
 func repeats(report object.Trouble, text string) bool {
-	_, cause, found := strings.Cut(report.Message, " keeps failing: ")
+	cause, found := service.CauseOf(report)
 	return found && strings.Contains(text, cause) && text != report.Message
 }
