@@ -26,7 +26,8 @@ func (*Format) Type() string { return "FORMAT" }
 
 // Set implements pflag.Value.
 func (f *Format) Set(text string) error {
-	if *f = Format(text); *f != JSON && *f != YAML {
+	*f = Format(text)
+	if *f != JSON && *f != YAML {
 		return errors.New("it is not json or yaml")
 	}
 	return nil

@@ -13,7 +13,7 @@ import (
 
 // Explanation prints the verdict, the facts, the blockers, what comes next and what helps.
 func (s *Screen) Explanation(e *insight.Explanation, now time.Time) error {
-	s.line(map[bool]style{true: red, false: green}[e.Trouble], "%s: %s", e.Object, e.Reason)
+	s.line(redIf(e.Trouble, green), "%s: %s", e.Object, e.Reason)
 	s.line(plain, "  %s", e.Message)
 	var facts [][]string
 	for _, f := range e.Facts {
@@ -35,23 +35,32 @@ func (s *Screen) Explanation(e *insight.Explanation, now time.Time) error {
 	return s.flush()
 }
 
+func redIf(trouble bool, otherwise style) style {
+	if trouble {
+		return red
+	}
+	return otherwise
+}
+
+// tree prints an object's blockers, each with its own below it.
 func (s *Screen) tree(e *insight.Explanation, indent string) {
-	const widest = 10
+	const maxShown = 10
 	for i, b := range e.Blockers {
-		if i == widest {
-			s.line(plain, "%s└─ and %d more", indent, len(e.Blockers)-widest)
+		if i == maxShown {
+			s.line(plain, "%s└─ and %d more", indent, len(e.Blockers)-maxShown)
 			return
 		}
 		branch, below := "├─ ", "│  "
 		if i == len(e.Blockers)-1 {
 			branch, below = "└─ ", "   "
 		}
-		words := slices.DeleteFunc([]string{b.String(), string(b.Reason), b.Message}, func(w string) bool { return w == "" })
+		words := []string{b.String(), string(b.Reason), b.Message}
+		words = slices.DeleteFunc(words, func(w string) bool { return w == "" })
 		// A Shoot's message repeats those of the objects below it.
 		if len(b.Blockers) > 0 && b.Reason != "" {
 			words = words[:2]
 		}
-		s.line(map[bool]style{true: red}[b.Trouble], "%s%s%s", indent, branch, strings.Join(words, ": "))
+		s.line(redIf(b.Trouble, plain), "%s%s%s", indent, branch, strings.Join(words, ": "))
 		s.tree(b, indent+below)
 	}
 }
@@ -64,12 +73,13 @@ func (s *Screen) next(steps []insight.Step, now time.Time) {
 		if step.At == nil {
 			s.line(plain, "  %s", step.What)
 		} else {
-			s.line(plain, "  %s (in %s): %s", step.At.Format(time.RFC3339), duration.HumanDuration(max(0, step.At.Sub(now))), step.What)
+			wait := duration.HumanDuration(max(0, step.At.Sub(now)))
+			s.line(plain, "  %s (in %s): %s", step.At.Format(time.RFC3339), wait, step.What)
 		}
 	}
 }
 
-// remediesIn returns those of a tree once each, the deepest first.
+// remediesIn returns the remedies of an explanation and of all its blockers, once each and the deepest first.
 func remediesIn(e *insight.Explanation) (all []insight.Remedy) {
 	var found []insight.Remedy
 	for _, b := range e.Blockers {

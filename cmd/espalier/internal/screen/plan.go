@@ -25,7 +25,8 @@ func (s *Screen) Plan(p insight.Plan) error {
 	if len(p.Passes) == 0 {
 		s.line(plain, "No changes.")
 	} else {
-		s.line(plain, "%d to create, %d to change, %d to delete.", counts[insight.Create], counts[insight.Update], counts[insight.Delete])
+		s.line(plain, "%d to create, %d to change, %d to delete.",
+			counts[insight.Create], counts[insight.Update], counts[insight.Delete])
 	}
 	if p.At != nil {
 		s.outlook(p.Outlook, *p.At)
@@ -41,7 +42,11 @@ func (s *Screen) outlook(fates []insight.Fate, at time.Time) {
 	}
 	table := [][]string{{"PROJECT", "WOULD BE", "STALE FROM", "DELETED ON"}}
 	for _, f := range fates {
-		table = append(table, []string{f.Project, map[bool]string{false: "stale", true: "deleted"}[f.Gone], f.Stale.Format(time.RFC3339), f.Deleted.Format(time.RFC3339)})
+		state := "stale"
+		if f.Gone {
+			state = "deleted"
+		}
+		table = append(table, []string{f.Project, state, f.Stale.Format(time.RFC3339), f.Deleted.Format(time.RFC3339)})
 	}
 	for _, text := range columns(table) {
 		s.line(plain, "  %s", text)

@@ -1,4 +1,5 @@
-// Package screen prints reports for people and for programs. No text that it is given can steer a terminal.
+// Package screen prints reports for people and for programs. It removes control codes from all text,
+// because that comes from objects which users can write.
 package screen
 
 import (

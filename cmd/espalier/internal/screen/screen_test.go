@@ -27,18 +27,36 @@ func TestPathsAreQuotedForTheShell(t *testing.T) {
 
 func TestNoReportLetsAControlCodeThrough(t *testing.T) {
 	o, now := insight.Object{Kind: hostile, Namespace: hostile, Name: hostile}, time.Now()
-	status := insight.Status{Rows: []insight.Row{{Object: o, Level: insight.Trouble, State: hostile, Progress: new(250), Detail: hostile}}, Hidden: []string{hostile}}
+	status := insight.Status{
+		Rows:   []insight.Row{{Object: o, Level: insight.Trouble, State: hostile, Progress: new(250), Detail: hostile}},
+		Hidden: []string{hostile},
+	}
 	leaf := insight.Explanation{
-		Object: o, Reason: hostile, Message: hostile, Facts: []insight.Fact{{Name: hostile, Value: hostile}}, Next: []insight.Step{{What: hostile}},
+		Object:   o,
+		Reason:   hostile,
+		Message:  hostile,
+		Facts:    []insight.Fact{{Name: hostile, Value: hostile}},
+		Next:     []insight.Step{{What: hostile}},
 		Remedies: []insight.Remedy{{Why: hostile, Commands: [][]string{{hostile}}}},
 	}
 	root := leaf
 	root.Blockers = []*insight.Explanation{&leaf}
-	plan := insight.Plan{Passes: []insight.Pass{{Object: o, Message: hostile, Changes: []insight.Change{{Object: o, Detail: hostile}}}}, At: &now, Outlook: []insight.Fate{{Project: hostile}}}
+	plan := insight.Plan{
+		Passes:  []insight.Pass{{Object: o, Message: hostile, Changes: []insight.Change{{Object: o, Detail: hostile}}}},
+		At:      &now,
+		Outlook: []insight.Fate{{Project: hostile}},
+	}
 
 	var out, data strings.Builder
-	require.NoError(t, errors.Join(New(&out).Status(status), New(&out).Explanation(&root, now), New(&out).Plan(plan), Data(&out, JSON, root), Data(&data, YAML, root)))
-	assert.Equal(t, -1, strings.IndexFunc(out.String()+data.String(), func(r rune) bool { return !unicode.IsGraphic(r) && r != '\n' }))
+	require.NoError(t, errors.Join(
+		New(&out).Status(status),
+		New(&out).Explanation(&root, now),
+		New(&out).Plan(plan),
+		Data(&out, JSON, root),
+		Data(&data, YAML, root),
+	))
+	isControl := func(r rune) bool { return !unicode.IsGraphic(r) && r != '\n' }
+	assert.Equal(t, -1, strings.IndexFunc(out.String()+data.String(), isControl))
 	var read insight.Explanation
 	require.NoError(t, yaml.Unmarshal([]byte(data.String()), &read))
 	assert.Equal(t, "a\x1b[2Jb\nc d 1m \t é\n", read.Message)
@@ -47,10 +65,17 @@ func TestNoReportLetsAControlCodeThrough(t *testing.T) {
 func TestATerminalGetsColourAndWhatFitsOnIt(t *testing.T) {
 	var out strings.Builder
 	status := insight.Status{Rows: []insight.Row{
-		{Object: insight.Object{Kind: "Shoot", Namespace: "a", Name: "b"}, Level: insight.Busy, State: "Create", Progress: new(47), Detail: "Waiting for etcd"},
+		{
+			Object:   insight.Object{Kind: "Shoot", Namespace: "a", Name: "b"},
+			Level:    insight.Busy,
+			State:    "Create",
+			Progress: new(47),
+			Detail:   "Waiting for etcd",
+		},
 		{Level: insight.Fine},
 	}}
 	require.NoError(t, (&Screen{out: &out, width: 50, height: 8, styled: true}).Redraw(status, nil))
 	assert.Equal(t, "\x1b[H\x1b[2J\n\x1b[1m  KIND   NAME  STATE                    DETAIL\x1b[0m\n"+
-		"\x1b[33m> Shoot  a/b   Create [####------] 47%  Waiting f…\x1b[0m\n\n0 in trouble, 1 busy, 1 fine.\n", out.String())
+		"\x1b[33m> Shoot  a/b   Create [####------] 47%  Waiting f…\x1b[0m\n\n"+
+		"0 in trouble, 1 busy, 1 fine.\n", out.String())
 }

@@ -40,18 +40,16 @@ func (s *Screen) Redraw(status insight.Status, failure error) error {
 }
 
 func (s *Screen) status(status insight.Status, shown int) {
-	table, counts := [][]string{{"  KIND", "NAME", "STATE", "DETAIL"}}, map[insight.Level]int{}
+	table := [][]string{{"  KIND", "NAME", "STATE", "DETAIL"}}
+	counts := map[insight.Level]int{}
 	for _, r := range status.Rows {
 		counts[r.Level]++
-		state := r.State
-		if r.Progress != nil {
-			done := min(max(*r.Progress/10, 0), 10)
-			state = fmt.Sprintf("%s [%s%s] %d%%", state, strings.Repeat("#", done), strings.Repeat("-", 10-done), *r.Progress)
-		}
-		table = append(table, []string{levels[r.Level].mark + " " + string(r.Kind), path.Join(r.Namespace, r.Name), state, r.Detail})
+		kind := levels[r.Level].mark + " " + string(r.Kind)
+		table = append(table, []string{kind, path.Join(r.Namespace, r.Name), stateOf(r), r.Detail})
 	}
 	for i, text := range columns(table[:shown+1]) {
-		if letters := []rune(strings.TrimRight(text, " ")); s.width > 0 && len(letters) > s.width {
+		letters := []rune(strings.TrimRight(text, " "))
+		if s.width > 0 && len(letters) > s.width {
 			text = string(letters[:s.width-1]) + "…"
 		}
 		if i == 0 {
@@ -61,10 +59,27 @@ func (s *Screen) status(status insight.Status, shown int) {
 		}
 	}
 	s.line(plain, "")
-	s.line(plain, "%d in trouble, %d busy, %d fine.", counts[insight.Trouble], counts[insight.Busy], counts[insight.Fine])
+	s.line(plain, "%d in trouble, %d busy, %d fine.",
+		counts[insight.Trouble], counts[insight.Busy], counts[insight.Fine])
 	if counts[insight.Trouble] > 0 {
-		first := status.Rows[0]
-		s.line(plain, "For the reasons: %s", strings.TrimSuffix(fmt.Sprintf("espalier explain %s/%s -n %s", strings.ToLower(string(first.Kind)), first.Name, first.Namespace), " -n "))
+		s.line(plain, "For the reasons: %s", explainCommand(status.Rows[0].Object))
 	}
 	s.hidden(status.Hidden)
+}
+
+// stateOf adds a progress bar to the state of a running operation.
+func stateOf(r insight.Row) string {
+	if r.Progress == nil {
+		return r.State
+	}
+	done := min(max(*r.Progress/10, 0), 10)
+	return fmt.Sprintf("%s [%s%s] %d%%", r.State, strings.Repeat("#", done), strings.Repeat("-", 10-done), *r.Progress)
+}
+
+func explainCommand(o insight.Object) string {
+	command := fmt.Sprintf("espalier explain %s/%s", strings.ToLower(string(o.Kind)), o.Name)
+	if o.Namespace != "" {
+		command += " -n " + o.Namespace
+	}
+	return command
 }
