@@ -19,7 +19,11 @@ import (
 
 // gardenVersions returns the API versions of a garden, each group's preferred one first.
 func gardenVersions() []schema.GroupVersion {
-	return []schema.GroupVersion{gardenv1.SchemeGroupVersion, gardenv1beta1.SchemeGroupVersion, securityv1alpha1.SchemeGroupVersion}
+	return []schema.GroupVersion{
+		gardenv1.SchemeGroupVersion,
+		gardenv1beta1.SchemeGroupVersion,
+		securityv1alpha1.SchemeGroupVersion,
+	}
 }
 
 // registeredPort returns the port at which kube-apiserver looks for the garden's API, or 0 if it knows of none.

@@ -17,10 +17,11 @@ import (
 )
 
 // How long an object may wait for the namespace or CRD that an earlier one brings.
-const dependencyPatience = 20 * time.Second
+const dependencyTimeout = 20 * time.Second
 
-// Apply applies the user's objects in their order, but each after those that it may refer to. A refusal fails the
-// first start, and a program's. A garden that is in use must not stop for it, so there the other objects are applied.
+// Apply applies the user's objects in their order, but each after those that it may refer to. If one is refused,
+// a garden's first start fails, and so does a start that a program waits for. A garden that is already in
+// use must not stop for that, so there the refusal is reported and the other objects are applied.
 func (s *Sandbox) Apply(ctx context.Context, manifest install.Manifest) error {
 	for _, o := range slices.SortedStableFunc(slices.Values(manifest), byStage) {
 		err := s.applyOne(ctx, o, manifest)
@@ -40,6 +41,7 @@ func (s *Sandbox) Apply(ctx context.Context, manifest install.Manifest) error {
 	return err
 }
 
+// stageOfKind orders a manifest. Every other kind is in stage 0.
 var stageOfKind = map[string]int{
 	"Project": -1, "Namespace": -1, "CustomResourceDefinition": -1,
 	"ControllerRegistration": 1, "SecretBinding": 1, "CredentialsBinding": 1,
@@ -51,16 +53,17 @@ func byStage(a, b *unstructured.Unstructured) int {
 }
 
 func (s *Sandbox) applyOne(ctx context.Context, o *unstructured.Unstructured, manifest install.Manifest) error {
-	patience, cancel := context.WithTimeout(ctx, dependencyPatience)
+	limited, cancel := context.WithTimeout(ctx, dependencyTimeout)
 	defer cancel()
 	if o.GetNamespace() != "" && slices.ContainsFunc(manifest, isProject) {
-		if err := until(patience, "its namespace", func(ctx context.Context) error { return s.checkNamespace(ctx, o.GetNamespace()) }); err != nil {
+		check := func(ctx context.Context) error { return s.checkNamespace(ctx, o.GetNamespace()) }
+		if err := until(limited, "its namespace", check); err != nil {
 			return err
 		}
 	}
 	err := install.Apply(ctx, s.admin, o)
 	if meta.IsNoMatchError(err) && slices.ContainsFunc(manifest, isCRD) {
-		return until(patience, "its CRD", func(ctx context.Context) error { return install.Apply(ctx, s.admin, o) })
+		return until(limited, "its CRD", func(ctx context.Context) error { return install.Apply(ctx, s.admin, o) })
 	}
 	return err
 }
@@ -68,7 +71,8 @@ func (s *Sandbox) applyOne(ctx context.Context, o *unstructured.Unstructured, ma
 // checkNamespace fails only while a Project is still about to create the namespace.
 func (s *Sandbox) checkNamespace(ctx context.Context, name string) error {
 	projects := &gardenv1beta1.ProjectList{}
-	if err := s.admin.List(ctx, projects, client.MatchingFields{core.ProjectNamespace: name}); err != nil || len(projects.Items) == 0 {
+	err := s.admin.List(ctx, projects, client.MatchingFields{core.ProjectNamespace: name})
+	if err != nil || len(projects.Items) == 0 {
 		return err
 	}
 	return s.admin.Get(ctx, client.ObjectKey{Name: name}, &corev1.Namespace{})

@@ -11,7 +11,9 @@ import (
 // firstStartMark is the first object that a garden gets, and goes once a start has applied its manifest. So a first
 // start that failed is still the first when it is repeated, and a garden that an earlier release made is past it.
 func firstStartMark() *corev1.ConfigMap {
-	return &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: metav1.NamespaceSystem, Name: "espalier-first-start"}}
+	return &corev1.ConfigMap{
+		ObjectMeta: metav1.ObjectMeta{Namespace: metav1.NamespaceSystem, Name: "espalier-first-start"},
+	}
 }
 
 // noteFirstStart must run before anything is installed.

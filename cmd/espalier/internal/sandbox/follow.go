@@ -10,7 +10,6 @@ import (
 	gardenv1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -24,7 +23,7 @@ import (
 )
 
 // Follow gives up on objects once none has reached a new state for this long.
-const followPatience = 45 * time.Second
+const followTimeout = 45 * time.Second
 
 var controllerOf = map[object.Kind]app.Controller{
 	object.Project: app.ProjectController, object.Shoot: app.ShootController,
@@ -46,7 +45,12 @@ func (s Standing) String() string { return fmt.Sprintf("%s %s: %s", s.Ref.Kind, 
 // Follow reports the progress of the manifest's Projects and SecretBindings, and
 // of every Shoot, until each is ready or stuck. It returns where they stand, and
 // leaves out those whose controller does not run.
-func (s *Sandbox) Follow(ctx context.Context, manifest install.Manifest, config app.Config, planes ports.ControlPlanes) ([]Standing, error) {
+func (s *Sandbox) Follow(
+	ctx context.Context,
+	manifest install.Manifest,
+	config app.Config,
+	planes ports.ControlPlanes,
+) ([]Standing, error) {
 	var standings []Standing
 	changed := time.Now()
 	// An operation that fails and is retried passes through the same states again, which is no progress.
@@ -54,8 +58,8 @@ func (s *Sandbox) Follow(ctx context.Context, manifest install.Manifest, config 
 	err := wait.PollUntilContextCancel(ctx, 2*pollInterval, true, func(ctx context.Context) (bool, error) {
 		current, err := s.standings(ctx, manifest, config.Seed, planes)
 		if err != nil {
-			// A component that has died is being restarted.
-			return time.Since(changed) > followPatience, nil //nolint:nilerr // The garden is no worse for it.
+			// The API may be away while a component that has died is restarted.
+			return time.Since(changed) > followTimeout, nil //nolint:nilerr // The garden works without this report.
 		}
 		current = slices.DeleteFunc(current, func(s Standing) bool { return !config.Runs(controllerOf[s.Ref.Kind]) })
 		for _, standing := range current {
@@ -63,12 +67,13 @@ func (s *Sandbox) Follow(ctx context.Context, manifest install.Manifest, config 
 				s.progress(standing.String())
 			}
 			if !seen[standing] {
-				seen[standing], changed = true, time.Now()
+				seen[standing] = true
+				changed = time.Now()
 			}
 		}
 		standings = current
 		busy := slices.ContainsFunc(standings, func(s Standing) bool { return !s.Ready && !s.stuck })
-		return !busy || time.Since(changed) > followPatience, nil
+		return !busy || time.Since(changed) > followTimeout, nil
 	})
 	if err != nil {
 		return nil, context.Cause(ctx)
@@ -76,34 +81,62 @@ func (s *Sandbox) Follow(ctx context.Context, manifest install.Manifest, config 
 	return standings, nil
 }
 
-func (s *Sandbox) standings(ctx context.Context, manifest install.Manifest, own seed.Name, planes ports.ControlPlanes) ([]Standing, error) {
+func (s *Sandbox) standings(
+	ctx context.Context,
+	manifest install.Manifest,
+	own seed.Name,
+	planes ports.ControlPlanes,
+) ([]Standing, error) {
+	applied, err := s.manifestStandings(ctx, manifest)
+	if err != nil {
+		return nil, err
+	}
+	shoots, err := s.shootStandings(ctx, own, planes)
+	return append(applied, shoots...), err
+}
+
+// manifestStandings covers the manifest's Projects, and the Secrets of its SecretBindings.
+func (s *Sandbox) manifestStandings(ctx context.Context, manifest install.Manifest) ([]Standing, error) {
 	var standings []Standing
 	for _, o := range manifest {
-		read := map[schema.GroupKind]func(context.Context, *unstructured.Unstructured) (Standing, error){
-			gardenv1beta1.Kind("Project"): s.projectStanding, gardenv1beta1.Kind("SecretBinding"): s.secretStanding,
-		}[o.GroupVersionKind().GroupKind()]
-		if read == nil {
+		var standing Standing
+		var err error
+		switch o.GroupVersionKind().GroupKind() {
+		case gardenv1beta1.Kind("Project"):
+			standing, err = s.projectStanding(ctx, o)
+		case gardenv1beta1.Kind("SecretBinding"):
+			standing, err = s.secretStanding(ctx, o)
+		default:
 			continue
 		}
-		standing, err := read(ctx, o)
 		if client.IgnoreNotFound(err) != nil {
 			return nil, err
-		} else if err != nil {
+		}
+		if err != nil {
 			standing.State, standing.stuck = "not found", true
 		}
 		standings = append(standings, standing)
 	}
+	return standings, nil
+}
+
+func (s *Sandbox) shootStandings(ctx context.Context, own seed.Name, planes ports.ControlPlanes) ([]Standing, error) {
 	shoots := &gardenv1beta1.ShootList{}
 	err := s.admin.List(ctx, shoots)
-	var hosts []seed.Name
+	ownSeeds := []seed.Name{own}
 	for _, stored := range shoots.Items {
-		if wish := (shoot.Shoot{Meta: object.Meta{Key: object.Key{Namespace: stored.Namespace}}, UseAsSeed: stored.Annotations[shoot.UseAsSeed]}); wish.WantsToBeSeed() {
-			hosts = append(hosts, seed.Name(stored.Name))
+		candidate := shoot.Shoot{
+			Meta:      object.Meta{Key: object.Key{Namespace: stored.Namespace}},
+			UseAsSeed: stored.Annotations[shoot.UseAsSeed],
+		}
+		if candidate.WantsToBeSeed() {
+			ownSeeds = append(ownSeeds, seed.Name(stored.Name))
 		}
 	}
 	standIns, seedErr := s.StandInsOf(ctx, own)
+	var standings []Standing
 	for _, stored := range shoots.Items {
-		standing := shootStanding(ctx, &stored, append(hosts, own), planes)
+		standing := shootStanding(ctx, &stored, ownSeeds, planes)
 		if standing.Ready {
 			standing.State += simulationNote(&stored, standIns)
 		}
@@ -128,9 +161,11 @@ func simulationNote(s *gardenv1beta1.Shoot, inForce StandIns) string {
 func (s *Sandbox) projectStanding(ctx context.Context, o *unstructured.Unstructured) (Standing, error) {
 	p := &gardenv1beta1.Project{}
 	err := s.admin.Get(ctx, client.ObjectKeyFromObject(o), p)
-	phase, observed := cmp.Or(p.Status.Phase, gardenv1beta1.ProjectPending), p.Status.ObservedGeneration == p.Generation
+	phase := cmp.Or(p.Status.Phase, gardenv1beta1.ProjectPending)
+	observed := p.Status.ObservedGeneration == p.Generation
 	return Standing{
-		Ref: object.Ref{Kind: object.Project, Key: object.Key{Name: o.GetName()}}, State: string(phase),
+		Ref:   object.Ref{Kind: object.Project, Key: object.Key{Name: o.GetName()}},
+		State: string(phase),
 		Ready: observed && phase == gardenv1beta1.ProjectReady,
 		stuck: observed && (phase == gardenv1beta1.ProjectFailed || phase == gardenv1beta1.ProjectTerminating),
 	}, err
@@ -142,20 +177,24 @@ func (s *Sandbox) secretStanding(ctx context.Context, o *unstructured.Unstructur
 	if err := s.admin.Get(ctx, client.ObjectKeyFromObject(o), b); err != nil {
 		return standing, err
 	}
-	standing.Ref = object.Ref{Kind: object.Secret, Key: object.Key{Namespace: b.SecretRef.Namespace, Name: b.SecretRef.Name}}
+	key := object.Key{Namespace: b.SecretRef.Namespace, Name: b.SecretRef.Name}
+	standing.Ref = object.Ref{Kind: object.Secret, Key: key}
 	err := s.admin.Get(ctx, client.ObjectKey(standing.Ref.Key), secret)
 	standing.State = "not protected yet"
-	if standing.Ready = slices.Contains(secret.Finalizers, binding.Finalizer(object.SecretBinding)); standing.Ready {
+	standing.Ready = slices.Contains(secret.Finalizers, binding.Finalizer(object.SecretBinding))
+	if standing.Ready {
 		standing.State = "protected"
 	}
 	return standing, err
 }
 
-// shootStanding takes the Seeds that are this garden's own: its first, and those that its Shoots are or will be.
+// shootStanding says how one Shoot is doing. The Seeds in own are those that this process serves:
+// the garden's first, and those that its Shoots are or will become.
 func shootStanding(ctx context.Context, s *gardenv1beta1.Shoot, own []seed.Name, planes ports.ControlPlanes) Standing {
 	key := object.Key(client.ObjectKeyFromObject(s))
 	standing := Standing{Ref: object.Ref{Kind: object.Shoot, Key: key}, State: "new"}
-	plane, err := planes.Observe(ctx, shoot.ControlPlaneID{Name: shoot.TechnicalID(s.Status.TechnicalID), Shoot: key, UID: object.UID(s.UID)})
+	id := shoot.ControlPlaneID{Name: shoot.TechnicalID(s.Status.TechnicalID), Shoot: key, UID: object.UID(s.UID)}
+	plane, err := planes.Observe(ctx, id)
 	if s.Spec.SeedName != nil && !slices.Contains(own, seed.Name(*s.Spec.SeedName)) && !plane.Exists {
 		standing.State, standing.stuck = "on Seed "+*s.Spec.SeedName, true
 		return standing
@@ -166,8 +205,9 @@ func shootStanding(ctx context.Context, s *gardenv1beta1.Shoot, own []seed.Name,
 	}
 	standing.State = fmt.Sprintf("%s %s (%d%%): %s", op.Type, op.State, op.Progress, op.Description)
 	observed := s.Status.ObservedGeneration == s.Generation
+	state := shoot.State(op.State)
 	// After a restart the status says Succeeded while the processes are still starting.
-	switch state := shoot.State(op.State); {
+	switch {
 	case plane.Damage != "":
 		standing.State, standing.stuck = plane.Damage, true
 	case state == shoot.Pending:
@@ -181,7 +221,8 @@ func shootStanding(ctx context.Context, s *gardenv1beta1.Shoot, own []seed.Name,
 	case plane.Components[shoot.ControllerManager].Ready:
 		standing.State, standing.Ready = string(state), true
 	default:
-		standing.State = cmp.Or(plane.Components[shoot.Etcd].Problem, plane.Components[shoot.APIServer].Problem, "starting")
+		etcd, apiServer := plane.Components[shoot.Etcd], plane.Components[shoot.APIServer]
+		standing.State = cmp.Or(etcd.Problem, apiServer.Problem, "starting")
 	}
 	return standing
 }

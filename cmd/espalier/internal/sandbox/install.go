@@ -114,7 +114,8 @@ func (s *Sandbox) checkServed(manifest install.Manifest) error {
 		if !isCRD(o) {
 			continue
 		}
-		if _, err := s.admin.RESTMapper().KindFor(schema.ParseGroupResource(o.GetName()).WithVersion("")); err != nil {
+		resource := schema.ParseGroupResource(o.GetName()).WithVersion("")
+		if _, err := s.admin.RESTMapper().KindFor(resource); err != nil {
 			return err
 		}
 	}
@@ -126,7 +127,8 @@ func (s *Sandbox) awaitAggregation(ctx context.Context) error {
 	return until(ctx, "the project roles", func(ctx context.Context) error {
 		for _, name := range []string{"member", "viewer", "serviceaccountmanager"} {
 			role := &rbacv1.ClusterRole{}
-			if err := s.admin.Get(ctx, client.ObjectKey{Name: "gardener.cloud:system:project-" + name}, role); err != nil {
+			key := client.ObjectKey{Name: "gardener.cloud:system:project-" + name}
+			if err := s.admin.Get(ctx, key, role); err != nil {
 				return err
 			}
 			if len(role.Rules) == 0 {

@@ -59,14 +59,17 @@ func localProfile() *gardenv1beta1.CloudProfile {
 	for _, version := range controlplane.KubernetesVersions() {
 		versions = append(versions, gardenv1beta1.ExpirableVersion{Version: version})
 	}
+	machine := gardenv1beta1.MachineType{Name: local, CPU: resource.MustParse("1"), Memory: resource.MustParse("8Gi")}
+	only := gardenv1beta1.MachineImageVersion{ExpirableVersion: gardenv1beta1.ExpirableVersion{Version: "1.0.0"}}
+	image := gardenv1beta1.MachineImage{Name: local, Versions: []gardenv1beta1.MachineImageVersion{only}}
 	return &gardenv1beta1.CloudProfile{
 		ObjectMeta: metav1.ObjectMeta{Name: local},
 		Spec: gardenv1beta1.CloudProfileSpec{
 			Type:          local,
 			Regions:       []gardenv1beta1.Region{{Name: local}},
 			Kubernetes:    gardenv1beta1.KubernetesSettings{Versions: versions},
-			MachineTypes:  []gardenv1beta1.MachineType{{Name: local, CPU: resource.MustParse("1"), Memory: resource.MustParse("8Gi")}},
-			MachineImages: []gardenv1beta1.MachineImage{{Name: local, Versions: []gardenv1beta1.MachineImageVersion{{ExpirableVersion: gardenv1beta1.ExpirableVersion{Version: "1.0.0"}}}}},
+			MachineTypes:  []gardenv1beta1.MachineType{machine},
+			MachineImages: []gardenv1beta1.MachineImage{image},
 		},
 	}
 }

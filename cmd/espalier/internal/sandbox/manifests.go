@@ -92,7 +92,8 @@ func readDirectory(dir string) (install.Manifest, error) {
 		all = append(all, manifest...)
 	}
 	if len(all) == 0 {
-		return nil, fmt.Errorf("directory %s has no .yaml, .yml or .json file with an object; check the path given to --apply", dir)
+		return nil, fmt.Errorf("directory %s has no .yaml, .yml or .json file with an object; "+
+			"check the path given to --apply", dir)
 	}
 	return all, nil
 }

@@ -25,9 +25,9 @@ import (
 // Sandbox is a garden without controllers.
 type Sandbox struct {
 	garden *process.Garden
-	// espalier is the controllers' identity.
+	// espalier is the controllers' access to the garden.
 	espalier *rest.Config
-	// admin is the user's, and applies what the user asks for.
+	// admin is the user's client, and applies what the user asks for.
 	admin client.Client
 	// progress gets one line for each thing that happens.
 	progress func(string)
@@ -109,7 +109,8 @@ func (s *Sandbox) start(ctx context.Context) error {
 	return nil
 }
 
-// announce goes to the terminal: the API may be down with the component, and the log on a full disk.
+// announce prints a component's health to the terminal, because the API may be down
+// with the component, and the log may be on a full disk.
 func (s *Sandbox) announce(component shoot.Component, health shoot.Readiness) {
 	if health.Ready {
 		s.progress(fmt.Sprintf("Ready again: %s", component))
@@ -173,10 +174,18 @@ func (s *Sandbox) serveAPI(ctx context.Context) error {
 	s.apiPort = listener.Addr().(*net.TCPAddr).Port
 	files := s.garden.APIFiles()
 	server, err := apiserver.New(apiserver.Config{
-		Listener: listener, CertFile: files.Cert, KeyFile: files.Key, EncryptionConfig: files.EncryptionConfig, Kubeconfig: files.Kubeconfig,
-		EtcdURLs: []string{files.EtcdURL}, EtcdCAFile: files.EtcdCA, EtcdCertFile: files.EtcdCert, EtcdKeyFile: files.EtcdKey,
-		ClientCAFile: files.ClientCA, FrontProxyCAFile: files.FrontProxyCA,
-		UserAgent: app.UserAgent(),
+		Listener:         listener,
+		CertFile:         files.Cert,
+		KeyFile:          files.Key,
+		EncryptionConfig: files.EncryptionConfig,
+		Kubeconfig:       files.Kubeconfig,
+		EtcdURLs:         []string{files.EtcdURL},
+		EtcdCAFile:       files.EtcdCA,
+		EtcdCertFile:     files.EtcdCert,
+		EtcdKeyFile:      files.EtcdKey,
+		ClientCAFile:     files.ClientCA,
+		FrontProxyCAFile: files.FrontProxyCA,
+		UserAgent:        app.UserAgent(),
 	})
 	if err != nil {
 		return errors.Join(err, listener.Close())
@@ -193,7 +202,8 @@ func (s *Sandbox) serveAPI(ctx context.Context) error {
 }
 
 func (s *Sandbox) connect() (err error) {
-	if s.espalier, err = restConfig(s.garden.APIFiles().Kubeconfig); err != nil {
+	s.espalier, err = restConfig(s.garden.APIFiles().Kubeconfig)
+	if err != nil {
 		return err
 	}
 	admin, err := restConfig(s.Kubeconfig())

@@ -13,14 +13,14 @@ import (
 	"github.com/espalier-project/espalier/domain/seed"
 )
 
-// StandIns say which extensions the Seed does not wait to have installed.
+// StandIns are the extensions that the Seed need not install, because they are simulated or run by hand.
 // A list that is nil leaves the Seed's as it is, and one that is empty clears it.
 type StandIns struct {
 	// Simulated are types of extension object, or "all". External names ControllerRegistrations.
 	Simulated, External []string
 }
 
-// Declare writes them to the Seed, if it exists. Call it before the controllers
+// Declare writes the stand-ins to the Seed, if it exists. Call it before the controllers
 // run, or they would act on those of the last start.
 func (s *Sandbox) Declare(ctx context.Context, name seed.Name, standIns StandIns) error {
 	_, err := s.keepTrying(ctx, "--simulate and --external-extension", func(ctx context.Context) error {
@@ -39,7 +39,8 @@ func (s *Sandbox) Declare(ctx context.Context, name seed.Name, standIns StandIns
 }
 
 func (in StandIns) annotate(s *gardenv1beta1.Seed) {
-	for annotation, items := range map[string][]string{k8s.SimulatedTypes: in.Simulated, k8s.ExternalExtensions: in.External} {
+	lists := map[string][]string{k8s.SimulatedTypes: in.Simulated, k8s.ExternalExtensions: in.External}
+	for annotation, items := range lists {
 		if len(items) > 0 {
 			metav1.SetMetaDataAnnotation(&s.ObjectMeta, annotation, strings.Join(items, ","))
 		} else if items != nil {
@@ -55,5 +56,6 @@ func (s *Sandbox) StandInsOf(ctx context.Context, name seed.Name) (StandIns, err
 	list := func(annotation string) []string {
 		return strings.FieldsFunc(stored.Annotations[annotation], func(r rune) bool { return r == ',' })
 	}
-	return StandIns{Simulated: list(k8s.SimulatedTypes), External: list(k8s.ExternalExtensions)}, client.IgnoreNotFound(err)
+	inForce := StandIns{Simulated: list(k8s.SimulatedTypes), External: list(k8s.ExternalExtensions)}
+	return inForce, client.IgnoreNotFound(err)
 }

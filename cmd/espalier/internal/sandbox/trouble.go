@@ -15,8 +15,8 @@ const (
 	// No step of starting takes this long, even on a busy machine.
 	stepTimeout = 3 * time.Minute
 	// An existing garden goes on starting without a step that takes this long. It outlasts a webhook's longest timeout.
-	obstaclePatience = 35 * time.Second
-	retryPeriod      = 2 * time.Second
+	obstacleTimeout = 35 * time.Second
+	retryPeriod     = 2 * time.Second
 )
 
 // step is a part of starting. It can be repeated.
@@ -35,7 +35,7 @@ func withTimeout(ctx context.Context, timeout time.Duration, run step) error {
 // The channel is closed once the step has succeeded or the context has ended.
 func (s *Sandbox) keepTrying(ctx context.Context, name string, run step) (<-chan struct{}, error) {
 	done := make(chan struct{})
-	timeout := obstaclePatience
+	timeout := obstacleTimeout
 	if s.empty {
 		timeout = stepTimeout
 	}
@@ -87,7 +87,13 @@ type troubles struct {
 }
 
 func newTroubles(say func(string), log *slog.Logger) *troubles {
-	return &troubles{say: say, log: log, causes: map[string]string{}, steps: map[string]error{}, follower: func(error) {}}
+	return &troubles{
+		say:      say,
+		log:      log,
+		causes:   map[string]string{},
+		steps:    map[string]error{},
+		follower: func(error) {},
+	}
 }
 
 func (t *troubles) follow(follower func(error)) {
