@@ -11,16 +11,19 @@ import (
 )
 
 func newAPIServerCommand() *cobra.Command {
-	config, address := apiserver.Config{UserAgent: app.UserAgent()}, ""
+	config := apiserver.Config{UserAgent: app.UserAgent()}
+	var address string
 	cmd := &cobra.Command{
 		Use:   "apiserver",
 		Short: "Serve the garden's API alone, aggregated into a Kubernetes cluster",
-		Long: "Serve the garden's API from a given etcd. It keeps no state of its own, so replicas may run side by side.\n" +
+		Long: "Serve the garden's API from a given etcd. " +
+			"It keeps no state of its own, so replicas may run side by side.\n" +
 			"The cluster authenticates and authorizes its callers, and needs APIServices that lead to it.",
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) (err error) {
 			newLogger(cmd.ErrOrStderr(), app.Config{})
-			if config.Listener, err = net.Listen("tcp", address); err != nil {
+			config.Listener, err = net.Listen("tcp", address)
+			if err != nil {
 				return fmt.Errorf("cannot listen (%w); choose another --address", err)
 			}
 			server, err := apiserver.New(config)
@@ -38,9 +41,12 @@ func newAPIServerCommand() *cobra.Command {
 	flags.StringVar(&config.EtcdCAFile, "etcd-cafile", "", "`FILE` with the CA of etcd")
 	flags.StringVar(&config.EtcdCertFile, "etcd-certfile", "", "`FILE` with the client certificate for etcd")
 	flags.StringVar(&config.EtcdKeyFile, "etcd-keyfile", "", "`FILE` with its key")
-	flags.StringVar(&config.EncryptionConfig, "encryption-provider-config", "", "`FILE` with the EncryptionConfiguration for what is stored")
-	flags.StringVar(&config.Kubeconfig, "kubeconfig", "", "`FILE` with the cluster's kubeconfig (default: the pod's ServiceAccount)")
-	flags.DurationVar(&config.ShutdownDelay, "shutdown-delay-duration", 0, "how long to serve on after SIGTERM, while /readyz fails")
+	flags.StringVar(&config.EncryptionConfig, "encryption-provider-config", "",
+		"`FILE` with the EncryptionConfiguration for what is stored")
+	flags.StringVar(&config.Kubeconfig, "kubeconfig", "",
+		"`FILE` with the cluster's kubeconfig (default: the pod's ServiceAccount)")
+	flags.DurationVar(&config.ShutdownDelay, "shutdown-delay-duration", 0,
+		"how long to serve on after SIGTERM, while /readyz fails")
 	for _, name := range []string{"tls-cert-file", "tls-private-key-file", "etcd-servers", "encryption-provider-config"} {
 		cobra.CheckErr(cmd.MarkFlagRequired(name))
 	}

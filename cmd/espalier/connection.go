@@ -28,12 +28,15 @@ type connectionFlags struct {
 }
 
 func (f *connectionFlags) addTo(cmd *cobra.Command) {
-	cmd.Flags().StringVar(&f.kubeconfig, "kubeconfig", "", "`FILE` with the garden's kubeconfig (default: $KUBECONFIG, then ~/.kube/config)")
+	cmd.Flags().StringVar(&f.kubeconfig, "kubeconfig", "",
+		"`FILE` with the garden's kubeconfig (default: $KUBECONFIG, then ~/.kube/config)")
 	cmd.Flags().StringVar(&f.context, "context", "", "`NAME` of the kubeconfig's context to use")
-	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("context", func(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
-		raw, _ := f.load().RawConfig() // Without one, there is nothing to offer.
-		return slices.Sorted(maps.Keys(raw.Contexts)), cobra.ShellCompDirectiveNoFileComp
-	}))
+	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("context", f.completeContext))
+}
+
+func (f *connectionFlags) completeContext(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
+	raw, _ := f.load().RawConfig() // Without a kubeconfig, there is nothing to offer.
+	return slices.Sorted(maps.Keys(raw.Contexts)), cobra.ShellCompDirectiveNoFileComp
 }
 
 func (f *connectionFlags) load() clientcmd.ClientConfig {
@@ -42,7 +45,8 @@ func (f *connectionFlags) load() clientcmd.ClientConfig {
 	if f.orLocal && os.Getenv(clientcmd.RecommendedConfigPathEnvVar) == "" && defaultDir() != "" {
 		rules.Precedence = append(rules.Precedence, filepath.Join(defaultDir(), "kubeconfig"))
 	}
-	return clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &clientcmd.ConfigOverrides{CurrentContext: f.context})
+	overrides := &clientcmd.ConfigOverrides{CurrentContext: f.context}
+	return clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, overrides)
 }
 
 // namespace is empty if the context names none.
@@ -51,7 +55,7 @@ func (f *connectionFlags) namespace() string {
 	return ptr.Deref(raw.Contexts[cmp.Or(f.context, raw.CurrentContext)], clientcmdapi.Context{}).Namespace
 }
 
-// kubectl starts a command that reaches the same cluster.
+// kubectl returns the first words of a kubectl command that reaches the same cluster.
 func (f *connectionFlags) kubectl() []string {
 	command := []string{"kubectl"}
 	if f.kubeconfig != "" {
@@ -66,8 +70,10 @@ func (f *connectionFlags) kubectl() []string {
 func (f *connectionFlags) connect(ctx context.Context) (*rest.Config, error) {
 	config, err := f.load().ClientConfig()
 	if clientcmd.IsEmptyConfig(err) {
-		return nil, errors.New("no kubeconfig names a cluster; point KUBECONFIG or --kubeconfig at a garden's, or start one with `espalier up`")
-	} else if err != nil {
+		return nil, errors.New("no kubeconfig names a cluster; " +
+			"point KUBECONFIG or --kubeconfig at a garden's, or start one with `espalier up`")
+	}
+	if err != nil {
 		return nil, fmt.Errorf("cannot use the kubeconfig (%w); point KUBECONFIG or --kubeconfig at a garden's", err)
 	}
 	config.UserAgent = app.UserAgent()

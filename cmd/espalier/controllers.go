@@ -35,14 +35,20 @@ type controllerFlags struct {
 
 func (f *controllerFlags) addTo(cmd *cobra.Command) {
 	flags := cmd.Flags()
-	flags.StringArrayVar(&f.files, "config", nil, "`FILE` with a ControllerManagerConfiguration, a GardenletConfiguration or both; may be repeated")
-	flags.StringSliceVar(&f.controllers, "controllers", []string{"*"}, fmt.Sprintf("controllers to run: '*' is the usual ones, 'NAME' adds one, '-NAME' leaves one out; of %v", app.AllControllers()))
-	flags.Func("seed-selector", "serve the Seeds whose `LABELS` match, such as env=dev; '' is all, which is the default of up", func(text string) (err error) {
+	flags.StringArrayVar(&f.files, "config", nil,
+		"`FILE` with a ControllerManagerConfiguration, a GardenletConfiguration or both; may be repeated")
+	flags.StringSliceVar(&f.controllers, "controllers", []string{"*"},
+		fmt.Sprintf("controllers to run: '*' is the usual ones, 'NAME' adds one, '-NAME' leaves one out; of %v",
+			app.AllControllers()))
+	const selectorUsage = "serve the Seeds whose `LABELS` match, such as env=dev; '' is all, which is the default of up"
+	flags.Func("seed-selector", selectorUsage, func(text string) (err error) {
 		f.seedSelector, err = labels.Parse(text)
 		return err
 	})
-	flags.UintVar(&f.maxControlPlanes, "max-control-planes", 0, "how many control planes may run as processes at once (default: as configured, or 20)")
-	flags.StringVar(&f.address, "metrics-address", "", "`HOST:PORT` for /metrics, /healthz and /readyz (default: as configured, or a free port on loopback)")
+	flags.UintVar(&f.maxControlPlanes, "max-control-planes", 0,
+		"how many control planes may run as processes at once (default: as configured, or 20)")
+	flags.StringVar(&f.address, "metrics-address", "",
+		"`HOST:PORT` for /metrics, /healthz and /readyz (default: as configured, or a free port on loopback)")
 }
 
 // load returns the configuration. usual gives the controllers that "*" stands for.
@@ -52,7 +58,8 @@ func (f *controllerFlags) load(usual func(app.Loaded) []app.Controller) (app.Con
 	if err != nil {
 		return config, loaded, err
 	}
-	config.Controllers, config.MaxControlPlanes = usual(loaded), cmp.Or(int(f.maxControlPlanes), config.MaxControlPlanes)
+	config.Controllers = usual(loaded)
+	config.MaxControlPlanes = cmp.Or(int(f.maxControlPlanes), config.MaxControlPlanes)
 	config.SeedSelector = f.seedSelector
 	if err := config.Select(f.controllers); err != nil {
 		return config, loaded, fmt.Errorf("--controllers: %w", err)
@@ -66,7 +73,8 @@ func (f *controllerFlags) load(usual func(app.Loaded) []app.Controller) (app.Con
 func warnOfIgnored(cmd *cobra.Command, loaded app.Loaded) {
 	if len(loaded.Ignored) > 0 {
 		keys := slices.Compact(slices.Sorted(slices.Values(loaded.Ignored)))
-		cmd.PrintErrln("Warning: these configuration keys have no effect in Espalier:", screen.OneLine(strings.Join(keys, ", ")))
+		list := screen.OneLine(strings.Join(keys, ", "))
+		cmd.PrintErrln("Warning: these configuration keys have no effect in Espalier:", list)
 	}
 }
 
@@ -81,7 +89,11 @@ func openDirectory(ctx context.Context, path string) (*process.Directory, error)
 // runControllers starts the controllers, calls ready once they work, and keeps
 // them running until the context ends or they fail. Without planes, control planes are pods.
 func runControllers(
-	ctx context.Context, config app.Config, garden *rest.Config, log *slog.Logger, planes ports.ControlPlanes,
+	ctx context.Context,
+	config app.Config,
+	garden *rest.Config,
+	log *slog.Logger,
+	planes ports.ControlPlanes,
 	ready func(context.Context, *app.Runtime) error,
 ) (err error) {
 	registry := prometheus.NewRegistry()

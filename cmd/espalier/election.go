@@ -20,8 +20,10 @@ type electionFlags struct {
 }
 
 func (f *electionFlags) addTo(cmd *cobra.Command) {
-	cmd.Flags().BoolVar(&f.elect, "leader-elect", true, "work only while holding a Lease, unless the configuration says otherwise")
-	cmd.Flags().Func("lease", "`NAMESPACE/NAME` of that Lease (default: as configured, or garden/espalier-leader-election)", func(text string) error {
+	cmd.Flags().BoolVar(&f.elect, "leader-elect", true,
+		"work only while holding a Lease, unless the configuration says otherwise")
+	const leaseUsage = "`NAMESPACE/NAME` of that Lease (default: as configured, or garden/espalier-leader-election)"
+	cmd.Flags().Func("lease", leaseUsage, func(text string) error {
 		f.lease.Namespace, f.lease.Name, _ = strings.Cut(text, "/")
 		if len(validation.IsDNS1123Label(f.lease.Namespace))+len(validation.IsDNS1123Subdomain(f.lease.Name)) > 0 {
 			return errors.New("it is not NAMESPACE/NAME")
@@ -30,7 +32,8 @@ func (f *electionFlags) addTo(cmd *cobra.Command) {
 	})
 }
 
-// apply gives a process that does only a share of the work a Lease for that share, unless one is named.
+// apply writes the flags into the configuration. Unless a Lease is named, a process that does only a share
+// of the work gets a Lease for that share, so that it does not shut out the processes that do the rest.
 func (f *electionFlags) apply(cmd *cobra.Command, share string, config *app.Config, loaded app.Loaded) {
 	if cmd.Flags().Changed("leader-elect") || !loaded.ControllerManager && !loaded.Gardenlet {
 		config.LeaderElect = f.elect

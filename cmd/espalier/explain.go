@@ -21,13 +21,16 @@ import (
 func newExplainCommand() *cobra.Command {
 	var f reportFlags
 	cmd := &cobra.Command{
-		Use:               "explain KIND/NAME",
-		Short:             "Say why an object is as it is, what comes next, and what would help",
-		Long:              "Say why an object is as it is, what comes next, and what would help.\nKIND is one of " + strings.Join(kindNames(""), ", ") + ".",
+		Use:   "explain KIND/NAME",
+		Short: "Say why an object is as it is, what comes next, and what would help",
+		Long: "Say why an object is as it is, what comes next, and what would help.\n" +
+			"KIND is one of " + strings.Join(kindNames(""), ", ") + ".",
 		Example:           "  espalier explain project/dev\n  espalier explain shoot/demo -n garden-dev",
 		Args:              cobra.RangeArgs(1, 2),
 		ValidArgsFunction: f.completeObject,
-		RunE:              func(cmd *cobra.Command, args []string) error { return f.explain(cmd, strings.Join(args, "/")) },
+		RunE: func(cmd *cobra.Command, args []string) error {
+			return f.explain(cmd, strings.Join(args, "/"))
+		},
 	}
 	f.addTo(cmd, "`NAMESPACE` of the object (default: the context's)")
 	f.addConfigTo(cmd)
@@ -41,17 +44,30 @@ func kindNames(suffix string) (names []string) {
 	return names
 }
 
+var shortNames = map[string]object.Kind{
+	"sb":       object.SecretBinding,
+	"cb":       object.CredentialsBinding,
+	"ctrlinst": object.ControllerInstallation,
+	"squota":   object.Quota,
+}
+
 // parseKind takes what kubectl would: any case, the plural, the short name, and a group after a dot.
 func parseKind(text string) (object.Kind, bool) {
 	text, _, _ = strings.Cut(strings.ToLower(text), ".")
-	short := map[string]object.Kind{"sb": object.SecretBinding, "cb": object.CredentialsBinding, "ctrlinst": object.ControllerInstallation, "squota": object.Quota}
-	kind := cmp.Or(short[text], object.First(insight.Kinds(), func(k object.Kind) bool { return strings.EqualFold(string(k), strings.TrimSuffix(text, "s")) }))
+	matches := func(k object.Kind) bool { return strings.EqualFold(string(k), strings.TrimSuffix(text, "s")) }
+	kind := cmp.Or(shortNames[text], object.First(insight.Kinds(), matches))
 	return kind, kind != ""
 }
 
-func (f *reportFlags) completeObject(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
+// completeObject completes both KIND/NAME and KIND NAME.
+func (f *reportFlags) completeObject(
+	cmd *cobra.Command,
+	args []string,
+	typed string,
+) ([]string, cobra.ShellCompDirective) {
 	text, _, slashed := strings.Cut(strings.Join(append(args, typed), "/"), "/")
-	switch kind, known := parseKind(text); {
+	kind, known := parseKind(text)
+	switch {
 	case !slashed:
 		return kindNames("/"), cobra.ShellCompDirectiveNoSpace | cobra.ShellCompDirectiveNoFileComp
 	case known && len(args) == 0:
@@ -66,7 +82,8 @@ func (f *reportFlags) explain(cmd *cobra.Command, arg string) error {
 	text, name, _ := strings.Cut(arg, "/")
 	kind, known := parseKind(text)
 	if !known || name == "" || len(content.IsPathSegmentName(name)) > 0 {
-		return fmt.Errorf("%q is not KIND/NAME; KIND is one of %s, and -n gives the namespace", arg, strings.Join(kindNames(""), ", "))
+		kinds := strings.Join(kindNames(""), ", ")
+		return fmt.Errorf("%q is not KIND/NAME; KIND is one of %s, and -n gives the namespace", arg, kinds)
 	}
 	if err := f.connect(cmd.Context()); err != nil {
 		return err
@@ -79,7 +96,8 @@ func (f *reportFlags) explain(cmd *cobra.Command, arg string) error {
 	if err != nil {
 		return err
 	}
-	switch e, err := g.Explain(cmd.Context(), object.Ref{Kind: kind, Key: key}, f.connection.kubectl()...); {
+	e, err := g.Explain(cmd.Context(), object.Ref{Kind: kind, Key: key}, f.connection.kubectl()...)
+	switch {
 	case err != nil:
 		return err
 	case f.output != "":
@@ -89,10 +107,12 @@ func (f *reportFlags) explain(cmd *cobra.Command, arg string) error {
 	}
 }
 
+// locate finds the object's namespace. With --all-namespaces, the name must be that of exactly one object.
 func (f *reportFlags) locate(ctx context.Context, kind object.Kind, name string) (object.Key, error) {
 	if !insight.IsNamespaced(kind) {
 		return object.Key{Name: name}, nil
-	} else if !f.all {
+	}
+	if !f.all {
 		return object.Key{Namespace: cmp.Or(f.scope(), metav1.NamespaceDefault), Name: name}, nil
 	}
 	g, err := f.read(k8s.SnapshotOptions{})
@@ -100,7 +120,8 @@ func (f *reportFlags) locate(ctx context.Context, kind object.Kind, name string)
 		return object.Key{}, err
 	}
 	found, err := g.Inventory.Entries(ctx, kind, "")
-	switch found = slices.DeleteFunc(found, func(e ports.Entry) bool { return e.Key.Name != name }); {
+	found = slices.DeleteFunc(found, func(e ports.Entry) bool { return e.Key.Name != name })
+	switch {
 	case err != nil:
 		return object.Key{}, err
 	case len(g.Hidden()) > 0:
@@ -108,7 +129,8 @@ func (f *reportFlags) locate(ctx context.Context, kind object.Kind, name string)
 	case len(found) == 0:
 		return object.Key{}, fmt.Errorf("there is no %s %q in any namespace", kind, name)
 	case len(found) > 1:
-		return object.Key{}, fmt.Errorf("there are %d of that name, such as %s and %s; choose one with -n", len(found), found[0].Key, found[1].Key)
+		return object.Key{}, fmt.Errorf("there are %d of that name, such as %s and %s; choose one with -n",
+			len(found), found[0].Key, found[1].Key)
 	}
 	return found[0].Key, nil
 }

@@ -33,7 +33,8 @@ func newKubeconfigCommand() *cobra.Command {
 		RunE:    func(cmd *cobra.Command, args []string) error { return f.run(cmd, args[0]) },
 	}
 	cmd.Flags().BoolVar(&f.viewer, "viewer", false, "read-only access, without Secrets")
-	cmd.Flags().DurationVar(&f.expiration, "expiration", time.Hour, "how long it is valid: at least 10m; the garden grants at most 24h")
+	cmd.Flags().DurationVar(&f.expiration, "expiration", time.Hour,
+		"how long it is valid: at least 10m; the garden grants at most 24h")
 	f.connection.addTo(cmd)
 	return cmd
 }
@@ -58,22 +59,26 @@ func (f *kubeconfigFlags) run(cmd *cobra.Command, arg string) error {
 	}
 	subresource, request, kubeconfig := f.request()
 	shoot := &gardenv1beta1.Shoot{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name}}
-	if err := c.SubResource(subresource).Create(cmd.Context(), shoot, request); apierrors.IsNotFound(err) {
+	err = c.SubResource(subresource).Create(cmd.Context(), shoot, request)
+	if apierrors.IsNotFound(err) {
 		return fmt.Errorf("there is no Shoot %s; `kubectl get shoots -A` lists those that exist", arg)
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
 	_, err = cmd.OutOrStdout().Write(*kubeconfig)
 	return err
 }
 
-// request also returns where the answer will be.
+// request returns what to send, and a pointer to the field of it in which the kubeconfig will arrive.
 func (f *kubeconfigFlags) request() (subresource string, request client.Object, kubeconfig *[]byte) {
 	seconds := new(int64(f.expiration.Seconds()))
 	if f.viewer {
-		r := &authenticationv1alpha1.ViewerKubeconfigRequest{Spec: authenticationv1alpha1.ViewerKubeconfigRequestSpec{ExpirationSeconds: seconds}}
+		r := &authenticationv1alpha1.ViewerKubeconfigRequest{}
+		r.Spec.ExpirationSeconds = seconds
 		return "viewerkubeconfig", r, &r.Status.Kubeconfig
 	}
-	r := &authenticationv1alpha1.AdminKubeconfigRequest{Spec: authenticationv1alpha1.AdminKubeconfigRequestSpec{ExpirationSeconds: seconds}}
+	r := &authenticationv1alpha1.AdminKubeconfigRequest{}
+	r.Spec.ExpirationSeconds = seconds
 	return "adminkubeconfig", r, &r.Status.Kubeconfig
 }

@@ -10,19 +10,18 @@ import (
 	"slices"
 	"syscall"
 
-	"github.com/espalier-project/espalier/cmd/espalier/internal/screen"
-
 	gardenv1 "github.com/gardener/gardener/pkg/apis/core/v1"
 	gardenv1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	securityv1alpha1 "github.com/gardener/gardener/pkg/apis/security/v1alpha1"
 	"github.com/spf13/cobra"
-	_ "golang.org/x/crypto/x509roots/fallback" // The image has no certificates of its own, and charts come from public registries.
+	_ "golang.org/x/crypto/x509roots/fallback" // The image has no CAs of its own, and pulling charts needs them.
 	"k8s.io/apimachinery/pkg/runtime"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client/apiutil"
 
 	"github.com/espalier-project/espalier/adapters/controlplane"
 	"github.com/espalier-project/espalier/app"
+	"github.com/espalier-project/espalier/cmd/espalier/internal/screen"
 	"github.com/espalier-project/espalier/cmd/espalier/internal/servers"
 	"github.com/espalier-project/espalier/domain/shoot"
 )
@@ -44,18 +43,19 @@ func main() {
 }
 
 func exitCode(cmd *cobra.Command, err error) int {
-	failure, interrupted := 1, cmd.Context() != nil && cmd.Context().Err() != nil
-	if cmd.Name() == planCommand {
-		failure = 2
-	}
+	interrupted := cmd.Context() != nil && cmd.Context().Err() != nil
+	runsUntilSignal := slices.Contains([]string{"up", "run", "apiserver"}, cmd.Name())
 	switch {
-	case err == nil, interrupted && slices.Contains([]string{"up", "run", "apiserver"}, cmd.Name()): // A signal is how those are meant to end.
+	case err == nil, interrupted && runsUntilSignal:
 		return 0
 	case errors.Is(err, errChanges):
 		return 1
 	}
 	fmt.Fprintln(os.Stderr, "espalier:", screen.OneLine(err.Error()))
-	return failure
+	if cmd.Name() == planCommand {
+		return 2
+	}
+	return 1
 }
 
 func newRootCommand() *cobra.Command {
@@ -68,13 +68,27 @@ func newRootCommand() *cobra.Command {
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
 	})
-	root.AddCommand(newUpCommand(), newRunCommand(), newAPIServerCommand(), newKubeconfigCommand(), newStatusCommand(), newExplainCommand(), newPlanCommand(), &cobra.Command{
+	root.AddCommand(
+		newUpCommand(),
+		newRunCommand(),
+		newAPIServerCommand(),
+		newKubeconfigCommand(),
+		newStatusCommand(),
+		newExplainCommand(),
+		newPlanCommand(),
+		newVersionCommand(),
+	)
+	return root
+}
+
+func newVersionCommand() *cobra.Command {
+	return &cobra.Command{
 		Use:   "version",
 		Short: "Print the versions of Espalier and of the Kubernetes that it embeds",
 		Args:  cobra.NoArgs,
 		Run: func(cmd *cobra.Command, _ []string) {
-			printer(cmd.OutOrStdout())(fmt.Sprintf("espalier %s (Kubernetes v%s)", app.Version(), controlplane.KubernetesVersion))
+			say := printer(cmd.OutOrStdout())
+			say(fmt.Sprintf("espalier %s (Kubernetes v%s)", app.Version(), controlplane.KubernetesVersion))
 		},
-	})
-	return root
+	}
 }

@@ -30,12 +30,15 @@ type planeFlags struct {
 }
 
 func (f *planeFlags) addTo(cmd *cobra.Command) {
-	cmd.Flags().StringVar(&f.kind, "control-planes", "", "`KIND` of Shoots' control planes: pods, which is the default, or process")
+	cmd.Flags().StringVar(&f.kind, "control-planes", "",
+		"`KIND` of Shoots' control planes: pods, which is the default, or process")
 	cmd.Flags().StringVar(&f.dir, "dir", "", "`DIR` that holds the control planes, if they are processes")
 	flags, service := &f.forPods, &f.pods.Service
 	flags.StringVar(&f.imageVector, "image-vector", "", "`FILE` with images for control planes (default: upstream's)")
-	flags.StringVar((*string)(&service.Type), "service-type", "", "`TYPE` of each API server's Service: ClusterIP, which is the default, NodePort or LoadBalancer")
-	flags.Func("service-annotation", "`KEY=VALUE` for each API server's Service; may be repeated", func(text string) error {
+	flags.StringVar((*string)(&service.Type), "service-type", "",
+		"`TYPE` of each API server's Service: ClusterIP, which is the default, NodePort or LoadBalancer")
+	const annotationUsage = "`KEY=VALUE` for each API server's Service; may be repeated"
+	flags.Func("service-annotation", annotationUsage, func(text string) error {
 		key, value, found := strings.Cut(text, "=")
 		if !found {
 			return errors.New("it has no '='")
@@ -44,7 +47,8 @@ func (f *planeFlags) addTo(cmd *cobra.Command) {
 		return nil
 	})
 	flags.StringVar(&service.NodeAddress, "node-address", "", "`HOST` at which node ports are reached")
-	flags.StringVar(&f.pods.StorageClass, "storage-class", "", "`NAME` of the storage class for etcd (default: the cluster's)")
+	flags.StringVar(&f.pods.StorageClass, "storage-class", "",
+		"`NAME` of the storage class for etcd (default: the cluster's)")
 	flags.Func("volume-size", "`SIZE` of etcd's volume (default: 10Gi)", func(text string) (err error) {
 		f.pods.VolumeSize, err = resource.ParseQuantity(text)
 		return err
@@ -52,7 +56,7 @@ func (f *planeFlags) addTo(cmd *cobra.Command) {
 	cmd.Flags().AddFlagSet(flags)
 }
 
-// podFlag returns the name of one that is given, if any.
+// podFlag returns the name of a flag for pods that is given, if there is any.
 func (f *planeFlags) podFlag() (name string) {
 	f.forPods.VisitAll(func(flag *pflag.Flag) {
 		if flag.Changed {

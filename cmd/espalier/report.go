@@ -37,18 +37,23 @@ func (f *reportFlags) addTo(cmd *cobra.Command, namespaceUsage string) {
 	f.connection.orLocal = true
 	f.connection.addTo(cmd)
 	cmd.Flags().StringVarP(&f.namespace, "namespace", "n", "", namespaceUsage)
-	cmd.Flags().BoolVarP(&f.all, "all-namespaces", "A", false, "look in every namespace, whatever --namespace or the context says")
+	cmd.Flags().BoolVarP(&f.all, "all-namespaces", "A", false,
+		"look in every namespace, whatever --namespace or the context says")
 	cmd.Flags().VarP(&f.output, "output", "o", "json or yaml (default: text)")
+	formats := []string{string(screen.JSON), string(screen.YAML)}
 	cobra.CheckErr(errors.Join(
-		cmd.RegisterFlagCompletionFunc("output", cobra.FixedCompletions([]string{string(screen.JSON), string(screen.YAML)}, cobra.ShellCompDirectiveNoFileComp)),
-		cmd.RegisterFlagCompletionFunc("namespace", func(cmd *cobra.Command, _ []string, _ string) ([]string, cobra.ShellCompDirective) {
-			return f.names(cmd.Context(), object.Namespace, ""), cobra.ShellCompDirectiveNoFileComp
-		}),
+		cmd.RegisterFlagCompletionFunc("output", cobra.FixedCompletions(formats, cobra.ShellCompDirectiveNoFileComp)),
+		cmd.RegisterFlagCompletionFunc("namespace", f.completeNamespace),
 	))
 }
 
+func (f *reportFlags) completeNamespace(cmd *cobra.Command, _ []string, _ string) ([]string, cobra.ShellCompDirective) {
+	return f.names(cmd.Context(), object.Namespace, ""), cobra.ShellCompDirectiveNoFileComp
+}
+
 func (f *reportFlags) addConfigTo(cmd *cobra.Command) {
-	cmd.Flags().StringArrayVar(&f.files, "config", nil, "`FILE` with the controllers' configuration, as for run (default: the defaults); may be repeated")
+	cmd.Flags().StringArrayVar(&f.files, "config", nil,
+		"`FILE` with the controllers' configuration, as for run (default: the defaults); may be repeated")
 }
 
 func (f *reportFlags) connect(ctx context.Context) (err error) {
@@ -57,12 +62,15 @@ func (f *reportFlags) connect(ctx context.Context) (err error) {
 		f.namespace = ""
 	}
 	if f.namespace != "" && len(validation.IsDNS1123Label(f.namespace)) > 0 {
-		return fmt.Errorf("%q cannot be the name of a namespace; `kubectl get projects` lists the Projects' own", f.namespace)
+		return fmt.Errorf("%q cannot be the name of a namespace; "+
+			"`kubectl get projects` lists the Projects' own", f.namespace)
 	}
 	f.config = app.DefaultConfig()
-	if f.loaded, err = f.config.Load(f.files...); err == nil {
-		f.garden, err = f.connection.connect(ctx)
+	f.loaded, err = f.config.Load(f.files...)
+	if err != nil {
+		return err
 	}
+	f.garden, err = f.connection.connect(ctx)
 	return err
 }
 
@@ -80,16 +88,28 @@ func (f *reportFlags) read(options k8s.SnapshotOptions) (insight.Garden, error) 
 	if err != nil {
 		return insight.Garden{}, err
 	}
-	c, config := s.Cluster, f.config
 	return insight.Garden{
-		Inventory: k8s.NewInventory(c), Projects: k8s.NewProjects(c), Bindings: k8s.NewBindings(c), Shoots: k8s.NewShoots(c),
-		Seeds: k8s.NewSeeds(c), Installations: k8s.NewInstallations(c), Site: s.Site, Hidden: s.Hidden, Now: time.Now(),
-		Troubles: k8s.NewTroubles(c),
-		Policy:   insight.Policy{Given: f.loaded.ControllerManager, Staleness: config.Staleness, Quotas: config.Quotas, Shoots: config.ShootPolicy(), Seeds: config.MonitorPolicy()},
+		Inventory:     k8s.NewInventory(s.Cluster),
+		Projects:      k8s.NewProjects(s.Cluster),
+		Bindings:      k8s.NewBindings(s.Cluster),
+		Shoots:        k8s.NewShoots(s.Cluster),
+		Seeds:         k8s.NewSeeds(s.Cluster),
+		Installations: k8s.NewInstallations(s.Cluster),
+		Troubles:      k8s.NewTroubles(s.Cluster),
+		Site:          s.Site,
+		Hidden:        s.Hidden,
+		Policy: insight.Policy{
+			Given:     f.loaded.ControllerManager,
+			Staleness: f.config.Staleness,
+			Quotas:    f.config.Quotas,
+			Shoots:    f.config.ShootPolicy(),
+			Seeds:     f.config.MonitorPolicy(),
+		},
+		Now: time.Now(),
 	}, nil
 }
 
-// names is for completion, which has no way to report an error.
+// names lists the objects of a kind for shell completion, which has no way to report an error.
 func (f *reportFlags) names(ctx context.Context, kind object.Kind, prefix string) (names []string) {
 	if f.connect(ctx) != nil {
 		return nil

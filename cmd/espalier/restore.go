@@ -14,10 +14,10 @@ import (
 	"github.com/espalier-project/espalier/domain/shoot"
 )
 
-// restoreControlPlanes starts those of the garden's Shoots, and warns of each other one that the host has stored.
+// restoreControlPlanes starts the stored control planes of the garden's Shoots. It warns of each that has no Shoot.
 func restoreControlPlanes(ctx context.Context, host *process.Host, garden *rest.Config, warn func(string)) {
 	shoots, err := controlPlanesOf(ctx, garden)
-	if err != nil { // Clusters must not stay down for want of a list.
+	if err != nil { // Users' clusters must not stay down only because this list has failed.
 		warn(fmt.Sprintf("starting every stored control plane, because the garden's Shoots cannot be listed: %v", err))
 		host.Restore()
 		return
@@ -40,7 +40,9 @@ func controlPlanesOf(ctx context.Context, garden *rest.Config) ([]shoot.ControlP
 	var specs []shoot.ControlPlaneSpec
 	for _, s := range shoots.Items {
 		id := shoot.ControlPlaneID{
-			Name: shoot.TechnicalID(s.Status.TechnicalID), Shoot: object.Key(client.ObjectKeyFromObject(&s)), UID: object.UID(s.UID),
+			Name:  shoot.TechnicalID(s.Status.TechnicalID),
+			Shoot: object.Key(client.ObjectKeyFromObject(&s)),
+			UID:   object.UID(s.UID),
 		}
 		specs = append(specs, shoot.ControlPlaneSpec{ID: id, Established: len(s.Status.AdvertisedAddresses) > 0})
 	}

@@ -64,7 +64,8 @@ func (f *runFlags) usualControllers(loaded app.Loaded) []app.Controller {
 	return append(app.GardenControllers(), app.SchedulerController)
 }
 
-// share is empty unless the flags narrow the work. It is part of a Lease's name, so it must not change between releases.
+// share describes the part of the work that the flags choose, and is empty if they choose all.
+// Its hash is part of a Lease's name, so it must not change between releases.
 func (f *runFlags) share() string {
 	var share []string
 	if !slices.Equal(f.controllers, []string{"*"}) {
@@ -81,29 +82,43 @@ func (f *runFlags) share() string {
 
 func (f *runFlags) configure(cmd *cobra.Command) (app.Config, app.Loaded, error) {
 	config, loaded, err := f.load(f.usualControllers)
-	if err == nil {
-		f.election.apply(cmd, f.share(), &config, loaded)
-		config.Pods, err = f.planes.options()
+	if err != nil {
+		return config, loaded, err
 	}
+	f.election.apply(cmd, f.share(), &config, loaded)
+	config.Pods, err = f.planes.options()
+	if err != nil {
+		return config, loaded, err
+	}
+	if f.maxControlPlanes != 0 && f.planes.kind != asProcesses {
+		return config, loaded, errors.New("--max-control-planes is for processes; " +
+			"for pods, set resources.capacity.shoots in the GardenletConfiguration")
+	}
+	err = f.chooseSeed(&config)
+	return config, loaded, err
+}
+
+// chooseSeed sets which Seeds are served, and the way to the configured Seed's cluster.
+func (f *runFlags) chooseSeed(config *app.Config) error {
 	switch {
-	case err != nil:
-	case f.maxControlPlanes != 0 && f.planes.kind != asProcesses:
-		err = errors.New("--max-control-planes is for processes; for pods, set resources.capacity.shoots in the GardenletConfiguration")
 	case f.seed != "" && config.SeedTemplate != nil && seed.Name(f.seed) != config.Seed:
-		err = fmt.Errorf("--seed is %q, but seedConfig is for %q; give only one", f.seed, config.Seed)
+		return fmt.Errorf("--seed is %q, but seedConfig is for %q; give only one", f.seed, config.Seed)
 	case f.seed != "":
 		config.Seed = seed.Name(f.seed)
 	case f.seedSelector != nil && config.SeedTemplate != nil:
-		err = fmt.Errorf("--seed-selector is given, but seedConfig is for %q; give only one", config.Seed)
+		return fmt.Errorf("--seed-selector is given, but seedConfig is for %q; give only one", config.Seed)
 	case f.seedSelector != nil:
 		config.Seed = ""
 	}
-	if err == nil && config.SeedKubeconfig != "" {
-		if config.SeedCluster, err = clientcmd.BuildConfigFromFlags("", config.SeedKubeconfig); err != nil {
-			err = fmt.Errorf("seedClientConnection.kubeconfig: %w", err)
-		}
+	if config.SeedKubeconfig == "" {
+		return nil
 	}
-	return config, loaded, err
+	cluster, err := clientcmd.BuildConfigFromFlags("", config.SeedKubeconfig)
+	if err != nil {
+		return fmt.Errorf("seedClientConnection.kubeconfig: %w", err)
+	}
+	config.SeedCluster = cluster
+	return nil
 }
 
 func (f *runFlags) run(cmd *cobra.Command) error {
@@ -127,7 +142,8 @@ func (f *runFlags) run(cmd *cobra.Command) error {
 		}
 		defer dir.Close() //nolint:errcheck // The process ends next.
 		host := process.NewHost(dir, config.MaxControlPlanes, log)
-		restoreControlPlanes(ctx, host, garden, func(trouble string) { log.Warn("Restoring control planes", "trouble", trouble) })
+		warn := func(trouble string) { log.Warn("Restoring control planes", "trouble", trouble) }
+		restoreControlPlanes(ctx, host, garden, warn)
 		defer host.Stop()
 		planes = host
 	}
@@ -135,7 +151,8 @@ func (f *runFlags) run(cmd *cobra.Command) error {
 		if err := registerSeed(ctx, garden, config); err != nil {
 			return err
 		}
-		log.Info("The controllers are running", "controllers", config.Controllers, "garden", garden.Host, "metrics", runtime.URLs()[0]+"/metrics")
+		log.Info("The controllers are running",
+			"controllers", config.Controllers, "garden", garden.Host, "metrics", runtime.URLs()[0]+"/metrics")
 		return nil
 	})
 }

@@ -27,7 +27,8 @@ func newStatusCommand() *cobra.Command {
 			if watch {
 				return f.watchStatus(cmd)
 			}
-			switch status, err := f.status(cmd.Context()); {
+			status, err := f.status(cmd.Context())
+			switch {
 			case err != nil:
 				return err
 			case f.output != "":
@@ -50,9 +51,11 @@ func (f *reportFlags) status(ctx context.Context) (insight.Status, error) {
 	return g.Status(ctx, f.scope())
 }
 
-// watchStatus outlasts a restart of the garden. It reads a large one less often.
+// watchStatus prints the status whenever it has changed, and goes on while the garden is down.
+// The longer a garden takes to read, the longer it waits between two reads.
 func (f *reportFlags) watchStatus(cmd *cobra.Command) error {
-	ctx, out, shown := cmd.Context(), cmd.OutOrStdout(), ""
+	ctx, out := cmd.Context(), cmd.OutOrStdout()
+	var shown string
 	for {
 		began := time.Now()
 		status, failure := f.status(ctx)
@@ -70,9 +73,10 @@ func (f *reportFlags) watchStatus(cmd *cobra.Command) error {
 		default:
 			err = screen.Data(out, f.output, status)
 		}
-		if shown = current.String(); err != nil {
+		if err != nil {
 			return err
 		}
+		shown = current.String()
 		select {
 		case <-ctx.Done():
 		case <-time.After(min(max(time.Second, 10*time.Since(began)), time.Minute)):

@@ -24,11 +24,11 @@ import (
 
 type upFlags struct {
 	controllerFlags
-	dir       string
-	port      uint16
-	manifests []string
-	standIns  sandbox.StandIns
-	tethered  bool
+	dir              string
+	port             uint16
+	manifests        []string
+	standIns         sandbox.StandIns
+	untilStdinCloses bool
 }
 
 func newUpCommand() *cobra.Command {
@@ -36,16 +36,19 @@ func newUpCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "up",
 		Short: "Run a whole garden on this machine",
-		Long: "Run a whole garden on this machine: its API, its controllers, and a real control plane for each Shoot.\n" +
+		Long: "Run a whole garden on this machine: its API, its controllers, " +
+			"and a real control plane for each Shoot.\n" +
 			"Everything is kept in one directory, and is back when you start it again.",
 		Example: "  espalier up --apply examples/quickstart.yaml",
 		Args:    cobra.NoArgs,
 		RunE:    func(cmd *cobra.Command, _ []string) error { return f.run(cmd) },
 	}
 	cmd.Flags().StringVar(&f.dir, "dir", defaultDir(), "`DIR` that holds the garden")
-	cmd.Flags().Uint16Var(&f.port, "port", 0, "`PORT` of the garden's API server on 127.0.0.1 (default: the last one used, or a free one); "+
-		"0 is for programs: it prints one line of JSON when ready and, without --dir, leaves nothing behind")
-	cmd.Flags().BoolVar(&f.tethered, "until-stdin-closes", false, "stop when standard input ends, as a pipe does when the program at its other end dies")
+	cmd.Flags().Uint16Var(&f.port, "port", 0,
+		"`PORT` of the garden's API server on 127.0.0.1 (default: the last one used, or a free one); "+
+			"0 is for programs: it prints one line of JSON when ready and, without --dir, leaves nothing behind")
+	cmd.Flags().BoolVar(&f.untilStdinCloses, "until-stdin-closes", false,
+		"stop when standard input ends, as a pipe does when the program at its other end dies")
 	cmd.Flags().StringArrayVar(&f.manifests, "apply", nil,
 		"`FILE` or directory of objects to apply once the garden runs, or - for standard input; may be repeated")
 	cmd.Flags().StringSliceVar(&f.standIns.Simulated, "simulate", nil,
@@ -68,21 +71,26 @@ func defaultDir() string {
 }
 
 func (f *upFlags) run(cmd *cobra.Command) error {
-	if f.tethered {
+	if f.untilStdinCloses {
 		if slices.ContainsFunc(f.manifests, sandbox.IsStandardInput) {
-			return errors.New("--apply reads standard input to its end, at which --until-stdin-closes would stop; apply a file")
+			return errors.New("--apply reads standard input to its end, " +
+				"at which --until-stdin-closes would stop; apply a file")
 		}
 		ctx, stop := context.WithCancel(cmd.Context())
 		cmd.SetContext(ctx)
-		go func() { _, _ = io.Copy(io.Discard, cmd.InOrStdin()); stop() }() // An error means the same as the end.
+		go func() {
+			_, _ = io.Copy(io.Discard, cmd.InOrStdin()) // An error means the same as the end.
+			stop()
+		}()
 	}
 	if !f.forPrograms(cmd) || cmd.Flags().Changed("dir") {
 		return f.runInDir(cmd)
 	}
-	// Its reader may be gone, and a write must not end the process before it has cleaned up.
+	// The program that reads our output may be gone, and a write must not end the process before it has cleaned up.
 	signal.Ignore(syscall.SIGPIPE)
 	var err error
-	if f.dir, err = os.MkdirTemp("", "espalier-"); err != nil {
+	f.dir, err = os.MkdirTemp("", "espalier-")
+	if err != nil {
 		return err
 	}
 	return errors.Join(f.runInDir(cmd), os.RemoveAll(f.dir))
@@ -96,10 +104,11 @@ func (f *upFlags) runInDir(cmd *cobra.Command) error {
 	if f.dir == "" {
 		return errors.New("the garden needs a directory; name one with --dir")
 	}
-	for flag, items := range map[string][]string{"--simulate": f.standIns.Simulated, "--external-extension": f.standIns.External} {
-		if i := slices.IndexFunc(items, func(item string) bool { return item == "" || len(validation.IsValidLabelValue(item)) > 0 }); i >= 0 {
-			return fmt.Errorf("%s: %q is not a name; give names of letters, digits, '-' and '.', separated by commas", flag, items[i])
-		}
+	if err := checkNames("--simulate", f.standIns.Simulated); err != nil {
+		return err
+	}
+	if err := checkNames("--external-extension", f.standIns.External); err != nil {
+		return err
 	}
 	config, loaded, err := f.load(func(app.Loaded) []app.Controller { return app.AllControllers() })
 	if err != nil {
@@ -116,11 +125,28 @@ func (f *upFlags) runInDir(cmd *cobra.Command) error {
 	}
 	defer dir.Close() //nolint:errcheck // The process ends next.
 	warnOfIgnored(cmd, loaded)
-	u := up{dir: dir, port: int(f.port), config: config, manifest: manifest, standIns: f.standIns, say: printer(cmd.OutOrStdout())}
+	u := up{
+		dir:      dir,
+		port:     int(f.port),
+		config:   config,
+		manifest: manifest,
+		standIns: f.standIns,
+		say:      printer(cmd.OutOrStdout()),
+	}
 	if f.forPrograms(cmd) {
 		u.say, u.program = printer(cmd.ErrOrStderr()), cmd.OutOrStdout()
 	}
 	return u.run(cmd.Context())
+}
+
+func checkNames(flag string, names []string) error {
+	for _, name := range names {
+		if name == "" || len(validation.IsValidLabelValue(name)) > 0 {
+			return fmt.Errorf("%s: %q is not a name; give names of letters, digits, '-' and '.', separated by commas",
+				flag, name)
+		}
+	}
+	return nil
 }
 
 // up is one run of the command, with its input checked.
@@ -152,22 +178,26 @@ func (u up) run(ctx context.Context) error {
 	host := process.NewHost(u.dir, u.config.MaxControlPlanes, log)
 	restoreControlPlanes(ctx, host, garden.RESTConfig(), func(trouble string) { u.say("Trouble: " + trouble) })
 	defer host.Stop()
-	return runControllers(ctx, u.config, garden.RESTConfig(), log, host, func(ctx context.Context, runtime *app.Runtime) error {
-		if err := garden.Open(ctx, u.config, u.standIns); err != nil {
-			return err
-		}
-		u.say(fmt.Sprintf("Ready: controllers and Seed %s", u.config.Seed))
-		ownSeed := object.Ref{Kind: object.Seed, Key: object.Key{Name: string(u.config.Seed)}}
-		go garden.FollowTroubles(ctx, func(source string, cause error) {
-			runtime.Report(object.TroubleKey{About: ownSeed, Source: source}, cause)
-		})
-		if err := garden.Apply(ctx, u.manifest); err != nil {
-			return err
-		}
-		standings, err := garden.Follow(ctx, u.manifest, u.config, host)
-		if err != nil {
-			return err
-		}
-		return u.summarise(ctx, garden, runtime.URLs()[0]+"/metrics", standings)
+	ready := func(ctx context.Context, runtime *app.Runtime) error { return u.populate(ctx, garden, host, runtime) }
+	return runControllers(ctx, u.config, garden.RESTConfig(), log, host, ready)
+}
+
+// populate creates the Seed and the user's objects once the controllers run, and reports how they fare.
+func (u up) populate(ctx context.Context, garden *sandbox.Sandbox, host *process.Host, runtime *app.Runtime) error {
+	if err := garden.Open(ctx, u.config, u.standIns); err != nil {
+		return err
+	}
+	u.say(fmt.Sprintf("Ready: controllers and Seed %s", u.config.Seed))
+	ownSeed := object.Ref{Kind: object.Seed, Key: object.Key{Name: string(u.config.Seed)}}
+	go garden.FollowTroubles(ctx, func(source string, cause error) {
+		runtime.Report(object.TroubleKey{About: ownSeed, Source: source}, cause)
 	})
+	if err := garden.Apply(ctx, u.manifest); err != nil {
+		return err
+	}
+	standings, err := garden.Follow(ctx, u.manifest, u.config, host)
+	if err != nil {
+		return err
+	}
+	return u.summarise(ctx, garden, runtime.URLs()[0]+"/metrics", standings)
 }

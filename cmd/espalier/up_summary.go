@@ -23,10 +23,15 @@ type readyLine struct {
 	Unready []string `json:"unready"`
 }
 
-func (u up) summarise(ctx context.Context, garden *sandbox.Sandbox, metricsURL string, standings []sandbox.Standing) error {
+func (u up) summarise(
+	ctx context.Context,
+	garden *sandbox.Sandbox,
+	metricsURL string,
+	standings []sandbox.Standing,
+) error {
 	inForce, err := garden.StandInsOf(ctx, u.config.Seed)
 	notes := describeStandIns(inForce)
-	if err != nil { // The garden is no worse for it.
+	if err != nil { // The garden works all the same.
 		notes = []string{fmt.Sprintf("Cannot tell what Seed %s simulates: %v", u.config.Seed, err)}
 	}
 	if u.program == nil {
@@ -36,7 +41,13 @@ func (u up) summarise(ctx context.Context, garden *sandbox.Sandbox, metricsURL s
 	for _, note := range notes {
 		u.say(note)
 	}
-	line := readyLine{Kubeconfig: garden.Kubeconfig(), Server: garden.RESTConfig().Host, Metrics: metricsURL, Dir: u.dir.Path(), Unready: []string{}}
+	line := readyLine{
+		Kubeconfig: garden.Kubeconfig(),
+		Server:     garden.RESTConfig().Host,
+		Metrics:    metricsURL,
+		Dir:        u.dir.Path(),
+		Unready:    []string{},
+	}
 	for _, s := range standings {
 		if !s.Ready {
 			line.Unready = append(line.Unready, s.String())
@@ -52,26 +63,35 @@ func describeStandIns(in sandbox.StandIns) []string {
 		lines = append(lines, "Simulated: "+strings.Join(in.Simulated, ",")+" (until you start with --simulate='')")
 	}
 	if len(in.External) > 0 {
-		lines = append(lines, "Run by hand: "+strings.Join(in.External, ",")+" (until you start with --external-extension='')")
+		names := strings.Join(in.External, ",")
+		lines = append(lines, "Run by hand: "+names+" (until you start with --external-extension='')")
 	}
 	return lines
 }
 
 func (u up) greet(garden *sandbox.Sandbox, metricsURL string, standings []sandbox.Standing, notes []string) {
 	lines := []string{"", "The garden is ready."}
-	commands := []string{"", "  export KUBECONFIG=" + screen.ShellWord(garden.Kubeconfig()), "  kubectl get projects,shoots -A"}
+	commands := []string{
+		"",
+		"  export KUBECONFIG=" + screen.ShellWord(garden.Kubeconfig()),
+		"  kubectl get projects,shoots -A",
+	}
 	for _, s := range standings {
 		lines = append(lines, "  "+s.String())
 		if s.Ref.Kind == object.Shoot && s.Ready {
-			commands = append(commands, fmt.Sprintf("  %s kubeconfig %s > %s.yaml", ownName(), s.Ref.Key, s.Ref.Key.Name))
+			key := s.Ref.Key
+			commands = append(commands, fmt.Sprintf("  %s kubeconfig %s > %s.yaml", ownName(), key, key.Name))
 		}
 	}
 	for _, trouble := range garden.Troubles() {
 		lines = append(lines, "  Trouble: "+trouble)
 	}
-	for _, line := range slices.Concat(lines, commands, []string{""}, notes, []string{
-		"Metrics: " + metricsURL, "Data and logs: " + u.dir.Path(), "Press Ctrl-C to stop; the data stays.",
-	}) {
+	closing := []string{
+		"Metrics: " + metricsURL,
+		"Data and logs: " + u.dir.Path(),
+		"Press Ctrl-C to stop; the data stays.",
+	}
+	for _, line := range slices.Concat(lines, commands, []string{""}, notes, closing) {
 		u.say(line)
 	}
 }

@@ -6,7 +6,7 @@ import (
 	"github.com/stretchr/testify/assert"
 )
 
-func TestStandardInputCannotBeBothTheManifestAndTheLifeline(t *testing.T) {
+func TestUpRefusesToApplyStandardInputAndAlsoStopAtItsEnd(t *testing.T) {
 	up := newRootCommand()
 	up.SetArgs([]string{"up", "--dir", t.TempDir(), "--apply", "-", "--until-stdin-closes"})
 
