@@ -1,7 +1,6 @@
 package gardentest
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"crypto/sha256"
@@ -10,7 +9,8 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"syscall"
+
+	"github.com/espalier-project/espalier/test/internal/gobuild"
 )
 
 const module = "github.com/espalier-project/espalier"
@@ -20,54 +20,41 @@ func find(ctx context.Context) (string, error) {
 	if path, err := exec.LookPath("espalier"); err == nil {
 		return path, nil
 	}
-	type source struct{ Path, Version, Dir string }
-	var required struct {
-		source
-		Replace *source
-	}
-	listed, err := goCommand(ctx, nil, "list", "-m", "-json", module)
+	listed, err := gobuild.Go(ctx, nil, "list", "-m", "-json", module)
 	if err != nil {
 		return "", err
+	}
+	var required struct {
+		Version, Dir string
+		Main         bool
+		Replace      *struct{}
 	}
 	cache, err := os.UserCacheDir()
 	if err := cmp.Or(err, json.Unmarshal(listed, &required)); err != nil {
 		return "", err
 	}
-	if required.Replace == nil && required.Version != "" {
-		return install(ctx, filepath.Join(cache, "espalier", required.Version), true, module+"/cmd/espalier@"+required.Version)
+	switch {
+	case required.Main:
+		// These are Espalier's own tests, which all share one binary.
+		return gobuild.InCheckout(ctx, required.Dir, "cmd/espalier")
+	case required.Replace == nil && required.Version != "":
+		dir := filepath.Join(cache, "espalier", required.Version)
+		return install(ctx, dir, true, module+"/cmd/espalier@"+required.Version)
+	default:
+		// A checkout may have changed, which the go command knows best.
+		dir := filepath.Join(cache, "espalier", fmt.Sprintf("checkout-%.6x", sha256.Sum256([]byte(required.Dir))))
+		return install(ctx, dir, false, "-C", required.Dir, "./cmd/espalier")
 	}
-	// A checkout may have changed, which the go command knows best.
-	return install(ctx, filepath.Join(cache, "espalier", fmt.Sprintf("checkout-%.6x", sha256.Sum256([]byte(required.Dir)))), false, "-C", required.Dir, "./cmd/espalier")
 }
 
-// install lets one of several test processes build at a time.
+// install builds with the user's own flags, so that it shares their build cache. What is immutable is built only once.
 func install(ctx context.Context, dir string, immutable bool, args ...string) (string, error) {
-	if err := os.MkdirAll(dir, 0o755); err != nil {
-		return "", err
-	}
-	lock, err := os.Open(dir)
-	if err != nil {
-		return "", err
-	}
-	defer lock.Close() //nolint:errcheck // Nothing was written.
-	if err := syscall.Flock(int(lock.Fd()), syscall.LOCK_EX); err != nil {
-		return "", err
-	}
 	path := filepath.Join(dir, "espalier")
-	if _, err := os.Stat(path); err == nil && immutable {
-		return path, nil
-	}
-	_, err = goCommand(ctx, []string{"GOBIN=" + dir, "CGO_ENABLED=0"}, append([]string{"install"}, args...)...)
-	return path, err
-}
-
-func goCommand(ctx context.Context, env []string, args ...string) ([]byte, error) {
-	var problem bytes.Buffer
-	command := exec.CommandContext(ctx, "go", args...)
-	command.Env, command.Stderr = append(os.Environ(), env...), &problem
-	out, err := command.Output()
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w\n%s", command, err, &problem)
-	}
-	return out, nil
+	return path, gobuild.Locked(dir, func() error {
+		if _, err := os.Stat(path); err == nil && immutable {
+			return nil
+		}
+		_, err := gobuild.Go(ctx, []string{"GOBIN=" + dir}, append([]string{"install"}, args...)...)
+		return err
+	})
 }

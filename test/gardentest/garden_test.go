@@ -40,13 +40,11 @@ func ExampleLaunch() {
 	}
 }
 
+// doomed, in the environment, has the test fail in the way that it names.
 const doomed = "GARDENTEST_DOOMED"
 
-// TestDoomed is run by the next one.
-func TestDoomed(t *testing.T) {
-	switch os.Getenv(doomed) {
-	case "":
-		t.Skip("is run by TestNothingIsLeftOfATestThatFailsOrIsKilled")
+func failIn(t *testing.T, way string) {
+	switch way {
 	case "killed":
 		gardentest.Start(t)
 		t.Log("started")
@@ -61,6 +59,10 @@ func TestDoomed(t *testing.T) {
 }
 
 func TestNothingIsLeftOfATestThatFailsOrIsKilled(t *testing.T) {
+	if way := os.Getenv(doomed); way != "" {
+		failIn(t, way)
+		return
+	}
 	if testing.Short() {
 		t.Skip("needs real servers")
 	}
@@ -70,7 +72,7 @@ func TestNothingIsLeftOfATestThatFailsOrIsKilled(t *testing.T) {
 		t.Run(way, func(t *testing.T) {
 			t.Parallel()
 			temporary := t.TempDir()
-			command := exec.CommandContext(t.Context(), os.Args[0], "-test.v", "-test.run=^TestDoomed$")
+			command := exec.CommandContext(t.Context(), os.Args[0], "-test.v", "-test.run=^TestNothingIsLeft")
 			command.Env = append(os.Environ(), doomed+"="+way, "TMPDIR="+temporary)
 			out, err := command.CombinedOutput()
 			require.Error(t, err)

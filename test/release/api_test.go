@@ -9,11 +9,14 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/espalier-project/espalier/test/internal/suite"
 )
 
 const apidiff = "golang.org/x/exp/cmd/apidiff@v0.0.0-20260410095643-746e56fc9e2f"
 
 func TestNoPublicPackageHasChangedIncompatibly(t *testing.T) {
+	t.Parallel()
 	forEachRelease(t, func(t *testing.T, released, today version) {
 		assert.Empty(t, incompatibleChanges(t, released, today))
 	})
@@ -53,9 +56,7 @@ func exportedAPI(t *testing.T, released version) string {
 }
 
 func TestOnlyChangesThatBreakAnImporterAreReported(t *testing.T) {
-	if testing.Short() {
-		t.Skip("builds apidiff")
-	}
+	suite.Need(t, suite.Release)
 	write := func(files map[string]string) version {
 		v := version{source: t.TempDir(), cache: t.TempDir()}
 		files["go.mod"] = "module " + module + "\ngo 1.26\n"

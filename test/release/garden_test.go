@@ -15,6 +15,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/espalier-project/espalier/test/internal/harness"
 )
 
 const (
@@ -29,6 +31,7 @@ const (
 type story func(t *testing.T, old *garden) (check func(t *testing.T, g *garden))
 
 func TestAGardenThatAReleaseMadeOpensWhole(t *testing.T) {
+	t.Parallel()
 	forEachRelease(t, func(t *testing.T, released, today version) {
 		type namedStory struct {
 			name    string
@@ -104,7 +107,7 @@ func deposit(t *testing.T, c cluster) keepsake {
 func (k keepsake) assertIntact(t *testing.T) {
 	t.Helper()
 	stored := &corev1.Secret{}
-	eventually(t, func(c *assert.CollectT) {
+	harness.Eventually(t, func(c *assert.CollectT) {
 		assert.NoError(c, k.cluster.Get(t.Context(), client.ObjectKeyFromObject(k.secret), stored))
 	})
 	assert.Equal(t, k.secret.UID, stored.UID)
@@ -125,7 +128,7 @@ func (k keepsake) assertSameCluster(t *testing.T, fresh cluster) {
 // assertFine waits until `espalier status` has no complaint about these Shoots.
 func (g *garden) assertFine(t *testing.T, shoots ...string) {
 	t.Helper()
-	eventually(t, func(c *assert.CollectT) {
+	harness.Eventually(t, func(c *assert.CollectT) {
 		text, err := output(t.Context(), ".", g.version.binary, "status", "-o=json", "--kubeconfig="+g.ready.Kubeconfig)
 		require.NoError(c, err)
 		var status struct {
@@ -180,7 +183,7 @@ func gardenItself(t *testing.T, old *garden) func(*testing.T, *garden) {
 func servedThings(t *testing.T, old *garden) func(*testing.T, *garden) {
 	routes := routesIn(t, old.version)
 	var promised []string
-	eventually(t, func(c *assert.CollectT) {
+	harness.Eventually(t, func(c *assert.CollectT) {
 		promised = old.served(c, routes)
 		assert.Subset(c, promised, []string{
 			"GET /healthz",
@@ -191,7 +194,7 @@ func servedThings(t *testing.T, old *garden) func(*testing.T, *garden) {
 	})
 
 	return func(t *testing.T, g *garden) {
-		eventually(t, func(c *assert.CollectT) { assertKept(c, promised, g.served(c, routes)) })
+		harness.Eventually(t, func(c *assert.CollectT) { assertKept(c, promised, g.served(c, routes)) })
 	}
 }
 
@@ -214,7 +217,7 @@ func sleepingShoot(t *testing.T, old *garden) func(*testing.T, *garden) {
 	old.awaitOperation(t, s, succeeded)
 	kept := deposit(t, old.enter(t, s))
 	// The first release refuses to hibernate a Shoot before its first health check.
-	eventually(t, func(c *assert.CollectT) {
+	harness.Eventually(t, func(c *assert.CollectT) {
 		hibernate := client.RawPatch(types.MergePatchType, []byte(`{"spec":{"hibernation":{"enabled":true}}}`))
 		assert.NoError(c, old.Patch(t.Context(), s, hibernate))
 	})
@@ -264,7 +267,7 @@ func (g *garden) createWithExtension(t *testing.T, s *gardenv1beta1.Shoot) *exte
 	require.NoError(t, g.Create(t.Context(), s))
 	extension := &extensionsv1alpha1.Extension{}
 	key := client.ObjectKey{Namespace: "shoot--dev--" + s.Name, Name: "slow"}
-	eventually(t, func(c *assert.CollectT) { assert.NoError(c, g.Get(t.Context(), key, extension)) })
+	harness.Eventually(t, func(c *assert.CollectT) { assert.NoError(c, g.Get(t.Context(), key, extension)) })
 	return extension
 }
 

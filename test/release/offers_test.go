@@ -8,6 +8,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/espalier-project/espalier/test/internal/gobuild"
 )
 
 // offers lists what one version gives its users. Each item is one fact that they may rely on, such as
@@ -47,7 +49,7 @@ func probe(subject string) offers {
 		files, err := filepath.Glob(filepath.Join(dir, "*.go"))
 		require.NoError(t, err)
 		binary := filepath.Join(v.cache, "probe")
-		run(t, v.source, append([]string{"go", "build", "-o", binary}, files...)...)
+		run(t, v.source, append([]string{"go", "build", gobuild.NoSymbols, "-o", binary}, files...)...)
 		return strings.Fields(run(t, ".", binary, subject))
 	}
 }

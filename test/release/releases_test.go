@@ -1,12 +1,12 @@
 // Package release holds this checkout to the two promises made to users of each release: all that it offered is
 // still there, and the gardens that it made still open. What a release offered is read from its own source and binary.
+// It also makes a release of this checkout, and uses it. These tests are the suite "release"; see package suite.
 package release
 
 import (
 	"bytes"
 	"context"
 	"fmt"
-	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -16,6 +16,10 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/espalier-project/espalier/test/internal/gobuild"
+	"github.com/espalier-project/espalier/test/internal/harness"
+	"github.com/espalier-project/espalier/test/internal/suite"
 )
 
 // releases are the released commits, oldest first. Add each new one, and never remove any.
@@ -23,11 +27,7 @@ var releases = []string{
 	"22bcfe5ec949c919ae83b285c12d9ec558a9829c",
 }
 
-const (
-	module = "github.com/espalier-project/espalier"
-	// mustRun, in the environment, turns each reason to skip these tests into a failure.
-	mustRun = "ESPALIER_TEST_RELEASES_REQUIRED"
-)
+const module = "github.com/espalier-project/espalier"
 
 // version is Espalier's source at one commit, and the binary made from it.
 type version struct {
@@ -40,29 +40,17 @@ type version struct {
 
 // forEachRelease runs the check in a subtest for each release.
 func forEachRelease(t *testing.T, check func(t *testing.T, released, today version)) {
-	if testing.Short() {
-		skipOrFail(t, "-short leaves out the comparison with the releases")
-	}
+	suite.Need(t, suite.Release, "git", "tar")
 	for _, commit := range releases {
 		t.Run(commit[:7], func(t *testing.T) {
-			if err := findInHistory(commit); err != nil {
-				skipOrFail(t, err.Error())
-			}
+			require.NoError(t, findInHistory(commit))
 			released, err := buildRelease(commit)
 			require.NoError(t, err)
-			today, err := buildToday()
+			root, cache, err := locate("today")
 			require.NoError(t, err)
-			check(t, released, today)
+			check(t, released, version{source: root, binary: harness.Binary(t), cache: cache})
 		})
 	}
-}
-
-func skipOrFail(t *testing.T, reason string) {
-	t.Helper()
-	if os.Getenv(mustRun) != "" {
-		t.Fatal(reason)
-	}
-	t.Skip(reason)
 }
 
 func findInHistory(commit string) error {
@@ -81,30 +69,6 @@ func locate(name string) (root, cache string, err error) {
 	}
 	cache = filepath.Join(root, ".bin", "releases", name)
 	return root, cache, os.MkdirAll(cache, 0o755)
-}
-
-var buildToday = sync.OnceValues(func() (version, error) {
-	root, cache, err := locate("today")
-	if err != nil {
-		return version{}, err
-	}
-	// The tests in ./test build and run .bin/espalier at the same time, so this one has a path of its own.
-	today := version{source: root, cache: cache, binary: filepath.Join(cache, "espalier")}
-	if err := dependOn(root); err != nil {
-		return today, err
-	}
-	_, err = output(context.Background(), root, "go", "build", "-o", today.binary, "./cmd/espalier")
-	return today, err
-})
-
-// dependOn opens each directory of the source, because `go test` reuses a result unless one of those has changed.
-func dependOn(root string) error {
-	return filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
-		if err == nil && entry.IsDir() && path != root && strings.HasPrefix(entry.Name(), ".") {
-			return fs.SkipDir
-		}
-		return err
-	})
 }
 
 var releaseBuild sync.Mutex
@@ -137,7 +101,7 @@ func buildRelease(commit string) (version, error) {
 		{"tar", "-xf", archive, "-C", released.source},
 		// Go would stamp the binary with the commit of the checkout around it. No flag here may
 		// change how packages compile, so that the dependencies come from today's build cache.
-		{"go", "build", "-C", released.source, "-buildvcs=false", "-o", partial, "./cmd/espalier"},
+		{"go", "build", "-C", released.source, "-buildvcs=false", gobuild.NoSymbols, "-o", partial, "./cmd/espalier"},
 	} {
 		if _, err := output(context.Background(), root, command...); err != nil {
 			return released, err
@@ -167,8 +131,6 @@ func run(t *testing.T, dir string, args ...string) string {
 	return stdout
 }
 
-// .ci/run runs this test before the suite, so that missing history shows at once, and no build counts
-// against the suite's timeout.
 func TestEachReleaseBuilds(t *testing.T) {
 	forEachRelease(t, func(t *testing.T, released, _ version) {
 		assert.Contains(t, run(t, ".", released.binary, "version"), "espalier v")

@@ -12,7 +12,6 @@ import (
 	"time"
 
 	gardenv1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
-	"github.com/go-logr/logr"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -21,23 +20,12 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	controllerlog "sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/espalier-project/espalier/adapters/k8s"
+	"github.com/espalier-project/espalier/test/internal/harness"
 )
 
-func TestMain(m *testing.M) {
-	controllerlog.SetLogger(logr.Discard())
-	m.Run()
-}
-
-// patience bounds each wait. It is reached only by a failing test.
-const patience = 4 * time.Minute
-
-func eventually(t *testing.T, check func(c *assert.CollectT)) {
-	t.Helper()
-	require.EventuallyWithT(t, check, patience, 200*time.Millisecond)
-}
+func TestMain(m *testing.M) { harness.Main(m, harness.RareGC) }
 
 // cluster is a garden or a Shoot, reached with the credentials that it had issued at one time.
 type cluster struct {
@@ -92,7 +80,7 @@ func up(t *testing.T, v version, dir string, flags ...string) *garden {
 			t.Logf("The garden's log ends with:\n%s", lastLines(filepath.Join(dir, "logs", "espalier.log")))
 		}
 	})
-	giveUp := time.AfterFunc(2*patience, func() { _ = g.process.Kill() })
+	giveUp := time.AfterFunc(2*harness.Patience, func() { _ = g.process.Kill() })
 	defer giveUp.Stop()
 	require.NoError(t, json.NewDecoder(stdout).Decode(&g.ready), "the garden did not become ready")
 
@@ -147,7 +135,7 @@ func (g *garden) enter(t *testing.T, s *gardenv1beta1.Shoot) cluster {
 // awaitOperation rereads the Shoot until the operation on its latest spec matches a pattern such as "Create Succeeded".
 func (g *garden) awaitOperation(t *testing.T, s *gardenv1beta1.Shoot, pattern string) {
 	t.Helper()
-	eventually(t, func(c *assert.CollectT) {
+	harness.Eventually(t, func(c *assert.CollectT) {
 		current := &gardenv1beta1.Shoot{}
 		require.NoError(c, g.Get(t.Context(), client.ObjectKeyFromObject(s), current))
 		operation := current.Status.LastOperation
@@ -166,7 +154,7 @@ func (g *garden) confirmAndDelete(t *testing.T, o client.Object) {
 
 func (g *garden) awaitGone(t *testing.T, o client.Object) {
 	t.Helper()
-	eventually(t, func(c *assert.CollectT) {
+	harness.Eventually(t, func(c *assert.CollectT) {
 		err := g.Get(t.Context(), client.ObjectKeyFromObject(o), o)
 		assert.True(c, apierrors.IsNotFound(err), "%s is still there (%v): %v", o.GetName(), err, o)
 	})

@@ -25,9 +25,9 @@ func asUser(id int) *syscall.SysProcAttr {
 	}
 }
 
-// Furnish is the first thing that an isolated process calls. It makes all of 10.0.0.0/8
+// Prepare is the first thing that an isolated process calls. It makes all of 10.0.0.0/8
 // local, sends DNS queries to the node, and puts a file system in memory over a directory.
-func Furnish(dir string) error {
+func Prepare(dir string) error {
 	if err := errors.Join(unix.Mount("", "/", "", unix.MS_REC|unix.MS_PRIVATE, ""), unix.Mount("tmpfs", dir, "tmpfs", 0, "")); err != nil {
 		return err
 	}

@@ -28,11 +28,12 @@ type Image struct {
 	// Files has this machine's file for each path.
 	Files      map[string]string
 	Entrypoint []string
+	Env        []string
 	// Rewrite, if set, turns a command line into that of the program that stands in for the image's.
 	Rewrite func(command []string) []string
 }
 
-// Node runs a cluster's pods. Start it in a process that has been isolated and furnished.
+// Node runs a cluster's pods. Start it in a process that has been isolated, and has called Prepare.
 type Node struct {
 	// Dir holds the pods and the volumes.
 	Dir  string

@@ -117,7 +117,11 @@ func (p *pod) command(ctx context.Context) (*exec.Cmd, error) {
 		return nil, err
 	}
 	command := exec.CommandContext(ctx, args[0], args[1:]...)
-	command.Env = []string{"KUBERNETES_SERVICE_HOST=127.0.0.1", "KUBERNETES_SERVICE_PORT=" + api.Spec.Ports[0].TargetPort.String()}
+	apiEnv := []string{
+		"KUBERNETES_SERVICE_HOST=127.0.0.1",
+		"KUBERNETES_SERVICE_PORT=" + api.Spec.Ports[0].TargetPort.String(),
+	}
+	command.Env = slices.Concat(image.Env, apiEnv)
 	command.SysProcAttr, command.Dir = asUser(int(*p.spec.Spec.SecurityContext.RunAsUser)), cmp.Or(p.container.WorkingDir, "/")
 	command.SysProcAttr.Chroot = p.root
 	command.Cancel = func() error { return command.Process.Signal(syscall.SIGTERM) }

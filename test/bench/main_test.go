@@ -1,0 +1,11 @@
+// Package bench has the benchmarks and the soak test, which run only when a flag asks for them. They read /proc, so
+// they need Linux. docs/performance.md and docs/reliability.md say how to run them.
+package bench
+
+import (
+	"testing"
+
+	"github.com/espalier-project/espalier/test/internal/harness"
+)
+
+func TestMain(m *testing.M) { harness.Main(m) }

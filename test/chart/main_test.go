@@ -1,0 +1,22 @@
+// Package chart installs the Helm chart on a real API server, and runs its pods on the test node.
+// It is the suite "chart"; see package suite.
+package chart
+
+import (
+	"runtime"
+	"testing"
+
+	"github.com/espalier-project/espalier/test/internal/harness"
+	"github.com/espalier-project/espalier/test/internal/suite"
+)
+
+func TestMain(m *testing.M) { harness.Main(m, harness.RareGC) }
+
+// The files of these suites compile only on Linux, and elsewhere they would pass for lack of tests.
+func TestTheSuitesThatNeedLinuxAreAskedForOnlyThere(t *testing.T) {
+	for _, name := range []suite.Name{suite.Chart, suite.UserNS} {
+		if suite.Asked(t, name) && runtime.GOOS != "linux" {
+			t.Errorf("suite %s needs Linux", name)
+		}
+	}
+}

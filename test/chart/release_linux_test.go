@@ -1,0 +1,178 @@
+package chart
+
+import (
+	"os"
+	"os/exec"
+	"strings"
+	"syscall"
+	"testing"
+
+	gardenv1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	coordinationv1 "k8s.io/api/coordination/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/client-go/tools/clientcmd"
+	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/espalier-project/espalier/test/internal/harness"
+	"github.com/espalier-project/espalier/test/internal/kube"
+	"github.com/espalier-project/espalier/test/internal/node"
+	"github.com/espalier-project/espalier/test/internal/suite"
+)
+
+const (
+	chart        = "../../deploy/espalier"
+	cloudProfile = "../../examples/cloudprofile.yaml"
+)
+
+// otherServers, in the environment, names a directory with the kube-apiserver and kube-controller-manager of another
+// Kubernetes release. The test of the chart's upgrade then runs on those.
+const otherServers = "ESPALIER_TEST_KUBERNETES_DIR"
+
+func helm(t testing.TB, c harness.Cluster, args ...string) *harness.Program {
+	t.Helper()
+	return harness.Start(t, c.Env(), harness.Must(exec.LookPath("helm"))(t), args...)
+}
+
+// installRelease installs or upgrades the chart, in a namespace of the release's name.
+func installRelease(t testing.TB, c harness.Cluster, name, values string) *harness.Program {
+	t.Helper()
+	return helm(t, c, "upgrade", "--install", name, chart, "--namespace", name, "--create-namespace", "--wait",
+		"--set", "image.repository="+kube.EspalierImage, "--values", harness.WriteFile(t, values))
+}
+
+func applyFiles(t testing.TB, c harness.Cluster, paths ...string) {
+	t.Helper()
+	for _, path := range paths {
+		for _, o := range harness.ParseFile(t, path) {
+			c.MustCreate(t, o)
+		}
+	}
+}
+
+func TestTheChartSurvivesAFailoverAnUpgradeAndAReinstallation(t *testing.T) {
+	suite.Need(t, suite.Chart, "helm")
+	kube.Run(t, os.Getenv(otherServers), func(k *kube.Kube) {
+		t.Log(k.Kubectl(t, "version").Succeeds(t))
+		installRelease(t, k.Cluster, "espalier", "").Succeeds(t)
+		applyFiles(t, k.Cluster, cloudProfile, harness.Quickstart)
+		s := harness.DemoShoot()
+
+		t.Log("The leader dies in the middle of a creation.")
+		k.Await(t, s, func(c *assert.CollectT) {
+			require.Equal(c, "Create Processing", harness.LastOperation(s))
+			assert.Contains(c, s.Status.LastOperation.Description, "kube-apiserver")
+		})
+		leader, killed := leaderOf(t, k.Cluster, "espalier", "espalier-seed"), s.Status.Gardener.ID
+		require.NoError(t, k.Node.Signal(client.ObjectKeyFromObject(leader), syscall.SIGSTOP))
+		require.NoError(t, k.Get(t.Context(), client.ObjectKeyFromObject(s), s))
+		require.Equal(t, "Create Processing", harness.LastOperation(s))
+		require.NoError(t, k.Node.Signal(client.ObjectKeyFromObject(leader), syscall.SIGKILL))
+		k.AwaitHealthy(t, s)
+		assert.Equal(t, "Create Succeeded", harness.LastOperation(s))
+		assert.NotEqual(t, killed, s.Status.Gardener.ID)
+		demo := k.ShootCluster(t, "garden-dev/demo")
+		demo.Kubectl(t, "create", "secret", "generic", "mine").Succeeds(t)
+		secret := &gardenv1beta1.InternalSecret{ObjectMeta: harness.In("garden", "mine"), Data: map[string][]byte{"key": []byte("value")}}
+		require.NoError(t, k.Create(t.Context(), secret))
+
+		t.Log("An upgrade keeps the keys, and the Shoot's pods.")
+		keys, pods := keysOf(t, k.Cluster, "espalier"), podsOf(t, k.Cluster, s)
+		installRelease(t, k.Cluster, "espalier", "image: {tag: next}").Succeeds(t)
+		k.Change(t, s, harness.RequestOperation("reconcile"))
+		assert.Equal(t, keys, keysOf(t, k.Cluster, "espalier"))
+		assert.Equal(t, pods, podsOf(t, k.Cluster, s))
+		k.AssertNothingRefused(t, "espalier")
+
+		t.Log("Uninstalling keeps the data, and the Shoot running.")
+		home := &corev1.Namespace{ObjectMeta: harness.Named(s.Namespace)}
+		require.NoError(t, k.Get(t.Context(), client.ObjectKeyFromObject(home), home))
+		revision := home.ResourceVersion
+		helm(t, k.Cluster, "uninstall", "espalier", "--namespace", "espalier", "--wait", "--cascade", "foreground").Succeeds(t)
+		k.AwaitGone(t, &corev1.Pod{ObjectMeta: harness.In("espalier", "espalier-etcd-0")})
+		demo.Kubectl(t, "get", "secret", "mine").Succeeds(t)
+		key := &corev1.Secret{ObjectMeta: harness.In("espalier", "espalier-encryption")}
+		require.NoError(t, k.Get(t.Context(), client.ObjectKeyFromObject(key), key))
+		require.NoError(t, k.Delete(t.Context(), key))
+		assert.Contains(t, installRelease(t, k.Cluster, "espalier", "").Fails(t), "the garden's data is there, but not its key")
+		key.ResourceVersion, key.UID = "", ""
+		require.NoError(t, k.Create(t.Context(), key))
+		installRelease(t, k.Cluster, "espalier", "").Succeeds(t)
+		k.Await(t, secret, func(c *assert.CollectT) { assert.Equal(c, "value", string(secret.Data["key"])) })
+		k.Change(t, s, harness.RequestOperation("reconcile"))
+		assert.Equal(t, pods, podsOf(t, k.Cluster, s))
+		k.Await(t, home, func(c *assert.CollectT) { assert.Equal(c, revision, home.ResourceVersion) })
+	})
+}
+
+func leaderOf(t *testing.T, c harness.Cluster, namespace, name string) *corev1.Pod {
+	t.Helper()
+	lease := &coordinationv1.Lease{ObjectMeta: harness.In(namespace, name)}
+	require.NoError(t, c.Get(t.Context(), client.ObjectKeyFromObject(lease), lease))
+	pod, _, _ := strings.Cut(*lease.Spec.HolderIdentity, "_")
+	return &corev1.Pod{ObjectMeta: harness.In(namespace, pod)}
+}
+
+func keysOf(t *testing.T, c harness.Cluster, release string) map[string]map[string][]byte {
+	secrets, keys := &corev1.SecretList{}, map[string]map[string][]byte{}
+	require.NoError(t, c.List(t.Context(), secrets, client.MatchingLabels{"app.kubernetes.io/instance": release}))
+	for _, secret := range secrets.Items {
+		keys[secret.Name] = secret.Data
+	}
+	require.Len(t, keys, 4)
+	return keys
+}
+
+const (
+	gardenAlone = `
+apiServer: {replicas: 1}
+garden: {replicas: 1}
+seed: {enabled: false}
+remoteAccounts: [{name: far, role: seed}]`
+	seedAlone = `
+gardenKubeconfigSecret: garden
+apiServer: {enabled: false}
+garden: {enabled: false}
+seed:
+  replicas: 1
+  config: {seedConfig: {metadata: {name: far, annotations: {espalier.dev/simulated-types: all}}}}
+  controlPlanes: {serviceType: NodePort, nodeAddress: ` + node.Address + `}`
+)
+
+// The two releases share a cluster, but each of the Seed's two accounts has only the rights of its own side.
+func TestAFurtherSeedJoinsAGarden(t *testing.T) {
+	suite.Need(t, suite.Chart, "helm")
+	kube.Run(t, "", func(k *kube.Kube) {
+		installRelease(t, k.Cluster, "espalier", gardenAlone).Succeeds(t)
+		token := k.Kubectl(t, "create", "token", "espalier-remote-far", "--namespace", "espalier").Succeeds(t)
+		kubeconfig := harness.Must(clientcmd.LoadFromFile(k.Kubeconfig))(t)
+		for _, user := range kubeconfig.AuthInfos {
+			*user = clientcmdapi.AuthInfo{Token: token}
+		}
+		k.MustCreate(t, &corev1.Namespace{ObjectMeta: harness.Named("far")})
+		k.MustCreate(t, &corev1.Secret{ObjectMeta: harness.In("far", "garden"), Data: map[string][]byte{"kubeconfig": harness.Must(clientcmd.Write(*kubeconfig))(t)}})
+		installRelease(t, k.Cluster, "far", seedAlone).Succeeds(t)
+		k.AwaitSeed(t, "far", gardenv1beta1.ConditionTrue)
+
+		t.Log("It hosts a Shoot with workers.")
+		applyFiles(t, k.Cluster, cloudProfile, "../../examples/cloud.yaml")
+		s := &gardenv1beta1.Shoot{ObjectMeta: harness.In("garden-shop", "prod")}
+		k.AwaitHealthy(t, s)
+		k.AssertCloudShootObjects(t, s)
+		assert.Contains(t, k.ShootCluster(t, "garden-shop/prod").Config.Host, node.Address+":3")
+		k.ConfirmAndDelete(t, s)
+
+		t.Log("It makes a Seed of a Shoot.")
+		k.ApplyAll(t, harness.ParseFile(t, "../../examples/seeds.yaml")[:3])
+		host := &gardenv1beta1.Shoot{ObjectMeta: harness.In("garden", "host")}
+		k.AwaitHealthy(t, host)
+		made := &gardenv1beta1.Seed{ObjectMeta: harness.Named("host")}
+		k.Await(t, made, func(*assert.CollectT) {})
+		k.ConfirmAndDelete(t, host)
+		k.AwaitGone(t, s, host, made)
+		k.AssertNothingRefused(t, "espalier")
+		k.AssertNothingRefused(t, "far")
+	})
+}

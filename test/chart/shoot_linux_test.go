@@ -1,0 +1,100 @@
+package chart
+
+import (
+	"slices"
+	"testing"
+
+	gardenv1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/espalier-project/espalier/adapters/controlplane"
+	"github.com/espalier-project/espalier/domain/shoot"
+	"github.com/espalier-project/espalier/test/internal/harness"
+)
+
+// podsOf returns the UIDs of a Shoot's pods, by component.
+func podsOf(t testing.TB, c harness.Cluster, s *gardenv1beta1.Shoot) map[shoot.Component]types.UID {
+	all, uids := &corev1.PodList{}, map[shoot.Component]types.UID{}
+	require.NoError(t, c.List(t.Context(), all, client.InNamespace(s.Status.TechnicalID)))
+	for _, pod := range all.Items {
+		if pod.DeletionTimestamp == nil {
+			uids[shoot.Component(pod.Labels["espalier.dev/control-plane"])] = pod.UID
+		}
+	}
+	return uids
+}
+
+func shootRunsInPods(t *testing.T, g harness.Cluster) {
+	versions := controlplane.KubernetesVersions()
+	s := harness.MinimalShoot(*g.ReadyProject(t).Spec.Namespace, "demo")
+	s.Spec.Kubernetes.Version = versions[3]
+	require.NoError(t, g.Create(t.Context(), s))
+	g.AwaitHealthy(t, s)
+	demo, namespace := g.ShootCluster(t, s.Namespace+"/demo"), s.Status.TechnicalID
+	demo.Kubectl(t, "create", "secret", "generic", "mine").Succeeds(t)
+	demo.AssertVersion(t, versions[3])
+	pods := podsOf(t, g, s)
+	require.Len(t, pods, 3)
+	rolled := func(want ...shoot.Component) {
+		t.Helper()
+		harness.Eventually(t, func(c *assert.CollectT) {
+			now := podsOf(t, g, s)
+			assert.Equal(c, want, slices.DeleteFunc(append([]shoot.Component{}, shoot.Components()...), func(c shoot.Component) bool { return now[c] == pods[c] }))
+			assert.Len(c, now, 3)
+		})
+		g.Change(t, s, harness.RequestOperation("reconcile"))
+		pods = podsOf(t, g, s)
+		demo.Kubectl(t, "get", "secret", "mine").Succeeds(t)
+	}
+
+	t.Log("Reconciliations write nothing to its control plane.")
+	revisions := func() string {
+		return g.Kubectl(t, "get", "all,networkpolicies,pvc,secrets,configmaps", "-n", namespace, "-l", "espalier.dev/control-plane", "-o", "jsonpath={.items[*].metadata.resourceVersion}").Succeeds(t)
+	}
+	before := revisions()
+	require.NotEmpty(t, before)
+	for range 10 {
+		g.Change(t, s, harness.RequestOperation("reconcile"))
+	}
+	assert.Equal(t, before, revisions())
+
+	t.Log("A setting, a certificate or a version rolls those that it concerns.")
+	g.Change(t, s, `{"spec":{"kubernetes":{"kubeAPIServer":{"runtimeConfig":{"autoscaling/v1":false}}}}}`)
+	rolled(shoot.APIServer)
+	files := &corev1.Secret{ObjectMeta: harness.In(namespace, "control-plane")}
+	require.NoError(t, g.MergePatch(t, files, `{"data":{"kube-controller-manager.crt":null}}`))
+	rolled(shoot.ControllerManager)
+	g.Change(t, s, harness.ToVersion(versions[2]))
+	rolled(shoot.APIServer, shoot.ControllerManager)
+	demo.AssertVersion(t, versions[2])
+
+	t.Log("What is deleted comes back.")
+	g.Kubectl(t, "delete", "-n", namespace, "statefulset/etcd-main", "networkpolicy/kube-apiserver", "--wait=false").Succeeds(t)
+	rolled(shoot.Etcd)
+	g.Kubectl(t, "get", "-n", namespace, "networkpolicy/kube-apiserver").Succeeds(t)
+
+	t.Log("Hibernate and wake.")
+	g.Change(t, s, harness.Hibernate)
+	assert.Empty(t, podsOf(t, g, s))
+	g.Change(t, s, harness.Wake)
+	rolled(shoot.Components()...)
+
+	t.Log("A lost volume is not replaced by an empty one.")
+	g.Change(t, s, harness.Hibernate)
+	g.Kubectl(t, "delete", "-n", namespace, "pvc/main-etcd-etcd-main-0").Succeeds(t)
+	g.Await(t, s, func(c *assert.CollectT) {
+		assert.Contains(c, harness.Condition(s.Status.Conditions, "ControlPlaneHealthy").Message, "main-etcd-etcd-main-0, is missing")
+	})
+	require.NoError(t, g.MergePatch(t, s, harness.Wake))
+	g.Await(t, s, func(c *assert.CollectT) {
+		assert.Contains(c, s.Status.LastOperation.Description, "restore it from a backup")
+	})
+	assert.Empty(t, podsOf(t, g, s))
+
+	g.ConfirmAndDelete(t, s)
+	g.AwaitGone(t, s, &corev1.Namespace{ObjectMeta: harness.Named(namespace)})
+}

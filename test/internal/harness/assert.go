@@ -1,0 +1,87 @@
+package harness
+
+import (
+	"encoding/json"
+	"strings"
+	"testing"
+
+	gardenv1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
+	extensionsv1alpha1 "github.com/gardener/gardener/pkg/apis/extensions/v1alpha1"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/client-go/discovery"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+// Accepted stands in place of a field's path, for a write that must not be refused.
+const Accepted = ""
+
+// AssertVerdict checks that a write is refused because of the field, or is accepted.
+func AssertVerdict(t *testing.T, write func() error, field, what string) {
+	t.Helper()
+	if field == Accepted {
+		Eventually(t, func(c *assert.CollectT) { assert.NoError(c, write(), what) })
+		return
+	}
+	err := write()
+	if !assert.True(t, apierrors.IsInvalid(err) || apierrors.IsForbidden(err), "%s: %v", what, err) || OnGardener() {
+		return
+	}
+	details := err.(apierrors.APIStatus).Status().Details
+	var fields []string
+	for _, cause := range details.Causes {
+		fields = append(fields, cause.Field)
+	}
+	assert.Contains(t, fields, field, "%s: %v", what, err)
+}
+
+// AssertVersion checks that the API server reports the version, and emulates its minor.
+func (c Cluster) AssertVersion(t *testing.T, version string) {
+	t.Helper()
+	info := Must(discovery.NewDiscoveryClientForConfigOrDie(c.Config).ServerVersion())(t)
+	assert.Equal(t, strings.Split(version, ".")[1], info.EmulationMinor)
+	assert.Equal(t, strings.Split(version, ".")[1], info.Minor)
+	assert.Equal(t, "v"+version, info.GitVersion)
+}
+
+// AssertCloudShootObjects checks the extension objects of the Shoot of examples/cloud.yaml.
+func (c Cluster) AssertCloudShootObjects(t *testing.T, s *gardenv1beta1.Shoot) {
+	read := func(name string, o client.Object) {
+		t.Helper()
+		require.NoError(t, c.Get(t.Context(), client.ObjectKey{Namespace: s.Status.TechnicalID, Name: name}, o))
+	}
+	infrastructure, provider, network, worker := &extensionsv1alpha1.Infrastructure{}, &extensionsv1alpha1.ControlPlane{}, &extensionsv1alpha1.Network{}, &extensionsv1alpha1.Worker{}
+	for _, o := range []client.Object{infrastructure, provider, network, worker} {
+		read("prod", o)
+	}
+	credentials := &corev1.Secret{}
+	read(infrastructure.Spec.SecretRef.Name, credentials)
+	assert.Equal(t, []string{"cloudprovider", "example"}, []string{credentials.Name, string(credentials.Data["accessKeyID"])})
+	assert.Equal(t, []string{"aws", "eu-west-1"}, []string{infrastructure.Spec.Type, infrastructure.Spec.Region})
+	assert.JSONEq(t, string(s.Spec.Provider.InfrastructureConfig.Raw), string(infrastructure.Spec.ProviderConfig.Raw))
+	assert.Regexp(t, "^ssh-rsa ", string(infrastructure.Spec.SSHPublicKey))
+	assert.Equal(t, infrastructure.Status.ProviderStatus, provider.Spec.InfrastructureProviderStatus)
+	assert.Equal(t, []string{"calico", "100.96.0.0/11", "100.64.0.0/13"}, []string{network.Spec.Type, network.Spec.PodCIDR, network.Spec.ServiceCIDR})
+	read("shoot-networking-filter", &extensionsv1alpha1.Extension{})
+	read("gvisor-sandbox", &extensionsv1alpha1.ContainerRuntime{})
+
+	require.Len(t, worker.Spec.Pools, 2)
+	pool, system := worker.Spec.Pools[0], &extensionsv1alpha1.OperatingSystemConfig{}
+	assert.Equal(t, []any{"general", int32(2), "m5.large", "8Gi"}, []any{pool.Name, pool.Minimum, pool.MachineType, pool.NodeTemplate.Capacity.Memory().String()})
+	assert.Regexp(t, "^gardener-node-agent-general-[0-9a-f]{16}$", *pool.NodeAgentSecretName)
+	read(*pool.NodeAgentSecretName+"-original", system)
+	read(*pool.NodeAgentSecretName+"-init", system)
+	assert.Equal(t, system.Status.CloudConfig.SecretRef.Name, pool.UserDataSecretRef.Name)
+
+	described, copied := &extensionsv1alpha1.Cluster{ObjectMeta: Named(s.Status.TechnicalID)}, &gardenv1beta1.Shoot{}
+	c.Await(t, described, func(collect *assert.CollectT) {
+		require.NoError(collect, json.Unmarshal(described.Spec.Shoot.Raw, copied))
+		assert.Equal(collect, []string{"Shoot", "Create Succeeded"}, []string{copied.Kind, LastOperation(copied)})
+	})
+	for _, name := range []string{"gardener", "gardener-internal"} {
+		read(name, credentials)
+		Connect(t, WriteFile(t, string(credentials.Data["kubeconfig"]))).Kubectl(t, "create", "namespace", name).Succeeds(t)
+	}
+}
