@@ -1,7 +1,8 @@
 // Command embed is a service that runs Espalier's controllers of Projects and
 // bindings, and beside them one of its own, which greets each Project.
 //
-//	espalier up --controllers='*,-project,-project-activity,-project-stale,-project-resourcequota,-secretbinding,-credentialsbinding,-quota'
+//	projects=-project,-project-activity,-project-stale,-project-resourcequota
+//	espalier up --controllers="*,$projects,-secretbinding,-credentialsbinding,-quota"
 //	KUBECONFIG=~/.espalier/kubeconfig go run ./examples/embed
 package main
 
@@ -27,7 +28,8 @@ import (
 func main() {
 	log := slog.Default()
 	controllerlog.SetLogger(logr.FromSlogHandler(log.Handler())) // That global is the program's to set.
-	kubeconfig := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(clientcmd.NewDefaultClientConfigLoadingRules(), nil)
+	rules := clientcmd.NewDefaultClientConfigLoadingRules()
+	kubeconfig := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, nil)
 	fx.New(service(), fx.Supply(log, prometheus.NewRegistry()), fx.Provide(kubeconfig.ClientConfig)).Run()
 }
 

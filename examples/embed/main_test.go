@@ -23,7 +23,10 @@ func TestAProjectGetsItsNamespaceAndAGreeting(t *testing.T) {
 	g := gardentest.Start(t, gardentest.Flags("--controllers="))
 	defer fxtest.New(t, fx.NopLogger, service(), fx.Supply(g.Config)).RequireStart().RequireStop()
 
-	dev := &gardenv1beta1.Project{ObjectMeta: metav1.ObjectMeta{Name: "dev"}, Spec: gardenv1beta1.ProjectSpec{Namespace: new("garden-dev")}}
+	dev := &gardenv1beta1.Project{
+		ObjectMeta: metav1.ObjectMeta{Name: "dev"},
+		Spec:       gardenv1beta1.ProjectSpec{Namespace: new("garden-dev")},
+	}
 	require.NoError(t, g.Client.Create(t.Context(), dev))
 	assert.EventuallyWithT(t, func(c *assert.CollectT) {
 		greeting := &corev1.ConfigMap{}

@@ -38,7 +38,9 @@ func (b bundle) reconcile(ctx context.Context, key client.ObjectKey) (kit.Result
 	if err := b.seed.Get(ctx, key, e); err != nil || e.Spec.Type != extensionType {
 		return kit.Result{}, client.IgnoreNotFound(err)
 	}
-	resource := &resourcesv1alpha1.ManagedResource{ObjectMeta: metav1.ObjectMeta{Namespace: e.Namespace, Name: "extension-" + extensionType}}
+	resource := &resourcesv1alpha1.ManagedResource{
+		ObjectMeta: metav1.ObjectMeta{Namespace: e.Namespace, Name: "extension-" + extensionType},
+	}
 	switch {
 	case e.DeletionTimestamp != nil:
 		return kit.Result{}, b.remove(ctx, e, resource)
@@ -57,8 +59,13 @@ func (b bundle) reconcile(ctx context.Context, key client.ObjectKey) (kit.Result
 }
 
 // handOver names the Secret after its content, so that another bundle is another generation of the resource.
-func (b bundle) handOver(ctx context.Context, e *extensionsv1alpha1.Extension, resource *resourcesv1alpha1.ManagedResource) error {
-	secret := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: e.Namespace, Name: fmt.Sprintf("%s-%.4x", resource.Name, sha256.Sum256(b.manifests))}}
+func (b bundle) handOver(
+	ctx context.Context,
+	e *extensionsv1alpha1.Extension,
+	resource *resourcesv1alpha1.ManagedResource,
+) error {
+	name := fmt.Sprintf("%s-%.4x", resource.Name, sha256.Sum256(b.manifests))
+	secret := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: e.Namespace, Name: name}}
 	if _, err := controllerutil.CreateOrPatch(ctx, b.seed, secret, func() error {
 		secret.Data = map[string][]byte{"bundle.yaml": b.manifests}
 		return controllerutil.SetControllerReference(e, secret, b.seed.Scheme())
@@ -85,11 +92,14 @@ func (b bundle) isHibernated(ctx context.Context, e *extensionsv1alpha1.Extensio
 
 func progressOf(resource *resourcesv1alpha1.ManagedResource, asleep bool) (gardenv1beta1.LastOperationState, string) {
 	conditions := resource.Status.Conditions
-	applied := slices.IndexFunc(conditions, func(c gardenv1beta1.Condition) bool { return c.Type == resourcesv1alpha1.ResourcesApplied })
+	applied := slices.IndexFunc(conditions, func(c gardenv1beta1.Condition) bool {
+		return c.Type == resourcesv1alpha1.ResourcesApplied
+	})
+	outdated := resource.Status.ObservedGeneration != resource.Generation
 	switch {
 	case asleep:
 		return gardenv1beta1.LastOperationStateSucceeded, "The bundle is applied when the cluster wakes."
-	case applied < 0 || resource.Status.ObservedGeneration != resource.Generation || conditions[applied].Status == gardenv1beta1.ConditionProgressing:
+	case applied < 0 || outdated || conditions[applied].Status == gardenv1beta1.ConditionProgressing:
 		return gardenv1beta1.LastOperationStateProcessing, "The bundle is being applied."
 	case conditions[applied].Status == gardenv1beta1.ConditionTrue:
 		return gardenv1beta1.LastOperationStateSucceeded, "The bundle is applied."
@@ -98,13 +108,24 @@ func progressOf(resource *resourcesv1alpha1.ManagedResource, asleep bool) (garde
 }
 
 // answer writes the status before it takes the trigger off, so that an old answer never passes for the new one.
-func (b bundle) answer(ctx context.Context, e *extensionsv1alpha1.Extension, state gardenv1beta1.LastOperationState, description string) error {
+func (b bundle) answer(
+	ctx context.Context,
+	e *extensionsv1alpha1.Extension,
+	state gardenv1beta1.LastOperationState,
+	description string,
+) error {
 	_, triggered := e.Annotations[constants.GardenerOperation]
-	if last := e.Status.LastOperation; !triggered && last != nil && last.Description == description {
+	last := e.Status.LastOperation
+	if !triggered && last != nil && last.Description == description {
 		return nil
 	}
 	e.Status.ObservedGeneration, e.Status.LastError = e.Generation, nil
-	e.Status.LastOperation = &gardenv1beta1.LastOperation{Type: gardenv1beta1.LastOperationTypeReconcile, State: state, Description: description, LastUpdateTime: metav1.Now()}
+	e.Status.LastOperation = &gardenv1beta1.LastOperation{
+		Type:           gardenv1beta1.LastOperationTypeReconcile,
+		State:          state,
+		Description:    description,
+		LastUpdateTime: metav1.Now(),
+	}
 	if state == gardenv1beta1.LastOperationStateError {
 		e.Status.LastError = &gardenv1beta1.LastError{Description: description}
 	}
@@ -116,8 +137,12 @@ func (b bundle) answer(ctx context.Context, e *extensionsv1alpha1.Extension, sta
 	return b.seed.Update(ctx, e)
 }
 
-// remove lets go once the ManagedResource, and with it the bundle, is gone.
-func (b bundle) remove(ctx context.Context, e *extensionsv1alpha1.Extension, resource *resourcesv1alpha1.ManagedResource) error {
+// remove takes the finalizer off once the ManagedResource, and with it the bundle, is gone.
+func (b bundle) remove(
+	ctx context.Context,
+	e *extensionsv1alpha1.Extension,
+	resource *resourcesv1alpha1.ManagedResource,
+) error {
 	if err := b.seed.Delete(ctx, resource); !apierrors.IsNotFound(err) {
 		return err
 	}

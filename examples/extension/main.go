@@ -48,21 +48,27 @@ func run(manifests []byte) error {
 	if err != nil {
 		return err
 	}
-	scheme, kinds := runtime.NewScheme(), runtime.NewSchemeBuilder(corev1.AddToScheme, extensionsv1alpha1.AddToScheme, resourcesv1alpha1.AddToScheme)
+	scheme := runtime.NewScheme()
+	kinds := runtime.NewSchemeBuilder(corev1.AddToScheme, extensionsv1alpha1.AddToScheme, resourcesv1alpha1.AddToScheme)
 	if err := kinds.AddToScheme(scheme); err != nil {
 		return err
 	}
+	uncached := []client.Object{&corev1.Secret{}, &extensionsv1alpha1.Cluster{}}
 	mgr, err := manager.New(seed, manager.Options{
-		Scheme: scheme, Metrics: server.Options{BindAddress: "0"},
-		Client: client.Options{Cache: &client.CacheOptions{DisableFor: []client.Object{&corev1.Secret{}, &extensionsv1alpha1.Cluster{}}}},
+		Scheme:  scheme,
+		Metrics: server.Options{BindAddress: "0"},
+		Client:  client.Options{Cache: &client.CacheOptions{DisableFor: uncached}},
 	})
 	if err != nil {
 		return err
 	}
-	if _, err := kit.New(mgr, kit.Options[client.ObjectKey]{Name: "bundle", Workers: 5, Reconcile: bundle{mgr.GetClient(), manifests}.reconcile},
-		kit.Self[client.ObjectKey](mgr.GetCache(), &extensionsv1alpha1.Extension{}),
-		kit.Owner[client.ObjectKey](mgr, &resourcesv1alpha1.ManagedResource{}, []client.Object{&extensionsv1alpha1.Extension{}}),
-	); err != nil {
+	b := bundle{seed: mgr.GetClient(), manifests: manifests}
+	extension := &extensionsv1alpha1.Extension{}
+	_, err = kit.New(mgr, kit.Options[client.ObjectKey]{Name: "bundle", Workers: 5, Reconcile: b.reconcile},
+		kit.Self[client.ObjectKey](mgr.GetCache(), extension),
+		kit.Owner[client.ObjectKey](mgr, &resourcesv1alpha1.ManagedResource{}, []client.Object{extension}),
+	)
+	if err != nil {
 		return err
 	}
 	return mgr.Start(signals.SetupSignalHandler())

@@ -59,6 +59,7 @@ func TestAnExtensionIsOrderedOnTheSeed(t *testing.T) {
 	shoot := g.Shoot(t, func(s *gardenv1beta1.Shoot) { s.Spec.Extensions = []gardenv1beta1.Extension{{Type: "audit"}} })
 
 	order := &extensionsv1alpha1.Extension{}
-	require.NoError(t, g.Client.Get(t.Context(), client.ObjectKey{Namespace: shoot.Object.Status.TechnicalID, Name: "audit"}, order))
+	key := client.ObjectKey{Namespace: shoot.Object.Status.TechnicalID, Name: "audit"}
+	require.NoError(t, g.Client.Get(t.Context(), key, order))
 	assert.Equal(t, gardenv1beta1.LastOperationStateSucceeded, order.Status.LastOperation.State)
 }

@@ -25,10 +25,11 @@ import (
 )
 
 var (
-	controllerCommand = flag.String("controller", "", "`COMMAND` of the controller to measure, which gets --config FILE (default: this checkout's espalier run)")
-	gardenKubeconfig  = flag.String("garden", "", "kubeconfig `FILE` of an empty garden on which no controller runs")
-	auditLog          = flag.String("audit-log", "", "`FILE` in which that garden records every write")
-	scale             = flag.Int("scale", 1, "multiplies the numbers of Projects and bindings")
+	controllerCommand = flag.String("controller", "",
+		"`COMMAND` of the controller to measure, which gets --config FILE (default: this checkout's espalier run)")
+	gardenKubeconfig = flag.String("garden", "", "kubeconfig `FILE` of an empty garden on which no controller runs")
+	auditLog         = flag.String("audit-log", "", "`FILE` in which that garden records every write")
+	scale            = flag.Int("scale", 1, "multiplies the numbers of Projects and bindings")
 )
 
 const benchConfig = `
@@ -37,7 +38,10 @@ kind: ControllerManagerConfiguration
 gardenClientConnection: {kubeconfig: %q, qps: -1}
 leaderElection: {leaderElect: false}
 server: {healthProbes: {bindAddress: 127.0.0.1, port: %d}, metrics: {bindAddress: 127.0.0.1, port: %d}}
-controllers: {project: {concurrentSyncs: 20}, secretBinding: {concurrentSyncs: 20}, credentialsBinding: {concurrentSyncs: 20}}
+controllers:
+  project: {concurrentSyncs: 20}
+  secretBinding: {concurrentSyncs: 20}
+  credentialsBinding: {concurrentSyncs: 20}
 `
 
 // BenchmarkControllers starts a controller afresh for each row, on the state that the row before has left.
@@ -68,29 +72,42 @@ func BenchmarkControllers(b *testing.B) {
 	b.Run("Restart", measureController(nothing))
 
 	times(b, bindings, func(i int) error {
-		return errors.Join(g.Create(b.Context(), &corev1.Secret{ObjectMeta: at(i, "s")}), g.Create(b.Context(), &gardenv1beta1.SecretBinding{
-			ObjectMeta: at(i, "s"), SecretRef: corev1.SecretReference{Name: at(i, "s").Name}, Provider: &gardenv1beta1.SecretBindingProvider{Type: "cloud"},
-		}))
+		secret := &corev1.Secret{ObjectMeta: at(i, "s")}
+		binding := &gardenv1beta1.SecretBinding{
+			ObjectMeta: at(i, "s"),
+			SecretRef:  corev1.SecretReference{Name: secret.Name},
+			Provider:   &gardenv1beta1.SecretBindingProvider{Type: "cloud"},
+		}
+		return errors.Join(g.Create(b.Context(), secret), g.Create(b.Context(), binding))
 	})
 	b.Run("NewBindings", measureController(func() bool {
 		return count(bindingsLeft(), func(s *gardenv1beta1.SecretBinding) bool { return len(s.Finalizers) > 0 }) == bindings
 	}))
 	assertBoundSecrets(b, g, bindings)
 
-	times(b, bindings, func(i int) error { return g.Delete(b.Context(), &gardenv1beta1.SecretBinding{ObjectMeta: at(i, "s")}) })
+	times(b, bindings, func(i int) error {
+		return g.Delete(b.Context(), &gardenv1beta1.SecretBinding{ObjectMeta: at(i, "s")})
+	})
 	b.Run("DeletedBindings", measureController(func() bool { return len(bindingsLeft()) == 0 }))
 	assertBoundSecrets(b, g, 0)
 
 	times(b, 2000, func(i int) error {
-		return g.Create(b.Context(), &corev1.Secret{ObjectMeta: at(i, "large"), Data: map[string][]byte{"data": make([]byte, 100<<10)}})
+		return g.Create(b.Context(), &corev1.Secret{
+			ObjectMeta: at(i, "large"),
+			Data:       map[string][]byte{"data": make([]byte, 100<<10)},
+		})
 	})
 	b.Run("LargeSecrets", measureController(nothing))
 }
 
 func benchProject(i int) *gardenv1beta1.Project {
 	return &gardenv1beta1.Project{ObjectMeta: harness.Named(fmt.Sprint("p", i)), Spec: gardenv1beta1.ProjectSpec{
-		Owner:   new(harness.Member("owner", "admin").Subject),
-		Members: []gardenv1beta1.ProjectMember{harness.Member("owner", "admin"), harness.Member("admin", "admin"), harness.Member("viewer", "viewer")},
+		Owner: new(harness.Member("owner", "admin").Subject),
+		Members: []gardenv1beta1.ProjectMember{
+			harness.Member("owner", "admin"),
+			harness.Member("admin", "admin"),
+			harness.Member("viewer", "viewer"),
+		},
 	}}
 }
 
@@ -116,7 +133,10 @@ func measureController(done func() bool) func(*testing.B) {
 		defer p.Kill()
 		pid, peak := p.Command.Process.Pid, 0.0
 		stop := sample(20*time.Millisecond, func() { peak = max(peak, memoryOf(pid)) })
-		took := until(b, 100*time.Millisecond, func() bool { require.NotZero(b, memoryOf(pid), "%s", &p.Stderr); return done() })
+		took := until(b, 100*time.Millisecond, func() bool {
+			require.NotZero(b, memoryOf(pid), "%s", &p.Stderr)
+			return done()
+		})
 		writes, cpu := 0, -time.Hour
 		until(b, quiet, func() bool {
 			more, before := log.writes(b), cpu
@@ -128,13 +148,15 @@ func measureController(done func() bool) func(*testing.B) {
 	}
 }
 
-// auditReader has how far each file is read, by inode: kube-apiserver renames a full log.
+// auditReader remembers how far each file has been read. It goes by inode, because kube-apiserver renames a full log.
 type auditReader map[uint64]int64
 
-// writes reads on, and counts the requests of everybody but the garden's own servers.
+// writes counts the new requests of everybody but the garden's own servers.
 func (read auditReader) writes(b *testing.B) (writes int) {
-	for _, path := range harness.Must(filepath.Glob(strings.TrimSuffix(*auditLog, filepath.Ext(*auditLog)) + "*" + filepath.Ext(*auditLog)))(b) {
-		for line := range bytes.Lines(read.on(b, path)) {
+	extension := filepath.Ext(*auditLog)
+	pattern := strings.TrimSuffix(*auditLog, extension) + "*" + extension
+	for _, path := range harness.Must(filepath.Glob(pattern))(b) {
+		for line := range bytes.Lines(read.newLines(b, path)) {
 			var event struct{ UserAgent string }
 			require.NoError(b, json.Unmarshal(line, &event))
 			if !strings.HasPrefix(event.UserAgent, "kube-") && !strings.HasPrefix(event.UserAgent, "gardener-apiserver") {
@@ -145,8 +167,8 @@ func (read auditReader) writes(b *testing.B) (writes int) {
 	return writes
 }
 
-// on returns the whole lines that are new in a file.
-func (read auditReader) on(b *testing.B, path string) []byte {
+// newLines returns the whole lines that are new in a file.
+func (read auditReader) newLines(b *testing.B, path string) []byte {
 	log := harness.Must(os.Open(path))(b)
 	defer log.Close() //nolint:errcheck // It is only read.
 	inode := harness.Must(log.Stat())(b).Sys().(*syscall.Stat_t).Ino
@@ -182,12 +204,18 @@ func BenchmarkAPI(b *testing.B) {
 	}
 	report(b, map[string]float64{
 		"create-ms": perRequest(shoots, func(i int) error {
-			return g.Create(b.Context(), &gardenv1beta1.Shoot{ObjectMeta: harness.In(namespace, fmt.Sprint("s", i)), Spec: *wanted.Spec.DeepCopy()})
+			return g.Create(b.Context(), &gardenv1beta1.Shoot{
+				ObjectMeta: harness.In(namespace, fmt.Sprint("s", i)),
+				Spec:       *wanted.Spec.DeepCopy(),
+			})
 		}),
 		"get-ms": perRequest(3*shoots, func(i int) error {
-			return g.Get(b.Context(), client.ObjectKey{Namespace: namespace, Name: fmt.Sprint("s", i%shoots)}, &gardenv1beta1.Shoot{})
+			key := client.ObjectKey{Namespace: namespace, Name: fmt.Sprint("s", i%shoots)}
+			return g.Get(b.Context(), key, &gardenv1beta1.Shoot{})
 		}),
-		"list-ms": perRequest(50, func(int) error { return g.List(b.Context(), &gardenv1beta1.ShootList{}, client.InNamespace(namespace)) }),
+		"list-ms": perRequest(50, func(int) error {
+			return g.List(b.Context(), &gardenv1beta1.ShootList{}, client.InNamespace(namespace))
+		}),
 	})
 }
 

@@ -1,5 +1,5 @@
 // Package bench has the benchmarks and the soak test, which run only when a flag asks for them. They read /proc, so
-// they need Linux. docs/performance.md and docs/reliability.md say how to run them.
+// they need Linux. docs/performance.md and docs/fault-testing.md say how to run them.
 package bench
 
 import (

@@ -25,7 +25,9 @@ const mebibyte = 1 << 20
 func cpuOf(b *testing.B, pid int) time.Duration {
 	_, afterName, _ := strings.Cut(harness.ReadFile(b, fmt.Sprintf("/proc/%d/stat", pid)), ") ")
 	fields := strings.Fields(afterName)
-	return time.Duration(harness.Must(strconv.Atoi(fields[11]))(b)+harness.Must(strconv.Atoi(fields[12]))(b)) * 10 * time.Millisecond
+	userTicks := harness.Must(strconv.Atoi(fields[11]))(b)
+	systemTicks := harness.Must(strconv.Atoi(fields[12]))(b)
+	return time.Duration(userTicks+systemTicks) * 10 * time.Millisecond
 }
 
 var anonymousRSS = regexp.MustCompile(`RssAnon:\s+(\d+) kB`)
@@ -89,7 +91,8 @@ func report(b *testing.B, figures map[string]float64) {
 
 // cachedReader returns a reader that costs the API server one watch for each kind, however often it is asked.
 func cachedReader(b *testing.B, c harness.Cluster) client.Reader {
-	informers := harness.Must(cache.New(c.Config, cache.Options{Scheme: c.Scheme(), DefaultUnsafeDisableDeepCopy: new(true)}))(b)
+	options := cache.Options{Scheme: c.Scheme(), DefaultUnsafeDisableDeepCopy: new(true)}
+	informers := harness.Must(cache.New(c.Config, options))(b)
 	go informers.Start(b.Context()) //nolint:errcheck // Every read would fail too.
 	informers.WaitForCacheSync(b.Context())
 	return informers

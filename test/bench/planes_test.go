@@ -34,18 +34,31 @@ type bare struct {
 func startBare(b *testing.B, from *harness.Garden) *bare {
 	file := func(name string) string { return filepath.Join(from.Dir, "garden", "pki", name) }
 	etcd, port, s := fmt.Sprint("http://127.0.0.1:", freePort(b)), freePort(b), &bare{}
-	s.kubeconfig = harness.WriteFile(b, strings.Replace(harness.ReadFile(b, from.Kubeconfig), from.Config.Host, fmt.Sprint("https://127.0.0.1:", port), 1))
+	url := fmt.Sprint("https://127.0.0.1:", port)
+	s.kubeconfig = harness.WriteFile(b, strings.Replace(harness.ReadFile(b, from.Kubeconfig), from.Config.Host, url, 1))
 	api := kubernetes.NewForConfigOrDie(harness.Connect(b, s.kubeconfig).Config).RESTClient()
 	began := time.Now()
-	s.run(b, "etcd", "--data-dir="+b.TempDir(), "--listen-client-urls="+etcd, "--advertise-client-urls="+etcd, "--listen-peer-urls=http://127.0.0.1:0")
+	s.run(b, "etcd", "--data-dir="+b.TempDir(), "--listen-client-urls="+etcd, "--advertise-client-urls="+etcd,
+		"--listen-peer-urls=http://127.0.0.1:0")
 	until(b, 10*time.Millisecond, func() bool {
 		response, err := http.Get(etcd + "/health")
 		return err == nil && response.Body.Close() == nil
 	})
-	s.run(b, "kube-apiserver", "--etcd-servers="+etcd, "--bind-address=127.0.0.1", "--advertise-address=127.0.0.1", fmt.Sprint("--secure-port=", port),
-		"--endpoint-reconciler-type=none", "--service-cluster-ip-range=10.0.0.0/24", "--authorization-mode=RBAC", "--client-ca-file="+file("ca-client.crt"),
-		"--tls-cert-file="+file("kube-apiserver.crt"), "--tls-private-key-file="+file("kube-apiserver.key"), "--service-account-issuer=https://127.0.0.1",
-		"--service-account-key-file="+file("service-account.key"), "--service-account-signing-key-file="+file("service-account.key"))
+	s.run(b, "kube-apiserver",
+		"--etcd-servers="+etcd,
+		"--bind-address=127.0.0.1",
+		"--advertise-address=127.0.0.1",
+		fmt.Sprint("--secure-port=", port),
+		"--endpoint-reconciler-type=none",
+		"--service-cluster-ip-range=10.0.0.0/24",
+		"--authorization-mode=RBAC",
+		"--client-ca-file="+file("ca-client.crt"),
+		"--tls-cert-file="+file("kube-apiserver.crt"),
+		"--tls-private-key-file="+file("kube-apiserver.key"),
+		"--service-account-issuer=https://127.0.0.1",
+		"--service-account-key-file="+file("service-account.key"),
+		"--service-account-signing-key-file="+file("service-account.key"),
+	)
 	until(b, 20*time.Millisecond, func() bool {
 		require.NotZero(b, memoryOf(s.programs[1].Command.Process.Pid), "%s", &s.programs[1].Stderr)
 		return api.Get().AbsPath("/readyz").MaxRetries(0).Do(b.Context()).Error() == nil
@@ -69,12 +82,17 @@ func (s *bare) stop() {
 func timeUntilUsable(b *testing.B, g *harness.Garden, s *gardenv1beta1.Shoot) time.Duration {
 	var api *kubernetes.Clientset
 	return until(b, 20*time.Millisecond, func() bool {
-		if request := (&authenticationv1alpha1.AdminKubeconfigRequest{}); api == nil && g.SubResource("adminkubeconfig").Create(b.Context(), s, request) == nil {
+		request := &authenticationv1alpha1.AdminKubeconfigRequest{}
+		if api == nil && g.SubResource("adminkubeconfig").Create(b.Context(), s, request) == nil {
 			config := harness.Must(clientcmd.RESTConfigFromKubeConfig(request.Status.Kubeconfig))(b)
 			config.QPS = -1
 			api = kubernetes.NewForConfigOrDie(config)
 		}
-		return api != nil && api.CoreV1().RESTClient().Get().Resource("namespaces").Name("default").MaxRetries(0).Do(b.Context()).Error() == nil
+		if api == nil {
+			return false
+		}
+		read := api.CoreV1().RESTClient().Get().Resource("namespaces").Name("default").MaxRetries(0)
+		return read.Do(b.Context()).Error() == nil
 	})
 }
 
@@ -85,7 +103,8 @@ func median(durations []time.Duration) float64 {
 // BenchmarkStart takes turns between the bare servers and ours, and reports the medians.
 func BenchmarkStart(b *testing.B) {
 	var bareTimes, upTimes, createTimes, wakeTimes []time.Duration
-	for harness.Binary(b); len(bareTimes) < 5; {
+	harness.Binary(b) // The build is not to be measured.
+	for len(bareTimes) < 5 {
 		began := time.Now()
 		g := harness.Up(b, b.TempDir())
 		upTimes = append(upTimes, time.Since(began))
@@ -104,7 +123,12 @@ func BenchmarkStart(b *testing.B) {
 		wakeTimes = append(wakeTimes, timeUntilUsable(b, g, s))
 		g.Signal(b, syscall.SIGTERM)
 	}
-	report(b, map[string]float64{"bare-s": median(bareTimes), "up-s": median(upTimes), "create-s": median(createTimes), "wake-s": median(wakeTimes)})
+	report(b, map[string]float64{
+		"bare-s":   median(bareTimes),
+		"up-s":     median(upTimes),
+		"create-s": median(createTimes),
+		"wake-s":   median(wakeTimes),
+	})
 }
 
 func BenchmarkIdleShoot(b *testing.B) {
@@ -144,8 +168,13 @@ func BenchmarkTwentyShoots(b *testing.B) {
 		all := &gardenv1beta1.ShootList{}
 		require.NoError(b, view.List(b.Context(), all))
 		require.Zero(b, count(all.Items, func(s *gardenv1beta1.Shoot) bool { return len(s.Status.LastErrors) > 0 }))
-		return count(all.Items, func(s *gardenv1beta1.Shoot) bool { return harness.LastOperation(s) == "Create Succeeded" }) == 20
+		created := func(s *gardenv1beta1.Shoot) bool { return harness.LastOperation(s) == "Create Succeeded" }
+		return count(all.Items, created) == 20
 	})
 	stop()
-	report(b, map[string]float64{"s": took.Seconds(), "median-request-ms": 1000 * median(latencies), "slowest-request-ms": 1000 * slices.Max(latencies).Seconds()})
+	report(b, map[string]float64{
+		"s":                  took.Seconds(),
+		"median-request-ms":  1000 * median(latencies),
+		"slowest-request-ms": 1000 * slices.Max(latencies).Seconds(),
+	})
 }

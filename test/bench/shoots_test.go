@@ -38,11 +38,16 @@ func BenchmarkOneExtensionObject(b *testing.B) {
 	var lists atomic.Int64
 	_, stop := serveWithoutServers(b, g, harness.CountLists("", &lists))
 	defer stop()
-	g.Register(b, "bench", "Always", gardenv1.HelmControllerDeployment{RawChart: harness.ChartOf(b, harness.SettingsChart)})
+	g.Register(b, "bench", "Always", gardenv1.HelmControllerDeployment{
+		RawChart: harness.ChartOf(b, harness.SettingsChart),
+	})
 	s := harness.ShootWith(b, *g.ReadyProject(b).Spec.Namespace, "spec: {extensions: [{type: bench}]}")
 	require.NoError(b, g.Create(b.Context(), s))
 	g.AwaitHealthy(b, s)
-	view, object, existing, pid := cachedReader(b, g.Cluster), harness.ExtensionOf(s.Status.TechnicalID, "bench"), 1, os.Getpid()
+	view := cachedReader(b, g.Cluster)
+	object := harness.ExtensionOf(s.Status.TechnicalID, "bench")
+	existing := 1
+	pid := os.Getpid()
 
 	for _, total := range []int{100, 10_000} {
 		times(b, total-existing, func(i int) error {
@@ -63,12 +68,16 @@ func BenchmarkOneExtensionObject(b *testing.B) {
 					return string(harness.Condition(s.Status.Conditions, "SystemComponentsHealthy").Status) == want
 				})
 			}
-			report(b, map[string]float64{"cpu-ms/change": float64((cpuOf(b, pid) - cpu).Milliseconds()) / changes, "lists": float64(lists.Load() - before)})
+			report(b, map[string]float64{
+				"cpu-ms/change": float64((cpuOf(b, pid) - cpu).Milliseconds()) / changes,
+				"lists":         float64(lists.Load() - before),
+			})
 		})
 	}
 }
 
-// stubPlanes is control planes and clusters that do nothing. Those named failing cannot be ensured.
+// stubPlanes stands in for control planes and their clusters, and starts nothing. Ensure fails for the Shoots whose
+// names begin with "failing".
 type stubPlanes struct {
 	ports.ShootClusters
 	access          shoot.Access
@@ -85,8 +94,17 @@ func (h *stubPlanes) Ensure(_ context.Context, spec shoot.ControlPlaneSpec) erro
 
 func (h *stubPlanes) Observe(context.Context, shoot.ControlPlaneID) (shoot.ControlPlane, error) {
 	ready := shoot.Readiness{Ready: true}
-	return shoot.ControlPlane{Exists: true, Running: true, KubernetesVersion: controlplane.KubernetesVersion, Access: h.access,
-		Components: map[shoot.Component]shoot.Readiness{shoot.Etcd: ready, shoot.APIServer: ready, shoot.ControllerManager: ready}}, nil
+	return shoot.ControlPlane{
+		Exists:            true,
+		Running:           true,
+		KubernetesVersion: controlplane.KubernetesVersion,
+		Access:            h.access,
+		Components: map[shoot.Component]shoot.Readiness{
+			shoot.Etcd:              ready,
+			shoot.APIServer:         ready,
+			shoot.ControllerManager: ready,
+		},
+	}, nil
 }
 
 func (h *stubPlanes) Probe(context.Context, shoot.Access) shoot.Probe {
@@ -135,9 +153,20 @@ func serveWithoutServers(b *testing.B, g *harness.Garden, observe func(*http.Req
 	file := func(name string) string {
 		return harness.ReadFile(b, filepath.Join(g.Dir, "garden", "pki", name))
 	}
-	planes := &stubPlanes{access: shoot.Access{URL: "https://hollow.invalid", ClusterCA: file("ca-client.crt"), ClientCA: file("ca-client.crt"), ClientCAKey: file("ca-client.key")}}
-	application := fxtest.New(b, fx.NopLogger, app.All(), fx.Supply(app.DefaultConfig(), harness.Observed(g.Config, observe), slog.New(slog.DiscardHandler), prometheus.NewRegistry()),
-		fx.Decorate(func() ports.ControlPlanes { return planes }), fx.Decorate(func() ports.ShootClusters { return planes }))
+	planes := &stubPlanes{
+		access: shoot.Access{
+			URL:         "https://stub.invalid",
+			ClusterCA:   file("ca-client.crt"),
+			ClientCA:    file("ca-client.crt"),
+			ClientCAKey: file("ca-client.key"),
+		},
+	}
+	config := harness.Observed(g.Config, observe)
+	application := fxtest.New(b, fx.NopLogger, app.All(),
+		fx.Supply(app.DefaultConfig(), config, slog.New(slog.DiscardHandler), prometheus.NewRegistry()),
+		fx.Decorate(func() ports.ControlPlanes { return planes }),
+		fx.Decorate(func() ports.ShootClusters { return planes }),
+	)
 	return planes, application.RequireStart().RequireStop
 }
 
@@ -157,7 +186,9 @@ func BenchmarkRestartOverShoots(b *testing.B) {
 		return g.Create(b.Context(), harness.MinimalShoot(namespace, fmt.Sprint("settled", i)))
 	})
 	creation := until(b, time.Second, have(settled, func(s *gardenv1beta1.Shoot) bool {
-		return harness.LastOperation(s) == "Create Succeeded" && harness.Condition(s.Status.Conditions, "APIServerAvailable").Status == "True" && s.Labels["shoot.gardener.cloud/status"] == "healthy"
+		return harness.LastOperation(s) == "Create Succeeded" &&
+			harness.Condition(s.Status.Conditions, "APIServerAvailable").Status == "True" &&
+			s.Labels["shoot.gardener.cloud/status"] == "healthy"
 	}))
 	times(b, failing, func(i int) error {
 		return g.Create(b.Context(), harness.MinimalShoot(namespace, fmt.Sprint("failing", i)))
@@ -176,10 +207,16 @@ func BenchmarkRestartOverShoots(b *testing.B) {
 	fresh := harness.MinimalShoot(namespace, "fresh")
 	require.NoError(b, g.Create(b.Context(), fresh))
 	took := until(b, 10*time.Millisecond, func() bool {
-		return view.Get(b.Context(), client.ObjectKeyFromObject(fresh), fresh) == nil && harness.LastOperation(fresh) == "Create Succeeded"
+		return view.Get(b.Context(), client.ObjectKeyFromObject(fresh), fresh) == nil &&
+			harness.LastOperation(fresh) == "Create Succeeded"
 	})
 	time.Sleep(watched - took)
-	figures := map[string]float64{"setup-s": creation.Seconds(), "new-shoot-s": took.Seconds(), "settled-writes": float64(writes.Load()), "settled-requests": float64(requests.Load())}
+	figures := map[string]float64{
+		"setup-s":          creation.Seconds(),
+		"new-shoot-s":      took.Seconds(),
+		"settled-writes":   float64(writes.Load()),
+		"settled-requests": float64(requests.Load()),
+	}
 	figures["retries"], figures["peak-retries/s"] = planes.retries.totalAndPeak()
 	figures["checks"], figures["peak-checks/s"] = planes.checks.totalAndPeak()
 	report(b, figures)

@@ -117,7 +117,9 @@ func TestSoak(t *testing.T) {
 	assert.Zero(t, s.run.Signal(t, syscall.SIGTERM))
 	assert.Zero(t, s.garden.Signal(t, syscall.SIGTERM))
 	for _, siblings := range harness.Processes(t) {
-		assert.Empty(t, slices.DeleteFunc(siblings, func(c harness.Child) bool { return !strings.Contains(c.Args, s.run.args[0]) }))
+		assert.Empty(t, slices.DeleteFunc(siblings, func(c harness.Child) bool {
+			return !strings.Contains(c.Args, s.run.args[0])
+		}))
 	}
 }
 
@@ -126,13 +128,19 @@ func startSoak(t *testing.T) *soak {
 	dir, s := t.TempDir(), &soak{t: t, faults: map[string]int{}}
 	espalier, kubeconfig := filepath.Join(dir, "espalier"), filepath.Join(dir, "garden", "kubeconfig")
 	require.NoError(t, os.WriteFile(espalier, harness.Must(os.ReadFile(harness.Binary(t)))(t), 0o700))
-	s.garden = &service{args: []string{espalier, "up", "--dir", filepath.Dir(kubeconfig), "--controllers=", "--simulate=all"}, ready: `Metrics: (\S+)/metrics`}
+	s.garden = &service{
+		args:  []string{espalier, "up", "--dir", filepath.Dir(kubeconfig), "--controllers=", "--simulate=all"},
+		ready: `Metrics: (\S+)/metrics`,
+	}
 	s.garden.ensure(t)
 	t.Cleanup(func() { s.garden.Kill() })
 	s.Cluster = harness.Connect(t, kubeconfig)
 
-	token, forward := harness.UniqueName()+harness.UniqueName(), httputil.NewSingleHostReverseProxy(harness.Must(url.Parse(s.Config.Host))(t))
-	forward.Transport, forward.FlushInterval, forward.ErrorLog = harness.Must(rest.TransportFor(s.Config))(t), -1, slog.NewLogLogger(slog.DiscardHandler, slog.LevelError)
+	token := harness.UniqueName() + harness.UniqueName()
+	forward := httputil.NewSingleHostReverseProxy(harness.Must(url.Parse(s.Config.Host))(t))
+	forward.Transport = harness.Must(rest.TransportFor(s.Config))(t)
+	forward.FlushInterval = -1
+	forward.ErrorLog = slog.NewLogLogger(slog.DiscardHandler, slog.LevelError)
 	s.proxy = httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		switch answer := int(s.answer.Load()); {
 		case answer < 0 || r.Header.Get("Authorization") != "Bearer "+token:
@@ -148,14 +156,21 @@ func startSoak(t *testing.T) *soak {
 	s.proxy.EnableHTTP2, s.proxy.Config.ErrorLog = true, forward.ErrorLog
 	s.proxy.StartTLS()
 	t.Cleanup(s.proxy.Close)
-	through := fmt.Sprintf(`{apiVersion: v1, kind: Config, current-context: c, contexts: [{name: c, context: {cluster: c, user: c}}],
- clusters: [{name: c, cluster: {server: %q, insecure-skip-tls-verify: true}}], users: [{name: c, user: {token: %s}}]}`, s.proxy.URL, token)
+	through := fmt.Sprintf(`
+apiVersion: v1
+kind: Config
+current-context: c
+contexts: [{name: c, context: {cluster: c, user: c}}]
+clusters: [{name: c, cluster: {server: %q, insecure-skip-tls-verify: true}}]
+users: [{name: c, user: {token: %s}}]`, s.proxy.URL, token)
 	s.run = &service{ready: `metrics=(\S+)/metrics`, args: []string{
-		espalier, "run", "--kubeconfig", harness.WriteFile(t, through), "--leader-elect=false", "--control-planes=process", "--dir", filepath.Join(dir, "seed"),
+		espalier, "run", "--kubeconfig", harness.WriteFile(t, through), "--leader-elect=false", "--control-planes=process",
+		"--dir", filepath.Join(dir, "seed"),
 	}}
 	s.run.ensure(t)
 	t.Cleanup(func() {
-		if s.run.Kill(); t.Failed() {
+		s.run.Kill()
+		if t.Failed() {
 			log := s.run.Stderr.String()
 			t.Log(log[max(0, len(log)-5000):], s.Espalier(t, "status").Succeeds(t))
 		}
@@ -177,7 +192,8 @@ func (s *soak) runWithFaults(span time.Duration, killParents bool, ledgers []*le
 	}
 	for _, l := range ledgers {
 		users.Go(func() {
-			wait.UntilWithContext(ctx, func(context.Context) { _ = l.write(s) }, 100*time.Millisecond) // Many fail, and so promise nothing.
+			// Many fail, and so promise nothing.
+			wait.UntilWithContext(ctx, func(context.Context) { _ = l.write(s) }, 100*time.Millisecond)
 			s.retry("a last write", func() error { return l.write(s) })
 		})
 	}
@@ -214,7 +230,11 @@ func (s *soak) injectFault(killParents bool) {
 // retry repeats until there is no error.
 func (s *soak) retry(what string, try func() error) {
 	var last error
-	if wait.PollUntilContextTimeout(s.t.Context(), 500*time.Millisecond, soakPatience, true, func(context.Context) (bool, error) { last = try(); return last == nil, nil }) != nil {
+	succeeded := func(context.Context) (bool, error) {
+		last = try()
+		return last == nil, nil
+	}
+	if wait.PollUntilContextTimeout(s.t.Context(), 500*time.Millisecond, soakPatience, true, succeeded) != nil {
 		s.t.Errorf("%s: %v", what, last)
 		runtime.Goexit()
 	}
@@ -231,10 +251,13 @@ func (l *ledger) write(s *soak) error {
 	ctx, cancel := context.WithTimeout(s.t.Context(), 5*time.Second)
 	defer cancel()
 	err := l.c.Get(ctx, client.ObjectKeyFromObject(l.o), l.o)
-	if stored, _ := strconv.Atoi(l.o.GetLabels()["count"]); apierrors.IsNotFound(err) && !apierrors.IsUnexpectedServerError(err) || err == nil && stored < l.acked {
+	stored, _ := strconv.Atoi(l.o.GetLabels()["count"])
+	lost := apierrors.IsNotFound(err) && !apierrors.IsUnexpectedServerError(err)
+	if lost || err == nil && stored < l.acked {
 		s.t.Errorf("%T had acknowledged %d writes, and has %d (%v)", l.o, l.acked, stored, err)
 	}
-	if l.o.SetLabels(map[string]string{"count": strconv.Itoa(l.acked + 1)}); err == nil {
+	l.o.SetLabels(map[string]string{"count": strconv.Itoa(l.acked + 1)})
+	if err == nil {
 		err = l.c.Update(ctx, l.o)
 	}
 	if err == nil {
@@ -248,7 +271,8 @@ func (l *ledger) write(s *soak) error {
 func (s *soak) runLifecycle() {
 	t, ctx, name := s.t, s.t.Context(), harness.UniqueName()
 	namespace := "garden-" + name
-	p, demo := &gardenv1beta1.Project{ObjectMeta: harness.Named(name), Spec: gardenv1beta1.ProjectSpec{Namespace: &namespace}}, harness.MinimalShoot(namespace, "demo")
+	p := &gardenv1beta1.Project{ObjectMeta: harness.Named(name), Spec: gardenv1beta1.ProjectSpec{Namespace: &namespace}}
+	demo := harness.MinimalShoot(namespace, "demo")
 	secret := &corev1.Secret{ObjectMeta: harness.In(namespace, "keys")}
 	bound := harness.BindingTo(namespace, "keys")
 	demo.Spec.SecretBindingName, demo.Spec.Extensions = &bound.Name, []gardenv1beta1.Extension{{Type: "audit"}}
@@ -258,8 +282,12 @@ func (s *soak) runLifecycle() {
 	succeeds := func(patch string) {
 		s.retry("patching", func() error { return s.MergePatch(t, demo, patch) })
 		s.retry("the operation of "+namespace, func() error {
-			if err := s.Get(ctx, client.ObjectKeyFromObject(demo), demo); err != nil || demo.Status.ObservedGeneration == demo.Generation && strings.HasSuffix(harness.LastOperation(demo), "Succeeded") {
+			if err := s.Get(ctx, client.ObjectKeyFromObject(demo), demo); err != nil {
 				return err
+			}
+			observed := demo.Status.ObservedGeneration == demo.Generation
+			if observed && strings.HasSuffix(harness.LastOperation(demo), "Succeeded") {
+				return nil
 			}
 			return fmt.Errorf("it is at %v", demo.Status.LastOperation)
 		})
@@ -267,7 +295,9 @@ func (s *soak) runLifecycle() {
 	succeeds("{}")
 	request := &authenticationv1alpha1.AdminKubeconfigRequest{}
 	s.retry("a kubeconfig", func() error { return s.SubResource("adminkubeconfig").Create(ctx, demo, request) })
-	inside, data := harness.Must(client.New(harness.Must(clientcmd.RESTConfigFromKubeConfig(request.Status.Kubeconfig))(t), client.Options{}))(t), &corev1.Secret{ObjectMeta: harness.In("default", "data")}
+	config := harness.Must(clientcmd.RESTConfigFromKubeConfig(request.Status.Kubeconfig))(t)
+	inside := harness.Must(client.New(config, client.Options{}))(t)
+	data := &corev1.Secret{ObjectMeta: harness.In("default", "data")}
 	s.retry("writing to the Shoot", func() error { return client.IgnoreAlreadyExists(inside.Create(ctx, data)) })
 	succeeds(harness.Hibernate)
 	succeeds(harness.Wake)
@@ -281,10 +311,12 @@ func (s *soak) runLifecycle() {
 					return err // Its credentials are still there.
 				}
 			}
-			return client.IgnoreNotFound(cmp.Or(s.MergePatch(t, o, `{"metadata":{"annotations":{"confirmation.gardener.cloud/deletion":"true"}}}`), s.Delete(ctx, o)))
+			return client.IgnoreNotFound(cmp.Or(s.MergePatch(t, o, harness.ConfirmDeletion), s.Delete(ctx, o)))
 		})
 	}
-	for _, o := range append(all, &corev1.Namespace{ObjectMeta: harness.Named(namespace)}, &corev1.Namespace{ObjectMeta: harness.Named(demo.Status.TechnicalID)}) {
+	inGarden := &corev1.Namespace{ObjectMeta: harness.Named(namespace)}
+	onSeed := &corev1.Namespace{ObjectMeta: harness.Named(demo.Status.TechnicalID)}
+	for _, o := range append(all, inGarden, onSeed) {
 		s.retry(fmt.Sprintf("the end of %T of %s", o, namespace), func() error {
 			if err := s.Get(ctx, client.ObjectKeyFromObject(o), o); !apierrors.IsNotFound(err) {
 				return cmp.Or(err, errors.New("it is still there"))
@@ -304,7 +336,14 @@ type footprint struct {
 func (s *service) footprint(t require.TestingT) footprint {
 	metrics := harness.HTTPGet(t, s.url+"/metrics")
 	value := func(name string) float64 {
-		return harness.Must(strconv.ParseFloat(regexp.MustCompile(`\n` + name + ` (\S+)`).FindStringSubmatch(metrics)[1], 64))(t)
+		text := regexp.MustCompile(`\n` + name + ` (\S+)`).FindStringSubmatch(metrics)[1]
+		return harness.Must(strconv.ParseFloat(text, 64))(t)
 	}
-	return footprint{s.Command.Process.Pid, len(s.Children(t)), value("go_goroutines"), value("process_open_fds"), math.Round(value("go_memstats_next_gc_bytes") / mebibyte)}
+	return footprint{
+		pid:         s.Command.Process.Pid,
+		children:    len(s.Children(t)),
+		goroutines:  value("go_goroutines"),
+		descriptors: value("process_open_fds"),
+		heapGoalMiB: math.Round(value("go_memstats_next_gc_bytes") / mebibyte),
+	}
 }

@@ -75,7 +75,10 @@ func TestTheChartSurvivesAFailoverAnUpgradeAndAReinstallation(t *testing.T) {
 		assert.NotEqual(t, killed, s.Status.Gardener.ID)
 		demo := k.ShootCluster(t, "garden-dev/demo")
 		demo.Kubectl(t, "create", "secret", "generic", "mine").Succeeds(t)
-		secret := &gardenv1beta1.InternalSecret{ObjectMeta: harness.In("garden", "mine"), Data: map[string][]byte{"key": []byte("value")}}
+		secret := &gardenv1beta1.InternalSecret{
+			ObjectMeta: harness.In("garden", "mine"),
+			Data:       map[string][]byte{"key": []byte("value")},
+		}
 		require.NoError(t, k.Create(t.Context(), secret))
 
 		t.Log("An upgrade keeps the keys, and the Shoot's pods.")
@@ -90,13 +93,15 @@ func TestTheChartSurvivesAFailoverAnUpgradeAndAReinstallation(t *testing.T) {
 		home := &corev1.Namespace{ObjectMeta: harness.Named(s.Namespace)}
 		require.NoError(t, k.Get(t.Context(), client.ObjectKeyFromObject(home), home))
 		revision := home.ResourceVersion
-		helm(t, k.Cluster, "uninstall", "espalier", "--namespace", "espalier", "--wait", "--cascade", "foreground").Succeeds(t)
+		helm(t, k.Cluster, "uninstall", "espalier", "--namespace", "espalier", "--wait",
+			"--cascade", "foreground").Succeeds(t)
 		k.AwaitGone(t, &corev1.Pod{ObjectMeta: harness.In("espalier", "espalier-etcd-0")})
 		demo.Kubectl(t, "get", "secret", "mine").Succeeds(t)
 		key := &corev1.Secret{ObjectMeta: harness.In("espalier", "espalier-encryption")}
 		require.NoError(t, k.Get(t.Context(), client.ObjectKeyFromObject(key), key))
 		require.NoError(t, k.Delete(t.Context(), key))
-		assert.Contains(t, installRelease(t, k.Cluster, "espalier", "").Fails(t), "the garden's data is there, but not its key")
+		assert.Contains(t, installRelease(t, k.Cluster, "espalier", "").Fails(t),
+			"the garden's data is there, but not its key")
 		key.ResourceVersion, key.UID = "", ""
 		require.NoError(t, k.Create(t.Context(), key))
 		installRelease(t, k.Cluster, "espalier", "").Succeeds(t)
@@ -152,7 +157,10 @@ func TestAFurtherSeedJoinsAGarden(t *testing.T) {
 			*user = clientcmdapi.AuthInfo{Token: token}
 		}
 		k.MustCreate(t, &corev1.Namespace{ObjectMeta: harness.Named("far")})
-		k.MustCreate(t, &corev1.Secret{ObjectMeta: harness.In("far", "garden"), Data: map[string][]byte{"kubeconfig": harness.Must(clientcmd.Write(*kubeconfig))(t)}})
+		k.MustCreate(t, &corev1.Secret{
+			ObjectMeta: harness.In("far", "garden"),
+			Data:       map[string][]byte{"kubeconfig": harness.Must(clientcmd.Write(*kubeconfig))(t)},
+		})
 		installRelease(t, k.Cluster, "far", seedAlone).Succeeds(t)
 		k.AwaitSeed(t, "far", gardenv1beta1.ConditionTrue)
 

@@ -43,7 +43,10 @@ func shootRunsInPods(t *testing.T, g harness.Cluster) {
 		t.Helper()
 		harness.Eventually(t, func(c *assert.CollectT) {
 			now := podsOf(t, g, s)
-			assert.Equal(c, want, slices.DeleteFunc(append([]shoot.Component{}, shoot.Components()...), func(c shoot.Component) bool { return now[c] == pods[c] }))
+			replaced := slices.DeleteFunc(slices.Clone(shoot.Components()), func(c shoot.Component) bool {
+				return now[c] == pods[c]
+			})
+			assert.Equal(c, want, replaced)
 			assert.Len(c, now, 3)
 		})
 		g.Change(t, s, harness.RequestOperation("reconcile"))
@@ -53,7 +56,8 @@ func shootRunsInPods(t *testing.T, g harness.Cluster) {
 
 	t.Log("Reconciliations write nothing to its control plane.")
 	revisions := func() string {
-		return g.Kubectl(t, "get", "all,networkpolicies,pvc,secrets,configmaps", "-n", namespace, "-l", "espalier.dev/control-plane", "-o", "jsonpath={.items[*].metadata.resourceVersion}").Succeeds(t)
+		return g.Kubectl(t, "get", "all,networkpolicies,pvc,secrets,configmaps", "-n", namespace,
+			"-l", "espalier.dev/control-plane", "-o", "jsonpath={.items[*].metadata.resourceVersion}").Succeeds(t)
 	}
 	before := revisions()
 	require.NotEmpty(t, before)
@@ -73,7 +77,8 @@ func shootRunsInPods(t *testing.T, g harness.Cluster) {
 	demo.AssertVersion(t, versions[2])
 
 	t.Log("What is deleted comes back.")
-	g.Kubectl(t, "delete", "-n", namespace, "statefulset/etcd-main", "networkpolicy/kube-apiserver", "--wait=false").Succeeds(t)
+	g.Kubectl(t, "delete", "-n", namespace, "statefulset/etcd-main", "networkpolicy/kube-apiserver",
+		"--wait=false").Succeeds(t)
 	rolled(shoot.Etcd)
 	g.Kubectl(t, "get", "-n", namespace, "networkpolicy/kube-apiserver").Succeeds(t)
 
@@ -87,7 +92,8 @@ func shootRunsInPods(t *testing.T, g harness.Cluster) {
 	g.Change(t, s, harness.Hibernate)
 	g.Kubectl(t, "delete", "-n", namespace, "pvc/main-etcd-etcd-main-0").Succeeds(t)
 	g.Await(t, s, func(c *assert.CollectT) {
-		assert.Contains(c, harness.Condition(s.Status.Conditions, "ControlPlaneHealthy").Message, "main-etcd-etcd-main-0, is missing")
+		assert.Contains(c, harness.Condition(s.Status.Conditions, "ControlPlaneHealthy").Message,
+			"main-etcd-etcd-main-0, is missing")
 	})
 	require.NoError(t, g.MergePatch(t, s, harness.Wake))
 	g.Await(t, s, func(c *assert.CollectT) {

@@ -35,18 +35,27 @@ func TestWhatIsAtALimitIsTakenAndWhatIsPastItRefused(t *testing.T) {
 		"spec.provider.workers": {100, func(n int) client.Object {
 			s := harness.ShootWith(t, namespace, "spec: {secretBindingName: keys, networking: {type: calico}}")
 			for i := range n {
-				s.Spec.Provider.Workers = append(s.Spec.Provider.Workers, gardenv1beta1.Worker{Name: fmt.Sprint("pool-", i), Maximum: 1, Machine: gardenv1beta1.Machine{Type: "local"}})
+				s.Spec.Provider.Workers = append(s.Spec.Provider.Workers, gardenv1beta1.Worker{
+					Name:    fmt.Sprint("pool-", i),
+					Maximum: 1,
+					Machine: gardenv1beta1.Machine{Type: "local"},
+				})
 			}
 			return s
 		}},
 		"helm.rawChart": {1 << 20, func(n int) client.Object {
-			return &gardenv1.ControllerDeployment{ObjectMeta: harness.Named(harness.UniqueName()), Helm: &gardenv1.HelmControllerDeployment{RawChart: make([]byte, n)}}
+			return &gardenv1.ControllerDeployment{
+				ObjectMeta: harness.Named(harness.UniqueName()),
+				Helm:       &gardenv1.HelmControllerDeployment{RawChart: make([]byte, n)},
+			}
 		}},
 	} {
 		t.Run(field, func(t *testing.T) {
-			require.NoError(t, client.IgnoreAlreadyExists(g.Create(t.Context(), &corev1.Secret{ObjectMeta: harness.In(namespace, "keys")})))
+			secret := &corev1.Secret{ObjectMeta: harness.In(namespace, "keys")}
+			require.NoError(t, client.IgnoreAlreadyExists(g.Create(t.Context(), secret)))
 			require.NoError(t, client.IgnoreAlreadyExists(g.Create(t.Context(), harness.BindingTo(namespace, "keys"))))
-			assert.Regexp(t, fmt.Sprintf(`%s: Too (many|long): .* %d (items|bytes)$`, field, c.limit), g.Create(t.Context(), c.of(c.limit+1)))
+			assert.Regexp(t, fmt.Sprintf(`%s: Too (many|long): .* %d (items|bytes)$`, field, c.limit),
+				g.Create(t.Context(), c.of(c.limit+1)))
 			assert.NoError(t, g.Create(t.Context(), c.of(c.limit)))
 		})
 	}
@@ -57,11 +66,14 @@ func TestCredentialsThatAreBeingDeletedCannotBeBound(t *testing.T) {
 	secret := &corev1.Secret{ObjectMeta: harness.In(g.BareProject(t), "keys")}
 	secret.Finalizers = []string{"example.com/hold"}
 	require.NoError(t, errors.Join(g.Create(t.Context(), secret), g.Delete(t.Context(), secret)))
-	assert.ErrorContains(t, g.Create(t.Context(), harness.BindingTo(secret.Namespace, secret.Name)), "the credentials are being deleted")
+	assert.ErrorContains(t, g.Create(t.Context(), harness.BindingTo(secret.Namespace, secret.Name)),
+		"the credentials are being deleted")
 }
 
 func blobOf(bytes int) *runtime.RawExtension {
-	return &runtime.RawExtension{Raw: []byte(`{"apiVersion":"example.test/v1","kind":"Blob","blob":"` + strings.Repeat("x", bytes) + `"}`)}
+	return &runtime.RawExtension{
+		Raw: []byte(`{"apiVersion":"example.test/v1","kind":"Blob","blob":"` + strings.Repeat("x", bytes) + `"}`),
+	}
 }
 
 func TestAShootIsLimitedInItsSchedulesAndItsSize(t *testing.T) {
@@ -74,7 +86,9 @@ func TestAShootIsLimitedInItsSchedulesAndItsSize(t *testing.T) {
 	}
 	withSchedules := func(count int, start string) error {
 		return try(func(s *gardenv1beta1.ShootSpec) {
-			s.Hibernation = &gardenv1beta1.Hibernation{Schedules: slices.Repeat([]gardenv1beta1.HibernationSchedule{{Start: &start}}, count)}
+			s.Hibernation = &gardenv1beta1.Hibernation{
+				Schedules: slices.Repeat([]gardenv1beta1.HibernationSchedule{{Start: &start}}, count),
+			}
 		})
 	}
 	withBlob := func(bytes int, profile string) error {
@@ -89,7 +103,8 @@ func TestAShootIsLimitedInItsSchedulesAndItsSize(t *testing.T) {
 	require.NoError(t, g.Create(t.Context(), large))
 
 	harness.Eventually(t, func(c *assert.CollectT) { assert.NoError(c, withSchedules(50, "@every 1m")) })
-	assert.ErrorContains(t, withSchedules(51, "@daily"), "spec.hibernation.schedules: Too many: 51: must have at most 50 items")
+	assert.ErrorContains(t, withSchedules(51, "@daily"),
+		"spec.hibernation.schedules: Too many: 51: must have at most 50 items")
 	assert.ErrorContains(t, withSchedules(1, "@every 59s"), "may fire at most once a minute")
 	assert.NoError(t, withBlob(510<<10, "local"))
 	assert.ErrorContains(t, withBlob(512<<10, "local"), "may have at most 512 KiB")

@@ -17,7 +17,8 @@ func TestShootsAreCheckedWhenCreated(t *testing.T) {
 	namespace := g.BareProject(t)
 	g.CreateAll(t, namespace, harness.CloudCredentials+`---
 {apiVersion: core.gardener.cloud/v1beta1, kind: NamespacedCloudProfile, metadata: {name: own, namespace: NS},
- spec: {parent: {kind: CloudProfile, name: local}, kubernetes: {versions: [{version: 1.34.0, expirationDate: "2020-01-01T00:00:00Z"}]}}}`)
+ spec: {parent: {kind: CloudProfile, name: local},
+ kubernetes: {versions: [{version: 1.34.0, expirationDate: "2020-01-01T00:00:00Z"}]}}}`)
 	const own = "cloudProfile: {kind: NamespacedCloudProfile, name: own}"
 
 	for _, c := range [][2]string{
@@ -30,7 +31,10 @@ func TestShootsAreCheckedWhenCreated(t *testing.T) {
 		{"spec: {region: mars}", "spec.region"},
 		{"spec: {provider: {type: aws}}", "spec.provider.type"},
 		{"spec: {networking: {type: a}, provider: {workers: [{name: a, machine: {type: local}}]}}", harness.Accepted},
-		{"spec: {networking: {type: a}, provider: {workers: [{name: a, machine: {type: huge}}]}}", "spec.provider.workers[0].machine.type"},
+		{
+			"spec: {networking: {type: a}, provider: {workers: [{name: a, machine: {type: huge}}]}}",
+			"spec.provider.workers[0].machine.type",
+		},
 		{"spec: {provider: {workers: [{name: a, machine: {type: local}}]}}", "spec.networking.type"},
 		{"metadata: {name: fourteen-chars}", "metadata.name"},
 		{"metadata: {name: a--b}", "metadata.name"},
@@ -42,25 +46,48 @@ func TestShootsAreCheckedWhenCreated(t *testing.T) {
 		{"spec: {tolerations: [{key: special}]}", "spec.tolerations[0]"},
 		{"spec: {maintenance: {timeWindow: {begin: 230000+0100, end: 010000+0100}}}", harness.Accepted},
 		{"spec: {maintenance: {timeWindow: {begin: 230000+0100, end: 231000+0100}}}", "spec.maintenance.timeWindow"},
-		{"spec: {hibernation: {schedules: [{start: '0 20 * * 1-5', end: '0 8 * * 1-5', location: Europe/Berlin}]}}", harness.Accepted},
+		{
+			"spec: {hibernation: {schedules: [{start: '0 20 * * 1-5', end: '0 8 * * 1-5', location: Europe/Berlin}]}}",
+			harness.Accepted,
+		},
 		{"spec: {hibernation: {schedules: [{start: nightly}]}}", "spec.hibernation.schedules[0].start"},
-		{"spec: {hibernation: {schedules: [{end: '@daily', location: ../../etc/passwd}]}}", "spec.hibernation.schedules[0].location"},
-		{"spec: {kubernetes: {kubeAPIServer: {featureGates: {Unheard: true}}}}", "spec.kubernetes.kubeAPIServer.featureGates[Unheard]"},
-		{"spec: {kubernetes: {kubeAPIServer: {admissionPlugins: [{name: AlwaysDeny}]}}}", "spec.kubernetes.kubeAPIServer.admissionPlugins[0].name"},
-		{"metadata: {annotations: {gardener.cloud/operation: 'reconcile;rotate-ca-start'}}", "metadata.annotations[gardener.cloud/operation]"},
-		{"metadata: {annotations: {confirmation.gardener.cloud/force-deletion: 'true'}}", "metadata.annotations[confirmation.gardener.cloud/force-deletion]"},
+		{
+			"spec: {hibernation: {schedules: [{end: '@daily', location: ../../etc/passwd}]}}",
+			"spec.hibernation.schedules[0].location",
+		},
+		{
+			"spec: {kubernetes: {kubeAPIServer: {featureGates: {Unheard: true}}}}",
+			"spec.kubernetes.kubeAPIServer.featureGates[Unheard]",
+		},
+		{
+			"spec: {kubernetes: {kubeAPIServer: {admissionPlugins: [{name: AlwaysDeny}]}}}",
+			"spec.kubernetes.kubeAPIServer.admissionPlugins[0].name",
+		},
+		{
+			"metadata: {annotations: {gardener.cloud/operation: 'reconcile;rotate-ca-start'}}",
+			"metadata.annotations[gardener.cloud/operation]",
+		},
+		{
+			"metadata: {annotations: {confirmation.gardener.cloud/force-deletion: 'true'}}",
+			"metadata.annotations[confirmation.gardener.cloud/force-deletion]",
+		},
 	} {
-		harness.AssertVerdict(t, func() error { return g.Create(t.Context(), harness.ShootWith(t, namespace, c[0]), client.DryRunAll) }, c[1], c[0])
+		harness.AssertVerdict(t, func() error {
+			return g.Create(t.Context(), harness.ShootWith(t, namespace, c[0]), client.DryRunAll)
+		}, c[1], c[0])
 	}
 }
 
 func TestShootsAreCheckedWhenChanged(t *testing.T) {
 	g := harness.BareGarden(t)
-	s := harness.ShootWith(t, g.BareProject(t), "{metadata: {finalizers: [gardener]}, spec: {kubernetes: {version: 1.35.0}, networking: {services: 10.0.0.0/16}}}")
+	s := harness.ShootWith(t, g.BareProject(t),
+		"{metadata: {finalizers: [gardener]}, spec: {kubernetes: {version: 1.35.0}, networking: {services: 10.0.0.0/16}}}")
 	require.NoError(t, g.Create(t.Context(), s))
 	try := func(patch, field string) {
 		t.Helper()
-		harness.AssertVerdict(t, func() error { return g.Patch(t.Context(), s.DeepCopy(), harness.YAMLPatch(t, patch), client.DryRunAll) }, field, patch)
+		harness.AssertVerdict(t, func() error {
+			return g.Patch(t.Context(), s.DeepCopy(), harness.YAMLPatch(t, patch), client.DryRunAll)
+		}, field, patch)
 	}
 	raises := func(patch string) bool {
 		before := s.Generation
@@ -79,11 +106,15 @@ func TestShootsAreCheckedWhenChanged(t *testing.T) {
 	assert.False(t, raises("spec: {purpose: production, maintenance: {confineSpecUpdateRollout: true}}"))
 	assert.True(t, raises("spec: {hibernation: {enabled: true}}"))
 
-	const force, forcePath = "metadata: {annotations: {confirmation.gardener.cloud/force-deletion: 'true'}}", "metadata.annotations[confirmation.gardener.cloud/force-deletion]"
+	const (
+		force     = "metadata: {annotations: {confirmation.gardener.cloud/force-deletion: 'true'}}"
+		forcePath = "metadata.annotations[confirmation.gardener.cloud/force-deletion]"
+	)
 	g.ConfirmAndDelete(t, s)
 	try("spec: {purpose: testing}", "spec")
 	try(force, forcePath)
-	require.NoError(t, g.Status().Patch(t.Context(), s, harness.YAMLPatch(t, "status: {lastErrors: [{description: a, codes: [ERR_INFRA_UNAUTHORIZED]}]}")))
+	require.NoError(t, g.Status().Patch(t.Context(), s,
+		harness.YAMLPatch(t, "status: {lastErrors: [{description: a, codes: [ERR_INFRA_UNAUTHORIZED]}]}")))
 	assert.True(t, raises(force))
 	try("metadata: {annotations: {confirmation.gardener.cloud/force-deletion: null}}", forcePath)
 }
@@ -93,13 +124,16 @@ func TestASeedsDefaultRangeComesWithTheBinding(t *testing.T) {
 	s := harness.MinimalShoot(g.BareProject(t), "demo")
 	g.CreateAll(t, s.Namespace, `---
 {apiVersion: core.gardener.cloud/v1beta1, kind: Seed, metadata: {name: NS},
- spec: {provider: {type: local, region: local}, networks: {pods: 10.1.0.0/16, services: 10.2.0.0/16, shootDefaults: {services: 10.3.0.0/16}}}}`)
+ spec: {provider: {type: local, region: local},
+ networks: {pods: 10.1.0.0/16, services: 10.2.0.0/16, shootDefaults: {services: 10.3.0.0/16}}}}`)
 	require.NoError(t, g.Create(t.Context(), s))
 
-	require.NoError(t, g.SubResource("binding").Patch(t.Context(), s, harness.YAMLPatch(t, "spec: {seedName: "+s.Namespace+"}")))
+	require.NoError(t, g.SubResource("binding").Patch(t.Context(), s,
+		harness.YAMLPatch(t, "spec: {seedName: "+s.Namespace+"}")))
 
 	assert.Equal(t, "10.3.0.0/16", *s.Spec.Networking.Services)
-	clashing := harness.ShootWith(t, s.Namespace, "{metadata: {name: clash}, spec: {seedName: "+s.Namespace+", networking: {services: 10.2.0.0/24}}}")
+	clashing := harness.ShootWith(t, s.Namespace,
+		"{metadata: {name: clash}, spec: {seedName: "+s.Namespace+", networking: {services: 10.2.0.0/24}}}")
 	assert.ErrorContains(t, g.Create(t.Context(), clashing), "overlaps the Seed's spec.networks.services")
 }
 
@@ -112,9 +146,17 @@ func (w *warnings) HandleWarningHeaderWithContext(_ context.Context, _ int, _, t
 func TestASettingWithoutEffectGivesAWarning(t *testing.T) {
 	g := harness.BareGarden(t)
 	namespace := g.BareProject(t)
+	const effective = `
+spec:
+  purpose: production
+  kubernetes: {kubeAPIServer: {eventTTL: 1h, featureGates: {ContextualLogging: true}}}`
+	const ineffective = `
+spec:
+  dns: {domain: a.example}
+  kubernetes: {kubeAPIServer: {eventTTL: 2h}, kubeControllerManager: {nodeCIDRMaskSize: 24}}`
 	for text, want := range map[string]warnings{
-		"spec: {purpose: production, kubernetes: {kubeAPIServer: {eventTTL: 1h, featureGates: {ContextualLogging: true}}}}": nil,
-		"spec: {dns: {domain: a.example}, kubernetes: {kubeAPIServer: {eventTTL: 2h}, kubeControllerManager: {nodeCIDRMaskSize: 24}}}": {
+		effective: nil,
+		ineffective: {
 			"spec.kubernetes.kubeAPIServer.eventTTL has no effect in Espalier",
 			"spec.kubernetes.kubeControllerManager.nodeCIDRMaskSize has no effect in Espalier",
 		},

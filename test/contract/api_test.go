@@ -30,26 +30,50 @@ func TestEveryKindIsStoredListedAndDeletedInProtobuf(t *testing.T) {
 	objects := []client.Object{
 		&gardenv1beta1.Project{ObjectMeta: everywhere},
 		harness.MinimalShoot(namespace, name),
-		&gardenv1beta1.SecretBinding{ObjectMeta: here, SecretRef: corev1.SecretReference{Name: name}, Provider: &gardenv1beta1.SecretBindingProvider{Type: "a"}},
-		&securityv1alpha1.CredentialsBinding{ObjectMeta: here, Provider: securityv1alpha1.CredentialsBindingProvider{Type: "a"},
-			CredentialsRef: corev1.ObjectReference{APIVersion: "v1", Kind: "Secret", Name: name}},
+		&gardenv1beta1.SecretBinding{
+			ObjectMeta: here,
+			SecretRef:  corev1.SecretReference{Name: name},
+			Provider:   &gardenv1beta1.SecretBindingProvider{Type: "a"},
+		},
+		&securityv1alpha1.CredentialsBinding{
+			ObjectMeta:     here,
+			Provider:       securityv1alpha1.CredentialsBindingProvider{Type: "a"},
+			CredentialsRef: corev1.ObjectReference{APIVersion: "v1", Kind: "Secret", Name: name},
+		},
 		&securityv1alpha1.WorkloadIdentity{ObjectMeta: here, Spec: securityv1alpha1.WorkloadIdentitySpec{
-			Audiences: []string{"a"}, TargetSystem: securityv1alpha1.TargetSystem{Type: "a", ProviderConfig: &runtime.RawExtension{Raw: []byte(`{"a":1}`)}}}},
-		&gardenv1beta1.Quota{ObjectMeta: here, Spec: gardenv1beta1.QuotaSpec{Scope: corev1.ObjectReference{APIVersion: "v1", Kind: "Secret"}}},
+			Audiences: []string{"a"},
+			TargetSystem: securityv1alpha1.TargetSystem{
+				Type:           "a",
+				ProviderConfig: &runtime.RawExtension{Raw: []byte(`{"a":1}`)},
+			},
+		}},
+		&gardenv1beta1.Quota{
+			ObjectMeta: here,
+			Spec:       gardenv1beta1.QuotaSpec{Scope: corev1.ObjectReference{APIVersion: "v1", Kind: "Secret"}},
+		},
 		&gardenv1beta1.InternalSecret{ObjectMeta: here},
 		&gardenv1beta1.ShootState{ObjectMeta: here},
 		&gardenv1beta1.BackupEntry{ObjectMeta: here},
 		&gardenv1beta1.NamespacedCloudProfile{ObjectMeta: here, Spec: gardenv1beta1.NamespacedCloudProfileSpec{
 			Parent: gardenv1beta1.CloudProfileReference{Kind: "CloudProfile", Name: "local"}}},
-		&gardenv1beta1.Seed{ObjectMeta: everywhere, Spec: gardenv1beta1.SeedSpec{Provider: gardenv1beta1.SeedProvider{Type: "a", Region: "a"}}},
-		&gardenv1beta1.CloudProfile{ObjectMeta: everywhere, Spec: gardenv1beta1.CloudProfileSpec{Type: "a", Regions: []gardenv1beta1.Region{{Name: "a"}},
-			Kubernetes: gardenv1beta1.KubernetesSettings{Versions: []gardenv1beta1.ExpirableVersion{{Version: "1.37.0"}}}}},
+		&gardenv1beta1.Seed{
+			ObjectMeta: everywhere,
+			Spec:       gardenv1beta1.SeedSpec{Provider: gardenv1beta1.SeedProvider{Type: "a", Region: "a"}},
+		},
+		&gardenv1beta1.CloudProfile{
+			ObjectMeta: everywhere,
+			Spec: gardenv1beta1.CloudProfileSpec{Type: "a", Regions: []gardenv1beta1.Region{{Name: "a"}},
+				Kubernetes: gardenv1beta1.KubernetesSettings{Versions: []gardenv1beta1.ExpirableVersion{{Version: "1.37.0"}}}},
+		},
 		&gardenv1beta1.ExposureClass{ObjectMeta: everywhere},
 		&gardenv1beta1.BackupBucket{ObjectMeta: everywhere},
 		&gardenv1beta1.ControllerRegistration{ObjectMeta: everywhere},
 		&gardenv1beta1.ControllerInstallation{ObjectMeta: everywhere, Spec: gardenv1beta1.ControllerInstallationSpec{
 			RegistrationRef: corev1.ObjectReference{Name: "a"}, SeedRef: &corev1.ObjectReference{Name: "a"}}},
-		&gardenv1.ControllerDeployment{ObjectMeta: everywhere, Helm: &gardenv1.HelmControllerDeployment{RawChart: []byte("chart")}},
+		&gardenv1.ControllerDeployment{
+			ObjectMeta: everywhere,
+			Helm:       &gardenv1.HelmControllerDeployment{RawChart: []byte("chart")},
+		},
 	}
 	for _, o := range objects {
 		t.Run(fmt.Sprintf("%T", o), func(t *testing.T) {
@@ -89,7 +113,8 @@ func protobufRequests(t *testing.T, c harness.Cluster, o client.Object) (func(ve
 func TestGenerationFollowsTheSpecUnderEveryPatchType(t *testing.T) {
 	g := harness.BareGarden(t)
 	p := g.NewProject(t)
-	applied := fmt.Sprintf(`{"apiVersion":"core.gardener.cloud/v1beta1","kind":"Project","metadata":{"name":%q},"spec":{"purpose":"applied"}}`, p.Name)
+	applied := fmt.Sprintf(`{"apiVersion":"core.gardener.cloud/v1beta1","kind":"Project",
+"metadata":{"name":%q},"spec":{"purpose":"applied"}}`, p.Name)
 	for i, c := range []struct {
 		kind        types.PatchType
 		patch, want string
@@ -110,7 +135,8 @@ func TestGenerationFollowsTheSpecUnderEveryPatchType(t *testing.T) {
 	}
 
 	require.NoError(t, g.MergePatch(t, p, `{"metadata":{"labels":{"a":"b"}}}`))
-	require.NoError(t, g.Status().Patch(t.Context(), p, client.RawPatch(types.MergePatchType, []byte(`{"spec":{"purpose":"smuggled"},"status":{"phase":"Ready"}}`))))
+	require.NoError(t, g.Status().Patch(t.Context(), p,
+		client.RawPatch(types.MergePatchType, []byte(`{"spec":{"purpose":"smuggled"},"status":{"phase":"Ready"}}`))))
 	assert.EqualValues(t, 5, p.Generation)
 	assert.Equal(t, "applied", *p.Spec.Purpose)
 	assert.Equal(t, gardenv1beta1.ProjectReady, p.Status.Phase)
@@ -134,7 +160,8 @@ func TestAShootIsDefaultedBoundAndSelected(t *testing.T) {
 	assert.Equal(t, "true", s.Labels["name.seed.gardener.cloud/elsewhere"])
 	assert.ErrorContains(t, g.MergePatch(t, s, `{"spec":{"seedName":"local"}}`), "spec.seedName")
 	for selector, want := range map[string]string{"spec.seedName=elsewhere": "bound", "spec.seedName=": "unbound"} {
-		assert.Equal(t, "shoot.core.gardener.cloud/"+want+"\n", g.Kubectl(t, "get", "shoots", "-n", namespace, "-o", "name", "--field-selector", selector).Succeeds(t))
+		assert.Equal(t, "shoot.core.gardener.cloud/"+want+"\n",
+			g.Kubectl(t, "get", "shoots", "-n", namespace, "-o", "name", "--field-selector", selector).Succeeds(t))
 	}
 	assert.Contains(t, g.Kubectl(t, "get", "shoots", "--field-selector", "spec.colour=red").Fails(t), "spec.colour")
 	assert.Contains(t, g.Espalier(t, "kubeconfig", namespace+"/bound").Fails(t), "has no API server")
@@ -148,5 +175,6 @@ func TestOneRefusalListsEveryBadField(t *testing.T) {
 	err := harness.BareGarden(t).Create(t.Context(), p)
 
 	require.True(t, apierrors.IsInvalid(err), "%v", err)
-	assert.Regexp(t, `metadata\.name: .* spec\.namespace: .* spec\.purpose: .* spec\.members\[0\]\.roles\[0\]: `, err.Error())
+	assert.Regexp(t, `metadata\.name: .* spec\.namespace: .* spec\.purpose: .* spec\.members\[0\]\.roles\[0\]: `,
+		err.Error())
 }

@@ -25,8 +25,14 @@ func TestOneLiveListServesEveryBindingThatWasDeletedBeforeIt(t *testing.T) {
 		return harness.Must(w.bindings.Facts(t.Context(), ref(i), fresh))(t)
 	}
 	put := func(i int) {
-		w.PutBinding(binding.Binding{Kind: object.SecretBinding, Meta: at(ref(i).Key), Credentials: secret, Providers: []string{"local"}})
-		require.NoError(t, w.bindings.Apply(t.Context(), binding.Protect{Kind: object.SecretBinding, Object: facts(i, ports.Live).Binding.Meta}))
+		w.PutBinding(binding.Binding{
+			Kind:        object.SecretBinding,
+			Meta:        at(ref(i).Key),
+			Credentials: secret,
+			Providers:   []string{"local"},
+		})
+		protect := binding.Protect{Kind: object.SecretBinding, Object: facts(i, ports.Live).Binding.Meta}
+		require.NoError(t, w.bindings.Apply(t.Context(), protect))
 	}
 	remove := func(i int) {
 		w.Delete(ref(i))
@@ -48,7 +54,7 @@ func TestOneLiveListServesEveryBindingThatWasDeletedBeforeIt(t *testing.T) {
 
 	assert.Equal(t, []string{"b3"}, holders(0))
 	remove(3)
-	assert.Empty(t, holders(1), "a holder in the list may have let go since")
+	assert.Empty(t, holders(1), "a holder in the list may have been deleted since")
 	put(4)
 	assert.Equal(t, []string{"b4"}, holders(2), "and a new one may have come")
 	assert.Equal(t, before+1, lists.Load())

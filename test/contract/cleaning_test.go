@@ -25,7 +25,11 @@ func manifestFrom(t *testing.T, text string) managed.Manifest {
 }
 
 const (
-	usersService = `{apiVersion: v1, kind: Service, metadata: {namespace: default, name: users}, spec: {ports: [{port: 80}]}}`
+	usersService = `
+apiVersion: v1
+kind: Service
+metadata: {namespace: default, name: users}
+spec: {ports: [{port: 80}]}`
 
 	extensionsService = `
 apiVersion: v1
@@ -59,7 +63,11 @@ metadata: {name: deny}
 spec: {policyName: deny, validationActions: [Deny]}`
 
 	attributesClass = `
-{apiVersion: storage.k8s.io/v1, kind: VolumeAttributesClass, metadata: {name: fast}, driverName: example.test, parameters: {a: b}}`
+apiVersion: storage.k8s.io/v1
+kind: VolumeAttributesClass
+metadata: {name: fast}
+driverName: example.test
+parameters: {a: b}`
 )
 
 // cleaningContract needs a cluster that is running.
@@ -79,7 +87,11 @@ func cleaningContract(t *testing.T, clusters ports.ShootClusters, access shoot.A
 func TestNeitherPoliciesNorFinalizersKeepObjectsInAShoot(t *testing.T) {
 	harness.NeedUp(t)
 	planes, clusters := harness.NewHost(t, t.TempDir()), k8s.NewShootClusters("test")
-	id := shoot.ControlPlaneID{Name: "shoot--dev--demo", Shoot: object.Key{Namespace: "garden-dev", Name: "demo"}, UID: "1"}
+	id := shoot.ControlPlaneID{
+		Name:  "shoot--dev--demo",
+		Shoot: object.Key{Namespace: "garden-dev", Name: "demo"},
+		UID:   "1",
+	}
 	spec := shoot.ControlPlaneSpec{ID: id, KubernetesVersion: controlplane.KubernetesVersion}
 	require.NoError(t, planes.Ensure(t.Context(), spec))
 	harness.Eventually(t, func(c *assert.CollectT) {
@@ -103,7 +115,9 @@ func TestNeitherPoliciesNorFinalizersKeepObjectsInAShoot(t *testing.T) {
 	require.NoError(t, target.Delete(t.Context(), class))
 	awaitGone(class)
 
-	service, mutating, validating := harness.Must(put(usersService))(t), harness.Must(put(mutatingPolicy))(t), harness.Must(put(denyingPolicy))(t)
+	service := harness.Must(put(usersService))(t)
+	mutating := harness.Must(put(mutatingPolicy))(t)
+	validating := harness.Must(put(denyingPolicy))(t)
 	harness.Must(put(denyingBinding))(t)
 	probes := 0
 	harness.Eventually(t, func(c *assert.CollectT) {
@@ -112,6 +126,8 @@ func TestNeitherPoliciesNorFinalizersKeepObjectsInAShoot(t *testing.T) {
 		assert.ErrorContains(c, err, "denied request")
 	})
 	assert.Equal(t, "validatingadmissionpolicies deny", harness.Must(clusters.Clean(t.Context(), access))(t))
-	harness.Eventually(t, func(c *assert.CollectT) { assert.Empty(c, harness.Must(clusters.Clean(t.Context(), access))(c)) })
+	harness.Eventually(t, func(c *assert.CollectT) {
+		assert.Empty(c, harness.Must(clusters.Clean(t.Context(), access))(c))
+	})
 	awaitGone(service, mutating, validating)
 }

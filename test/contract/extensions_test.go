@@ -62,7 +62,9 @@ func TestCatalogsReleasesAndManagedResourcesPorts(t *testing.T) {
 		assert.Contains(t, harness.Must(w.Releases.Capabilities(t.Context()))(t).APIVersions, "v1/ConfigMap")
 		assert.Zero(t, release())
 
-		rendering := installation.Rendering{Files: map[string]string{"a": "{apiVersion: v1, kind: ConfigMap, metadata: {name: a}}"}}
+		rendering := installation.Rendering{
+			Files: map[string]string{"a": "{apiVersion: v1, kind: ConfigMap, metadata: {name: a}}"},
+		}
 		require.NoError(t, w.Releases.Deploy(t.Context(), i, rendering))
 		first := release()
 		require.NoError(t, w.Releases.Deploy(t.Context(), i, rendering))

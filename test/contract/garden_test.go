@@ -38,7 +38,9 @@ func cachedCatchesUp[F any](t *testing.T, gather func(ports.Freshness) (F, error
 
 func (w world) project(t *testing.T, name string) project.Facts {
 	t.Helper()
-	return cachedCatchesUp(t, func(fresh ports.Freshness) (project.Facts, error) { return w.projects.Facts(t.Context(), name, fresh) })
+	return cachedCatchesUp(t, func(fresh ports.Freshness) (project.Facts, error) {
+		return w.projects.Facts(t.Context(), name, fresh)
+	})
 }
 
 func (w world) newShoot(t *testing.T, name string, on seed.Name) shoot.Shoot {
@@ -56,16 +58,33 @@ func (w world) shoot(t *testing.T, name string) shoot.Shoot {
 
 func TestBindingsPort(t *testing.T) {
 	onFakeAndReal(t, func(t *testing.T, w world) {
-		secret, quota := object.Ref{Kind: object.Secret, Key: w.key("cloud")}, object.Ref{Kind: object.Quota, Key: w.key("trial")}
-		sb := binding.Binding{Kind: object.SecretBinding, Meta: at(w.key("b")), Credentials: secret, Quotas: []object.Key{quota.Key}, Providers: []string{"local", "other"}}
-		cb := binding.Binding{Kind: object.CredentialsBinding, Meta: at(w.key("b")), Credentials: secret, Providers: []string{"local"}}
+		secret := object.Ref{Kind: object.Secret, Key: w.key("cloud")}
+		quota := object.Ref{Kind: object.Quota, Key: w.key("trial")}
+		sb := binding.Binding{
+			Kind:        object.SecretBinding,
+			Meta:        at(w.key("b")),
+			Credentials: secret,
+			Quotas:      []object.Key{quota.Key},
+			Providers:   []string{"local", "other"},
+		}
+		cb := binding.Binding{
+			Kind:        object.CredentialsBinding,
+			Meta:        at(w.key("b")),
+			Credentials: secret,
+			Providers:   []string{"local"},
+		}
 		gather := func() binding.Facts {
 			return cachedCatchesUp(t, func(fresh ports.Freshness) (binding.Facts, error) {
 				return w.bindings.Facts(t.Context(), sb.Ref(), fresh)
 			})
 		}
 		assert.Zero(t, gather())
-		w.PutTarget(binding.Target{Kind: secret.Kind, Meta: at(secret.Key), Labels: map[string]string{"old": "true"}, Finalizers: []string{"example.com/old"}})
+		w.PutTarget(binding.Target{
+			Kind:       secret.Kind,
+			Meta:       at(secret.Key),
+			Labels:     map[string]string{"old": "true"},
+			Finalizers: []string{"example.com/old"},
+		})
 		w.PutTarget(binding.Target{Kind: quota.Kind, Meta: at(quota.Key)})
 		w.PutBinding(sb)
 		w.PutBinding(cb)
@@ -75,7 +94,8 @@ func TestBindingsPort(t *testing.T) {
 		first := gather()
 		sb.Meta = first.Binding.Meta
 		assert.Equal(t, sb, first.Binding)
-		assert.Equal(t, binding.Target{Kind: quota.Kind, Meta: at(quota.Key)}, first.Targets[1], "an absent target has its key")
+		want := binding.Target{Kind: quota.Kind, Meta: at(quota.Key)}
+		assert.Equal(t, want, first.Targets[1], "an absent target has its key")
 
 		marked := first.Targets[0]
 		marked.Labels, marked.Finalizers = map[string]string{"new": "true"}, []string{"example.com/new"}
@@ -101,8 +121,15 @@ func TestBindingsPort(t *testing.T) {
 
 func TestBindingsPort_AQuota(t *testing.T) {
 	onFakeAndReal(t, func(t *testing.T, w world) {
-		secret, quota := object.Ref{Kind: object.Secret, Key: w.key("cloud")}, object.Ref{Kind: object.Quota, Key: w.key("trial")}
-		b := binding.Binding{Kind: object.CredentialsBinding, Meta: at(w.key("b")), Credentials: secret, Quotas: []object.Key{quota.Key}, Providers: []string{"local"}}
+		secret := object.Ref{Kind: object.Secret, Key: w.key("cloud")}
+		quota := object.Ref{Kind: object.Quota, Key: w.key("trial")}
+		b := binding.Binding{
+			Kind:        object.CredentialsBinding,
+			Meta:        at(w.key("b")),
+			Credentials: secret,
+			Quotas:      []object.Key{quota.Key},
+			Providers:   []string{"local"},
+		}
 		gather := func() binding.QuotaFacts {
 			return cachedCatchesUp(t, func(fresh ports.Freshness) (binding.QuotaFacts, error) {
 				return w.bindings.Quota(t.Context(), quota.Key, fresh)
@@ -131,18 +158,35 @@ func TestShootsPort(t *testing.T) {
 		w.newShoot(t, "placed", on)
 		harness.Eventually(t, func(c *assert.CollectT) {
 			candidate := harness.Must(w.seeds.Seed(t.Context(), on))(c)
-			assert.Contains(c, harness.Must(w.shoots.Placement(t.Context(), s.Key))(c).Candidates, shoot.Candidate{Seed: candidate, Shoots: 1})
+			assert.Contains(c, harness.Must(w.shoots.Placement(t.Context(), s.Key))(c).Candidates,
+				shoot.Candidate{Seed: candidate, Shoots: 1})
 		})
 
 		require.NoError(t, w.shoots.Apply(t.Context(), shoot.Bind{Shoot: s.Meta, Seed: on}))
-		assert.ErrorIs(t, w.shoots.Apply(t.Context(), shoot.SetStatus{Shoot: s, Status: shoot.Status{ObservedGeneration: 1}}), ports.ErrConflict)
+		setStatus := shoot.SetStatus{Shoot: s, Status: shoot.Status{ObservedGeneration: 1}}
+		assert.ErrorIs(t, w.shoots.Apply(t.Context(), setStatus), ports.ErrConflict)
 		assert.Len(t, harness.Must(w.shoots.OnSeed(t.Context(), on))(t), 2)
 		facts := harness.Must(w.shoots.Facts(t.Context(), s.Key, ports.Cached))(t)
 		assert.Equal(t, []any{w.name, on, ""}, []any{facts.Project, facts.Seed.Name(), facts.MissingProfile})
 		assert.NotEmpty(t, facts.GardenIdentity)
 
-		healthy := object.Condition{Type: shoot.APIServerAvailable, Status: object.True, Reason: "Fine", Message: "It is.", Transitioned: noon, Updated: noon}
-		broken := object.Condition{Type: shoot.HibernationPossible, Status: object.False, Reason: "No", Message: "It is not.", Code: "ERR_PROBLEMATIC_WEBHOOK", Transitioned: noon, Updated: noon}
+		healthy := object.Condition{
+			Type:         shoot.APIServerAvailable,
+			Status:       object.True,
+			Reason:       "Fine",
+			Message:      "It is.",
+			Transitioned: noon,
+			Updated:      noon,
+		}
+		broken := object.Condition{
+			Type:         shoot.HibernationPossible,
+			Status:       object.False,
+			Reason:       "No",
+			Message:      "It is not.",
+			Code:         "ERR_PROBLEMATIC_WEBHOOK",
+			Transitioned: noon,
+			Updated:      noon,
+		}
 		mended := broken
 		mended.Status, mended.Code = object.True, ""
 		health := shoot.Health{Conditions: []object.Condition{healthy}}
@@ -153,10 +197,29 @@ func TestShootsPort(t *testing.T) {
 		}
 		require.NoError(t, w.shoots.Apply(t.Context(), shoot.Protect{Shoot: s.Meta}))
 		failed := shoot.Status{
-			Operation:          shoot.Operation{Type: shoot.Create, State: shoot.Error, Progress: 40, Description: "It broke.", Updated: noon},
-			Errors:             []shoot.StepError{{Step: "a step", Description: "It broke.", Codes: []shoot.ErrorCode{shoot.ConfigurationProblem}, Updated: noon}},
-			ObservedGeneration: 2, Operator: object.Operator{ID: "a", Name: "b", Version: "c"}, Seed: on,
-			TechnicalID: "shoot--a--b", UID: s.UID, ClusterIdentity: "identity", RetryCycleStart: noon, URL: "https://a.invalid", Issuer: "https://b.invalid", Hibernated: true,
+			Operation: shoot.Operation{
+				Type:        shoot.Create,
+				State:       shoot.Error,
+				Progress:    40,
+				Description: "It broke.",
+				Updated:     noon,
+			},
+			Errors: []shoot.StepError{{
+				Step:        "a step",
+				Description: "It broke.",
+				Codes:       []shoot.ErrorCode{shoot.ConfigurationProblem},
+				Updated:     noon,
+			}},
+			ObservedGeneration: 2,
+			Operator:           object.Operator{ID: "a", Name: "b", Version: "c"},
+			Seed:               on,
+			TechnicalID:        "shoot--a--b",
+			UID:                s.UID,
+			ClusterIdentity:    "identity",
+			RetryCycleStart:    noon,
+			URL:                "https://a.invalid",
+			Issuer:             "https://b.invalid",
+			Hibernated:         true,
 		}
 		cleared := failed
 		cleared.Errors, cleared.RetryCycleStart, cleared.Operation.Progress, cleared.Hibernated = nil, time.Time{}, 0, false
@@ -178,10 +241,17 @@ func TestShootsPort(t *testing.T) {
 func TestShootsPort_TheCalendar(t *testing.T) {
 	onFakeAndReal(t, func(t *testing.T, w world) {
 		older := controlplane.KubernetesVersions()[1]
-		w.PutShoot(fake.Shoot{Shoot: shoot.Shoot{Meta: at(w.key("demo")), KubernetesVersion: older}, Offers: shoot.Offers{{Version: older}}})
+		w.PutShoot(fake.Shoot{
+			Shoot:  shoot.Shoot{Meta: at(w.key("demo")), KubernetesVersion: older},
+			Offers: shoot.Offers{{Version: older}},
+		})
 		first := w.shoot(t, "demo")
 		assert.Equal(t, shoot.Supported, harness.Must(w.shoots.Offers(t.Context(), first.Key))(t).ClassOf(older, noon))
-		require.NoError(t, w.shoots.Apply(t.Context(), shoot.SetStatus{Shoot: first, Status: shoot.Status{Operation: shoot.Operation{Type: shoot.Create, State: shoot.Succeeded, Updated: noon}}}))
+		setStatus := shoot.SetStatus{
+			Shoot:  first,
+			Status: shoot.Status{Operation: shoot.Operation{Type: shoot.Create, State: shoot.Succeeded, Updated: noon}},
+		}
+		require.NoError(t, w.shoots.Apply(t.Context(), setStatus))
 
 		for _, change := range []func(object.Meta) shoot.Change{
 			func(m object.Meta) shoot.Change { return shoot.SetHibernation{Shoot: m, Enabled: true} },
@@ -189,7 +259,8 @@ func TestShootsPort_TheCalendar(t *testing.T) {
 				return shoot.Update{Shoot: m, KubernetesVersion: controlplane.KubernetesVersion}
 			},
 		} {
-			assert.ErrorIs(t, w.shoots.Apply(t.Context(), change(first.Meta)), ports.ErrConflict, "a person's edit in between wins")
+			assert.ErrorIs(t, w.shoots.Apply(t.Context(), change(first.Meta)), ports.ErrConflict,
+				"a person's edit in between wins")
 			require.NoError(t, w.shoots.Apply(t.Context(), change(w.shoot(t, "demo").Meta)))
 		}
 		assert.NotZero(t, w.shoot(t, "demo").Hibernation.Settled)
@@ -203,14 +274,18 @@ func TestShootsPort_TheCalendar(t *testing.T) {
 
 		s := w.shoot(t, "demo")
 		assert.Equal(t, shoot.Hibernation{Enabled: true, Settled: far}, s.Hibernation)
-		assert.Equal(t, []any{controlplane.KubernetesVersion, noon, shoot.LabelUnknown, first.Generation + 2}, []any{s.KubernetesVersion, s.Maintenance.Last, s.Label, s.Generation})
+		want := []any{controlplane.KubernetesVersion, noon, shoot.LabelUnknown, first.Generation + 2}
+		assert.Equal(t, want, []any{s.KubernetesVersion, s.Maintenance.Last, s.Label, s.Generation})
 	})
 }
 
 func TestShootCAsPort(t *testing.T) {
 	onFakeAndReal(t, func(t *testing.T, w world) {
 		s := w.newShoot(t, "demo", "")
-		for _, access := range []shoot.Access{{ClusterCA: "a", ClientCA: "b", ClientCAKey: "c"}, {ClusterCA: "d", ClientCA: "e", ClientCAKey: "f"}} {
+		for _, access := range []shoot.Access{
+			{ClusterCA: "a", ClientCA: "b", ClientCAKey: "c"},
+			{ClusterCA: "d", ClientCA: "e", ClientCAKey: "f"},
+		} {
 			require.NoError(t, w.cas.Publish(t.Context(), s.Meta, access))
 			assert.Equal(t, access, w.PublishedCAs(s.Key))
 		}
@@ -237,9 +312,18 @@ func TestSeedsPort(t *testing.T) {
 			assert.Equal(t, now, harness.Must(w.seeds.Heartbeat(t.Context(), name))(t))
 		}
 		set := seed.SetStatus{Seed: s.Meta, Status: seed.Status{
-			Operator: object.Operator{ID: "a", Name: "b", Version: "c"}, ObservedGeneration: 1, Cluster: seed.Cluster{KubernetesVersion: "d", Identity: "e", UID: "f"},
-			Room:  seed.Room{Limited: true, Capacity: 5, Allocatable: 3},
-			Ready: object.Condition{Type: seed.GardenletReady, Status: object.True, Reason: "Fine", Message: "It is.", Transitioned: noon, Updated: noon},
+			Operator:           object.Operator{ID: "a", Name: "b", Version: "c"},
+			ObservedGeneration: 1,
+			Cluster:            seed.Cluster{KubernetesVersion: "d", Identity: "e", UID: "f"},
+			Room:               seed.Room{Limited: true, Capacity: 5, Allocatable: 3},
+			Ready: object.Condition{
+				Type:         seed.GardenletReady,
+				Status:       object.True,
+				Reason:       "Fine",
+				Message:      "It is.",
+				Transitioned: noon,
+				Updated:      noon,
+			},
 		}}
 		require.NoError(t, w.seeds.Apply(t.Context(), set))
 		assert.Equal(t, set.Status, harness.Must(w.seeds.Seed(t.Context(), name))(t).Status)
@@ -247,7 +331,8 @@ func TestSeedsPort(t *testing.T) {
 
 		set.Status.Ready.Status = object.Unknown
 		assert.ErrorIs(t, w.seeds.Apply(t.Context(), seed.SetReady{Seed: s.Meta, Ready: set.Status.Ready}), ports.ErrConflict)
-		require.NoError(t, w.seeds.Apply(t.Context(), seed.SetReady{Seed: harness.Must(w.seeds.Seed(t.Context(), name))(t).Meta, Ready: set.Status.Ready}))
+		setReady := seed.SetReady{Seed: harness.Must(w.seeds.Seed(t.Context(), name))(t).Meta, Ready: set.Status.Ready}
+		require.NoError(t, w.seeds.Apply(t.Context(), setReady))
 		assert.Equal(t, set.Status, harness.Must(w.seeds.Seed(t.Context(), name))(t).Status)
 	})
 }
@@ -261,11 +346,30 @@ func TestHostingPort(t *testing.T) {
 		}
 		assert.Zero(t, gather())
 		wanted := seed.Seed{
-			Meta: at(object.Key{Name: w.name}), Owner: "a-shoot", Provider: "aws", Region: "north", Hidden: true, MinimumVolumeSize: "20Gi", Simulated: []string{"all"},
-			Labels: map[string]string{"name.seed.gardener.cloud/" + w.name: "true", "a": "b"}, Inherited: []string{"a"}, Taints: []seed.Taint{{Key: "a", Value: "b"}, {Key: "c"}},
-			Networks: seed.Networks{Nodes: "10.1.0.0/16", Pods: "10.2.0.0/16", Services: "10.3.0.0/16", ShootPods: "10.4.0.0/16", Blocked: []string{"10.5.0.0/16"}},
+			Meta:              at(object.Key{Name: w.name}),
+			Owner:             "a-shoot",
+			Provider:          "aws",
+			Region:            "north",
+			Hidden:            true,
+			MinimumVolumeSize: "20Gi",
+			Simulated:         []string{"all"},
+			Labels:            map[string]string{"name.seed.gardener.cloud/" + w.name: "true", "a": "b"},
+			Inherited:         []string{"a"},
+			Taints:            []seed.Taint{{Key: "a", Value: "b"}, {Key: "c"}},
+			Networks: seed.Networks{
+				Nodes:     "10.1.0.0/16",
+				Pods:      "10.2.0.0/16",
+				Services:  "10.3.0.0/16",
+				ShootPods: "10.4.0.0/16",
+				Blocked:   []string{"10.5.0.0/16"},
+			},
 		}
-		plain := seed.Seed{Owner: wanted.Owner, Provider: "aws", Region: "north", Labels: map[string]string{"name.seed.gardener.cloud/" + w.name: "true"}}
+		plain := seed.Seed{
+			Owner:    wanted.Owner,
+			Provider: "aws",
+			Region:   "north",
+			Labels:   map[string]string{"name.seed.gardener.cloud/" + w.name: "true"},
+		}
 		for _, next := range []seed.Seed{wanted, plain} {
 			next.Meta = wanted.Meta
 			require.NoError(t, w.hosting.Apply(t.Context(), hosting.PutSeed{Seed: next}))
@@ -296,7 +400,12 @@ func TestInstallationsPort(t *testing.T) {
 		assert.EqualValues(t, "local", facts.Installation.Seed)
 
 		set := installation.SetConditions{Installation: facts.Installation.Meta, Conditions: []object.Condition{{
-			Type: extension.Required, Status: object.False, Reason: "Unused", Message: "It is.", Transitioned: noon, Updated: noon,
+			Type:         extension.Required,
+			Status:       object.False,
+			Reason:       "Unused",
+			Message:      "It is.",
+			Transitioned: noon,
+			Updated:      noon,
 		}}}
 		require.NoError(t, w.installations.Apply(t.Context(), set))
 		assert.Equal(t, set.Conditions[0].Message, gather().Installation.Condition(extension.Required).Message)
@@ -320,19 +429,32 @@ func TestEventsPort(t *testing.T) {
 func TestInventoryPort(t *testing.T) {
 	onFakeAndReal(t, func(t *testing.T, w world) {
 		keys := object.Ref{Kind: object.Secret, Key: w.key("keys")}
-		w.PutTarget(binding.Target{Meta: at(keys.Key), Kind: keys.Kind, Finalizers: []string{"example.com/hold"}, Labels: map[string]string{binding.ReferenceLabel(object.SecretBinding): "true"}})
-		w.PutBinding(binding.Binding{Meta: at(w.key("cloud")), Kind: object.SecretBinding, Credentials: keys, Providers: []string{"local"}})
+		w.PutTarget(binding.Target{
+			Meta:       at(keys.Key),
+			Kind:       keys.Kind,
+			Finalizers: []string{"example.com/hold"},
+			Labels:     map[string]string{binding.ReferenceLabel(object.SecretBinding): "true"},
+		})
+		w.PutBinding(binding.Binding{
+			Meta:        at(w.key("cloud")),
+			Kind:        object.SecretBinding,
+			Credentials: keys,
+			Providers:   []string{"local"},
+		})
 		w.newShoot(t, "b", "")
 		w.newShoot(t, "a", "")
 		w.Delete(keys)
 		harness.Eventually(t, func(c *assert.CollectT) {
-			shoots, secrets := harness.Must(w.inventory.Shoots(t.Context(), w.namespace))(c), harness.Must(w.inventory.Entries(t.Context(), object.Secret, w.namespace))(c)
+			shoots := harness.Must(w.inventory.Shoots(t.Context(), w.namespace))(c)
+			secrets := harness.Must(w.inventory.Entries(t.Context(), object.Secret, w.namespace))(c)
 			target, holders, err := w.inventory.Holders(t.Context(), keys)
 			require.Equal(c, []any{2, 1, 1, nil}, []any{len(shoots), len(secrets), len(holders), err})
-			assert.Equal(c, []object.Key{w.key("a"), w.key("b"), w.key("cloud")}, []object.Key{shoots[0].Key, shoots[1].Key, holders[0].Key})
+			got := []object.Key{shoots[0].Key, shoots[1].Key, holders[0].Key}
+			assert.Equal(c, []object.Key{w.key("a"), w.key("b"), w.key("cloud")}, got)
 			assert.Equal(c, ports.Entry{Meta: target.Meta, Bound: true}, secrets[0])
 			assert.NotZero(c, target.Deleted)
-			assert.True(c, slices.ContainsFunc(harness.Must(w.inventory.Projects(t.Context()))(c), func(p project.Project) bool { return p.Namespace == w.namespace }))
+			projects := harness.Must(w.inventory.Projects(t.Context()))(c)
+			assert.True(c, slices.ContainsFunc(projects, func(p project.Project) bool { return p.Namespace == w.namespace }))
 		})
 	})
 }

@@ -57,12 +57,17 @@ func TestControlPlanesPortOnPods(t *testing.T) {
 
 			t.Log("A namesake cannot have the namespace deleted that holds the data of a Shoot that vanished.")
 			id := shoot.ControlPlaneID{Name: "shoot--dev--demo", Seed: "local", UID: "vanished"}
-			require.NoError(t, planes.Ensure(t.Context(), shoot.ControlPlaneSpec{ID: id, KubernetesVersion: controlplane.KubernetesVersion, Hibernated: true}))
-			assert.ErrorContains(t, planes.Remove(t.Context(), shoot.ControlPlaneID{Name: id.Name, Seed: id.Seed, UID: "namesake"}), "back it up")
+			wanted := shoot.ControlPlaneSpec{ID: id, KubernetesVersion: controlplane.KubernetesVersion, Hibernated: true}
+			require.NoError(t, planes.Ensure(t.Context(), wanted))
+			namesake := shoot.ControlPlaneID{Name: id.Name, Seed: id.Seed, UID: "namesake"}
+			assert.ErrorContains(t, planes.Remove(t.Context(), namesake), "back it up")
 			require.NoError(t, planes.Remove(t.Context(), id))
-			harness.Eventually(t, func(c *assert.CollectT) { assert.False(c, harness.Must(planes.Observe(t.Context(), id))(c).Exists) })
+			harness.Eventually(t, func(c *assert.CollectT) {
+				assert.False(c, harness.Must(planes.Observe(t.Context(), id))(c).Exists)
+			})
 			return nil
 		}))
-		assert.Empty(t, k.Kubectl(t, "get", "all,networkpolicies,pvc,secrets,configmaps", "--all-namespaces", "-l", "espalier.dev/control-plane", "-o", "name").Succeeds(t))
+		assert.Empty(t, k.Kubectl(t, "get", "all,networkpolicies,pvc,secrets,configmaps", "--all-namespaces",
+			"-l", "espalier.dev/control-plane", "-o", "name").Succeeds(t))
 	})
 }

@@ -21,19 +21,28 @@ func TestProjectsPort_AProjectsOwnFields(t *testing.T) {
 	onFakeAndReal(t, func(t *testing.T, w world) {
 		name := harness.UniqueName()
 		assert.Zero(t, w.project(t, name))
-		w.PutProject(project.Project{Meta: at(object.Key{Name: name}), Owner: project.Subject{Kind: project.User, Name: "owner"}})
+		w.PutProject(project.Project{
+			Meta:  at(object.Key{Name: name}),
+			Owner: project.Subject{Kind: project.User, Name: "owner"},
+		})
 		first := w.project(t, name).Project
-		assert.Equal(t, []project.Member{{Subject: first.Owner, Roles: []project.MemberRole{"admin", "owner"}}}, first.Members)
+		assert.Equal(t, []project.Member{{
+			Subject: first.Owner,
+			Roles:   []project.MemberRole{"admin", "owner"},
+		}}, first.Members)
 
 		for _, change := range []project.Change{
-			project.RecordActivity{Project: first.Meta, At: noon}, project.Protect{Project: first.Meta},
-			project.SetPhase{Project: first.Meta, Phase: project.Ready}, project.AssignNamespace{Project: first.Meta, Namespace: "garden-" + name},
+			project.RecordActivity{Project: first.Meta, At: noon},
+			project.Protect{Project: first.Meta},
+			project.SetPhase{Project: first.Meta, Phase: project.Ready},
+			project.AssignNamespace{Project: first.Meta, Namespace: "garden-" + name},
 		} {
 			require.NoError(t, w.projects.Apply(t.Context(), change))
 		}
 
 		p := harness.Must(w.projects.OfNamespace(t.Context(), "garden-"+name))(t)
-		assert.Equal(t, []any{true, project.Ready, noon, int64(1), int64(2)}, []any{p.Protected, p.Phase, p.LastActivity, p.ObservedGeneration, p.Generation})
+		got := []any{p.Protected, p.Phase, p.LastActivity, p.ObservedGeneration, p.Generation}
+		assert.Equal(t, []any{true, project.Ready, noon, int64(1), int64(2)}, got)
 		successor := p.Meta
 		successor.UID = "another"
 		for _, outdated := range []project.Change{
@@ -56,7 +65,9 @@ func TestProjectsPort_TheNamespace(t *testing.T) {
 		facts := w.project(t, w.name)
 		p, first := facts.Project.Meta, facts.Namespace
 		marked := first
-		marked.Labels, marked.Annotations, marked.Owner = maps.Collect(maps.All(first.Labels)), map[string]string{"a": "b"}, p.UID
+		marked.Labels = maps.Collect(maps.All(first.Labels))
+		marked.Annotations = map[string]string{"a": "b"}
+		marked.Owner = p.UID
 		marked.Labels["c"] = "d"
 		require.NoError(t, w.projects.Apply(t.Context(), project.PutNamespace{Project: p, From: first, To: marked}))
 		second := w.project(t, w.name).Namespace
@@ -64,7 +75,9 @@ func TestProjectsPort_TheNamespace(t *testing.T) {
 		assert.Equal(t, marked, second)
 
 		for _, outdated := range []project.Change{
-			project.PutNamespace{Project: p, From: first, To: first}, project.PutNamespace{Project: p, To: first}, project.DeleteNamespace{Namespace: first.Meta},
+			project.PutNamespace{Project: p, From: first, To: first},
+			project.PutNamespace{Project: p, To: first},
+			project.DeleteNamespace{Namespace: first.Meta},
 		} {
 			assert.ErrorIs(t, w.projects.Apply(t.Context(), outdated), ports.ErrConflict, "%T", outdated)
 		}
@@ -87,7 +100,10 @@ func TestProjectsPort_Access(t *testing.T) {
 	onFakeAndReal(t, func(t *testing.T, w world) {
 		p := w.project(t, w.name).Project
 		plain := project.WantedAccess(p)
-		p.Members = append(p.Members, project.Member{Subject: project.Subject{Kind: project.ServiceAccount, Namespace: "a", Name: "b"}, Roles: []project.MemberRole{"extension:x"}})
+		p.Members = append(p.Members, project.Member{
+			Subject: project.Subject{Kind: project.ServiceAccount, Namespace: "a", Name: "b"},
+			Roles:   []project.MemberRole{"extension:x"},
+		})
 		extended := project.WantedAccess(p)
 		has := func(want project.Access) {
 			t.Helper()
@@ -123,7 +139,12 @@ func TestProjectsPort_UsageAndStaleness(t *testing.T) {
 			})
 		}
 		secret := object.Ref{Kind: object.Secret, Key: w.key("cloud")}
-		used := binding.Binding{Kind: object.SecretBinding, Meta: at(w.key("used")), Credentials: secret, Providers: []string{"local"}}
+		used := binding.Binding{
+			Kind:        object.SecretBinding,
+			Meta:        at(w.key("used")),
+			Credentials: secret,
+			Providers:   []string{"local"},
+		}
 		unused := used
 		unused.Key.Name = "unused"
 		w.PutTarget(binding.Target{Kind: secret.Kind, Meta: at(secret.Key)})
@@ -133,17 +154,20 @@ func TestProjectsPort_UsageAndStaleness(t *testing.T) {
 		w.PutBackupEntry(w.key("backup"))
 		first := gather()
 		assert.True(t, first.Namespace.Exists())
-		assert.Equal(t, []object.Ref{{Kind: object.Shoot, Key: w.key("demo")}, {Kind: object.BackupEntry, Key: w.key("backup")}}, first.Residents)
+		want := []object.Ref{{Kind: object.Shoot, Key: w.key("demo")}, {Kind: object.BackupEntry, Key: w.key("backup")}}
+		assert.Equal(t, want, first.Residents)
 		require.Len(t, first.Loans, 1)
 		assert.Equal(t, []any{secret, []object.Key{w.key("demo")}}, []any{first.Loans[0].Target.Ref(), first.Loans[0].Shoots})
 
 		for _, staleness := range []project.Staleness{{Since: noon, AutoDelete: noon.Add(time.Hour)}, {Since: noon}, {}} {
-			require.NoError(t, w.projects.Apply(t.Context(), project.SetStaleness{Project: gather().Project.Meta, Staleness: staleness}))
+			setStaleness := project.SetStaleness{Project: gather().Project.Meta, Staleness: staleness}
+			require.NoError(t, w.projects.Apply(t.Context(), setStaleness))
 			assert.Equal(t, staleness, gather().Project.Staleness)
 			assert.Equal(t, staleness.AutoDelete.IsZero(), gather().Announced.IsZero())
 		}
 
-		assert.ErrorIs(t, w.projects.Apply(t.Context(), project.Delete{Project: first.Project.Meta, At: noon}), ports.ErrConflict)
+		outdated := project.Delete{Project: first.Project.Meta, At: noon}
+		assert.ErrorIs(t, w.projects.Apply(t.Context(), outdated), ports.ErrConflict)
 		require.NoError(t, w.projects.Apply(t.Context(), project.Delete{Project: gather().Project.Meta, At: noon}))
 		assert.Zero(t, gather())
 	})
@@ -153,8 +177,11 @@ func TestProjectsPort_TheResourceQuota(t *testing.T) {
 	onFakeAndReal(t, func(t *testing.T, w world) {
 		p := w.project(t, w.name).Project.Meta
 		quota := project.ResourceQuota{
-			Meta: at(w.key("gardener")), Owner: p.UID, Labels: map[string]string{"a": "b"}, Annotations: map[string]string{"c": "d"},
-			Hard: map[string]project.Quantity{"count/secrets": "10", "count/configmaps": "5"},
+			Meta:        at(w.key("gardener")),
+			Owner:       p.UID,
+			Labels:      map[string]string{"a": "b"},
+			Annotations: map[string]string{"c": "d"},
+			Hard:        map[string]project.Quantity{"count/secrets": "10", "count/configmaps": "5"},
 		}
 		// kube-controller-manager writes the quota's status, so a write may take a second try.
 		apply := func(change func(object.Meta) project.Change) {
@@ -164,7 +191,8 @@ func TestProjectsPort_TheResourceQuota(t *testing.T) {
 		}
 		w.newShoot(t, "demo", "")
 		require.NoError(t, w.projects.Apply(t.Context(), project.PutResourceQuota{Project: p, Quota: quota}))
-		assert.ErrorIs(t, w.projects.Apply(t.Context(), project.PutResourceQuota{Project: p, Quota: quota}), ports.ErrConflict)
+		putResourceQuota := project.PutResourceQuota{Project: p, Quota: quota}
+		assert.ErrorIs(t, w.projects.Apply(t.Context(), putResourceQuota), ports.ErrConflict)
 		first := w.project(t, w.name).Quota.Meta
 
 		delete(quota.Hard, "count/configmaps")
@@ -173,13 +201,22 @@ func TestProjectsPort_TheResourceQuota(t *testing.T) {
 			return project.PutResourceQuota{Project: p, Quota: quota}
 		})
 		apply(func(seen object.Meta) project.Change {
-			return project.Resize{Quota: seen, Annotations: map[string]string{"e": "f"}, Limits: map[string]int64{"count/secrets": 20}}
+			return project.Resize{
+				Quota:       seen,
+				Annotations: map[string]string{"e": "f"},
+				Limits:      map[string]int64{"count/secrets": 20},
+			}
 		})
-		assert.ErrorIs(t, w.projects.Apply(t.Context(), project.Resize{Quota: first, Limits: map[string]int64{"count/secrets": 1}}), ports.ErrConflict)
+		resize := project.Resize{Quota: first, Limits: map[string]int64{"count/secrets": 1}}
+		assert.ErrorIs(t, w.projects.Apply(t.Context(), resize), ports.ErrConflict)
 
 		sizing := harness.Must(w.projects.Sizing(t.Context(), quota.Key))(t)
 		assert.Equal(t, project.Sizing{
-			Quota: sizing.Quota, Annotations: map[string]string{"c": "d", "e": "f"}, Limits: map[string]int64{"count/secrets": 20}, InProject: true, Shoots: 1,
+			Quota:       sizing.Quota,
+			Annotations: map[string]string{"c": "d", "e": "f"},
+			Limits:      map[string]int64{"count/secrets": 20},
+			InProject:   true,
+			Shoots:      1,
 		}, sizing)
 		assert.Equal(t, p.UID, w.project(t, w.name).Quota.Owner)
 	})

@@ -32,7 +32,8 @@ func TestSeedClusterPort(t *testing.T) {
 		s.Status.TechnicalID = shoot.TechnicalID("shoot--" + w.name + "--demo")
 		assert.True(t, harness.Must(w.Cluster.DeleteNamespace(t.Context(), s.Status.TechnicalID))(t), "there is none yet")
 		for range 2 {
-			assert.True(t, harness.Must(w.Cluster.EnsureNamespace(t.Context(), s, extension.Catalog{Seed: seed.Seed{Provider: "local"}}))(t))
+			catalog := extension.Catalog{Seed: seed.Seed{Provider: "local"}}
+			assert.True(t, harness.Must(w.Cluster.EnsureNamespace(t.Context(), s, catalog))(t))
 		}
 		assert.False(t, harness.Must(w.Cluster.DeleteNamespace(t.Context(), s.Status.TechnicalID))(t))
 		harness.Eventually(t, func(c *assert.CollectT) {
@@ -67,8 +68,12 @@ func TestExtensionObjectsPort(t *testing.T) {
 		w.PutExtensionObject(fake.ExtensionObject{Key: w.key("b"), Resource: of("seed"), Class: "seed"})
 		w.PutExtensionObject(fake.ExtensionObject{Key: w.key("c"), Resource: of("garden"), Class: "garden"})
 		for resource, want := range map[extension.Resource]extension.Usage{
-			of("plain"): extension.InUse, of("seed"): extension.InUse, of("garden"): extension.Unused, of("PLAIN"): extension.Unused,
-			{Kind: "Worker", Type: of("plain").Type}: extension.Unused, {Kind: "Unheard", Type: "of"}: extension.NotYetKnown,
+			of("plain"):                              extension.InUse,
+			of("seed"):                               extension.InUse,
+			of("garden"):                             extension.Unused,
+			of("PLAIN"):                              extension.Unused,
+			{Kind: "Worker", Type: of("plain").Type}: extension.Unused,
+			{Kind: "Unheard", Type: "of"}:            extension.NotYetKnown,
 		} {
 			usage := cachedCatchesUp(t, func(fresh ports.Freshness) (extension.Usage, error) {
 				return w.ExtensionObjects.Usage(t.Context(), resource, fresh)
@@ -89,9 +94,14 @@ func TestControlPlanesAndShootClustersPorts(t *testing.T) {
 	})
 }
 
-// controlPlanesContract is woken by Subscribe alone, as the Shoot controller is.
+// controlPlanesContract does not poll. Like the Shoot controller, it looks again only when Subscribe reports a change.
 func controlPlanesContract(t *testing.T, planes ports.ControlPlanes, clusters ports.ShootClusters) {
-	id := shoot.ControlPlaneID{Name: "shoot--dev--demo", Shoot: object.Key{Namespace: "garden-dev", Name: "demo"}, UID: "first", Seed: "local"}
+	id := shoot.ControlPlaneID{
+		Name:  "shoot--dev--demo",
+		Shoot: object.Key{Namespace: "garden-dev", Name: "demo"},
+		UID:   "first",
+		Seed:  "local",
+	}
 	namesake := shoot.ControlPlaneID{Name: id.Name, Shoot: id.Shoot, UID: "second", Seed: id.Seed}
 	changes := make(chan object.Key, 1000)
 	planes.Subscribe(t.Context(), func(key object.Key) { changes <- key })
@@ -111,7 +121,8 @@ func controlPlanesContract(t *testing.T, planes ports.ControlPlanes, clusters po
 		}
 	}
 
-	coded, isCoded := errors.AsType[*shoot.CodedError](planes.Ensure(t.Context(), shoot.ControlPlaneSpec{ID: id, KubernetesVersion: "0.1.0"}))
+	wanted := shoot.ControlPlaneSpec{ID: id, KubernetesVersion: "0.1.0"}
+	coded, isCoded := errors.AsType[*shoot.CodedError](planes.Ensure(t.Context(), wanted))
 	require.True(t, isCoded)
 	assert.Equal(t, []shoot.ErrorCode{shoot.ConfigurationProblem}, coded.Codes)
 	assert.Zero(t, harness.Must(planes.Observe(t.Context(), id))(t))

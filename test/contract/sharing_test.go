@@ -29,11 +29,11 @@ import (
 // seedUser is the part of a user that is about what reaches the Seed.
 type seedUser interface {
 	SetReferences(object.Key, ...sharing.Reference)
-	// sharedSecrets returns the names of those in a Shoot's namespace, sorted, without the kubeconfigs.
+	// sharedSecrets returns the names of the Secrets in a Shoot's namespace, sorted, without the kubeconfigs.
 	sharedSecrets(shoot.TechnicalID) []string
 	// sharedURL returns the server of the kubeconfigs there.
 	sharedURL(shoot.TechnicalID) string
-	// describedGeneration returns that of the Shoot in its Cluster object, or 0 if there is none.
+	// describedGeneration returns the Shoot's generation in its Cluster object, or 0 if there is none.
 	describedGeneration(shoot.TechnicalID) int64
 }
 
@@ -60,7 +60,8 @@ func (r realUser) SetReferences(key object.Key, references ...sharing.Reference)
 		resources = append(resources, gardenv1beta1.NamedResourceReference{Name: reference.Name, ResourceRef: target})
 	}
 	patch := `{"spec":{"resources":` + string(harness.Must(json.Marshal(resources))(r.t)) + `}}`
-	require.NoError(r.t, r.api.MergePatch(r.t, &gardenv1beta1.Shoot{ObjectMeta: harness.In(key.Namespace, key.Name)}, patch))
+	s := &gardenv1beta1.Shoot{ObjectMeta: harness.In(key.Namespace, key.Name)}
+	require.NoError(r.t, r.api.MergePatch(r.t, s, patch))
 }
 
 func (r realUser) sharedSecrets(id shoot.TechnicalID) (names []string) {
@@ -187,7 +188,11 @@ func TestShootObjectsPort_ShareAccess(t *testing.T) {
 	onFakeAndReal(t, func(t *testing.T, w world) {
 		s := w.shootWithNamespace(t)
 		id := s.Status.TechnicalID
-		asleep := shoot.ControlPlaneSpec{ID: s.ControlPlaneID(), KubernetesVersion: controlplane.KubernetesVersion, Hibernated: true}
+		asleep := shoot.ControlPlaneSpec{
+			ID:                s.ControlPlaneID(),
+			KubernetesVersion: controlplane.KubernetesVersion,
+			Hibernated:        true,
+		}
 		require.NoError(t, w.ControlPlanes.Ensure(t.Context(), asleep))
 		access := harness.Must(w.ControlPlanes.Observe(t.Context(), asleep.ID))(t).Access
 		for _, url := range []string{"https://first.invalid", "https://second.invalid"} {
@@ -217,7 +222,7 @@ func TestShootObjectsPort_RefreshCluster(t *testing.T) {
 	})
 }
 
-// onReal runs a test of what only the real adapter has.
+// onReal returns a world for a test of what only the real adapter does.
 func onReal(t *testing.T) (world, realUser) {
 	w := realWorld(t)
 	user := w.user.(realUser)
@@ -248,7 +253,8 @@ func TestAnSSHKeyIsNeverReplaced(t *testing.T) {
 
 // shootOnOwnSeed returns a Shoot with a finalizer, on a Seed that nothing serves.
 func (w world) shootOnOwnSeed(t *testing.T, api harness.Cluster) (*gardenv1beta1.Shoot, *gardenv1beta1.Seed) {
-	host, s := &gardenv1beta1.Seed{ObjectMeta: harness.Named(w.name)}, &gardenv1beta1.Shoot{ObjectMeta: harness.In(w.namespace, "demo")}
+	host := &gardenv1beta1.Seed{ObjectMeta: harness.Named(w.name)}
+	s := &gardenv1beta1.Shoot{ObjectMeta: harness.In(w.namespace, "demo")}
 	w.PutSeed(seed.Seed{Meta: at(object.Key{Name: w.name}), Provider: "local"})
 	w.newShoot(t, "demo", seed.Name(w.name))
 	require.NoError(t, api.MergePatch(t, s, `{"metadata":{"finalizers":["example.test/hold"]}}`))
@@ -280,7 +286,8 @@ func TestExtensionsLearnOfTheDeletionOfAShootThatIsTooLargeToDescribe(t *testing
 	assert.NotNil(t, user.described(id).DeletionTimestamp)
 	assert.NotNil(t, user.described(id).Spec.Maintenance, "it has the last spec that fitted")
 
-	require.NoError(t, user.api.MergePatch(t, s, `{"metadata":{"annotations":{"pad":"`+strings.Repeat("x", 100_000)+`"}}}`))
+	require.NoError(t, user.api.MergePatch(t, s,
+		`{"metadata":{"annotations":{"pad":"`+strings.Repeat("x", 100_000)+`"}}}`))
 	require.NoError(t, refresh())
 	assert.NotNil(t, user.described(id).DeletionTimestamp)
 	assert.Nil(t, user.described(id).Spec.Maintenance, "it has an outline")
@@ -293,7 +300,8 @@ func TestExtensionsLearnOfTheDeletionOfAShootThatIsTooLargeToDescribe(t *testing
 func TestNoDeletionBeginsInTheWrongCluster(t *testing.T) {
 	w, user := onReal(t)
 	s, host := w.shootOnOwnSeed(t, user.api)
-	require.NoError(t, user.api.Status().Patch(t.Context(), host, harness.YAMLPatch(t, `{status: {clusterIdentity: elsewhere}}`)))
+	require.NoError(t, user.api.Status().Patch(t.Context(), host,
+		harness.YAMLPatch(t, `{status: {clusterIdentity: elsewhere}}`)))
 	user.api.ConfirmAndDelete(t, s)
 
 	harness.Eventually(t, func(c *assert.CollectT) {

@@ -41,7 +41,12 @@ exec "$0" child "$@"`
 
 // failedStartContract checks the facts from which the domain decides to go back. It leaves the control plane running.
 func failedStartContract(t *testing.T, planes ports.ControlPlanes) shoot.ControlPlaneSpec {
-	id := shoot.ControlPlaneID{Name: "shoot--dev--demo", Shoot: object.Key{Namespace: "garden-dev", Name: "demo"}, UID: "starter", Seed: "local"}
+	id := shoot.ControlPlaneID{
+		Name:  "shoot--dev--demo",
+		Shoot: object.Key{Namespace: "garden-dev", Name: "demo"},
+		UID:   "starter",
+		Seed:  "local",
+	}
 	good := shoot.ControlPlaneSpec{ID: id, KubernetesVersion: controlplane.KubernetesVersion}
 	good.Settings.RuntimeConfig = map[string]bool{"autoscaling/v1": false}
 	bad := good

@@ -26,7 +26,13 @@ func (w world) troubleOn(t *testing.T, about object.Ref, source string) object.T
 		assert.True(c, subject.Exists())
 	})
 	key := object.TroubleKey{About: about, Source: source}
-	return object.Trouble{TroubleKey: key, UID: subject.UID, Message: "It fails.", Since: noon, Updated: noon.Add(time.Minute)}
+	return object.Trouble{
+		TroubleKey: key,
+		UID:        subject.UID,
+		Message:    "It fails.",
+		Since:      noon,
+		Updated:    noon.Add(time.Minute),
+	}
 }
 
 func (w world) troublesInEvents(t *testing.T, about object.Ref) []object.Trouble {
@@ -39,7 +45,9 @@ func TestTroublesPort_InAStatus(t *testing.T) {
 		own := object.Key{Name: w.name}
 		w.PutSeed(seed.Seed{Meta: at(own), Provider: "local"})
 		w.newShoot(t, "demo", seed.Name(w.name))
-		for _, about := range []object.Ref{{Kind: object.Project, Key: own}, {Kind: object.Seed, Key: own}, {Kind: object.Shoot, Key: w.key("demo")}} {
+		for _, about := range []object.Ref{
+			{Kind: object.Project, Key: own}, {Kind: object.Seed, Key: own}, {Kind: object.Shoot, Key: w.key("demo")},
+		} {
 			standing := func() []object.Trouble { return harness.Must(w.troubles.Subject(t.Context(), about))(t).InStatus }
 			first, second := w.troubleOn(t, about, "first"), w.troubleOn(t, about, "second")
 			require.NoError(t, w.troubles.Remove(t.Context(), first))
@@ -60,13 +68,15 @@ func TestTroublesPort_InAStatus(t *testing.T) {
 		}
 
 		s := w.shoot(t, "demo")
-		health := shoot.Health{Conditions: object.With(s.Health.Conditions, shoot.APIServerAvailable.Is(object.True, "Up", ""), noon)}
+		health := shoot.Health{
+			Conditions: object.With(s.Health.Conditions, shoot.APIServerAvailable.Is(object.True, "Up", ""), noon),
+		}
 		require.NoError(t, w.shoots.Apply(t.Context(), shoot.SetHealth{Shoot: s, Health: health}))
 		subject := harness.Must(w.troubles.Subject(t.Context(), object.Ref{Kind: object.Shoot, Key: s.Key}))(t)
 		assert.Equal(t, s.Seed, subject.Seed)
-		require.Len(t, subject.InStatus, 1, "care keeps it")
+		require.Len(t, subject.InStatus, 1, "the health check keeps the report")
 		require.NoError(t, w.troubles.Remove(t.Context(), subject.InStatus[0]))
-		assert.Len(t, w.shoot(t, "demo").Health.Conditions, 1, "it keeps care's")
+		assert.Len(t, w.shoot(t, "demo").Health.Conditions, 1, "removing the report keeps the health check's condition")
 	})
 }
 
@@ -94,7 +104,8 @@ func TestTroublesPort_InAnEvent(t *testing.T) {
 func TestTroubleInANamespaceThatIsGoingIsReported(t *testing.T) {
 	w, g := realWorld(t), harness.BareGarden(t)
 	w.namespace = harness.UniqueName()
-	namespace, stuck := &corev1.Namespace{ObjectMeta: harness.Named(w.namespace)}, &corev1.Secret{ObjectMeta: harness.In(w.namespace, "stuck")}
+	namespace := &corev1.Namespace{ObjectMeta: harness.Named(w.namespace)}
+	stuck := &corev1.Secret{ObjectMeta: harness.In(w.namespace, "stuck")}
 	stuck.Finalizers = []string{"example.com/held"}
 	g.MustCreate(t, namespace)
 	g.MustCreate(t, stuck)

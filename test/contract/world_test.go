@@ -65,7 +65,7 @@ type world struct {
 	inventory     ports.Inventory
 	troubles      ports.Troubles
 
-	// name is unique to the test, and is that of a Project that has the namespace.
+	// name is unique to the test. A Project of that name exists, and has the namespace.
 	name, namespace string
 }
 
@@ -78,7 +78,11 @@ func onFakeAndReal(t *testing.T, contract func(*testing.T, world)) {
 			w := build(t)
 			w.name = harness.UniqueName()
 			w.namespace = "garden-" + w.name
-			w.PutProject(project.Project{Meta: object.Meta{Key: object.Key{Name: w.name}}, Namespace: w.namespace, Owner: project.Subject{Kind: project.User, Name: "owner"}})
+			w.PutProject(project.Project{
+				Meta:      object.Meta{Key: object.Key{Name: w.name}},
+				Namespace: w.namespace,
+				Owner:     project.Subject{Kind: project.User, Name: "owner"},
+			})
 			w.PutNamespace(project.Namespace{Meta: object.Meta{Key: object.Key{Name: w.namespace}}})
 			contract(t, w)
 		})
@@ -97,9 +101,20 @@ func fakeWorld(*testing.T) world {
 	served := g.Serve("local")
 	site, _ := g.Site("local")
 	return world{
-		user: fakeUser{g, served}, Site: site, projects: g.Projects(), bindings: g.Bindings(), shoots: g.Shoots(), cas: g.ShootCAs(),
-		seeds: g.Seeds(), installations: g.Installations(), catalogs: g, hosting: g.Hosting(), clusters: served, events: g, inventory: g.Inventory(),
-		troubles: fake.NewTroubles(g),
+		user:          fakeUser{g, served},
+		Site:          site,
+		projects:      g.Projects(),
+		bindings:      g.Bindings(),
+		shoots:        g.Shoots(),
+		cas:           g.ShootCAs(),
+		seeds:         g.Seeds(),
+		installations: g.Installations(),
+		catalogs:      g,
+		hosting:       g.Hosting(),
+		clusters:      served,
+		events:        g,
+		inventory:     g.Inventory(),
+		troubles:      fake.NewTroubles(g),
 	}
 }
 
@@ -107,7 +122,11 @@ func realWorld(t *testing.T) world { return observedWorld(t, func(*http.Request)
 
 func observedWorld(t *testing.T, observe func(*http.Request)) world {
 	g := harness.BareGarden(t)
-	m, err := manager.New(harness.Observed(g.Config, observe), manager.Options{Scheme: k8s.NewScheme(), Cache: k8s.CacheOptions(), Metrics: metricsserver.Options{BindAddress: "0"}})
+	m, err := manager.New(harness.Observed(g.Config, observe), manager.Options{
+		Scheme:  k8s.NewScheme(),
+		Cache:   k8s.CacheOptions(),
+		Metrics: metricsserver.Options{BindAddress: "0"},
+	})
 	require.NoError(t, err)
 	garden, err := k8s.NewCluster(m)
 	require.NoError(t, err)
@@ -116,13 +135,20 @@ func observedWorld(t *testing.T, observe func(*http.Request)) world {
 	t.Cleanup(func() { assert.NoError(t, <-stopped) })
 	require.True(t, m.GetCache().WaitForCacheSync(t.Context()))
 	return world{
-		user: realUser{g, t},
-		Site: k8s.NewSite(garden, garden, harness.NewHost(t, t.TempDir()), time.Minute),
-
-		projects: k8s.NewProjects(garden), bindings: k8s.NewBindings(garden), shoots: k8s.NewShoots(garden), cas: k8s.NewShootCAs(garden),
-		seeds: k8s.NewSeeds(garden), installations: k8s.NewInstallations(garden), catalogs: k8s.NewCatalogs(garden),
-		hosting: k8s.NewHosting(garden), clusters: k8s.NewShootClusters("test"), events: k8s.NewEvents(garden), inventory: k8s.NewInventory(garden),
-		troubles: k8s.NewTroubles(garden),
+		user:          realUser{g, t},
+		Site:          k8s.NewSite(garden, garden, harness.NewHost(t, t.TempDir()), time.Minute),
+		projects:      k8s.NewProjects(garden),
+		bindings:      k8s.NewBindings(garden),
+		shoots:        k8s.NewShoots(garden),
+		cas:           k8s.NewShootCAs(garden),
+		seeds:         k8s.NewSeeds(garden),
+		installations: k8s.NewInstallations(garden),
+		catalogs:      k8s.NewCatalogs(garden),
+		hosting:       k8s.NewHosting(garden),
+		clusters:      k8s.NewShootClusters("test"),
+		events:        k8s.NewEvents(garden),
+		inventory:     k8s.NewInventory(garden),
+		troubles:      k8s.NewTroubles(garden),
 	}
 }
 
@@ -156,9 +182,14 @@ func (r realUser) PutNamespace(n project.Namespace) { r.create(n.Key, &corev1.Na
 
 func blankOf(kind object.Kind) client.Object {
 	return map[object.Kind]client.Object{
-		object.Project: &gardenv1beta1.Project{}, object.Shoot: &gardenv1beta1.Shoot{}, object.Secret: &corev1.Secret{},
-		object.SecretBinding: &gardenv1beta1.SecretBinding{}, object.CredentialsBinding: &securityv1alpha1.CredentialsBinding{},
-		object.Quota: &gardenv1beta1.Quota{Spec: gardenv1beta1.QuotaSpec{Scope: corev1.ObjectReference{APIVersion: "v1", Kind: "Secret"}}},
+		object.Project:            &gardenv1beta1.Project{},
+		object.Shoot:              &gardenv1beta1.Shoot{},
+		object.Secret:             &corev1.Secret{},
+		object.SecretBinding:      &gardenv1beta1.SecretBinding{},
+		object.CredentialsBinding: &securityv1alpha1.CredentialsBinding{},
+		object.Quota: &gardenv1beta1.Quota{
+			Spec: gardenv1beta1.QuotaSpec{Scope: corev1.ObjectReference{APIVersion: "v1", Kind: "Secret"}},
+		},
 	}[kind]
 }
 
@@ -176,12 +207,23 @@ func (r realUser) PutBinding(b binding.Binding) {
 	}
 	target, provider := b.Credentials.Key, strings.Join(b.Providers, ",")
 	if b.Kind == object.SecretBinding {
-		r.create(b.Key, &gardenv1beta1.SecretBinding{Quotas: quotas, Provider: &gardenv1beta1.SecretBindingProvider{Type: provider},
-			SecretRef: corev1.SecretReference{Namespace: target.Namespace, Name: target.Name}})
+		r.create(b.Key, &gardenv1beta1.SecretBinding{
+			Quotas:    quotas,
+			Provider:  &gardenv1beta1.SecretBindingProvider{Type: provider},
+			SecretRef: corev1.SecretReference{Namespace: target.Namespace, Name: target.Name},
+		})
 		return
 	}
-	r.create(b.Key, &securityv1alpha1.CredentialsBinding{Quotas: quotas, Provider: securityv1alpha1.CredentialsBindingProvider{Type: provider},
-		CredentialsRef: corev1.ObjectReference{APIVersion: "v1", Kind: "Secret", Namespace: target.Namespace, Name: target.Name}})
+	r.create(b.Key, &securityv1alpha1.CredentialsBinding{
+		Quotas:   quotas,
+		Provider: securityv1alpha1.CredentialsBindingProvider{Type: provider},
+		CredentialsRef: corev1.ObjectReference{
+			APIVersion: "v1",
+			Kind:       "Secret",
+			Namespace:  target.Namespace,
+			Name:       target.Name,
+		},
+	})
 }
 
 func (r realUser) PutBackupEntry(key object.Key) { r.create(key, &gardenv1beta1.BackupEntry{}) }
@@ -194,13 +236,18 @@ func (r realUser) PutShoot(s fake.Shoot) {
 }
 
 func (r realUser) PutSeed(s seed.Seed) {
-	r.create(s.Key, &gardenv1beta1.Seed{Spec: gardenv1beta1.SeedSpec{Provider: gardenv1beta1.SeedProvider{Type: s.Provider, Region: "local"}}})
+	r.create(s.Key, &gardenv1beta1.Seed{
+		Spec: gardenv1beta1.SeedSpec{Provider: gardenv1beta1.SeedProvider{Type: s.Provider, Region: "local"}},
+	})
 }
 
 func (r realUser) PutRegistration(registration extension.Registration) {
 	o := &gardenv1beta1.ControllerRegistration{}
 	for _, resource := range registration.Resources {
-		o.Spec.Resources = append(o.Spec.Resources, gardenv1beta1.ControllerResource{Kind: string(resource.Kind), Type: resource.Type})
+		o.Spec.Resources = append(o.Spec.Resources, gardenv1beta1.ControllerResource{
+			Kind: string(resource.Kind),
+			Type: resource.Type,
+		})
 	}
 	r.create(registration.Key, o)
 }
@@ -213,9 +260,11 @@ func (r realUser) PutInstallation(i extension.Installation) {
 
 func (r realUser) PutExtensionObject(o fake.ExtensionObject) {
 	require.EqualValues(r.t, "Extension", o.Resource.Kind)
-	r.create(o.Key, &extensionsv1alpha1.Extension{Spec: extensionsv1alpha1.ExtensionSpec{DefaultSpec: extensionsv1alpha1.DefaultSpec{
-		Type: o.Resource.Type, Class: (*extensionsv1alpha1.ExtensionClass)(optional(o.Class)),
-	}}})
+	r.create(o.Key, &extensionsv1alpha1.Extension{
+		Spec: extensionsv1alpha1.ExtensionSpec{DefaultSpec: extensionsv1alpha1.DefaultSpec{
+			Type: o.Resource.Type, Class: (*extensionsv1alpha1.ExtensionClass)(optional(o.Class)),
+		}},
+	})
 }
 
 func (r realUser) Delete(ref object.Ref) {
@@ -232,9 +281,14 @@ func (r realUser) Delete(ref object.Ref) {
 func (r realUser) PublishedCAs(key object.Key) shoot.Access {
 	clientCA, clusterCA := &gardenv1beta1.InternalSecret{}, &corev1.ConfigMap{}
 	for name, o := range map[string]client.Object{".ca-client": clientCA, ".ca-cluster": clusterCA} {
-		require.NoError(r.t, client.IgnoreNotFound(r.api.Get(r.ctx(), client.ObjectKey{Namespace: key.Namespace, Name: key.Name + name}, o)))
+		objectKey := client.ObjectKey{Namespace: key.Namespace, Name: key.Name + name}
+		require.NoError(r.t, client.IgnoreNotFound(r.api.Get(r.ctx(), objectKey, o)))
 	}
-	return shoot.Access{ClusterCA: clusterCA.Data["ca.crt"], ClientCA: string(clientCA.Data["ca.crt"]), ClientCAKey: string(clientCA.Data["ca.key"])}
+	return shoot.Access{
+		ClusterCA:   clusterCA.Data["ca.crt"],
+		ClientCA:    string(clientCA.Data["ca.crt"]),
+		ClientCAKey: string(clientCA.Data["ca.key"]),
+	}
 }
 
 func (r realUser) Events() []object.Event {

@@ -30,11 +30,9 @@ func TestAViewerReadsEverythingButSecrets(t *testing.T) {
 	viewer.Kubectl(t, "get", "configmaps,deployments,clusterroles", "-A").Succeeds(t)
 	assert.Contains(t, viewer.Kubectl(t, "get", "secrets").Fails(t), "Forbidden")
 	assert.Contains(t, viewer.Kubectl(t, "create", "namespace", "no").Fails(t), "Forbidden")
-	assert.Equal(t, "no\n", func() string {
-		p := viewer.Kubectl(t, "auth", "can-i", "get", "pods", "--subresource=exec")
-		p.Wait(t)
-		return p.Stdout.String()
-	}())
+	canExec := viewer.Kubectl(t, "auth", "can-i", "get", "pods", "--subresource=exec")
+	canExec.Wait(t)
+	assert.Equal(t, "no\n", canExec.Stdout.String())
 }
 
 func TestOneClustersCredentialsOpenNoOther(t *testing.T) {
@@ -64,7 +62,8 @@ func TestEtcdAnswersOnlyItsOwnAPIServer(t *testing.T) {
 			require.NoError(t, err)
 			config.GetClientCertificate = func(*tls.CertificateRequestInfo) (*tls.Certificate, error) { return &pair, nil }
 		}
-		response, err := (&http.Client{Transport: &http.Transport{TLSClientConfig: config}}).Get("https://127.0.0.1:" + strconv.Itoa(port) + "/health")
+		web := &http.Client{Transport: &http.Transport{TLSClientConfig: config}}
+		response, err := web.Get("https://127.0.0.1:" + strconv.Itoa(port) + "/health")
 		if err != nil {
 			return err
 		}
@@ -81,13 +80,24 @@ func TestSecretsAreEncryptedAndTheDirectoryIsPrivate(t *testing.T) {
 	g := harness.LocalGarden(t)
 	hidden, plain := "hidden-"+harness.UniqueName(), "plain-"+harness.UniqueName()
 	data := map[string][]byte{"key": []byte(hidden)}
-	require.NoError(t, g.Create(t.Context(), &corev1.Secret{ObjectMeta: harness.In("garden", harness.UniqueName()), Data: data}))
-	require.NoError(t, g.Create(t.Context(), &gardenv1beta1.InternalSecret{ObjectMeta: harness.In("garden", harness.UniqueName()), Data: data}))
-	require.NoError(t, g.Create(t.Context(), &gardenv1.ControllerDeployment{ObjectMeta: harness.Named(harness.UniqueName()), Helm: &gardenv1.HelmControllerDeployment{RawChart: []byte(hidden)}}))
+	secret := &corev1.Secret{ObjectMeta: harness.In("garden", harness.UniqueName()), Data: data}
+	require.NoError(t, g.Create(t.Context(), secret))
+	internalSecret := &gardenv1beta1.InternalSecret{ObjectMeta: harness.In("garden", harness.UniqueName()), Data: data}
+	require.NoError(t, g.Create(t.Context(), internalSecret))
+	deployment := &gardenv1.ControllerDeployment{
+		ObjectMeta: harness.Named(harness.UniqueName()),
+		Helm:       &gardenv1.HelmControllerDeployment{RawChart: []byte(hidden)},
+	}
+	require.NoError(t, g.Create(t.Context(), deployment))
 	demo := g.ShootCluster(t, "garden-dev/demo")
-	require.NoError(t, demo.Create(t.Context(), &corev1.Secret{ObjectMeta: harness.In("default", harness.UniqueName()), Data: data}))
+	inShoot := &corev1.Secret{ObjectMeta: harness.In("default", harness.UniqueName()), Data: data}
+	require.NoError(t, demo.Create(t.Context(), inShoot))
 	for _, c := range []harness.Cluster{g.Cluster, demo} {
-		require.NoError(t, c.Create(t.Context(), &corev1.ConfigMap{ObjectMeta: harness.In("default", harness.UniqueName()), Data: map[string]string{"key": plain}}))
+		configMap := &corev1.ConfigMap{
+			ObjectMeta: harness.In("default", harness.UniqueName()),
+			Data:       map[string]string{"key": plain},
+		}
+		require.NoError(t, c.Create(t.Context(), configMap))
 	}
 
 	for _, plane := range []string{"garden", "shoots/shoot--dev--demo"} {
@@ -107,7 +117,8 @@ func TestSecretsAreEncryptedAndTheDirectoryIsPrivate(t *testing.T) {
 func TestAKubeconfigNamesItsCallerAndExpires(t *testing.T) {
 	g := harness.FullGarden(t)
 	// A member could do this, to have the garden's admins trust another server.
-	require.NoError(t, g.MergePatch(t, &corev1.ConfigMap{ObjectMeta: harness.In("garden-dev", "demo.ca-cluster")}, `{"data":{"ca.crt":"forged"}}`))
+	configMap := &corev1.ConfigMap{ObjectMeta: harness.In("garden-dev", "demo.ca-cluster")}
+	require.NoError(t, g.MergePatch(t, configMap, `{"data":{"ca.crt":"forged"}}`))
 	for asked, granted := range map[string]time.Duration{"1h": time.Hour, "100h": 24 * time.Hour} {
 		demo := g.ShootCluster(t, "garden-dev/demo", "--expiration", asked)
 		pair, err := tls.X509KeyPair(demo.Config.CertData, demo.Config.KeyData)

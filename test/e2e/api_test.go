@@ -15,22 +15,32 @@ import (
 
 // Each head is the start of a manifest, which a test completes.
 const (
-	projectHead            = "{apiVersion: core.gardener.cloud/v1beta1, kind: Project, metadata: {name: fresh}, "
-	secretBindingHead      = "{apiVersion: core.gardener.cloud/v1beta1, kind: SecretBinding, metadata: {name: fresh, namespace: NS}, "
-	credentialsBindingHead = "{apiVersion: security.gardener.cloud/v1alpha1, kind: CredentialsBinding, metadata: {name: fresh, namespace: NS}, "
-	quotaHead              = "{apiVersion: core.gardener.cloud/v1beta1, kind: Quota, metadata: {name: fresh, namespace: NS}, "
+	inCore     = "{apiVersion: core.gardener.cloud/v1beta1, "
+	inSecurity = "{apiVersion: security.gardener.cloud/v1alpha1, "
+	freshInNS  = "metadata: {name: fresh, namespace: NS}, "
 
-	ofSecrets = "scope: {apiVersion: v1, kind: Secret}"
-	toSecret  = "credentialsRef: {apiVersion: v1, kind: Secret, name: cloud}"
+	projectHead            = inCore + "kind: Project, metadata: {name: fresh}, "
+	secretBindingHead      = inCore + "kind: SecretBinding, " + freshInNS
+	credentialsBindingHead = inSecurity + "kind: CredentialsBinding, " + freshInNS
+	quotaHead              = inCore + "kind: Quota, " + freshInNS
+
+	ofSecrets  = "scope: {apiVersion: v1, kind: Secret}"
+	toSecret   = "credentialsRef: {apiVersion: v1, kind: Secret, name: cloud}"
+	toIdentity = "credentialsRef: " + inSecurity + "kind: WorkloadIdentity, name: cloud}"
 
 	apiFixtures = sharedCredentials + `---
-{apiVersion: core.gardener.cloud/v1beta1, kind: Quota, metadata: {name: identity, namespace: NS}, spec: {scope: {apiVersion: security.gardener.cloud/v1alpha1, kind: WorkloadIdentity}}}
+{apiVersion: core.gardener.cloud/v1beta1, kind: Quota, metadata: {name: identity, namespace: NS},
+ spec: {scope: {apiVersion: security.gardener.cloud/v1alpha1, kind: WorkloadIdentity}}}
 ---
-{apiVersion: core.gardener.cloud/v1beta1, kind: Quota, metadata: {name: project, namespace: NS}, spec: {scope: {apiVersion: core.gardener.cloud/v1beta1, kind: Project}}}
+{apiVersion: core.gardener.cloud/v1beta1, kind: Quota, metadata: {name: project, namespace: NS},
+ spec: {scope: {apiVersion: core.gardener.cloud/v1beta1, kind: Project}}}
 ---
-{apiVersion: security.gardener.cloud/v1alpha1, kind: WorkloadIdentity, metadata: {name: cloud, namespace: NS}, spec: {audiences: [a], targetSystem: {type: cloud}}}
+{apiVersion: security.gardener.cloud/v1alpha1, kind: WorkloadIdentity, metadata: {name: cloud, namespace: NS},
+ spec: {audiences: [a], targetSystem: {type: cloud}}}
 `
 )
+
+// The tests in this file hold on Gardener's API server too, which makes them a comparison of the two.
 
 func TestProjectsBindingsAndQuotasAreCheckedWhenCreated(t *testing.T) {
 	g := harness.AnyGarden(t)
@@ -62,7 +72,8 @@ func TestProjectsBindingsAndQuotasAreCheckedWhenCreated(t *testing.T) {
 		{projectHead + "spec: {purpose: '<b>'}}", "spec.purpose"},
 		{projectHead + "spec: {owner: {kind: Robot, name: a}}}", "spec.owner.kind"},
 		{projectHead + "spec: {owner: {kind: User, name: ''}}}", "spec.owner.name"},
-		{members("{kind: User, name: a, roles: [admin, viewer, uam, serviceaccountmanager, 'extension:x']}, {kind: Group, name: a}"), harness.Accepted},
+		{members("{kind: User, name: a, roles: [admin, viewer, uam, serviceaccountmanager, 'extension:x']}, " +
+			"{kind: Group, name: a}"), harness.Accepted},
 		{members("{kind: User, name: a, role: admin, roles: [admin]}"), harness.Accepted},
 		{members("{kind: User, name: a, roles: [admin, admin]}"), "spec.members[0].roles[1]"},
 		{members("{kind: User, name: a, role: boss}"), "spec.members[0].roles[0]"},
@@ -71,40 +82,65 @@ func TestProjectsBindingsAndQuotasAreCheckedWhenCreated(t *testing.T) {
 		{members("{kind: User, name: a, role: 'extension:a/b'}"), "spec.members[0].roles[0]"},
 		{members("{kind: User, name: a, role: owner}, {kind: User, name: b, role: owner}"), "spec.members[1].roles[0]"},
 		{members("{kind: User, name: a}, {kind: User, name: a}"), "spec.members[1]"},
-		{members("{kind: User, name: 'system:serviceaccount:a:b'}, {kind: ServiceAccount, namespace: a, name: b}"), "spec.members[1]"},
+		{
+			members("{kind: User, name: 'system:serviceaccount:a:b'}, {kind: ServiceAccount, namespace: a, name: b}"),
+			"spec.members[1]",
+		},
 		{members("{kind: User, name: 'system:serviceaccount:a'}"), "spec.members[0].name"},
 		{members("{kind: Group, name: 'system:serviceaccount:a'}"), harness.Accepted},
 		{members("{kind: User, name: a, namespace: b}"), "spec.members[0].namespace"},
 		{members("{kind: User, name: a, apiGroup: example.com}"), "spec.members[0].apiGroup"},
 		{members("{kind: ServiceAccount, name: a}"), "spec.members[0].namespace"},
 		{members("{kind: ServiceAccount, name: A, namespace: b}"), "spec.members[0].name"},
-		{members("{kind: ServiceAccount, name: a, namespace: b, apiGroup: rbac.authorization.k8s.io}"), "spec.members[0].apiGroup"},
+		{
+			members("{kind: ServiceAccount, name: a, namespace: b, apiGroup: rbac.authorization.k8s.io}"),
+			"spec.members[0].apiGroup",
+		},
 		{projectHead + "spec: {tolerations: {whitelist: [{key: a}], defaults: [{key: a, value: b}]}}}", harness.Accepted},
-		{projectHead + "spec: {tolerations: {whitelist: [{key: a, value: b}], defaults: [{key: a}]}}}", "spec.tolerations.defaults[0]"},
+		{
+			projectHead + "spec: {tolerations: {whitelist: [{key: a, value: b}], defaults: [{key: a}]}}}",
+			"spec.tolerations.defaults[0]",
+		},
 		{projectHead + "spec: {tolerations: {whitelist: [{key: a}, {key: a, value: b}]}}}", "spec.tolerations.whitelist[1]"},
 		{projectHead + "spec: {tolerations: {whitelist: [{key: a, value: b}, {key: a}]}}}", harness.Accepted},
 		{projectHead + "spec: {tolerations: {whitelist: [{key: 'a b'}]}}}", "spec.tolerations.whitelist[0].key"},
 		{projectHead + "spec: {dualApprovalForDeletion: [{resource: shoots, selector: {}}]}}", harness.Accepted},
-		{projectHead + "spec: {dualApprovalForDeletion: [{resource: seeds, selector: {}}]}}", "spec.dualApprovalForDeletion[0].resource"},
+		{
+			projectHead + "spec: {dualApprovalForDeletion: [{resource: seeds, selector: {}}]}}",
+			"spec.dualApprovalForDeletion[0].resource",
+		},
 
-		{secretBindingHead + "secretRef: {name: cloud}, provider: {type: 'a,b'}, quotas: [{name: trial}, {name: project}]}", harness.Accepted},
+		{
+			secretBindingHead + "secretRef: {name: cloud}, provider: {type: 'a,b'}, quotas: [{name: trial}, {name: project}]}",
+			harness.Accepted,
+		},
 		{secretBindingHead + "secretRef: {name: cloud}}", "provider.type"},
 		{secretBindingHead + "secretRef: {name: cloud}, provider: {type: 'a, b'}}", "metadata.labels"},
 		{secretBindingHead + "secretRef: {name: cloud}, provider: {type: 'a,'}}", "metadata.labels"},
 		{secretBindingHead + "secretRef: {}, provider: {type: a}}", "secretRef.name"},
 		{secretBindingHead + "secretRef: {name: absent}, provider: {type: a}}", "secretRef"},
 		{secretBindingHead + "secretRef: {name: cloud}, provider: {type: a}, quotas: [{name: absent}]}", "quotas[0]"},
-		{secretBindingHead + "secretRef: {name: cloud}, provider: {type: a}, quotas: [{name: trial}, {name: identity}]}", "quotas[1]"},
+		{
+			secretBindingHead + "secretRef: {name: cloud}, provider: {type: a}, quotas: [{name: trial}, {name: identity}]}",
+			"quotas[1]",
+		},
 		{credentialsBindingHead + toSecret + ", provider: {type: a}}", harness.Accepted},
 		{credentialsBindingHead + toSecret + ", provider: {type: 'a,b'}}", "provider.type"},
 		{credentialsBindingHead + toSecret + ", provider: {}}", "provider.type"},
-		{credentialsBindingHead + "credentialsRef: {apiVersion: v1, kind: ConfigMap, name: cloud}, provider: {type: a}}", "credentialsRef"},
+		{
+			credentialsBindingHead + "credentialsRef: {apiVersion: v1, kind: ConfigMap, name: cloud}, provider: {type: a}}",
+			"credentialsRef",
+		},
 		{credentialsBindingHead + "credentialsRef: {kind: Secret, name: cloud}, provider: {type: a}}", "credentialsRef"},
-		{credentialsBindingHead + "credentialsRef: {apiVersion: core.gardener.cloud/v1beta1, kind: InternalSecret, name: absent}, provider: {type: a}}", "credentialsRef"},
-		{credentialsBindingHead + "credentialsRef: {apiVersion: security.gardener.cloud/v1alpha1, kind: WorkloadIdentity, name: cloud}, provider: {type: cloud}}", harness.Accepted},
-		{credentialsBindingHead + "credentialsRef: {apiVersion: security.gardener.cloud/v1alpha1, kind: WorkloadIdentity, name: cloud}, provider: {type: a}}", "provider.type"},
+		{
+			credentialsBindingHead + "credentialsRef: " + inCore + "kind: InternalSecret, name: absent}, provider: {type: a}}",
+			"credentialsRef",
+		},
+		{credentialsBindingHead + toIdentity + ", provider: {type: cloud}}", harness.Accepted},
+		{credentialsBindingHead + toIdentity + ", provider: {type: a}}", "provider.type"},
 
-		{quotaHead + "spec: {" + ofSecrets + ", clusterLifetimeDays: 1, metrics: {cpu: 500m, gpu: 0, memory: 1Gi, storage.standard: 1, storage.premium: 1, loadbalancer: 1}}}", harness.Accepted},
+		{quotaHead + "spec: {" + ofSecrets + ", clusterLifetimeDays: 1, metrics: {cpu: 500m, gpu: 0, memory: 1Gi, " +
+			"storage.standard: 1, storage.premium: 1, loadbalancer: 1}}}", harness.Accepted},
 		{quotaHead + "spec: {}}", "spec.scope"},
 		{quotaHead + "spec: {" + ofSecrets + ", clusterLifetimeDays: 0}}", "spec.clusterLifetimeDays"},
 		{quotaHead + "spec: {" + ofSecrets + ", metrics: {pods: 1}}}", "spec.metrics[pods]"},
@@ -113,7 +149,9 @@ func TestProjectsBindingsAndQuotasAreCheckedWhenCreated(t *testing.T) {
 		o := harness.Parse(t, c[0], "NS", namespace)[0]
 		harness.AssertVerdict(t, func() error { return g.Create(t.Context(), o.DeepCopy(), client.DryRunAll) }, c[1], c[0])
 		if !strings.Contains(c[0], "}, {key: a") { // Apply itself refuses a list with a repeated key.
-			harness.AssertVerdict(t, func() error { return g.ServerSideApply(t, o.DeepCopy(), client.DryRunAll) }, c[1], "applying "+c[0])
+			harness.AssertVerdict(t, func() error {
+				return g.ServerSideApply(t, o.DeepCopy(), client.DryRunAll)
+			}, c[1], "applying "+c[0])
 		}
 	}
 }
@@ -162,25 +200,47 @@ func TestProjectsAndBindingsAreDefaulted(t *testing.T) {
 	g.CreateAll(t, namespace, apiFixtures)
 	const user = "apiGroup: rbac.authorization.k8s.io, kind: User"
 	const protected = "[{key: seed.gardener.cloud/protected}]"
+	const admin = "{" + user + ", name: admin}"
 
-	for given, want := range map[string]string{
-		projectHead + "spec: {createdBy: {kind: User, name: forged}, namespace: garden}}": `{spec: {
-			namespace: garden, tolerations: {defaults: ` + protected + `, whitelist: ` + protected + `},
-			createdBy: {` + user + `, name: admin}, owner: {` + user + `, name: admin}, members: [{` + user + `, name: admin, role: admin, roles: [owner]}]}}`,
-		projectHead + "spec: {members: [{kind: User, name: a}, {kind: User, name: b, roles: [uam, owner]}]}}": `{spec: {
-			createdBy: {` + user + `, name: admin}, owner: {` + user + `, name: b},
-			members: [{` + user + `, name: a, role: viewer}, {` + user + `, name: b, role: uam, roles: [owner]}]}}`,
-		projectHead + "spec: {owner: {kind: User, name: a}, members: [{kind: User, name: a, role: viewer}, {kind: User, name: b, roles: [uam, owner]}]}}": `{spec: {
-			createdBy: {` + user + `, name: admin}, owner: {` + user + `, name: a},
-			members: [{` + user + `, name: a, role: viewer, roles: [owner]}, {` + user + `, name: b, role: uam}]}}`,
-		secretBindingHead + "secretRef: {name: cloud}, provider: {type: 'a,b'}, quotas: [{name: trial}]}": `{
-			labels: {provider.extensions.gardener.cloud/a: "true", provider.extensions.gardener.cloud/b: "true"},
-			secretRef: {name: cloud, namespace: NS}, provider: {type: "a,b"}, quotas: [{name: trial, namespace: NS}]}`,
-		credentialsBindingHead + toSecret + ", provider: {type: a}, quotas: [{name: trial}]}": `{labels: {provider.extensions.gardener.cloud/a: "true"},
-			credentialsRef: {apiVersion: v1, kind: Secret, name: cloud, namespace: NS}, provider: {type: a}, quotas: [{name: trial, namespace: NS}]}`,
+	for _, c := range []struct{ given, want string }{
+		{
+			given: projectHead + "spec: {createdBy: {kind: User, name: forged}, namespace: garden}}",
+			want: `{spec: {
+				namespace: garden, tolerations: {defaults: ` + protected + `, whitelist: ` + protected + `},
+				createdBy: ` + admin + `, owner: ` + admin + `,
+				members: [{` + user + `, name: admin, role: admin, roles: [owner]}]}}`,
+		},
+		{
+			given: projectHead + "spec: {members: [{kind: User, name: a}, {kind: User, name: b, roles: [uam, owner]}]}}",
+			want: `{spec: {
+				createdBy: ` + admin + `, owner: {` + user + `, name: b},
+				members: [{` + user + `, name: a, role: viewer}, {` + user + `, name: b, role: uam, roles: [owner]}]}}`,
+		},
+		{
+			given: projectHead + "spec: {owner: {kind: User, name: a}, " +
+				"members: [{kind: User, name: a, role: viewer}, {kind: User, name: b, roles: [uam, owner]}]}}",
+			want: `{spec: {
+				createdBy: ` + admin + `, owner: {` + user + `, name: a},
+				members: [{` + user + `, name: a, role: viewer, roles: [owner]}, {` + user + `, name: b, role: uam}]}}`,
+		},
+		{
+			given: secretBindingHead + "secretRef: {name: cloud}, provider: {type: 'a,b'}, quotas: [{name: trial}]}",
+			want: `{
+				labels: {provider.extensions.gardener.cloud/a: "true", provider.extensions.gardener.cloud/b: "true"},
+				secretRef: {name: cloud, namespace: NS}, provider: {type: "a,b"}, quotas: [{name: trial, namespace: NS}]}`,
+		},
+		{
+			given: credentialsBindingHead + toSecret + ", provider: {type: a}, quotas: [{name: trial}]}",
+			want: `{
+				labels: {provider.extensions.gardener.cloud/a: "true"},
+				credentialsRef: {apiVersion: v1, kind: Secret, name: cloud, namespace: NS},
+				provider: {type: a}, quotas: [{name: trial, namespace: NS}]}`,
+		},
 	} {
-		o := harness.Parse(t, given, "NS", namespace)[0]
-		harness.AssertVerdict(t, func() error { return g.Create(t.Context(), o, client.DryRunAll) }, harness.Accepted, given)
+		o := harness.Parse(t, c.given, "NS", namespace)[0]
+		harness.AssertVerdict(t, func() error {
+			return g.Create(t.Context(), o, client.DryRunAll)
+		}, harness.Accepted, c.given)
 
 		if labels := o.GetLabels(); labels != nil {
 			o.Object["labels"] = labels
@@ -188,6 +248,7 @@ func TestProjectsAndBindingsAreDefaulted(t *testing.T) {
 		for _, field := range []string{"apiVersion", "kind", "metadata", "status"} {
 			delete(o.Object, field)
 		}
-		assert.YAMLEq(t, strings.NewReplacer("NS", namespace, "\t", " ").Replace(want), string(harness.Must(json.Marshal(o.Object))(t)), given)
+		want := strings.NewReplacer("NS", namespace, "\t", " ").Replace(c.want)
+		assert.YAMLEq(t, want, string(harness.Must(json.Marshal(o.Object))(t)), c.given)
 	}
 }

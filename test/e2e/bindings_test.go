@@ -71,7 +71,8 @@ func TestBothKindsOfBindingShareASecretAndAQuota(t *testing.T) {
 	g.AwaitEvent(t, cb, "Warning", "ResourceReferenced")
 	g.AwaitEvent(t, quota, "Normal", "ResourceReferenced")
 	awaitMarks(t, g, secret, cbLabel, cbFinalizer, providerLabel+"cloud")
-	assert.ErrorContains(t, g.MergePatch(t, cb, `{"metadata":{"finalizers":null}}`), "finalizer", "not even for a cluster admin")
+	assert.ErrorContains(t, g.MergePatch(t, cb, `{"metadata":{"finalizers":null}}`), "finalizer",
+		"not even for a cluster admin")
 
 	g.ConfirmAndDelete(t, s)
 	g.AwaitGone(t, cb, quota)

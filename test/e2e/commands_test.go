@@ -5,7 +5,6 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strconv"
 	"testing"
 
@@ -16,6 +15,7 @@ import (
 
 	"github.com/espalier-project/espalier/adapters/controlplane"
 	"github.com/espalier-project/espalier/test/internal/harness"
+	"github.com/espalier-project/espalier/test/internal/suite"
 )
 
 func TestTheExampleProfileOffersWhatUpOffers(t *testing.T) {
@@ -40,7 +40,9 @@ func TestKubectlWorksOnTheGardenAndOnAShoot(t *testing.T) {
 	}
 	g.AwaitHealthy(t, harness.DemoShoot())
 	assert.Contains(t, g.Kubectl(t, "explain", "shoot.spec").Succeeds(t), "seedName")
-	assert.Regexp(t, `demo +local +local +local +local +`+controlplane.KubernetesVersion+` +Awake +\w+ Succeeded \(100%\) +healthy`, g.Kubectl(t, "get", "shoots", "-A").Succeeds(t))
+	row := `demo +local +local +local +local +` + controlplane.KubernetesVersion +
+		` +Awake +\w+ Succeeded \(100%\) +healthy`
+	assert.Regexp(t, row, g.Kubectl(t, "get", "shoots", "-A").Succeeds(t))
 	assert.Regexp(t, `dev +garden-dev +Ready +admin +admin`, g.Kubectl(t, "get", "projects").Succeeds(t))
 	assert.Contains(t, g.Espalier(t, "version").Succeeds(t), "Kubernetes v"+controlplane.KubernetesVersion)
 }
@@ -51,7 +53,9 @@ func TestMetricsAndProbesAreServed(t *testing.T) {
 	assert.Equal(t, "ok\n", harness.HTTPGet(t, g.MetricsURL+"/healthz"))
 	assert.Equal(t, "ok\n", harness.HTTPGet(t, g.MetricsURL+"/readyz"))
 	metrics := harness.HTTPGet(t, g.MetricsURL+"/metrics")
-	for _, name := range []string{"running_workers", "queue_depth", "oldest_reconcile_age_seconds", "reconcile_errors_total", "scrape_failures_total"} {
+	for _, name := range []string{
+		"running_workers", "queue_depth", "oldest_reconcile_age_seconds", "reconcile_errors_total", "scrape_failures_total",
+	} {
 		assert.Contains(t, metrics, "espalier_controller_"+name+`{controller="shoot"}`)
 	}
 	assert.Regexp(t, `espalier_controller_reconcile_duration_seconds_count\{controller="project"\} [1-9]`, metrics)
@@ -70,32 +74,65 @@ func TestMistakesGiveOneLineWithTheCauseAndTheCure(t *testing.T) {
 	}
 	gone := httptest.NewServer(nil)
 	gone.Close()
-	nowhere := harness.WriteFile(t, "{apiVersion: v1, kind: Config, current-context: c, contexts: [{name: c, context: {cluster: c}}], clusters: [{name: c, cluster: {server: '"+gone.URL+"'}}]}")
+	nowhere := harness.WriteFile(t, `
+apiVersion: v1
+kind: Config
+current-context: c
+contexts: [{name: c, context: {cluster: c}}]
+clusters: [{name: c, cluster: {server: "`+gone.URL+`"}}]`)
 	upWith := func(manifest string) []string {
 		return []string{"up", "--dir", t.TempDir(), "--apply", harness.WriteFile(t, manifest)}
 	}
 
-	for want, args := range map[string][]string{
-		"port " + port + " is not available .* --port":                 {"up", "--dir", t.TempDir(), "--port", port},
-		"cannot serve metrics .* --metrics-address":                    {"run", "--metrics-address", taken.Addr().String()},
-		"cannot use directory .* not a directory; choose a writable":   {"up", "--dir", filepath.Join(harness.WriteFile(t, ""), "below")},
-		"in use by another Espalier; stop that one":                    {"up", "--dir", g.Dir},
-		"has format 99, .* use a newer Espalier":                       {"up", "--dir", dirWith("format", "99\n")},
-		`its "kubeconfig" would be overwritten; choose an empty one`:   {"up", "--dir", dirWith("kubeconfig", "mine")},
-		"cannot read the manifest .* no such file .* --apply":          {"up", "--dir", t.TempDir(), "--apply", "absent.yaml"},
-		"manifest /dev/zero: it has more than 32 MiB":                  {"up", "--dir", t.TempDir(), "--apply", "/dev/zero"},
-		"document 2: .* line 1: .*; correct the file":                  upWith("{apiVersion: v1, kind: Namespace, metadata: {name: a}}\n---\nkind: [\n"),
-		`Project a: .* unknown field "spec.namespce"; correct`:         upWith("{apiVersion: core.gardener.cloud/v1beta1, kind: Project, metadata: {name: a}, spec: {namespce: b}}"),
-		`cannot apply Project a: .* spec.namespace: .*; correct`:       upWith("{apiVersion: core.gardener.cloud/v1beta1, kind: Project, metadata: {name: a}, spec: {namespace: b}}"),
-		"cannot reach the cluster .* refused.*; start it":              {"run", "--kubeconfig", nowhere},
-		"is not a garden: .*; point KUBECONFIG at a garden":            {"run", "--kubeconfig", g.ShootCluster(t, "garden-dev/demo").Kubeconfig},
-		"there is no Shoot garden-dev/absent; `kubectl get shoots -A`": {"kubeconfig", "garden-dev/absent"},
-		`"demo" is not NAMESPACE/SHOOT`:                                {"kubeconfig", "demo"},
-		"must be at least 600":                                         {"kubeconfig", "garden-dev/demo", "--expiration", "1m"},
-		`there is no controller "shot"; choose from`:                   {"run", "--controllers", "shot"},
-	} {
-		t.Run(want, func(t *testing.T) {
-			assert.Regexp(t, regexp.MustCompile(`\Aespalier: .*`+want+`.*\n\z`), g.Espalier(t, args...).Fails(t))
+	type mistake struct {
+		want string
+		args []string
+	}
+	mistakes := []mistake{
+		{"port " + port + " is not available .* --port", []string{"up", "--dir", t.TempDir(), "--port", port}},
+		{"cannot serve metrics .* --metrics-address", []string{"run", "--metrics-address", taken.Addr().String()}},
+		{
+			"cannot use directory .* not a directory; choose a writable",
+			[]string{"up", "--dir", filepath.Join(harness.WriteFile(t, ""), "below")},
+		},
+		{"in use by another Espalier; stop that one", []string{"up", "--dir", g.Dir}},
+		{"has format 99, .* use a newer Espalier", []string{"up", "--dir", dirWith("format", "99\n")}},
+		{
+			`its "kubeconfig" would be overwritten; choose an empty one`,
+			[]string{"up", "--dir", dirWith("kubeconfig", "mine")},
+		},
+		{
+			"cannot read the manifest .* no such file .* --apply",
+			[]string{"up", "--dir", t.TempDir(), "--apply", "absent.yaml"},
+		},
+		{"manifest /dev/zero: it has more than 32 MiB", []string{"up", "--dir", t.TempDir(), "--apply", "/dev/zero"}},
+		{
+			"document 2: .* line 1: .*; correct the file",
+			upWith("{apiVersion: v1, kind: Namespace, metadata: {name: a}}\n---\nkind: [\n"),
+		},
+		{"cannot reach the cluster .* refused.*; start it", []string{"run", "--kubeconfig", nowhere}},
+		{
+			"is not a garden: .*; point KUBECONFIG at a garden",
+			[]string{"run", "--kubeconfig", g.ShootCluster(t, "garden-dev/demo").Kubeconfig},
+		},
+		{"there is no Shoot garden-dev/absent; `kubectl get shoots -A`", []string{"kubeconfig", "garden-dev/absent"}},
+		{`"demo" is not NAMESPACE/SHOOT`, []string{"kubeconfig", "demo"}},
+		{"must be at least 600", []string{"kubeconfig", "garden-dev/demo", "--expiration", "1m"}},
+		{`there is no controller "shot"; choose from`, []string{"run", "--controllers", "shot"}},
+	}
+	// Only a garden that has started can find these.
+	const project = "{apiVersion: core.gardener.cloud/v1beta1, kind: Project, metadata: {name: a}, "
+	inRunningGarden := []mistake{
+		{`Project a: .* unknown field "spec.namespce"; correct`, upWith(project + "spec: {namespce: b}}")},
+		{`cannot apply Project a: .* spec.namespace: .*; correct`, upWith(project + "spec: {namespace: b}}")},
+	}
+	if suite.Asked(t, suite.Long) {
+		mistakes = append(mistakes, inRunningGarden...)
+	}
+
+	for _, m := range mistakes {
+		t.Run(m.want, func(t *testing.T) {
+			assert.Regexp(t, `\Aespalier: .*`+m.want+`.*\n\z`, g.Espalier(t, m.args...).Fails(t))
 		})
 	}
 }

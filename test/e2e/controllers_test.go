@@ -15,7 +15,8 @@ import (
 
 func TestTheSeedHasAHeartbeat(t *testing.T) {
 	g := harness.FullGarden(t)
-	seed, lease := &gardenv1beta1.Seed{ObjectMeta: harness.Named("local")}, &coordinationv1.Lease{ObjectMeta: harness.In("gardener-system-seed-lease", "local")}
+	seed := &gardenv1beta1.Seed{ObjectMeta: harness.Named("local")}
+	lease := &coordinationv1.Lease{ObjectMeta: harness.In("gardener-system-seed-lease", "local")}
 	require.NoError(t, g.Get(t.Context(), client.ObjectKeyFromObject(seed), seed))
 	require.NoError(t, g.Get(t.Context(), client.ObjectKeyFromObject(lease), lease))
 	first := lease.Spec.RenewTime.Time
@@ -58,10 +59,16 @@ func TestRequiredFollowsTheSeedsObjects(t *testing.T) {
 			assert.Equal(c, want, harness.Condition(installation.Status.Conditions, "Required").Status)
 		})
 	}
-	require.NoError(t, g.Create(t.Context(), &gardenv1beta1.ControllerRegistration{ObjectMeta: harness.Named(name), Spec: gardenv1beta1.ControllerRegistrationSpec{
-		Resources:  []gardenv1beta1.ControllerResource{{Kind: "BackupEntry", Type: name}, {Kind: "Extension", Type: name}},
-		Deployment: &gardenv1beta1.ControllerRegistrationDeployment{Policy: new(gardenv1beta1.ControllerDeploymentPolicyAlways)},
-	}}))
+	registration := &gardenv1beta1.ControllerRegistration{
+		ObjectMeta: harness.Named(name),
+		Spec: gardenv1beta1.ControllerRegistrationSpec{
+			Resources: []gardenv1beta1.ControllerResource{{Kind: "BackupEntry", Type: name}, {Kind: "Extension", Type: name}},
+			Deployment: &gardenv1beta1.ControllerRegistrationDeployment{
+				Policy: new(gardenv1beta1.ControllerDeploymentPolicyAlways),
+			},
+		},
+	}
+	require.NoError(t, g.Create(t.Context(), registration))
 	required(gardenv1beta1.ConditionFalse)
 
 	object := harness.ExtensionOf("garden", name)
@@ -71,7 +78,10 @@ func TestRequiredFollowsTheSeedsObjects(t *testing.T) {
 	require.NoError(t, g.Delete(t.Context(), object))
 	required(gardenv1beta1.ConditionFalse)
 
-	entry := &extensionsv1alpha1.BackupEntry{ObjectMeta: harness.Named(name), Spec: extensionsv1alpha1.BackupEntrySpec{DefaultSpec: object.Spec.DefaultSpec}}
+	entry := &extensionsv1alpha1.BackupEntry{
+		ObjectMeta: harness.Named(name),
+		Spec:       extensionsv1alpha1.BackupEntrySpec{DefaultSpec: object.Spec.DefaultSpec},
+	}
 	require.NoError(t, g.Create(t.Context(), entry))
 	required(gardenv1beta1.ConditionTrue)
 }

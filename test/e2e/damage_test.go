@@ -30,7 +30,8 @@ import (
 var startForEach = flag.Bool("start-for-each", false,
 	"start `up` once for each lost file that it can make again, and not once for all of them")
 
-// damagedGarden is a garden and a Shoot whose files a test damages. Both are reached with the kubeconfigs of their first start.
+// damagedGarden is a garden and a Shoot whose files a test damages.
+// Both are reached with the kubeconfigs of their first start.
 type damagedGarden struct {
 	*harness.Garden
 	t                   *testing.T
@@ -186,7 +187,9 @@ func TestRunningClustersStopWithoutEachOfEtcdsFilesAndGoOnWithIt(t *testing.T) {
 		v.signalEtcd(syscall.SIGCONT)
 
 		prints("Trouble: .*" + h.complaint(v.gardenDir))
-		harness.Eventually(t, func(c *assert.CollectT) { assert.Empty(c, v.Children(c), "nothing is acknowledged that would be lost") })
+		harness.Eventually(t, func(c *assert.CollectT) {
+			assert.Empty(c, v.Children(c), "nothing is acknowledged that would be lost")
+		})
 		putBackGarden()
 		putBackShoot()
 		v.hasAllData()
@@ -261,7 +264,12 @@ func TestStoppedClustersRefuseToStartWithoutEachFileThatTheyNeed(t *testing.T) {
 
 	t.Log("What can be made again costs nothing.")
 	spare := harmsOf(t, func(h harm) bool { return !needed(h) }, v.gardenDir, v.shootDir)
-	spare = append(spare, harm{part: "../kubeconfig"}, harm{part: "../kubeconfig", truncate: true}, harm{part: "../lock"}, harm{part: "../logs"})
+	spare = append(spare,
+		harm{part: "../kubeconfig"},
+		harm{part: "../kubeconfig", truncate: true},
+		harm{part: "../lock"},
+		harm{part: "../logs"},
+	)
 	slices.Reverse(spare) // Files come before their folder.
 	rounds := [][]harm{
 		slices.DeleteFunc(slices.Clone(spare), func(h harm) bool { return !h.truncate }),
@@ -288,9 +296,15 @@ func (v *damagedGarden) hostRefuses(complaint string) {
 	t.Helper()
 	dir := harness.Must(process.Open(t.Context(), v.Dir, harness.Binary(t), "child"))(t)
 	host := process.NewHost(dir, 1, slog.New(slog.DiscardHandler))
-	spec := shoot.ControlPlaneSpec{Established: true, KubernetesVersion: v.s.Spec.Kubernetes.Version, ID: shoot.ControlPlaneID{
-		Name: shoot.TechnicalID(v.s.Status.TechnicalID), Shoot: object.Key(client.ObjectKeyFromObject(v.s)), UID: object.UID(v.s.UID),
-	}}
+	spec := shoot.ControlPlaneSpec{
+		Established:       true,
+		KubernetesVersion: v.s.Spec.Kubernetes.Version,
+		ID: shoot.ControlPlaneID{
+			Name:  shoot.TechnicalID(v.s.Status.TechnicalID),
+			Shoot: object.Key(client.ObjectKeyFromObject(v.s)),
+			UID:   object.UID(v.s.UID),
+		},
+	}
 	assert.Empty(t, host.RestoreFor([]shoot.ControlPlaneSpec{spec}))
 	assert.Regexp(t, complaint, harness.Must(host.Observe(t.Context(), spec.ID))(t).Damage)
 	assert.Regexp(t, complaint, fmt.Sprint(host.Ensure(t.Context(), spec)))
@@ -303,7 +317,9 @@ func TestAFrozenServerIsRestartedAndItsShootCanBeHibernated(t *testing.T) {
 	t.Parallel()
 	v := newDamagedGarden(t)
 	freeze := func(component shoot.Component) []harness.Child {
-		frozen := slices.DeleteFunc(v.ProcessesOf(t, v.s), func(c harness.Child) bool { return !strings.Contains(c.Args, "child "+string(component)) })
+		frozen := slices.DeleteFunc(v.ProcessesOf(t, v.s), func(c harness.Child) bool {
+			return !strings.Contains(c.Args, "child "+string(component))
+		})
 		require.Len(t, frozen, 1)
 		require.NoError(t, syscall.Kill(frozen[0].PID, syscall.SIGSTOP))
 		t.Cleanup(func() {

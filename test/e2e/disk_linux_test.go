@@ -55,9 +55,13 @@ func fillDisk(t *testing.T, disk string) {
 	var acked []client.Object
 	for {
 		ctx, cancel := context.WithTimeout(t.Context(), 10*time.Second)
-		o := &corev1.ConfigMap{ObjectMeta: harness.In("garden", harness.UniqueName()), Data: map[string]string{"text": strings.Repeat("a", 500_000)}}
+		o := &corev1.ConfigMap{
+			ObjectMeta: harness.In("garden", harness.UniqueName()),
+			Data:       map[string]string{"text": strings.Repeat("a", 500_000)},
+		}
 		err := g.Create(ctx, o)
-		if cancel(); err != nil {
+		cancel()
+		if err != nil {
 			break
 		}
 		acked = append(acked, o)

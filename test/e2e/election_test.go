@@ -14,8 +14,16 @@ import (
 	"github.com/espalier-project/espalier/test/internal/suite"
 )
 
-const quickElection = `{apiVersion: gardenlet.config.gardener.cloud/v1alpha1, kind: GardenletConfiguration, gardenClientConnection: {qps: -1},
- leaderElection: {leaseDuration: 8s, renewDeadline: 6s, retryPeriod: 500ms, resourceNamespace: elsewhere, resourceName: seed}}`
+const quickElection = `
+apiVersion: gardenlet.config.gardener.cloud/v1alpha1
+kind: GardenletConfiguration
+gardenClientConnection: {qps: -1}
+leaderElection:
+  leaseDuration: 8s
+  renewDeadline: 6s
+  retryPeriod: 500ms
+  resourceNamespace: elsewhere
+  resourceName: seed`
 
 // The garden has no nodes, so a control plane's pods never run and a creation stays open.
 func TestOnlyTheLeaderWorks(t *testing.T) {
@@ -28,11 +36,14 @@ func TestOnlyTheLeaderWorks(t *testing.T) {
 		return p
 	}
 	first := replica()
-	s, lease := harness.MinimalShoot(*g.ReadyProject(t).Spec.Namespace, "open"), &coordinationv1.Lease{ObjectMeta: harness.In("elsewhere", "seed")}
+	s := harness.MinimalShoot(*g.ReadyProject(t).Spec.Namespace, "open")
+	lease := &coordinationv1.Lease{ObjectMeta: harness.In("elsewhere", "seed")}
 	require.NoError(t, g.Create(t.Context(), s))
 	takenOverFrom := func(holder string) string {
 		t.Helper()
-		g.Await(t, lease, func(c *assert.CollectT) { assert.NotContains(c, []string{"", holder}, *lease.Spec.HolderIdentity) })
+		g.Await(t, lease, func(c *assert.CollectT) {
+			assert.NotContains(c, []string{"", holder}, *lease.Spec.HolderIdentity)
+		})
 		g.Await(t, s, func(c *assert.CollectT) {
 			require.Equal(c, "Create Processing", harness.LastOperation(s))
 			assert.Contains(c, s.Status.LastOperation.Description, "etcd")

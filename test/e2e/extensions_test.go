@@ -15,6 +15,9 @@ import (
 	"github.com/espalier-project/espalier/test/internal/harness"
 )
 
+const forceDeletion = `{"metadata":{"annotations":{"confirmation.gardener.cloud/force-deletion":"true"}}}`
+
+// simulate returns a merge patch that gives a Shoot's simulated extensions a script, and has it reconciled.
 func simulate(script string) string {
 	return `{"metadata":{"annotations":{"gardener.cloud/operation":"reconcile","espalier.dev/simulate":"` + script + `"}}}`
 }
@@ -22,7 +25,8 @@ func simulate(script string) string {
 func TestACloudShootRunsOnSimulatedProviders(t *testing.T) {
 	t.Parallel()
 	g := harness.Up(t, t.TempDir(), "--simulate", "all", "--apply", "../../examples/cloud.yaml")
-	assert.Contains(t, g.Stdout.String(), "Shoot garden-shop/prod: Succeeded (the control plane is real, its extensions are simulated)")
+	assert.Contains(t, g.Stdout.String(),
+		"Shoot garden-shop/prod: Succeeded (the control plane is real, its extensions are simulated)")
 	s := &gardenv1beta1.Shoot{ObjectMeta: harness.In("garden-shop", "prod")}
 	g.AwaitHealthy(t, s)
 	assert.Empty(t, harness.Condition(s.Status.Conditions, "EveryNodeReady").Status, "there are no nodes to report on")
@@ -44,13 +48,15 @@ func TestACloudShootRunsOnSimulatedProviders(t *testing.T) {
 	require.NoError(t, g.Create(t.Context(), poor))
 	g.Await(t, poor, func(c *assert.CollectT) { assert.Equal(c, "Create Failed", harness.LastOperation(poor)) })
 	assert.Equal(t, []gardenv1beta1.ErrorCode{"ERR_INFRA_UNAUTHORIZED"}, poor.Status.LastErrors[0].Codes)
-	assert.Equal(t, "infrastructure.extensions.gardener.cloud/poor\n", g.Kubectl(t, "get", "infrastructures,workers", "-n", poor.Status.TechnicalID, "-o", "name").Succeeds(t))
+	assert.Equal(t, "infrastructure.extensions.gardener.cloud/poor\n",
+		g.Kubectl(t, "get", "infrastructures,workers", "-n", poor.Status.TechnicalID, "-o", "name").Succeeds(t))
 	g.ConfirmAndDelete(t, s)
 	g.ConfirmAndDelete(t, poor)
 	g.Await(t, poor, func(c *assert.CollectT) { assert.Equal(c, "Delete Failed", harness.LastOperation(poor)) })
-	require.NoError(t, g.MergePatch(t, poor, `{"metadata":{"annotations":{"confirmation.gardener.cloud/force-deletion":"true"}}}`))
+	require.NoError(t, g.MergePatch(t, poor, forceDeletion))
 	for _, gone := range []*gardenv1beta1.Shoot{s, poor} {
-		g.AwaitGone(t, gone, &corev1.Namespace{ObjectMeta: harness.Named(gone.Status.TechnicalID)}, &extensionsv1alpha1.Cluster{ObjectMeta: harness.Named(gone.Status.TechnicalID)})
+		g.AwaitGone(t, gone, &corev1.Namespace{ObjectMeta: harness.Named(gone.Status.TechnicalID)},
+			&extensionsv1alpha1.Cluster{ObjectMeta: harness.Named(gone.Status.TechnicalID)})
 	}
 }
 
@@ -66,21 +72,23 @@ func TestTheExampleExtensionDeploysItsBundleToAShoot(t *testing.T) {
 	s := &gardenv1beta1.Shoot{ObjectMeta: harness.In("garden-team", "furnished")}
 	g.AwaitHealthy(t, s)
 	assert.EqualValues(t, "True", harness.Condition(s.Status.Conditions, "SystemComponentsHealthy").Status)
-	furnished, policy := g.ShootCluster(t, "garden-team/furnished"), &networkingv1.NetworkPolicy{ObjectMeta: harness.In("apps", "deny-ingress")}
-	require.NoError(t, furnished.Get(t.Context(), client.ObjectKeyFromObject(policy), policy))
+	inside := g.ShootCluster(t, "garden-team/furnished")
+	policy := &networkingv1.NetworkPolicy{ObjectMeta: harness.In("apps", "deny-ingress")}
+	require.NoError(t, inside.Get(t.Context(), client.ObjectKeyFromObject(policy), policy))
 	g.AwaitConditions(t, harness.InstallationOn("local", "bundle"), "Required=True")
 
 	t.Log("Another bundle replaces it.")
 	running.Kill()
-	running = harness.Start(t, g.Env(), example, "--manifests", harness.WriteFile(t, "{apiVersion: v1, kind: ConfigMap, metadata: {name: other}}"))
+	running = harness.Start(t, g.Env(), example,
+		"--manifests", harness.WriteFile(t, "{apiVersion: v1, kind: ConfigMap, metadata: {name: other}}"))
 	t.Cleanup(running.Kill)
 	other := &corev1.ConfigMap{ObjectMeta: harness.In("default", "other")}
-	furnished.Await(t, other, func(*assert.CollectT) {})
-	furnished.AwaitGone(t, policy)
+	inside.Await(t, other, func(*assert.CollectT) {})
+	inside.AwaitGone(t, policy)
 
 	t.Log("Disabling it takes the bundle out.")
 	g.Change(t, s, `{"spec":{"extensions":[{"type":"bundle","disabled":true}]}}`)
-	assert.True(t, apierrors.IsNotFound(furnished.Get(t.Context(), client.ObjectKeyFromObject(other), other)))
+	assert.True(t, apierrors.IsNotFound(inside.Get(t.Context(), client.ObjectKeyFromObject(other), other)))
 
 	t.Log("A Shoot that sleeps is woken so that the extension can clean up.")
 	g.Change(t, s, `{"spec":{"extensions":[{"type":"bundle"}]}}`)

@@ -23,18 +23,31 @@ import (
 func TestAChartComesFromARegistryAndABadOneLeavesItRunning(t *testing.T) {
 	g, name := harness.FullGarden(t), harness.UniqueName()
 	repository := serveCharts(t, map[string][]byte{
-		"good": harness.ChartOf(t, harness.SettingsChart), "broken": harness.ChartOf(t, "{{ .Values.no.such }}"), "nameless": harness.ChartOf(t, "{apiVersion: v1, kind: Secret}"),
-		"garbage": []byte("no archive"), "heavy": make([]byte, 8<<20+1), "bloated": harness.ChartOf(t, harness.SettingsChart+"\n---\n"+`{apiVersion: v1, kind: ConfigMap, metadata: {name: a}, data: {a: {{ repeat 1048576 "a" }} }}`),
+		"good":     harness.ChartOf(t, harness.SettingsChart),
+		"broken":   harness.ChartOf(t, "{{ .Values.no.such }}"),
+		"nameless": harness.ChartOf(t, "{apiVersion: v1, kind: Secret}"),
+		"garbage":  []byte("no archive"),
+		"heavy":    make([]byte, 8<<20+1),
+		"bloated": harness.ChartOf(t, harness.SettingsChart+"\n---\n"+
+			`{apiVersion: v1, kind: ConfigMap, metadata: {name: a}, data: {a: {{ repeat 1048576 "a" }} }}`),
 	})
 	i := g.Register(t, name, "Always", gardenv1.HelmControllerDeployment{
-		OCIRepository: &gardenv1.OCIRepository{Ref: new(repository + ":good")}, Values: &apiextensionsv1.JSON{Raw: []byte(`{"greeting":"hello"}`)},
+		OCIRepository: &gardenv1.OCIRepository{Ref: new(repository + ":good")},
+		Values:        &apiextensionsv1.JSON{Raw: []byte(`{"greeting":"hello"}`)},
 	})
 	g.AwaitConditions(t, i, "Valid=True", "Installed=True", "Healthy=True", "Progressing=False", "Required=False")
-	deployment, settings := &gardenv1.ControllerDeployment{ObjectMeta: harness.Named(name)}, &corev1.ConfigMap{ObjectMeta: harness.In("extension-"+i.Name, "settings")}
+	deployment := &gardenv1.ControllerDeployment{ObjectMeta: harness.Named(name)}
+	settings := &corev1.ConfigMap{ObjectMeta: harness.In("extension-"+i.Name, "settings")}
 	for tag, cause := range map[string]string{
-		"broken": "nil pointer", "nameless": "no metadata.name", "garbage": "gzip", "absent": "not found", "heavy": "the limit is 8388608", "bloated": "the limit is 1048576",
+		"broken":   "nil pointer",
+		"nameless": "no metadata.name",
+		"garbage":  "gzip",
+		"absent":   "not found",
+		"heavy":    "the limit is 8388608",
+		"bloated":  "the limit is 1048576",
 	} {
-		require.NoError(t, g.MergePatch(t, deployment, fmt.Sprintf(`{"helm":{"ociRepository":{"ref":"%s:%s"},"values":{"greeting":"again"}}}`, repository, tag)))
+		require.NoError(t, g.MergePatch(t, deployment,
+			fmt.Sprintf(`{"helm":{"ociRepository":{"ref":"%s:%s"},"values":{"greeting":"again"}}}`, repository, tag)))
 		g.Await(t, i, func(c *assert.CollectT) {
 			assert.Contains(c, harness.Condition(i.Status.Conditions, "Valid").Message, cause)
 		})
@@ -67,7 +80,8 @@ spec:
 ---
 {apiVersion: monitoring.coreos.com/v1alpha1, kind: ScrapeConfig, metadata: {name: controller}}
 ---
-{apiVersion: rbac.authorization.k8s.io/v1, kind: Role, metadata: {name: controller}, rules: [{apiGroups: [""], resources: [pods], verbs: [get], misspelt: field}]}
+{apiVersion: rbac.authorization.k8s.io/v1, kind: Role, metadata: {name: controller},
+ rules: [{apiGroups: [""], resources: [pods], verbs: [get], misspelt: field}]}
 `
 
 func TestAShootInstallsAStockChartAndSaysWhyItCannotRun(t *testing.T) {
@@ -106,7 +120,8 @@ spec:
   group: dns.gardener.cloud
   scope: Namespaced
   names: {kind: DNSProvider, plural: dnsproviders}
-  versions: [{name: v1alpha1, served: true, storage: true, schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}}]
+  versions: [{name: v1alpha1, served: true, storage: true,
+    schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}}]
 `
 
 func TestAnObjectKeepsItsExtensionInstalledAcrossARestart(t *testing.T) {
@@ -114,7 +129,9 @@ func TestAnObjectKeepsItsExtensionInstalledAcrossARestart(t *testing.T) {
 	t.Parallel()
 	dir := t.TempDir()
 	g := harness.Up(t, dir)
-	i := g.Register(t, "kept", "Always", gardenv1.HelmControllerDeployment{RawChart: harness.ChartOf(t, harness.SettingsChart)})
+	i := g.Register(t, "kept", "Always", gardenv1.HelmControllerDeployment{
+		RawChart: harness.ChartOf(t, harness.SettingsChart),
+	})
 	g.AwaitConditions(t, i, "Installed=True", "Required=False")
 	settings := &corev1.ConfigMap{ObjectMeta: harness.In("extension-"+i.Name, "settings")}
 	require.NoError(t, g.Get(t.Context(), client.ObjectKeyFromObject(settings), settings))
@@ -122,7 +139,11 @@ func TestAnObjectKeepsItsExtensionInstalledAcrossARestart(t *testing.T) {
 
 	t.Log("A kind counts from when its CRD appears.")
 	g.KubectlApply(t, dnsProviders)
-	provider := harness.Parse(t, "---\n{apiVersion: dns.gardener.cloud/v1alpha1, kind: DNSProvider, metadata: {name: late, namespace: garden}, spec: {type: kept}}")[0]
+	provider := harness.Parse(t, `
+apiVersion: dns.gardener.cloud/v1alpha1
+kind: DNSProvider
+metadata: {name: late, namespace: garden}
+spec: {type: kept}`)[0]
 	g.MustCreate(t, provider)
 	g.AwaitConditions(t, i, "Required=True")
 	require.NoError(t, g.Delete(t.Context(), provider))
@@ -131,12 +152,15 @@ func TestAnObjectKeepsItsExtensionInstalledAcrossARestart(t *testing.T) {
 	t.Log("While no controller runs, an object appears and everything else is deleted.")
 	g.Signal(t, syscall.SIGKILL)
 	g = harness.Up(t, dir, "--controllers=")
-	object, registration := harness.ExtensionOf("garden", "kept"), &gardenv1beta1.ControllerRegistration{ObjectMeta: harness.Named("kept")}
+	object := harness.ExtensionOf("garden", "kept")
+	registration := &gardenv1beta1.ControllerRegistration{ObjectMeta: harness.Named("kept")}
 	require.NoError(t, g.Create(t.Context(), object))
 	require.NoError(t, g.Delete(t.Context(), registration))
 	require.NoError(t, g.Delete(t.Context(), i))
-	g.Espalier(t, "run", "--control-planes", "process", "--dir", t.TempDir(), "--metrics-address", "127.0.0.1:0").Prints(t, "The controllers are running")
-	require.NoError(t, g.MergePatch(t, &gardenv1.ControllerDeployment{ObjectMeta: harness.Named("kept")}, `{"helm":{"values":{"greeting":"still here"}}}`))
+	run := g.Espalier(t, "run", "--control-planes", "process", "--dir", t.TempDir(), "--metrics-address", "127.0.0.1:0")
+	run.Prints(t, "The controllers are running")
+	deployment := &gardenv1.ControllerDeployment{ObjectMeta: harness.Named("kept")}
+	require.NoError(t, g.MergePatch(t, deployment, `{"helm":{"values":{"greeting":"still here"}}}`))
 	require.NoError(t, g.MergePatch(t, i, `{"metadata":{"annotations":{"example.com/look":"again"}}}`))
 	g.AwaitConditions(t, i, "Required=True", "Installed=True")
 	g.Await(t, settings, func(c *assert.CollectT) { assert.Equal(c, "still here", settings.Data["greeting"]) })
@@ -151,13 +175,18 @@ func TestAManagedResourceAppliesRepairsAndPrunes(t *testing.T) {
 	group := name + ".example.com"
 	crd := strings.ReplaceAll(dnsProviders, "dns.gardener.cloud", group)
 	secret := &corev1.Secret{ObjectMeta: harness.In("garden", name), StringData: map[string]string{
-		"crd.yaml": crd, "a.yaml": "{apiVersion: v1, kind: ConfigMap, metadata: {name: " + name + "-a}, data: {keep: it, drop: it}}",
-		"b.yaml": "{apiVersion: v1, kind: ConfigMap, metadata: {name: " + name + "-b}}",
+		"crd.yaml": crd,
+		"a.yaml":   "{apiVersion: v1, kind: ConfigMap, metadata: {name: " + name + "-a}, data: {keep: it, drop: it}}",
+		"b.yaml":   "{apiVersion: v1, kind: ConfigMap, metadata: {name: " + name + "-b}}",
 	}}
-	resource := &resourcesv1alpha1.ManagedResource{ObjectMeta: harness.In("garden", name), Spec: resourcesv1alpha1.ManagedResourceSpec{
-		Class: new("seed"), SecretRefs: []corev1.LocalObjectReference{{Name: name}},
-	}}
-	a, b := &corev1.ConfigMap{ObjectMeta: harness.In("default", name+"-a")}, &corev1.ConfigMap{ObjectMeta: harness.In("default", name+"-b")}
+	resource := &resourcesv1alpha1.ManagedResource{
+		ObjectMeta: harness.In("garden", name),
+		Spec: resourcesv1alpha1.ManagedResourceSpec{
+			Class: new("seed"), SecretRefs: []corev1.LocalObjectReference{{Name: name}},
+		},
+	}
+	a := &corev1.ConfigMap{ObjectMeta: harness.In("default", name+"-a")}
+	b := &corev1.ConfigMap{ObjectMeta: harness.In("default", name+"-b")}
 	says := func(conditionType, reason string) {
 		t.Helper()
 		g.Await(t, resource, func(c *assert.CollectT) {
@@ -167,7 +196,8 @@ func TestAManagedResourceAppliesRepairsAndPrunes(t *testing.T) {
 	require.NoError(t, g.Create(t.Context(), secret))
 	require.NoError(t, g.Create(t.Context(), resource))
 	says("ResourcesHealthy", "ResourcesHealthy")
-	users := harness.Parse(t, "---\n{apiVersion: "+group+"/v1alpha1, kind: DNSProvider, metadata: {name: mine, namespace: default}}")[0]
+	users := harness.Parse(t,
+		"---\n{apiVersion: "+group+"/v1alpha1, kind: DNSProvider, metadata: {name: mine, namespace: default}}")[0]
 	g.MustCreate(t, users)
 	require.NoError(t, g.MergePatch(t, a, `{"data":{"keep":"edited","theirs":"too"}}`))
 
@@ -175,7 +205,9 @@ func TestAManagedResourceAppliesRepairsAndPrunes(t *testing.T) {
 	says("ResourcesApplied", "DecodingFailed")
 	require.NoError(t, g.Get(t.Context(), client.ObjectKeyFromObject(b), b), "what cannot be read is not pruned")
 
-	require.NoError(t, g.MergePatch(t, secret, `{"data":{"b.yaml":null,"crd.yaml":null},"stringData":{"a.yaml":"{apiVersion: v1, kind: ConfigMap, metadata: {name: `+a.Name+`}, data: {keep: it}}"}}`))
+	smaller := "{apiVersion: v1, kind: ConfigMap, metadata: {name: " + a.Name + "}, data: {keep: it}}"
+	onlyA := `{"data":{"b.yaml":null,"crd.yaml":null},"stringData":{"a.yaml":"` + smaller + `"}}`
+	require.NoError(t, g.MergePatch(t, secret, onlyA))
 	g.AwaitGone(t, b)
 	g.Await(t, a, func(c *assert.CollectT) { assert.Equal(c, map[string]string{"keep": "it", "theirs": "too"}, a.Data) })
 

@@ -22,7 +22,8 @@ const monitoring = "../../deploy/monitoring/"
 func TestTheAlertsFireWhenTheyShould(t *testing.T) {
 	suite.Need(t, suite.Monitoring, "promtool")
 	promtool := harness.Must(exec.LookPath("promtool"))(t)
-	assert.Contains(t, harness.Start(t, nil, promtool, "test", "rules", monitoring+"alerts_test.yaml").Succeeds(t), "SUCCESS")
+	assert.Contains(t, harness.Start(t, nil, promtool, "test", "rules", monitoring+"alerts_test.yaml").Succeeds(t),
+		"SUCCESS")
 }
 
 // scraper is a Prometheus. Its URL is empty unless the suite "monitoring" is asked for.
@@ -33,8 +34,10 @@ func startPrometheus(t *testing.T, g *harness.Garden) scraper {
 		return scraper{}
 	}
 	path := harness.Must(exec.LookPath("prometheus"))(t)
-	config := fmt.Sprintf("scrape_configs: [{job_name: espalier, scrape_interval: 1s, static_configs: [{targets: [%q]}]}]", strings.TrimPrefix(g.MetricsURL, "http://"))
-	p := harness.Start(t, nil, path, "--config.file", harness.WriteFile(t, config), "--storage.tsdb.path", t.TempDir(), "--web.listen-address", "127.0.0.1:0")
+	config := fmt.Sprintf("scrape_configs: [{job_name: espalier, scrape_interval: 1s, static_configs: [{targets: [%q]}]}]",
+		strings.TrimPrefix(g.MetricsURL, "http://"))
+	p := harness.Start(t, nil, path, "--config.file", harness.WriteFile(t, config), "--storage.tsdb.path", t.TempDir(),
+		"--web.listen-address", "127.0.0.1:0")
 	t.Cleanup(p.Kill)
 	return scraper{"http://" + p.Prints(t, `"Listening on".* address=(\S+)`)[1], g.MetricsURL}
 }
@@ -46,7 +49,8 @@ func (s scraper) values(t require.TestingT, query string) (values []string) {
 			Result []struct{ Value [2]json.RawMessage }
 		}
 	}
-	require.NoError(t, json.Unmarshal([]byte(harness.HTTPGet(t, s.url+"/api/v1/query?query="+url.QueryEscape(query))), &answer))
+	body := harness.HTTPGet(t, s.url+"/api/v1/query?query="+url.QueryEscape(query))
+	require.NoError(t, json.Unmarshal([]byte(body), &answer))
 	for _, r := range answer.Data.Result {
 		if value := strings.Trim(string(r.Value[1]), `"`); value != "NaN" {
 			values = append(values, value)
@@ -69,7 +73,8 @@ func (s scraper) answersTheDashboard(t *testing.T) {
 				assert.NotEmpty(c, s.values(c, target.Expr), target.Expr)
 			}
 		}
-		for _, series := range regexp.MustCompile(`espalier_\w+`).FindAllString(harness.ReadFile(c, monitoring+"alerts.yaml"), -1) {
+		alerts := harness.ReadFile(c, monitoring+"alerts.yaml")
+		for _, series := range regexp.MustCompile(`espalier_\w+`).FindAllString(alerts, -1) {
 			assert.NotEmpty(c, s.values(c, series), series)
 		}
 		for query, want := range map[string]string{

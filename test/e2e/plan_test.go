@@ -15,9 +15,11 @@ import (
 	"github.com/espalier-project/espalier/test/internal/harness"
 )
 
-// revisions has that of every object that the garden's controllers might write, by "Kind namespace/name".
+// revisions returns the resourceVersion of every object that the garden's controllers might write, by "Kind
+// namespace/name".
 func revisions(t *testing.T, c harness.Cluster) map[string]string {
-	const kinds = "projects,namespaces,clusterroles,clusterrolebindings,rolebindings,resourcequotas,secrets,secretbindings,credentialsbindings,quotas.core.gardener.cloud," +
+	const kinds = "projects,namespaces,clusterroles,clusterrolebindings,rolebindings,resourcequotas,secrets," +
+		"secretbindings,credentialsbindings,quotas.core.gardener.cloud," +
 		"shoots,seeds,controllerregistrations,controllerdeployments,controllerinstallations"
 	list, all := &metav1.PartialObjectMetadataList{}, map[string]string{}
 	require.NoError(t, json.Unmarshal([]byte(c.Kubectl(t, "get", kinds, "-A", "-o", "json").Succeeds(t)), list))
@@ -35,7 +37,8 @@ func plannedWrites(t *testing.T, c harness.Cluster, args ...string) (code int, w
 		}
 	}
 	p := c.Espalier(t, append([]string{"plan", "-o", "json"}, args...)...)
-	if code = p.Wait(t); code == 2 {
+	code = p.Wait(t)
+	if code == 2 {
 		return code, []string{p.Stderr.String()}
 	}
 	require.NoError(t, json.Unmarshal([]byte(p.Stdout.String()), &plan))
@@ -54,7 +57,8 @@ kind: Project
 metadata: {name: new, labels: {tier: trial}}
 spec: {namespace: garden-new}
 ---
-{apiVersion: core.gardener.cloud/v1beta1, kind: ControllerRegistration, metadata: {name: always}, spec: {deployment: {policy: Always}}}
+{apiVersion: core.gardener.cloud/v1beta1, kind: ControllerRegistration, metadata: {name: always},
+ spec: {deployment: {policy: Always}}}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
@@ -83,21 +87,26 @@ func TestAPlanIsWhatTheControllersThenDo(t *testing.T) {
 
 	controllers := run()
 	g.Kubectl(t, "apply", "-f", "../../deploy/plan-reader.yaml").Succeeds(t)
-	g.Kubectl(t, "create", "clusterrolebinding", "reader", "--clusterrole=espalier:plan-reader", "--user=reader").Succeeds(t)
+	g.Kubectl(t, "create", "clusterrolebinding", "reader", "--clusterrole=espalier:plan-reader",
+		"--user=reader").Succeeds(t)
 	for _, o := range harness.ParseFile(t, harness.Quickstart)[:3] {
 		g.MustCreate(t, o)
 	}
 	settle()
 	awaitGolden(t, reader, "plan-settled", "No changes", "plan")
 	awaitGolden(t, reader, "plan-outlook", "dev +stale", "plan --at 45d")
-	assert.Regexp(t, `dev +deleted`, func() string { p := reader.Espalier(t, "plan", "--at", "121d"); p.Wait(t); return p.Stdout.String() }())
+	outlook := reader.Espalier(t, "plan", "--at", "121d")
+	outlook.Wait(t)
+	assert.Regexp(t, `dev +deleted`, outlook.Stdout.String())
 	assert.Contains(t, reader.Espalier(t, "plan", "--at", "29d").Succeeds(t), "No Project is stale")
 
 	t.Log("The garden drifts while no controller runs.")
 	assert.Zero(t, controllers.Signal(t, syscall.SIGTERM))
 	g.KubectlApply(t, drift)
-	g.Kubectl(t, "delete", "-n", "garden-dev", "rolebinding/gardener.cloud:system:project-member", "secretbinding/local", "--wait=false").Succeeds(t)
-	require.NoError(t, g.MergePatch(t, &gardenv1beta1.Project{ObjectMeta: harness.Named("dev")}, `{"spec":{"description":"edited"}}`))
+	g.Kubectl(t, "delete", "-n", "garden-dev", "rolebinding/gardener.cloud:system:project-member", "secretbinding/local",
+		"--wait=false").Succeeds(t)
+	project := &gardenv1beta1.Project{ObjectMeta: harness.Named("dev")}
+	require.NoError(t, g.MergePatch(t, project, `{"spec":{"description":"edited"}}`))
 	before := revisions(t, g.Cluster)
 	awaitGolden(t, reader, "plan-drift", "to create", "plan -n garden-dev")
 	code, planned := plannedWrites(t, reader, "--config", config)

@@ -61,14 +61,20 @@ func TestAProjectGetsANamespaceAndKeepsItUntilItsShootsAreGone(t *testing.T) {
 
 func TestAdoptedAndKeptNamespacesOutliveTheirProjects(t *testing.T) {
 	g := harness.AnyGarden(t)
-	for _, policy := range []metav1.DeletionPropagation{metav1.DeletePropagationForeground, metav1.DeletePropagationOrphan} {
+	for _, policy := range []metav1.DeletionPropagation{
+		metav1.DeletePropagationForeground, metav1.DeletePropagationOrphan,
+	} {
 		name := harness.UniqueName()
 		adopted := &corev1.Namespace{ObjectMeta: harness.Named("garden-" + name)}
 		require.NoError(t, g.Create(t.Context(), adopted))
-		adopter := &gardenv1beta1.Project{ObjectMeta: harness.Named(name), Spec: gardenv1beta1.ProjectSpec{Namespace: &adopted.Name}}
+		adopter := &gardenv1beta1.Project{
+			ObjectMeta: harness.Named(name),
+			Spec:       gardenv1beta1.ProjectSpec{Namespace: &adopted.Name},
+		}
 		require.NoError(t, g.Create(t.Context(), adopter))
 		g.AwaitPhase(t, adopter, gardenv1beta1.ProjectFailed)
-		require.NoError(t, g.MergePatch(t, adopted, fmt.Sprintf(`{"metadata":{"labels":{"gardener.cloud/role":"project","project.gardener.cloud/name":%q}}}`, name)))
+		require.NoError(t, g.MergePatch(t, adopted,
+			fmt.Sprintf(`{"metadata":{"labels":{"gardener.cloud/role":"project","project.gardener.cloud/name":%q}}}`, name)))
 		g.AwaitReady(t, adopter)
 		keeper := g.ReadyProject(t)
 		kept := namespaceOf(keeper)
@@ -77,7 +83,8 @@ func TestAdoptedAndKeptNamespacesOutliveTheirProjects(t *testing.T) {
 
 		for p, namespace := range map[*gardenv1beta1.Project]*corev1.Namespace{adopter: adopted, keeper: kept} {
 			g.ConfirmAndDelete(t, p, client.PropagationPolicy(policy))
-			g.AwaitGone(t, p, &rbacv1.RoleBinding{ObjectMeta: harness.In(namespace.Name, memberRole)}, &rbacv1.ClusterRoleBinding{ObjectMeta: harness.Named(memberRole + ":" + p.Name)})
+			g.AwaitGone(t, p, &rbacv1.RoleBinding{ObjectMeta: harness.In(namespace.Name, memberRole)},
+				&rbacv1.ClusterRoleBinding{ObjectMeta: harness.Named(memberRole + ":" + p.Name)})
 
 			left := &corev1.Namespace{}
 			require.NoError(t, g.Get(t.Context(), client.ObjectKeyFromObject(namespace), left))
@@ -93,8 +100,11 @@ func TestAnExtensionRoleGrantsWhatIsAggregatedIntoIt(t *testing.T) {
 	g := harness.AnyGarden(t)
 	extension := harness.UniqueName()
 	require.NoError(t, g.Create(t.Context(), &rbacv1.ClusterRole{
-		ObjectMeta: metav1.ObjectMeta{Name: extension, Labels: map[string]string{"rbac.gardener.cloud/aggregate-to-extension-role": extension}},
-		Rules:      []rbacv1.PolicyRule{{APIGroups: []string{""}, Resources: []string{"pods"}, Verbs: []string{"list"}}},
+		ObjectMeta: metav1.ObjectMeta{
+			Name:   extension,
+			Labels: map[string]string{"rbac.gardener.cloud/aggregate-to-extension-role": extension},
+		},
+		Rules: []rbacv1.PolicyRule{{APIGroups: []string{""}, Resources: []string{"pods"}, Verbs: []string{"list"}}},
 	}))
 	p := g.ReadyProject(t, harness.Member("holder", "extension:"+extension))
 	harness.Eventually(t, func(c *assert.CollectT) {
@@ -104,18 +114,28 @@ func TestAnExtensionRoleGrantsWhatIsAggregatedIntoIt(t *testing.T) {
 	require.NoError(t, g.MergePatch(t, p, `{"spec":{"members":null}}`))
 
 	name := "gardener.cloud:extension:project:" + p.Name + ":" + extension
-	g.AwaitGone(t, &rbacv1.ClusterRole{ObjectMeta: harness.Named(name)}, &rbacv1.RoleBinding{ObjectMeta: harness.In(*p.Spec.Namespace, name)})
+	g.AwaitGone(t, &rbacv1.ClusterRole{ObjectMeta: harness.Named(name)}, &rbacv1.RoleBinding{
+		ObjectMeta: harness.In(*p.Spec.Namespace, name),
+	})
 }
 
 func TestEveryRBACObjectOfAProjectIsRepaired(t *testing.T) {
 	g := harness.AnyGarden(t)
 	p := g.ReadyProject(t)
-	role, wide := &rbacv1.ClusterRole{ObjectMeta: harness.Named(memberRole + ":" + p.Name)}, &rbacv1.ClusterRoleBinding{ObjectMeta: harness.Named(memberRole + ":" + p.Name)}
+	role := &rbacv1.ClusterRole{ObjectMeta: harness.Named(memberRole + ":" + p.Name)}
+	wide := &rbacv1.ClusterRoleBinding{ObjectMeta: harness.Named(memberRole + ":" + p.Name)}
 	local := &rbacv1.RoleBinding{ObjectMeta: harness.In(*p.Spec.Namespace, memberRole)}
 	intruder := `{"subjects":[{"kind":"User","name":"intruder"}],"metadata":{"ownerReferences":null}}`
 
-	for o, edit := range map[client.Object]string{role: `{"rules":[{"apiGroups":["*"],"resources":["*"],"verbs":["get"]}]}`, wide: intruder, local: intruder} {
-		for _, damage := range []func() error{func() error { return g.MergePatch(t, o, edit) }, func() error { return g.Delete(t.Context(), o) }} {
+	for o, edit := range map[client.Object]string{
+		role:  `{"rules":[{"apiGroups":["*"],"resources":["*"],"verbs":["get"]}]}`,
+		wide:  intruder,
+		local: intruder,
+	} {
+		for _, damage := range []func() error{
+			func() error { return g.MergePatch(t, o, edit) },
+			func() error { return g.Delete(t.Context(), o) },
+		} {
 			require.NoError(t, damage())
 			g.Await(t, o, func(c *assert.CollectT) {
 				assert.True(c, metav1.IsControlledBy(o, p))
@@ -148,7 +168,7 @@ func TestAProjectsQuotaIsSizedKeptAndEnforced(t *testing.T) {
 	g.MustCreate(t, second)
 }
 
-// The policy has no patience, so that real time will do.
+// The policy calls a Project stale at once, so that the test needs no fake clock.
 func TestAStaleProjectIsAnnouncedKeptWhileInUseAndThenDeleted(t *testing.T) {
 	t.Parallel()
 	g := harness.Up(t, t.TempDir(), "--config", harness.WriteFile(t, `
@@ -170,7 +190,8 @@ controllers: {project: {minimumLifetimeDays: 0, staleGracePeriodDays: 0, staleEx
 	require.NoError(t, g.Delete(t.Context(), backup))
 	g.Await(t, p, announced)
 
-	backdate := `{"status":{"staleSinceTimestamp":"2020-01-01T00:00:00Z","staleAutoDeleteTimestamp":"2020-01-02T00:00:00Z"}}`
+	backdate := `{"status":{
+"staleSinceTimestamp":"2020-01-01T00:00:00Z","staleAutoDeleteTimestamp":"2020-01-02T00:00:00Z"}}`
 	require.NoError(t, g.Status().Patch(t.Context(), p, client.RawPatch(types.MergePatchType, []byte(backdate))))
 	g.AwaitGone(t, namespaceOf(p), p)
 }

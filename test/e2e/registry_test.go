@@ -20,8 +20,13 @@ import (
 func serveCharts(t testing.TB, charts map[string][]byte) string {
 	content := map[string][]byte{}
 	for tag, archive := range charts {
-		layer := ocispec.Descriptor{MediaType: "application/vnd.cncf.helm.chart.content.v1.tar+gzip", Digest: digest.FromBytes(archive), Size: int64(len(archive))}
-		content[tag], content[layer.Digest.String()] = harness.Must(json.Marshal(ocispec.Manifest{Layers: []ocispec.Descriptor{layer}}))(t), archive
+		layer := ocispec.Descriptor{
+			MediaType: "application/vnd.cncf.helm.chart.content.v1.tar+gzip",
+			Digest:    digest.FromBytes(archive),
+			Size:      int64(len(archive)),
+		}
+		content[tag] = harness.Must(json.Marshal(ocispec.Manifest{Layers: []ocispec.Descriptor{layer}}))(t)
+		content[layer.Digest.String()] = archive
 	}
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		body, found := content[path.Base(r.URL.Path)]

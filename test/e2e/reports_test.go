@@ -34,7 +34,8 @@ func awaitGolden(t *testing.T, c harness.Cluster, golden, mark, command string) 
 	harness.Eventually(t, func(collect *assert.CollectT) {
 		p := c.Espalier(t, strings.Fields(command)...)
 		p.Wait(t)
-		got := shortSpans.ReplaceAllString(timestamps.ReplaceAllString(p.Stdout.String()+p.Stderr.String(), "TIME"), "(in SPAN)")
+		got := timestamps.ReplaceAllString(p.Stdout.String()+p.Stderr.String(), "TIME")
+		got = shortSpans.ReplaceAllString(got, "(in SPAN)")
 		require.Regexp(collect, mark, got)
 		got = "$ espalier " + command + "\n" + got
 		if *update {
@@ -50,7 +51,8 @@ func followRemedy(t *testing.T, c harness.Cluster, args ...string) {
 	var e struct {
 		Remedies []struct{ Commands [][]string }
 	}
-	require.NoError(t, yaml.Unmarshal([]byte(c.Espalier(t, append([]string{"explain", "-o", "yaml"}, args...)...).Succeeds(t)), &e))
+	explanation := c.Espalier(t, append([]string{"explain", "-o", "yaml"}, args...)...).Succeeds(t)
+	require.NoError(t, yaml.Unmarshal([]byte(explanation), &e))
 	for _, command := range e.Remedies[0].Commands {
 		c.Kubectl(t, command[1:]...).Succeeds(t)
 	}
@@ -60,9 +62,13 @@ const staleAtOnce = "testdata/stale-at-once.yaml"
 
 func TestEveryStuckStateIsExplained(t *testing.T) {
 	t.Parallel()
-	g := harness.Up(t, t.TempDir(), "--simulate", "aws,calico,gardenlinux,gvisor,shoot-networking-filter,probe", "--max-control-planes", "1", "--config", staleAtOnce)
+	g := harness.Up(t, t.TempDir(), "--simulate", "aws,calico,gardenlinux,gvisor,shoot-networking-filter,probe",
+		"--max-control-planes", "1", "--config", staleAtOnce)
 	prometheus := startPrometheus(t, g)
-	g.MustCreate(t, &gardenv1beta1.Seed{ObjectMeta: harness.Named("far"), Spec: gardenv1beta1.SeedSpec{Provider: gardenv1beta1.SeedProvider{Type: "gcp", Region: "far"}}})
+	g.MustCreate(t, &gardenv1beta1.Seed{
+		ObjectMeta: harness.Named("far"),
+		Spec:       gardenv1beta1.SeedSpec{Provider: gardenv1beta1.SeedProvider{Type: "gcp", Region: "far"}},
+	})
 	cloud := harness.ParseFile(t, "../../examples/cloud.yaml")
 	for _, o := range cloud[:len(cloud)-1] {
 		g.MustCreate(t, o)
@@ -78,6 +84,7 @@ func TestEveryStuckStateIsExplained(t *testing.T) {
 	t.Run("dashboard", prometheus.answersTheDashboard)
 }
 
+// reportsGarden brings about the stuck states, one subject after another. Each method builds on those before it.
 type reportsGarden struct {
 	harness.Cluster
 	t     *testing.T
@@ -110,18 +117,20 @@ func (s reportsGarden) operations() {
 	t := s.t
 	s.cloudShoot("prod", "Infrastructure=error:ERR_INFRA_QUOTA_EXCEEDED")
 	s.cloudShoot("slow", "Infrastructure=silence")
-	flaky, locked := s.cloudShoot("flaky", "Infrastructure=error"), s.cloudShoot("locked", "Infrastructure=error:ERR_INFRA_UNAUTHORIZED")
+	flaky := s.cloudShoot("flaky", "Infrastructure=error")
+	locked := s.cloudShoot("locked", "Infrastructure=error:ERR_INFRA_UNAUTHORIZED")
 	awaitGolden(t, s.Cluster, "shoot-failed", "Parked", "explain shoot/prod -n garden-shop")
 	awaitGolden(t, s.Cluster, "shoot-waiting", "not picked it up", "explain shoots slow -A")
 	awaitGolden(t, s.Cluster, "shoot-backing-off", "BackingOff", "explain Shoot/flaky -n garden-shop")
 	s.Await(t, locked, func(c *assert.CollectT) { assert.Equal(c, "Create Failed", harness.LastOperation(locked)) })
 	s.ConfirmAndDelete(t, locked)
 	awaitGolden(t, s.Cluster, "shoot-deletion-failed", "Delete Failed", "explain shoot/locked -n garden-shop")
-	require.NoError(t, s.MergePatch(t, locked, `{"metadata":{"annotations":{"confirmation.gardener.cloud/force-deletion":"true"}}}`))
+	require.NoError(t, s.MergePatch(t, locked, forceDeletion))
 	s.drop(flaky)
 	s.AwaitGone(t, flaky, locked)
 
-	s.plainShoot("garden-shop", "sick", "{metadata: {annotations: {espalier.dev/simulate: unhealthy}}, spec: {extensions: [{type: probe}]}}")
+	s.plainShoot("garden-shop", "sick",
+		"{metadata: {annotations: {espalier.dev/simulate: unhealthy}}, spec: {extensions: [{type: probe}]}}")
 	awaitGolden(t, s.Cluster, "shoot-unhealthy", "(?s)Unhealthy.*Health +unhealthy", "explain shoot/sick -n garden-shop")
 	crowded := s.plainShoot("garden-shop", "crowded", "{}")
 	awaitGolden(t, s.Cluster, "shoot-no-room", "NoRoom", "explain shoot/crowded -n garden-shop")
@@ -131,7 +140,8 @@ func (s reportsGarden) operations() {
 	t.Log("A watch shows a change.")
 	watch := s.Espalier(t, "status", "--watch")
 	watch.Prints(t, "garden-shop/sick +Unhealthy")
-	require.NoError(t, s.MergePatch(t, &gardenv1beta1.Shoot{ObjectMeta: harness.In("garden-shop", "sick")}, harness.Hibernate))
+	target := &gardenv1beta1.Shoot{ObjectMeta: harness.In("garden-shop", "sick")}
+	require.NoError(t, s.MergePatch(t, target, harness.Hibernate))
 	watch.Prints(t, "garden-shop/sick +Hibernated")
 	assert.Zero(t, watch.Signal(t, syscall.SIGINT))
 }
@@ -140,18 +150,24 @@ func (s reportsGarden) extensions() {
 	t := s.t
 	s.Register(t, "stock", "OnDemand", gardenv1.HelmControllerDeployment{RawChart: harness.ChartOf(t, stockChart)})
 	needy := s.plainShoot("garden-shop", "needy", "spec: {extensions: [{type: stock}, {type: unheard}]}")
-	awaitGolden(t, s.Cluster, "shoot-needs-extensions", "(?s)UnderWay.*has no nodes.*ControllerNotHealthy", "explain shoot/needy -n garden-shop")
+	awaitGolden(t, s.Cluster, "shoot-needs-extensions", "(?s)UnderWay.*has no nodes.*ControllerNotHealthy",
+		"explain shoot/needy -n garden-shop")
 	s.drop(needy)
 
-	broken := s.Register(t, "broken", "Always", gardenv1.HelmControllerDeployment{RawChart: harness.ChartOf(t, `{{ fail "a red \x1b[31m herring" }}`)})
+	broken := s.Register(t, "broken", "Always", gardenv1.HelmControllerDeployment{
+		RawChart: harness.ChartOf(t, `{{ fail "a red \x1b[31m herring" }}`),
+	})
 	awaitGolden(t, s.Cluster, "installation-invalid", "(?s)herring.*Installed.*Required", "explain ctrlinst/"+broken.Name)
 	require.NoError(t, s.Delete(t.Context(), &gardenv1beta1.ControllerRegistration{ObjectMeta: harness.Named("broken")}))
 
-	kept := s.Register(t, "kept", "Always", gardenv1.HelmControllerDeployment{RawChart: harness.ChartOf(t, harness.SettingsChart)})
+	kept := s.Register(t, "kept", "Always", gardenv1.HelmControllerDeployment{
+		RawChart: harness.ChartOf(t, harness.SettingsChart),
+	})
 	s.MustCreate(t, harness.ExtensionOf("garden", "kept"))
 	s.AwaitConditions(t, kept, "Required=True", "Installed=True", "Healthy=True", "Progressing=False")
 	require.NoError(t, s.Delete(t.Context(), kept))
-	awaitGolden(t, s.Cluster, "installation-required", "ExtensionObjectsExist", "explain controllerinstallation/"+kept.Name)
+	awaitGolden(t, s.Cluster, "installation-required", "ExtensionObjectsExist",
+		"explain controllerinstallation/"+kept.Name)
 }
 
 func (s reportsGarden) projects() {
@@ -173,15 +189,19 @@ func (s reportsGarden) projects() {
 	lender := project("lender", "garden-lender")
 	s.MustCreate(t, &corev1.Secret{ObjectMeta: harness.In("garden-lender", "keys")})
 	s.CreateAll(t, "garden-shop", `---
-{apiVersion: security.gardener.cloud/v1alpha1, kind: CredentialsBinding, metadata: {name: loan, namespace: NS}, provider: {type: aws},
+{apiVersion: security.gardener.cloud/v1alpha1, kind: CredentialsBinding, metadata: {name: loan, namespace: NS},
+ provider: {type: aws},
  credentialsRef: {apiVersion: v1, kind: Secret, namespace: garden-lender, name: keys}}`)
 	awaitGolden(t, s.Cluster, "secret-held", "Finalizers", "explain secret/keys -n garden-lender")
 	s.ConfirmAndDelete(t, lender)
-	awaitGolden(t, s.Cluster, "project-namespace-held", "(?s)Secret garden-lender/keys: ResourceReferenced", "explain project/lender")
-	require.NoError(t, s.MergePatch(t, &corev1.Secret{ObjectMeta: harness.In("garden-lender", "keys")}, `{"metadata":{"finalizers":null}}`))
+	awaitGolden(t, s.Cluster, "project-namespace-held", "(?s)Secret garden-lender/keys: ResourceReferenced",
+		"explain project/lender")
+	secret := &corev1.Secret{ObjectMeta: harness.In("garden-lender", "keys")}
+	require.NoError(t, s.MergePatch(t, secret, `{"metadata":{"finalizers":null}}`))
 	awaitGolden(t, s.Cluster, "binding-target-missing", "TargetMissing", "explain credentialsbinding/loan -n garden-shop")
 
-	s.Kubectl(t, "label", "namespace", "garden", "gardener.cloud/role=project", "project.gardener.cloud/name=garden").Succeeds(t)
+	s.Kubectl(t, "label", "namespace", "garden", "gardener.cloud/role=project",
+		"project.gardener.cloud/name=garden").Succeeds(t)
 	s.AwaitReady(t, project("garden", "garden"))
 	s.plainShoot("garden", "ignored", `{metadata: {annotations: {shoot.gardener.cloud/ignore: "true"}}}`)
 	awaitGolden(t, s.Cluster, "shoot-ignored", "(?s)Skipped.*Create Pending", "explain shoot/ignored -n garden")
@@ -199,7 +219,8 @@ func (s reportsGarden) members() {
 	awaitGolden(t, viewer, "viewer-status", `1 in trouble, 0 busy`, "status")
 	assert.Equal(t, "shoot/prod\nshoot/sick\n:4\n", viewer.Espalier(t, "__complete", "explain", "shoot/").Succeeds(t))
 	for _, format := range []string{"json", "yaml"} { // The example's keys have the value "example".
-		assert.NotRegexp(t, "example|ZXhhbXBsZQ", s.Espalier(t, "explain", "secret/aws", "-n", "garden-shop", "-o", format).Succeeds(t))
+		assert.NotRegexp(t, "example|ZXhhbXBsZQ",
+			s.Espalier(t, "explain", "secret/aws", "-n", "garden-shop", "-o", format).Succeeds(t))
 	}
 }
 
@@ -214,9 +235,11 @@ func (s reportsGarden) seeds() {
 	s.drop(homeless, deserted)
 	s.AwaitGone(t, homeless, deserted)
 
-	require.NoError(t, s.MergePatch(t, harness.InstallationOn("far", "kept"), `{"metadata":{"finalizers":["core.gardener.cloud/controllerinstallation"]}}`))
+	require.NoError(t, s.MergePatch(t, harness.InstallationOn("far", "kept"),
+		`{"metadata":{"finalizers":["core.gardener.cloud/controllerinstallation"]}}`))
 	require.NoError(t, s.Delete(t.Context(), &gardenv1beta1.Seed{ObjectMeta: harness.Named("far")}))
-	awaitGolden(t, s.Cluster, "seed-deletion", `Held\n[^\n]*\[ControllerInstallation kept-\w+\]`, "explain seed/far --config "+staleAtOnce)
+	awaitGolden(t, s.Cluster, "seed-deletion", `Held\n[^\n]*\[ControllerInstallation kept-\w+\]`,
+		"explain seed/far --config "+staleAtOnce)
 
 	s.Kubectl(t, "annotate", "seed/local", "shoot.gardener.cloud/emergency-stop-reconciliations=true").Succeeds(t)
 	awaitGolden(t, s.Cluster, "shoot-emergency-stop", "Skipped", "explain shoot/prod -n garden-shop")

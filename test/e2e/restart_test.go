@@ -24,7 +24,12 @@ const obstacles = `
 apiVersion: apiregistration.k8s.io/v1
 kind: APIService
 metadata: {name: v1.gone.example.test}
-spec: {group: gone.example.test, version: v1, groupPriorityMinimum: 1, versionPriority: 1, service: {namespace: default, name: gone}}
+spec:
+  group: gone.example.test
+  version: v1
+  groupPriorityMinimum: 1
+  versionPriority: 1
+  service: {namespace: default, name: gone}
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
@@ -74,7 +79,8 @@ func TestAGardenStartsDespiteWhatItHoldsAndFinishesInstallingOnceThatIsGone(t *t
 	require.Zero(t, g.Signal(t, syscall.SIGTERM))
 
 	g = harness.Up(t, dir)
-	assert.Regexp(t, `The garden is ready.\n(.*\n)*  Trouble: roles and CRDs: .*webhook "down.example.test"`, g.Stdout.String())
+	assert.Regexp(t, `The garden is ready.\n(.*\n)*  Trouble: roles and CRDs: .*webhook "down.example.test"`,
+		g.Stdout.String())
 	assert.Contains(t, g.Kubectl(t, "get", "seeds").Succeeds(t), "local", "the garden's own API is served")
 	harness.Eventually(t, func(c *assert.CollectT) {
 		assert.Regexp(c, `! Seed +local +Failing`, g.Espalier(t, "status").Succeeds(t))
@@ -96,7 +102,8 @@ spec: {namespace: garden-dev}
 apiVersion: core.gardener.cloud/v1beta1
 kind: Shoot
 metadata: {name: demo, namespace: garden-dev}
-spec: {cloudProfile: {name: local}, region: local, provider: {type: local}, kubernetes: {version: %s}, hibernation: {enabled: true}}
+spec: {cloudProfile: {name: local}, region: local, provider: {type: local}, kubernetes: {version: %s},
+  hibernation: {enabled: true}}
 ---
 apiVersion: core.gardener.cloud/v1beta1
 kind: Shoot

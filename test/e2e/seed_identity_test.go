@@ -24,7 +24,8 @@ func TestASeedIsNotServedFromAnotherClusterUntilThatIsConfirmed(t *testing.T) {
 	own := g.ShootCluster(t, "garden-dev/demo")
 	addSeed(t, g.Cluster, "north", harness.ReadFile(t, own.Kubeconfig))
 	recorded := *g.AwaitSeed(t, "north", "True").Status.ClusterIdentity
-	guest := harness.ShootWith(t, "garden-dev", "{metadata: {name: guest}, spec: {seedName: north, hibernation: {enabled: true}}}")
+	guest := harness.ShootWith(t, "garden-dev",
+		"{metadata: {name: guest}, spec: {seedName: north, hibernation: {enabled: true}}}")
 	require.NoError(t, g.Create(t.Context(), guest))
 	g.Await(t, guest, func(c *assert.CollectT) { assert.Equal(c, "Create Succeeded", harness.LastOperation(guest)) })
 	pointAt := func(c harness.Cluster) {
@@ -39,7 +40,8 @@ func TestASeedIsNotServedFromAnotherClusterUntilThatIsConfirmed(t *testing.T) {
 	g.ConfirmAndDelete(t, guest)
 	g.AwaitEvent(t, north, "Warning", "WrongCluster")
 	assert.Equal(t, recorded, *north.Status.ClusterIdentity)
-	g.Espalier(t, "explain", "seed/north").Prints(t, `(?s)WrongCluster.*confirmation.espalier.dev/cluster-identity=espalier-`)
+	g.Espalier(t, "explain", "seed/north").Prints(t,
+		`(?s)WrongCluster.*confirmation.espalier.dev/cluster-identity=espalier-`)
 	require.NoError(t, g.Get(t.Context(), client.ObjectKeyFromObject(guest), guest))
 	assert.Equal(t, "Create Succeeded", harness.LastOperation(guest))
 
@@ -52,7 +54,8 @@ func TestASeedIsNotServedFromAnotherClusterUntilThatIsConfirmed(t *testing.T) {
 	identity := &corev1.ConfigMap{ObjectMeta: harness.In("kube-system", "cluster-identity")}
 	identity.Data = map[string]string{"cluster-identity": "named"}
 	require.NoError(t, own.Create(t.Context(), identity))
-	gained, lease := time.Now().Add(time.Second), &coordinationv1.Lease{ObjectMeta: harness.In("gardener-system-seed-lease", "north")}
+	gained := time.Now().Add(time.Second)
+	lease := &coordinationv1.Lease{ObjectMeta: harness.In("gardener-system-seed-lease", "north")}
 	g.Await(t, lease, func(c *assert.CollectT) { assert.True(c, lease.Spec.RenewTime.After(gained)) })
 	assert.Equal(t, recorded, *g.AwaitSeed(t, "north", "True").Status.ClusterIdentity)
 

@@ -18,14 +18,14 @@ import (
 	"github.com/espalier-project/espalier/test/internal/suite"
 )
 
-// stalling never returns from making a control plane outside namespace garden.
-type stalling struct {
+// stallingPlanes never returns from making a control plane outside namespace garden.
+type stallingPlanes struct {
 	ports.ControlPlanes
 	stalled chan<- object.Key
 	release context.Context
 }
 
-func (s stalling) Ensure(ctx context.Context, spec shoot.ControlPlaneSpec) error {
+func (s stallingPlanes) Ensure(ctx context.Context, spec shoot.ControlPlaneSpec) error {
 	if spec.ID.Shoot.Namespace != "garden" {
 		s.stalled <- spec.ID.Shoot
 		<-s.release.Done()
@@ -39,13 +39,17 @@ func TestAShootThatIsASeedRunsWhileAllOtherWorkersAreBusy(t *testing.T) {
 	g := harness.Up(t, t.TempDir(), "--controllers=project")
 	config, stalled := app.DefaultConfig(), make(chan object.Key, 100)
 	config.Controllers, config.Workers[app.ShootController] = append(app.SeedControllers(), app.SchedulerController), 1
-	application := fxtest.New(t, fx.NopLogger, app.All(), fx.Supply(config, g.Config, slog.New(slog.DiscardHandler), prometheus.NewRegistry()),
-		fx.Decorate(func() ports.ControlPlanes { return stalling{harness.NewHost(t, t.TempDir()), stalled, t.Context()} }))
+	application := fxtest.New(t, fx.NopLogger, app.All(),
+		fx.Supply(config, g.Config, slog.New(slog.DiscardHandler), prometheus.NewRegistry()),
+		fx.Decorate(func() ports.ControlPlanes {
+			return stallingPlanes{harness.NewHost(t, t.TempDir()), stalled, t.Context()}
+		}))
 	t.Cleanup(application.RequireStart().RequireStop)
 	g.MustCreate(t, harness.MinimalShoot(*g.ReadyProject(t).Spec.Namespace, "stalled"))
 	harness.Eventually(t, func(c *assert.CollectT) { assert.NotEmpty(c, stalled) })
 
 	g.ApplyAll(t, harness.ParseFile(t, "../../examples/seeds.yaml")[:3])
 
-	assert.Equal(t, "inner", g.AwaitSeed(t, "host", "").Labels["tier"], "it is registered, and this process serves only Seed local")
+	assert.Equal(t, "inner", g.AwaitSeed(t, "host", "").Labels["tier"],
+		"it is registered, and this process serves only Seed local")
 }

@@ -23,22 +23,34 @@ import (
 	"github.com/espalier-project/espalier/test/internal/suite"
 )
 
-const quickMonitor = `{apiVersion: controllermanager.config.gardener.cloud/v1alpha1, kind: ControllerManagerConfiguration,
- gardenClientConnection: {qps: -1}, controllers: {seed: {monitorPeriod: 8s, shootMonitorPeriod: 1s}}}`
+const quickMonitor = `
+apiVersion: controllermanager.config.gardener.cloud/v1alpha1
+kind: ControllerManagerConfiguration
+gardenClientConnection: {qps: -1}
+controllers: {seed: {monitorPeriod: 8s, shootMonitorPeriod: 1s}}`
 
 // addSeed registers a cluster with label team=<name>.
 func addSeed(t *testing.T, c harness.Cluster, name, kubeconfig string) *gardenv1beta1.Seed {
 	t.Helper()
-	s := &gardenv1beta1.Seed{ObjectMeta: harness.Named(name), Spec: gardenv1beta1.SeedSpec{Provider: gardenv1beta1.SeedProvider{Type: "local", Region: "local"}}}
+	s := &gardenv1beta1.Seed{
+		ObjectMeta: harness.Named(name),
+		Spec:       gardenv1beta1.SeedSpec{Provider: gardenv1beta1.SeedProvider{Type: "local", Region: "local"}},
+	}
 	s.Labels = map[string]string{"team": name}
-	require.NoError(t, c.Create(t.Context(), &corev1.Secret{ObjectMeta: harness.In("garden", "seed-"+name), StringData: map[string]string{"kubeconfig": kubeconfig}}))
+	secret := &corev1.Secret{
+		ObjectMeta: harness.In("garden", "seed-"+name),
+		StringData: map[string]string{"kubeconfig": kubeconfig},
+	}
+	require.NoError(t, c.Create(t.Context(), secret))
 	require.NoError(t, c.Create(t.Context(), s))
 	return s
 }
 
 func kubeconfigFor(address, user string) string {
-	return fmt.Sprintf(`{"apiVersion": "v1", "kind": "Config", "current-context": "c", "contexts": [{"name": "c", "context": {"cluster": "c", "user": "u"}}],
- "clusters": [{"name": "c", "cluster": {"server": "https://%s"}}], "users": [{"name": "u", "user": %s}]}`, address, user)
+	return fmt.Sprintf(`{"apiVersion": "v1", "kind": "Config", "current-context": "c",
+ "contexts": [{"name": "c", "context": {"cluster": "c", "user": "u"}}],
+ "clusters": [{"name": "c", "cluster": {"server": "https://%s"}}],
+ "users": [{"name": "u", "user": %s}]}`, address, user)
 }
 
 // blackHole accepts connections and never answers.
@@ -49,7 +61,8 @@ func blackHole(t *testing.T) string {
 }
 
 func goroutines(t require.TestingT, metricsURL string) int {
-	return harness.Must(strconv.Atoi(regexp.MustCompile(`\ngo_goroutines (\d+)`).FindStringSubmatch(harness.HTTPGet(t, metricsURL+"/metrics"))[1]))(t)
+	match := regexp.MustCompile(`\ngo_goroutines (\d+)`).FindStringSubmatch(harness.HTTPGet(t, metricsURL+"/metrics"))
+	return harness.Must(strconv.Atoi(match[1]))(t)
 }
 
 func signalAll(t *testing.T, children []harness.Child, signal syscall.Signal) {
@@ -61,13 +74,19 @@ func signalAll(t *testing.T, children []harness.Child, signal syscall.Signal) {
 func TestAShootBecomesASeedHostsAnotherAndGoesAgain(t *testing.T) {
 	suite.Need(t, suite.Long)
 	t.Parallel()
-	g := harness.Up(t, t.TempDir(), "--simulate", "all", "--config", harness.WriteFile(t, quickMonitor), "--metrics-address", "127.0.0.1:0", "--apply", "../../examples/seeds.yaml")
-	g.Register(t, "greeting", "Always", gardenv1.HelmControllerDeployment{RawChart: harness.ChartOf(t, harness.SettingsChart)})
-	host, guest := &gardenv1beta1.Shoot{ObjectMeta: harness.In("garden", "host")}, &gardenv1beta1.Shoot{ObjectMeta: harness.In("garden-dev", "guest")}
+	g := harness.Up(t, t.TempDir(), "--simulate", "all", "--config", harness.WriteFile(t, quickMonitor),
+		"--metrics-address", "127.0.0.1:0", "--apply", "../../examples/seeds.yaml")
+	g.Register(t, "greeting", "Always", gardenv1.HelmControllerDeployment{
+		RawChart: harness.ChartOf(t, harness.SettingsChart),
+	})
+	host := &gardenv1beta1.Shoot{ObjectMeta: harness.In("garden", "host")}
+	guest := &gardenv1beta1.Shoot{ObjectMeta: harness.In("garden-dev", "guest")}
 	g.AwaitHealthy(t, host)
 	g.AwaitHealthy(t, guest)
 	assert.Equal(t, "host", *guest.Spec.SeedName)
-	inner, ordered, installed := g.ShootCluster(t, "garden/host"), harness.ExtensionOf(guest.Status.TechnicalID, "greeting"), harness.InstallationOn("host", "greeting")
+	inner := g.ShootCluster(t, "garden/host")
+	ordered := harness.ExtensionOf(guest.Status.TechnicalID, "greeting")
+	installed := harness.InstallationOn("host", "greeting")
 	require.NoError(t, inner.Get(t.Context(), client.ObjectKeyFromObject(ordered), ordered))
 	g.AwaitGone(t, ordered.DeepCopy())
 	g.AwaitConditions(t, installed, "Required=True", "Installed=True")
@@ -77,8 +96,10 @@ func TestAShootBecomesASeedHostsAnotherAndGoesAgain(t *testing.T) {
 
 	t.Log("It cannot be taken from under its guest.")
 	made := g.AwaitSeed(t, "host", "True")
-	require.NoError(t, g.MergePatch(t, host, `{"metadata":{"annotations":{"confirmation.gardener.cloud/deletion":"true"}}}`))
-	for _, refused := range []error{g.MergePatch(t, host, harness.Hibernate), g.Delete(t.Context(), host), g.Delete(t.Context(), made)} {
+	require.NoError(t, g.MergePatch(t, host, harness.ConfirmDeletion))
+	for _, refused := range []error{
+		g.MergePatch(t, host, harness.Hibernate), g.Delete(t.Context(), host), g.Delete(t.Context(), made),
+	} {
 		assert.ErrorContains(t, refused, "it hosts Shoots (1, such as garden-dev/guest)")
 	}
 
@@ -102,22 +123,29 @@ func TestAShootBecomesASeedHostsAnotherAndGoesAgain(t *testing.T) {
 	g.AwaitGone(t, guest)
 	inner.AwaitGone(t, ordered, &corev1.Namespace{ObjectMeta: harness.Named(ordered.Namespace)})
 	g.ConfirmAndDelete(t, host)
-	g.AwaitGone(t, host, made, installed, &corev1.Secret{ObjectMeta: harness.In("garden", "seed-host")},
-		&corev1.Namespace{ObjectMeta: harness.Named("seed-host")}, &coordinationv1.Lease{ObjectMeta: harness.In("gardener-system-seed-lease", "host")})
+	g.AwaitGone(t, host, made, installed,
+		&corev1.Secret{ObjectMeta: harness.In("garden", "seed-host")},
+		&corev1.Namespace{ObjectMeta: harness.Named("seed-host")},
+		&coordinationv1.Lease{ObjectMeta: harness.In("gardener-system-seed-lease", "host")},
+	)
 	assert.Len(t, g.Children(t), 3)
 }
 
 func TestTwoProcessesShareAGardenAndFollowTheirSeeds(t *testing.T) {
 	suite.Need(t, suite.Long)
 	t.Parallel()
-	g := harness.Up(t, t.TempDir(), "--simulate", "all", "--seed-selector", "name.seed.gardener.cloud/local", "--apply", harness.Quickstart)
+	g := harness.Up(t, t.TempDir(), "--simulate", "all", "--seed-selector", "name.seed.gardener.cloud/local",
+		"--apply", harness.Quickstart)
 	addSeed(t, g.Cluster, "hanging", kubeconfigFor(blackHole(t), "{}"))
 	refused := addSeed(t, g.Cluster, "refused", kubeconfigFor(blackHole(t), `{"exec": {"command": "absent"}}`))
 	second := addSeed(t, g.Cluster, "second", harness.ReadFile(t, g.ShootCluster(t, "garden-dev/demo").Kubeconfig))
 	require.NoError(t, g.MergePatch(t, second, `{"metadata":{"annotations":{"espalier.dev/simulated-types":"all"}}}`))
-	dir, config := t.TempDir(), harness.WriteFile(t, "{apiVersion: gardenlet.config.gardener.cloud/v1alpha1, kind: GardenletConfiguration, logFormat: text}")
+	dir := t.TempDir()
+	config := harness.WriteFile(t,
+		"{apiVersion: gardenlet.config.gardener.cloud/v1alpha1, kind: GardenletConfiguration, logFormat: text}")
 	serve := func() (*harness.Program, string) {
-		p := g.Espalier(t, "run", "--config", config, "--seed-selector", "team", "--control-planes", "process", "--dir", dir, "--metrics-address", "127.0.0.1:0")
+		p := g.Espalier(t, "run", "--config", config, "--seed-selector", "team", "--control-planes", "process", "--dir", dir,
+			"--metrics-address", "127.0.0.1:0")
 		return p, p.Prints(t, `metrics=(\S+)/metrics`)[1]
 	}
 	run, _ := serve()
@@ -126,7 +154,9 @@ func TestTwoProcessesShareAGardenAndFollowTheirSeeds(t *testing.T) {
 	g.AwaitEvent(t, refused, "Warning", "Unreachable")
 	run.Prints(t, `cannot serve Seed .*refused.* has an exec plugin`)
 	stuck := func(name, on string) *gardenv1beta1.Shoot {
-		s := harness.ShootWith(t, "garden-dev", "{metadata: {name: "+name+", annotations: {espalier.dev/simulate: silence}}, spec: {seedName: "+on+", hibernation: {enabled: true}, extensions: [{type: slow}]}}")
+		s := harness.ShootWith(t, "garden-dev", `
+metadata: {name: `+name+`, annotations: {espalier.dev/simulate: silence}}
+spec: {seedName: `+on+`, hibernation: {enabled: true}, extensions: [{type: slow}]}`)
 		require.NoError(t, g.Create(t.Context(), s))
 		g.Await(t, s, func(c *assert.CollectT) {
 			require.Equal(c, "Create Processing", harness.LastOperation(s))
@@ -149,7 +179,8 @@ func TestTwoProcessesShareAGardenAndFollowTheirSeeds(t *testing.T) {
 	t.Log("Seeds that stop matching leave no goroutine.")
 	unlabel := func(names ...string) {
 		for _, name := range names {
-			require.NoError(t, g.MergePatch(t, &gardenv1beta1.Seed{ObjectMeta: harness.Named(name)}, `{"metadata":{"labels":{"team":null}}}`))
+			seed := &gardenv1beta1.Seed{ObjectMeta: harness.Named(name)}
+			require.NoError(t, g.MergePatch(t, seed, `{"metadata":{"labels":{"team":null}}}`))
 		}
 	}
 	busy := goroutines(t, metricsURL)
@@ -164,7 +195,9 @@ func TestTwoProcessesShareAGardenAndFollowTheirSeeds(t *testing.T) {
 	for range 3 {
 		began := time.Now()
 		for _, name := range []string{"hanging", "second"} {
-			require.NoError(t, g.MergePatch(t, &gardenv1beta1.Seed{ObjectMeta: harness.Named(name)}, `{"metadata":{"labels":{"team":"back"}}}`))
+			require.NoError(t, g.MergePatch(t, &gardenv1beta1.Seed{
+				ObjectMeta: harness.Named(name),
+			}, `{"metadata":{"labels":{"team":"back"}}}`))
 		}
 		g.Await(t, lease, func(c *assert.CollectT) { assert.True(c, lease.Spec.RenewTime.After(began)) })
 		unlabel("hanging", "second")

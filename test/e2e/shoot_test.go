@@ -91,7 +91,8 @@ func TestRepeatedReconciliationsRestartAndReissueNothing(t *testing.T) {
 			pids = append(pids, c.PID)
 		}
 		files = map[string]string{}
-		for _, path := range harness.Must(filepath.Glob(filepath.Join(g.Dir, "shoots", s.Status.TechnicalID, "pki", "*")))(t) {
+		pki := filepath.Join(g.Dir, "shoots", s.Status.TechnicalID, "pki")
+		for _, path := range harness.Must(filepath.Glob(filepath.Join(pki, "*")))(t) {
 			files[path] = harness.ReadFile(t, path)
 		}
 		return pids, files
@@ -108,7 +109,8 @@ func TestRepeatedReconciliationsRestartAndReissueNothing(t *testing.T) {
 		require.NoError(t, g.MergePatch(t, s, harness.RequestOperation("reconcile")))
 		require.NotContains(t, s.Annotations, "gardener.cloud/operation")
 		g.Await(t, s, func(c *assert.CollectT) {
-			assert.Equal(c, []any{"Reconcile Succeeded", s.Generation}, []any{harness.LastOperation(s), s.Status.ObservedGeneration})
+			got := []any{harness.LastOperation(s), s.Status.ObservedGeneration}
+			assert.Equal(c, []any{"Reconcile Succeeded", s.Generation}, got)
 		})
 	}
 
@@ -124,7 +126,8 @@ func TestSettingsWebhooksSchedulesAndMaintenanceOnARealCluster(t *testing.T) {
 	g := harness.LocalGarden(t)
 	namespace := *g.ReadyProject(t).Spec.Namespace
 	profile := g.CreateAll(t, namespace, `---
-{apiVersion: core.gardener.cloud/v1beta1, kind: CloudProfile, metadata: {name: NS}, spec: {type: local, regions: [{name: local}],
+{apiVersion: core.gardener.cloud/v1beta1, kind: CloudProfile, metadata: {name: NS},
+ spec: {type: local, regions: [{name: local}],
  kubernetes: {versions: [{version: 1.35.1}]}}}`)[0]
 	g.CreateAll(t, namespace, `
 apiVersion: core.gardener.cloud/v1beta1
@@ -143,7 +146,8 @@ spec:
       admissionPlugins:
       - {name: ServiceAccount, disabled: true}
       - name: PodSecurity
-        config: {apiVersion: pod-security.admission.config.k8s.io/v1, kind: PodSecurityConfiguration, defaults: {enforce: baseline}}
+        config: {apiVersion: pod-security.admission.config.k8s.io/v1, kind: PodSecurityConfiguration,
+          defaults: {enforce: baseline}}
 `)
 	s := &gardenv1beta1.Shoot{ObjectMeta: harness.In(namespace, "tuned")}
 	g.AwaitHealthy(t, s)
@@ -153,7 +157,8 @@ spec:
 	tuned.Kubectl(t, "get", "clustertrustbundles").Succeeds(t)
 	assert.NotContains(t, tuned.Kubectl(t, "api-versions").Succeeds(t), "autoscaling/v1")
 	assert.Contains(t, tuned.Kubectl(t, "get", "service", "kubernetes").Succeeds(t), "172.30.0.1")
-	assert.Contains(t, tuned.Kubectl(t, "run", "a", "--image=a", "--privileged").Fails(t), `violates PodSecurity "baseline`)
+	assert.Contains(t, tuned.Kubectl(t, "run", "a", "--image=a", "--privileged").Fails(t),
+		`violates PodSecurity "baseline`)
 	tuned.Kubectl(t, "run", "a", "--image=a", `--overrides={"spec":{"serviceAccountName":"absent"}}`).Succeeds(t)
 
 	t.Log("A hanging API server delays no other Shoot's care.")
@@ -171,13 +176,20 @@ spec:
 	}
 	require.NoError(t, g.MergePatch(t, other, harness.RequestOperation("reconcile")))
 	webhook := tuned.CreateAll(t, "", `---
-{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingWebhookConfiguration, metadata: {name: strict}, webhooks: [{name: nodes.example.com,
- rules: [{apiGroups: [""], apiVersions: [v1], resources: [nodes], operations: [CREATE]}], sideEffects: None, admissionReviewVersions: [v1],
- clientConfig: {service: {namespace: default, name: absent}}}]}`)[0]
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingWebhookConfiguration
+metadata: {name: strict}
+webhooks:
+- name: nodes.example.com
+  rules: [{apiGroups: [""], apiVersions: [v1], resources: [nodes], operations: [CREATE]}]
+  sideEffects: None
+  admissionReviewVersions: [v1]
+  clientConfig: {service: {namespace: default, name: absent}}`)[0]
 	require.NoError(t, g.MergePatch(t, s, harness.RequestOperation("reconcile")))
 	g.Await(t, s, func(c *assert.CollectT) {
 		constraint := harness.Condition(s.Status.Constraints, "HibernationPossible")
-		assert.Equal(c, []any{gardenv1beta1.ConditionFalse, "ProblematicWebhooks"}, []any{constraint.Status, constraint.Reason})
+		want := []any{gardenv1beta1.ConditionFalse, "ProblematicWebhooks"}
+		assert.Equal(c, want, []any{constraint.Status, constraint.Reason})
 	})
 	assert.ErrorContains(t, g.MergePatch(t, s, harness.Hibernate), "nodes.example.com")
 	resume()
@@ -186,7 +198,9 @@ spec:
 
 	t.Log("Maintenance moves it off an expired version; a patch restarts nothing.")
 	before := g.ProcessesOf(t, s)
-	require.NoError(t, g.MergePatch(t, profile, `{"spec":{"kubernetes":{"versions":[{"version":"1.35.1","expirationDate":"2020-01-01T00:00:00Z"},{"version":"1.35.7"}]}}}`))
+	const expire = `{"spec":{"kubernetes":{"versions":[
+{"version":"1.35.1","expirationDate":"2020-01-01T00:00:00Z"},{"version":"1.35.7"}]}}}`
+	require.NoError(t, g.MergePatch(t, profile, expire))
 	harness.Eventually(t, func(c *assert.CollectT) {
 		require.NoError(c, g.MergePatch(t, s, harness.RequestOperation("maintain")))
 		assert.Equal(c, "1.35.7", s.Spec.Kubernetes.Version)
@@ -196,7 +210,8 @@ spec:
 	assert.Equal(t, before[1].PID, g.ProcessesOf(t, s)[1].PID)
 
 	t.Log("A schedule hibernates it, and it is deleted asleep.")
-	require.NoError(t, g.MergePatch(t, s, `{"spec":{"hibernation":{"schedules":[{"start":"* * * * *","location":"Asia/Kolkata"}]}}}`))
+	require.NoError(t, g.MergePatch(t, s,
+		`{"spec":{"hibernation":{"schedules":[{"start":"* * * * *","location":"Asia/Kolkata"}]}}}`))
 	g.Await(t, s, func(c *assert.CollectT) { assert.True(c, s.Status.IsHibernated) })
 	assert.Empty(t, g.ProcessesOf(t, s))
 	g.ConfirmAndDelete(t, s)
@@ -210,7 +225,9 @@ func TestShootsThatCannotRunSayWhyAndCanBeDeleted(t *testing.T) {
 	namespace := *g.ReadyProject(t).Spec.Namespace
 	require.NoError(t, g.MergePatch(t, &gardenv1beta1.CloudProfile{ObjectMeta: harness.Named("local")},
 		`{"spec":{"kubernetes":{"versions":[{"version":"1.20.0"},{"version":"`+controlplane.KubernetesVersion+`"}]}}}`))
-	broken, ancient, waiting := harness.MinimalShoot(namespace, "broken"), harness.MinimalShoot(namespace, "ancient"), harness.MinimalShoot(namespace, "waiting")
+	broken := harness.MinimalShoot(namespace, "broken")
+	ancient := harness.MinimalShoot(namespace, "ancient")
+	waiting := harness.MinimalShoot(namespace, "waiting")
 	// Without the API that this gate needs, kube-apiserver never becomes ready.
 	broken.Spec.Kubernetes.KubeAPIServer = &gardenv1beta1.KubeAPIServerConfig{}
 	broken.Spec.Kubernetes.KubeAPIServer.FeatureGates = map[string]bool{"StorageVersionAPI": true}

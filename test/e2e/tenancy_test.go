@@ -22,24 +22,35 @@ func TestAProjectsRulesApplyToItsShoots(t *testing.T) {
 	g := harness.FullGarden(t)
 	p := g.ReadyProject(t, harness.Member("first", "admin"), harness.Member("second", "admin"))
 	namespace := *p.Spec.Namespace
-	require.NoError(t, g.Patch(t.Context(), p, harness.YAMLPatch(t, "spec: {dualApprovalForDeletion: [{resource: shoots, selector: {}}], tolerations: {whitelist: [{key: a}], defaults: [{key: a}]}}")))
+	require.NoError(t, g.Patch(t.Context(), p, harness.YAMLPatch(t, `
+spec:
+  dualApprovalForDeletion: [{resource: shoots, selector: {}}]
+  tolerations: {whitelist: [{key: a}], defaults: [{key: a}]}`)))
 	first, second := g.As(t, "first").AwaitAccess(t, p), g.As(t, "second").AwaitAccess(t, p)
 	g.CreateAll(t, namespace, sharedCredentials)
 	g.CreateAll(t, namespace, credentialsBindingHead+toSecret+", provider: {type: cloud}}")
 	foreign := g.CreateAll(t, "garden", strings.ReplaceAll(harness.CloudSecret, "cloud", p.Name))[0]
-	g.CreateAll(t, namespace, strings.Replace(credentialsBindingHead, "fresh", "foreign", 1)+"credentialsRef: {apiVersion: v1, kind: Secret, namespace: garden, name: "+foreign.GetName()+"}, provider: {type: cloud}}")
+	toForeign := "credentialsRef: {apiVersion: v1, kind: Secret, namespace: garden, name: " + foreign.GetName() + "}"
+	foreignHead := strings.Replace(credentialsBindingHead, "fresh", "foreign", 1)
+	g.CreateAll(t, namespace, foreignHead+toForeign+", provider: {type: cloud}}")
 	s := first.ShootUsing(t, namespace, "credentialsBindingName")
 	assert.Contains(t, fmt.Sprint(s.Object["spec"]), "tolerations:[map[key:a]]")
 
-	forbidden(t, first.Patch(t.Context(), s, harness.YAMLPatch(t, "spec: {credentialsBindingName: foreign}")), "you may not get secrets")
-	forbidden(t, first.Patch(t.Context(), s, harness.YAMLPatch(t, "spec: {resources: [{name: a, resourceRef: {apiVersion: core.gardener.cloud/v1beta1, kind: InternalSecret, name: a}}]}")), "you may not get internalsecrets")
-	const dns = "spec: {dns: {domain: a.example, providers: [{type: a, primary: true, credentialsRef: {name: a, %s}}]}}"
-	forbidden(t, first.Patch(t.Context(), s, harness.YAMLPatch(t, fmt.Sprintf(dns, "apiVersion: core.gardener.cloud/v1beta1, kind: InternalSecret"))), "you may not get internalsecrets")
-	require.NoError(t, first.Patch(t.Context(), s, harness.YAMLPatch(t, fmt.Sprintf(dns, "apiVersion: v1, kind: Secret"))))
-	require.NoError(t, first.Patch(t.Context(), s, harness.YAMLPatch(t, "spec: {credentialsBindingName: fresh}")))
+	edit := func(patch string) error { return first.Patch(t.Context(), s, harness.YAMLPatch(t, patch)) }
+	const (
+		resources = "spec: {resources: [{name: a, resourceRef: {name: a, %s}}]}"
+		dns       = "spec: {dns: {domain: a.example, providers: [" +
+			"{type: a, primary: true, credentialsRef: {name: a, %s}}]}}"
+		internalSecret = "apiVersion: core.gardener.cloud/v1beta1, kind: InternalSecret"
+	)
+	forbidden(t, edit("spec: {credentialsBindingName: foreign}"), "you may not get secrets")
+	forbidden(t, edit(fmt.Sprintf(resources, internalSecret)), "you may not get internalsecrets")
+	forbidden(t, edit(fmt.Sprintf(dns, internalSecret)), "you may not get internalsecrets")
+	require.NoError(t, edit(fmt.Sprintf(dns, "apiVersion: v1, kind: Secret")))
+	require.NoError(t, edit("spec: {credentialsBindingName: fresh}"))
 
-	require.NoError(t, first.Patch(t.Context(), s, harness.YAMLPatch(t, "metadata: {annotations: {confirmation.gardener.cloud/deletion: 'true'}}")))
-	require.NoError(t, first.Patch(t.Context(), s, harness.YAMLPatch(t, "metadata: {annotations: {deletion.gardener.cloud/confirmed-by: second}}")))
+	require.NoError(t, edit("metadata: {annotations: {confirmation.gardener.cloud/deletion: 'true'}}"))
+	require.NoError(t, edit("metadata: {annotations: {deletion.gardener.cloud/confirmed-by: second}}"))
 	forbidden(t, first.Delete(t.Context(), s), "dual approval")
 	forbidden(t, first.DeleteAllOf(t.Context(), s, client.InNamespace(namespace)), "dual approval")
 	assert.NoError(t, second.Delete(t.Context(), s))
@@ -64,7 +75,8 @@ func TestMembersUseAShootWithOnlyTheirProjectRoles(t *testing.T) {
 	require.NoError(t, admin.Create(t.Context(), s))
 	admin.AwaitHealthy(t, s)
 
-	asAdmin, asViewer := &authenticationv1alpha1.AdminKubeconfigRequest{}, &authenticationv1alpha1.ViewerKubeconfigRequest{}
+	asAdmin := &authenticationv1alpha1.AdminKubeconfigRequest{}
+	asViewer := &authenticationv1alpha1.ViewerKubeconfigRequest{}
 	forbidden(t, viewer.SubResource("adminkubeconfig").Create(t.Context(), s, asAdmin), "cannot create")
 	forbidden(t, admin.SubResource("adminkubeconfig").Create(t.Context(), harness.DemoShoot(), asAdmin), "cannot create")
 	forbidden(t, g.As(t, "a-stranger").SubResource("viewerkubeconfig").Create(t.Context(), s, asViewer), "cannot create")
@@ -78,7 +90,8 @@ func TestMembersUseAShootWithOnlyTheirProjectRoles(t *testing.T) {
 	looking.Kubectl(t, "get", "namespaces").Succeeds(t)
 	assert.Contains(t, looking.Kubectl(t, "get", "secrets").Fails(t), "Forbidden")
 
-	forbidden(t, admin.List(t.Context(), &gardenv1beta1.InternalSecretList{}, client.InNamespace(s.Namespace)), "cannot list")
+	forbidden(t, admin.List(t.Context(), &gardenv1beta1.InternalSecretList{}, client.InNamespace(s.Namespace)),
+		"cannot list")
 	forbidden(t, admin.MergePatch(t, s, `{"metadata":{"finalizers":null}}`), "only Espalier and cluster admins")
 	forbidden(t, admin.DeleteAllOf(t.Context(), s, client.InNamespace(s.Namespace)), "must be confirmed")
 	admin.ConfirmAndDelete(t, s)
@@ -87,8 +100,11 @@ func TestMembersUseAShootWithOnlyTheirProjectRoles(t *testing.T) {
 
 func TestRolesGrantWhatTheySayUntilTheyAreTakenAway(t *testing.T) {
 	g := harness.AnyGarden(t)
-	p := g.ReadyProject(t, harness.Member("an-admin", "admin"), harness.Member("a-viewer", "viewer"), harness.Member("a-manager", "uam", "serviceaccountmanager"))
-	admin, viewer, manager := g.As(t, "an-admin").AwaitAccess(t, p), g.As(t, "a-viewer").AwaitAccess(t, p), g.As(t, "a-manager")
+	p := g.ReadyProject(t, harness.Member("an-admin", "admin"), harness.Member("a-viewer", "viewer"),
+		harness.Member("a-manager", "uam", "serviceaccountmanager"))
+	admin := g.As(t, "an-admin").AwaitAccess(t, p)
+	viewer := g.As(t, "a-viewer").AwaitAccess(t, p)
+	manager := g.As(t, "a-manager")
 	here := client.InNamespace(*p.Spec.Namespace)
 	secret := admin.CreateAll(t, *p.Spec.Namespace, harness.CloudCredentials)[0]
 	admin.ShootUsing(t, *p.Spec.Namespace, "secretBindingName")
@@ -127,11 +143,19 @@ func TestAnAdminCannotRiseOrReachBeyondTheProject(t *testing.T) {
 
 	t.Run("binding another's credentials", func(t *testing.T) {
 		admin.CreateAll(t, namespace, harness.CloudSecret)
-		refused(t, false, secretBindingHead+"secretRef: {name: local, namespace: garden-dev}, provider: {type: a}}", "you may not get secrets garden-dev/local")
-		refused(t, false, secretBindingHead+"secretRef: {name: absent, namespace: garden-dev}, provider: {type: a}}", "you may not get secrets garden-dev/absent")
-		refused(t, false, secretBindingHead+"secretRef: {name: cloud}, provider: {type: a}, quotas: [{name: a, namespace: garden-dev}]}", "you may not get quotas")
-		refused(t, false, credentialsBindingHead+"credentialsRef: {apiVersion: v1, kind: Secret, name: local, namespace: garden-dev}, provider: {type: a}}", "you may not get secrets")
-		refused(t, false, credentialsBindingHead+"credentialsRef: {apiVersion: core.gardener.cloud/v1beta1, kind: InternalSecret, name: a}, provider: {type: a}}", "you may not get internalsecrets")
+		refused(t, false, secretBindingHead+"secretRef: {name: local, namespace: garden-dev}, provider: {type: a}}",
+			"you may not get secrets garden-dev/local")
+		refused(t, false, secretBindingHead+"secretRef: {name: absent, namespace: garden-dev}, provider: {type: a}}",
+			"you may not get secrets garden-dev/absent")
+		refused(t, false, secretBindingHead+
+			"secretRef: {name: cloud}, provider: {type: a}, quotas: [{name: a, namespace: garden-dev}]}",
+			"you may not get quotas")
+		refused(t, false, credentialsBindingHead+
+			"credentialsRef: {apiVersion: v1, kind: Secret, name: local, namespace: garden-dev}, provider: {type: a}}",
+			"you may not get secrets")
+		refused(t, false, credentialsBindingHead+
+			"credentialsRef: {apiVersion: core.gardener.cloud/v1beta1, kind: InternalSecret, name: a}, provider: {type: a}}",
+			"you may not get internalsecrets")
 	})
 
 	t.Run("claiming a namespace", func(t *testing.T) {
@@ -141,7 +165,11 @@ func TestAnAdminCannotRiseOrReachBeyondTheProject(t *testing.T) {
 			RoleRef: rbacv1.RoleRef{Kind: "ClusterRole", Name: "gardener.cloud:system:project-creation"},
 		}))
 		claim := func(namespace string) error {
-			return admin.Create(t.Context(), &gardenv1beta1.Project{ObjectMeta: harness.Named(harness.UniqueName()), Spec: gardenv1beta1.ProjectSpec{Namespace: &namespace}}, client.DryRunAll)
+			claimant := &gardenv1beta1.Project{
+				ObjectMeta: harness.Named(harness.UniqueName()),
+				Spec:       gardenv1beta1.ProjectSpec{Namespace: &namespace},
+			}
+			return admin.Create(t.Context(), claimant, client.DryRunAll)
 		}
 		harness.AssertVerdict(t, func() error { return claim("garden-free") }, harness.Accepted, "a free namespace")
 		forbidden(t, claim("garden"), `only cluster admins may name "garden"`)
@@ -166,11 +194,18 @@ func TestAnAdminCannotRiseOrReachBeyondTheProject(t *testing.T) {
 			refused(t, true, fmt.Sprintf(project, spec), "manage-members")
 		}
 		refused(t, true, fmt.Sprintf(project, "tolerations: {whitelist: [{key: a}]}"), "modify-spec-tolerations-whitelist")
-		refused(t, false, "{apiVersion: v1, kind: Secret, type: kubernetes.io/service-account-token, metadata: {name: token, namespace: NS, annotations: {kubernetes.io/service-account.name: robot}}}", "serviceaccounts/token")
+		const token = `
+apiVersion: v1
+kind: Secret
+type: kubernetes.io/service-account-token
+metadata: {name: token, namespace: NS, annotations: {kubernetes.io/service-account.name: robot}}`
+		refused(t, false, token, "serviceaccounts/token")
 
 		// The role alone makes nobody the owner.
 		for _, role := range []string{"admin", "owner"} {
-			require.NoError(t, admin.Patch(t.Context(), harness.Parse(t, fmt.Sprintf(project, people+"{"+robot+", role: "+role+"}]"), "NS", namespace, "PROJECT", p.Name)[0], client.Merge))
+			manifest := fmt.Sprintf(project, people+"{"+robot+", role: "+role+"}]")
+			edited := harness.Parse(t, manifest, "NS", namespace, "PROJECT", p.Name)[0]
+			require.NoError(t, admin.Patch(t.Context(), edited, client.Merge))
 			require.NoError(t, g.Get(t.Context(), client.ObjectKeyFromObject(p), p))
 			assert.Equal(t, "admin", p.Spec.Owner.Name)
 			assert.NotContains(t, append(p.Spec.Members[1].Roles, p.Spec.Members[1].Role), "owner")
@@ -180,7 +215,8 @@ func TestAnAdminCannotRiseOrReachBeyondTheProject(t *testing.T) {
 	t.Run("stripping a finalizer", func(t *testing.T) {
 		objects := admin.CreateAll(t, namespace, strings.ReplaceAll(apiFixtures, "name: cloud", "name: shared"))
 		identity := objects[6]
-		admin.CreateAll(t, namespace, credentialsBindingHead+"credentialsRef: {apiVersion: security.gardener.cloud/v1alpha1, kind: WorkloadIdentity, name: shared}, provider: {type: cloud}}")
+		toShared := strings.Replace(toIdentity, "name: cloud", "name: shared", 1)
+		admin.CreateAll(t, namespace, credentialsBindingHead+toShared+", provider: {type: cloud}}")
 		for _, o := range []client.Object{objects[0], objects[1], objects[2], objects[3], identity, p} {
 			g.Await(t, o, func(c *assert.CollectT) { assert.NotEmpty(c, o.GetFinalizers()) })
 			forbidden(t, admin.MergePatch(t, o, `{"metadata":{"finalizers":null}}`), "only Espalier and cluster admins")

@@ -22,8 +22,10 @@ spec:
     namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: NS}}
     resourceRules:
     - {apiGroups: [""], apiVersions: [v1], resources: [secrets], operations: [UPDATE]}
-    - {apiGroups: [core.gardener.cloud], apiVersions: ["*"], resources: [shoots], resourceNames: [locked], operations: [UPDATE]}
-    - {apiGroups: [core.gardener.cloud], apiVersions: ["*"], resources: [shoots/status], resourceNames: [mute], operations: [UPDATE]}
+    - {apiGroups: [core.gardener.cloud], apiVersions: ["*"], resources: [shoots], resourceNames: [locked],
+       operations: [UPDATE]}
+    - {apiGroups: [core.gardener.cloud], apiVersions: ["*"], resources: [shoots/status], resourceNames: [mute],
+       operations: [UPDATE]}
   validations: [{expression: "false", message: hands off}]
 ---
 apiVersion: admissionregistration.k8s.io/v1

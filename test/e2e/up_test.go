@@ -24,7 +24,8 @@ func TestAGardenSurvivesCrashesAndRestartsAndDeletionLeavesNothing(t *testing.T)
 	t.Parallel()
 	dir := filepath.Join(t.TempDir(), "a garden, with spaces")
 	g := harness.Up(t, dir, "--apply", harness.Quickstart)
-	assert.Contains(t, g.Stdout.String(), "  Project dev: Ready\n  Secret garden-dev/local: protected\n  Shoot garden-dev/demo: Succeeded\n")
+	assert.Contains(t, g.Stdout.String(),
+		"  Project dev: Ready\n  Secret garden-dev/local: protected\n  Shoot garden-dev/demo: Succeeded\n")
 	demo := g.ShootCluster(t, "garden-dev/demo")
 	demo.Kubectl(t, "create", "namespace", "hello").Succeeds(t)
 	assert.Contains(t, g.Kubectl(t, "get", "namespace", "hello").Fails(t), "NotFound", "the Shoot is a separate cluster")
@@ -50,7 +51,8 @@ func TestAGardenSurvivesCrashesAndRestartsAndDeletionLeavesNothing(t *testing.T)
 	for _, signal := range suite.Sample(t, 1, []syscall.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGKILL}) {
 		children := g.Children(t)
 		require.Len(t, children, 6)
-		if code := g.Signal(t, signal); signal != syscall.SIGKILL {
+		code := g.Signal(t, signal)
+		if signal != syscall.SIGKILL {
 			assert.Zero(t, code, "%s", &g.Stderr)
 			assert.Empty(t, harness.Survivors(t, children))
 		}
@@ -71,16 +73,20 @@ func TestAGardenSurvivesCrashesAndRestartsAndDeletionLeavesNothing(t *testing.T)
 	assert.Equal(t, "Create Succeeded", harness.LastOperation(s), "a restart alone is no reason to reconcile")
 
 	t.Log("Deletion leaves nothing.")
-	secret, binding := &corev1.Secret{ObjectMeta: harness.In("garden-dev", "local")}, &gardenv1beta1.SecretBinding{ObjectMeta: harness.In("garden-dev", "local")}
+	secret := &corev1.Secret{ObjectMeta: harness.In("garden-dev", "local")}
+	binding := &gardenv1beta1.SecretBinding{ObjectMeta: harness.In("garden-dev", "local")}
 	project := &gardenv1beta1.Project{ObjectMeta: harness.Named("dev")}
 	assert.ErrorContains(t, g.Delete(t.Context(), s), "confirmation.gardener.cloud/deletion=true")
 	require.NoError(t, g.Delete(t.Context(), secret))
 	require.NoError(t, g.Delete(t.Context(), binding))
 	g.ConfirmAndDelete(t, project)
-	g.Await(t, project, func(c *assert.CollectT) { assert.Equal(c, gardenv1beta1.ProjectTerminating, project.Status.Phase) })
+	g.Await(t, project, func(c *assert.CollectT) {
+		assert.Equal(c, gardenv1beta1.ProjectTerminating, project.Status.Phase)
+	})
 	require.NoError(t, g.Get(t.Context(), client.ObjectKeyFromObject(secret), secret), "the Shoot still uses it")
 	g.ConfirmAndDelete(t, s)
-	g.AwaitGone(t, s, binding, secret, project, &corev1.Namespace{ObjectMeta: harness.Named("garden-dev")}, &corev1.Namespace{ObjectMeta: harness.Named("shoot--dev--demo")})
+	g.AwaitGone(t, s, binding, secret, project, &corev1.Namespace{ObjectMeta: harness.Named("garden-dev")},
+		&corev1.Namespace{ObjectMeta: harness.Named("shoot--dev--demo")})
 	assert.Len(t, g.Children(t), 3)
 	left, err := os.ReadDir(filepath.Join(dir, "shoots"))
 	require.NoError(t, err)

@@ -5,7 +5,8 @@
 // It runs the espalier in PATH. Without one, it builds the version that your module requires,
 // and keeps it in the user's cache directory. That takes minutes, once; mind `go test -timeout`.
 //
-// Gardens share nothing, so tests may be parallel. A garden stops, and its data goes, even if the test process is killed.
+// Gardens share nothing, so tests may be parallel.
+// A garden stops, and its data goes, even if the test process is killed.
 package gardentest
 
 import (
@@ -38,7 +39,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// Garden is a running one, with Seed and CloudProfile "local".
+// Garden is a running garden, with Seed and CloudProfile "local".
 type Garden struct {
 	// Config, Client and the file Kubeconfig are its admin's. Client knows the kinds of Kubernetes and Gardener.
 	Config     *rest.Config
@@ -59,7 +60,7 @@ func Simulate(types ...string) Option { return Flags("--simulate=" + strings.Joi
 // Apply applies a file. The start waits until its Projects and Shoots are ready, or stuck.
 func Apply(file string) Option { return Flags("--apply=" + file) }
 
-// Flags passes any to `espalier up`, such as "--controllers=*,-project".
+// Flags passes flags to `espalier up`, such as "--controllers=*,-project".
 func Flags(flags ...string) Option { return Option{flags} }
 
 // Start returns a garden for one test. If that fails, its output has the garden's status and log.
@@ -133,7 +134,8 @@ func connect(kubeconfig []byte) (*rest.Config, client.Client, error) {
 	config.QPS, config.WarningHandlerWithContext = -1, rest.NoWarnings{}
 	scheme, kinds := runtime.NewScheme(), runtime.NewSchemeBuilder(
 		clientgoscheme.AddToScheme, apiextensionsv1.AddToScheme, gardenv1beta1.AddToScheme, gardenv1.AddToScheme,
-		securityv1alpha1.AddToScheme, authenticationv1alpha1.AddToScheme, extensionsv1alpha1.AddToScheme, resourcesv1alpha1.AddToScheme,
+		securityv1alpha1.AddToScheme, authenticationv1alpha1.AddToScheme, extensionsv1alpha1.AddToScheme,
+		resourcesv1alpha1.AddToScheme,
 	)
 	if err := kinds.AddToScheme(scheme); err != nil {
 		return nil, nil, err
@@ -152,13 +154,14 @@ func (g *Garden) Use(t testing.TB) *Garden {
 			const lines = 40
 			log, _ := os.ReadFile(filepath.Join(g.dir, "logs", "espalier.log")) // The status says if the garden is gone.
 			all := slices.Collect(bytes.Lines(log))
-			t.Logf("The garden's status:\n%s\nThe end of its log:\n%s", g.ask("status"), bytes.Join(all[max(0, len(all)-lines):], nil))
+			t.Logf("The garden's status:\n%s\nThe end of its log:\n%s", g.ask("status"),
+				bytes.Join(all[max(0, len(all)-lines):], nil))
 		}
 	})
 	return g
 }
 
-// ask returns what a command of espalier prints, be it an error.
+// ask returns what a command of espalier prints, even if the command fails.
 func (g *Garden) ask(args ...string) []byte {
 	ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
 	defer cancel()

@@ -23,7 +23,9 @@ func ExampleStart() {
 	_ = func(t *testing.T) { // A test of yours.
 		garden := gardentest.Start(t, gardentest.Simulate("all"))
 		shoot := garden.Shoot(t)
-		if err := shoot.Client.Create(t.Context(), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: "hello"}}); err != nil {
+		if err := shoot.Client.Create(t.Context(), &corev1.Namespace{
+			ObjectMeta: metav1.ObjectMeta{Name: "hello"},
+		}); err != nil {
 			t.Fatal(err)
 		}
 	}
@@ -53,7 +55,8 @@ func failIn(t *testing.T, way string) {
 		gardentest.Start(t, gardentest.Apply("absent.yaml"))
 	default:
 		gardentest.Start(t, gardentest.Simulate("all")).Shoot(t, func(s *gardenv1beta1.Shoot) {
-			s.Annotations, s.Spec.Extensions = map[string]string{"espalier.dev/simulate": "error:ERR_INFRA_QUOTA_EXCEEDED"}, []gardenv1beta1.Extension{{Type: "any"}}
+			s.Annotations = map[string]string{"espalier.dev/simulate": "error:ERR_INFRA_QUOTA_EXCEEDED"}
+			s.Spec.Extensions = []gardenv1beta1.Extension{{Type: "any"}}
 		})
 	}
 }
@@ -67,7 +70,9 @@ func TestNothingIsLeftOfATestThatFailsOrIsKilled(t *testing.T) {
 		t.Skip("needs real servers")
 	}
 	for way, want := range map[string]string{
-		"killed": "started", "refused": "cannot read the manifest", "failed": `(?s)it has failed.*Parked.*ERR_INFRA_QUOTA_EXCEEDED.*status:.*Seed +local.*log:.*Serving a Seed`,
+		"killed":  "started",
+		"refused": "cannot read the manifest",
+		"failed":  `(?s)it has failed.*Parked.*ERR_INFRA_QUOTA_EXCEEDED.*status:.*Seed +local.*log:.*Serving a Seed`,
 	} {
 		t.Run(way, func(t *testing.T) {
 			t.Parallel()
@@ -78,7 +83,11 @@ func TestNothingIsLeftOfATestThatFailsOrIsKilled(t *testing.T) {
 			require.Error(t, err)
 			assert.Regexp(t, want, string(out))
 			// `up` removes its directory last, once its children have ended.
-			assert.Eventually(t, func() bool { left, err := os.ReadDir(temporary); return err == nil && len(left) == 0 }, 2*time.Minute, 100*time.Millisecond)
+			isEmpty := func() bool {
+				left, err := os.ReadDir(temporary)
+				return err == nil && len(left) == 0
+			}
+			assert.Eventually(t, isEmpty, 2*time.Minute, 100*time.Millisecond)
 		})
 	}
 }

@@ -26,14 +26,14 @@ const (
 
 // Shoot is a running cluster.
 type Shoot struct {
-	// Object is the garden's, as it was when it had succeeded.
+	// Object is the Shoot in the garden, as it was when its creation had succeeded.
 	Object *gardenv1beta1.Shoot
 	// Config and Client are the cluster's admin's.
 	Config *rest.Config
 	Client client.Client
 }
 
-// Shoot creates one without workers, waits until it has succeeded, and deletes it when the test
+// Shoot creates a Shoot without workers, waits until it has succeeded, and deletes it when the test
 // ends. Edits may change it before it is created. Unless they give it a namespace, it gets a
 // Project of its own. If it cannot succeed, the test fails with the explanation.
 func (g *Garden) Shoot(t testing.TB, edits ...func(*gardenv1beta1.Shoot)) *Shoot {
@@ -42,14 +42,19 @@ func (g *Garden) Shoot(t testing.TB, edits ...func(*gardenv1beta1.Shoot)) *Shoot
 	defer cancel()
 	name := "t" + strings.ToLower(rand.Text()[:8])
 	s := &gardenv1beta1.Shoot{ObjectMeta: metav1.ObjectMeta{Name: name}, Spec: gardenv1beta1.ShootSpec{
-		CloudProfile: &gardenv1beta1.CloudProfileReference{Name: "local"}, Region: "local", Provider: gardenv1beta1.Provider{Type: "local"},
+		CloudProfile: &gardenv1beta1.CloudProfileReference{Name: "local"},
+		Region:       "local",
+		Provider:     gardenv1beta1.Provider{Type: "local"},
 	}}
 	for _, edit := range edits {
 		edit(s)
 	}
 	if s.Namespace == "" {
 		s.Namespace = "garden-" + name
-		p := &gardenv1beta1.Project{ObjectMeta: metav1.ObjectMeta{Name: name}, Spec: gardenv1beta1.ProjectSpec{Namespace: new(s.Namespace)}}
+		p := &gardenv1beta1.Project{
+			ObjectMeta: metav1.ObjectMeta{Name: name},
+			Spec:       gardenv1beta1.ProjectSpec{Namespace: new(s.Namespace)},
+		}
 		g.provide(ctx, t, p, "project", func() (bool, bool) {
 			return p.Status.Phase == gardenv1beta1.ProjectReady, p.Status.Phase == gardenv1beta1.ProjectFailed
 		})
@@ -58,7 +63,9 @@ func (g *Garden) Shoot(t testing.TB, edits ...func(*gardenv1beta1.Shoot)) *Shoot
 		state := ptr.Deref(s.Status.LastOperation, gardenv1beta1.LastOperation{}).State
 		return state == gardenv1beta1.LastOperationStateSucceeded, state == gardenv1beta1.LastOperationStateFailed
 	})
-	request := &authenticationv1alpha1.AdminKubeconfigRequest{Spec: authenticationv1alpha1.AdminKubeconfigRequestSpec{ExpirationSeconds: new(int64(24 * 60 * 60))}}
+	request := &authenticationv1alpha1.AdminKubeconfigRequest{
+		Spec: authenticationv1alpha1.AdminKubeconfigRequestSpec{ExpirationSeconds: new(int64(24 * 60 * 60))},
+	}
 	ready, err := &Shoot{Object: s}, g.Client.SubResource("adminkubeconfig").Create(ctx, s, request)
 	if err == nil {
 		ready.Config, ready.Client, err = connect(request.Status.Kubeconfig)
@@ -70,13 +77,20 @@ func (g *Garden) Shoot(t testing.TB, edits ...func(*gardenv1beta1.Shoot)) *Shoot
 }
 
 // provide creates an object for the length of the test, and rereads it until it is ready or has failed.
-func (g *Garden) provide(ctx context.Context, t testing.TB, o client.Object, kind string, state func() (ready, failed bool)) {
+func (g *Garden) provide(
+	ctx context.Context,
+	t testing.TB,
+	o client.Object,
+	kind string,
+	state func() (ready, failed bool),
+) {
 	t.Helper()
 	if err := g.Client.Create(ctx, o); err != nil {
 		t.Fatalf("gardentest: creating the %s: %v", kind, err)
 	}
 	t.Cleanup(func() {
-		confirm := client.RawPatch(types.MergePatchType, []byte(`{"metadata":{"annotations":{"confirmation.gardener.cloud/deletion":"true"}}}`))
+		const confirmed = `{"metadata":{"annotations":{"confirmation.gardener.cloud/deletion":"true"}}}`
+		confirm := client.RawPatch(types.MergePatchType, []byte(confirmed))
 		ctx := context.WithoutCancel(ctx)
 		if err := cmp.Or(g.Client.Patch(ctx, o, confirm), g.Client.Delete(ctx, o)); client.IgnoreNotFound(err) != nil {
 			t.Errorf("gardentest: deleting the %s: %v", kind, err)
@@ -93,6 +107,7 @@ func (g *Garden) provide(ctx context.Context, t testing.TB, o client.Object, kin
 		return ready, nil
 	})
 	if err != nil {
-		t.Fatalf("gardentest: waiting for the %s: %v\n%s", kind, err, g.ask("explain", kind+"/"+o.GetName(), "--namespace="+o.GetNamespace()))
+		explanation := g.ask("explain", kind+"/"+o.GetName(), "--namespace="+o.GetNamespace())
+		t.Fatalf("gardentest: waiting for the %s: %v\n%s", kind, err, explanation)
 	}
 }

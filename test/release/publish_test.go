@@ -3,12 +3,10 @@ package release
 import (
 	"debug/buildinfo"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"runtime"
 	"slices"
 	"strings"
@@ -34,7 +32,7 @@ func tool(t *testing.T, dir string, env []string, name string, args ...string) s
 	return string(out)
 }
 
-// runsTheQuickstart does so as a program in another language would.
+// runsTheQuickstart starts a garden as a program in another language would: it reads the line of JSON that `up` prints.
 func runsTheQuickstart(t *testing.T, espalier, manifest string) {
 	p := harness.Start(t, nil, espalier, "up", "--port", "0", "--apply", manifest)
 	t.Cleanup(p.Kill)
@@ -45,23 +43,32 @@ func runsTheQuickstart(t *testing.T, espalier, manifest string) {
 	}
 	require.NoError(t, json.Unmarshal([]byte(p.Stdout.String()), &ready), "the line is all of its standard output")
 	assert.Empty(t, ready.Unready)
-	harness.Connect(t, ready.Kubeconfig).ShootCluster(t, "garden-dev/demo").Kubectl(t, "create", "namespace", "hello").Succeeds(t)
+	demo := harness.Connect(t, ready.Kubeconfig).ShootCluster(t, "garden-dev/demo")
+	demo.Kubectl(t, "create", "namespace", "hello").Succeeds(t)
 	assert.Zero(t, p.Signal(t, syscall.SIGTERM))
 	assert.NoDirExists(t, ready.Dir)
 }
 
-// publish copies the checkout to a git repository, and returns its tag and the variables with which the go command fetches from there.
+// publish copies the checkout to a git repository, and returns its tag and the variables with which the go command
+// fetches from there.
 func publish(t *testing.T) (tag string, env []string) {
 	// The module cache would answer for a version that it has seen.
 	repository, tag := t.TempDir(), fmt.Sprintf("v0.0.%d", time.Now().Unix())
-	for _, args := range [][]string{{"init", "-q"}, {"--work-tree", harness.Must(filepath.Abs(harness.Root))(t), "add", "-A"}, {"commit", "-qm", "Release"}, {"tag", tag}} {
-		tool(t, repository, nil, "git", append([]string{"-c", "user.name=test", "-c", "user.email=test@example.invalid", "-c", "commit.gpgSign=false"}, args...)...)
+	for _, args := range [][]string{
+		{"init", "-q"},
+		{"--work-tree", harness.Must(filepath.Abs(harness.Root))(t), "add", "-A"},
+		{"commit", "-qm", "Release"},
+		{"tag", tag},
+	} {
+		settings := []string{"-c", "user.name=test", "-c", "user.email=test@example.invalid", "-c", "commit.gpgSign=false"}
+		tool(t, repository, nil, "git", append(settings, args...)...)
 	}
 	cache := strings.TrimSpace(tool(t, ".", nil, "go", "env", "GOMODCACHE"))
 	t.Cleanup(func() {
 		unpacked := filepath.Join(cache, module+"@"+tag)
 		_ = exec.Command("chmod", "-R", "u+w", unpacked).Run() // It is absent if the download has failed.
-		for _, path := range append(harness.Must(filepath.Glob(filepath.Join(cache, "cache", "download", module, "@v", tag+".*")))(t), unpacked) {
+		downloads := harness.Must(filepath.Glob(filepath.Join(cache, "cache", "download", module, "@v", tag+".*")))(t)
+		for _, path := range append(downloads, unpacked) {
 			assert.NoError(t, os.RemoveAll(path))
 		}
 	})
@@ -82,19 +89,36 @@ func TestAnotherModuleCanUseARelease(t *testing.T) {
 	t.Parallel()
 	tag, env := publish(t)
 	dir, cache := t.TempDir(), t.TempDir()
-	require.NoError(t, errors.Join(os.CopyFS(filepath.Join(dir, "embed"), os.DirFS("../../examples/embed")), os.CopyFS(filepath.Join(dir, "test"), os.DirFS("../../examples/test"))))
-	for _, args := range [][]string{{"mod", "init", "example.com/theirs"}, {"get", module + "@" + tag}, {"mod", "tidy"}, {"list", "-m", "all"}, {"build", "-o", "service", "./embed"}} {
+	for _, example := range []string{"embed", "test"} {
+		require.NoError(t, os.CopyFS(filepath.Join(dir, example), os.DirFS(filepath.Join(harness.Root, "examples", example))))
+	}
+	for _, args := range [][]string{
+		{"mod", "init", "example.com/theirs"}, {"get", module + "@" + tag}, {"mod", "tidy"}, {"list", "-m", "all"},
+		{"build", "-o", "service", "./embed"},
+	} {
 		tool(t, dir, env, "go", args...)
 	}
 	assert.NotContains(t, harness.ReadFile(t, filepath.Join(dir, "go.mod")), "replace")
-	linked := fmt.Sprint(harness.Must(buildinfo.ReadFile(filepath.Join(dir, "service")))(t), tool(t, dir, env, "go", "list", "-deps", "-test", "./..."))
+	linked := fmt.Sprint(harness.Must(buildinfo.ReadFile(filepath.Join(dir, "service")))(t),
+		tool(t, dir, env, "go", "list", "-deps", "-test", "./..."))
 	assert.Contains(t, linked, module+"\t"+tag)
-	assert.Empty(t, regexp.MustCompile(`k8s\.io/kubernetes|go\.etcd\.io/etcd/server|k8s\.io/apiserver/pkg/server|espalier/adapters/k8s/apiserver`).FindAllString(linked, -1))
+	for _, server := range []string{
+		"k8s.io/kubernetes",
+		"go.etcd.io/etcd/server",
+		"k8s.io/apiserver/pkg/server",
+		"espalier/adapters/k8s/apiserver",
+	} {
+		assert.False(t, strings.Contains(linked, server), "it links %s", server)
+	}
 
 	t.Log("Without an espalier in PATH, gardentest has `go install` make that of the tag.")
-	path := slices.DeleteFunc(filepath.SplitList(os.Getenv("PATH")), func(dir string) bool { _, err := os.Stat(filepath.Join(dir, "espalier")); return err == nil })
+	path := slices.DeleteFunc(filepath.SplitList(os.Getenv("PATH")), func(dir string) bool {
+		_, err := os.Stat(filepath.Join(dir, "espalier"))
+		return err == nil
+	})
 	if runtime.GOOS == "linux" { // Elsewhere, the user's cache directory cannot be chosen.
-		env = append(env, "PATH="+strings.Join(path, ":"), "GOCACHE="+strings.TrimSpace(tool(t, ".", nil, "go", "env", "GOCACHE")), "XDG_CACHE_HOME="+cache)
+		env = append(env, "PATH="+strings.Join(path, ":"),
+			"GOCACHE="+strings.TrimSpace(tool(t, ".", nil, "go", "env", "GOCACHE")), "XDG_CACHE_HOME="+cache)
 		// Its TestMain launches a garden. The tests that start Shoots there already run in this module.
 		tool(t, dir, env, "go", "test", "-count=1", "-run=IdleDays", "./test")
 		require.FileExists(t, filepath.Join(cache, "espalier", tag, "espalier"))
@@ -109,7 +133,8 @@ func TestTheReleaseArchiveRunsTheQuickstart(t *testing.T) {
 	suite.Need(t, suite.Release, "git", "tar")
 	t.Parallel()
 	dist := filepath.Join(t.TempDir(), "dist")
-	tool(t, harness.Root, nil, "go", "run", "./deploy/release", "-o", dist, "-trimpath=false", "-platforms", runtime.GOOS+"/"+runtime.GOARCH)
+	tool(t, harness.Root, nil, "go", "run", "./deploy/release", "-o", dist, "-trimpath=false",
+		"-platforms", runtime.GOOS+"/"+runtime.GOARCH)
 	tool(t, dist, nil, "tar", "-xzf", harness.Must(filepath.Glob(filepath.Join(dist, "*.tar.gz")))(t)[0])
 	runsTheQuickstart(t, filepath.Join(dist, "espalier"), filepath.Join(dist, "examples", "quickstart.yaml"))
 }

@@ -68,7 +68,8 @@ func oversizedShoot(t *testing.T, old *garden) func(*testing.T, *garden) {
 	s.Spec.Hibernation = &gardenv1beta1.Hibernation{Enabled: new(true)}
 	require.NoError(t, old.Create(t.Context(), s))
 	old.awaitOperation(t, s, succeeded)
-	const config = `{"spec":{"provider":{"infrastructureConfig":{"apiVersion":"example.test/v1","kind":"Blob","blob":%q}}}}`
+	const config = `{"spec":{"provider":{"infrastructureConfig":
+{"apiVersion":"example.test/v1","kind":"Blob","blob":%q}}}}`
 	old.patch(t, s, fmt.Sprintf(config, strings.Repeat("x", 1_568_000)))
 	old.awaitOperation(t, s, "^Reconcile Error.*too large")
 

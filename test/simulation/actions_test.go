@@ -21,16 +21,32 @@ import (
 // step is the seed of one action. It means the same whatever came before, so that others can be left out.
 type step uint64
 
+// actions are what a step can do, with weights that add up to 100.
 // An action returns what it has done, or "" if the API would have refused it.
 var actions = []struct {
 	weight int
 	do     func(*world, dice) string
 }{
-	{28, (*world).stepController}, {14, (*world).runAll}, {6, (*world).answer}, {4, (*world).sweep},
-	{4, (*world).lag}, {1, func(w *world, _ dice) string { w.restart(); return "the process restarts" }}, {2, (*world).jump},
-	{4, (*world).editProject}, {2, (*world).editNamespace}, {4, (*world).createTarget}, {6, (*world).createBinding}, {7, (*world).editShoot},
-	{2, (*world).editExtension}, {1, (*world).createSeed}, {2, (*world).toggleObject}, {9, (*world).deleteSomething}, {1, (*world).loseNamespace}, {1, (*world).stripShoot},
-	{1, (*world).keepRefusing}, {1, (*world).crashLoop},
+	{28, (*world).stepController},
+	{14, (*world).runAll},
+	{6, (*world).answerExtensions},
+	{4, (*world).collectGarbage},
+	{4, (*world).lag},
+	{1, (*world).restartProcess},
+	{2, (*world).jump},
+	{4, (*world).editProject},
+	{2, (*world).editNamespace},
+	{4, (*world).createTarget},
+	{6, (*world).createBinding},
+	{7, (*world).editShoot},
+	{2, (*world).editExtension},
+	{1, (*world).createSeed},
+	{2, (*world).toggleObject},
+	{9, (*world).deleteSomething},
+	{1, (*world).loseNamespace},
+	{1, (*world).stripShoot},
+	{1, (*world).keepRefusing},
+	{1, (*world).crashLoop},
 }
 
 type dice struct{ *rand.Rand }
@@ -44,7 +60,8 @@ func (w *world) take(s step) (told string) {
 	w.wrote = nil
 	d := dice{rand.New(rand.NewPCG(uint64(s), 0))}
 	for i, n := 0, d.IntN(100); n >= 0; i++ {
-		if n -= actions[i].weight; n < 0 {
+		n -= actions[i].weight
+		if n < 0 {
 			told = actions[i].do(w, d)
 		}
 	}
@@ -52,20 +69,37 @@ func (w *world) take(s step) (told string) {
 	return told
 }
 
-// stepController prefers those that can do harm.
+func (w *world) restartProcess(dice) string {
+	w.restart()
+	return "the process restarts"
+}
+
+// riskyControllers are those whose writes can do harm.
+var riskyControllers = []string{"binding", "project", "stale", "shoot", "planner", "installer", "hold"}
+
+// stepController lets one controller make a few writes. It prefers the risky ones, and those that are held up.
 func (w *world) stepController(d dice) string {
 	c := pick(d, w.controllers...)
 	for range 2 {
-		if name, _, _ := strings.Cut(c.name, "("); !slices.Contains([]string{"binding", "project", "stale", "shoot", "planner", "installer", "hold"}, name) {
+		name, _, _ := strings.Cut(c.name, "(")
+		if !slices.Contains(riskyControllers, name) {
 			c = pick(d, w.controllers...)
 		}
 	}
-	if held := slices.DeleteFunc(slices.Clone(w.controllers), func(c *controller) bool { return c.pending == nil }); d.oneIn(4) && len(held) > 0 {
-		c = pick(d, held...)
+	heldUp := slices.DeleteFunc(slices.Clone(w.controllers), func(c *controller) bool { return c.pending == nil })
+	if d.oneIn(4) && len(heldUp) > 0 {
+		c = pick(d, heldUp...)
 	}
-	verb := map[bool]string{true: " begins", false: " goes on"}[c.pending == nil]
-	held := w.advance(c, pick(d, 0, 0, 1, 2, 3, 100), pick(d, nil, nil, errRefused, fake.ErrAnswerLost))
-	return fmt.Sprintf("%s%s, writes %v, and %s", c.name, verb, w.wrote, map[bool]string{true: "is held up", false: "ends"}[held])
+	verb, outcome := "goes on", "ends"
+	if c.pending == nil {
+		verb = "begins"
+	}
+	writes := pick(d, 0, 0, 1, 2, 3, 100)
+	fault := pick(d, nil, nil, errRefused, fake.ErrAnswerLost)
+	if w.advance(c, writes, fault) {
+		outcome = "is held up"
+	}
+	return fmt.Sprintf("%s %s, writes %v, and %s", c.name, verb, w.wrote, outcome)
 }
 
 func (w *world) runAll(d dice) string {
@@ -76,19 +110,21 @@ func (w *world) runAll(d dice) string {
 	return fmt.Sprintf("every controller that is not held up makes a pass (%d times)", rounds)
 }
 
-func (w *world) answer(d dice) string {
+func (w *world) answerExtensions(d dice) string {
 	on, act, told := pick(d, seedNames...), fake.Succeed, "succeed"
 	if d.oneIn(8) {
 		told, act = "fail", func(o *shoot.ExtensionObject) {
-			o.Pending, o.Protected, o.Error = false, o.Protected || !o.Terminating, &shoot.CodedError{Message: "the cloud is down"}
+			o.Pending = false
+			o.Protected = o.Protected || !o.Terminating
+			o.Error = &shoot.CodedError{Message: "the cloud is down"}
 		}
 	}
 	w.Serve(on).Extend(act)
 	return fmt.Sprintf("the extensions on Seed %s %s", on, told)
 }
 
-// sweep is Kubernetes' own controllers.
-func (w *world) sweep(dice) string {
+// collectGarbage does the work of Kubernetes' garbage collector and namespace controller.
+func (w *world) collectGarbage(dice) string {
 	w.CollectGarbage()
 	for _, name := range projectNames {
 		if namespace := w.Namespace("garden-" + name); namespace.Terminating {
@@ -106,13 +142,16 @@ func (w *world) sweep(dice) string {
 }
 
 func (w *world) contentOf(namespace string) []object.Ref {
-	return slices.DeleteFunc(slices.Concat(secrets, bindingRefs, shootRefs, []object.Ref{quota}), func(ref object.Ref) bool {
+	all := slices.Concat(secrets, bindingRefs, shootRefs, []object.Ref{quota})
+	return slices.DeleteFunc(all, func(ref object.Ref) bool {
 		return ref.Key.Namespace != namespace || !w.Meta(ref).Exists()
 	})
 }
 
 func (w *world) lag(d dice) string {
-	switch kind := pick(d, object.Project, object.Namespace, object.Shoot, object.Secret, object.SecretBinding, object.CredentialsBinding, object.ControllerInstallation, object.ControllerRegistration); {
+	kind := pick(d, object.Project, object.Namespace, object.Shoot, object.Secret, object.SecretBinding,
+		object.CredentialsBinding, object.ControllerInstallation, object.ControllerRegistration)
+	switch {
 	case w.lagSince == 0:
 		w.catchUp, w.lagSince = w.Lag(), w.clock
 		return "the caches begin to lag"
@@ -127,7 +166,8 @@ func (w *world) lag(d dice) string {
 func (w *world) jump(d dice) string {
 	by := pick(d, 10*time.Second, 10*time.Minute, 2*time.Hour, 31*24*time.Hour, 100*24*time.Hour)
 	w.Advance(by)
-	if by == 100*24*time.Hour && d.oneIn(2) { // Few stories would have the jumps that a stale Project needs to be deleted.
+	// Without this, few stories would have the jumps that a stale Project needs to be deleted.
+	if by == 100*24*time.Hour && d.oneIn(2) {
 		for range 2 {
 			w.round()
 			w.Advance(by)
@@ -141,8 +181,12 @@ func (w *world) editProject(d dice) string {
 	var members []project.Member
 	told := "its owner"
 	for _, name := range []string{"first", "second"} {
-		if role := pick(d, "", project.Admin, project.Viewer, project.UserAccessManager, "extension:x"); role != "" {
-			members = append(members, project.Member{Subject: project.Subject{Kind: project.User, Name: name}, Roles: []project.MemberRole{role}})
+		role := pick(d, "", project.Admin, project.Viewer, project.UserAccessManager, "extension:x")
+		if role != "" {
+			members = append(members, project.Member{
+				Subject: project.Subject{Kind: project.User, Name: name},
+				Roles:   []project.MemberRole{role},
+			})
 			told += fmt.Sprintf(" and %s %q", role, name)
 		}
 	}
@@ -152,7 +196,12 @@ func (w *world) editProject(d dice) string {
 }
 
 func (w *world) putProject(name string, members []project.Member) {
-	w.PutProject(project.Project{Meta: object.Meta{Key: object.Key{Name: name}}, Namespace: "garden-" + name, Owner: project.Subject{Kind: project.User, Name: "owner-" + name}, Members: members})
+	w.PutProject(project.Project{
+		Meta:      object.Meta{Key: object.Key{Name: name}},
+		Namespace: "garden-" + name,
+		Owner:     project.Subject{Kind: project.User, Name: "owner-" + name},
+		Members:   members,
+	})
 	w.rememberMembers(name)
 }
 
@@ -168,18 +217,21 @@ func (w *world) editNamespace(d dice) string {
 		n.Annotations = maps.Collect(maps.All(n.Annotations))
 		n.Annotations[project.KeepAnnotation] = "true"
 	case labelled:
-		n.Labels, told = map[string]string{project.RoleLabel: "project", project.NameLabel: name}, "is labelled for its Project by an admin"
+		n.Labels = map[string]string{project.RoleLabel: "project", project.NameLabel: name}
+		told = "is labelled for its Project by an admin"
 	default:
 		told = "is created by a stranger"
 	}
 	isNew := !n.Exists()
 	n.Key = object.Key{Name: "garden-" + name}
-	if w.PutNamespace(n); isNew {
+	w.PutNamespace(n)
+	if isNew {
 		w.foreign[w.Namespace(n.Key.Name).UID] = true
 	}
 	return fmt.Sprintf("namespace %s %s", n.Key, told)
 }
 
+// isOpen reports whether the object exists and is not being deleted.
 func (w *world) isOpen(ref object.Ref) bool {
 	m := w.Meta(ref)
 	return m.Exists() && !m.Terminating
@@ -200,7 +252,12 @@ func (w *world) createTarget(d dice) string {
 
 func (w *world) createBinding(d dice) string {
 	ref := pick(d, bindingRefs...)
-	b := binding.Binding{Kind: ref.Kind, Meta: object.Meta{Key: ref.Key}, Credentials: pick(d, secrets[0], secrets[0], secrets[1]), Providers: []string{pick(d, "aws", "gcp")}}
+	b := binding.Binding{
+		Kind:        ref.Kind,
+		Meta:        object.Meta{Key: ref.Key},
+		Credentials: pick(d, secrets[0], secrets[0], secrets[1]),
+		Providers:   []string{pick(d, "aws", "gcp")},
+	}
 	if d.oneIn(3) && w.isOpen(quota) {
 		b.Quotas = []object.Key{quota.Key}
 	}
@@ -213,9 +270,13 @@ func (w *world) createBinding(d dice) string {
 }
 
 func (w *world) editShoot(d dice) string {
-	ref, bound, wanted, asleep := pick(d, shootRefs...), pick(d, bindingRefs...), pick(d, append(extensionIDs, "")...), d.oneIn(5)
+	ref := pick(d, shootRefs...)
+	bound := pick(d, bindingRefs...)
+	wanted := pick(d, append(extensionIDs, "")...)
+	asleep := d.oneIn(5)
 	s, told := w.Shoot(ref.Key), "is edited"
-	if bound.Key.Namespace = ref.Key.Namespace; !s.Exists() {
+	bound.Key.Namespace = ref.Key.Namespace
+	if !s.Exists() {
 		if !w.mayCreate(ref) || !w.isOpen(global(object.Project, strings.TrimPrefix(ref.Key.Namespace, "garden-"))) {
 			return ""
 		}
@@ -230,13 +291,18 @@ func (w *world) editShoot(d dice) string {
 	if w.isOpen(bound) {
 		s.Binding, told = bound, fmt.Sprintf("%s, on %s", told, bound)
 	}
-	if s.Extensions, s.Hibernation.Enabled = nil, asleep; wanted != "" {
+	s.Extensions = nil
+	s.Hibernation.Enabled = asleep
+	if wanted != "" {
 		s.Extensions, told = map[string]bool{wanted: true}, told+", with extension "+wanted
 	}
 	w.PutShoot(s)
 	told += w.editReferences(d, ref.Key)
 	w.active[ref.Key.Namespace] = true
-	return fmt.Sprintf("%s %s%s", ref, told, map[bool]string{true: ", asleep"}[asleep])
+	if asleep {
+		told += ", asleep"
+	}
+	return fmt.Sprintf("%s %s", ref, told)
 }
 
 // stripShoot is an admin's mistake: a Shoot vanishes without a deletion. Its data must stay.
@@ -245,7 +311,8 @@ func (w *world) stripShoot(d dice) string {
 	if !d.oneIn(3) || !w.isOpen(ref) {
 		return ""
 	}
-	w.require(w.Shoots().Apply(w.ctx, shoot.Release{Shoot: w.Meta(ref)}) == nil, "the finalizer of %s could not be removed", ref)
+	err := w.Shoots().Apply(w.ctx, shoot.Release{Shoot: w.Meta(ref)})
+	w.require(err == nil, "the finalizer of %s could not be removed", ref)
 	w.Delete(ref)
 	return fmt.Sprintf("%s vanishes without its finalizer", ref)
 }
@@ -262,7 +329,12 @@ func (w *world) editExtension(d dice) string {
 func (w *world) addExtension(name string, policy extension.Policy) {
 	meta := object.Meta{Key: object.Key{Name: name}}
 	w.PutDeployment(fake.Deployment{Meta: meta, Chart: "controller"})
-	w.PutRegistration(extension.Registration{Meta: meta, Resources: []extension.Resource{addon(name)}, Deployment: name, Policy: policy})
+	w.PutRegistration(extension.Registration{
+		Meta:       meta,
+		Resources:  []extension.Resource{addon(name)},
+		Deployment: name,
+		Policy:     policy,
+	})
 }
 
 func (w *world) createSeed(d dice) string {
@@ -291,15 +363,26 @@ func (w *world) toggleObject(d dice) string {
 
 func (w *world) deleteSomething(d dice) string {
 	on, name := pick(d, seedNames...), pick(d, extensionIDs...)
-	ref := pick(d, pick(d, secrets...), pick(d, secrets...), pick(d, bindingRefs...), pick(d, bindingRefs...), pick(d, bindingRefs...), pick(d, shootRefs...), pick(d, shootRefs...), quota,
-		global(object.Project, pick(d, projectNames...)), global(object.ControllerInstallation, installation.Name(name, on)),
-		pick(d, global(object.Seed, on), global(object.ControllerRegistration, name), global(object.ControllerDeployment, name)))
+	ref := pick(d,
+		pick(d, secrets...), pick(d, secrets...),
+		pick(d, bindingRefs...), pick(d, bindingRefs...), pick(d, bindingRefs...),
+		pick(d, shootRefs...), pick(d, shootRefs...),
+		quota,
+		global(object.Project, pick(d, projectNames...)),
+		global(object.ControllerInstallation, installation.Name(name, on)),
+		pick(d,
+			global(object.Seed, on),
+			global(object.ControllerRegistration, name),
+			global(object.ControllerDeployment, name),
+		),
+	)
 	// Few stories would delete a binding just while the cache has yet to see the Shoot that uses it.
 	users := w.shootsThat(func(s fake.Shoot) bool { return w.isOpen(s.Binding) })
 	if w.lagSince != 0 && len(users) > 0 && d.oneIn(2) {
 		ref = pick(d, users...).Binding
 	}
-	if !w.isOpen(ref) || ref.Kind == object.Seed && len(w.shootsThat(func(s fake.Shoot) bool { return s.Seed == on })) > 0 {
+	hosted := w.shootsThat(func(s fake.Shoot) bool { return s.Seed == on })
+	if !w.isOpen(ref) || ref.Kind == object.Seed && len(hosted) > 0 {
 		return ""
 	}
 	if ref.Kind == object.Shoot {

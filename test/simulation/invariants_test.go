@@ -25,9 +25,10 @@ type memory struct {
 	// namespaces are those that were open at the last check; foreign ones were not made by Espalier.
 	namespaces map[string]object.UID
 	foreign    map[object.UID]bool
-	// given is the last step at which a Project gave a subject a role, and labelled that at which a namespace was a Project's.
-	given    map[gift]int
-	members  map[string][]project.Member
+	// given has the last step at which a Project gave a subject a role.
+	given   map[gift]int
+	members map[string][]project.Member
+	// labelled has the last step at which a namespace was labelled for a Project.
 	labelled map[string]int
 	// needed is the step since which a Seed has had objects for an extension.
 	needed map[string]int
@@ -38,12 +39,14 @@ type memory struct {
 	listed map[object.UID]map[object.Ref]int
 }
 
+// hold is a protected binding, with the credentials that it had.
 type hold struct {
 	binding, credentials object.UID
 	// settled is true once its finalizer has been on the credentials with no older pass under way.
 	settled bool
 }
 
+// gift is a role that a Project gives to a subject.
 type gift struct {
 	project, role string
 	to            project.Subject
@@ -51,10 +54,17 @@ type gift struct {
 
 func newMemory() memory {
 	return memory{
-		born: map[object.UID]int{}, protected: map[object.Ref]hold{}, namespaces: map[string]object.UID{}, foreign: map[object.UID]bool{},
-		given: map[gift]int{}, members: map[string][]project.Member{}, labelled: map[string]int{}, needed: map[string]int{},
-		data: map[shoot.ControlPlaneID]object.UID{}, confirmed: map[object.UID]bool{},
-		listed: map[object.UID]map[object.Ref]int{},
+		born:       map[object.UID]int{},
+		protected:  map[object.Ref]hold{},
+		namespaces: map[string]object.UID{},
+		foreign:    map[object.UID]bool{},
+		given:      map[gift]int{},
+		members:    map[string][]project.Member{},
+		labelled:   map[string]int{},
+		needed:     map[string]int{},
+		data:       map[shoot.ControlPlaneID]object.UID{},
+		confirmed:  map[object.UID]bool{},
+		listed:     map[object.UID]map[object.Ref]int{},
 	}
 }
 
@@ -74,7 +84,8 @@ func (w *world) check(byController bool) {
 	}
 	for _, on := range seedNames {
 		for _, name := range extensionIDs {
-			if key := name + "/" + string(on); !w.isNeeded(name, on) {
+			key := name + "/" + string(on)
+			if !w.isNeeded(name, on) {
 				delete(w.needed, key)
 			} else if w.needed[key] == 0 {
 				w.needed[key] = w.clock
@@ -93,15 +104,23 @@ func (w *world) check(byController bool) {
 func (w *world) checkCredentials(ref object.Ref, byController bool) {
 	was, b := w.protected[ref], w.Binding(ref)
 	credentials := w.Target(b.Credentials)
-	if users := w.shootsThat(func(s fake.Shoot) bool { return s.Binding == ref }); was.binding != "" && len(users) > 0 {
-		w.require(b.UID == was.binding, "1: %s is gone, though Shoot %s uses it", ref, users[0].Key)
-		w.require(was.credentials == "" || credentials.UID == was.credentials || !byController && !was.settled, "1: %s is gone, though Shoot %s uses it", b.Credentials, users[0].Key)
+	users := w.shootsThat(func(s fake.Shoot) bool { return s.Binding == ref })
+	if was.binding != "" && len(users) > 0 {
+		const gone = "1: %s is gone, though Shoot %s uses it"
+		w.require(b.UID == was.binding, gone, ref, users[0].Key)
+		kept := was.credentials == "" || credentials.UID == was.credentials
+		takenByUserInTime := !byController && !was.settled
+		w.require(kept || takenByUserInTime, gone, b.Credentials, users[0].Key)
 	}
-	if delete(w.protected, ref); !b.Protected || b.Terminating && len(w.shootsThat(func(s fake.Shoot) bool { return s.Binding == ref })) == 0 {
+	delete(w.protected, ref)
+	if !b.Protected || b.Terminating && len(users) == 0 {
 		return
 	}
-	overtaken := slices.ContainsFunc(w.controllers, func(c *controller) bool { return c.pending != nil && c.pending.began <= w.born[b.UID] })
-	is := hold{binding: b.UID, credentials: credentials.UID, settled: slices.Contains(credentials.Finalizers, binding.Finalizer(b.Kind)) && !overtaken}
+	olderPassRuns := slices.ContainsFunc(w.controllers, func(c *controller) bool {
+		return c.pending != nil && c.pending.began <= w.born[b.UID]
+	})
+	hasFinalizer := slices.Contains(credentials.Finalizers, binding.Finalizer(b.Kind))
+	is := hold{binding: b.UID, credentials: credentials.UID, settled: hasFinalizer && !olderPassRuns}
 	is.settled = is.settled || was.settled && was.binding == is.binding && was.credentials == is.credentials
 	w.protected[ref] = is
 }
@@ -110,9 +129,11 @@ func (w *world) checkNamespace(name string) {
 	was, n := w.namespaces[name], w.Namespace(name)
 	if was != "" && (n.UID != was || n.Terminating) {
 		w.require(!w.foreign[was], "2: namespace %s is deleted, though Espalier did not make it", name)
-		w.require(len(w.shootsThat(func(s fake.Shoot) bool { return s.Key.Namespace == name })) == 0, "2: namespace %s is deleted, though it holds a Shoot", name)
+		shoots := w.shootsThat(func(s fake.Shoot) bool { return s.Key.Namespace == name })
+		w.require(len(shoots) == 0, "2: namespace %s is deleted, though it holds a Shoot", name)
 	}
-	if w.namespaces[name] = n.UID; n.Terminating {
+	w.namespaces[name] = n.UID
+	if n.Terminating {
 		delete(w.namespaces, name)
 	}
 	if n.Labels[project.NameLabel] != "" {
@@ -139,7 +160,9 @@ func giftsOf(name string, members []project.Member) map[gift]bool {
 }
 
 func giftsIn(name string, g project.Grant) (gifts []gift) {
-	role := strings.TrimSuffix(strings.TrimPrefix(strings.TrimPrefix(g.Role, "gardener.cloud:system:"), "gardener.cloud:extension:project:"+name+":"), ":"+name)
+	role := strings.TrimPrefix(g.Role, "gardener.cloud:system:")
+	role = strings.TrimPrefix(role, "gardener.cloud:extension:project:"+name+":")
+	role = strings.TrimSuffix(role, ":"+name)
 	for _, subject := range g.Subjects {
 		gifts = append(gifts, gift{name, role, subject})
 	}
@@ -158,7 +181,8 @@ func (w *world) rememberMembers(name string) {
 func (w *world) judgeProjectChange(change project.Change) string {
 	switch c := change.(type) {
 	case project.Delete:
-		if date := w.Project(c.Project.Key.Name).Project.Staleness.AutoDelete; date.IsZero() || w.Now().Before(date) {
+		date := w.Project(c.Project.Key.Name).Project.Staleness.AutoDelete
+		if date.IsZero() || w.Now().Before(date) {
 			return fmt.Sprintf("2: Project %s is deleted before its announced date", c.Project.Key)
 		}
 	case project.SetStaleness:
@@ -195,6 +219,10 @@ func (w *world) isNeeded(name string, on seed.Name) bool {
 
 // judgeUninstall excuses only objects that have appeared since the pass looked.
 func (w *world) judgeUninstall(i extension.Installation) {
-	since, release := w.needed[i.Registration+"/"+string(i.Seed)], w.Serve(i.Seed).Managed(object.Key{Namespace: "garden", Name: i.Key.Name})
-	w.require(since == 0 || since >= w.running.began || !release.Exists() || release.Terminating, "3: extension %s is uninstalled from Seed %s, where an object needs it", i.Registration, i.Seed)
+	since := w.needed[i.Registration+"/"+string(i.Seed)]
+	release := w.Serve(i.Seed).Managed(object.Key{Namespace: "garden", Name: i.Key.Name})
+	needed := since != 0 && since < w.running.began
+	installed := release.Exists() && !release.Terminating
+	w.require(!needed || !installed,
+		"3: extension %s is uninstalled from Seed %s, where an object needs it", i.Registration, i.Seed)
 }

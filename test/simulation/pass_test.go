@@ -24,7 +24,7 @@ var errRefused = errors.New("the API is down")
 
 // pass can be held up before each of its writes, while the world moves on.
 type pass struct {
-	// began is its first step, and view the oldest from which its caches may be.
+	// began is the step at which it began. view is the oldest step whose state its caches may still show.
 	began, view int
 	// started is the time at which it began, and tenant is its controller's.
 	started time.Time
@@ -43,10 +43,13 @@ func (w *world) begin(c *controller) *pass {
 	return &pass{began: w.clock, view: cmp.Or(w.lagSince, w.clock), started: w.Now(), tenant: c.tenant}
 }
 
-// advance lets a controller make some writes, the last with a fault. It reports whether the pass is held up before another.
+// advance lets a controller make some writes, the last with a fault.
+// It reports whether the pass is held up before another.
 func (w *world) advance(c *controller, writes int, fault error) (held bool) {
 	defer func() { w.running = nil }()
-	if w.running, held = c.pending, true; c.pending == nil {
+	w.running = c.pending
+	held = true
+	if c.pending == nil {
 		p := w.begin(c)
 		p.resume, p.stop = iter.Pull(func(yield func(struct{}) bool) {
 			p.pause = yield
@@ -202,7 +205,9 @@ func (g gatedSeeds) Apply(ctx context.Context, change seed.Change) error {
 func (w *world) Site(name seed.Name) (ports.Site, bool) {
 	site, served := w.Garden.Site(name)
 	on := gatedSite{w, name}
-	site.Attempts, site.ShootObjects, site.Releases = gatedAttempts{site.Attempts, on}, gatedObjects{site.ShootObjects, on}, gatedReleases{site.Releases, on}
+	site.Attempts = gatedAttempts{site.Attempts, on}
+	site.ShootObjects = gatedObjects{site.ShootObjects, on}
+	site.Releases = gatedReleases{site.Releases, on}
 	site.Managed, site.ControlPlanes = gatedManaged{site.Managed, on}, gatedPlanes{site.ControlPlanes, on}
 	return site, served
 }
@@ -249,7 +254,9 @@ func (g gatedObjects) Trigger(ctx context.Context, c shoot.Trigger) error {
 }
 
 func (g gatedObjects) Withdraw(ctx context.Context, c shoot.Withdraw) error {
-	return g.writeIn(c.Object.Key.Namespace, "Withdraw", "Extension", func() error { return g.ShootObjects.Withdraw(ctx, c) })
+	return g.writeIn(c.Object.Key.Namespace, "Withdraw", "Extension", func() error {
+		return g.ShootObjects.Withdraw(ctx, c)
+	})
 }
 
 func (g gatedReleases) Deploy(ctx context.Context, i extension.Installation, r installation.Rendering) error {

@@ -15,25 +15,26 @@ import (
 	"github.com/espalier-project/espalier/ports/fake"
 )
 
-// settle ends all faults, and checks that everything comes to rest where it should.
+// settle ends all faults, and checks that everything reaches the state that it should.
 func (w *world) settle() {
 	w.clock++
 	w.finishPasses()
 	w.stopLagging()
 	for range 5 {
 		w.Advance(11 * time.Minute) // That outlasts every backoff.
-		for _, s := range w.shootsThat(func(s fake.Shoot) bool { return s.Status.Operation.State == shoot.Failed }) {
+		failed := w.shootsThat(func(s fake.Shoot) bool { return s.Status.Operation.State == shoot.Failed })
+		for _, s := range failed {
 			w.Nudge(s.Key, true)
 		}
-		w.quieten()
+		w.runUntilQuiet()
 	}
 	w.checkDeletions()
 	w.checkResults()
 	w.checkReports()
 }
 
-// quieten runs everything until a further round writes nothing but heartbeats.
-func (w *world) quieten() {
+// runUntilQuiet runs everything until a further round writes nothing but heartbeats.
+func (w *world) runUntilQuiet() {
 	const heartbeat = "seed.RenewLease"
 	for range 60 {
 		w.clock++
@@ -41,9 +42,10 @@ func (w *world) quieten() {
 		for _, on := range seedNames {
 			w.Serve(on).Extend(fake.Succeed)
 		}
-		w.sweep(dice{})
+		w.collectGarbage(dice{})
 		w.check(false)
-		if w.wrote = nil; w.roundIsQuiet(before, heartbeat) {
+		w.wrote = nil
+		if w.roundIsQuiet(before, heartbeat) {
 			return
 		}
 	}
@@ -61,25 +63,35 @@ func (w *world) checkDeletions() {
 		all = append(all, global(object.Project, name))
 	}
 	for _, ref := range all {
-		w.require(!w.Meta(ref).Terminating || w.isBlocked(ref), "settling: nothing blocks the deletion of %s", ref)
+		w.requireBlocked(ref, w.isBlocked(ref))
 	}
 	for _, on := range seedNames {
-		w.require(!w.Meta(global(object.Seed, on)).Terminating || slices.ContainsFunc(extensionIDs, func(name string) bool { return w.isWanted(name, on) }), "settling: nothing blocks the deletion of Seed %s", on)
+		wantsAny := slices.ContainsFunc(extensionIDs, func(name string) bool { return w.isWanted(name, on) })
+		w.requireBlocked(global(object.Seed, on), wantsAny)
 	}
 	for _, name := range extensionIDs {
-		registration := w.Meta(global(object.ControllerRegistration, name))
-		w.require(!registration.Terminating || slices.ContainsFunc(seedNames, func(on seed.Name) bool { return w.isWanted(name, on) }), "settling: nothing blocks the deletion of registration %s", name)
-		w.require(!w.Meta(global(object.ControllerDeployment, name)).Terminating || registration.Exists(), "settling: nothing blocks the deletion of deployment %s", name)
+		registration := global(object.ControllerRegistration, name)
+		registered := w.Meta(registration).Exists()
+		wantedAnywhere := slices.ContainsFunc(seedNames, func(on seed.Name) bool { return w.isWanted(name, on) })
+		w.requireBlocked(registration, wantedAnywhere)
+		w.requireBlocked(global(object.ControllerDeployment, name), registered)
 		for _, on := range seedNames {
 			i := w.Installation(installation.Name(name, on))
 			w.require(!i.Terminating || w.isNeeded(name, on), "settling: nothing blocks the deletion of installation %s", i.Key)
-			w.require(!i.Exists() || registration.Exists() && w.Meta(global(object.Seed, on)).Exists(), "settling: installation %s has outlived its registration or its Seed", i.Key)
+			hasOwners := registered && w.Meta(global(object.Seed, on)).Exists()
+			w.require(!i.Exists() || hasOwners, "settling: installation %s has outlived its registration or its Seed", i.Key)
 		}
 	}
 }
 
+// requireBlocked allows an object to be still terminating only if something blocks its deletion.
+func (w *world) requireBlocked(ref object.Ref, blocked bool) {
+	w.require(!w.Meta(ref).Terminating || blocked, "settling: nothing blocks the deletion of %s", ref)
+}
+
 func (w *world) isWanted(name string, on seed.Name) bool {
-	return w.isNeeded(name, on) || len(w.shootsThat(func(s fake.Shoot) bool { return s.Seed == on && s.Extensions[name] })) > 0
+	users := w.shootsThat(func(s fake.Shoot) bool { return s.Seed == on && s.Extensions[name] })
+	return w.isNeeded(name, on) || len(users) > 0
 }
 
 func (w *world) isBlocked(ref object.Ref) bool {
@@ -89,7 +101,9 @@ func (w *world) isBlocked(ref object.Ref) bool {
 	case object.SecretBinding, object.CredentialsBinding:
 		return len(w.shootsThat(func(s fake.Shoot) bool { return s.Binding == ref })) > 0
 	case object.Secret, object.Quota:
-		return slices.ContainsFunc(bindingRefs, func(b object.Ref) bool { return slices.Contains(w.Binding(b).Targets(), ref) })
+		return slices.ContainsFunc(bindingRefs, func(b object.Ref) bool {
+			return slices.Contains(w.Binding(b).Targets(), ref)
+		})
 	}
 	return false
 }
@@ -98,24 +112,28 @@ func (w *world) checkResults() {
 	for _, ref := range bindingRefs {
 		b := w.Binding(ref)
 		credentials := w.Target(b.Credentials)
-		w.require(!w.isOpen(b.Credentials) || slices.Contains(credentials.Finalizers, binding.Finalizer(b.Kind)), "settling: %s does not protect %s", ref, b.Credentials)
+		protected := slices.Contains(credentials.Finalizers, binding.Finalizer(b.Kind))
+		w.require(!w.isOpen(b.Credentials) || protected, "settling: %s does not protect %s", ref, b.Credentials)
 	}
 	for _, ref := range secrets {
 		w.require(len(w.Target(ref).Finalizers) == 0 || w.isBlocked(ref), "settling: %s has a finalizer, and no binding", ref)
 	}
 	for _, name := range projectNames {
-		if f := w.Project(name); f.Project.Phase == project.Ready && !f.Project.Terminating {
+		f := w.Project(name)
+		if f.Project.Phase == project.Ready && !f.Project.Terminating {
 			have := map[gift]bool{}
 			for _, grant := range f.Access.Grants {
 				for _, g := range giftsIn(name, grant) {
 					have[g] = true
 				}
 			}
-			w.require(maps.Equal(have, giftsOf(name, f.Project.Members)), "settling: the members of Project %s have %v", name, have)
+			want := giftsOf(name, f.Project.Members)
+			w.require(maps.Equal(have, want), "settling: the members of Project %s have %v", name, have)
 		}
 	}
 	for _, s := range w.shootsThat(w.canRun) {
-		w.require(s.Status.Operation.State == shoot.Succeeded && s.Status.ObservedGeneration == s.Generation, "settling: Shoot %s is at %+v", s.Key, s.Status.Operation)
+		done := s.Status.Operation.State == shoot.Succeeded && s.Status.ObservedGeneration == s.Generation
+		w.require(done, "settling: Shoot %s is at %+v", s.Key, s.Status.Operation)
 	}
 }
 
@@ -124,10 +142,13 @@ func (w *world) canRun(s fake.Shoot) bool {
 		return false
 	}
 	for name := range s.Extensions {
-		if !w.isOpen(global(object.ControllerRegistration, name)) || !w.Meta(global(object.ControllerDeployment, name)).Exists() {
+		if !w.isOpen(global(object.ControllerRegistration, name)) ||
+			!w.Meta(global(object.ControllerDeployment, name)).Exists() {
 			return false
 		}
 	}
-	placeable := s.Seed == "" && slices.ContainsFunc(seedNames, func(on seed.Name) bool { return w.isOpen(global(object.Seed, on)) })
-	return (placeable || w.isOpen(global(object.Seed, s.Seed))) && w.Meta(global(object.Project, strings.TrimPrefix(s.Key.Namespace, "garden-"))).Exists()
+	anySeedIsOpen := slices.ContainsFunc(seedNames, func(on seed.Name) bool { return w.isOpen(global(object.Seed, on)) })
+	hasSeed := s.Seed == "" && anySeedIsOpen || w.isOpen(global(object.Seed, s.Seed))
+	owner := global(object.Project, strings.TrimPrefix(s.Key.Namespace, "garden-"))
+	return hasSeed && w.Meta(owner).Exists()
 }

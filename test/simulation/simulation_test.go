@@ -12,8 +12,8 @@ import (
 )
 
 var (
-	firstSeed = flag.Uint64("seed", 1, "that of the first story; each further one takes the next")
-	steps     = flag.Int("steps", 40_000, "how many to take in all; -short takes a twentieth of them")
+	firstSeed = flag.Uint64("seed", 1, "seed of the first story; each further story takes the next")
+	steps     = flag.Int("steps", 40_000, "number of steps in all; -short takes a twentieth of them")
 	toTheEnd  = flag.Bool("all", false, "go on after a failure, and report the first of each kind")
 	shrinking = flag.Bool("shrink", true, "shorten a failing story before it is told")
 )
@@ -71,18 +71,23 @@ func TestRandomStories(t *testing.T) {
 		for what, count := range w.tally {
 			tally[what] += count
 		}
-		if kind := w.violation[:min(len(w.violation), 45)]; kind != "" && !seen[kind] {
+		kind := w.violation[:min(len(w.violation), 45)]
+		if kind != "" && !seen[kind] {
 			seen[kind] = true
 			if *shrinking {
 				_, told = play(t.Context(), shrink(t.Context(), storyOf(seed), w.violation))
 			}
-			t.Errorf("Violation %s\n\n  %s\n\nReplay it with -seed %d -steps %d", w.violation, strings.Join(told, "\n  "), seed, storyLength)
+			t.Errorf("Violation %s\n\n  %s\n\nReplay it with -seed %d -steps %d", w.violation, strings.Join(told, "\n  "),
+				seed, storyLength)
 			if !*toTheEnd {
 				return
 			}
 		}
 	}
-	for _, risky := range []string{"binding.Release", "project.DeleteNamespace", "project.Delete", "project.PutGrant", "Uninstall", "RemoveControlPlane", "sharing.Prune", "PutTrouble"} {
+	for _, risky := range []string{
+		"binding.Release", "project.DeleteNamespace", "project.Delete", "project.PutGrant", "Uninstall", "RemoveControlPlane",
+		"sharing.Prune", "PutTrouble",
+	} {
 		t.Logf("%s: %d", risky, tally[risky])
 		assert.True(t, tally[risky] > 0 || total < 40_000, "no story has led to %s", risky)
 	}

@@ -57,7 +57,7 @@ func (w *world) loseNamespace(d dice) string {
 	return fmt.Sprintf("namespace %s is deleted on Seed %s", s.Status.TechnicalID, s.Seed)
 }
 
-// judgeTenant is about a write to a Project's namespace, or to a Shoot's on a Seed.
+// judgeTenant objects to a write to another Project's namespace, or to that of another Project's Shoot on a Seed.
 func (w *world) judgeTenant(what, namespace string) {
 	tenant := w.running.tenant
 	if tenant == "" || namespace == "" {

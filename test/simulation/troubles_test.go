@@ -26,10 +26,18 @@ const (
 
 // subjectKinds has, for the controllers whose keys do not say it, the kind of object that they work on.
 var subjectKinds = map[string]object.Kind{
-	"project": object.Project, "stale": object.Project, "quota": object.Quota,
-	"planner": object.Seed, "heartbeat": object.Seed, "monitor": object.Seed,
-	"required": object.ControllerInstallation, "installer": object.ControllerInstallation, "health": object.ControllerInstallation,
-	"scheduler": object.Shoot, "shoot": object.Shoot, "care": object.Shoot,
+	"project":   object.Project,
+	"stale":     object.Project,
+	"quota":     object.Quota,
+	"planner":   object.Seed,
+	"heartbeat": object.Seed,
+	"monitor":   object.Seed,
+	"required":  object.ControllerInstallation,
+	"installer": object.ControllerInstallation,
+	"health":    object.ControllerInstallation,
+	"scheduler": object.Shoot,
+	"shoot":     object.Shoot,
+	"care":      object.Shoot,
 }
 
 // reporter is the controller that writes what the others keep failing at.
@@ -153,12 +161,13 @@ func (w *world) crashLoop(d dice) string {
 	}
 	for _, was := range before {
 		s := w.Shoot(was.Key)
-		w.require(!crashing(s) || s.Label == "unhealthy", "10: the API server of Shoot %s keeps exiting, and its label is %q", s.Key, s.Label)
+		w.require(!crashing(s) || s.Label == "unhealthy",
+			"10: the API server of Shoot %s keeps exiting, and its label is %q", s.Key, s.Label)
 	}
 	return fmt.Sprintf("the API servers on Seed %s keep exiting for %v", on, visibleWithin)
 }
 
-// checkReports is for a world at rest.
+// checkReports checks, once the world has settled, that exactly the controllers that fail are reported.
 func (w *world) checkReports() {
 	for _, c := range w.controllers {
 		if w.Meta(c.subject.About).Exists() {

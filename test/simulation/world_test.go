@@ -25,8 +25,10 @@ var (
 	extensionIDs = []string{"dns", "audit"}
 	secrets      = []object.Ref{inProject(object.Secret, "a", "keys"), inProject(object.Secret, "b", "keys")}
 	quota        = inProject(object.Quota, "a", "trial")
-	shootRefs    = []object.Ref{inProject(object.Shoot, "a", "s"), inProject(object.Shoot, "a", "t"), inProject(object.Shoot, "b", "s")}
-	bindingRefs  = []object.Ref{
+	shootRefs    = []object.Ref{
+		inProject(object.Shoot, "a", "s"), inProject(object.Shoot, "a", "t"), inProject(object.Shoot, "b", "s"),
+	}
+	bindingRefs = []object.Ref{
 		inProject(object.SecretBinding, "a", "x"), inProject(object.CredentialsBinding, "a", "y"),
 		inProject(object.SecretBinding, "b", "x"), inProject(object.CredentialsBinding, "b", "y"),
 	}
@@ -53,7 +55,7 @@ type world struct {
 	starts      int
 	controllers []*controller
 	reporter    *reporter
-	// reports are those of what keeps failing. They outlast a restart.
+	// reports stores the reports about lasting failures. They outlast a restart.
 	reports ports.Troubles
 	// running is the pass that has the processor, if any.
 	running *pass
@@ -68,7 +70,7 @@ type world struct {
 	violation string
 }
 
-// controller is one of them, for one object. Like a worker queue, it runs one pass at a time.
+// controller is one controller at work on one object. Like a worker queue, it runs one pass at a time.
 type controller struct {
 	name string
 	// tenant is the namespace of the Project that it works for, or "" if it works for all.
@@ -80,9 +82,16 @@ type controller struct {
 	pending *pass
 }
 
-// newWorld has the Seeds, one extension and one Project.
+// newWorld starts with the Seeds, one extension and one Project.
 func newWorld(ctx context.Context) *world {
-	w := &world{Garden: fake.NewGarden(), ctx: ctx, memory: newMemory(), catchUp: func() {}, active: map[string]bool{}, tally: map[string]int{}}
+	w := &world{
+		Garden:  fake.NewGarden(),
+		ctx:     ctx,
+		memory:  newMemory(),
+		catchUp: func() {},
+		active:  map[string]bool{},
+		tally:   map[string]int{},
+	}
 	w.reports = fake.NewTroubles(w.Garden)
 	for _, name := range seedNames {
 		w.Serve(name)
@@ -119,24 +128,35 @@ func add[K any](w *world, name string, key K, pass func(context.Context, K) (tim
 }
 
 // addFor adds a controller that works for the Project of one namespace.
-func addFor(w *world, tenant, name string, key object.Key, pass func(context.Context, object.Key) (time.Duration, error)) {
+func addFor(
+	w *world,
+	tenant, name string,
+	key object.Key,
+	pass func(context.Context, object.Key) (time.Duration, error),
+) {
 	add(w, name, key, pass)
 	w.controllers[len(w.controllers)-1].tenant = tenant
 }
 
 func (w *world) addGardenControllers() {
-	projects, bindings, planner := gatedProjects{w.Projects(), w}, gatedBindings{w.Bindings(), w}, &service.Planner{Installations: gatedInstallations{w.Installations(), w}, Sites: w, Events: w}
+	projects := gatedProjects{w.Projects(), w}
+	bindings := gatedBindings{w.Bindings(), w}
+	planner := &service.Planner{Installations: gatedInstallations{w.Installations(), w}, Sites: w, Events: w}
 	activity := &service.Activity{Projects: projects, Events: w, Clock: w}
+	lifecycle := &service.Projects{Projects: projects, Events: w}
+	staleness := &service.Staleness{Projects: projects, Events: w, Clock: w, Policy: project.DefaultStalePolicy()}
 	for _, name := range projectNames {
-		addFor(w, "garden-"+name, "project", object.Key{Name: name}, (&service.Projects{Projects: projects, Events: w}).Reconcile)
-		add(w, "activity", object.Key{Name: "garden-" + name}, func(ctx context.Context, key object.Key) (again time.Duration, err error) {
+		namespace := "garden-" + name
+		addFor(w, namespace, "project", object.Key{Name: name}, lifecycle.Reconcile)
+		noteActivity := func(ctx context.Context, key object.Key) (again time.Duration, err error) {
 			if w.active[key.Name] {
 				again, err = activity.Reconcile(ctx, key)
 				w.active[key.Name] = err != nil
 			}
 			return again, err
-		})
-		addFor(w, "garden-"+name, "stale", object.Key{Name: name}, (&service.Staleness{Projects: projects, Events: w, Clock: w, Policy: project.DefaultStalePolicy()}).Reconcile)
+		}
+		add(w, "activity", object.Key{Name: namespace}, noteActivity)
+		addFor(w, namespace, "stale", object.Key{Name: name}, staleness.Reconcile)
 	}
 	for _, ref := range bindingRefs {
 		add(w, "binding", ref, (&service.Bindings{Bindings: bindings, Events: w}).Reconcile)
@@ -154,30 +174,57 @@ func (w *world) addGardenControllers() {
 
 func (w *world) addSeedControllers(self object.Operator) {
 	shoots, seeds, clusters := gatedShoots{w.Shoots(), w}, gatedSeeds{w.Seeds(), w}, openClusters{}
-	installer := &service.Installations{Installations: gatedInstallations{w.Installations(), w}, Charts: w, Sites: w, Events: w, Clock: w}
+	installer := &service.Installations{
+		Installations: gatedInstallations{w.Installations(), w},
+		Charts:        w,
+		Sites:         w,
+		Events:        w,
+		Clock:         w,
+	}
 	applier := &service.Managed{Shoots: shoots, Sites: w, Clusters: clusters, Events: w, Clock: w}
 	listening := seed.MonitorPolicy{Started: w.Now(), Period: time.Minute, ShootPeriod: time.Minute}
 	monitor := &service.Monitor{Seeds: seeds, Shoots: shoots, Events: w, Clock: w, Policy: listening}
 	add(w, "monitor", object.Key{Name: missingSeed}, monitor.Reconcile)
 	for _, on := range seedNames {
 		key := object.Key{Name: string(on)}
-		add(w, "heartbeat", key, (&service.Seeds{Seeds: seeds, Sites: w, Events: w, Clock: w, Self: self, Period: time.Second}).Reconcile)
+		heartbeat := &service.Seeds{Seeds: seeds, Sites: w, Events: w, Clock: w, Self: self, Period: time.Second}
+		add(w, "heartbeat", key, heartbeat.Reconcile)
 		add(w, "monitor", key, monitor.Reconcile)
 		for _, name := range extensionIDs {
 			key := object.Key{Name: installation.Name(name, on)}
 			add(w, "required", key, installer.Require)
 			add(w, "installer", key, installer.Install)
-			add(w, "managed", object.Key{Namespace: "garden", Name: key.Name}, func(ctx context.Context, key object.Key) (time.Duration, error) {
+			apply := func(ctx context.Context, key object.Key) (time.Duration, error) {
 				return applier.Reconcile(ctx, on, key)
-			})
+			}
+			add(w, "managed", object.Key{Namespace: "garden", Name: key.Name}, apply)
 			add(w, "health", key, installer.Check)
 		}
 	}
 	policy := shoot.Policy{Self: self, Started: w.Now(), SyncPeriod: time.Hour, RetryDuration: 12 * time.Hour}
 	for _, ref := range shootRefs {
-		addFor(w, ref.Key.Namespace, "scheduler", ref.Key, (&service.Scheduler{Shoots: shoots, Events: w, Clock: w}).Reconcile)
-		addFor(w, ref.Key.Namespace, "shoot", ref.Key, (&service.Shoots{Shoots: shoots, CAs: w.ShootCAs(), Sites: w, Clusters: clusters, Events: w, Clock: w, Policy: policy}).Reconcile)
-		addFor(w, ref.Key.Namespace, "care", ref.Key, (&service.Care{Shoots: shoots, Catalogs: w, Sites: w, Clusters: clusters, Events: w, Clock: w, Period: time.Minute}).Reconcile)
+		scheduler := &service.Scheduler{Shoots: shoots, Events: w, Clock: w}
+		lifecycle := &service.Shoots{
+			Shoots:   shoots,
+			CAs:      w.ShootCAs(),
+			Sites:    w,
+			Clusters: clusters,
+			Events:   w,
+			Clock:    w,
+			Policy:   policy,
+		}
+		care := &service.Care{
+			Shoots:   shoots,
+			Catalogs: w,
+			Sites:    w,
+			Clusters: clusters,
+			Events:   w,
+			Clock:    w,
+			Period:   time.Minute,
+		}
+		addFor(w, ref.Key.Namespace, "scheduler", ref.Key, scheduler.Reconcile)
+		addFor(w, ref.Key.Namespace, "shoot", ref.Key, lifecycle.Reconcile)
+		addFor(w, ref.Key.Namespace, "care", ref.Key, care.Reconcile)
 	}
 }
 

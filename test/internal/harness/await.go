@@ -1,6 +1,7 @@
 package harness
 
 import (
+	"slices"
 	"strings"
 	"testing"
 
@@ -54,8 +55,11 @@ func (c Cluster) AwaitHealthy(t testing.TB, s *gardenv1beta1.Shoot) {
 		assert.Contains(c, LastOperation(s), "Succeeded")
 		assert.Equal(c, s.Generation, s.Status.ObservedGeneration)
 		assert.Equal(c, "healthy", s.Labels["shoot.gardener.cloud/status"])
-		for _, name := range []string{"APIServerAvailable", "ControlPlaneHealthy", "HibernationPossible", "MaintenancePreconditionsSatisfied"} {
-			assert.Equal(c, gardenv1beta1.ConditionTrue, Condition(append(s.Status.Conditions, s.Status.Constraints...), name).Status, name)
+		conditions := slices.Concat(s.Status.Conditions, s.Status.Constraints)
+		for _, name := range []string{
+			"APIServerAvailable", "ControlPlaneHealthy", "HibernationPossible", "MaintenancePreconditionsSatisfied",
+		} {
+			assert.Equal(c, gardenv1beta1.ConditionTrue, Condition(conditions, name).Status, name)
 		}
 	})
 }
@@ -86,7 +90,8 @@ func (c Cluster) AwaitEvent(t *testing.T, about client.Object, severity, reason 
 	t.Helper()
 	Eventually(t, func(collect *assert.CollectT) {
 		events := &corev1.EventList{}
-		require.NoError(collect, c.List(t.Context(), events, client.MatchingFields{"involvedObject.uid": string(about.GetUID()), "type": severity, "reason": reason}))
+		fields := client.MatchingFields{"involvedObject.uid": string(about.GetUID()), "type": severity, "reason": reason}
+		require.NoError(collect, c.List(t.Context(), events, fields))
 		assert.NotEmpty(collect, events.Items)
 	})
 }

@@ -12,7 +12,10 @@ import (
 )
 
 // SettingsChart is a template whose one ConfigMap shows the values that it was given.
-const SettingsChart = `{apiVersion: v1, kind: ConfigMap, metadata: {name: settings}, data: {seed: "{{ .Values.gardener.seed.name }}", greeting: "{{ .Values.greeting }}"}}`
+const SettingsChart = `apiVersion: v1
+kind: ConfigMap
+metadata: {name: settings}
+data: {seed: "{{ .Values.gardener.seed.name }}", greeting: "{{ .Values.greeting }}"}`
 
 // ChartOf packages a chart with one template.
 func ChartOf(t testing.TB, template string) []byte {

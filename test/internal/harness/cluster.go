@@ -82,7 +82,7 @@ func (c Cluster) ServerSideApply(t *testing.T, o *unstructured.Unstructured, opt
 // ConfirmAndDelete deletes a Project or a Shoot, which needs an annotation first.
 func (c Cluster) ConfirmAndDelete(t testing.TB, o client.Object, options ...client.DeleteOption) {
 	t.Helper()
-	require.NoError(t, c.MergePatch(t, o, `{"metadata":{"annotations":{"confirmation.gardener.cloud/deletion":"true"}}}`))
+	require.NoError(t, c.MergePatch(t, o, ConfirmDeletion))
 	// Gardener's API server reads the annotation from a cache.
 	Eventually(t, func(collect *assert.CollectT) { assert.NoError(collect, c.Delete(t.Context(), o, options...)) })
 }
@@ -108,7 +108,10 @@ func (c Cluster) As(t *testing.T, user string) Cluster {
 	t.Helper()
 	config := rest.CopyConfig(c.Config)
 	config.Impersonate.UserName = user
-	return Cluster{Client: Must(client.New(config, client.Options{Scheme: c.Scheme(), Mapper: c.RESTMapper()}))(t), Config: config}
+	return Cluster{
+		Client: Must(client.New(config, client.Options{Scheme: c.Scheme(), Mapper: c.RESTMapper()}))(t),
+		Config: config,
+	}
 }
 
 // ActingAs is like As, but with a kubeconfig, so that commands act as the user too.
@@ -123,7 +126,10 @@ func (c Cluster) ActingAs(t *testing.T, user, namespace string) Cluster {
 func (c Cluster) NewProject(t testing.TB, members ...gardenv1beta1.ProjectMember) *gardenv1beta1.Project {
 	t.Helper()
 	name := UniqueName()
-	p := &gardenv1beta1.Project{ObjectMeta: Named(name), Spec: gardenv1beta1.ProjectSpec{Namespace: new("garden-" + name), Members: members}}
+	p := &gardenv1beta1.Project{
+		ObjectMeta: Named(name),
+		Spec:       gardenv1beta1.ProjectSpec{Namespace: new("garden-" + name), Members: members},
+	}
 	require.NoError(t, c.Create(t.Context(), p))
 	return p
 }
@@ -158,12 +164,28 @@ func (c Cluster) Change(t testing.TB, s *gardenv1beta1.Shoot, patch string) {
 }
 
 // Register creates a registration for Extensions of its own name, and returns its installation on Seed local.
-func (c Cluster) Register(t testing.TB, name string, policy gardenv1beta1.ControllerDeploymentPolicy, helm gardenv1.HelmControllerDeployment) *gardenv1beta1.ControllerInstallation {
+func (c Cluster) Register(
+	t testing.TB,
+	name string,
+	policy gardenv1beta1.ControllerDeploymentPolicy,
+	helm gardenv1.HelmControllerDeployment,
+) *gardenv1beta1.ControllerInstallation {
 	t.Helper()
-	require.NoError(t, c.Create(t.Context(), &gardenv1.ControllerDeployment{ObjectMeta: Named(name), Helm: &helm, InjectGardenKubeconfig: new(true)}))
-	require.NoError(t, c.Create(t.Context(), &gardenv1beta1.ControllerRegistration{ObjectMeta: Named(name), Spec: gardenv1beta1.ControllerRegistrationSpec{
-		Resources:  []gardenv1beta1.ControllerResource{{Kind: "Extension", Type: name, WorkerlessSupported: new(true)}, {Kind: "DNSProvider", Type: name}},
-		Deployment: &gardenv1beta1.ControllerRegistrationDeployment{Policy: &policy, DeploymentRefs: []gardenv1beta1.DeploymentRef{{Name: name}}},
-	}}))
+	deployment := &gardenv1.ControllerDeployment{ObjectMeta: Named(name), Helm: &helm, InjectGardenKubeconfig: new(true)}
+	require.NoError(t, c.Create(t.Context(), deployment))
+	registration := &gardenv1beta1.ControllerRegistration{
+		ObjectMeta: Named(name),
+		Spec: gardenv1beta1.ControllerRegistrationSpec{
+			Resources: []gardenv1beta1.ControllerResource{
+				{Kind: "Extension", Type: name, WorkerlessSupported: new(true)},
+				{Kind: "DNSProvider", Type: name},
+			},
+			Deployment: &gardenv1beta1.ControllerRegistrationDeployment{
+				Policy:         &policy,
+				DeploymentRefs: []gardenv1beta1.DeploymentRef{{Name: name}},
+			},
+		},
+	}
+	require.NoError(t, c.Create(t.Context(), registration))
 	return InstallationOn("local", name)
 }

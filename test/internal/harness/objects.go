@@ -51,13 +51,19 @@ func Member(name string, roles ...string) gardenv1beta1.ProjectMember {
 
 // BindingTo returns a SecretBinding with the name of its Secret.
 func BindingTo(namespace, secret string) *gardenv1beta1.SecretBinding {
-	return &gardenv1beta1.SecretBinding{ObjectMeta: In(namespace, secret), SecretRef: corev1.SecretReference{Name: secret}, Provider: &gardenv1beta1.SecretBindingProvider{Type: "local"}}
+	return &gardenv1beta1.SecretBinding{
+		ObjectMeta: In(namespace, secret),
+		SecretRef:  corev1.SecretReference{Name: secret},
+		Provider:   &gardenv1beta1.SecretBindingProvider{Type: "local"},
+	}
 }
 
 // MinimalShoot returns a Shoot without workers that fits Seed local.
 func MinimalShoot(namespace, name string) *gardenv1beta1.Shoot {
 	return &gardenv1beta1.Shoot{ObjectMeta: In(namespace, name), Spec: gardenv1beta1.ShootSpec{
-		CloudProfile: &gardenv1beta1.CloudProfileReference{Name: "local"}, Region: "local", Provider: gardenv1beta1.Provider{Type: "local"},
+		CloudProfile: &gardenv1beta1.CloudProfileReference{Name: "local"},
+		Region:       "local",
+		Provider:     gardenv1beta1.Provider{Type: "local"},
 	}}
 }
 
@@ -80,7 +86,10 @@ func InstallationOn(on seed.Name, registration string) *gardenv1beta1.Controller
 
 // ExtensionOf returns an Extension with the name of its type.
 func ExtensionOf(namespace, extensionType string) *extensionsv1alpha1.Extension {
-	return &extensionsv1alpha1.Extension{ObjectMeta: In(namespace, extensionType), Spec: extensionsv1alpha1.ExtensionSpec{DefaultSpec: extensionsv1alpha1.DefaultSpec{Type: extensionType}}}
+	return &extensionsv1alpha1.Extension{
+		ObjectMeta: In(namespace, extensionType),
+		Spec:       extensionsv1alpha1.ExtensionSpec{DefaultSpec: extensionsv1alpha1.DefaultSpec{Type: extensionType}},
+	}
 }
 
 // LastOperation returns the type and the state of a Shoot's last operation, such as "Create Succeeded".
@@ -106,6 +115,9 @@ const (
 	Hibernate = `{"spec":{"hibernation":{"enabled":true}}}`
 	Wake      = `{"spec":{"hibernation":{"enabled":false}}}`
 )
+
+// ConfirmDeletion is the merge patch without which a Project or a Shoot cannot be deleted.
+const ConfirmDeletion = `{"metadata":{"annotations":{"confirmation.gardener.cloud/deletion":"true"}}}`
 
 // ToVersion returns a merge patch that sets a Shoot's Kubernetes version.
 func ToVersion(version string) string {

@@ -28,14 +28,16 @@ const (
 func (g *Garden) ProcessesOf(t testing.TB, s *gardenv1beta1.Shoot) []Child {
 	ports := g.Ports(t, "shoots", s.Status.TechnicalID)
 	return slices.DeleteFunc(g.Children(t), func(c Child) bool {
-		return !strings.Contains(c.Args, fmt.Sprint(":", ports["etcd"], " ")) && !strings.Contains(c.Args, fmt.Sprint("port=", ports["kube-controller-manager"], " "))
+		return !strings.Contains(c.Args, fmt.Sprint(":", ports["etcd"], " ")) &&
+			!strings.Contains(c.Args, fmt.Sprint("port=", ports["kube-controller-manager"], " "))
 	})
 }
 
-// Ports returns those of the control plane in a directory of the garden's, by component.
+// Ports returns the ports of a control plane, by component. The arguments are its path within the garden's directory.
 func (g *Garden) Ports(t testing.TB, plane ...string) map[string]int {
 	var record struct{ Ports map[string]int }
-	require.NoError(t, json.Unmarshal(Must(os.ReadFile(filepath.Join(g.Dir, filepath.Join(plane...), "controlplane.json")))(t), &record))
+	path := filepath.Join(g.Dir, filepath.Join(plane...), "controlplane.json")
+	require.NoError(t, json.Unmarshal(Must(os.ReadFile(path))(t), &record))
 	return record.Ports
 }
 

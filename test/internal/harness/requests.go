@@ -16,7 +16,7 @@ type roundTripper func(*http.Request) (*http.Response, error)
 
 func (f roundTripper) RoundTrip(r *http.Request) (*http.Response, error) { return f(r) }
 
-// Observed returns a copy that shows each request to the observer.
+// Observed returns a copy of the configuration that shows each request to the observer.
 func Observed(config *rest.Config, observe func(*http.Request)) *rest.Config {
 	config = rest.CopyConfig(config)
 	config.Wrap(func(next http.RoundTripper) http.RoundTripper {
@@ -27,9 +27,13 @@ func Observed(config *rest.Config, observe func(*http.Request)) *rest.Config {
 
 // CountLists returns an observer that counts the lists of a resource or, given "", of all resources.
 func CountLists(resource string, lists *atomic.Int64) func(*http.Request) {
-	requests := apirequest.RequestInfoFactory{APIPrefixes: sets.NewString("api", "apis"), GrouplessAPIPrefixes: sets.NewString("api")}
+	requests := apirequest.RequestInfoFactory{
+		APIPrefixes:          sets.NewString("api", "apis"),
+		GrouplessAPIPrefixes: sets.NewString("api"),
+	}
 	return func(r *http.Request) {
-		if info, err := requests.NewRequestInfo(r); err == nil && info.Verb == "list" && (resource == "" || info.Resource == resource) {
+		info, err := requests.NewRequestInfo(r)
+		if err == nil && info.Verb == "list" && (resource == "" || info.Resource == resource) {
 			lists.Add(1)
 		}
 	}

@@ -53,17 +53,23 @@ type Kube struct {
 const launcher = `
 export ` + harness.RareGC + `
 own=$0 other=$1/$3 audit=$2 name=$3; shift 3
-[ "$name" != kube-apiserver ] || set -- "$@" --audit-policy-file="$audit/audit.yaml" --audit-log-path="$audit/audit.log" \
+[ "$name" != kube-apiserver ] || set -- "$@" \
+  --audit-policy-file="$audit/audit.yaml" --audit-log-path="$audit/audit.log" \
   --audit-log-maxsize=1000 --enable-admission-plugins=OwnerReferencesPermissionEnforcement
 [ "$name" = etcd ] || [ ! -x "$other" ] || exec "$other" "$@"
 exec "$own" child "$name" "$@"`
 
-const auditPolicy = `{apiVersion: audit.k8s.io/v1, kind: Policy, omitStages: [RequestReceived], rules: [
- {level: None, userGroups: ["system:serviceaccounts:kube-system"]}, {level: Metadata, userGroups: ["system:serviceaccounts"]}]}`
+const auditPolicy = `
+apiVersion: audit.k8s.io/v1
+kind: Policy
+omitStages: [RequestReceived]
+rules:
+- {level: None, userGroups: ["system:serviceaccounts:kube-system"]}
+- {level: Metadata, userGroups: ["system:serviceaccounts"]}`
 
 func start(t testing.TB, home, servers string) *Kube {
 	k := &Kube{dir: home}
-	require.NoError(t, os.WriteFile(filepath.Join(k.dir, "audit.yaml"), []byte("---\n"+auditPolicy), 0o600))
+	require.NoError(t, os.WriteFile(filepath.Join(k.dir, "audit.yaml"), []byte(auditPolicy), 0o600))
 	command := []string{"/bin/sh", "-c", launcher, harness.Binary(t), cmp.Or(servers, home), home}
 	dir := harness.Must(process.Open(t.Context(), filepath.Join(home, "cluster"), command...))(t)
 	plane := harness.Must(dir.Garden(0, slog.New(slog.DiscardHandler)))(t)
@@ -111,7 +117,9 @@ func pull(espalier string) func(string) (node.Image, error) {
 func (k *Kube) requests(t testing.TB, prefix string) (events []auditv1.Event) {
 	for line := range bytes.Lines(harness.Must(os.ReadFile(filepath.Join(k.dir, "audit.log")))(t)) {
 		var event auditv1.Event
-		if json.Unmarshal(line, &event) == nil && strings.HasPrefix(path.Base(strings.ReplaceAll(event.User.Username, ":", "/")), prefix) {
+		err := json.Unmarshal(line, &event) // The last line may be incomplete.
+		account := path.Base(strings.ReplaceAll(event.User.Username, ":", "/"))
+		if err == nil && strings.HasPrefix(account, prefix) {
 			events = append(events, event)
 		}
 	}
@@ -125,7 +133,8 @@ func (k *Kube) AssertNothingRefused(t testing.TB, release string) {
 	assert.NotEmpty(t, requests)
 	for _, r := range requests {
 		if r.Annotations["authorization.k8s.io/decision"] == "forbid" && r.ObjectRef != nil {
-			refused[fmt.Sprint(r.User.Username, " ", r.Verb, " ", r.ObjectRef.Resource, "/", r.ObjectRef.Subresource)] = r.RequestURI
+			right := fmt.Sprint(r.User.Username, " ", r.Verb, " ", r.ObjectRef.Resource, "/", r.ObjectRef.Subresource)
+			refused[right] = r.RequestURI
 		}
 	}
 	assert.Empty(t, refused)

@@ -28,7 +28,8 @@ func asUser(id int) *syscall.SysProcAttr {
 // Prepare is the first thing that an isolated process calls. It makes all of 10.0.0.0/8
 // local, sends DNS queries to the node, and puts a file system in memory over a directory.
 func Prepare(dir string) error {
-	if err := errors.Join(unix.Mount("", "/", "", unix.MS_REC|unix.MS_PRIVATE, ""), unix.Mount("tmpfs", dir, "tmpfs", 0, "")); err != nil {
+	privateErr := unix.Mount("", "/", "", unix.MS_REC|unix.MS_PRIVATE, "")
+	if err := errors.Join(privateErr, unix.Mount("tmpfs", dir, "tmpfs", 0, "")); err != nil {
 		return err
 	}
 	resolver := filepath.Join(dir, "resolv.conf")
@@ -51,7 +52,11 @@ func raiseLoopback() error {
 	}
 	device.SetUint16(unix.IFF_UP)
 	// The address brings the mask of its class, and on loopback its whole network is local.
-	return errors.Join(unix.IoctlIfreq(socket, unix.SIOCSIFFLAGS, device), alias.SetInet4Addr([]byte{10, 0, 0, 1}), unix.IoctlIfreq(socket, unix.SIOCSIFADDR, alias))
+	return errors.Join(
+		unix.IoctlIfreq(socket, unix.SIOCSIFFLAGS, device),
+		alias.SetInet4Addr([]byte{10, 0, 0, 1}),
+		unix.IoctlIfreq(socket, unix.SIOCSIFADDR, alias),
+	)
 }
 
 func bind(source, target string) error {

@@ -59,7 +59,11 @@ func (n *Node) Start(ctx context.Context, cluster *rest.Config) error {
 	if err := n.live.Create(ctx, &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: name}}); err != nil {
 		return err
 	}
-	for kind, pass := range map[client.Object]func(context.Context, types.NamespacedName) error{&corev1.Pod{}: n.syncPod, &corev1.Service{}: n.syncService} {
+	passes := map[client.Object]func(context.Context, types.NamespacedName) error{
+		&corev1.Pod{}:     n.syncPod,
+		&corev1.Service{}: n.syncService,
+	}
+	for kind, pass := range passes {
 		_, err := kit.New(m, kit.Options[types.NamespacedName]{
 			Name: name, Workers: 10, Logger: slog.New(slog.NewTextHandler(os.Stderr, nil)),
 			Reconcile: func(_ context.Context, key types.NamespacedName) (kit.Result, error) {
@@ -102,7 +106,8 @@ func (n *Node) syncPod(ctx context.Context, key types.NamespacedName) error {
 	switch {
 	case stored.UID == "":
 	case stored.DeletionTimestamp != nil:
-		return client.IgnoreNotFound(n.live.Delete(ctx, stored, client.GracePeriodSeconds(0), client.Preconditions{UID: &stored.UID}))
+		return client.IgnoreNotFound(n.live.Delete(ctx, stored, client.GracePeriodSeconds(0),
+			client.Preconditions{UID: &stored.UID}))
 	case stored.Spec.NodeName == "":
 		return n.live.SubResource("binding").Create(ctx, stored, &corev1.Binding{Target: corev1.ObjectReference{Name: name}})
 	case running == nil:

@@ -37,7 +37,13 @@ type pod struct {
 }
 
 func (n *Node) run(ctx context.Context, spec *corev1.Pod) *pod {
-	p := &pod{node: n, spec: spec, container: spec.Spec.Containers[0], ip: n.newAddress(244), root: filepath.Join(n.Dir, string(spec.UID))}
+	p := &pod{
+		node:      n,
+		spec:      spec,
+		container: spec.Spec.Containers[0],
+		ip:        n.newAddress(244),
+		root:      filepath.Join(n.Dir, string(spec.UID)),
+	}
 	ctx, cancel := context.WithCancel(ctx)
 	var running sync.WaitGroup
 	running.Go(func() { p.supervise(ctx) })
@@ -48,7 +54,9 @@ func (n *Node) run(ctx context.Context, spec *corev1.Pod) *pod {
 func (p *pod) supervise(ctx context.Context) {
 	for ctx.Err() == nil {
 		err := p.runOnce(ctx)
-		p.status.State = corev1.ContainerState{Waiting: &corev1.ContainerStateWaiting{Reason: "CrashLoopBackOff", Message: fmt.Sprint(err)}}
+		p.status.State = corev1.ContainerState{
+			Waiting: &corev1.ContainerStateWaiting{Reason: "CrashLoopBackOff", Message: fmt.Sprint(err)},
+		}
 		p.report(ctx, false)
 		select {
 		case <-ctx.Done():
@@ -64,7 +72,8 @@ func (p *pod) runOnce(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	log, err := os.OpenFile(filepath.Join(p.node.Dir, p.spec.Namespace+"_"+p.spec.Name+".log"), os.O_CREATE|os.O_APPEND|os.O_WRONLY, 0o644)
+	log, err := os.OpenFile(filepath.Join(p.node.Dir, p.spec.Namespace+"_"+p.spec.Name+".log"),
+		os.O_CREATE|os.O_APPEND|os.O_WRONLY, 0o644)
 	if err != nil {
 		return err
 	}
@@ -86,7 +95,9 @@ func (p *pod) runOnce(ctx context.Context) error {
 	output, _ := os.ReadFile(log.Name()) // Without it, the message is empty.
 	p.status.RestartCount++
 	p.status.LastTerminationState.Terminated = &corev1.ContainerStateTerminated{
-		ExitCode: int32(command.ProcessState.ExitCode()), Reason: "Error", Message: strings.ToValidUTF8(string(output[max(0, len(output)-2048):]), ""),
+		ExitCode: int32(command.ProcessState.ExitCode()),
+		Reason:   "Error",
+		Message:  strings.ToValidUTF8(string(output[max(0, len(output)-2048):]), ""),
 	}
 	return err
 }
@@ -113,7 +124,8 @@ func (p *pod) command(ctx context.Context) (*exec.Cmd, error) {
 		args = image.Rewrite(args)
 	}
 	api := &corev1.Service{}
-	if err := p.node.cached.Get(ctx, client.ObjectKey{Namespace: metav1.NamespaceDefault, Name: "kubernetes"}, api); err != nil {
+	key := client.ObjectKey{Namespace: metav1.NamespaceDefault, Name: "kubernetes"}
+	if err := p.node.cached.Get(ctx, key, api); err != nil {
 		return nil, err
 	}
 	command := exec.CommandContext(ctx, args[0], args[1:]...)
@@ -122,24 +134,29 @@ func (p *pod) command(ctx context.Context) (*exec.Cmd, error) {
 		"KUBERNETES_SERVICE_PORT=" + api.Spec.Ports[0].TargetPort.String(),
 	}
 	command.Env = slices.Concat(image.Env, apiEnv)
-	command.SysProcAttr, command.Dir = asUser(int(*p.spec.Spec.SecurityContext.RunAsUser)), cmp.Or(p.container.WorkingDir, "/")
+	command.SysProcAttr = asUser(int(*p.spec.Spec.SecurityContext.RunAsUser))
+	command.Dir = cmp.Or(p.container.WorkingDir, "/")
 	command.SysProcAttr.Chroot = p.root
 	command.Cancel = func() error { return command.Process.Signal(syscall.SIGTERM) }
 	command.WaitDelay = time.Duration(*p.spec.Spec.TerminationGracePeriodSeconds) * time.Second
 	return command, nil
 }
 
-// admit refuses what the node cannot run as it says, and whatever is not "restricted".
+// admit refuses a pod that this node cannot run faithfully, or that violates the Pod Security level "restricted".
 func (p *pod) admit() error {
 	checks, err := policy.NewEvaluator(policy.DefaultChecks(), nil)
 	if err != nil {
 		return err
 	}
 	level := security.LevelVersion{Level: security.LevelRestricted, Version: security.LatestVersion()}
-	switch spec, verdict := p.spec.Spec, policy.AggregateCheckResults(checks.EvaluatePod(level, &p.spec.ObjectMeta, &p.spec.Spec)); {
+	spec := p.spec.Spec
+	verdict := policy.AggregateCheckResults(checks.EvaluatePod(level, &p.spec.ObjectMeta, &spec))
+	containers := len(spec.Containers) + len(spec.InitContainers)
+	variables := len(p.container.Env) + len(p.container.EnvFrom)
+	switch {
 	case !verdict.Allowed:
 		return errors.New("it violates the level restricted: " + verdict.ForbiddenDetail())
-	case len(spec.Containers)+len(spec.InitContainers) > 1 || len(p.container.Env)+len(p.container.EnvFrom) > 0 || spec.SecurityContext.RunAsUser == nil:
+	case containers > 1 || variables > 0 || spec.SecurityContext.RunAsUser == nil:
 		return errors.New("this node runs only one container, without variables, as the pod's runAsUser")
 	}
 	return nil
@@ -148,7 +165,11 @@ func (p *pod) admit() error {
 func (p *pod) report(ctx context.Context, ready bool) {
 	p.ready.Store(ready)
 	p.status.Name, p.status.Image, p.status.Ready = p.container.Name, p.container.Image, ready
-	condition := corev1.PodCondition{Type: corev1.PodReady, Status: corev1.ConditionFalse, LastTransitionTime: metav1.Now()}
+	condition := corev1.PodCondition{
+		Type:               corev1.PodReady,
+		Status:             corev1.ConditionFalse,
+		LastTransitionTime: metav1.Now(),
+	}
 	if ready {
 		condition.Status = corev1.ConditionTrue
 	}
@@ -156,7 +177,8 @@ func (p *pod) report(ctx context.Context, ready bool) {
 		stored := p.spec.DeepCopy()
 		stored.ResourceVersion = ""
 		stored.Status.Phase, stored.Status.PodIP, stored.Status.PodIPs = corev1.PodRunning, p.ip, []corev1.PodIP{{IP: p.ip}}
-		stored.Status.Conditions, stored.Status.ContainerStatuses = []corev1.PodCondition{condition}, []corev1.ContainerStatus{p.status}
+		stored.Status.Conditions = []corev1.PodCondition{condition}
+		stored.Status.ContainerStatuses = []corev1.ContainerStatus{p.status}
 		if client.IgnoreNotFound(p.node.live.Status().Update(ctx, stored)) == nil {
 			return
 		}

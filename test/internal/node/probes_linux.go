@@ -14,8 +14,11 @@ import (
 
 const probeInterval = 250 * time.Millisecond
 
-// Like a kubelet, it has no credentials and checks no certificate.
-var probes = &http.Client{Timeout: 10 * time.Second, Transport: &http.Transport{TLSClientConfig: &tls.Config{InsecureSkipVerify: true}, DisableKeepAlives: true}}
+// probes is a client that, like a kubelet, has no credentials and checks no certificate.
+var probes = &http.Client{
+	Timeout:   10 * time.Second,
+	Transport: &http.Transport{TLSClientConfig: &tls.Config{InsecureSkipVerify: true}, DisableKeepAlives: true},
+}
 
 // watch reports each change of readiness. It is quicker than the probes say, and
 // stricter: a container is ready only while it passes all three.
@@ -23,7 +26,8 @@ func (p *pod) watch(ctx context.Context) {
 	p.report(ctx, false)
 	for {
 		c := p.container
-		ready, interval := p.passes(ctx, c.StartupProbe) && p.passes(ctx, c.ReadinessProbe) && p.passes(ctx, c.LivenessProbe), probeInterval
+		ready := p.passes(ctx, c.StartupProbe) && p.passes(ctx, c.ReadinessProbe) && p.passes(ctx, c.LivenessProbe)
+		interval := probeInterval
 		if ready != p.ready.Load() {
 			p.report(ctx, ready)
 		}
@@ -43,7 +47,8 @@ func (p *pod) passes(ctx context.Context, probe *corev1.Probe) bool {
 		return true
 	}
 	get := probe.HTTPGet
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, strings.ToLower(string(get.Scheme))+"://"+p.address(get.Port)+get.Path, nil)
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet,
+		strings.ToLower(string(get.Scheme))+"://"+p.address(get.Port)+get.Path, nil)
 	if err != nil {
 		return false
 	}

@@ -35,9 +35,10 @@ func (n *Node) syncService(ctx context.Context, key types.NamespacedName) error 
 	}
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	if old := n.proxies[key]; old != nil && old.revision == service.ResourceVersion {
-		return nil
-	} else if old != nil {
+	if old, known := n.proxies[key]; known {
+		if old.revision == service.ResourceVersion {
+			return nil
+		}
 		for _, listener := range old.listeners {
 			_ = listener.Close() // It may be closed already.
 		}
@@ -77,7 +78,8 @@ func (n *Node) backend(service *corev1.Service, port corev1.ServicePort) string 
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	for _, p := range n.pods {
-		if p.ready.Load() && p.spec.Namespace == service.Namespace && labels.SelectorFromSet(service.Spec.Selector).Matches(labels.Set(p.spec.Labels)) {
+		selected := labels.SelectorFromSet(service.Spec.Selector).Matches(labels.Set(p.spec.Labels))
+		if selected && p.spec.Namespace == service.Namespace && p.ready.Load() {
 			return p.address(port.TargetPort)
 		}
 	}
@@ -114,7 +116,8 @@ func (n *Node) serveDNS(ctx context.Context) error {
 	go func() {
 		for packet := make([]byte, 1500); ctx.Err() == nil; {
 			var m dnsmessage.Message
-			if size, from, err := socket.ReadFrom(packet); err == nil && m.Unpack(packet[:size]) == nil && len(m.Questions) == 1 {
+			size, from, err := socket.ReadFrom(packet)
+			if err == nil && m.Unpack(packet[:size]) == nil && len(m.Questions) == 1 {
 				n.answer(ctx, &m)
 				reply, _ := m.Pack()
 				_, _ = socket.WriteTo(reply, from) // A client without an answer asks again.
@@ -131,6 +134,9 @@ func (n *Node) answer(ctx context.Context, m *dnsmessage.Message) {
 	if n.cached.Get(ctx, client.ObjectKey{Namespace: namespace, Name: name}, service) != nil {
 		m.RCode = dnsmessage.RCodeNameError
 	} else if ip := net.ParseIP(service.Spec.ClusterIP).To4(); ip != nil && question.Type == dnsmessage.TypeA {
-		m.Answers = []dnsmessage.Resource{{Header: dnsmessage.ResourceHeader{Name: question.Name, Class: question.Class}, Body: &dnsmessage.AResource{A: [4]byte(ip)}}}
+		m.Answers = []dnsmessage.Resource{{
+			Header: dnsmessage.ResourceHeader{Name: question.Name, Class: question.Class},
+			Body:   &dnsmessage.AResource{A: [4]byte(ip)},
+		}}
 	}
 }

@@ -24,7 +24,8 @@ func (p *pod) mount(ctx context.Context, image Image) error {
 	}
 	contents, binds := files{}, maps.Clone(image.Files)
 	for _, m := range p.container.VolumeMounts {
-		volume := p.spec.Spec.Volumes[slices.IndexFunc(p.spec.Spec.Volumes, func(v corev1.Volume) bool { return v.Name == m.Name })]
+		volumes := p.spec.Spec.Volumes
+		volume := volumes[slices.IndexFunc(volumes, func(v corev1.Volume) bool { return v.Name == m.Name })]
 		var projected files
 		var err error
 		if claim := volume.PersistentVolumeClaim; claim != nil {
@@ -107,7 +108,9 @@ func (p *pod) serviceAccount(ctx context.Context) (files, error) {
 	if err != nil {
 		return nil, err
 	}
-	account := &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Namespace: p.spec.Namespace, Name: p.spec.Spec.ServiceAccountName}}
+	account := &corev1.ServiceAccount{
+		ObjectMeta: metav1.ObjectMeta{Namespace: p.spec.Namespace, Name: p.spec.Spec.ServiceAccountName},
+	}
 	request := &authenticationv1.TokenRequest{}
 	err = p.node.live.SubResource("token").Create(ctx, account, request)
 	all["token"], all["namespace"] = []byte(request.Status.Token), []byte(p.spec.Namespace)
@@ -120,7 +123,8 @@ func chosen(all files, items []corev1.KeyToPath) (files, error) {
 	}
 	some := files{}
 	for _, item := range items {
-		if some[item.Path] = all[item.Key]; some[item.Path] == nil {
+		some[item.Path] = all[item.Key]
+		if some[item.Path] == nil {
 			return nil, fmt.Errorf("it has no key %s", item.Key)
 		}
 	}
