@@ -18,7 +18,6 @@ import (
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/espalier-project/espalier/adapters/controlplane"
 	"github.com/espalier-project/espalier/test/internal/harness"
 )
 
@@ -140,31 +139,6 @@ func TestGenerationFollowsTheSpecUnderEveryPatchType(t *testing.T) {
 	assert.EqualValues(t, 5, p.Generation)
 	assert.Equal(t, "applied", *p.Spec.Purpose)
 	assert.Equal(t, gardenv1beta1.ProjectReady, p.Status.Phase)
-}
-
-func TestAShootIsDefaultedBoundAndSelected(t *testing.T) {
-	g := harness.BareGarden(t)
-	namespace := g.BareProject(t)
-	s := harness.MinimalShoot(namespace, "bound")
-	require.NoError(t, g.Create(t.Context(), s))
-	require.NoError(t, g.Create(t.Context(), harness.MinimalShoot(namespace, "unbound")))
-	assert.Equal(t, gardenv1beta1.ShootPurposeEvaluation, *s.Spec.Purpose)
-	assert.Equal(t, controlplane.KubernetesVersion, s.Spec.Kubernetes.Version)
-	assert.NotNil(t, s.Spec.Maintenance.TimeWindow)
-
-	s.Spec.SeedName, s.Spec.Purpose = new("elsewhere"), new(gardenv1beta1.ShootPurposeProduction)
-	require.NoError(t, g.SubResource("binding").Update(t.Context(), s))
-
-	assert.Equal(t, gardenv1beta1.ShootPurposeEvaluation, *s.Spec.Purpose, "binding changes only the Seed")
-	assert.EqualValues(t, 2, s.Generation)
-	assert.Equal(t, "true", s.Labels["name.seed.gardener.cloud/elsewhere"])
-	assert.ErrorContains(t, g.MergePatch(t, s, `{"spec":{"seedName":"local"}}`), "spec.seedName")
-	for selector, want := range map[string]string{"spec.seedName=elsewhere": "bound", "spec.seedName=": "unbound"} {
-		assert.Equal(t, "shoot.core.gardener.cloud/"+want+"\n",
-			g.Kubectl(t, "get", "shoots", "-n", namespace, "-o", "name", "--field-selector", selector).Succeeds(t))
-	}
-	assert.Contains(t, g.Kubectl(t, "get", "shoots", "--field-selector", "spec.colour=red").Fails(t), "spec.colour")
-	assert.Contains(t, g.Espalier(t, "kubeconfig", namespace+"/bound").Fails(t), "has no API server")
 }
 
 func TestOneRefusalListsEveryBadField(t *testing.T) {

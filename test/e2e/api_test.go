@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/yaml"
@@ -40,6 +41,28 @@ const (
 `
 )
 
+// accepted stands in place of a field's path, for a write that must not be refused.
+const accepted = ""
+
+// assertVerdict checks that a write is refused because of the field, or is accepted.
+func assertVerdict(t *testing.T, write func() error, field, what string) {
+	t.Helper()
+	if field == accepted {
+		harness.Eventually(t, func(c *assert.CollectT) { assert.NoError(c, write(), what) })
+		return
+	}
+	err := write()
+	if !assert.True(t, apierrors.IsInvalid(err) || apierrors.IsForbidden(err), "%s: %v", what, err) || harness.OnGardener() {
+		return
+	}
+	details := err.(apierrors.APIStatus).Status().Details
+	var fields []string
+	for _, cause := range details.Causes {
+		fields = append(fields, cause.Field)
+	}
+	assert.Contains(t, fields, field, "%s: %v", what, err)
+}
+
 // The tests in this file hold on Gardener's API server too, which makes them a comparison of the two.
 
 func TestProjectsBindingsAndQuotasAreCheckedWhenCreated(t *testing.T) {
@@ -52,32 +75,32 @@ func TestProjectsBindingsAndQuotasAreCheckedWhenCreated(t *testing.T) {
 	}
 	dottedName := "metadata.name"
 	if harness.OnGardener() {
-		dottedName = harness.Accepted
+		dottedName = accepted
 	}
 
 	for _, c := range [][2]string{
-		{projectNamed("ten-chars0"), harness.Accepted},
+		{projectNamed("ten-chars0"), accepted},
 		{projectNamed("a.b"), dottedName},
 		{projectNamed("eleven-char"), "metadata.name"},
 		{projectNamed("a--b"), "metadata.name"},
 		{projectNamed("Upper"), "metadata.name"},
-		{projectHead + "spec: {namespace: garden}}", harness.Accepted},
+		{projectHead + "spec: {namespace: garden}}", accepted},
 		{projectHead + "spec: {namespace: kube-system}}", "spec.namespace"},
 		{projectHead + "spec: {namespace: gardener-system-seed-lease}}", "spec.namespace"},
 		{projectHead + "spec: {namespace: garden-}}", "spec.namespace"},
 		{projectHead + "spec: {namespace: ''}}", "spec.namespace"},
 		{projectHead + "spec: {namespace: NS}}", "spec.namespace"},
-		{projectHead + `spec: {description: "Grüße 1.,:-_/\\\n", purpose: a}}`, harness.Accepted},
+		{projectHead + `spec: {description: "Grüße 1.,:-_/\\\n", purpose: a}}`, accepted},
 		{projectHead + "spec: {description: ''}}", "spec.description"},
 		{projectHead + "spec: {purpose: '<b>'}}", "spec.purpose"},
 		{projectHead + "spec: {owner: {kind: Robot, name: a}}}", "spec.owner.kind"},
 		{projectHead + "spec: {owner: {kind: User, name: ''}}}", "spec.owner.name"},
 		{members("{kind: User, name: a, roles: [admin, viewer, uam, serviceaccountmanager, 'extension:x']}, " +
-			"{kind: Group, name: a}"), harness.Accepted},
-		{members("{kind: User, name: a, role: admin, roles: [admin]}"), harness.Accepted},
+			"{kind: Group, name: a}"), accepted},
+		{members("{kind: User, name: a, role: admin, roles: [admin]}"), accepted},
 		{members("{kind: User, name: a, roles: [admin, admin]}"), "spec.members[0].roles[1]"},
 		{members("{kind: User, name: a, role: boss}"), "spec.members[0].roles[0]"},
-		{members("{kind: User, name: a, role: 'extension:12345678901234567890'}"), harness.Accepted},
+		{members("{kind: User, name: a, role: 'extension:12345678901234567890'}"), accepted},
 		{members("{kind: User, name: a, role: 'extension:123456789012345678901'}"), "spec.members[0].roles[0]"},
 		{members("{kind: User, name: a, role: 'extension:a/b'}"), "spec.members[0].roles[0]"},
 		{members("{kind: User, name: a, role: owner}, {kind: User, name: b, role: owner}"), "spec.members[1].roles[0]"},
@@ -87,7 +110,7 @@ func TestProjectsBindingsAndQuotasAreCheckedWhenCreated(t *testing.T) {
 			"spec.members[1]",
 		},
 		{members("{kind: User, name: 'system:serviceaccount:a'}"), "spec.members[0].name"},
-		{members("{kind: Group, name: 'system:serviceaccount:a'}"), harness.Accepted},
+		{members("{kind: Group, name: 'system:serviceaccount:a'}"), accepted},
 		{members("{kind: User, name: a, namespace: b}"), "spec.members[0].namespace"},
 		{members("{kind: User, name: a, apiGroup: example.com}"), "spec.members[0].apiGroup"},
 		{members("{kind: ServiceAccount, name: a}"), "spec.members[0].namespace"},
@@ -96,15 +119,15 @@ func TestProjectsBindingsAndQuotasAreCheckedWhenCreated(t *testing.T) {
 			members("{kind: ServiceAccount, name: a, namespace: b, apiGroup: rbac.authorization.k8s.io}"),
 			"spec.members[0].apiGroup",
 		},
-		{projectHead + "spec: {tolerations: {whitelist: [{key: a}], defaults: [{key: a, value: b}]}}}", harness.Accepted},
+		{projectHead + "spec: {tolerations: {whitelist: [{key: a}], defaults: [{key: a, value: b}]}}}", accepted},
 		{
 			projectHead + "spec: {tolerations: {whitelist: [{key: a, value: b}], defaults: [{key: a}]}}}",
 			"spec.tolerations.defaults[0]",
 		},
 		{projectHead + "spec: {tolerations: {whitelist: [{key: a}, {key: a, value: b}]}}}", "spec.tolerations.whitelist[1]"},
-		{projectHead + "spec: {tolerations: {whitelist: [{key: a, value: b}, {key: a}]}}}", harness.Accepted},
+		{projectHead + "spec: {tolerations: {whitelist: [{key: a, value: b}, {key: a}]}}}", accepted},
 		{projectHead + "spec: {tolerations: {whitelist: [{key: 'a b'}]}}}", "spec.tolerations.whitelist[0].key"},
-		{projectHead + "spec: {dualApprovalForDeletion: [{resource: shoots, selector: {}}]}}", harness.Accepted},
+		{projectHead + "spec: {dualApprovalForDeletion: [{resource: shoots, selector: {}}]}}", accepted},
 		{
 			projectHead + "spec: {dualApprovalForDeletion: [{resource: seeds, selector: {}}]}}",
 			"spec.dualApprovalForDeletion[0].resource",
@@ -112,7 +135,7 @@ func TestProjectsBindingsAndQuotasAreCheckedWhenCreated(t *testing.T) {
 
 		{
 			secretBindingHead + "secretRef: {name: cloud}, provider: {type: 'a,b'}, quotas: [{name: trial}, {name: project}]}",
-			harness.Accepted,
+			accepted,
 		},
 		{secretBindingHead + "secretRef: {name: cloud}}", "provider.type"},
 		{secretBindingHead + "secretRef: {name: cloud}, provider: {type: 'a, b'}}", "metadata.labels"},
@@ -124,7 +147,7 @@ func TestProjectsBindingsAndQuotasAreCheckedWhenCreated(t *testing.T) {
 			secretBindingHead + "secretRef: {name: cloud}, provider: {type: a}, quotas: [{name: trial}, {name: identity}]}",
 			"quotas[1]",
 		},
-		{credentialsBindingHead + toSecret + ", provider: {type: a}}", harness.Accepted},
+		{credentialsBindingHead + toSecret + ", provider: {type: a}}", accepted},
 		{credentialsBindingHead + toSecret + ", provider: {type: 'a,b'}}", "provider.type"},
 		{credentialsBindingHead + toSecret + ", provider: {}}", "provider.type"},
 		{
@@ -136,20 +159,20 @@ func TestProjectsBindingsAndQuotasAreCheckedWhenCreated(t *testing.T) {
 			credentialsBindingHead + "credentialsRef: " + inCore + "kind: InternalSecret, name: absent}, provider: {type: a}}",
 			"credentialsRef",
 		},
-		{credentialsBindingHead + toIdentity + ", provider: {type: cloud}}", harness.Accepted},
+		{credentialsBindingHead + toIdentity + ", provider: {type: cloud}}", accepted},
 		{credentialsBindingHead + toIdentity + ", provider: {type: a}}", "provider.type"},
 
 		{quotaHead + "spec: {" + ofSecrets + ", clusterLifetimeDays: 1, metrics: {cpu: 500m, gpu: 0, memory: 1Gi, " +
-			"storage.standard: 1, storage.premium: 1, loadbalancer: 1}}}", harness.Accepted},
+			"storage.standard: 1, storage.premium: 1, loadbalancer: 1}}}", accepted},
 		{quotaHead + "spec: {}}", "spec.scope"},
 		{quotaHead + "spec: {" + ofSecrets + ", clusterLifetimeDays: 0}}", "spec.clusterLifetimeDays"},
 		{quotaHead + "spec: {" + ofSecrets + ", metrics: {pods: 1}}}", "spec.metrics[pods]"},
 		{quotaHead + "spec: {" + ofSecrets + ", metrics: {cpu: -1}}}", "spec.metrics[cpu]"},
 	} {
 		o := harness.Parse(t, c[0], "NS", namespace)[0]
-		harness.AssertVerdict(t, func() error { return g.Create(t.Context(), o.DeepCopy(), client.DryRunAll) }, c[1], c[0])
+		assertVerdict(t, func() error { return g.Create(t.Context(), o.DeepCopy(), client.DryRunAll) }, c[1], c[0])
 		if !strings.Contains(c[0], "}, {key: a") { // Apply itself refuses a list with a repeated key.
-			harness.AssertVerdict(t, func() error {
+			assertVerdict(t, func() error {
 				return g.ServerSideApply(t, o.DeepCopy(), client.DryRunAll)
 			}, c[1], "applying "+c[0])
 		}
@@ -166,28 +189,28 @@ func TestProjectsBindingsAndQuotasAreCheckedWhenChanged(t *testing.T) {
 		o            client.Object
 		patch, field string
 	}{
-		{p, "spec: {owner: {name: second}}", harness.Accepted},
+		{p, "spec: {owner: {name: second}}", accepted},
 		{p, "spec: {owner: null}", "spec.owner"},
 		{p, "spec: {namespace: garden-other}", "spec.namespace"},
 		{p, "spec: {namespace: null}", "spec.namespace"},
 		{p, "spec: {createdBy: {name: other}}", "spec.createdBy"},
 		{p, "spec: {createdBy: null}", "spec.createdBy"},
-		{sb, "metadata: {labels: {a: b}}", harness.Accepted},
+		{sb, "metadata: {labels: {a: b}}", accepted},
 		{sb, "secretRef: {namespace: garden}", "secretRef"},
 		{sb, "quotas: null", "quotas"},
 		{sb, "provider: {type: cloud}", "provider"},
 		{cb, "credentialsRef: {namespace: garden}", "credentialsRef"},
 		{cb, "quotas: [{name: project}]", "quotas"},
 		{cb, "provider: {type: other}", "provider"},
-		{quota, "spec: {clusterLifetimeDays: 3}", harness.Accepted},
+		{quota, "spec: {clusterLifetimeDays: 3}", accepted},
 		{quota, "spec: {scope: {apiVersion: core.gardener.cloud/v1beta1, kind: Project}}", "spec.scope"},
 	} {
 		patch := client.RawPatch(types.MergePatchType, harness.Must(yaml.YAMLToJSON([]byte(c.patch)))(t))
-		harness.AssertVerdict(t, func() error {
+		assertVerdict(t, func() error {
 			return g.Patch(t.Context(), c.o.DeepCopyObject().(client.Object), patch, client.DryRunAll)
 		}, c.field, c.patch)
 	}
-	harness.AssertVerdict(t, func() error {
+	assertVerdict(t, func() error {
 		return g.Status().Patch(t.Context(), p, client.RawPatch(types.MergePatchType, []byte(`{"status":{"phase":null}}`)))
 	}, "status.phase", "emptying the phase")
 	cb.SetResourceVersion("")
@@ -238,9 +261,9 @@ func TestProjectsAndBindingsAreDefaulted(t *testing.T) {
 		},
 	} {
 		o := harness.Parse(t, c.given, "NS", namespace)[0]
-		harness.AssertVerdict(t, func() error {
+		assertVerdict(t, func() error {
 			return g.Create(t.Context(), o, client.DryRunAll)
-		}, harness.Accepted, c.given)
+		}, accepted, c.given)
 
 		if labels := o.GetLabels(); labels != nil {
 			o.Object["labels"] = labels

@@ -171,7 +171,7 @@ func TestAnAdminCannotRiseOrReachBeyondTheProject(t *testing.T) {
 			}
 			return admin.Create(t.Context(), claimant, client.DryRunAll)
 		}
-		harness.AssertVerdict(t, func() error { return claim("garden-free") }, harness.Accepted, "a free namespace")
+		assertVerdict(t, func() error { return claim("garden-free") }, accepted, "a free namespace")
 		forbidden(t, claim("garden"), `only cluster admins may name "garden"`)
 		forbidden(t, claim("garden-dev"), "belongs to another Project")
 		assert.True(t, apierrors.IsInvalid(claim("kube-system")))

@@ -10,32 +10,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/client-go/discovery"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
-
-// Accepted stands in place of a field's path, for a write that must not be refused.
-const Accepted = ""
-
-// AssertVerdict checks that a write is refused because of the field, or is accepted.
-func AssertVerdict(t *testing.T, write func() error, field, what string) {
-	t.Helper()
-	if field == Accepted {
-		Eventually(t, func(c *assert.CollectT) { assert.NoError(c, write(), what) })
-		return
-	}
-	err := write()
-	if !assert.True(t, apierrors.IsInvalid(err) || apierrors.IsForbidden(err), "%s: %v", what, err) || OnGardener() {
-		return
-	}
-	details := err.(apierrors.APIStatus).Status().Details
-	var fields []string
-	for _, cause := range details.Causes {
-		fields = append(fields, cause.Field)
-	}
-	assert.Contains(t, fields, field, "%s: %v", what, err)
-}
 
 // AssertVersion checks that the API server reports the version, and emulates its minor.
 func (c Cluster) AssertVersion(t *testing.T, version string) {
