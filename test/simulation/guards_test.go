@@ -89,7 +89,7 @@ var guards = []guard{
 		invariant: 9,
 		name:      "a failure that lasts is reported",
 		pkg:       "service",
-		is:        "if c.failures[item].Lasting {",
+		is:        "if r.failures[item].Lasting {",
 		without:   "if false {",
 	},
 	{
