@@ -52,7 +52,8 @@ func assertVerdict(t *testing.T, write func() error, field, what string) {
 		return
 	}
 	err := write()
-	if !assert.True(t, apierrors.IsInvalid(err) || apierrors.IsForbidden(err), "%s: %v", what, err) || harness.OnGardener() {
+	refused := apierrors.IsInvalid(err) || apierrors.IsForbidden(err)
+	if !assert.True(t, refused, "%s: %v", what, err) || harness.OnGardener() {
 		return
 	}
 	details := err.(apierrors.APIStatus).Status().Details

@@ -28,7 +28,7 @@ import (
 )
 
 var startForEach = flag.Bool("start-for-each", false,
-	"start `up` once for each lost file that it can make again, and not once for all of them")
+	"in the suite long, start `up` once for each lost file that it can make again, and not once for all of them")
 
 // damagedGarden is a garden and a Shoot whose files a test damages.
 // Both are reached with the kubeconfigs of their first start.
@@ -127,9 +127,31 @@ func (v *damagedGarden) signalEtcd(signal syscall.Signal) {
 	}
 }
 
-func TestRunningClustersOutliveTheLossOfEachFileButEtcds(t *testing.T) {
+func TestLostAndDamagedFiles(t *testing.T) {
+	harness.NeedUp(t)
 	t.Parallel()
-	v := newDamagedGarden(t)
+	// A sample of the files takes less time than the start of a garden, so the three parts then share one.
+	var shared *damagedGarden
+	if !suite.Asked(t, suite.Long) {
+		shared = newDamagedGarden(t)
+	}
+	run := func(name string, part func(*testing.T, *damagedGarden)) {
+		t.Run(name, func(t *testing.T) {
+			if shared != nil {
+				shared.t = t
+				part(t, shared)
+				return
+			}
+			t.Parallel()
+			part(t, newDamagedGarden(t))
+		})
+	}
+	run("running clusters outlive the loss of each file but those of etcd", damageRunningClusters)
+	run("running clusters stop without each file of etcd and go on with it", damageRunningEtcds)
+	run("stopped clusters refuse to start without each file that they need", damageStoppedClusters)
+}
+
+func damageRunningClusters(t *testing.T, v *damagedGarden) {
 	children := v.Children(t)
 
 	for _, h := range suite.Sample(t, 3, harmsOf(t, harm.losesKeys, v.gardenDir, v.shootDir)) {
@@ -175,10 +197,7 @@ func TestRunningClustersOutliveTheLossOfEachFileButEtcds(t *testing.T) {
 	}
 }
 
-func TestRunningClustersStopWithoutEachOfEtcdsFilesAndGoOnWithIt(t *testing.T) {
-	t.Parallel()
-	v := newDamagedGarden(t)
-
+func damageRunningEtcds(t *testing.T, v *damagedGarden) {
 	for _, h := range suite.Sample(t, 1, harmsOf(t, harm.losesData, v.gardenDir, v.shootDir)) {
 		t.Log(h)
 		prints := v.printsFromNowOn()
@@ -196,9 +215,9 @@ func TestRunningClustersStopWithoutEachOfEtcdsFilesAndGoOnWithIt(t *testing.T) {
 	}
 }
 
-func TestStoppedClustersRefuseToStartWithoutEachFileThatTheyNeed(t *testing.T) {
-	t.Parallel()
-	v := newDamagedGarden(t)
+func damageStoppedClusters(t *testing.T, v *damagedGarden) {
+	long := suite.Asked(t, suite.Long)
+	v.AwaitHealthy(t, v.s)
 	v.Change(t, v.s, harness.Hibernate)
 	before := contentOf(t, v.shootDir)
 
@@ -216,16 +235,18 @@ func TestStoppedClustersRefuseToStartWithoutEachFileThatTheyNeed(t *testing.T) {
 		require.Equal(t, before, contentOf(t, v.shootDir))
 	}
 
-	t.Log("It is woken without its folder, and has its data once that is back.")
-	putBack := harm{part: "."}.do(t, v.shootDir)
-	require.NoError(t, v.MergePatch(t, v.s, harness.Wake))
-	v.Await(t, v.s, func(c *assert.CollectT) {
-		assert.Equal(c, "Reconcile Error", harness.LastOperation(v.s))
-		assert.Contains(c, v.s.Status.LastOperation.Description, v.shootDir+" is missing")
-	})
-	putBack()
-	v.AwaitHealthy(t, v.s)
-	v.hasAllData()
+	if long {
+		t.Log("It is woken without its folder, and has its data once that is back.")
+		putBack := harm{part: "."}.do(t, v.shootDir)
+		require.NoError(t, v.MergePatch(t, v.s, harness.Wake))
+		v.Await(t, v.s, func(c *assert.CollectT) {
+			assert.Equal(c, "Reconcile Error", harness.LastOperation(v.s))
+			assert.Contains(c, v.s.Status.LastOperation.Description, v.shootDir+" is missing")
+		})
+		putBack()
+		v.AwaitHealthy(t, v.s)
+		v.hasAllData()
+	}
 
 	t.Log("Up is stopped.")
 	v.stop()
@@ -250,12 +271,12 @@ func TestStoppedClustersRefuseToStartWithoutEachFileThatTheyNeed(t *testing.T) {
 		require.Equal(t, before, contentOf(t, v.Dir))
 	}
 
-	if !suite.Asked(t, suite.Long) && !*startForEach {
+	if !long {
 		return // What follows starts both clusters three more times.
 	}
 
 	t.Log("Up starts without the Shoot's folder, and starts the Shoot once that is back.")
-	putBack = harm{part: "."}.do(t, v.shootDir)
+	putBack := harm{part: "."}.do(t, v.shootDir)
 	v.start()
 	assert.Contains(t, v.Stdout.String(), "Shoot garden-dev/demo: "+v.shootDir+" is missing")
 	v.health("False: " + harm{part: "."}.complaint(v.shootDir))

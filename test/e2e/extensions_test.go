@@ -13,6 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/espalier-project/espalier/test/internal/harness"
+	"github.com/espalier-project/espalier/test/internal/suite"
 )
 
 const forceDeletion = `{"metadata":{"annotations":{"confirmation.gardener.cloud/force-deletion":"true"}}}`
@@ -23,6 +24,7 @@ func simulate(script string) string {
 }
 
 func TestACloudShootRunsOnSimulatedProviders(t *testing.T) {
+	suite.Need(t, suite.Long)
 	t.Parallel()
 	g := harness.Up(t, t.TempDir(), "--simulate", "all", "--apply", "../../examples/cloud.yaml")
 	assert.Contains(t, g.Stdout.String(),
@@ -61,6 +63,7 @@ func TestACloudShootRunsOnSimulatedProviders(t *testing.T) {
 }
 
 func TestTheExampleExtensionDeploysItsBundleToAShoot(t *testing.T) {
+	suite.Need(t, suite.Long)
 	t.Parallel()
 	g := harness.FullGarden(t)
 	example := harness.Build(t, "examples/extension")

@@ -13,6 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/espalier-project/espalier/test/internal/harness"
+	"github.com/espalier-project/espalier/test/internal/suite"
 )
 
 // revisions returns the resourceVersion of every object that the garden's controllers might write, by "Kind
@@ -68,6 +69,7 @@ subjects: [{kind: Group, name: strangers}]
 `
 
 func TestAPlanIsWhatTheControllersThenDo(t *testing.T) {
+	suite.Need(t, suite.Long)
 	t.Parallel()
 	g, config := harness.Up(t, t.TempDir(), "--controllers="), harness.WriteFile(t, harness.QuotaConfig)
 	run := func() *harness.Program {
