@@ -1,14 +1,11 @@
 package apiserver
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 
-	"github.com/gardener/gardener/pkg/apis/core"
 	"github.com/gardener/gardener/pkg/apis/core/v1beta1/constants"
-	"github.com/gardener/gardener/pkg/apis/security"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apiserver/pkg/admission"
 	"k8s.io/apiserver/pkg/authentication/user"
@@ -18,11 +15,12 @@ import (
 	"github.com/espalier-project/espalier/domain/object"
 )
 
-// admitter applies the rules that need the caller or other objects. It sees
+// admitter is the admission plugin for the rules that need the caller or other objects. It sees
 // every way to write: create, update, each patch type, and each item of a
 // deleted collection.
 type admitter struct {
-	stores  *stores
+	stores *stores
+	// secrets is a client of kube-apiserver.
 	secrets corev1client.SecretsGetter
 	auth    authorizer.Authorizer
 }
@@ -38,65 +36,50 @@ func (a *admitter) ValidateInitialization() error {
 	return nil
 }
 
-// Admit fills in what the caller left out.
+// Admit runs the kind's mutate hook.
 func (a *admitter) Admit(ctx context.Context, request admission.Attributes, _ admission.ObjectInterfaces) error {
-	if request.GetSubresource() != "" {
-		return a.defaultBinding(ctx, request)
-	}
-	switch o := request.GetObject().(type) {
-	case *core.Project:
-		defaultProject(o, as[*core.Project](request.GetOldObject()), request.GetUserInfo())
-	case *core.SecretBinding:
-		labelProviders(o, value(o.Provider).Type)
-	case *security.CredentialsBinding:
-		labelProviders(o, o.Provider.Type)
-	case *core.Shoot:
-		return a.defaultShoot(ctx, o, as[*core.Shoot](request.GetOldObject()), request.GetUserInfo())
-	}
-	return nil
-}
-
-// Validate has the last word on an object that is valid in itself.
-func (a *admitter) Validate(ctx context.Context, attributes admission.Attributes, _ admission.ObjectInterfaces) error {
-	if attributes.GetOperation() == admission.Delete {
-		return cmp.Or(checkConfirmed(attributes), a.checkSecondApproval(ctx, attributes), a.checkDeletionOfHost(ctx, attributes))
-	}
-	o, stored := attributes.GetObject().(apiObject)
-	if !stored || attributes.GetSubresource() == "status" {
+	o, old := as[apiObject](request.GetObject()), as[apiObject](request.GetOldObject())
+	k, stored := a.stores.kindOf(o)
+	if !stored || request.GetSubresource() == "status" {
 		return nil
 	}
-	r := &review{admitter: a, request: attributes}
-	r.finalizers(ctx, o)
-	switch o := o.(type) {
-	case *core.Project:
-		r.project(ctx, o, as[*core.Project](attributes.GetOldObject()))
-	case *core.SecretBinding, *security.CredentialsBinding:
-		r.binding(ctx, o)
-	case *core.Shoot:
-		r.shoot(ctx, o, as[*core.Shoot](attributes.GetOldObject()))
-	case *core.ControllerRegistration:
-		r.registration(ctx, o, as[*core.ControllerRegistration](attributes.GetOldObject()))
+	return k.mutate(a, ctx, o, old, request)
+}
+
+// Validate runs the kind's checkDeletion hook, or its review hook on an object that is valid by itself.
+func (a *admitter) Validate(ctx context.Context, request admission.Attributes, _ admission.ObjectInterfaces) error {
+	o, old := as[apiObject](request.GetObject()), as[apiObject](request.GetOldObject())
+	if k, stored := a.stores.kindOf(old); stored && request.GetOperation() == admission.Delete {
+		return k.checkDeletion(a, ctx, old, request)
 	}
+	k, stored := a.stores.kindOf(o)
+	if !stored || request.GetSubresource() == "status" {
+		return nil
+	}
+	r := &review{admitter: a, request: request}
+	r.checkFinalizers(ctx, o)
+	k.review(r, ctx, o, old)
 	return r.result(o)
 }
 
-// checkConfirmed guards the two kinds whose deletion destroys users' data.
-func checkConfirmed(request admission.Attributes) error {
-	switch request.GetOldObject().(type) {
-	case *core.Project, *core.Shoot:
-	default:
-		return nil
-	}
-	o := request.GetOldObject().(apiObject)
+// checkConfirmed guards the kinds whose deletion destroys users' data.
+func checkConfirmed(o apiObject, request admission.Attributes) error {
 	if object.Truthy(o.GetAnnotations()[constants.ConfirmationDeletion]) {
 		return nil
 	}
-	return apierrors.NewForbidden(request.GetResource().GroupResource(), o.GetName(),
-		fmt.Errorf("its deletion must be confirmed: annotate it with %s=true first", constants.ConfirmationDeletion))
+	why := fmt.Sprintf("its deletion must be confirmed: annotate it with %s=true first", constants.ConfirmationDeletion)
+	return forbidDeletion(o, request, why)
 }
 
-// allowed asks whether the user may do what the attributes say.
-func allowed(ctx context.Context, auth authorizer.Authorizer, who user.Info, what authorizer.AttributesRecord) (bool, error) {
+func forbidDeletion(o apiObject, request admission.Attributes, why string) error {
+	return apierrors.NewForbidden(request.GetResource().GroupResource(), o.GetName(), errors.New(why))
+}
+
+// right is something that RBAC may allow: a verb on a resource. Without a namespace, it is asked for cluster-wide.
+type right = authorizer.AttributesRecord
+
+// allowed asks whether the user has the right.
+func allowed(ctx context.Context, auth authorizer.Authorizer, who user.Info, what right) (bool, error) {
 	what.User, what.ResourceRequest = who, true
 	decision, _, err := auth.Authorize(ctx, what)
 	if decision == authorizer.DecisionAllow {

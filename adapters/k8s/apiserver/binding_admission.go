@@ -2,97 +2,85 @@ package apiserver
 
 import (
 	"context"
-	"fmt"
-	"maps"
 	"slices"
-	"strings"
 
 	"github.com/gardener/gardener/pkg/apis/core"
-	"github.com/gardener/gardener/pkg/apis/core/v1beta1/constants"
 	"github.com/gardener/gardener/pkg/apis/security"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/apiserver/pkg/admission"
-	"k8s.io/apiserver/pkg/authorization/authorizer"
+
+	"github.com/espalier-project/espalier/domain/object"
 )
 
-// labelProviders lets providers' webhooks select their bindings, and no others.
-func labelProviders(o apiObject, types string) {
-	maps.DeleteFunc(o.GetLabels(), func(label, _ string) bool {
-		return strings.HasPrefix(label, constants.LabelExtensionProviderTypePrefix)
-	})
-	for provider := range strings.SplitSeq(types, ",") {
-		if types != "" {
-			o.SetLabels(labels.Merge(o.GetLabels(), labels.Set{constants.LabelExtensionProviderTypePrefix + provider: "true"}))
-		}
-	}
-}
-
-func (r *review) binding(ctx context.Context, o apiObject) {
-	b := bindingOf(o)
-	users, err := list[*core.Shoot](ctx, r.stores, o.GetNamespace(), nil)
+// checkBinding is the review of both kinds of binding.
+func (r *review) checkBinding(ctx context.Context, b anyBinding) {
+	inNamespace, err := list[*core.Shoot](ctx, r.stores, b.GetNamespace(), nil)
 	r.ok(err)
-	users = slices.DeleteFunc(users, func(s *core.Shoot) bool { return value(b.nameIn(s)) != o.GetName() })
-	if len(users) > 0 && r.removed(core.GardenerName, o) {
-		r.forbid(field.NewPath("metadata", "finalizers"), "%q must stay while Shoot %q uses the binding", core.GardenerName, users[0].Name)
+	users := slices.DeleteFunc(inNamespace, func(s *core.Shoot) bool { return !b.isUsedBy(s) })
+	if len(users) > 0 && r.removesFinalizer(core.GardenerName, b) {
+		r.forbid(finalizersPath, "%q must stay while Shoot %q uses the binding", core.GardenerName, users[0].Name)
 	}
-	if o.GetDeletionTimestamp() != nil {
+	if b.GetDeletionTimestamp() != nil {
 		return
 	}
 	for _, s := range users {
-		if !b.covers(s.Spec.Provider.Type) {
-			r.forbid(field.NewPath("provider", "type"), "Shoot %q names the binding, and is of provider %q", s.Name, s.Spec.Provider.Type)
+		if provider := s.Spec.Provider.Type; !b.isForProvider(provider) {
+			r.forbid(providerTypePath, "Shoot %q names the binding, and is of provider %q", s.Name, provider)
 		}
 	}
-	// Who may not read an object does not learn whether it exists.
-	if r.mayReadCredentials(ctx, b.credentials, b.credentialsPath) {
-		r.credentials(ctx, b)
+	// A caller who may not read the credentials must not learn whether they exist.
+	if r.requireReadableCredentials(ctx, b.credentials, b.credentialsPath) {
+		r.checkCredentials(ctx, b)
 	}
-	r.quotas(ctx, b.quotas)
+	r.checkQuotas(ctx, b.quotas)
 }
 
-func (r *review) mayReadCredentials(ctx context.Context, ref corev1.ObjectReference, path *field.Path) bool {
-	return r.mayRead(ctx, ref.GroupVersionKind().Group, credentialsResources[ref.GroupVersionKind()], ref, path)
+func (r *review) requireReadableCredentials(ctx context.Context, ref corev1.ObjectReference, path *field.Path) bool {
+	return r.requireReadable(ctx, credentialsResources[ref.GroupVersionKind()], keyOf(ref), path)
 }
 
-func (r *review) mayRead(ctx context.Context, group, resource string, ref corev1.ObjectReference, path *field.Path) bool {
-	right := authorizer.AttributesRecord{Verb: "get", APIGroup: group, Resource: resource, Namespace: ref.Namespace, Name: ref.Name}
-	return r.needs(ctx, right, path, fmt.Sprintf("you may not get %s %s/%s, so you may not refer to it", resource, ref.Namespace, ref.Name))
+func keyOf(ref corev1.ObjectReference) object.Key {
+	return object.Key{Namespace: ref.Namespace, Name: ref.Name}
 }
 
-func (r *review) credentials(ctx context.Context, b anyBinding) {
+func (r *review) checkCredentials(ctx context.Context, b anyBinding) {
 	ref := b.credentials
-	var found apiObject
-	var err error
-	switch ref.GroupVersionKind() {
-	case secretKind:
-		found, err = r.secrets.Secrets(ref.Namespace).Get(ctx, ref.Name, metav1.GetOptions{})
-	case internalSecretKind:
-		found, err = get[*core.InternalSecret](ctx, r.stores, ref.Namespace, ref.Name)
-	case workloadIdentityKind:
-		var identity *security.WorkloadIdentity
-		if identity, err = get[*security.WorkloadIdentity](ctx, r.stores, ref.Namespace, ref.Name); err == nil && !b.covers(identity.Spec.TargetSystem.Type) {
-			r.forbid(field.NewPath("provider", "type"), "the WorkloadIdentity is for provider %q", identity.Spec.TargetSystem.Type)
-		}
-		found = identity
+	found, err := r.getCredentials(ctx, ref)
+	if !r.requireFound(b.credentialsPath, ref.Namespace+"/"+ref.Name, err) {
+		return
 	}
-	// Their last holder may be letting go of them at this moment, and nothing could stop it.
-	if r.exists(b.credentialsPath, ref.Namespace+"/"+ref.Name, err) && r.request.GetOperation() == admission.Create && found != nil && found.GetDeletionTimestamp() != nil {
+	if identity, ok := found.(*security.WorkloadIdentity); ok && !b.isForProvider(identity.Spec.TargetSystem.Type) {
+		r.forbid(providerTypePath, "the WorkloadIdentity is for provider %q", identity.Spec.TargetSystem.Type)
+	}
+	// An object that is being deleted takes no new finalizer, so a new binding could not protect it.
+	if r.request.GetOperation() == admission.Create && found.GetDeletionTimestamp() != nil {
 		r.forbid(b.credentialsPath, "the credentials are being deleted")
 	}
 }
 
-func (r *review) quotas(ctx context.Context, refs []corev1.ObjectReference) {
-	taken := map[string]bool{}
+// getCredentials takes a reference that has passed validation, and so is to one of credentialsResources.
+func (a *admitter) getCredentials(ctx context.Context, ref corev1.ObjectReference) (apiObject, error) {
+	switch ref.GroupVersionKind() {
+	case internalSecretKind:
+		return get[*core.InternalSecret](ctx, a.stores, ref.Namespace, ref.Name)
+	case workloadIdentityKind:
+		return get[*security.WorkloadIdentity](ctx, a.stores, ref.Namespace, ref.Name)
+	default:
+		return a.secrets.Secrets(ref.Namespace).Get(ctx, ref.Name, metav1.GetOptions{})
+	}
+}
+
+func (r *review) checkQuotas(ctx context.Context, refs []corev1.ObjectReference) {
+	taken := map[quotaScope]bool{}
 	for i, ref := range refs {
-		path := field.NewPath("quotas").Index(i)
-		if !r.mayRead(ctx, core.GroupName, "quotas", ref, path) {
+		path := quotasPath.Index(i)
+		if !r.requireReadable(ctx, core.Resource("quotas"), keyOf(ref), path) {
 			continue
 		}
 		quota, err := get[*core.Quota](ctx, r.stores, ref.Namespace, ref.Name)
-		if !r.exists(path, ref.Namespace+"/"+ref.Name, err) {
+		if !r.requireFound(path, ref.Namespace+"/"+ref.Name, err) {
 			continue
 		}
 		scope := quotaScopes[quota.Spec.Scope.GroupVersionKind()]

@@ -1,12 +1,17 @@
 package apiserver
 
 import (
+	"context"
 	"reflect"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/validation/field"
+	"k8s.io/apiserver/pkg/admission"
+	"k8s.io/apiserver/pkg/authorization/authorizer"
+	"k8s.io/apiserver/pkg/registry/generic/registry"
+	"k8s.io/apiserver/pkg/registry/rest"
 )
 
 // apiObject is an object of the API module's internal version.
@@ -16,31 +21,44 @@ type apiObject interface {
 }
 
 // row describes one kind, whose internal type is T. Only plural, versions and
-// about are required. Whether it has a status is read off the type.
+// about are required. The kind has a status subresource if T has a Status field.
 type row[T apiObject] struct {
 	plural     string
 	shortNames []string
+	// about is what `kubectl explain` says of the kind.
 	about      string
 	namespaced bool
-	// needsRevision refuses an update that does not name the resourceVersion.
-	needsRevision bool
-	// versions are those that serve the kind; the first stores it.
+	// needsResourceVersion refuses an update that does not name the resourceVersion.
+	needsResourceVersion bool
+	// versions are the API versions that serve the kind. It is stored in the first.
 	versions []schema.GroupVersion
 	// fields are the field selectors beyond name and namespace.
 	fields  map[string]func(T) string
 	columns []column[T]
+	// subresources returns the kind's routes other than the main one and status, by their names.
+	subresources func(*stores, *registry.Store, authorizer.Authorizer) map[string]rest.Storage
 
-	// prepare puts an object into its stored form. old is nil on creation.
+	// A write passes the following hooks in this order. On creation, old is nil.
+
+	// mutate fills in the defaults that depend on the caller or on other objects. A write to the status skips it.
+	mutate func(a *admitter, ctx context.Context, o, old T, request admission.Attributes) error
+	// prepare sets what the server derives from the object itself. A write to a subresource skips it.
 	prepare func(o, old T)
-	// holdsBack is true for a change of the spec that is not to raise the generation.
-	holdsBack func(o, old T) bool
-	// warn says what a write sets to no effect.
-	warn func(o T) []string
-	// validate checks the object on every write to it or its subresources. old is nil on creation.
+	// setGeneration runs on an update of the main resource. By default, any change of the spec raises the generation.
+	setGeneration func(o, old T)
+	// validate checks the object by itself. Its errors make the request Invalid.
 	validate func(o, old T) field.ErrorList
+	// warn names the fields that have no effect. It runs only for a new or changed spec.
+	warn func(o T) []string
+	// review checks the object against the caller's rights and other objects. Its objections make the
+	// request Forbidden. A write to the status skips it.
+	review func(r *review, ctx context.Context, o, old T)
+
+	// checkDeletion returns why the stored object may not be deleted.
+	checkDeletion func(a *admitter, ctx context.Context, o T, request admission.Attributes) error
 }
 
-// column is one of `kubectl get`, between Name and Age.
+// column is a column of `kubectl get`, between Name and Age.
 type column[T apiObject] struct {
 	name string
 	cell func(T) string
@@ -48,45 +66,80 @@ type column[T apiObject] struct {
 	wide bool
 }
 
-// kind is a row with its type erased, so that all fit in one table.
+// kind is a row with its type erased, so that all rows fit into one list.
 type kind struct {
 	row[apiObject]
 	goType reflect.Type
 }
 
-func define[T apiObject](r row[T]) kind {
-	k := kind{goType: reflect.TypeFor[T]().Elem(), row: row[apiObject]{
-		plural: r.plural, shortNames: r.shortNames, about: r.about, namespaced: r.namespaced, versions: r.versions, needsRevision: r.needsRevision,
-		fields: map[string]func(apiObject) string{},
-		prepare: func(o, old apiObject) {
-			if r.prepare != nil {
-				r.prepare(as[T](o), as[T](old))
-			}
-		},
-		holdsBack: func(o, old apiObject) bool { return r.holdsBack != nil && r.holdsBack(as[T](o), as[T](old)) },
-		warn: func(o apiObject) []string {
-			if r.warn == nil {
-				return nil
-			}
-			return r.warn(as[T](o))
-		},
-		validate: func(o, old apiObject) field.ErrorList {
-			if r.validate == nil {
-				return nil
-			}
-			return r.validate(as[T](o), as[T](old))
-		},
-	}}
-	for name, value := range r.fields {
-		k.fields[name] = func(o apiObject) string { return value(o.(T)) }
+// withDefaults gives the row every hook that it leaves out.
+func (r row[T]) withDefaults() row[T] {
+	if r.mutate == nil {
+		r.mutate = func(*admitter, context.Context, T, T, admission.Attributes) error { return nil }
 	}
-	for _, c := range r.columns {
-		k.columns = append(k.columns, column[apiObject]{name: c.name, wide: c.wide, cell: func(o apiObject) string { return c.cell(o.(T)) }})
+	if r.prepare == nil {
+		r.prepare = func(T, T) {}
 	}
-	return k
+	if r.setGeneration == nil {
+		r.setGeneration = func(o, old T) {
+			if !sameSpec(o, old) {
+				o.SetGeneration(old.GetGeneration() + 1)
+			}
+		}
+	}
+	if r.validate == nil {
+		r.validate = func(T, T) field.ErrorList { return nil }
+	}
+	if r.warn == nil {
+		r.warn = func(T) []string { return nil }
+	}
+	if r.review == nil {
+		r.review = func(*review, context.Context, T, T) {}
+	}
+	if r.checkDeletion == nil {
+		r.checkDeletion = func(*admitter, context.Context, T, admission.Attributes) error { return nil }
+	}
+	return r
 }
 
-// as returns nil for an absent object.
+// define erases the type of a row.
+func define[T apiObject](typed row[T]) kind {
+	typed = typed.withDefaults()
+	erased := row[apiObject]{
+		plural:               typed.plural,
+		shortNames:           typed.shortNames,
+		about:                typed.about,
+		namespaced:           typed.namespaced,
+		needsResourceVersion: typed.needsResourceVersion,
+		versions:             typed.versions,
+		subresources:         typed.subresources,
+		fields:               map[string]func(apiObject) string{},
+
+		mutate: func(a *admitter, ctx context.Context, o, old apiObject, request admission.Attributes) error {
+			return typed.mutate(a, ctx, as[T](o), as[T](old), request)
+		},
+		prepare:       func(o, old apiObject) { typed.prepare(as[T](o), as[T](old)) },
+		setGeneration: func(o, old apiObject) { typed.setGeneration(as[T](o), as[T](old)) },
+		validate:      func(o, old apiObject) field.ErrorList { return typed.validate(as[T](o), as[T](old)) },
+		warn:          func(o apiObject) []string { return typed.warn(as[T](o)) },
+		review: func(r *review, ctx context.Context, o, old apiObject) {
+			typed.review(r, ctx, as[T](o), as[T](old))
+		},
+		checkDeletion: func(a *admitter, ctx context.Context, o apiObject, request admission.Attributes) error {
+			return typed.checkDeletion(a, ctx, as[T](o), request)
+		},
+	}
+	for name, read := range typed.fields {
+		erased.fields[name] = func(o apiObject) string { return read(o.(T)) }
+	}
+	for _, c := range typed.columns {
+		cell := func(o apiObject) string { return c.cell(o.(T)) }
+		erased.columns = append(erased.columns, column[apiObject]{name: c.name, cell: cell, wide: c.wide})
+	}
+	return kind{row: erased, goType: reflect.TypeFor[T]().Elem()}
+}
+
+// as converts an object to its type, and gives nil for an absent object.
 func as[T apiObject](o runtime.Object) T {
 	typed, _ := o.(T)
 	return typed
@@ -105,12 +158,14 @@ func (k kind) hasStatus() bool {
 	return found
 }
 
-// copyStatus does nothing for a kind without one.
+// copyStatus does nothing for a kind without a status.
 func copyStatus(to, from apiObject) {
 	if status := reflect.ValueOf(to).Elem().FieldByName("Status"); status.IsValid() {
 		status.Set(reflect.ValueOf(from).Elem().FieldByName("Status"))
 	}
 }
+
+func sameSpec(o, old apiObject) bool { return same(specOf(o), specOf(old)) }
 
 // specOf returns the object without metadata and status. Some kinds, such as
 // the bindings, keep their spec in top-level fields.

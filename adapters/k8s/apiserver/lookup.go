@@ -14,7 +14,7 @@ import (
 	"k8s.io/apiserver/pkg/endpoints/request"
 )
 
-// lookups has what one request has read. Its defaults and its checks ask for the same objects.
+// lookups caches the objects that one request has read, because its defaults and its checks need the same ones.
 type lookups struct{ sync.Map }
 
 type lookupsKey struct{}
@@ -30,14 +30,15 @@ func withLookups(next http.Handler) http.Handler {
 	})
 }
 
-// get reads one of our own objects from storage, once for each request, so that a rule
-// never lags behind an earlier request. The result must not be changed.
+// get reads one of the server's own objects, at most once for each request. It reads from storage and not
+// from an informer, so that a rule sees what an earlier request has written. The result must not be changed.
 func get[T apiObject](ctx context.Context, s *stores, namespace, name string) (T, error) {
-	key := lookup{reflect.TypeFor[T]().Elem(), namespace, name}
-	read, _ := ctx.Value(lookupsKey{}).(*lookups).LoadOrStore(key, sync.OnceValues(func() (runtime.Object, error) {
-		return s.byType[key.of].Get(request.WithNamespace(ctx, namespace), name, &metav1.GetOptions{})
-	}))
-	found, err := read.(func() (runtime.Object, error))()
+	key := lookup{reflect.TypeFor[T](), namespace, name}
+	read := sync.OnceValues(func() (runtime.Object, error) {
+		return s.byType[key.of].store.Get(request.WithNamespace(ctx, namespace), name, &metav1.GetOptions{})
+	})
+	firstRead, _ := ctx.Value(lookupsKey{}).(*lookups).LoadOrStore(key, read)
+	found, err := firstRead.(func() (runtime.Object, error))()
 	return as[T](found), err
 }
 
@@ -48,15 +49,21 @@ func prefetch[T apiObject](ctx context.Context, s *stores, namespace, name strin
 	}
 }
 
-// list is as current as get. The namespace "" means all.
+// list returns objects that are as current as those of get. The namespace "" means all namespaces.
 func list[T apiObject](ctx context.Context, s *stores, namespace string, matching fields.Set) ([]T, error) {
 	return listAt[T](ctx, s, namespace, matching, "")
 }
 
-// listAt takes a resourceVersion; "0" is whatever the watch cache has.
-func listAt[T apiObject](ctx context.Context, s *stores, namespace string, matching fields.Set, revision string) ([]T, error) {
-	options := &internalversion.ListOptions{FieldSelector: matching.AsSelector(), ResourceVersion: revision}
-	found, err := s.byType[reflect.TypeFor[T]().Elem()].List(request.WithNamespace(ctx, namespace), options)
+// listAt is list at a resourceVersion. "0" gives whatever the watch cache has.
+func listAt[T apiObject](
+	ctx context.Context,
+	s *stores,
+	namespace string,
+	matching fields.Set,
+	resourceVersion string,
+) ([]T, error) {
+	options := &internalversion.ListOptions{FieldSelector: matching.AsSelector(), ResourceVersion: resourceVersion}
+	found, err := s.byType[reflect.TypeFor[T]()].store.List(request.WithNamespace(ctx, namespace), options)
 	if err != nil {
 		return nil, err
 	}

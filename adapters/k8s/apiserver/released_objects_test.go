@@ -70,7 +70,7 @@ func TestAShootThatIsTooLargeCanBeEditedAndCutDownButNotGrow(t *testing.T) {
 	huge := withConfigOf(1_570_000, storedShoot())
 	objectionsTo := func(s *core.Shoot) error {
 		r := &review{}
-		r.shootsSize(t.Context(), s, huge)
+		r.checkShootSize(t.Context(), s, huge)
 		return r.objections.ToAggregate()
 	}
 	confirmed := huge.DeepCopy()
@@ -95,7 +95,7 @@ func TestAProjectWithADotInItsNameStaysWritableButTakesNoShoot(t *testing.T) {
 	assert.Empty(t, validateProject(edited, dotted))
 
 	r := &review{}
-	r.newShootOf(dotted, storedShoot())
+	r.checkProjectTakesShoot(dotted, storedShoot())
 	assert.ErrorContains(t, r.objections.ToAggregate(), `its Project "v1.2" cannot be part of a technical ID`)
 }
 

@@ -9,9 +9,9 @@ import (
 	"github.com/gardener/gardener/pkg/apis/core"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/apiserver/pkg/admission"
-	"k8s.io/apiserver/pkg/authorization/authorizer"
 
 	"github.com/espalier-project/espalier/domain/binding"
 	"github.com/espalier-project/espalier/domain/object"
@@ -22,15 +22,17 @@ type review struct {
 	*admitter
 	request    admission.Attributes
 	objections field.ErrorList
-	// failures kept a rule from being checked, which also refuses the request.
+	// failures are errors that kept a rule from being checked. They too refuse the request.
 	failures []error
 }
+
+func (r *review) add(objections field.ErrorList) { r.objections = append(r.objections, objections...) }
 
 func (r *review) forbid(path *field.Path, format string, args ...any) {
 	r.objections = append(r.objections, field.Forbidden(path, fmt.Sprintf(format, args...)))
 }
 
-// ok notes the error of a look-up, if there is one.
+// ok reports whether a look-up has succeeded, and records its error otherwise.
 func (r *review) ok(err error) bool {
 	if err != nil {
 		r.failures = append(r.failures, err)
@@ -38,8 +40,8 @@ func (r *review) ok(err error) bool {
 	return err == nil
 }
 
-// exists objects to a reference whose look-up found nothing.
-func (r *review) exists(path *field.Path, name string, err error) bool {
+// requireFound is ok for the look-up of what a field refers to. If that does not exist, it objects to the field.
+func (r *review) requireFound(path *field.Path, name string, err error) bool {
 	if apierrors.IsNotFound(err) {
 		r.objections = append(r.objections, field.NotFound(path, name))
 		return false
@@ -47,13 +49,20 @@ func (r *review) exists(path *field.Path, name string, err error) bool {
 	return r.ok(err)
 }
 
-// needs objects unless the caller has the right, which why explains.
-func (r *review) needs(ctx context.Context, right authorizer.AttributesRecord, path *field.Path, why string) bool {
-	may, err := allowed(ctx, r.auth, r.request.GetUserInfo(), right)
+// requireRight reports whether the caller has the right, and otherwise objects to the field with the message.
+func (r *review) requireRight(ctx context.Context, needed right, path *field.Path, message string) bool {
+	may, err := allowed(ctx, r.auth, r.request.GetUserInfo(), needed)
 	if r.ok(err) && !may {
-		r.forbid(path, "%s", why)
+		r.forbid(path, "%s", message)
 	}
 	return may
+}
+
+// requireReadable keeps callers from using, through a reference, an object that they may not read themselves.
+func (r *review) requireReadable(ctx context.Context, of schema.GroupResource, key object.Key, path *field.Path) bool {
+	read := right{Verb: "get", APIGroup: of.Group, Resource: of.Resource, Namespace: key.Namespace, Name: key.Name}
+	message := fmt.Sprintf("you may not get %s %s/%s, so you may not refer to it", of.Resource, key.Namespace, key.Name)
+	return r.requireRight(ctx, read, path, message)
 }
 
 func (r *review) result(o apiObject) error {
@@ -70,19 +79,25 @@ func (r *review) result(o apiObject) error {
 	return refusal
 }
 
-// removed reports whether the request takes the finalizer off the object.
-func (r *review) removed(finalizer string, o apiObject) bool {
+// removesFinalizer reports whether the request takes the finalizer off the object.
+func (r *review) removesFinalizer(finalizer string, o apiObject) bool {
 	old, updated := r.request.GetOldObject().(apiObject)
 	return updated && slices.Contains(old.GetFinalizers(), finalizer) && !slices.Contains(o.GetFinalizers(), finalizer)
 }
 
-// finalizers keeps members from taking off what protects an object. The right is
-// asked for cluster-wide, where no member can grant it; cluster admins have it.
-func (r *review) finalizers(ctx context.Context, o apiObject) {
-	for _, finalizer := range []string{core.GardenerName, binding.Finalizer(object.SecretBinding), binding.Finalizer(object.CredentialsBinding), binding.LegacyFinalizer} {
-		if r.removed(finalizer, o) {
-			r.needs(ctx, authorizer.AttributesRecord{Verb: "release", APIGroup: "espalier.dev", Resource: "finalizers"},
-				field.NewPath("metadata", "finalizers"), fmt.Sprintf("only Espalier and cluster admins may remove %q", finalizer))
+// checkFinalizers keeps a Project's members from removing the finalizers that protect an object.
+// The right is asked for cluster-wide, where no member can grant it. Cluster admins have it.
+func (r *review) checkFinalizers(ctx context.Context, o apiObject) {
+	release := right{Verb: "release", APIGroup: "espalier.dev", Resource: "finalizers"}
+	for _, finalizer := range []string{
+		core.GardenerName,
+		binding.Finalizer(object.SecretBinding),
+		binding.Finalizer(object.CredentialsBinding),
+		binding.LegacyFinalizer,
+	} {
+		if r.removesFinalizer(finalizer, o) {
+			message := fmt.Sprintf("only Espalier and cluster admins may remove %q", finalizer)
+			r.requireRight(ctx, release, finalizersPath, message)
 		}
 	}
 }

@@ -1,5 +1,9 @@
 // Package apiserver serves Gardener's API as an aggregated API server: the
 // groups core.gardener.cloud and security.gardener.cloud, stored in etcd.
+//
+// Each kind is a row in the file that is named after it, such as seed.go. A large kind goes on in files with
+// that prefix, such as shoot_validation.go. The type row in kind.go lists the hooks that a write passes, and
+// kinds.go lists the rows. Tests need no server: cases_test.go shows how to add a case.
 package apiserver
 
 import (
@@ -44,10 +48,11 @@ type Config struct {
 
 	// Kubeconfig is for the cluster that the server is aggregated into. The default is the pod's ServiceAccount.
 	Kubeconfig string
-	// ClientCAFile and FrontProxyCAFile are those that its kube-apiserver trusts. The default is to ask it.
+	// ClientCAFile and FrontProxyCAFile are the CAs that the cluster's kube-apiserver trusts.
+	// The default is to read them from the cluster.
 	ClientCAFile, FrontProxyCAFile string
 	UserAgent                      string
-	// ShutdownDelay is how long it serves on, unready, when it is to stop.
+	// ShutdownDelay is how long the server goes on serving after it has been told to stop, while it reports unready.
 	ShutdownDelay time.Duration
 }
 
@@ -80,7 +85,8 @@ func (c Config) complete() (genericserver.CompletedConfig, *stores, error) {
 	stores := newStores()
 	config := genericserver.NewRecommendedConfig(stores.codecs)
 	config.EffectiveVersion = compatibility.DefaultBuildEffectiveVersion()
-	config.ShutdownWatchTerminationGracePeriod, config.ShutdownDelayDuration = time.Second, c.ShutdownDelay
+	config.ShutdownWatchTerminationGracePeriod = time.Second
+	config.ShutdownDelayDuration = c.ShutdownDelay
 	config.BuildHandlerChainFunc = func(api http.Handler, c *genericserver.Config) http.Handler {
 		return genericserver.DefaultBuildHandlerChain(withLookups(api), c)
 	}
@@ -109,17 +115,20 @@ func (c Config) options() *genericoptions.RecommendedOptions {
 	o.SecureServing.ServerCert.CertKey = genericoptions.CertKey{CertFile: c.CertFile, KeyFile: c.KeyFile}
 
 	etcd := &o.Etcd.StorageConfig.Transport
-	etcd.ServerList, etcd.TrustedCAFile, etcd.CertFile, etcd.KeyFile = c.EtcdURLs, c.EtcdCAFile, c.EtcdCertFile, c.EtcdKeyFile
+	etcd.ServerList = c.EtcdURLs
+	etcd.TrustedCAFile = c.EtcdCAFile
+	etcd.CertFile, etcd.KeyFile = c.EtcdCertFile, c.EtcdKeyFile
 	o.Etcd.EncryptionProviderConfigFilepath = c.EncryptionConfig
 
 	o.Authentication.RemoteKubeConfigFile, o.Authorization.RemoteKubeConfigFile = c.Kubeconfig, c.Kubeconfig
-	o.Authentication.ClientCert.ClientCA, o.Authentication.RequestHeader.ClientCAFile = c.ClientCAFile, c.FrontProxyCAFile
-	// Some rights, such as manage-members, are checked only here. They must come and go with RBAC at once.
+	o.Authentication.ClientCert.ClientCA = c.ClientCAFile
+	o.Authentication.RequestHeader.ClientCAFile = c.FrontProxyCAFile
+	// Some rights, such as manage-members, are checked only here. A change of RBAC must count at once.
 	o.Authorization.AllowCacheTTL, o.Authorization.DenyCacheTTL = 0, 0
 
 	// Requests arrive through kube-apiserver, which has queued them fairly.
 	o.Features.EnablePriorityAndFairness, o.Features.EnableProfiling = false, false
-	o.CoreAPI = nil // connect does its job, without a client-side rate limit.
+	o.CoreAPI = nil // connect makes the client instead, without a client-side rate limit.
 	return o
 }
 
@@ -152,20 +161,22 @@ func configureAdmission(options *genericoptions.RecommendedOptions, host kuberne
 	o.Plugins.Register(name, func(io.Reader) (admission.Interface, error) {
 		return &admitter{stores: stores, secrets: host.CoreV1()}, nil
 	})
-	o.RecommendedPluginOrder = slices.Insert(o.RecommendedPluginOrder, slices.Index(o.RecommendedPluginOrder, lifecycle.PluginName)+1, name)
+	afterLifecycle := slices.Index(o.RecommendedPluginOrder, lifecycle.PluginName) + 1
+	o.RecommendedPluginOrder = slices.Insert(o.RecommendedPluginOrder, afterLifecycle, name)
 
-	// On a cluster that does not serve its policies, this plugin refuses every write.
+	// The plugin for MutatingAdmissionPolicies refuses every write on a cluster that does not serve them.
 	served, err := host.Discovery().ServerResourcesForGroupVersion("admissionregistration.k8s.io/v1")
 	if err != nil {
 		return err
 	}
-	if !slices.ContainsFunc(served.APIResources, func(r metav1.APIResource) bool { return r.Kind == "MutatingAdmissionPolicy" }) {
+	isPolicy := func(r metav1.APIResource) bool { return r.Kind == "MutatingAdmissionPolicy" }
+	if !slices.ContainsFunc(served.APIResources, isPolicy) {
 		o.DisablePlugins = append(o.DisablePlugins, mutatingpolicy.PluginName)
 	}
 	return nil
 }
 
-// countObjects gives the quota plugin no evaluators, which leaves it with counting.
+// countObjects configures the quota plugin without evaluators, so that it only counts objects.
 type countObjects struct{}
 
 func (countObjects) Initialize(plugin admission.Interface) {

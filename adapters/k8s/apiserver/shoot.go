@@ -1,134 +1,108 @@
 package apiserver
 
 import (
-	"cmp"
-	"maps"
-	"slices"
-	"strings"
-	"time"
-
 	"github.com/gardener/gardener/pkg/apis/core"
 	gardenv1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	"github.com/gardener/gardener/pkg/apis/core/v1beta1/constants"
-	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
+	"k8s.io/apiserver/pkg/authorization/authorizer"
+	"k8s.io/apiserver/pkg/registry/generic/registry"
+	"k8s.io/apiserver/pkg/registry/rest"
 
 	"github.com/espalier-project/espalier/adapters/k8s/internal/shootspec"
-	"github.com/espalier-project/espalier/domain/object"
 	"github.com/espalier-project/espalier/domain/shoot"
 )
 
+var shoots = row[*core.Shoot]{
+	plural: "shoots", versions: inCore, namespaced: true,
+	about: "A Shoot is a Kubernetes cluster that a Project has ordered.",
+	fields: map[string]func(*core.Shoot) string{
+		core.ShootSeedName:            func(s *core.Shoot) string { return value(s.Spec.SeedName) },
+		core.ShootStatusSeedName:      func(s *core.Shoot) string { return value(s.Status.SeedName) },
+		core.ShootCloudProfileName:    func(s *core.Shoot) string { return value(s.Spec.CloudProfileName) },
+		core.ShootCloudProfileRefName: func(s *core.Shoot) string { return value(s.Spec.CloudProfile).Name },
+		core.ShootCloudProfileRefKind: func(s *core.Shoot) string { return value(s.Spec.CloudProfile).Kind },
+		core.ShootAuditPolicyConfigMapName: func(s *core.Shoot) string {
+			audit := value(value(s.Spec.Kubernetes.KubeAPIServer).AuditConfig)
+			return value(value(audit.AuditPolicy).ConfigMapRef).Name
+		},
+		core.ShootAuthenticationConfigMapName: func(s *core.Shoot) string {
+			return value(value(s.Spec.Kubernetes.KubeAPIServer).StructuredAuthentication).ConfigMapName
+		},
+		core.ShootAuthorizationConfigMapName: func(s *core.Shoot) string {
+			return value(value(s.Spec.Kubernetes.KubeAPIServer).StructuredAuthorization).ConfigMapName
+		},
+	},
+	columns: []column[*core.Shoot]{
+		{name: "CloudProfile", cell: func(s *core.Shoot) string { return value(s.Spec.CloudProfile).Name }},
+		{name: "Provider", cell: func(s *core.Shoot) string { return s.Spec.Provider.Type }},
+		{name: "Region", cell: func(s *core.Shoot) string { return s.Spec.Region }},
+		{name: "Seed", cell: func(s *core.Shoot) string { return value(s.Spec.SeedName) }},
+		{name: "K8S Version", cell: func(s *core.Shoot) string { return s.Spec.Kubernetes.Version }},
+		{name: "Hibernation", cell: hibernationCell},
+		{name: "Last Operation", cell: func(s *core.Shoot) string { return operationCell(s.Status.LastOperation) }},
+		{name: "Status", cell: func(s *core.Shoot) string { return s.Labels[constants.ShootStatus] }},
+		{name: "APIServer", wide: true, cell: func(s *core.Shoot) string {
+			return conditionCell(s.Status.Conditions, core.ShootAPIServerAvailable)
+		}},
+		{name: "Description", wide: true, cell: func(s *core.Shoot) string {
+			return value(s.Status.LastOperation).Description
+		}},
+	},
+	subresources:  shootSubresources,
+	mutate:        (*admitter).mutateShoot,
+	prepare:       prepareShoot,
+	setGeneration: setShootGeneration,
+	validate:      validateShoot,
+	warn:          shootWarnings,
+	review:        (*review).checkShoot,
+	checkDeletion: (*admitter).checkShootDeletion,
+}
+
+func shootSubresources(s *stores, main *registry.Store, auth authorizer.Authorizer) map[string]rest.Storage {
+	return map[string]rest.Storage{
+		"binding":          newSubresource(main, bindShoot, "status"),
+		"adminkubeconfig":  adminKubeconfigs(s, auth),
+		"viewerkubeconfig": viewerKubeconfigs(s, auth),
+	}
+}
+
 func prepareShoot(s, old *core.Shoot) {
-	labelSeed(s)
-	stampHibernation(s, value(old))
+	labelWithSeed(s)
+	recordHibernationChange(s, value(old))
 	addTasks(s, old)
-	if old != nil && (takeOperation(s, old) || forced(s) && !forced(old)) {
-		s.Generation = old.Generation + 1
-	}
 }
 
-// takeOperation removes "reconcile" or "retry" from the annotation if it applies, and reports whether it did.
-func takeOperation(s, old *core.Shoot) bool {
-	if old.Status.LastOperation == nil {
-		return false
-	}
-	asked := shootspec.Operations(s.Annotations[constants.GardenerOperation])
-	left := slices.DeleteFunc(slices.Clone(asked), func(operation string) bool {
-		if old.Status.LastOperation.State == core.LastOperationStateFailed {
-			return operation == constants.ShootOperationRetry && len(asked) == 1
-		}
-		return operation == constants.GardenerOperationReconcile
-	})
-	if len(left) == len(asked) {
-		return false
-	}
-	if s.Annotations[constants.GardenerOperation] = strings.Join(left, ";"); len(left) == 0 {
-		delete(s.Annotations, constants.GardenerOperation)
-	}
-	return true
-}
-
-// addTasks asks for the costly work that an ordinary reconciliation skips.
+// addTasks annotates the Shoot with the costly steps that an ordinary reconciliation skips, if the write needs them.
 func addTasks(s, old *core.Shoot) {
 	was := value(old).Spec
-	all := old == nil || hibernating(old) && !hibernating(s)
+	needsAll := old == nil || hibernationEnabled(old) && !hibernationEnabled(s)
+	infrastructureChanged := !same(s.Spec.Provider.InfrastructureConfig, was.Provider.InfrastructureConfig) ||
+		!same(s.Spec.Provider.WorkersSettings, was.Provider.WorkersSettings)
 	var due []shoot.Task
-	if all || !equality.Semantic.DeepEqual(s.Spec.Provider.InfrastructureConfig, was.Provider.InfrastructureConfig) ||
-		!equality.Semantic.DeepEqual(s.Spec.Provider.WorkersSettings, was.Provider.WorkersSettings) {
+	if needsAll || infrastructureChanged {
 		due = append(due, shoot.InfrastructureTask)
 	}
-	if all || !equality.Semantic.DeepEqual(s.Spec.DNS, was.DNS) {
+	if needsAll || !same(s.Spec.DNS, was.DNS) {
 		due = append(due, shoot.DNSTasks()...)
 	}
 	if len(due) > 0 {
-		metav1.SetMetaDataAnnotation(&s.ObjectMeta, constants.ShootTasks, shootspec.WithTasks(s.Annotations[constants.ShootTasks], due...))
+		tasks := shootspec.WithTasks(s.Annotations[constants.ShootTasks], due...)
+		metav1.SetMetaDataAnnotation(&s.ObjectMeta, constants.ShootTasks, tasks)
 	}
 }
 
-// stampHibernation lets schedules tell whether a person has decided after them.
-func stampHibernation(s *core.Shoot, old core.Shoot) {
-	stamp, stamped := old.Annotations[shootspec.HibernationChanged]
-	if !equality.Semantic.DeepEqual(s.Spec.Hibernation, old.Spec.Hibernation) {
-		stamp, stamped = time.Now().UTC().Format(time.RFC3339Nano), true
-	}
-	setAnnotation(s, shootspec.HibernationChanged, stamp, stamped)
-}
-
-// setAnnotation sets or removes an annotation that is not the caller's to choose.
+// setAnnotation sets or removes an annotation, whatever the caller has written there.
 func setAnnotation(s *core.Shoot, key, value string, present bool) {
-	if delete(s.Annotations, key); present {
+	if present {
 		metav1.SetMetaDataAnnotation(&s.ObjectMeta, key, value)
+	} else {
+		delete(s.Annotations, key)
 	}
 }
 
-// confined is true for an edit that is to wait for the maintenance window.
-func confined(s, old *core.Shoot) bool {
-	return value(value(s.Spec.Maintenance).ConfineSpecUpdateRollout) && hibernating(s) == hibernating(old) && value(s.Spec.SeedName) == value(old.Spec.SeedName)
-}
-
-func hibernating(s *core.Shoot) bool { return value(value(value(s).Spec.Hibernation).Enabled) }
-
-func forced(s *core.Shoot) bool {
-	return object.Truthy(value(s).Annotations[constants.AnnotationConfirmationForceDeletion])
-}
-
-// labelSeed lets a Seed's controllers select their Shoots.
-func labelSeed(s *core.Shoot) {
-	maps.DeleteFunc(s.Labels, func(label, _ string) bool { return strings.HasPrefix(label, constants.LabelPrefixSeedName) })
-	if s.Spec.SeedName != nil {
-		metav1.SetMetaDataLabel(&s.ObjectMeta, constants.LabelPrefixSeedName+*s.Spec.SeedName, "true")
-	}
-}
-
-// bindShoot is what a write to shoots/binding may change: the Seed, and the ranges and the domain that come with it.
-func bindShoot(to, from apiObject) {
-	s, bound := to.(*core.Shoot), from.(*core.Shoot)
-	if value(s.Spec.SeedName) != value(bound.Spec.SeedName) {
-		s.Spec.SeedName = bound.Spec.SeedName
-		fillRanges(s, core.ShootNetworks{Pods: value(bound.Spec.Networking).Pods, Services: value(bound.Spec.Networking).Services})
-		fillDomain(s, value(bound.Spec.DNS).Domain)
-		s.Generation++
-		labelSeed(s)
-	}
-}
-
-func fillRanges(s *core.Shoot, defaults core.ShootNetworks) {
-	if networking := s.Spec.Networking; networking != nil {
-		networking.Services = cmp.Or(networking.Services, defaults.Services)
-		if len(s.Spec.Provider.Workers) > 0 {
-			networking.Pods = cmp.Or(networking.Pods, defaults.Pods)
-		}
-	}
-}
-
-func fillDomain(s *core.Shoot, domain *string) {
-	if domain != nil && value(s.Spec.DNS).Domain == nil {
-		s.Spec.DNS = &core.DNS{Domain: domain, Providers: value(s.Spec.DNS).Providers}
-	}
-}
-
-// external returns a copy in the version that clients and shootspec speak.
+// external returns a copy in v1beta1, the version that clients and the package shootspec use.
 func external(s *core.Shoot) *gardenv1beta1.Shoot {
 	converted := &gardenv1beta1.Shoot{}
 	utilruntime.Must(gardenv1beta1.Convert_core_Shoot_To_v1beta1_Shoot(s.DeepCopy(), converted, nil))

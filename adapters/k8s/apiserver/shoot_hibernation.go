@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
+	"github.com/espalier-project/espalier/adapters/k8s/internal/shootspec"
 	"github.com/espalier-project/espalier/domain/object"
 	"github.com/espalier-project/espalier/domain/shoot"
 )
@@ -17,9 +18,34 @@ const maxSchedules = 50
 
 var hibernationPath = specPath.Child("hibernation")
 
-// validateHibernating judges the moment at which a Shoot is told to sleep.
+func hibernationEnabled(s *core.Shoot) bool { return value(value(value(s).Spec.Hibernation).Enabled) }
+
+func hibernationCell(s *core.Shoot) string {
+	wanted, reached := hibernationEnabled(s), s.Status.IsHibernated
+	switch {
+	case wanted && reached:
+		return "Hibernated"
+	case wanted:
+		return "Hibernating"
+	case reached:
+		return "Waking Up"
+	}
+	return "Awake"
+}
+
+// recordHibernationChange annotates the Shoot with when spec.hibernation was last
+// edited, so that a schedule that fired before a user's edit does not undo it.
+func recordHibernationChange(s *core.Shoot, old core.Shoot) {
+	changedAt, recorded := old.Annotations[shootspec.HibernationChanged]
+	if !same(s.Spec.Hibernation, old.Spec.Hibernation) {
+		changedAt, recorded = time.Now().UTC().Format(time.RFC3339Nano), true
+	}
+	setAnnotation(s, shootspec.HibernationChanged, changedAt, recorded)
+}
+
+// validateHibernating refuses to begin a hibernation that the Shoot's constraints rule out.
 func validateHibernating(s, old *core.Shoot) field.ErrorList {
-	if !hibernating(s) || hibernating(old) {
+	if !hibernationEnabled(s) || hibernationEnabled(old) {
 		return nil
 	}
 	constraints := convert(old.Status.Constraints, func(c core.Condition) object.Condition {
@@ -31,7 +57,7 @@ func validateHibernating(s, old *core.Shoot) field.ErrorList {
 	return nil
 }
 
-// validateSchedules judges those that are new or edited, and their number if it grows.
+// validateSchedules checks the schedules that are new or edited, and their number if it grows.
 func validateSchedules(schedules, old []core.HibernationSchedule) field.ErrorList {
 	path := hibernationPath.Child("schedules")
 	if len(schedules) > max(maxSchedules, len(old)) {
@@ -53,14 +79,18 @@ func validateSchedules(schedules, old []core.HibernationSchedule) field.ErrorLis
 func validateSchedule(schedule core.HibernationSchedule, at *field.Path) field.ErrorList {
 	var errs field.ErrorList
 	if _, err := time.LoadLocation(value(schedule.Location)); err != nil {
-		errs = append(errs, field.Invalid(at.Child("location"), *schedule.Location, "must be a time zone such as Europe/Berlin"))
+		const why = "must be a time zone such as Europe/Berlin"
+		errs = append(errs, field.Invalid(at.Child("location"), *schedule.Location, why))
 	}
 	if schedule.Start == nil && schedule.End == nil {
 		errs = append(errs, field.Required(at.Child("start"), "a schedule needs a start, an end or both"))
 	} else if value(schedule.Start) == value(schedule.End) {
 		errs = append(errs, field.Duplicate(at.Child("end"), value(schedule.End)))
 	}
-	return slices.Concat(errs, validateCron(schedule.Start, at.Child("start")), validateCron(schedule.End, at.Child("end")))
+	return slices.Concat(errs,
+		validateCron(schedule.Start, at.Child("start")),
+		validateCron(schedule.End, at.Child("end")),
+	)
 }
 
 func validateCron(text *string, path *field.Path) field.ErrorList {

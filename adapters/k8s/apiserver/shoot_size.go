@@ -13,13 +13,14 @@ import (
 const (
 	maxShootBytes            = 512 << 10
 	maxShootWithProfileBytes = 1400 << 10
-	// smallEditBytes is by how much any Shoot may grow, so that one at or past a limit can be hibernated and deleted.
+	// smallEditBytes is how much an edit may add to a Shoot of any size, so that a
+	// Shoot at or past a limit can still be hibernated or confirmed for deletion.
 	smallEditBytes = 1 << 10
-	// ceilingBytes keeps small edits from adding up. A Shoot that has reached it has to be cut down first.
+	// ceilingBytes keeps small edits from adding up. A Shoot that has reached it must shrink before it may grow.
 	ceilingBytes = maxShootBytes + 16*smallEditBytes
 )
 
-// sizeOf returns the bytes of JSON that are the user's to choose.
+// sizeOf returns the size as JSON of what the user writes: the metadata and the spec.
 func sizeOf(s *core.Shoot) int {
 	chosen := external(&core.Shoot{ObjectMeta: s.ObjectMeta, Spec: s.Spec})
 	chosen.ManagedFields = nil // The API drops them before it refuses an object for its size.
@@ -31,8 +32,8 @@ func jsonSize(v any) int {
 	return len(text)
 }
 
-// isCutDown is true for an edit that makes a Shoot smaller that is past the limit.
-func isCutDown(s, old *core.Shoot) bool {
+// shrinksOversizedShoot reports whether the stored Shoot is past the limit, and the edit makes it smaller.
+func shrinksOversizedShoot(s, old *core.Shoot) bool {
 	before := sizeOf(old)
 	return before > maxShootBytes && sizeOf(s) < before
 }
@@ -42,18 +43,19 @@ func isSmallEdit(before, after int) bool {
 	return after <= before+smallEditBytes && !passesCeiling
 }
 
-func (r *review) shootsSize(ctx context.Context, s, old *core.Shoot) {
+func (r *review) checkShootSize(ctx context.Context, s, old *core.Shoot) {
 	size := sizeOf(s)
 	grows := old == nil || !isSmallEdit(sizeOf(old), size)
 	if grows && size > maxShootBytes {
-		r.forbid(specPath, "with its metadata the Shoot has %d bytes of JSON, and may have at most %d KiB", size, maxShootBytes>>10)
+		r.forbid(specPath, "with its metadata the Shoot has %d bytes of JSON, and may have at most %d KiB",
+			size, maxShootBytes>>10)
 		return
 	}
 	if !grows && value(s.Spec.CloudProfile) == value(old.Spec.CloudProfile) {
 		return
 	}
 	profile, err := r.profileOf(ctx, s)
-	if apierrors.IsNotFound(err) || !r.ok(err) { // A missing one is for shootsProfile to judge.
+	if apierrors.IsNotFound(err) || !r.ok(err) { // checkShootProfile reports a missing profile.
 		return
 	}
 	if together := size + jsonSize(profile); together > maxShootWithProfileBytes {

@@ -16,40 +16,72 @@ import (
 	"github.com/espalier-project/espalier/adapters/controlplane"
 )
 
-// honoured are the fields of a Shoot's spec that take effect. Listing these, and
+// effectiveFields are the fields of a Shoot's spec that take effect. Listing these, and
 // not the others, makes a field that Gardener adds later give a warning too.
-var honoured = []string{
-	"cloudProfile", "cloudProfileName", "credentialsBindingName", "secretBindingName", "region", "purpose", "seedName", "schedulerName", "seedSelector", "tolerations",
-	"provider", "hibernation", "networking", "dns", "extensions", "resources",
-	"maintenance.timeWindow", "maintenance.confineSpecUpdateRollout", "maintenance.autoUpdate.kubernetesVersion",
-	"kubernetes.version", "kubernetes.kubeControllerManager.featureGates",
-	"kubernetes.kubeAPIServer.featureGates", "kubernetes.kubeAPIServer.runtimeConfig", "kubernetes.kubeAPIServer.admissionPlugins",
+var effectiveFields = []string{
+	"cloudProfile",
+	"cloudProfileName",
+	"credentialsBindingName",
+	"dns",
+	"extensions",
+	"hibernation",
+	"kubernetes.kubeAPIServer.admissionPlugins",
+	"kubernetes.kubeAPIServer.featureGates",
+	"kubernetes.kubeAPIServer.runtimeConfig",
+	"kubernetes.kubeControllerManager.featureGates",
+	"kubernetes.version",
+	"maintenance.autoUpdate.kubernetesVersion",
+	"maintenance.confineSpecUpdateRollout",
+	"maintenance.timeWindow",
+	"networking",
+	"provider",
+	"purpose",
+	"region",
+	"resources",
+	"schedulerName",
+	"secretBindingName",
+	"seedName",
+	"seedSelector",
+	"tolerations",
 }
 
-// ignoredSettings warns of each field that differs from its default to no effect.
-func ignoredSettings(s *core.Shoot) []string {
+// shootWarnings tells the user what the spec asks for and will not get.
+func shootWarnings(s *core.Shoot) []string {
+	var warnings []string
+	for _, path := range ignoredFields(s) {
+		warnings = append(warnings, "spec."+path+" has no effect in Espalier")
+	}
+	if len(s.Spec.Provider.Workers) > 0 {
+		warnings = append(warnings, "spec.provider.workers: extensions get these pools, "+
+			"but Espalier installs no node agent, so no node joins the cluster")
+	}
+	if !controlplane.CanRun(s.Spec.Kubernetes.Version) {
+		const warning = "spec.kubernetes.version: Espalier runs only the minors of %v"
+		warnings = append(warnings, fmt.Sprintf(warning, controlplane.KubernetesVersions()))
+	}
+	return warnings
+}
+
+// ignoredFields returns the path of each field of the spec that differs from its default and has no effect.
+func ignoredFields(s *core.Shoot) []string {
 	given := external(s)
-	plain := &gardenv1beta1.Shoot{ObjectMeta: given.ObjectMeta, Spec: gardenv1beta1.ShootSpec{
-		Provider: gardenv1beta1.Provider{Workers: given.Spec.Provider.Workers}, SecretBindingName: cmp.Or(given.Spec.SecretBindingName, given.Spec.CredentialsBindingName),
-	}}
-	gardenv1beta1.SetObjectDefaults_Shoot(plain)
-	ignored := differences("", fieldsOf(&given.Spec), fieldsOf(&plain.Spec))
-	if strings.Contains(value(value(s.Spec.Networking).Services), ":") {
+	// Gardener's defaults depend on whether the Shoot has workers and credentials.
+	defaulted := &gardenv1beta1.Shoot{ObjectMeta: given.ObjectMeta}
+	defaulted.Spec.Provider.Workers = given.Spec.Provider.Workers
+	defaulted.Spec.SecretBindingName = cmp.Or(given.Spec.SecretBindingName, given.Spec.CredentialsBindingName)
+	gardenv1beta1.SetObjectDefaults_Shoot(defaulted)
+
+	ignored := ineffectiveDifferences("", fieldsOf(&given.Spec), fieldsOf(&defaulted.Spec))
+	if strings.Contains(servicesRange(s.Spec).cidr, ":") { // Control planes use their default in place of IPv6.
 		ignored = append(ignored, "networking.services")
 	}
 	for i, plugin := range value(s.Spec.Kubernetes.KubeAPIServer).AdmissionPlugins {
 		if plugin.KubeconfigSecretName != nil {
-			ignored = append(ignored, fmt.Sprintf("kubernetes.kubeAPIServer.admissionPlugins[%d].kubeconfigSecretName", i))
+			const path = "kubernetes.kubeAPIServer.admissionPlugins[%d].kubeconfigSecretName"
+			ignored = append(ignored, fmt.Sprintf(path, i))
 		}
 	}
-	warnings := convert(ignored, func(path string) string { return "spec." + path + " has no effect in Espalier" })
-	if len(s.Spec.Provider.Workers) > 0 {
-		warnings = append(warnings, "spec.provider.workers: extensions get these pools, but Espalier installs no node agent, so no node joins the cluster")
-	}
-	if !controlplane.CanRun(s.Spec.Kubernetes.Version) {
-		warnings = append(warnings, fmt.Sprintf("spec.kubernetes.version: Espalier runs only the minors of %v", controlplane.KubernetesVersions()))
-	}
-	return warnings
+	return ignored
 }
 
 func fieldsOf(spec *gardenv1beta1.ShootSpec) map[string]any {
@@ -58,18 +90,23 @@ func fieldsOf(spec *gardenv1beta1.ShootSpec) map[string]any {
 	return fields
 }
 
-func differences(prefix string, given, plain map[string]any) []string {
+// ineffectiveDifferences returns the paths, outside effectiveFields, at which given differs from defaults.
+func ineffectiveDifferences(prefix string, given, defaults map[string]any) []string {
 	var paths []string
 	for _, name := range slices.Sorted(maps.Keys(given)) {
+		path := prefix + name
+		if slices.Contains(effectiveFields, path) || reflect.DeepEqual(given[name], defaults[name]) {
+			continue
+		}
 		children, isMap := given[name].(map[string]any)
-		defaults, hasDefaults := plain[name].(map[string]any)
-		leadsToHonoured := slices.ContainsFunc(honoured, func(path string) bool { return strings.HasPrefix(path, prefix+name+".") })
-		switch {
-		case slices.Contains(honoured, prefix+name), reflect.DeepEqual(given[name], plain[name]):
-		case isMap && (hasDefaults || leadsToHonoured):
-			paths = append(paths, differences(prefix+name+".", children, defaults)...)
-		default:
-			paths = append(paths, prefix+name)
+		childDefaults, hasDefaults := defaults[name].(map[string]any)
+		hasEffectiveChild := slices.ContainsFunc(effectiveFields, func(effective string) bool {
+			return strings.HasPrefix(effective, path+".")
+		})
+		if isMap && (hasDefaults || hasEffectiveChild) {
+			paths = append(paths, ineffectiveDifferences(path+".", children, childDefaults)...)
+		} else {
+			paths = append(paths, path)
 		}
 	}
 	return paths

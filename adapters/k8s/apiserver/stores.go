@@ -31,12 +31,23 @@ import (
 	"k8s.io/apiserver/pkg/storage/names"
 )
 
-// stores turns the table of kinds into REST storage.
+// stores turns the list of kinds into REST storage.
 type stores struct {
 	scheme *runtime.Scheme
 	codecs serializer.CodecFactory
-	// byType is filled by build, before the first request.
-	byType map[reflect.Type]*registry.Store
+	// byType is filled by build, before the first request. Its keys are pointers to the internal types.
+	byType map[reflect.Type]storedKind
+}
+
+type storedKind struct {
+	kind  kind
+	store *registry.Store
+}
+
+// kindOf returns false for nil, and for an object that is not stored, such as a request for a kubeconfig.
+func (s *stores) kindOf(o apiObject) (kind, bool) {
+	found, stored := s.byType[reflect.TypeOf(o)]
+	return found.kind, stored
 }
 
 func newStores() *stores {
@@ -48,11 +59,15 @@ func newStores() *stores {
 	utilruntime.Must(scheme.SetVersionPriority(gardenv1.SchemeGroupVersion, gardenv1beta1.SchemeGroupVersion))
 	unversioned := schema.GroupVersion{Version: "v1"}
 	metav1.AddToGroupVersion(scheme, unversioned)
-	scheme.AddUnversionedTypes(unversioned, &metav1.Status{}, &metav1.APIVersions{}, &metav1.APIGroupList{}, &metav1.APIGroup{}, &metav1.APIResourceList{})
-	return &stores{scheme: scheme, codecs: serializer.NewCodecFactory(scheme), byType: map[reflect.Type]*registry.Store{}}
+	scheme.AddUnversionedTypes(unversioned,
+		&metav1.Status{}, &metav1.APIVersions{}, &metav1.APIGroupList{}, &metav1.APIGroup{}, &metav1.APIResourceList{})
+	return &stores{scheme: scheme, codecs: serializer.NewCodecFactory(scheme), byType: map[reflect.Type]storedKind{}}
 }
 
-func (s *stores) build(etcd generic.RESTOptionsGetter, auth authorizer.Authorizer) ([]*genericserver.APIGroupInfo, error) {
+func (s *stores) build(
+	etcd generic.RESTOptionsGetter,
+	auth authorizer.Authorizer,
+) ([]*genericserver.APIGroupInfo, error) {
 	groups := map[string]*genericserver.APIGroupInfo{}
 	for _, name := range []string{core.GroupName, security.GroupName} {
 		groups[name] = new(genericserver.NewDefaultAPIGroupInfo(name, s.scheme, metav1.ParameterCodec, s.codecs))
@@ -62,7 +77,7 @@ func (s *stores) build(etcd generic.RESTOptionsGetter, auth authorizer.Authorize
 		if err != nil {
 			return nil, fmt.Errorf("storing %s: %w", k.plural, err)
 		}
-		s.byType[k.goType] = store
+		s.byType[reflect.PointerTo(k.goType)] = storedKind{kind: k, store: store}
 		for _, version := range k.versions {
 			served := groups[version.Group].VersionedResourcesStorageMap
 			if served[version.Version] == nil {
@@ -79,10 +94,10 @@ func (s *stores) routes(k kind, store *registry.Store, auth authorizer.Authorize
 	if k.hasStatus() {
 		routes[k.plural+"/status"] = newSubresource(store, copyStatus, "spec")
 	}
-	if k.plural == shoots.plural {
-		routes["shoots/binding"] = newSubresource(store, bindShoot, "status")
-		routes["shoots/adminkubeconfig"] = adminKubeconfigs(s, auth)
-		routes["shoots/viewerkubeconfig"] = viewerKubeconfigs(s, auth)
+	if k.subresources != nil {
+		for name, route := range k.subresources(s, store, auth) {
+			routes[k.plural+"/"+name] = route
+		}
 	}
 	return routes
 }
@@ -110,8 +125,10 @@ func (s *stores) newStore(k kind, etcd generic.RESTOptionsGetter) (*registry.Sto
 		ResetFieldsStrategy:       writes,
 		TableConvertor:            k,
 	}
-	codec := s.codecs.CodecForVersions(protobuf.NewSerializer(s.scheme, s.scheme), s.codecs.UniversalDeserializer(), k.versions[0], internal)
-	return store, store.CompleteWithOptions(&generic.StoreOptions{RESTOptions: storedAs{etcd, codec}, AttrFunc: k.selectable})
+	encoder := protobuf.NewSerializer(s.scheme, s.scheme)
+	codec := s.codecs.CodecForVersions(encoder, s.codecs.UniversalDeserializer(), k.versions[0], internal)
+	options := &generic.StoreOptions{RESTOptions: storedAs{etcd, codec}, AttrFunc: k.selectable}
+	return store, store.CompleteWithOptions(options)
 }
 
 // storedAs gives one kind its own storage version.
@@ -173,8 +190,13 @@ func (s subresource) New() runtime.Object { return s.store.New() }
 func (subresource) Destroy() {}
 
 func (s subresource) Update(
-	ctx context.Context, name string, update rest.UpdatedObjectInfo,
-	checkCreate rest.ValidateObjectFunc, checkUpdate rest.ValidateObjectUpdateFunc, _ bool, options *metav1.UpdateOptions,
+	ctx context.Context,
+	name string,
+	update rest.UpdatedObjectInfo,
+	checkCreate rest.ValidateObjectFunc,
+	checkUpdate rest.ValidateObjectUpdateFunc,
+	_ bool,
+	options *metav1.UpdateOptions,
 ) (runtime.Object, bool, error) {
 	const createIfAbsent = false
 	return s.store.Update(ctx, name, update, checkCreate, checkUpdate, createIfAbsent, options)

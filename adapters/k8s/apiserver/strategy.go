@@ -4,7 +4,6 @@ import (
 	"context"
 	"reflect"
 
-	"k8s.io/apimachinery/pkg/api/equality"
 	apivalidation "k8s.io/apimachinery/pkg/api/validation"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/validation/field"
@@ -12,8 +11,7 @@ import (
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 )
 
-// strategy is how writes to a kind's main resource behave: the status is not
-// theirs to set, and the generation follows the spec.
+// strategy runs a kind's hooks on writes to its main resource. Such a write cannot set the status.
 type strategy struct {
 	runtime.ObjectTyper
 	names.NameGenerator
@@ -22,7 +20,7 @@ type strategy struct {
 
 func (s strategy) NamespaceScoped() bool                         { return s.kind.namespaced }
 func (strategy) AllowCreateOnUpdate(context.Context) bool        { return false }
-func (s strategy) AllowUnconditionalUpdate(context.Context) bool { return !s.kind.needsRevision }
+func (s strategy) AllowUnconditionalUpdate(context.Context) bool { return !s.kind.needsResourceVersion }
 func (strategy) Canonicalize(runtime.Object)                     {}
 
 func (s strategy) WarningsOnCreate(_ context.Context, o runtime.Object) []string {
@@ -36,8 +34,6 @@ func (s strategy) WarningsOnUpdate(_ context.Context, o, old runtime.Object) []s
 	return s.kind.warn(o.(apiObject))
 }
 
-func sameSpec(o, old apiObject) bool { return equality.Semantic.DeepEqual(specOf(o), specOf(old)) }
-
 func (s strategy) PrepareForCreate(_ context.Context, created runtime.Object) {
 	o := created.(apiObject)
 	copyStatus(o, s.kind.blank())
@@ -49,14 +45,13 @@ func (s strategy) PrepareForUpdate(_ context.Context, updated, stored runtime.Ob
 	o, old := updated.(apiObject), stored.(apiObject)
 	copyStatus(o, old)
 	s.kind.prepare(o, old)
-	if !sameSpec(o, old) && !s.kind.holdsBack(o, old) {
-		o.SetGeneration(old.GetGeneration() + 1)
-	}
+	s.kind.setGeneration(o, old)
 }
 
 func (s strategy) Validate(_ context.Context, created runtime.Object) field.ErrorList {
 	o := created.(apiObject)
-	errs := apivalidation.ValidateObjectMetaAccessor(o, s.kind.namespaced, apivalidation.NameIsDNSSubdomain, field.NewPath("metadata"))
+	metadata := field.NewPath("metadata")
+	errs := apivalidation.ValidateObjectMetaAccessor(o, s.kind.namespaced, apivalidation.NameIsDNSSubdomain, metadata)
 	return append(errs, s.kind.validate(o, nil)...)
 }
 
@@ -64,7 +59,7 @@ func (s strategy) ValidateUpdate(_ context.Context, updated, stored runtime.Obje
 	o, old := updated.(apiObject), stored.(apiObject)
 	var errs field.ErrorList
 	if old.GetDeletionTimestamp() != nil {
-		errs = apivalidation.ValidateNoNewFinalizers(o.GetFinalizers(), old.GetFinalizers(), field.NewPath("metadata", "finalizers"))
+		errs = apivalidation.ValidateNoNewFinalizers(o.GetFinalizers(), old.GetFinalizers(), finalizersPath)
 	}
 	return append(errs, s.kind.validate(o, old)...)
 }
@@ -94,7 +89,7 @@ type subresourceStrategy struct {
 func (s subresourceStrategy) PrepareForUpdate(_ context.Context, updated, stored runtime.Object) {
 	o, result := updated.(apiObject), stored.DeepCopyObject().(apiObject)
 	s.take(result, o)
-	// These say whom the write is for and who makes it.
+	// The request's preconditions and its record of field managers must survive the copy.
 	result.SetUID(o.GetUID())
 	result.SetResourceVersion(o.GetResourceVersion())
 	result.SetManagedFields(o.GetManagedFields())

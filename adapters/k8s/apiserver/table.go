@@ -17,21 +17,25 @@ import (
 func (k kind) ConvertToTable(_ context.Context, o, options runtime.Object) (*metav1.Table, error) {
 	table := &metav1.Table{}
 	if list, err := meta.ListAccessor(o); err == nil {
-		table.ResourceVersion, table.Continue, table.RemainingItemCount = list.GetResourceVersion(), list.GetContinue(), list.GetRemainingItemCount()
+		table.ResourceVersion = list.GetResourceVersion()
+		table.Continue = list.GetContinue()
+		table.RemainingItemCount = list.GetRemainingItemCount()
 	} else if one, ok := o.(apiObject); ok {
 		table.ResourceVersion = one.GetResourceVersion()
 	}
-	if wishes, ok := options.(*metav1.TableOptions); !ok || wishes == nil || !wishes.NoHeaders {
+	tableOptions, _ := options.(*metav1.TableOptions)
+	if !value(tableOptions).NoHeaders {
 		table.ColumnDefinitions = k.headers()
 	}
-	var err error
-	table.Rows, err = metatable.MetaToTableRow(o, func(item runtime.Object, _ metav1.Object, name, age string) ([]any, error) {
+	cellsOf := func(item runtime.Object, _ metav1.Object, name, age string) ([]any, error) {
 		cells := []any{name}
 		for _, c := range k.columns {
 			cells = append(cells, cmp.Or(c.cell(item.(apiObject)), "<none>"))
 		}
 		return append(cells, age), nil
-	})
+	}
+	var err error
+	table.Rows, err = metatable.MetaToTableRow(o, cellsOf)
 	return table, err
 }
 
@@ -65,24 +69,4 @@ func conditionCell(conditions []core.Condition, t core.ConditionType) string {
 
 func listCell[T any](items []T, text func(T) string) string {
 	return strings.Join(convert(items, text), ",")
-}
-
-func convert[From, To any](items []From, to func(From) To) []To {
-	var converted []To
-	for _, item := range items {
-		converted = append(converted, to(item))
-	}
-	return converted
-}
-
-func hibernationCell(s *core.Shoot) string {
-	switch wanted, is := hibernating(s), s.Status.IsHibernated; {
-	case wanted && is:
-		return "Hibernated"
-	case wanted:
-		return "Hibernating"
-	case is:
-		return "Waking Up"
-	}
-	return "Awake"
 }

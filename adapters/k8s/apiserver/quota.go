@@ -1,0 +1,62 @@
+package apiserver
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/gardener/gardener/pkg/apis/core"
+	gardenv1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+)
+
+var quotas = row[*core.Quota]{
+	plural: "quotas", shortNames: []string{"squota"}, versions: inCore, namespaced: true,
+	about: "A Quota states limits for the Shoots that use a binding.",
+	columns: []column[*core.Quota]{
+		{name: "Scope", cell: func(q *core.Quota) string { return q.Spec.Scope.Kind }},
+		{name: "Cluster Lifetime", cell: func(q *core.Quota) string {
+			if q.Spec.ClusterLifetimeDays == nil {
+				return ""
+			}
+			return fmt.Sprintf("%dd", *q.Spec.ClusterLifetimeDays)
+		}},
+	},
+	validate: validateQuota,
+}
+
+// quotaScope is what the limits of a Quota apply to. A binding may have one Quota of each scope.
+type quotaScope string
+
+const (
+	perProject     quotaScope = "project"
+	perCredentials quotaScope = "credentials"
+)
+
+// quotaScopes has the kinds that spec.scope may name.
+var quotaScopes = map[schema.GroupVersionKind]quotaScope{
+	gardenv1beta1.SchemeGroupVersion.WithKind("Project"): perProject,
+
+	secretKind:           perCredentials,
+	workloadIdentityKind: perCredentials,
+}
+
+func validateQuota(q, old *core.Quota) field.ErrorList {
+	errs := validateKind(q.Spec.Scope, specPath.Child("scope"), quotaScopes)
+	if days := q.Spec.ClusterLifetimeDays; days != nil && *days < 1 {
+		errs = append(errs, field.Invalid(specPath.Child("clusterLifetimeDays"), *days, "must be at least 1"))
+	}
+	for _, metric := range slices.Sorted(maps.Keys(q.Spec.Metrics)) {
+		at := specPath.Child("metrics").Key(string(metric))
+		errs = append(errs, oneOf(metric, at, core.QuotaMetricCPU, core.QuotaMetricGPU, core.QuotaMetricMemory,
+			core.QuotaMetricStorageStandard, core.QuotaMetricStoragePremium, core.QuotaMetricLoadbalancer)...)
+		if limit := q.Spec.Metrics[metric]; limit.Sign() < 0 {
+			errs = append(errs, field.Invalid(at, limit.String(), "must not be negative"))
+		}
+	}
+	if old != nil {
+		errs = append(errs, immutable(q.Spec.Scope, old.Spec.Scope, specPath.Child("scope"))...)
+	}
+	return errs
+}
