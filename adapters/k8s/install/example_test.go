@@ -8,7 +8,8 @@ import (
 )
 
 func ExampleParse() {
-	manifest, err := install.Parse(strings.NewReader("# Ours\r\n---\r\napiVersion: v1\r\nkind: Namespace\r\nmetadata: {name: hello}\r\n"))
+	const text = "# Ours\r\n---\r\napiVersion: v1\r\nkind: Namespace\r\nmetadata: {name: hello}\r\n"
+	manifest, err := install.Parse(strings.NewReader(text))
 	fmt.Println(install.Describe(manifest[0]), err)
 	// Output: Namespace hello <nil>
 }

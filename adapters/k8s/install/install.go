@@ -34,20 +34,24 @@ func PrepareSeed(ctx context.Context, c client.Client) error {
 		return err
 	}
 	for _, o := range manifest {
-		group, _, _ := unstructured.NestedString(o.Object, "spec", "group") // Only CRDs have these.
-		kind, _, _ := unstructured.NestedString(o.Object, "spec", "names", "kind")
-		err := wait.PollUntilContextCancel(ctx, 50*time.Millisecond, true, func(context.Context) (bool, error) {
-			if kind == "" {
-				return true, nil
-			}
-			_, err := c.RESTMapper().RESTMapping(schema.GroupKind{Group: group, Kind: kind})
-			return err == nil, nil
-		})
-		if err != nil {
+		if err := awaitServed(ctx, c, o); err != nil {
 			return fmt.Errorf("waiting for the cluster to serve %s: %w", o.GetName(), err)
 		}
 	}
 	return nil
+}
+
+// awaitServed waits until the cluster serves the kind that a CRD defines. It returns at once for any other object.
+func awaitServed(ctx context.Context, c client.Client, o *unstructured.Unstructured) error {
+	group, _, _ := unstructured.NestedString(o.Object, "spec", "group")
+	kind, _, _ := unstructured.NestedString(o.Object, "spec", "names", "kind")
+	if kind == "" {
+		return nil
+	}
+	return wait.PollUntilContextCancel(ctx, 50*time.Millisecond, true, func(context.Context) (bool, error) {
+		_, err := c.RESTMapper().RESTMapping(schema.GroupKind{Group: group, Kind: kind})
+		return err == nil, nil
+	})
 }
 
 func installOnSeed(ctx context.Context, c client.Client, manifest Manifest) error {
@@ -58,12 +62,13 @@ func installOnSeed(ctx context.Context, c client.Client, manifest Manifest) erro
 		if err := c.Get(ctx, client.ObjectKeyFromObject(o), stored); client.IgnoreNotFound(err) != nil {
 			return fmt.Errorf("installing %s: %w", Describe(o), err)
 		}
-		// What the chart has brought is left to Helm: a second owner would fail its upgrades.
+		// An object that Espalier's chart has installed is left to Helm, whose upgrades a second owner would fail.
 		if stored.GetLabels()["app.kubernetes.io/managed-by"] == "Helm" {
 			continue
 		}
 		present := equality.Semantic.DeepDerivative(o.Object, stored.Object)
-		if present && refused { // Each refusal may take as long as a webhook's timeout.
+		// Each refusal may take as long as a webhook's timeout, so after the first, only what is missing is written.
+		if present && refused {
 			continue
 		}
 		err := Apply(ctx, c, o)

@@ -17,7 +17,7 @@ import (
 	"github.com/espalier-project/espalier/adapters/internal/documents"
 )
 
-// Manifest is objects in the order in which they are to be applied.
+// Manifest is a list of objects, in the order in which they are to be applied.
 type Manifest []*unstructured.Unstructured
 
 // Parse reads YAML documents or JSON, as kubectl does: with or without a
@@ -30,7 +30,7 @@ func Parse(r io.Reader) (Manifest, error) {
 	return manifest, nil
 }
 
-// The library's own errors would quote the document, which may be a Secret.
+// errNoObject replaces the decoder's own errors, which would quote the document, and that may be a Secret.
 var errNoObject = errors.New("it needs an apiVersion and a kind")
 
 func (m *Manifest) addDocument(document []byte) error {

@@ -44,7 +44,8 @@ func TestASeedThatRefusesWritesIsPreparedOnlyIfItHasEverything(t *testing.T) {
 
 	outdated := &refusing{holds: Seed()}
 	outdated.holds[1].Object["spec"] = map[string]any{}
-	assert.EqualError(t, installOnSeed(t.Context(), outdated, Seed()), "installing "+Describe(Seed()[1])+": the webhook is down")
+	err := installOnSeed(t.Context(), outdated, Seed())
+	assert.EqualError(t, err, "installing "+Describe(Seed()[1])+": the webhook is down")
 
 	assert.ErrorContains(t, installOnSeed(t.Context(), &refusing{}, Seed()), "the webhook is down")
 }

@@ -27,13 +27,18 @@ func BenchmarkEvent(b *testing.B) {
 	b.Run("controller-runtime", func(b *testing.B) {
 		r := newRig(b)
 		silent := func(*reconcile.Request) logr.Logger { return logr.Discard() }
-		bare, err := controller.New("bare", r, controller.Options{SkipNameValidation: new(true), LogConstructor: silent, Reconciler: reconcile.Func(
-			func(_ context.Context, request reconcile.Request) (reconcile.Result, error) {
-				r.seen <- request.NamespacedName
-				return reconcile.Result{}, nil
-			})})
+		record := func(_ context.Context, request reconcile.Request) (reconcile.Result, error) {
+			r.seen <- request.NamespacedName
+			return reconcile.Result{}, nil
+		}
+		bare, err := controller.New("bare", r, controller.Options{
+			SkipNameValidation: new(true),
+			LogConstructor:     silent,
+			Reconciler:         reconcile.Func(record),
+		})
 		require.NoError(b, err)
-		require.NoError(b, bare.Watch(source.Kind(r.GetCache(), &corev1.ConfigMap{}, &handler.TypedEnqueueRequestForObject[*corev1.ConfigMap]{})))
+		enqueue := &handler.TypedEnqueueRequestForObject[*corev1.ConfigMap]{}
+		require.NoError(b, bare.Watch(source.Kind(r.GetCache(), &corev1.ConfigMap{}, enqueue)))
 		r.start()
 		r.sendEvents(b)
 	})

@@ -51,10 +51,11 @@ type Options[K comparable] struct {
 	// starts. An error stops the manager.
 	Prepare func(context.Context) error
 
-	// Order sorts the keys that are due when the workers start, within each priority. The default is the order in which they came.
+	// Order sorts the keys that are due when the workers start, within each
+	// priority. The default is the order in which they were queued.
 	Order func(a, b K) int
-	// Routine selects the errors that are logged only at debug level. The default is
-	// lost races, which caches make routine: the API's Conflict and AlreadyExists.
+	// Routine selects the errors that are logged only at debug level. The default is the API's
+	// Conflict and AlreadyExists, which a controller that reads from a cache has to expect.
 	Routine func(error) bool
 
 	// SyncTimeout limits the wait for each watch's cache. The default is 2 minutes.
@@ -98,9 +99,10 @@ func New[K comparable](mgr manager.Manager, options Options[K], watches ...Watch
 	options.SyncTimeout = cmp.Or(options.SyncTimeout, 2*time.Minute)
 	options.GracePeriod = cmp.Or(options.GracePeriod, 10*time.Second)
 	options.MaxBackoff = cmp.Or(options.MaxBackoff, 5*time.Minute)
+	log := cmp.Or(options.Logger, slog.New(logr.ToSlogHandler(mgr.GetLogger())))
 	c := &Controller[K]{
 		options:  options,
-		log:      cmp.Or(options.Logger, slog.New(logr.ToSlogHandler(mgr.GetLogger()))).With("controller", options.Name),
+		log:      log.With("controller", options.Name),
 		watches:  watches,
 		started:  make(chan struct{}),
 		inFlight: map[K]time.Time{},
@@ -120,8 +122,8 @@ func New[K comparable](mgr manager.Manager, options Options[K], watches ...Watch
 // Started is closed once the caches have synced and Prepare has returned.
 func (c *Controller[K]) Started() <-chan struct{} { return c.started }
 
-// Enqueue queues a key. It does nothing before the controller has started, when
-// its watches are about to queue all that exists.
+// Enqueue queues a key. It does nothing before the controller has started,
+// because the watches then queue every existing object anyway.
 func (c *Controller[K]) Enqueue(key K) {
 	select {
 	case <-c.started:
@@ -151,7 +153,7 @@ func (c *Controller[K]) Watch(ctx context.Context, watch Watch[K]) (stop func(),
 	}
 	lifetime, stop := context.WithCancel(c.running)
 	detach := context.AfterFunc(ctx, stop)
-	err = c.begin(lifetime, watch)
+	err = c.startWatch(lifetime, watch)
 	if !detach() || err != nil {
 		stop()
 		return nil, cmp.Or(err, ctx.Err())
@@ -177,19 +179,24 @@ func (c *Controller[K]) run(ctx context.Context) error {
 	return c.work(ctx)
 }
 
+// prepare starts all watches at once, waits for their caches, and runs the Prepare hook.
 func (c *Controller[K]) prepare(ctx context.Context) error {
 	errs := make([]error, len(c.watches))
 	var wg sync.WaitGroup
 	for i, watch := range c.watches {
-		wg.Go(func() { errs[i] = c.begin(ctx, watch) })
+		wg.Go(func() { errs[i] = c.startWatch(ctx, watch) })
 	}
 	wg.Wait()
-	if err := errors.Join(errs...); err != nil || c.options.Prepare == nil {
+	if err := errors.Join(errs...); err != nil {
 		return err
+	}
+	if c.options.Prepare == nil {
+		return nil
 	}
 	return c.options.Prepare(ctx)
 }
 
+// sortQueue applies Options.Order by taking every due key off the queue and adding it again.
 func (c *Controller[K]) sortQueue() {
 	if c.options.Order == nil {
 		return
@@ -205,7 +212,7 @@ func (c *Controller[K]) sortQueue() {
 	}
 }
 
-func (c *Controller[K]) begin(ctx context.Context, watch Watch[K]) error {
+func (c *Controller[K]) startWatch(ctx context.Context, watch Watch[K]) error {
 	return watch.start(ctx, target[K]{queue: c.queue, log: c.log, syncTimeout: c.options.SyncTimeout})
 }
 
@@ -226,7 +233,9 @@ func (c *Controller[K]) work(ctx context.Context) error {
 		// Names are otherwise unique per process, which would rule out two instances.
 		SkipNameValidation: new(true),
 		Logger:             logr.Discard(),
-		NewQueue:           func(string, workqueue.TypedRateLimiter[K]) workqueue.TypedRateLimitingInterface[K] { return c.queue },
+		NewQueue: func(string, workqueue.TypedRateLimiter[K]) workqueue.TypedRateLimitingInterface[K] {
+			return c.queue
+		},
 		Reconciler: reconcile.TypedFunc[K](func(_ context.Context, key K) (reconcile.Result, error) {
 			select {
 			case <-ctx.Done(): // The queue closes a moment after the context.

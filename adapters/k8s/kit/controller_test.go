@@ -26,7 +26,8 @@ func TestTheDefaultsLogEachKey(t *testing.T) {
 
 	r.run(kit.Options[key]{}, keys("a"))
 
-	require.Eventually(t, func() bool { return strings.Contains(r.logged(), "msg=Reconciling controller=controller key=/a") }, patience, time.Millisecond)
+	logged := func() bool { return strings.Contains(r.logged(), "msg=Reconciling controller=controller key=/a") }
+	require.Eventually(t, logged, patience, time.Millisecond)
 }
 
 func TestHooksSurroundEachPassAndFailuresAreRetried(t *testing.T) {
@@ -36,7 +37,8 @@ func TestHooksSurroundEachPassAndFailuresAreRetried(t *testing.T) {
 	r.run(kit.Options[key]{
 		Before: func(context.Context, key) error {
 			steps <- "before"
-			if pass++; pass == 1 {
+			pass++
+			if pass == 1 {
 				return errors.New("not yet")
 			}
 			return nil
@@ -67,16 +69,19 @@ func TestHooksSurroundEachPassAndFailuresAreRetried(t *testing.T) {
 func TestBackoffDoublesToItsCapAndSuccessForgetsIt(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r := newRig(t)
-		gaps, last, results := make(chan time.Duration, 100), time.Now(), []error{errBroken, errBroken, errBroken, errBroken, nil, errBroken}
-		r.run(kit.Options[key]{MaxBackoff: 25 * time.Millisecond, Reconcile: func(context.Context, key) (kit.Result, error) {
+		gaps, last := make(chan time.Duration, 100), time.Now()
+		results := []error{errBroken, errBroken, errBroken, errBroken, nil, errBroken}
+		reconcile := func(context.Context, key) (kit.Result, error) {
 			gaps <- time.Since(last)
-			if last = time.Now(); len(results) == 0 {
+			last = time.Now()
+			if len(results) == 0 {
 				return kit.Result{}, nil
 			}
 			err := results[0]
 			results = results[1:]
 			return kit.Result{Again: time.Second}, err
-		}}, keys("a"))
+		}
+		r.run(kit.Options[key]{MaxBackoff: 25 * time.Millisecond, Reconcile: reconcile}, keys("a"))
 
 		receive(t, gaps)
 		for _, want := range []time.Duration{5, 10, 20, 25, 1000, 5} {
@@ -96,7 +101,10 @@ func TestWorkersStartAfterTheCachesAndPrepare(t *testing.T) {
 			steps <- fmt.Sprint("prepare sees ", len(pods.Items))
 			return err
 		},
-		Reconcile: func(context.Context, key) (kit.Result, error) { steps <- "pass"; return kit.Result{}, nil },
+		Reconcile: func(context.Context, key) (kit.Result, error) {
+			steps <- "pass"
+			return kit.Result{}, nil
+		},
 	}, keys("early"), kit.Self[key](r.GetCache(), &corev1.Pod{}))
 
 	assert.Equal(t, "prepare sees 2", receive(t, steps))
@@ -107,7 +115,8 @@ func TestACacheThatNeverSyncsStopsTheManagerAndIsNamed(t *testing.T) {
 	r := newRig(t)
 	r.source(&corev1.Secret{}).ListError = errBroken
 
-	c := r.run(kit.Options[key]{Name: "mine", SyncTimeout: time.Millisecond}, keys("a"), kit.Self[key](r.GetCache(), &corev1.Secret{}))
+	options := kit.Options[key]{Name: "mine", SyncTimeout: time.Millisecond}
+	c := r.run(options, keys("a"), kit.Self[key](r.GetCache(), &corev1.Secret{}))
 
 	require.ErrorContains(t, receive(t, r.ended), "controller mine: the cache of Secret did not sync")
 	assert.NotContains(t, r.logged(), "Reconciling")
@@ -170,7 +179,7 @@ func TestShutdownTakesNoNewWorkAndLetsPassesFinishWithinTheGracePeriod(t *testin
 	synctest.Test(t, func(t *testing.T) {
 		r := newRig(t)
 		began, ended := make(chan key, 100), make(chan string, 100)
-		r.run(kit.Options[key]{Workers: 2, GracePeriod: 10 * time.Second, Reconcile: func(ctx context.Context, k key) (kit.Result, error) {
+		reconcile := func(ctx context.Context, k key) (kit.Result, error) {
 			start := time.Now()
 			began <- k
 			select {
@@ -179,7 +188,9 @@ func TestShutdownTakesNoNewWorkAndLetsPassesFinishWithinTheGracePeriod(t *testin
 			}
 			ended <- fmt.Sprint(k.Name, " ", time.Since(start), " ", ctx.Err())
 			return kit.Result{}, nil
-		}}, keys("quick", "endless", "queued"))
+		}
+		options := kit.Options[key]{Workers: 2, GracePeriod: 10 * time.Second, Reconcile: reconcile}
+		r.run(options, keys("quick", "endless", "queued"))
 		receive(t, began)
 		receive(t, began)
 

@@ -15,9 +15,15 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 )
 
-// listen returns once the handler has seen every existing object. Unlike
-// controller-runtime's source.Kind, it takes the handler off again when ctx ends.
-func listen(ctx context.Context, informers cache.Informers, kind client.Object, timeout time.Duration, h toolscache.ResourceEventHandler) error {
+// listen adds a handler to the kind's informer, and returns once the handler has seen every existing
+// object. Unlike controller-runtime's source.Kind, it removes the handler again when ctx ends.
+func listen(
+	ctx context.Context,
+	informers cache.Informers,
+	kind client.Object,
+	timeout time.Duration,
+	h toolscache.ResourceEventHandler,
+) error {
 	informer, err := informers.GetInformer(ctx, kind, cache.BlockUntilSynced(false))
 	if err != nil {
 		return fmt.Errorf("watching %s: %w", kindOf(kind), err)
@@ -39,12 +45,16 @@ func awaitSync(ctx context.Context, kind client.Object, synced toolscache.DoneCh
 	case <-ctx.Done():
 		return ctx.Err()
 	case <-time.After(timeout):
-		return fmt.Errorf("the cache of %s did not sync within %v: check that it is served, and may be listed and watched", kindOf(kind), timeout)
+		return fmt.Errorf("the cache of %s did not sync within %v: check that it is served, and may be listed and watched",
+			kindOf(kind), timeout)
 	}
 }
 
 func eventHandler[K comparable, O client.Object](
-	ctx context.Context, queue workqueue.TypedRateLimitingInterface[K], handle handler.TypedEventHandler[O, K], accept predicate.TypedPredicate[O],
+	ctx context.Context,
+	queue workqueue.TypedRateLimitingInterface[K],
+	handle handler.TypedEventHandler[O, K],
+	accept predicate.TypedPredicate[O],
 ) toolscache.ResourceEventHandler {
 	return toolscache.ResourceEventHandlerDetailedFuncs{
 		AddFunc: func(added any, initial bool) {

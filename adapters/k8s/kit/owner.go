@@ -16,7 +16,12 @@ import (
 // owners' types from nearest to farthest: for a Pod's Deployment, ReplicaSet and
 // then Deployment. Nothing is queued unless every hop has that type and the UID
 // that the reference names. A manager is a cluster.Cluster.
-func Owner[K Named, O client.Object](c cluster.Cluster, kind O, chain []client.Object, predicates ...predicate.TypedPredicate[O]) Watch[K] {
+func Owner[K Named, O client.Object](
+	c cluster.Cluster,
+	kind O,
+	chain []client.Object,
+	predicates ...predicate.TypedPredicate[O],
+) Watch[K] {
 	return Watch[K]{start: func(ctx context.Context, t target[K]) error {
 		if len(chain) == 0 {
 			return fmt.Errorf("watching the owners of %s: the chain of owners is empty", kindOf(kind))
@@ -24,21 +29,22 @@ func Owner[K Named, O client.Object](c cluster.Cluster, kind O, chain []client.O
 		hops := make([]hop, len(chain))
 		for i, owner := range chain {
 			var err error
-			if hops[i], err = newHop(c.GetClient(), owner); err != nil {
+			hops[i], err = newHop(c.GetClient(), owner)
+			if err != nil {
 				return err
 			}
-			// The walk reads owners from the cache, which must not keep it waiting.
-			if err := listen(ctx, c.GetCache(), owner, t.syncTimeout, toolscache.ResourceEventHandlerFuncs{}); err != nil {
+			// ownerKey reads the owners from the cache and must not block, so their informers sync first.
+			err = listen(ctx, c.GetCache(), owner, t.syncTimeout, toolscache.ResourceEventHandlerFuncs{})
+			if err != nil {
 				return err
 			}
 		}
-		return Map(c.GetCache(), kind, func(ctx context.Context, o O) ([]K, error) {
-			return walk[K](ctx, c.GetCache(), o, hops)
-		}, predicates...).start(ctx, t)
+		keys := func(ctx context.Context, o O) ([]K, error) { return ownerKey[K](ctx, c.GetCache(), o, hops) }
+		return Map(c.GetCache(), kind, keys, predicates...).start(ctx, t)
 	}}
 }
 
-// hop is one type of owner.
+// hop is one type of owner in a chain.
 type hop struct {
 	blank      client.Object
 	kind       schema.GroupKind
@@ -57,7 +63,8 @@ func newHop(c client.Client, owner client.Object) (hop, error) {
 	return hop{blank: owner, kind: gvk.GroupKind(), namespaced: namespaced}, nil
 }
 
-func walk[K Named](ctx context.Context, cache client.Reader, current client.Object, hops []hop) ([]K, error) {
+// ownerKey follows the controller references along the hops. It returns no key if the chain breaks.
+func ownerKey[K Named](ctx context.Context, cache client.Reader, current client.Object, hops []hop) ([]K, error) {
 	for _, h := range hops {
 		ref := metav1.GetControllerOfNoCopy(current)
 		if ref == nil || schema.FromAPIVersionAndKind(ref.APIVersion, ref.Kind).GroupKind() != h.kind {
@@ -68,7 +75,8 @@ func walk[K Named](ctx context.Context, cache client.Reader, current client.Obje
 			key.Namespace = current.GetNamespace()
 		}
 		owner := h.blank.DeepCopyObject().(client.Object)
-		if err := cache.Get(ctx, key, owner); err != nil || owner.GetUID() != ref.UID {
+		err := cache.Get(ctx, key, owner)
+		if err != nil || owner.GetUID() != ref.UID {
 			return nil, client.IgnoreNotFound(err)
 		}
 		current = owner

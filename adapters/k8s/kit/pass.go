@@ -21,7 +21,7 @@ type Snapshot[K comparable] struct {
 	InFlight map[K]time.Time
 }
 
-// Snapshot returns the controller's load. The result is the caller's own.
+// Snapshot returns the controller's load. The caller may change the result.
 func (c *Controller[K]) Snapshot() Snapshot[K] {
 	select {
 	case <-c.started:
@@ -31,22 +31,28 @@ func (c *Controller[K]) Snapshot() Snapshot[K] {
 	c.mu.Lock()
 	inFlight := maps.Clone(c.inFlight)
 	c.mu.Unlock()
-	return Snapshot[K]{Active: c.running.Err() == nil, Queued: c.queue.Len(), Running: len(inFlight), InFlight: inFlight}
+	return Snapshot[K]{
+		Active:   c.running.Err() == nil,
+		Queued:   c.queue.Len(),
+		Running:  len(inFlight),
+		InFlight: inFlight,
+	}
 }
 
 func (c *Controller[K]) pass(ctx context.Context, key K) (Result, error) {
 	began := time.Now()
 	defer c.track(key, began)()
 	var result Result
-	err := c.guard(func() (err error) {
+	err := c.recoverPanic(func() (err error) {
 		result, err = c.reconcile(ctx, key)
 		return err
 	})
 	if c.options.After != nil {
-		if panicked := c.guard(func() error {
+		panicked := c.recoverPanic(func() error {
 			c.options.After(ctx, Pass[K]{Key: key, Took: time.Since(began), Err: err})
 			return nil
-		}); panicked != nil {
+		})
+		if panicked != nil {
 			err = panicked
 		}
 	}
@@ -70,6 +76,7 @@ func (c *Controller[K]) reconcile(ctx context.Context, key K) (Result, error) {
 	return c.options.Reconcile(ctx, key)
 }
 
+// track shows a pass in Snapshot until done is called.
 func (c *Controller[K]) track(key K, began time.Time) (done func()) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -81,8 +88,8 @@ func (c *Controller[K]) track(key K, began time.Time) (done func()) {
 	}
 }
 
-// guard turns a panic into an error.
-func (c *Controller[K]) guard(call func() error) (err error) {
+// recoverPanic turns a panic into an error.
+func (c *Controller[K]) recoverPanic(call func() error) (err error) {
 	defer func() {
 		if value := recover(); value != nil {
 			err = fmt.Errorf("panic: %v", value)

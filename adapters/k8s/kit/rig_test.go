@@ -46,7 +46,7 @@ type rig struct {
 	stop context.CancelFunc
 	// ended gets the manager's result.
 	ended chan error
-	// seen gets each key that the default pass of controller is given.
+	// seen gets the key of each pass of the controller that record has started.
 	seen chan key
 
 	mu      sync.Mutex
@@ -55,7 +55,12 @@ type rig struct {
 }
 
 func newRig(t testing.TB) *rig {
-	r := &rig{t: t, ended: make(chan error, 1), seen: make(chan key, 100), sources: map[string]*sources.FakeControllerSource{}}
+	r := &rig{
+		t:       t,
+		ended:   make(chan error, 1),
+		seen:    make(chan key, 100),
+		sources: map[string]*sources.FakeControllerSource{},
+	}
 	var err error
 	r.Manager, err = manager.New(&rest.Config{Host: "unused.invalid"}, manager.Options{
 		Metrics: metricsserver.Options{BindAddress: "0"},
@@ -63,12 +68,19 @@ func newRig(t testing.TB) *rig {
 		MapperProvider: func(*rest.Config, *http.Client) (meta.RESTMapper, error) {
 			return testrestmapper.TestOnlyStaticRESTMapper(scheme.Scheme), nil
 		},
-		Cache: cache.Options{NewInformer: func(_ toolscache.ListerWatcher, o runtime.Object, resync time.Duration, indexers toolscache.Indexers) toolscache.SharedIndexInformer {
-			return toolscache.NewSharedIndexInformer(r.source(o), o, resync, indexers)
-		}},
+		Cache: cache.Options{NewInformer: r.newInformer},
 	})
 	require.NoError(t, err)
 	return r
+}
+
+func (r *rig) newInformer(
+	_ toolscache.ListerWatcher,
+	o runtime.Object,
+	resync time.Duration,
+	indexers toolscache.Indexers,
+) toolscache.SharedIndexInformer {
+	return toolscache.NewSharedIndexInformer(r.source(o), o, resync, indexers)
 }
 
 func (r *rig) source(o runtime.Object) *sources.FakeControllerSource {

@@ -38,7 +38,11 @@ type target[K comparable] struct {
 }
 
 // Self queues the key of each object of kind's type whose event passes all predicates.
-func Self[K Named, O client.Object](informers cache.Informers, kind O, predicates ...predicate.TypedPredicate[O]) Watch[K] {
+func Self[K Named, O client.Object](
+	informers cache.Informers,
+	kind O,
+	predicates ...predicate.TypedPredicate[O],
+) Watch[K] {
 	return Map(informers, kind, func(_ context.Context, o O) ([]K, error) {
 		return []K{{Namespace: o.GetNamespace(), Name: o.GetName()}}, nil
 	}, predicates...)
@@ -47,13 +51,17 @@ func Self[K Named, O client.Object](informers cache.Informers, kind O, predicate
 // Map queues the keys, if any, that an object stands for. An update maps both
 // the old and the new object. A mapping must not block; its error is logged.
 func Map[K comparable, O client.Object](
-	informers cache.Informers, kind O, keys func(context.Context, O) ([]K, error), predicates ...predicate.TypedPredicate[O],
+	informers cache.Informers,
+	kind O,
+	keys func(context.Context, O) ([]K, error),
+	predicates ...predicate.TypedPredicate[O],
 ) Watch[K] {
 	return Watch[K]{start: func(ctx context.Context, t target[K]) error {
 		enqueue := handler.TypedEnqueueRequestsFromMapFunc(func(ctx context.Context, o O) []K {
 			mapped, err := keys(ctx, o)
 			if err != nil && ctx.Err() == nil {
-				t.log.Error("Could not map an event", "kind", kindOf(kind), "object", client.ObjectKeyFromObject(o), "error", err)
+				key := client.ObjectKeyFromObject(o)
+				t.log.Error("Could not map an event", "kind", kindOf(kind), "object", key, "error", err)
 			}
 			return mapped
 		})
@@ -63,10 +71,14 @@ func Map[K comparable, O client.Object](
 
 // Events hands each event that passes all predicates to a raw handler, along with the queue.
 func Events[K comparable, O client.Object](
-	informers cache.Informers, kind O, handle handler.TypedEventHandler[O, K], predicates ...predicate.TypedPredicate[O],
+	informers cache.Informers,
+	kind O,
+	handle handler.TypedEventHandler[O, K],
+	predicates ...predicate.TypedPredicate[O],
 ) Watch[K] {
 	return Watch[K]{start: func(ctx context.Context, t target[K]) error {
-		return listen(ctx, informers, kind, t.syncTimeout, eventHandler(ctx, t.queue, handle, predicate.And(predicates...)))
+		h := eventHandler(ctx, t.queue, handle, predicate.And(predicates...))
+		return listen(ctx, informers, kind, t.syncTimeout, h)
 	}}
 }
 
@@ -83,7 +95,7 @@ func Channel[K Named](keys <-chan string, predicates ...func(K) bool) Watch[K] {
 					if !open || ctx.Err() != nil {
 						return
 					}
-					offer(t, text, predicates)
+					enqueueText(t, text, predicates)
 				}
 			}
 		}()
@@ -91,7 +103,7 @@ func Channel[K Named](keys <-chan string, predicates ...func(K) bool) Watch[K] {
 	}}
 }
 
-func offer[K Named](t target[K], text string, predicates []func(K) bool) {
+func enqueueText[K Named](t target[K], text string, predicates []func(K) bool) {
 	namespace, name, err := toolscache.SplitMetaNamespaceKey(text)
 	if err != nil || name == "" || strings.HasPrefix(text, "/") || len(content.IsPathSegmentName(name)) > 0 {
 		t.log.Error("Dropped a malformed key; want namespace/name or name", "key", text)
@@ -119,8 +131,8 @@ func Func[K comparable](subscribe func(ctx context.Context, enqueue func(K))) Wa
 	}}
 }
 
-// Background lets every other key go ahead of those that the watch queues, as of the objects
-// that exist at the start. Use it for an event that stands for very many keys.
+// Background queues a watch's keys at low priority, which the objects that exist at the start
+// have too, so that all other keys go first. Use it for an event that stands for very many keys.
 func Background[K comparable](watch Watch[K]) Watch[K] {
 	return Watch[K]{start: func(ctx context.Context, t target[K]) error {
 		t.queue = lowPriority[K]{t.queue}

@@ -36,7 +36,8 @@ func controlledBy(kind, name string, uid types.UID) metav1.OwnerReference {
 func TestSelfQueuesTheEventsThatPassItsPredicates(t *testing.T) {
 	r := newRig(t)
 	r.add(pod("existing"))
-	r.record(kit.Self[key](r.GetCache(), &corev1.Pod{}, predicate.NewTypedPredicateFuncs(func(p *corev1.Pod) bool { return p.Name != "ignored" })))
+	notIgnored := predicate.NewTypedPredicateFuncs(func(p *corev1.Pod) bool { return p.Name != "ignored" })
+	r.record(kit.Self[key](r.GetCache(), &corev1.Pod{}, notIgnored))
 	assert.Equal(t, []string{"ns/existing"}, r.next(1))
 
 	pods := r.source(&corev1.Pod{})
@@ -56,11 +57,11 @@ func TestOwnerChecksEveryHop(t *testing.T) {
 		&appsv1.ReplicaSet{ObjectMeta: objectMeta("outlived", controlledBy("Deployment", "web", "an earlier web"))},
 	)
 	r.record(kit.Owner[key](r, &corev1.Pod{}, []client.Object{&appsv1.ReplicaSet{}, &appsv1.Deployment{}}))
-	mere := controlledBy("ReplicaSet", "web-1", "web-1")
-	mere.Controller = nil
+	notController := controlledBy("ReplicaSet", "web-1", "web-1")
+	notController.Controller = nil
 
 	r.add(
-		pod("no-owner"), pod("not-controlled", mere),
+		pod("no-owner"), pod("not-controlled", notController),
 		pod("wrong-kind", controlledBy("StatefulSet", "web-1", "web-1")),
 		pod("missing-owner", controlledBy("ReplicaSet", "absent", "absent")),
 		pod("first-uid-differs", controlledBy("ReplicaSet", "web-1", "an earlier web-1")),
@@ -76,7 +77,8 @@ func TestOwnerMayBeClusterScoped(t *testing.T) {
 	r.add(&corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: "node", UID: "node"}})
 	r.record(kit.Owner[key](r, &corev1.Pod{}, []client.Object{&corev1.Node{}}))
 
-	r.add(pod("mirror", metav1.OwnerReference{APIVersion: "v1", Kind: "Node", Name: "node", UID: "node", Controller: new(true)}))
+	node := metav1.OwnerReference{APIVersion: "v1", Kind: "Node", Name: "node", UID: "node", Controller: new(true)}
+	r.add(pod("mirror", node))
 
 	assert.Equal(t, []string{"/node"}, r.next(1))
 }
@@ -100,10 +102,11 @@ func TestMapQueuesNoOneOrManyKeysAndLogsItsErrors(t *testing.T) {
 }
 
 func TestEventsGivesARawHandlerBothObjects(t *testing.T) {
+	type keyQueue = workqueue.TypedRateLimitingInterface[key]
 	r := newRig(t)
 	r.add(pod("a"))
 	r.record(kit.Events(r.GetCache(), &corev1.Pod{}, handler.TypedFuncs[*corev1.Pod, key]{
-		UpdateFunc: func(_ context.Context, e event.TypedUpdateEvent[*corev1.Pod], queue workqueue.TypedRateLimitingInterface[key]) {
+		UpdateFunc: func(_ context.Context, e event.TypedUpdateEvent[*corev1.Pod], queue keyQueue) {
 			queue.Add(key{Namespace: "from:" + e.ObjectOld.Spec.NodeName, Name: "to:" + e.ObjectNew.Spec.NodeName})
 		},
 	}))
