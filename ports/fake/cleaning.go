@@ -9,14 +9,7 @@ import (
 	"github.com/espalier-project/espalier/domain/shoot"
 )
 
-// awaitedResources has the kinds for which a provider builds something.
-var awaitedResources = map[string]string{
-	"Ingress":               "ingresses",
-	"Service":               "services",
-	"PersistentVolumeClaim": "persistentvolumeclaims",
-}
-
-// Clean implements ports.ShootClusters. It deletes the objects that no ManagedResource owns,
+// Clean implements ports.ShootClusters. It deletes the objects of shoot.CleanupKinds that no ManagedResource owns,
 // which a test makes with Cluster.Edit. One that is Protected stays as Terminating.
 func (c *ControlPlanes) Clean(_ context.Context, access shoot.Access) (string, error) {
 	c.mu.Lock()
@@ -33,14 +26,15 @@ func (c *Cluster) clean() (left string) {
 	defer c.mu.Unlock()
 	var awaited []string
 	for id, o := range maps.Clone(c.objects) {
-		if o.Owner != (object.Key{}) {
+		kind := object.First(shoot.CleanupKinds(), func(k shoot.CleanupKind) bool { return k.Kind == id.Kind })
+		if kind.Kind == "" || o.Owner != (object.Key{}) {
 			continue
 		}
-		if resource, isAwaited := awaitedResources[id.Kind]; isAwaited {
-			awaited = append(awaited, resource+" "+id.Key.String())
+		if kind.Awaited {
+			awaited = append(awaited, kind.Resource+" "+id.Key.String())
 		}
 		o.Terminating = true
-		keep(c.objects, id, o, o.Meta, o.Protected)
+		keep(c.objects, id, o, o.Meta, o.Protected && !kind.AdmissionPolicy)
 	}
 	if len(awaited) == 0 {
 		return ""
