@@ -9,6 +9,9 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 )
 
+// Key is where a Secret's data has a kubeconfig.
+const Key = "kubeconfig"
+
 // Stored refuses a kubeconfig that would have this process run a program or read a file for its author.
 func Stored(text []byte) (*rest.Config, error) {
 	config, err := clientcmd.Load(text)
