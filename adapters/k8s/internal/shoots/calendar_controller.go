@@ -1,0 +1,42 @@
+package shoots
+
+import (
+	"context"
+	"time"
+
+	gardenv1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
+
+	"github.com/espalier-project/espalier/adapters/k8s/internal/controller"
+	"github.com/espalier-project/espalier/domain/object"
+	"github.com/espalier-project/espalier/domain/service"
+)
+
+// AddHibernation adds the controller "shoot-hibernation", which follows the Shoots' schedules.
+func AddHibernation(g *controller.Group, s controller.Settings, calendar *service.Calendar) error {
+	spec := controller.For(object.Shoot, s, atLeastEveryMinute(calendar.Hibernate))
+	_, err := controller.AddOnSeeds(g, spec, func(site controller.Site) []controller.Watch {
+		return []controller.Watch{watchEdits(g.Garden, site)}
+	})
+	return err
+}
+
+// AddMaintenance adds the controller "shoot-maintenance".
+func AddMaintenance(g *controller.Group, s controller.Settings, calendar *service.Calendar) error {
+	spec := controller.For(object.Shoot, s, atLeastEveryMinute(calendar.Maintain))
+	_, err := controller.AddOnSeeds(g, spec, func(site controller.Site) []controller.Watch {
+		return []controller.Watch{
+			watchEdits(g.Garden, site),
+			controller.AwaitCache(g.Garden, &gardenv1beta1.CloudProfile{}),
+			controller.AwaitCache(g.Garden, &gardenv1beta1.NamespacedCloudProfile{}),
+		}
+	})
+	return err
+}
+
+// atLeastEveryMinute cuts long waits short: timers stand still while a machine sleeps, but the calendar does not.
+func atLeastEveryMinute(pass controller.Pass[object.Key]) controller.Pass[object.Key] {
+	return func(ctx context.Context, key object.Key) (time.Duration, error) {
+		again, err := pass(ctx, key)
+		return min(again, time.Minute), err
+	}
+}
