@@ -19,7 +19,11 @@ import (
 
 // projectsByHand sets the controller of Projects up without fx.
 func projectsByHand(config *rest.Config) (*k8s.Controllers, error) {
-	m, err := manager.New(config, manager.Options{Scheme: k8s.NewScheme(), Cache: k8s.CacheOptions(), Metrics: metricsserver.Options{BindAddress: "0"}})
+	m, err := manager.New(config, manager.Options{
+		Scheme:  k8s.NewScheme(),
+		Cache:   k8s.CacheOptions(),
+		Metrics: metricsserver.Options{BindAddress: "0"},
+	})
 	if err != nil {
 		return nil, err
 	}

@@ -22,15 +22,20 @@ func CheckGarden(ctx context.Context, config *rest.Config) error {
 	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
 	defer cancel()
 	for _, version := range []schema.GroupVersion{gardenv1beta1.SchemeGroupVersion, securityv1alpha1.SchemeGroupVersion} {
-		switch _, err := api.ServerResourcesForGroupVersionWithContext(ctx, version.String()); {
+		_, err := api.ServerResourcesForGroupVersionWithContext(ctx, version.String())
+		switch {
 		case apierrors.IsNotFound(err):
-			return fmt.Errorf("the cluster at %s is not a garden: it does not serve %s; point KUBECONFIG at a garden, or start one with `espalier up`", config.Host, version)
+			return fmt.Errorf("the cluster at %s is not a garden: it does not serve %s; "+
+				"point KUBECONFIG at a garden, or start one with `espalier up`", config.Host, version)
 		case apierrors.IsServiceUnavailable(err):
-			return fmt.Errorf("the cluster at %s cannot reach its API server for %s; check that it runs", config.Host, version)
+			return fmt.Errorf("the cluster at %s cannot reach its API server for %s; "+
+				"check that it runs", config.Host, version)
 		case apierrors.IsUnauthorized(err), apierrors.IsForbidden(err):
-			return fmt.Errorf("the cluster at %s refuses the credentials (%w); get a current kubeconfig for it", config.Host, err)
+			return fmt.Errorf("the cluster at %s refuses the credentials (%w); "+
+				"get a current kubeconfig for it", config.Host, err)
 		case err != nil:
-			return fmt.Errorf("cannot reach the cluster at %s (%w); start it, or point KUBECONFIG at a running garden", config.Host, err)
+			return fmt.Errorf("cannot reach the cluster at %s (%w); "+
+				"start it, or point KUBECONFIG at a running garden", config.Host, err)
 		}
 	}
 	return nil

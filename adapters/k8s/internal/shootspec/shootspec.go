@@ -69,7 +69,9 @@ func Maintenance(s *gardenv1beta1.Shoot) shoot.Maintenance {
 }
 
 // Extend returns a CloudProfile with what a NamespacedCloudProfile adds or overrides.
-func Extend(parent gardenv1beta1.CloudProfileSpec, own gardenv1beta1.NamespacedCloudProfileSpec) gardenv1beta1.CloudProfileSpec {
+func Extend(
+	parent gardenv1beta1.CloudProfileSpec, own gardenv1beta1.NamespacedCloudProfileSpec,
+) gardenv1beta1.CloudProfileSpec {
 	parent.MachineTypes, parent.MachineImages = slices.Concat(parent.MachineTypes, own.MachineTypes), slices.Concat(parent.MachineImages, own.MachineImages)
 	parent.Kubernetes.Versions = slices.Clone(parent.Kubernetes.Versions)
 	for i, version := range parent.Kubernetes.Versions {

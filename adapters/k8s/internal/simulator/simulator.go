@@ -32,7 +32,9 @@ type Simulator struct {
 }
 
 // Answer makes one pass over an object, and returns when a delay ends.
-func (s Simulator) Answer(ctx context.Context, kind extension.Kind, o extensionsv1alpha1.Object, now time.Time) (time.Duration, error) {
+func (s Simulator) Answer(
+	ctx context.Context, kind extension.Kind, o extensionsv1alpha1.Object, now time.Time,
+) (time.Duration, error) {
 	owner, err := s.shootOf(ctx, o)
 	if err != nil {
 		return 0, err
@@ -72,7 +74,9 @@ func (s Simulator) shootOf(ctx context.Context, o client.Object) (*gardenv1beta1
 	return owner, json.Unmarshal(cluster.Spec.Shoot.Raw, owner)
 }
 
-func (s Simulator) succeed(ctx context.Context, kind extension.Kind, o extensionsv1alpha1.Object, owner *gardenv1beta1.Shoot, b Behaviour, now time.Time) error {
+func (s Simulator) succeed(
+	ctx context.Context, kind extension.Kind, o extensionsv1alpha1.Object, owner *gardenv1beta1.Shoot, b Behaviour, now time.Time,
+) error {
 	userData := &corev1.Secret{
 		ObjectMeta: metav1.ObjectMeta{Namespace: o.GetNamespace(), Name: "osc-result-" + o.GetName()},
 		StringData: map[string]string{extensionsv1alpha1.OperatingSystemConfigSecretDataKey: "# Simulated: no machine boots from this.\n"},
