@@ -15,8 +15,12 @@ const gardenerAPIs = "github.com/gardener/gardener/pkg/apis/"
 var (
 	// Every type of these packages is served.
 	served = []string{
-		gardenerAPIs + "core/v1beta1", gardenerAPIs + "core/v1", gardenerAPIs + "security/v1alpha1", gardenerAPIs + "authentication/v1alpha1",
-		"k8s.io/apimachinery/pkg/apis/meta/v1", "k8s.io/apimachinery/pkg/version",
+		gardenerAPIs + "core/v1beta1",
+		gardenerAPIs + "core/v1",
+		gardenerAPIs + "security/v1alpha1",
+		gardenerAPIs + "authentication/v1alpha1",
+		"k8s.io/apimachinery/pkg/apis/meta/v1",
+		"k8s.io/apimachinery/pkg/version",
 	}
 	// Of these, only the types that served ones refer to.
 	referenced = []string{

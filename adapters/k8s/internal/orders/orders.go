@@ -1,4 +1,4 @@
-// Package orders copies what a Shoot says into the extension objects that it orders.
+// Package orders makes the specs of the extension objects that a Shoot wants (shoot.Order) from the Shoot's spec.
 package orders
 
 import (
@@ -31,32 +31,48 @@ type Inputs struct {
 
 // Fill replaces the spec of an order's object, and adds its labels.
 func (in Inputs) Fill(o extensionsv1alpha1.Object, order shoot.Order) {
-	spec, networking := in.Shoot.Spec, value(in.Shoot.Spec.Networking)
+	spec := in.Shoot.Spec
+	networking := value(spec.Networking)
 	with := func(config *runtime.RawExtension) extensionsv1alpha1.DefaultSpec {
 		return extensionsv1alpha1.DefaultSpec{Type: order.Type, ProviderConfig: config}
 	}
 	credentials := corev1.SecretReference{Namespace: o.GetNamespace(), Name: constants.SecretNameCloudProvider}
 	switch o := o.(type) {
 	case *extensionsv1alpha1.Infrastructure:
-		o.Spec = extensionsv1alpha1.InfrastructureSpec{DefaultSpec: with(spec.Provider.InfrastructureConfig), Region: spec.Region, SecretRef: credentials, SSHPublicKey: in.SSHPublicKey}
+		o.Spec = extensionsv1alpha1.InfrastructureSpec{
+			DefaultSpec:  with(spec.Provider.InfrastructureConfig),
+			Region:       spec.Region,
+			SecretRef:    credentials,
+			SSHPublicKey: in.SSHPublicKey,
+		}
 	case *extensionsv1alpha1.ControlPlane:
 		o.Spec = extensionsv1alpha1.ControlPlaneSpec{
-			DefaultSpec: with(spec.Provider.ControlPlaneConfig), Region: spec.Region, SecretRef: credentials, InfrastructureProviderStatus: in.InfrastructureStatus,
+			DefaultSpec:                  with(spec.Provider.ControlPlaneConfig),
+			Region:                       spec.Region,
+			SecretRef:                    credentials,
+			InfrastructureProviderStatus: in.InfrastructureStatus,
 		}
 	case *extensionsv1alpha1.Worker:
 		o.Spec = extensionsv1alpha1.WorkerSpec{
-			DefaultSpec: with(nil), Region: spec.Region, SecretRef: credentials, SSHPublicKey: in.SSHPublicKey,
-			InfrastructureProviderStatus: in.InfrastructureStatus, Pools: in.pools(),
+			DefaultSpec:                  with(nil),
+			Region:                       spec.Region,
+			SecretRef:                    credentials,
+			SSHPublicKey:                 in.SSHPublicKey,
+			InfrastructureProviderStatus: in.InfrastructureStatus,
+			Pools:                        in.pools(),
 		}
 	case *extensionsv1alpha1.Network:
 		o.Spec = extensionsv1alpha1.NetworkSpec{
-			DefaultSpec: with(networking.ProviderConfig), PodCIDR: value(networking.Pods), ServiceCIDR: cmp.Or(value(networking.Services), shoot.DefaultServiceRange),
+			DefaultSpec: with(networking.ProviderConfig),
+			PodCIDR:     value(networking.Pods),
+			ServiceCIDR: cmp.Or(value(networking.Services), shoot.DefaultServiceRange),
 		}
 		for _, family := range networking.IPFamilies {
 			o.Spec.IPFamilies = append(o.Spec.IPFamilies, extensionsv1alpha1.IPFamily(family))
 		}
 	case *extensionsv1alpha1.Extension:
-		o.Spec = extensionsv1alpha1.ExtensionSpec{DefaultSpec: with(object.First(spec.Extensions, func(e gardenv1beta1.Extension) bool { return e.Type == order.Type }).ProviderConfig)}
+		listed := object.First(spec.Extensions, func(e gardenv1beta1.Extension) bool { return e.Type == order.Type })
+		o.Spec = extensionsv1alpha1.ExtensionSpec{DefaultSpec: with(listed.ProviderConfig)}
 	case *extensionsv1alpha1.OperatingSystemConfig:
 		in.fillSystem(o, order)
 	case *extensionsv1alpha1.ContainerRuntime:
@@ -73,7 +89,10 @@ func (in Inputs) worker(pool shoot.Pool) gardenv1beta1.Worker {
 // fillSystem gives no units and no files: those would install a node agent, which Espalier lacks.
 func (in Inputs) fillSystem(o *extensionsv1alpha1.OperatingSystemConfig, order shoot.Order) {
 	w := in.worker(order.Pool)
-	o.Labels = labels.Merge(o.Labels, labels.Set{constants.LabelWorkerPool: w.Name, constants.LabelExtensionProviderMutatedByControlplaneWebhook: "true"})
+	o.Labels = labels.Merge(o.Labels, labels.Set{
+		constants.LabelWorkerPool:                                    w.Name,
+		constants.LabelExtensionProviderMutatedByControlplaneWebhook: "true",
+	})
 	o.Spec = extensionsv1alpha1.OperatingSystemConfigSpec{
 		DefaultSpec: extensionsv1alpha1.DefaultSpec{Type: order.Type, ProviderConfig: value(w.Machine.Image).ProviderConfig},
 		Purpose:     extensionsv1alpha1.OperatingSystemConfigPurposeReconcile,
@@ -88,7 +107,9 @@ func (in Inputs) fillSystem(o *extensionsv1alpha1.OperatingSystemConfig, order s
 
 func (in Inputs) fillRuntime(o *extensionsv1alpha1.ContainerRuntime, order shoot.Order) {
 	w := in.worker(order.Pool)
-	chosen := object.First(value(w.CRI).ContainerRuntimes, func(r gardenv1beta1.ContainerRuntime) bool { return r.Type == order.Type })
+	chosen := object.First(value(w.CRI).ContainerRuntimes, func(r gardenv1beta1.ContainerRuntime) bool {
+		return r.Type == order.Type
+	})
 	o.Spec = extensionsv1alpha1.ContainerRuntimeSpec{
 		DefaultSpec: extensionsv1alpha1.DefaultSpec{Type: order.Type, ProviderConfig: chosen.ProviderConfig},
 		BinaryPath:  extensionsv1alpha1.ContainerDRuntimeContainersBinFolder,
@@ -100,10 +121,17 @@ func (in Inputs) fillRuntime(o *extensionsv1alpha1.ContainerRuntime, order shoot
 
 func (in Inputs) fillRecord(o *extensionsv1alpha1.DNSRecord, order shoot.Order) {
 	record := order.Record
-	o.Labels = labels.Merge(o.Labels, labels.Set{constants.LabelRole: string(record.Role), constants.GardenRole: constants.GardenRoleControlPlane})
+	o.Labels = labels.Merge(o.Labels, labels.Set{
+		constants.LabelRole:  string(record.Role),
+		constants.GardenRole: constants.GardenRoleControlPlane,
+	})
 	o.Spec = extensionsv1alpha1.DNSRecordSpec{
-		DefaultSpec: extensionsv1alpha1.DefaultSpec{Type: order.Type}, SecretRef: corev1.SecretReference{Namespace: o.Namespace, Name: sharing.RecordSecret(order)},
-		Name: record.Host, RecordType: extensionsv1alpha1.DNSRecordType(record.Type), Values: []string{record.Value}, TTL: &in.DNSTTL,
+		DefaultSpec: extensionsv1alpha1.DefaultSpec{Type: order.Type},
+		SecretRef:   corev1.SecretReference{Namespace: o.Namespace, Name: sharing.RecordSecret(order)},
+		Name:        record.Host,
+		RecordType:  extensionsv1alpha1.DNSRecordType(record.Type),
+		Values:      []string{record.Value},
+		TTL:         &in.DNSTTL,
 	}
 	if record.Zone != "" {
 		o.Spec.Zone = &record.Zone

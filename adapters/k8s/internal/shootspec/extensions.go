@@ -39,14 +39,18 @@ func Domain(s *gardenv1beta1.Shoot) seed.Domain {
 	dns := value(s.Spec.DNS)
 	domain := seed.Domain{Name: value(dns.Domain)}
 	for _, p := range dns.Providers {
-		if ref := value(p.CredentialsRef); value(p.Primary) || len(dns.Providers) == 1 && p.Primary == nil {
-			domain.Provider = value(p.Type)
-			domain.Credentials = object.Ref{
-				Kind: cmp.Or(object.Kind(ref.Kind), object.Secret), Key: object.Key{Namespace: s.Namespace, Name: cmp.Or(ref.Name, value(p.SecretName))},
-			}
-			if zones := value(p.Zones).Include; len(zones) == 1 {
-				domain.Zone = zones[0]
-			}
+		isPrimary := value(p.Primary) || len(dns.Providers) == 1 && p.Primary == nil
+		if !isPrimary {
+			continue
+		}
+		ref := value(p.CredentialsRef)
+		domain.Provider = value(p.Type)
+		domain.Credentials = object.Ref{
+			Kind: cmp.Or(object.Kind(ref.Kind), object.Secret),
+			Key:  object.Key{Namespace: s.Namespace, Name: cmp.Or(ref.Name, value(p.SecretName))},
+		}
+		if zones := value(p.Zones).Include; len(zones) == 1 {
+			domain.Zone = zones[0]
 		}
 	}
 	return domain
@@ -77,12 +81,15 @@ func PoolKubelet(s *gardenv1beta1.Shoot, w gardenv1beta1.Worker) *gardenv1beta1.
 
 // machineHash is a stored format: a different result replaces every machine of every Shoot.
 func machineHash(s *gardenv1beta1.Shoot, w gardenv1beta1.Worker) string {
-	version, image, volume, kubelet := PoolVersion(s, w), value(w.Machine.Image), value(w.Volume), value(PoolKubelet(s, w))
+	version := PoolVersion(s, w)
+	image, volume := value(w.Machine.Image), value(w.Volume)
+	kubelet := value(PoolKubelet(s, w))
 	minor := version[:max(strings.LastIndex(version, "."), 0)]
 	reserved, eviction := value(kubelet.KubeReserved), value(kubelet.EvictionHard)
 	return digest.Of(minor, w.Machine.Type, image.Name, image.Version, volume.VolumeSize, volume.Type, value(w.CRI).Name,
 		reserved.CPU, reserved.Memory, reserved.EphemeralStorage, reserved.PID, kubelet.CPUManagerPolicy,
-		eviction.MemoryAvailable, eviction.ImageFSAvailable, eviction.ImageFSInodesFree, eviction.NodeFSAvailable, eviction.NodeFSInodesFree)
+		eviction.MemoryAvailable, eviction.ImageFSAvailable, eviction.ImageFSInodesFree,
+		eviction.NodeFSAvailable, eviction.NodeFSInodesFree)
 }
 
 // WithTasks returns the annotation shoot.gardener.cloud/tasks with more tasks.

@@ -29,8 +29,10 @@ func Operations(annotation string) []string {
 func Settings(s *gardenv1beta1.Shoot) shoot.Settings {
 	api := value(s.Spec.Kubernetes.KubeAPIServer)
 	settings := shoot.Settings{
-		APIServerGates: api.FeatureGates, ControllerManagerGates: value(s.Spec.Kubernetes.KubeControllerManager).FeatureGates,
-		RuntimeConfig: api.RuntimeConfig, ServiceRange: value(value(s.Spec.Networking).Services),
+		APIServerGates:         api.FeatureGates,
+		ControllerManagerGates: value(s.Spec.Kubernetes.KubeControllerManager).FeatureGates,
+		RuntimeConfig:          api.RuntimeConfig,
+		ServiceRange:           value(value(s.Spec.Networking).Services),
 	}
 	for _, plugin := range api.AdmissionPlugins {
 		settings.AdmissionPlugins = append(settings.AdmissionPlugins,
@@ -42,9 +44,10 @@ func Settings(s *gardenv1beta1.Shoot) shoot.Settings {
 // Hibernation returns whether and when the Shoot is to sleep.
 func Hibernation(s *gardenv1beta1.Shoot) shoot.Hibernation {
 	edited, _ := time.Parse(time.RFC3339Nano, s.Annotations[HibernationChanged]) // Gardener's API server does not set it.
+	triggered := value(s.Status.LastHibernationTriggerTime).Time
 	h := shoot.Hibernation{
 		Enabled: value(value(s.Spec.Hibernation).Enabled),
-		Settled: slices.MaxFunc([]time.Time{edited, value(s.Status.LastHibernationTriggerTime).Time}, time.Time.Compare).UTC(),
+		Settled: slices.MaxFunc([]time.Time{edited, triggered}, time.Time.Compare).UTC(),
 	}
 	for _, schedule := range value(s.Spec.Hibernation).Schedules {
 		if schedule.Start != nil {
@@ -57,14 +60,16 @@ func Hibernation(s *gardenv1beta1.Shoot) shoot.Hibernation {
 	return h
 }
 
-// Maintenance returns when and how the Shoot is to be looked after.
+// Maintenance returns when and how the Shoot is maintained.
 func Maintenance(s *gardenv1beta1.Shoot) shoot.Maintenance {
 	m := value(s.Spec.Maintenance)
 	window, _ := shoot.ParseWindow(value(m.TimeWindow).Begin, value(m.TimeWindow).End) // The API defaults and checks it.
 	return shoot.Maintenance{
-		Window: window, Confined: value(m.ConfineSpecUpdateRollout), AutoUpdate: value(m.AutoUpdate).KubernetesVersion,
-		Requested: slices.Contains(Operations(s.Annotations[constants.GardenerOperation]), constants.ShootOperationMaintain),
-		Last:      value(s.Status.LastMaintenance).TriggeredTime.UTC(),
+		Window:     window,
+		Confined:   value(m.ConfineSpecUpdateRollout),
+		AutoUpdate: value(m.AutoUpdate).KubernetesVersion,
+		Requested:  slices.Contains(Operations(s.Annotations[constants.GardenerOperation]), constants.ShootOperationMaintain),
+		Last:       value(s.Status.LastMaintenance).TriggeredTime.UTC(),
 	}
 }
 
@@ -72,12 +77,14 @@ func Maintenance(s *gardenv1beta1.Shoot) shoot.Maintenance {
 func Extend(
 	parent gardenv1beta1.CloudProfileSpec, own gardenv1beta1.NamespacedCloudProfileSpec,
 ) gardenv1beta1.CloudProfileSpec {
-	parent.MachineTypes, parent.MachineImages = slices.Concat(parent.MachineTypes, own.MachineTypes), slices.Concat(parent.MachineImages, own.MachineImages)
+	parent.MachineTypes = slices.Concat(parent.MachineTypes, own.MachineTypes)
+	parent.MachineImages = slices.Concat(parent.MachineImages, own.MachineImages)
 	parent.Kubernetes.Versions = slices.Clone(parent.Kubernetes.Versions)
 	for i, version := range parent.Kubernetes.Versions {
 		for _, override := range value(own.Kubernetes).Versions {
 			if override.Version == version.Version {
-				parent.Kubernetes.Versions[i].ExpirationDate, parent.Kubernetes.Versions[i].Lifecycle = override.ExpirationDate, override.Lifecycle
+				parent.Kubernetes.Versions[i].ExpirationDate = override.ExpirationDate
+				parent.Kubernetes.Versions[i].Lifecycle = override.Lifecycle
 			}
 		}
 	}
@@ -118,10 +125,11 @@ func value[T any](optional *T) (v T) {
 	return *optional
 }
 
-// SeedOwner has the UID of the Shoot that a Seed was made from. A Seed has no namespace, so it can have no owner reference to one.
+// SeedOwner is the annotation with the UID of the Shoot that a Seed was made from. A Seed has no namespace, so it can
+// have no owner reference to a Shoot.
 const SeedOwner = "espalier.dev/shoot-uid"
 
-// Tolerations returns the taints that the Shoot puts up with.
+// Tolerations returns the taints of Seeds that the Shoot tolerates.
 func Tolerations(s *gardenv1beta1.Shoot) (all []seed.Taint) {
 	for _, t := range s.Spec.Tolerations {
 		all = append(all, seed.Taint{Key: t.Key, Value: value(t.Value)})

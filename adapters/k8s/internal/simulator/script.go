@@ -38,7 +38,8 @@ func Parse(annotation string) (Script, error) {
 		if !named {
 			subject, action = "", item
 		}
-		if kind, _, _ := strings.Cut(subject, "/"); named && !slices.Contains(extension.ShootKinds(), extension.Kind(kind)) {
+		kind, _, _ := strings.Cut(subject, "/")
+		if named && !slices.Contains(extension.ShootKinds(), extension.Kind(kind)) {
 			return nil, fmt.Errorf("%q: the kind must be one of %v", item, extension.ShootKinds())
 		}
 		b := script[subject]
@@ -51,7 +52,8 @@ func Parse(annotation string) (Script, error) {
 }
 
 func (b *Behaviour) add(action string) bool {
-	switch verb, argument, _ := strings.Cut(action, ":"); {
+	verb, argument, _ := strings.Cut(action, ":")
+	switch {
 	case verb == "delay":
 		var err error
 		b.Delay, err = time.ParseDuration(argument)

@@ -24,7 +24,8 @@ func TestTheMostSpecificItemsCount(t *testing.T) {
 }
 
 func TestABadItemIsNamed(t *testing.T) {
-	for _, item := range []string{"worker=silence", "=silence", "Worker=", "delay", "delay:-1s", "error:quota", "silence:1m"} {
+	bad := []string{"worker=silence", "=silence", "Worker=", "delay", "delay:-1s", "error:quota", "silence:1m"}
+	for _, item := range bad {
 		_, err := Parse("unhealthy," + item)
 		assert.ErrorContains(t, err, `"`+item+`"`)
 	}

@@ -19,6 +19,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
+	"github.com/espalier-project/espalier/adapters/k8s/internal/kube"
 	"github.com/espalier-project/espalier/domain/extension"
 	"github.com/espalier-project/espalier/domain/object"
 )
@@ -46,9 +47,11 @@ func (s Simulator) Answer(
 		})
 	}
 	b := script.For(extension.Resource{Kind: kind, Type: o.GetExtensionSpec().GetExtensionType()})
-	requested, _ := time.Parse(time.RFC3339Nano, o.GetAnnotations()[constants.GardenerTimestamp]) // Without one, no delay is left.
+	// Without the time of a request, no delay is left.
+	requested, _ := time.Parse(time.RFC3339Nano, o.GetAnnotations()[constants.GardenerTimestamp])
+	left := requested.Add(b.Delay).Sub(now)
 	terminating := o.GetDeletionTimestamp() != nil
-	switch left := requested.Add(b.Delay).Sub(now); {
+	switch {
 	case terminating && object.Truthy(owner.Annotations[constants.AnnotationConfirmationForceDeletion]):
 		return 0, s.release(ctx, o)
 	case b.Silent:
@@ -56,7 +59,9 @@ func (s Simulator) Answer(
 	case !terminating && !triggered(o) && stateOf(o) == gardenv1beta1.LastOperationStateSucceeded:
 		return 0, s.finish(ctx, o, func() { reportHealth(kind, o, b, now) })
 	case left > 0:
-		return left, s.finish(ctx, o, func() { report(o, gardenv1beta1.LastOperationStateProcessing, "Simulating a delay.", now) })
+		return left, s.finish(ctx, o, func() {
+			report(o, gardenv1beta1.LastOperationStateProcessing, "Simulating a delay.", now)
+		})
 	case b.Fails:
 		return 0, s.finish(ctx, o, func() { fail(o, b.Code, "This error is simulated.", now) })
 	case terminating:
@@ -75,11 +80,18 @@ func (s Simulator) shootOf(ctx context.Context, o client.Object) (*gardenv1beta1
 }
 
 func (s Simulator) succeed(
-	ctx context.Context, kind extension.Kind, o extensionsv1alpha1.Object, owner *gardenv1beta1.Shoot, b Behaviour, now time.Time,
+	ctx context.Context,
+	kind extension.Kind,
+	o extensionsv1alpha1.Object,
+	owner *gardenv1beta1.Shoot,
+	b Behaviour,
+	now time.Time,
 ) error {
 	userData := &corev1.Secret{
 		ObjectMeta: metav1.ObjectMeta{Namespace: o.GetNamespace(), Name: "osc-result-" + o.GetName()},
-		StringData: map[string]string{extensionsv1alpha1.OperatingSystemConfigSecretDataKey: "# Simulated: no machine boots from this.\n"},
+		StringData: map[string]string{
+			extensionsv1alpha1.OperatingSystemConfigSecretDataKey: "# Simulated: no machine boots from this.\n",
+		},
 	}
 	system, _ := o.(*extensionsv1alpha1.OperatingSystemConfig)
 	boots := system != nil && system.Spec.Purpose == extensionsv1alpha1.OperatingSystemConfigPurposeProvision
@@ -95,10 +107,13 @@ func (s Simulator) succeed(
 		report(o, gardenv1beta1.LastOperationStateSucceeded, "Simulated: nothing was created.", now)
 		reportHealth(kind, o, b, now)
 		if boots {
-			system.Status.CloudConfig = &extensionsv1alpha1.CloudConfig{SecretRef: corev1.SecretReference{Namespace: userData.Namespace, Name: userData.Name}}
+			system.Status.CloudConfig = &extensionsv1alpha1.CloudConfig{
+				SecretRef: corev1.SecretReference{Namespace: userData.Namespace, Name: userData.Name},
+			}
 		}
 		if infrastructure, ok := o.(*extensionsv1alpha1.Infrastructure); ok {
-			infrastructure.Status.ProviderStatus = &runtime.RawExtension{Raw: []byte(`{"apiVersion":"espalier.dev/v1","kind":"Simulated"}`)}
+			const simulated = `{"apiVersion":"espalier.dev/v1","kind":"Simulated"}`
+			infrastructure.Status.ProviderStatus = &runtime.RawExtension{Raw: []byte(simulated)}
 			if n := owner.Spec.Networking; n != nil {
 				infrastructure.Status.NodesCIDR = n.Nodes
 			}
@@ -109,17 +124,19 @@ func (s Simulator) succeed(
 // finish writes the status before it takes the trigger off, so that an old answer never passes for the new one.
 func (s Simulator) finish(ctx context.Context, o extensionsv1alpha1.Object, setStatus func()) error {
 	before := o.DeepCopyObject().(extensionsv1alpha1.Object)
-	if setStatus(); !equality.Semantic.DeepEqual(before, o) {
-		if err := s.Client.Status().Patch(ctx, o, locked(before)); err != nil {
+	setStatus()
+	if !equality.Semantic.DeepEqual(before, o) {
+		if err := s.Client.Status().Patch(ctx, o, kube.LockedPatch(before)); err != nil {
 			return err
 		}
 	}
 	before = o.DeepCopyObject().(extensionsv1alpha1.Object)
 	delete(o.GetAnnotations(), constants.GardenerOperation)
-	if added := o.GetDeletionTimestamp() == nil && controllerutil.AddFinalizer(o, finalizer); !added && !triggered(before) {
+	addedFinalizer := o.GetDeletionTimestamp() == nil && controllerutil.AddFinalizer(o, finalizer)
+	if !addedFinalizer && !triggered(before) {
 		return nil
 	}
-	return s.Client.Patch(ctx, o, locked(before))
+	return s.Client.Patch(ctx, o, kube.LockedPatch(before))
 }
 
 func (s Simulator) release(ctx context.Context, o client.Object) error {
@@ -127,11 +144,7 @@ func (s Simulator) release(ctx context.Context, o client.Object) error {
 	if !controllerutil.RemoveFinalizer(o, finalizer) {
 		return nil
 	}
-	return s.Client.Patch(ctx, o, locked(before))
-}
-
-func locked(before client.Object) client.Patch {
-	return client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{})
+	return s.Client.Patch(ctx, o, kube.LockedPatch(before))
 }
 
 func triggered(o client.Object) bool { return o.GetAnnotations()[constants.GardenerOperation] != "" }

@@ -20,15 +20,21 @@ func stateOf(o extensionsv1alpha1.Object) gardenv1beta1.LastOperationState {
 	return ""
 }
 
-// report keeps the time of an answer that is no news, or each would bring another pass.
+// report sets the last operation. An unchanged one keeps its time, or each write would bring another pass.
 func report(o extensionsv1alpha1.Object, state gardenv1beta1.LastOperationState, description string, now time.Time) {
 	status := o.GetExtensionStatus()
 	last := status.GetLastOperation()
-	op := &gardenv1beta1.LastOperation{Type: gardenv1beta1.LastOperationTypeReconcile, State: state, Description: description, LastUpdateTime: metav1.NewTime(now)}
+	op := &gardenv1beta1.LastOperation{
+		Type:           gardenv1beta1.LastOperationTypeReconcile,
+		State:          state,
+		Description:    description,
+		LastUpdateTime: metav1.NewTime(now),
+	}
 	switch {
 	case o.GetDeletionTimestamp() != nil:
 		op.Type = gardenv1beta1.LastOperationTypeDelete
-	case last == nil, last.Type == gardenv1beta1.LastOperationTypeCreate && last.State != gardenv1beta1.LastOperationStateSucceeded:
+	case last == nil,
+		last.Type == gardenv1beta1.LastOperationTypeCreate && last.State != gardenv1beta1.LastOperationStateSucceeded:
 		op.Type = gardenv1beta1.LastOperationTypeCreate
 	}
 	if state == gardenv1beta1.LastOperationStateSucceeded {
@@ -45,19 +51,27 @@ func report(o extensionsv1alpha1.Object, state gardenv1beta1.LastOperationState,
 func fail(o extensionsv1alpha1.Object, code gardenv1beta1.ErrorCode, description string, now time.Time) {
 	report(o, gardenv1beta1.LastOperationStateError, description, now)
 	status := o.GetExtensionStatus()
-	failure := &gardenv1beta1.LastError{Description: description, LastUpdateTime: new(status.GetLastOperation().LastUpdateTime)}
+	failure := &gardenv1beta1.LastError{
+		Description:    description,
+		LastUpdateTime: new(status.GetLastOperation().LastUpdateTime),
+	}
 	if code != "" {
 		failure.Codes = []gardenv1beta1.ErrorCode{code}
 	}
 	status.SetLastError(failure)
 }
 
-// reportHealth only ever reports trouble: nothing exists that could be well.
+// reportHealth only ever reports a fault. The simulator creates nothing that it could report as healthy.
 func reportHealth(kind extension.Kind, o extensionsv1alpha1.Object, b Behaviour, now time.Time) {
-	status, ours := o.GetExtensionStatus(), func(c gardenv1beta1.Condition) bool { return c.Reason == simulatedReason }
+	status := o.GetExtensionStatus()
+	ours := func(c gardenv1beta1.Condition) bool { return c.Reason == simulatedReason }
 	trouble := gardenv1beta1.Condition{
-		Type: gardenv1beta1.ShootSystemComponentsHealthy, Status: gardenv1beta1.ConditionFalse, Reason: simulatedReason, Message: "This fault is simulated.",
-		LastTransitionTime: metav1.NewTime(now), LastUpdateTime: metav1.NewTime(now),
+		Type:               gardenv1beta1.ShootSystemComponentsHealthy,
+		Status:             gardenv1beta1.ConditionFalse,
+		Reason:             simulatedReason,
+		Message:            "This fault is simulated.",
+		LastTransitionTime: metav1.NewTime(now),
+		LastUpdateTime:     metav1.NewTime(now),
 	}
 	switch kind {
 	case extension.Worker:
@@ -65,7 +79,8 @@ func reportHealth(kind extension.Kind, o extensionsv1alpha1.Object, b Behaviour,
 	case extension.ControlPlane, extension.Infrastructure, extension.DNSRecord:
 		trouble.Type = gardenv1beta1.ShootControlPlaneHealthy
 	}
-	switch reported := slices.ContainsFunc(status.GetConditions(), ours); {
+	reported := slices.ContainsFunc(status.GetConditions(), ours)
+	switch {
 	case b.Unhealthy && !reported:
 		status.SetConditions(append(status.GetConditions(), trouble))
 	case !b.Unhealthy && reported:

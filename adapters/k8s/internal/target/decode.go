@@ -15,8 +15,8 @@ import (
 	"k8s.io/client-go/kubernetes/scheme"
 
 	"github.com/espalier-project/espalier/adapters/k8s/install"
+	"github.com/espalier-project/espalier/adapters/k8s/internal/convert"
 	"github.com/espalier-project/espalier/domain/managed"
-	"github.com/espalier-project/espalier/domain/object"
 )
 
 const maxUnpackedBytes = 32 << 20
@@ -24,12 +24,14 @@ const maxUnpackedBytes = 32 << 20
 // Decode reads the manifests under one key of a ManagedResource's Secret, and gives them the labels.
 func Decode(key string, data []byte, inject map[string]string) ([]managed.Manifest, error) {
 	if strings.HasSuffix(key, resourcesv1alpha1.BrotliCompressionSuffix) {
-		var err error
-		if data, err = io.ReadAll(io.LimitReader(brotli.NewReader(bytes.NewReader(data)), maxUnpackedBytes+1)); err != nil {
+		unpacked, err := io.ReadAll(io.LimitReader(brotli.NewReader(bytes.NewReader(data)), maxUnpackedBytes+1))
+		if err != nil {
 			return nil, err
-		} else if len(data) > maxUnpackedBytes {
+		}
+		if len(unpacked) > maxUnpackedBytes {
 			return nil, fmt.Errorf("it unpacks to more than %d MiB", maxUnpackedBytes>>20)
 		}
+		data = unpacked
 	}
 	objects, err := install.Parse(bytes.NewReader(data))
 	if err != nil {
@@ -56,30 +58,34 @@ func manifestOf(o *unstructured.Unstructured, inject map[string]string) (managed
 	for _, field := range []string{"creationTimestamp", "resourceVersion", "uid", "managedFields"} {
 		unstructured.RemoveNestedField(o.Object, "metadata", field)
 	}
-	if err := addTo(o, labels.Merge(inject, labels.Set{resourcesv1alpha1.ManagedBy: resourcesv1alpha1.GardenerManager}), "metadata", "labels"); err != nil {
+	managedBy := labels.Set{resourcesv1alpha1.ManagedBy: resourcesv1alpha1.GardenerManager}
+	if err := addTo(o, labels.Merge(inject, managedBy), "metadata", "labels"); err != nil {
 		return managed.Manifest{}, err
 	}
 	gvk := o.GroupVersionKind()
-	if _, hasPods, _ := unstructured.NestedFieldNoCopy(o.Object, "spec", "template"); hasPods && gvk.Group == "apps" && len(inject) > 0 {
+	_, hasPods, _ := unstructured.NestedFieldNoCopy(o.Object, "spec", "template")
+	if hasPods && gvk.Group == "apps" && len(inject) > 0 {
 		if err := addTo(o, inject, "spec", "template", "metadata", "labels"); err != nil {
 			return managed.Manifest{}, err
 		}
 	}
 	text, err := o.MarshalJSON()
 	return managed.Manifest{
-		ID:   managed.ID{Group: gvk.Group, Version: gvk.Version, Kind: gvk.Kind, Key: object.Key{Namespace: o.GetNamespace(), Name: o.GetName()}},
-		JSON: text, Released: o.GetAnnotations()[resourcesv1alpha1.Mode] == resourcesv1alpha1.ModeIgnore,
+		ID:       managed.ID{Group: gvk.Group, Version: gvk.Version, Kind: gvk.Kind, Key: convert.Key(o)},
+		JSON:     text,
+		Released: o.GetAnnotations()[resourcesv1alpha1.Mode] == resourcesv1alpha1.ModeIgnore,
 	}, err
 }
 
 // dropUnknownFields does for built-in kinds what the API does on a plain write. Server-side apply
-// would refuse the object, and charts that work on Gardener have such slips.
+// would refuse the object, and charts that work on Gardener have such fields.
 func dropUnknownFields(o *unstructured.Unstructured) error {
 	typed, err := scheme.Scheme.New(o.GroupVersionKind())
 	if runtime.IsNotRegisteredError(err) {
 		return nil
 	}
-	if err = runtime.DefaultUnstructuredConverter.FromUnstructuredWithValidation(o.Object, typed, true); runtime.IsStrictDecodingError(err) {
+	err = runtime.DefaultUnstructuredConverter.FromUnstructuredWithValidation(o.Object, typed, true)
+	if runtime.IsStrictDecodingError(err) {
 		o.Object, err = runtime.DefaultUnstructuredConverter.ToUnstructured(typed)
 		return err
 	}

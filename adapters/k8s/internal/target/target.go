@@ -17,11 +17,12 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/types"
 	toolscache "k8s.io/client-go/tools/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/espalier-project/espalier/adapters/internal/digest"
+	"github.com/espalier-project/espalier/adapters/k8s/internal/convert"
+	"github.com/espalier-project/espalier/adapters/k8s/internal/kube"
 	"github.com/espalier-project/espalier/domain/managed"
 	"github.com/espalier-project/espalier/domain/object"
 	"github.com/espalier-project/espalier/ports"
@@ -42,7 +43,8 @@ func (c cluster) Close() { c.done() }
 
 // Owner returns the ManagedResource that has applied an object, or the zero key.
 func Owner(o client.Object) object.Key {
-	name, _ := toolscache.ParseObjectName(o.GetAnnotations()[resourcesv1alpha1.OriginAnnotation]) // Any other origin is not ours.
+	// An origin that is no key is not Espalier's.
+	name, _ := toolscache.ParseObjectName(o.GetAnnotations()[resourcesv1alpha1.OriginAnnotation])
 	return object.Key(name)
 }
 
@@ -71,13 +73,18 @@ func (c cluster) Put(ctx context.Context, owner object.Key, m managed.Manifest) 
 		return managed.Object{}, err
 	}
 	wanted.SetNamespace(live.GetNamespace())
-	if err := addTo(wanted, map[string]string{resourcesv1alpha1.OriginAnnotation: owner.String(), manifestAnnotation: digest.Of(m.JSON)}, "metadata", "annotations"); err != nil {
+	annotations := map[string]string{
+		resourcesv1alpha1.OriginAnnotation: owner.String(),
+		manifestAnnotation:                 digest.Of(m.JSON),
+	}
+	if err := addTo(wanted, annotations, "metadata", "annotations"); err != nil {
 		return managed.Object{}, err
 	}
 	if err := c.client.Get(ctx, client.ObjectKeyFromObject(live), live); client.IgnoreNotFound(err) != nil {
 		return managed.Object{}, err
 	}
-	if live.GetUID() != "" && (flagged(wanted, resourcesv1alpha1.Ignore) || equality.Semantic.DeepDerivative(wanted.Object, live.Object)) {
+	upToDate := equality.Semantic.DeepDerivative(wanted.Object, live.Object)
+	if live.GetUID() != "" && (upToDate || flagged(wanted, resourcesv1alpha1.Ignore)) {
 		return objectOf(m.ID, live), nil
 	}
 	err = c.apply(ctx, wanted)
@@ -93,7 +100,8 @@ func (c cluster) Put(ctx context.Context, owner object.Key, m managed.Manifest) 
 }
 
 func (c cluster) apply(ctx context.Context, o *unstructured.Unstructured) error {
-	return c.client.Apply(ctx, client.ApplyConfigurationFromUnstructured(o), client.FieldOwner("espalier-resources"), client.ForceOwnership)
+	manifest := client.ApplyConfigurationFromUnstructured(o)
+	return c.client.Apply(ctx, manifest, client.FieldOwner("espalier-resources"), client.ForceOwnership)
 }
 
 func (c cluster) Observe(ctx context.Context, id managed.ID) (managed.Object, error) {
@@ -119,18 +127,20 @@ func (c cluster) Observe(ctx context.Context, id managed.ID) (managed.Object, er
 	return o, err
 }
 
-// populated takes a CRD whose objects cannot be listed for one that has some.
+// populated reports whether a CRD has objects. If they cannot be listed, it assumes that there are some.
 func (c cluster) populated(ctx context.Context, o *unstructured.Unstructured) (bool, error) {
 	var crd apiextensionsv1.CustomResourceDefinition
 	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(o.Object, &crd); err != nil {
 		return true, err
 	}
-	served := object.First(crd.Spec.Versions, func(v apiextensionsv1.CustomResourceDefinitionVersion) bool { return v.Served })
+	served := object.First(crd.Spec.Versions, func(v apiextensionsv1.CustomResourceDefinitionVersion) bool {
+		return v.Served
+	})
 	if !served.Served {
 		return true, nil
 	}
-	objects := &metav1.PartialObjectMetadataList{}
-	objects.SetGroupVersionKind(schema.GroupVersionKind{Group: crd.Spec.Group, Version: served.Name, Kind: crd.Spec.Names.Kind + "List"})
+	kind := schema.GroupVersionKind{Group: crd.Spec.Group, Version: served.Name, Kind: crd.Spec.Names.Kind}
+	objects := kube.MetadataListOf(kind)
 	err := c.client.List(ctx, objects, client.Limit(1))
 	return len(objects.Items) > 0, err
 }
@@ -140,8 +150,7 @@ func (c cluster) Delete(ctx context.Context, o managed.Object) error {
 	if err != nil {
 		return err
 	}
-	err = c.client.Delete(ctx, blank, client.PropagationPolicy(metav1.DeletePropagationBackground),
-		client.Preconditions{UID: new(types.UID(o.UID)), ResourceVersion: new(string(o.Revision))})
+	err = c.client.Delete(ctx, blank, client.PropagationPolicy(metav1.DeletePropagationBackground), kube.Unchanged(o.Meta))
 	if apierrors.IsConflict(err) {
 		return fmt.Errorf("%w: %w", ports.ErrConflict, err)
 	}
@@ -155,9 +164,14 @@ func flagged(o client.Object, annotation string) bool {
 func objectOf(id managed.ID, live *unstructured.Unstructured) managed.Object {
 	o := managed.Object{
 		Meta: object.Meta{
-			Key: object.Key(client.ObjectKeyFromObject(live)), UID: object.UID(live.GetUID()), Revision: object.Revision(live.GetResourceVersion()), Terminating: live.GetDeletionTimestamp() != nil,
+			Key:         convert.Key(live),
+			UID:         object.UID(live.GetUID()),
+			Revision:    object.Revision(live.GetResourceVersion()),
+			Terminating: live.GetDeletionTimestamp() != nil,
 		},
-		ID: id, Owner: Owner(live), Keep: flagged(live, resourcesv1alpha1.KeepObject),
+		ID:    id,
+		Owner: Owner(live),
+		Keep:  flagged(live, resourcesv1alpha1.KeepObject),
 	}
 	if !flagged(live, resourcesv1alpha1.SkipHealthCheck) {
 		o.Unhealthy, o.RollingOut = healthOf(live)
@@ -177,7 +191,8 @@ func healthOf(live *unstructured.Unstructured) (unhealthy, rollingOut string) {
 		return result.Message, ""
 	}
 	if o, err := status.GetObjectWithConditions(live.Object); err == nil {
-		if object.First(o.Status.Conditions, func(c status.BasicCondition) bool { return c.Type == "Available" }).Status == corev1.ConditionTrue {
+		available := object.First(o.Status.Conditions, func(c status.BasicCondition) bool { return c.Type == "Available" })
+		if available.Status == corev1.ConditionTrue {
 			return "", result.Message
 		}
 	}
