@@ -14,6 +14,7 @@
 //   - conclude.go: the status that follows from the steps' outcomes ([Conclude]). errors.go has the error codes.
 //   - orders.go and dns.go: which extension objects it wants. delivery.go reconciles and deletes them.
 //   - controlplane.go: the control plane that it wants. start.go handles one that does not start.
+//   - cleanup.go: what a deletion takes out of its cluster ([CleanupKinds]).
 //   - hosting.go: why a Shoot that hosts other Shoots keeps running.
 //
 // Its health, which Gardener calls care:
