@@ -1,9 +1,24 @@
 version: "2"
 linters:
-  enable: [bodyclose, copyloopvar, depguard, errorlint, funlen, gocognit, misspell, nilerr, nolintlint, revive, unconvert, unparam, usetesting]
+  enable:
+    - bodyclose
+    - copyloopvar
+    - depguard
+    - errorlint
+    - funlen
+    - gocognit
+    - lll
+    - misspell
+    - nilerr
+    - nolintlint
+    - revive
+    - unconvert
+    - unparam
+    - usetesting
   settings:
     funlen: {lines: 60, statements: 45}
     gocognit: {min-complexity: 20}
+    lll: {line-length: 120}
     nolintlint: {require-explanation: true, require-specific: true}
     # cmd -> app -> adapters/* -> domain/service -> ports -> domain/<subject>
     depguard:
@@ -39,7 +54,12 @@ linters:
             - {pkg: github.com/espalier-project/espalier/app, desc: adapters do not know who wires them}
             - {pkg: go.uber.org/fx, desc: only app and cmd use fx}
         embeddable:
-          files: ["${base-path}/app/*.go", "${base-path}/adapters/k8s/*.go", "${base-path}/adapters/k8s/kit/**"]
+          files:
+            - ${base-path}/app/*.go
+            - ${base-path}/adapters/k8s/*.go
+            - ${base-path}/adapters/k8s/kit/**
+            - ${base-path}/adapters/k8s/internal/**
+            - "!${base-path}/adapters/k8s/internal/generate/**"
           deny:
             - {pkg: github.com/espalier-project/espalier/adapters/k8s/apiserver, desc: a service that embeds the controllers must not link our API server}
             - {pkg: k8s.io/apiserver, desc: a service that embeds the controllers must not link an API server}
