@@ -7,6 +7,7 @@ package k8s
 
 import (
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/cluster"
 
@@ -37,3 +38,8 @@ func NewCluster(c cluster.Cluster) (*Cluster, error) {
 }
 
 func wrap(c *kube.Cluster) *Cluster { return &Cluster{kube: c, bindings: bindings.NewFinder(c)} }
+
+// inner and finder accept nil, so that a program can leave out a cluster that the ports it calls do not use.
+func (c *Cluster) inner() *kube.Cluster { return ptr.Deref(c, Cluster{}).kube }
+
+func (c *Cluster) finder() *bindings.Finder { return ptr.Deref(c, Cluster{}).bindings }

@@ -10,6 +10,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	"github.com/espalier-project/espalier/adapters/k8s/internal/controller"
+	"github.com/espalier-project/espalier/adapters/k8s/internal/election"
 	"github.com/espalier-project/espalier/adapters/k8s/internal/seeds"
 	"github.com/espalier-project/espalier/adapters/k8s/internal/sites"
 	"github.com/espalier-project/espalier/domain/object"
@@ -62,25 +63,30 @@ func (c *Controllers) prepared() *controller.Group {
 	}
 	g := &c.group
 	g.Manager = c.Manager
-	g.Garden = c.Garden.kube
+	g.Garden = c.Garden.inner()
 	g.Metrics = c.Metrics
 	g.Log = c.Log
 	g.Troubles = c.Troubles
 	if c.Sites != nil {
 		g.Sites = &c.Sites.open
 	}
-	if c.Lease != nil {
-		g.Candidate = c.Lease.candidate
-	}
+	g.Candidate = c.candidate()
 	return g
+}
+
+func (c *Controllers) candidate() *election.Candidate {
+	if c.Lease == nil {
+		return nil
+	}
+	return c.Lease.candidate
 }
 
 // Run starts the manager, and returns when the context ends or, with ErrLeaseLost, the Lease is lost.
 func (c *Controllers) Run(ctx context.Context) error {
+	c.group.Candidate = c.candidate() // A program may have changed the Lease after the last Add.
 	if c.Lease == nil {
 		return c.Manager.Start(ctx)
 	}
-	c.group.Candidate = c.Lease.candidate // A program may have set it after the last Add.
 	c.Log.Info("Waiting for the Lease", "lease", c.Lease.candidate.LeaseName())
 	return c.Lease.candidate.Lead(ctx, c.Manager.Start)
 }

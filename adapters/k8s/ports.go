@@ -31,7 +31,9 @@ const (
 )
 
 // NewProjects returns the Projects port of a garden.
-func NewProjects(garden *Cluster) ports.Projects { return projects.New(garden.kube, garden.bindings) }
+func NewProjects(garden *Cluster) ports.Projects {
+	return projects.New(garden.inner(), garden.finder())
+}
 
 // NewQuotaRule gives the template to the Projects that the selector matches; nil matches all.
 func NewQuotaRule(selector *metav1.LabelSelector, template *corev1.ResourceQuota) (project.QuotaRule, error) {
@@ -39,41 +41,41 @@ func NewQuotaRule(selector *metav1.LabelSelector, template *corev1.ResourceQuota
 }
 
 // NewBindings returns the Bindings port of a garden.
-func NewBindings(garden *Cluster) ports.Bindings { return bindings.Port{Finder: garden.bindings} }
+func NewBindings(garden *Cluster) ports.Bindings { return bindings.Port{Finder: garden.finder()} }
 
 // NewShoots returns the Shoots port of a garden.
-func NewShoots(garden *Cluster) ports.Shoots { return shoots.New(garden.kube) }
+func NewShoots(garden *Cluster) ports.Shoots { return shoots.New(garden.inner()) }
 
 // NewShootCAs returns the ShootCAs port of a garden.
-func NewShootCAs(garden *Cluster) ports.ShootCAs { return shoots.NewCAs(garden.kube) }
+func NewShootCAs(garden *Cluster) ports.ShootCAs { return shoots.NewCAs(garden.inner()) }
 
 // NewShootClusters returns the ShootClusters port. Its requests carry the user agent.
 func NewShootClusters(userAgent string) ports.ShootClusters { return shootclusters.New(userAgent) }
 
 // NewSeeds returns the Seeds port of a garden.
-func NewSeeds(garden *Cluster) ports.Seeds { return seeds.New(garden.kube) }
+func NewSeeds(garden *Cluster) ports.Seeds { return seeds.New(garden.inner()) }
 
 // NewHosting returns the Hosting port of a garden.
-func NewHosting(garden *Cluster) ports.Hosting { return shootedseeds.New(garden.kube) }
+func NewHosting(garden *Cluster) ports.Hosting { return shootedseeds.New(garden.inner()) }
 
 // NewCatalogs returns the Catalogs port of a garden.
-func NewCatalogs(garden *Cluster) ports.Catalogs { return catalogs.New(garden.kube) }
+func NewCatalogs(garden *Cluster) ports.Catalogs { return catalogs.New(garden.inner()) }
 
 // NewInstallations returns the Installations port of a garden.
-func NewInstallations(garden *Cluster) ports.Installations { return installations.New(garden.kube) }
+func NewInstallations(garden *Cluster) ports.Installations { return installations.New(garden.inner()) }
 
 // NewEvents returns the Events port of a garden.
-func NewEvents(garden *Cluster) ports.Events { return events.New(garden.kube) }
+func NewEvents(garden *Cluster) ports.Events { return events.New(garden.inner()) }
 
 // NewTroubles returns the Troubles port of a garden.
-func NewTroubles(garden *Cluster) ports.Troubles { return troubles.New(garden.kube) }
+func NewTroubles(garden *Cluster) ports.Troubles { return troubles.New(garden.inner()) }
 
 // NewInventory returns the Inventory port of a garden.
 func NewInventory(garden *Cluster) ports.Inventory {
-	return inventory.New(garden.kube, garden.bindings)
+	return inventory.New(garden.inner(), garden.finder())
 }
 
 // NewSite returns the ports of a Seed that lives in the given cluster. Its DNSRecords have the given time to live.
 func NewSite(garden, cluster *Cluster, planes ports.ControlPlanes, dnsTTL time.Duration) ports.Site {
-	return sites.Ports(garden.kube, cluster.kube, planes, dnsTTL)
+	return sites.Ports(garden.inner(), cluster.inner(), planes, dnsTTL)
 }

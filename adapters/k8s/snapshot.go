@@ -14,8 +14,8 @@ import (
 	"github.com/espalier-project/espalier/ports"
 )
 
-// Snapshot is a garden as one caller may read it, for a report. It starts no watch, reads each thing
-// once, and cannot write. What the caller may not read counts as absent, and is listed by Hidden.
+// Snapshot is a garden as one caller may read it, for a report. It starts no watch, repeats no
+// list, and cannot write. What the caller may not read counts as absent, and is listed by Hidden.
 // It answers only for ports.Cached, and is not for concurrent use.
 type Snapshot struct {
 	// Cluster is for the constructors of the garden's ports.

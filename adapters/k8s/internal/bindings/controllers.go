@@ -56,8 +56,8 @@ func watchTargets(garden *kube.Cluster, bindingKind, targetKind object.Kind) con
 	bindingsOf := func(ctx context.Context, o *metav1.PartialObjectMetadata) ([]object.Key, error) {
 		return byTarget[bindingKind].Keys(ctx, garden, object.Ref{Kind: targetKind, Key: convert.Key(o)}.String())
 	}
-	marksChanged := filter.Updates(filter.MarksChanged[*metav1.PartialObjectMetadata])
-	return kit.Map(garden.Cache(), kube.Metadata(targetKind), bindingsOf, marksChanged)
+	relabelled := filter.Updates(filter.LabelsOrFinalizersChanged[*metav1.PartialObjectMetadata])
+	return kit.Map(garden.Cache(), kube.Metadata(targetKind), bindingsOf, relabelled)
 }
 
 // ShootRebound is true if the Shoot names another binding than before.

@@ -15,7 +15,8 @@ import (
 	"github.com/espalier-project/espalier/ports"
 )
 
-// Finder finds bindings, their targets and their Shoots. One for each garden lets its users share live lists.
+// Finder finds bindings, their targets and their Shoots. All controllers of a garden use the same Finder, so that they
+// share its live lists.
 type Finder struct {
 	garden *kube.Cluster
 
@@ -40,7 +41,7 @@ func (f *Finder) Target(ctx context.Context, fresh ports.Freshness, ref object.R
 	return found, err
 }
 
-// Shoots returns those that name the binding.
+// Shoots returns the Shoots that name the binding.
 func (f *Finder) Shoots(ctx context.Context, fresh ports.Freshness, b binding.Binding) ([]object.Key, error) {
 	found, err := shootsByBinding.FindIn(ctx, f.garden, fresh, b.Key.Namespace, b.Ref().String())
 	return convert.Keys(found), err
@@ -128,8 +129,8 @@ func (f *Finder) find(
 	return found, nil
 }
 
-// otherHolders returns the other bindings that hold any of b's targets. Of several that put the same labels and
-// finalizers on the same targets, it reads and returns only one.
+// otherHolders returns the other bindings that hold any of b's targets. It skips a binding that has its finalizer,
+// if one that puts the same labels and finalizers on the same targets is already in the result.
 func (f *Finder) otherHolders(
 	ctx context.Context, fresh ports.Freshness, b binding.Binding,
 ) ([]binding.Binding, error) {

@@ -19,26 +19,26 @@ const liveListValidity = time.Minute
 // liveList is one list of all bindings, straight from the API server.
 //
 // Before a Secret or a Quota is released, a list must show that no binding which the cache has missed still needs it.
-// One list serves every deletion that the caches had seen before the list began, so a thousand deletions cost one
-// list and not a thousand.
+// One list is valid for every deletion that the caches had seen before the list began, so a thousand deletions cost
+// one list and not a thousand.
 type liveList struct {
 	began    time.Time
 	byTarget map[string][]binding.Binding
-	// serves is true for the Quotas that were being deleted when the list began, and for the bindings that were being
-	// deleted and had no Shoot.
-	serves map[object.UID]bool
+	// validFor is true for the Quotas that were being deleted when the list began, and for the bindings that were
+	// being deleted and had no Shoot.
+	validFor map[object.UID]bool
 	// holdNothing has the UIDs of bindings that have since been read, live, and found to hold nothing.
 	holdNothing sync.Map
 }
 
-// liveListFor returns a list that serves the deletion of an object, or else one that has begun after the call.
+// liveListFor returns a list that is valid for the deletion of an object, or else one that has begun after the call.
 func (f *Finder) liveListFor(ctx context.Context, deleted object.UID) (*liveList, error) {
 	asked := time.Now()
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if last := f.latestList; last != nil {
-		serves := last.serves[deleted] && time.Since(last.began) < liveListValidity
-		if serves || last.began.After(asked) {
+		valid := last.validFor[deleted] && time.Since(last.began) < liveListValidity
+		if valid || last.began.After(asked) {
 			return last, nil
 		}
 	}
@@ -51,11 +51,11 @@ func (f *Finder) liveListFor(ctx context.Context, deleted object.UID) (*liveList
 }
 
 func (f *Finder) listLive(ctx context.Context) (*liveList, error) {
-	serves, err := f.cachedDeletions(ctx)
+	validFor, err := f.cachedDeletions(ctx)
 	if err != nil {
 		return nil, err
 	}
-	list := &liveList{began: time.Now(), byTarget: map[string][]binding.Binding{}, serves: serves}
+	list := &liveList{began: time.Now(), byTarget: map[string][]binding.Binding{}, validFor: validFor}
 	for _, kind := range Kinds() {
 		all, err := kube.List[client.Object](ctx, f.garden.Live, byTarget[kind].List)
 		if err != nil {
@@ -70,7 +70,7 @@ func (f *Finder) listLive(ctx context.Context) (*liveList, error) {
 	return list, nil
 }
 
-// cachedDeletions returns what a list that begins now serves.
+// cachedDeletions returns the deletions for which a list is valid if it begins now.
 func (f *Finder) cachedDeletions(ctx context.Context) (map[object.UID]bool, error) {
 	quotas, err := kube.List[client.Object](
 		ctx, f.garden.Cache(), kube.MetadataList(object.Quota), client.UnsafeDisableDeepCopy)

@@ -17,7 +17,7 @@ import (
 // The events API refuses a longer note.
 const maxNoteBytes = 1024
 
-// Action is that of every Event that Espalier records.
+// Action is the action in every Event that Espalier records.
 const Action = "Reconcile"
 
 // New returns the Events port of a garden.

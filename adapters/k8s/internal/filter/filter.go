@@ -20,7 +20,7 @@ func Updates[O client.Object](changed func(before, after O) bool) predicate.Type
 	}}
 }
 
-// NoUpdates passes creations and deletions.
+// NoUpdates passes creations and deletions, which include an update to another UID.
 func NoUpdates[O client.Object]() predicate.TypedPredicate[O] {
 	return Updates(func(_, _ O) bool { return false })
 }
@@ -30,7 +30,7 @@ func NoCreations[O client.Object]() predicate.TypedPredicate[O] {
 	return predicate.TypedFuncs[O]{CreateFunc: func(event.TypedCreateEvent[O]) bool { return false }}
 }
 
-// OnlyDeletions passes deletions.
+// OnlyDeletions passes deletions, which include an update to another UID.
 func OnlyDeletions[O client.Object]() predicate.TypedPredicate[O] {
 	return predicate.And(NoCreations[O](), NoUpdates[O]())
 }
@@ -42,8 +42,8 @@ func SpecChanged[O client.Object](before, after O) bool {
 	return before.GetGeneration() != after.GetGeneration() || lostFinalizer
 }
 
-// MarksChanged is true if the labels or the finalizers have changed.
-func MarksChanged[O client.Object](before, after O) bool {
+// LabelsOrFinalizersChanged sees edits that raise no generation.
+func LabelsOrFinalizersChanged[O client.Object](before, after O) bool {
 	return !maps.Equal(before.GetLabels(), after.GetLabels()) ||
 		!slices.Equal(before.GetFinalizers(), after.GetFinalizers())
 }

@@ -169,7 +169,7 @@ func (p port) currentReferences(
 	return refs, nil
 }
 
-// referenceTo takes the name apart from the object, which has none if it does not exist.
+// referenceTo takes the name separately, because an object that does not exist has none.
 func referenceTo(name string, o client.Object) corev1.ObjectReference {
 	return corev1.ObjectReference{Name: name, ResourceVersion: o.GetResourceVersion()}
 }

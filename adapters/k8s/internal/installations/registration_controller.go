@@ -33,7 +33,7 @@ func AddPlanner(g *controller.Group, s controller.Settings, planner *service.Pla
 	}
 	installationChanged := func(before, after apiInstallation) bool {
 		return filter.SpecChanged(before, after) ||
-			filter.MarksChanged(before, after) ||
+			filter.LabelsOrFinalizersChanged(before, after) ||
 			catalogs.RequiredChanged(before, after)
 	}
 	entryChanged := func(before, after *gardenv1beta1.BackupEntry) bool {
@@ -89,7 +89,8 @@ func AddFinalizers(g *controller.Group, s controller.Settings, planner *service.
 	)
 }
 
-// AddDeployments adds the controller "controllerdeployment", which keeps one from being deleted while it is registered.
+// AddDeployments adds the controller "controllerdeployment". It keeps a ControllerDeployment from being deleted while a
+// ControllerRegistration refers to it.
 func AddDeployments(g *controller.Group, s controller.Settings, planner *service.Planner) error {
 	return addFinalizer(g, s, planner, object.ControllerDeployment, registrationsByDeployment.QueueReferred(g.Garden))
 }
@@ -101,7 +102,8 @@ func addFinalizer(
 		return planner.Hold(ctx, object.Ref{Kind: kind, Key: key})
 	}
 	changed := func(before, after client.Object) bool {
-		return convert.Meta(before).Terminating != convert.Meta(after).Terminating || filter.MarksChanged(before, after)
+		return convert.Meta(before).Terminating != convert.Meta(after).Terminating ||
+			filter.LabelsOrFinalizersChanged(before, after)
 	}
 	itself := kit.Self[object.Key](g.Garden.Cache(), blankOf(kind), filter.Updates(changed))
 	return controller.Add(g, controller.For(kind, s, pass), holders, itself)

@@ -68,7 +68,8 @@ func watchCRDs(site controller.Site) []kit.Watch[servedKind] {
 	return []kit.Watch[servedKind]{kit.Map(site.Cluster.Cache(), extensions.BlankCRD(), kindOf)}
 }
 
-// kindWatcher is the companion. It has one worker, and so needs no lock for a site's WatchedKinds.
+// kindWatcher adds a watch to the Required controller for each extension kind that a Seed serves. It has one worker,
+// and so needs no lock for a site's WatchedKinds.
 type kindWatcher struct {
 	garden   *kube.Cluster
 	sites    *controller.Sites

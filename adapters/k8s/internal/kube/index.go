@@ -21,7 +21,7 @@ type Index[O client.Object] struct {
 	Name  string
 	Blank O
 	List  client.ObjectList
-	// Values returns those under which an object is found.
+	// Values returns the values under which an object is found.
 	Values func(O) []string
 }
 

@@ -67,7 +67,8 @@ func ListKeys(
 }
 
 // ListCached converts the objects of a kind, sorted by key, in one namespace or, given "", in all. It reads the kind
-// in the form in which the controllers cache it, and so starts no second cache.
+// in the form in which the controllers cache it, and so starts no second cache. The function to is given the
+// cache's own objects, and must not change them.
 func ListCached[O client.Object, T any](
 	ctx context.Context, c *Cluster, kind object.Kind, namespace string, to func(O) T,
 ) ([]T, error) {

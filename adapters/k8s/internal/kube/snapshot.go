@@ -23,7 +23,7 @@ type SnapshotOptions struct {
 	Whole bool
 }
 
-// NewSnapshot returns a Cluster for a report. It starts no watch, lists each kind at most once, and cannot write.
+// NewSnapshot returns a Cluster for a report. It starts no watch, repeats no list, and cannot write.
 // What the caller may not read counts as absent, and is passed to forbidden; a reference without a name stands for a
 // list.
 func NewSnapshot(config *rest.Config, options SnapshotOptions, forbidden func(object.Ref)) (*Cluster, error) {

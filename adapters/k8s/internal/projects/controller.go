@@ -16,7 +16,7 @@ import (
 func AddProjects(g *controller.Group, s controller.Settings, pass controller.Pass[object.Key]) error {
 	garden := g.Garden
 	edited := func(before, after *gardenv1beta1.Project) bool {
-		return filter.SpecChanged(before, after) || filter.MarksChanged(before, after)
+		return filter.SpecChanged(before, after) || filter.LabelsOrFinalizersChanged(before, after)
 	}
 	owned := func(kind client.Object) controller.Watch {
 		owner := []client.Object{&gardenv1beta1.Project{}}

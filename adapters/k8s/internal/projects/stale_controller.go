@@ -34,12 +34,12 @@ func AddStaleness(g *controller.Group, s controller.Settings, pass controller.Pa
 	for _, kind := range bindings.Kinds() {
 		watches = append(watches, kit.Map(garden.Cache(), bindings.Blank(kind), byBinding, comesOrGoes))
 	}
-	marksChanged := filter.Updates(filter.MarksChanged[*metav1.PartialObjectMetadata])
+	relabelled := filter.Updates(filter.LabelsOrFinalizersChanged[*metav1.PartialObjectMetadata])
 	for _, kind := range []object.Kind{object.Secret, object.InternalSecret, object.WorkloadIdentity, object.Quota} {
 		byTarget := func(ctx context.Context, o *metav1.PartialObjectMetadata) ([]object.Key, error) {
 			return used.byTarget(ctx, object.Ref{Kind: kind, Key: convert.Key(o)})
 		}
-		watches = append(watches, kit.Map(garden.Cache(), kube.Metadata(kind), byTarget, marksChanged))
+		watches = append(watches, kit.Map(garden.Cache(), kube.Metadata(kind), byTarget, relabelled))
 	}
 	return controller.Add(g, controller.For(object.Project, s, pass), watches...)
 }
@@ -69,7 +69,8 @@ func (u usedProjects) byBinding(ctx context.Context, b binding.Binding) ([]objec
 	return u.containing(ctx, b.Targets())
 }
 
-// byTarget returns the Project of credentials or a Quota, if a Shoot uses them through any binding.
+// byTarget takes credentials or a Quota. If a Shoot uses them through a binding, it returns the Projects of that
+// binding's targets, which include their own.
 func (u usedProjects) byTarget(ctx context.Context, target object.Ref) ([]object.Key, error) {
 	bound, err := bindings.PeekOf(ctx, u.garden, target)
 	if err != nil {

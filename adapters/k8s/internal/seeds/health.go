@@ -10,7 +10,7 @@ import (
 	"github.com/espalier-project/espalier/domain/seed"
 )
 
-// MissedHeartbeats is how many its own Seed may miss in a row before a process is unhealthy.
+// MissedHeartbeats is the number of its own Seed's heartbeats that a process may miss in a row and still be healthy.
 const MissedHeartbeats = 10
 
 // Health remembers the Seeds whose heartbeats are failing. The zero value has none.

@@ -13,7 +13,7 @@ import (
 
 // AddHibernation adds the controller "shoot-hibernation", which follows the Shoots' schedules.
 func AddHibernation(g *controller.Group, s controller.Settings, calendar *service.Calendar) error {
-	spec := controller.For(object.Shoot, s, atLeastEveryMinute(calendar.Hibernate))
+	spec := controller.For(object.Shoot, s, waitingAtMostAMinute(calendar.Hibernate))
 	_, err := controller.AddOnSeeds(g, spec, func(site controller.Site) []controller.Watch {
 		return []controller.Watch{watchEdits(g.Garden, site)}
 	})
@@ -22,7 +22,7 @@ func AddHibernation(g *controller.Group, s controller.Settings, calendar *servic
 
 // AddMaintenance adds the controller "shoot-maintenance".
 func AddMaintenance(g *controller.Group, s controller.Settings, calendar *service.Calendar) error {
-	spec := controller.For(object.Shoot, s, atLeastEveryMinute(calendar.Maintain))
+	spec := controller.For(object.Shoot, s, waitingAtMostAMinute(calendar.Maintain))
 	_, err := controller.AddOnSeeds(g, spec, func(site controller.Site) []controller.Watch {
 		return []controller.Watch{
 			watchEdits(g.Garden, site),
@@ -33,8 +33,8 @@ func AddMaintenance(g *controller.Group, s controller.Settings, calendar *servic
 	return err
 }
 
-// atLeastEveryMinute cuts long waits short: timers stand still while a machine sleeps, but the calendar does not.
-func atLeastEveryMinute(pass controller.Pass[object.Key]) controller.Pass[object.Key] {
+// waitingAtMostAMinute cuts long waits short: timers stand still while a machine sleeps, but the calendar does not.
+func waitingAtMostAMinute(pass controller.Pass[object.Key]) controller.Pass[object.Key] {
 	return func(ctx context.Context, key object.Key) (time.Duration, error) {
 		again, err := pass(ctx, key)
 		return min(again, time.Minute), err

@@ -42,7 +42,7 @@ func AddCare(g *controller.Group, s controller.Settings, care *service.Care) err
 func needsCheck(before, after *gardenv1beta1.Shoot) bool {
 	was, is := StatusOf(before.Status), StatusOf(after.Status)
 	reports := func(s *gardenv1beta1.Shoot) int { return len(troubles.SubjectOf(object.Shoot, s).InStatus) }
-	lostLabel := filter.MarksChanged(before, after) && after.Labels[constants.ShootStatus] == ""
+	lostLabel := filter.LabelsOrFinalizersChanged(before, after) && after.Labels[constants.ShootStatus] == ""
 	return was.Operation.Type != is.Operation.Type ||
 		was.Operation.State != is.Operation.State ||
 		len(was.Errors) != len(is.Errors) ||

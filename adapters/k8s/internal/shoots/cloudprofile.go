@@ -16,8 +16,8 @@ import (
 	"github.com/espalier-project/espalier/domain/shoot"
 )
 
-// CloudProfile returns a Shoot's. If the Shoot names a NamespacedCloudProfile, the result is its parent with the
-// additions, and has a revision that changes with either of them.
+// CloudProfile returns the profile of a Shoot. If the Shoot names a NamespacedCloudProfile, the result is its parent
+// with the additions, and has a revision that changes with either of them.
 func CloudProfile(
 	ctx context.Context, garden *kube.Cluster, s *gardenv1beta1.Shoot,
 ) (*gardenv1beta1.CloudProfile, error) {

@@ -46,8 +46,8 @@ func (p port) OnSeed(ctx context.Context, name seed.Name) ([]shoot.Shoot, error)
 	return convert.Each(found, FromAPI), err
 }
 
-// Facts reads live only the Shoot and, if that is a Seed, the Shoots on it. The other facts decide whether an
-// operation starts, and that can be undone.
+// Facts heeds the freshness for the Shoot, the Seed that was made of it, and the Shoots on that Seed. The Project, the
+// profile and the catalog always come from the cache: they decide whether an operation starts, which can be undone.
 func (p port) Facts(ctx context.Context, key object.Key, fresh ports.Freshness) (shoot.Facts, error) {
 	stored := &gardenv1beta1.Shoot{}
 	if err := p.garden.Get(ctx, fresh, client.ObjectKey(key), stored); err != nil || stored.UID == "" {

@@ -56,7 +56,7 @@ func (c *Connector) open(ctx context.Context, name seed.Name, to endpoint) *conn
 				c.report(ctx, conn, name, nil)
 			})
 			if ctx.Err() == nil {
-				c.markUnserved(ctx, name, err)
+				c.noteWrongCluster(ctx, name, err)
 				c.report(ctx, conn, name, fmt.Errorf("cannot serve Seed %q: %w", name, err))
 			}
 			select {
@@ -158,8 +158,9 @@ func isWrongCluster(err error) bool {
 	return wrong
 }
 
-// markUnserved writes the cause to the Seed's status. No heartbeat can do so while the site is closed.
-func (c *Connector) markUnserved(ctx context.Context, name seed.Name, cause error) {
+// noteWrongCluster has the Seed's status say that another cluster answers in its place. No heartbeat can do so while
+// the site is closed. seed.Refuse decides which causes are written.
+func (c *Connector) noteWrongCluster(ctx context.Context, name seed.Name, cause error) {
 	status := &service.Seeds{Seeds: seeds.New(c.group.Garden), Events: c.Events, Clock: clock.RealClock{}}
 	if err := status.Refuse(ctx, name, cause); err != nil { // The next attempt to connect tries again.
 		c.group.Log.Warn("Cannot write why a Seed is not served", "seed", name, "error", err)

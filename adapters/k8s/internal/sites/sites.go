@@ -36,7 +36,7 @@ import (
 	"github.com/espalier-project/espalier/ports"
 )
 
-// Ports returns those of a Seed that lives in the given cluster. Its DNSRecords have the given time to live.
+// Ports returns the ports of a Seed that lives in the given cluster. Its DNSRecords have the given time to live.
 func Ports(garden, seedCluster *kube.Cluster, planes ports.ControlPlanes, dnsTTL time.Duration) ports.Site {
 	return ports.Site{
 		Cluster:          seeds.NewCluster(seedCluster),
@@ -90,10 +90,10 @@ func Add(g *controller.Group, s controller.Settings, serving Serving) (*Connecto
 	seedOfSecret := func(_ context.Context, secret *metav1.PartialObjectMetadata) ([]object.Key, error) {
 		return convert.ClusterKeys(seeds.OfSecret(secret)...), nil
 	}
-	marksChanged := filter.Updates(filter.MarksChanged[*gardenv1beta1.Seed])
+	relabelled := filter.Updates(filter.LabelsOrFinalizersChanged[*gardenv1beta1.Seed])
 	return c, controller.Add(g, controller.For(object.Seed, s, c.reconcile),
 		controller.QueueAtStart(object.Key{Name: string(serving.Own)}),
-		kit.Self[object.Key](g.Garden.Cache(), &gardenv1beta1.Seed{}, marksChanged),
+		kit.Self[object.Key](g.Garden.Cache(), &gardenv1beta1.Seed{}, relabelled),
 		kit.Map(g.Garden.Cache(), kube.Metadata(object.Secret), seedOfSecret),
 	)
 }

@@ -34,9 +34,9 @@ func SnapshotOfSeed(
 		case livesIn(ctx, garden, of):
 			return garden, nil
 		case apierrors.IsForbidden(err):
-			return nil, errors.New("you may not read the way to it")
+			return nil, errors.New("you may not read the Secret with its kubeconfig")
 		}
-		return nil, fmt.Errorf("it is not the garden's, and %w", err)
+		return nil, fmt.Errorf("it does not live in the garden's cluster, and its kubeconfig cannot be read: %w", err)
 	}
 	config, err := kubeconfig.Stored(secret.Data[kubeconfig.Key])
 	if err != nil {

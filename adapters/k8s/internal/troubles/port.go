@@ -1,5 +1,5 @@
 // Package troubles implements ports.Troubles. It stores the report of something that keeps failing as a condition in
-// an object's status (port.go) or, for a kind without conditions, as an Event (events.go).
+// an object's status (port.go) or, if the kind has no conditions or that write fails, as an Event (events.go).
 package troubles
 
 import (
