@@ -32,7 +32,6 @@ func TestControlPlanesPortOnPods(t *testing.T) {
 		require.NoError(t, planes.Serve(t.Context(), "local", k.Config, func(context.Context) error {
 			controlPlanesContract(t, planes, k8s.NewShootClusters("test"))
 
-			t.Log("A volume that has lost its content is not taken for a new one.")
 			spec := failedStartContract(t, planes)
 			becomes := func(hibernated bool, check func(*assert.CollectT, shoot.ControlPlane)) {
 				spec.Hibernated = hibernated
@@ -41,6 +40,14 @@ func TestControlPlanesPortOnPods(t *testing.T) {
 					check(c, harness.Must(planes.Observe(t.Context(), spec.ID))(c))
 				})
 			}
+
+			t.Log("An etcd that has reached its quota is defragmented, and takes writes again.")
+			becomes(false, func(c *assert.CollectT, plane shoot.ControlPlane) {
+				assert.True(c, plane.Components[shoot.ControllerManager].Ready)
+			})
+			assertAFullEtcdRecovers(t, k, string(spec.ID.Name))
+
+			t.Log("A volume that has lost its content is not taken for a new one.")
 			becomes(true, func(c *assert.CollectT, plane shoot.ControlPlane) { assert.False(c, plane.Running) })
 			claim := &corev1.PersistentVolumeClaim{ObjectMeta: harness.In("shoot--dev--demo", "main-etcd-etcd-main-0")}
 			require.NoError(t, k.Get(t.Context(), client.ObjectKeyFromObject(claim), claim))

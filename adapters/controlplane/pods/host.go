@@ -5,11 +5,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"sync"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/espalier-project/espalier/adapters/controlplane/internal/certificates"
@@ -22,6 +24,8 @@ import (
 // host has the control planes in one cluster.
 type host struct {
 	options Options
+	log     *slog.Logger
+	cluster *rest.Config
 	// cached reads from the cache, but only once that has seen the client's own writes.
 	cached      client.Client
 	live        client.Reader

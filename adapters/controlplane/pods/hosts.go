@@ -1,7 +1,7 @@
 // Package pods runs control planes as pods, each in its Shoot's namespace on the Seed.
 //
 // Ensure only stores what is wanted. A controller of the host's own makes the
-// objects from that, and keeps them so, whatever the Shoot's operations do.
+// objects from that, and keeps them so, whatever the Shoot's operations do. A second one maintains etcd.
 package pods
 
 import (
@@ -22,6 +22,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
+	"github.com/espalier-project/espalier/adapters/controlplane/internal/etcd"
 	"github.com/espalier-project/espalier/adapters/controlplane/internal/subscribers"
 	"github.com/espalier-project/espalier/adapters/k8s/kit"
 	"github.com/espalier-project/espalier/domain/object"
@@ -55,7 +56,7 @@ func (hs *Hosts) Serve(
 	if err != nil {
 		return err
 	}
-	h := &host{options: hs.options, subscribers: &hs.subscribers, live: m.GetAPIReader()}
+	h := &host{options: hs.options, log: hs.log, cluster: cluster, subscribers: &hs.subscribers, live: m.GetAPIReader()}
 	h.cached, err = client.New(cluster, client.Options{
 		HTTPClient: m.GetHTTPClient(),
 		Mapper:     m.GetRESTMapper(),
@@ -65,15 +66,7 @@ func (hs *Hosts) Serve(
 	if err != nil {
 		return err
 	}
-	controller, err := kit.New(m, kit.Options[string]{
-		Name:        "control-plane-pods",
-		Workers:     10,
-		Logger:      hs.log,
-		Reconcile:   h.reconcile,
-		PassTimeout: time.Minute,
-		MaxBackoff:  30 * time.Second,
-		GracePeriod: time.Nanosecond, // A pass may be interrupted at any point, so a shutdown need not wait for it.
-	}, watches(m.GetCache())...)
+	started, err := h.addControllers(m)
 	if err != nil {
 		return err
 	}
@@ -83,13 +76,40 @@ func (hs *Hosts) Serve(
 	defer end(nil)
 	running.Go(func() { end(m.Start(ctx)) })
 	select {
-	case <-controller.Started():
+	case <-started:
 		hs.open.Store(name, h)
 		defer hs.open.Delete(name)
 		return use(ctx)
 	case <-ctx.Done():
 		return context.Cause(ctx)
 	}
+}
+
+// addControllers returns a channel that is closed once the host's caches have synced.
+func (h *host) addControllers(m manager.Manager) (started <-chan struct{}, err error) {
+	// A pass may be interrupted at any point, so a shutdown need not wait for it.
+	const noGracePeriod = time.Nanosecond
+	planes, err := kit.New(m, kit.Options[string]{
+		Name:        "control-plane-pods",
+		Workers:     10,
+		Logger:      h.log,
+		Reconcile:   h.reconcile,
+		PassTimeout: time.Minute,
+		MaxBackoff:  30 * time.Second,
+		GracePeriod: noGracePeriod,
+	}, watches(m.GetCache())...)
+	if err != nil {
+		return nil, err
+	}
+	_, err = kit.New(m, kit.Options[string]{
+		Name:        "control-plane-etcd",
+		Workers:     4,
+		Logger:      h.log,
+		Reconcile:   h.maintainEtcd,
+		PassTimeout: etcd.MaintenanceTimeout,
+		GracePeriod: noGracePeriod,
+	}, byNamespace(m.GetCache(), &appsv1.StatefulSet{}))
+	return planes.Started(), err
 }
 
 func newManager(cluster *rest.Config, log *slog.Logger) (manager.Manager, error) {
@@ -105,16 +125,20 @@ func newManager(cluster *rest.Config, log *slog.Logger) (manager.Manager, error)
 }
 
 func watches(informers cache.Informers) (all []kit.Watch[string]) {
-	namespaceOf := func(_ context.Context, o client.Object) ([]string, error) {
-		return []string{o.GetNamespace()}, nil
-	}
 	for _, kind := range []client.Object{
 		&corev1.ConfigMap{}, &corev1.Secret{}, &corev1.PersistentVolumeClaim{}, &corev1.Service{}, &corev1.Pod{},
 		&appsv1.Deployment{}, &appsv1.StatefulSet{}, &networkingv1.NetworkPolicy{},
 	} {
-		all = append(all, kit.Map(informers, kind, namespaceOf))
+		all = append(all, byNamespace(informers, kind))
 	}
 	return all
+}
+
+// byNamespace queues the namespace of each object of a kind that changes.
+func byNamespace(informers cache.Informers, kind client.Object) kit.Watch[string] {
+	return kit.Map(informers, kind, func(_ context.Context, o client.Object) ([]string, error) {
+		return []string{o.GetNamespace()}, nil
+	})
 }
 
 func (hs *Hosts) of(id shoot.ControlPlaneID) (*host, error) {

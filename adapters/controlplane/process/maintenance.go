@@ -7,6 +7,7 @@ import (
 	"maps"
 	"time"
 
+	"github.com/espalier-project/espalier/adapters/controlplane/internal/etcd"
 	"github.com/espalier-project/espalier/domain/shoot"
 )
 
@@ -14,14 +15,13 @@ import (
 const (
 	inspectInterval         = 2 * time.Second
 	etcdMaintenanceInterval = 15 * time.Second
-	etcdMaintenanceTimeout  = 5 * time.Minute
 )
 
 var errRenewed = errors.New("it is restarting with renewed certificates")
 
 // maintain checks the files, renews certificates and maintains etcd for as long as the control plane runs,
 // independently of its Shoot's operations.
-func (p *plane) maintain(ctx context.Context, etcd shoot.Component) {
+func (p *plane) maintain(ctx context.Context, dataStore shoot.Component) {
 	inspection := time.NewTicker(inspectInterval)
 	defer inspection.Stop()
 	etcdMaintenance := time.NewTicker(etcdMaintenanceInterval)
@@ -35,7 +35,7 @@ func (p *plane) maintain(ctx context.Context, etcd shoot.Component) {
 		case <-etcdMaintenance.C:
 			// After a defragmentation, a file that somebody had replaced earlier would pass for etcd's own.
 			p.inspect()
-			if ready, _ := p.observe(); ready[etcd].Ready {
+			if ready, _ := p.observe(); ready[dataStore].Ready {
 				p.maintainEtcd(ctx)
 			}
 		}
@@ -61,7 +61,7 @@ func (p *plane) inspect() {
 }
 
 func (p *plane) maintainEtcd(ctx context.Context) {
-	limited, cancel := context.WithTimeout(ctx, etcdMaintenanceTimeout)
+	limited, cancel := context.WithTimeout(ctx, etcd.MaintenanceTimeout)
 	defer cancel()
 	var freed int64
 	member, err := p.config.EtcdMember(p.store.current().files)

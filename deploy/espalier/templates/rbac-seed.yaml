@@ -11,6 +11,8 @@ rules:
 - {apiGroups: [apps], resources: [deployments, statefulsets], verbs: *write}
 - {apiGroups: [networking.k8s.io], resources: [networkpolicies], verbs: *write}
 - {apiGroups: [""], resources: [pods, nodes], verbs: [list, watch]}
+# For defragmenting each control plane's etcd, which Espalier reaches through a port-forward.
+- {apiGroups: [""], resources: [pods/portforward], verbs: [get, create]}
 # For writing extension objects and ManagedResources, and for checking their health.
 - {apiGroups: [extensions.gardener.cloud, resources.gardener.cloud], resources: ["*"], verbs: *write}
 - {apiGroups: [dns.gardener.cloud], resources: [dnsproviders], verbs: [list, watch]}

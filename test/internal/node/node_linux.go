@@ -56,7 +56,8 @@ func (n *Node) Start(ctx context.Context, cluster *rest.Config) error {
 	if n.live, err = client.New(cluster, client.Options{}); err != nil {
 		return err
 	}
-	if err := n.live.Create(ctx, &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: name}}); err != nil {
+	self := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: name}, Status: n.serveKubeletAPI(ctx)}
+	if err := n.live.Create(ctx, self); err != nil {
 		return err
 	}
 	passes := map[client.Object]func(context.Context, types.NamespacedName) error{

@@ -8,12 +8,16 @@ import (
 	"errors"
 	"slices"
 	"strings"
+	"time"
 
 	"go.etcd.io/etcd/api/v3/etcdserverpb"
 	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 	clientv3 "go.etcd.io/etcd/client/v3"
 	"go.uber.org/zap"
 )
+
+// MaintenanceTimeout is how long a host lets one call of Maintain take.
+const MaintenanceTimeout = 5 * time.Minute
 
 const (
 	// minGain is the least that a defragmentation must free, because it blocks all requests while it runs.
