@@ -27,7 +27,8 @@ metadata:
   name: secret-finalizers.espalier.dev
 spec: {policyName: secret-finalizers.espalier.dev, validationActions: [Deny]}
 ---
-# Otherwise any admin could have a token made for a ServiceAccount that owns the Project.
+# A Secret for a ServiceAccount's token needs the right to request that token. Without this
+# policy, any admin of a Project could get the token of a ServiceAccount that owns the Project.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata:
@@ -54,8 +55,8 @@ metadata:
   name: token-secrets.espalier.dev
 spec: {policyName: token-secrets.espalier.dev, validationActions: [Deny]}
 ---
-# Espalier may run under any identity, a cluster admin's included. What tells its
-# deletion from theirs is that it names the revision that it has checked.
+# Only Espalier deletes a Project's namespace. Because it may run as a cluster admin, the policy
+# recognises its request by a resourceVersion precondition, which `kubectl delete` does not send.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata:
@@ -71,7 +72,7 @@ spec:
       (request.options.?preconditions.?resourceVersion.hasValue() && authorizer.group('espalier.dev').resource('projectnamespaces').check('release').allowed())
     reason: Forbidden
     message: only Espalier deletes a Project's namespace; delete the Project instead
-  # Policies take effect a moment after they are stored. A dry run of this tells when.
+  # Policies take effect a moment after they are stored. A dry run with this name is refused once they do.
   - expression: request.name != 'espalier-policy-probe'
     reason: Forbidden
     message: this name is reserved
