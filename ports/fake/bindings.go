@@ -168,7 +168,8 @@ func (g bindings) mark(c binding.Mark) error {
 	if t.Terminating && slices.ContainsFunc(c.To.Finalizers, isNew) {
 		return fmt.Errorf("%s is being deleted and takes no new finalizer", t.Key)
 	}
-	t.Meta, t.Labels, t.Finalizers = g.touch(t.Meta), c.To.Labels, c.To.Finalizers
+	t.Meta = g.touch(t.Meta)
+	t.Labels, t.Finalizers = c.To.Labels, c.To.Finalizers
 	keep(g.live.targets, t.Ref(), t, t.Meta, len(t.Finalizers) > 0)
 	return nil
 }

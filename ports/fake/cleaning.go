@@ -26,7 +26,9 @@ func (c *Cluster) clean() (left string) {
 	defer c.mu.Unlock()
 	var awaited []string
 	for id, o := range maps.Clone(c.objects) {
-		kind := object.First(shoot.CleanupKinds(), func(k shoot.CleanupKind) bool { return k.Kind == id.Kind })
+		kind := object.First(shoot.CleanupKinds(), func(k shoot.CleanupKind) bool {
+			return k.Group == id.Group && k.Kind == id.Kind
+		})
 		if kind.Kind == "" || o.Owner != (object.Key{}) {
 			continue
 		}

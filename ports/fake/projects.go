@@ -17,7 +17,8 @@ func (g *Garden) PutProject(p project.Project) {
 	defer g.lock()()
 	stored := g.live.projects[p.Key]
 	stored.Meta = g.put(stored.Meta, p.Key)
-	stored.Namespace, stored.Owner, stored.Members = cmp.Or(stored.Namespace, p.Namespace), p.Owner, p.Members
+	stored.Namespace = cmp.Or(stored.Namespace, p.Namespace)
+	stored.Owner, stored.Members = p.Owner, p.Members
 	stored.Labels = p.Labels
 	if p.Owner != (project.Subject{}) {
 		stored.Members = project.WithOwner(p.Members, p.Owner)

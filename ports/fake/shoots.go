@@ -27,7 +27,10 @@ type Shoot struct {
 }
 
 // PutShoot sets a Shoot's spec, labels and annotations. Its Seed, once set, stays.
-// As in the API, shoot.Edit decides whether the write raises the generation.
+//
+// As in the API, shoot.Edit decides whether the write raises the generation. A Shoot value holds only a part of the
+// real spec, so a put counts as a change of the spec even if nothing in it differs. The exception is a put that
+// changes only Ignored, SyncPeriod or Maintenance.Requested, which stand for annotations.
 func (g *Garden) PutShoot(s Shoot) {
 	defer g.lock()()
 	stored := g.live.shoots[s.Key]
@@ -42,7 +45,12 @@ func (g *Garden) PutShoot(s Shoot) {
 		s.Hibernation.Settled = g.now
 	}
 	if stored.Exists() {
-		s.Generation = s.generationAfter(stored)
+		annotated := s.Ignored != stored.Ignored ||
+			s.SyncPeriod != stored.SyncPeriod ||
+			s.Maintenance.Requested != stored.Maintenance.Requested
+		edit := s.editOf(stored)
+		edit.SpecChanged = edit.SpecChanged || !annotated
+		s.Generation = generationAfter(edit)
 	}
 	g.live.shoots[s.Key] = s
 }
@@ -53,7 +61,7 @@ func (g *Garden) Nudge(key object.Key, retry bool) {
 	defer g.lock()()
 	s := g.live.shoots[key]
 	s.Meta = g.touch(s.Meta)
-	s.Generation = s.generationAfter(s, retryOrReconcile(retry))
+	s.Generation = generationAfter(s.editOf(s, retryOrReconcile(retry)))
 	g.live.shoots[key] = s
 }
 
@@ -64,18 +72,21 @@ func retryOrReconcile(retry bool) shoot.RequestedOperation {
 	return shoot.RequestedReconcile
 }
 
-// generationAfter returns the generation that s gets when it is written over the stored Shoot.
-func (s Shoot) generationAfter(stored Shoot, requested ...shoot.RequestedOperation) int64 {
-	edit := shoot.Edit{
+// editOf describes the write of s over the stored Shoot.
+func (s Shoot) editOf(stored Shoot, requested ...shoot.RequestedOperation) shoot.Edit {
+	return shoot.Edit{
 		Before:      stored.Shoot,
 		After:       s.Shoot,
 		SpecChanged: !reflect.DeepEqual(s.spec(), stored.spec()),
 		Requested:   requested,
 	}
+}
+
+func generationAfter(edit shoot.Edit) int64 {
 	if edit.RaisesGeneration() {
-		return stored.Generation + 1
+		return edit.Before.Generation + 1
 	}
-	return stored.Generation
+	return edit.Before.Generation
 }
 
 // spec returns the Shoot without what the API keeps in its metadata, in its status or in its CloudProfile.
@@ -232,7 +243,7 @@ func (g shoots) editSpec(seen object.Meta, change func(*Shoot), requested ...sho
 	return g.editAsSeen(seen, func(s *Shoot) {
 		stored := *s
 		change(s)
-		s.Generation = s.generationAfter(stored, requested...)
+		s.Generation = generationAfter(s.editOf(stored, requested...))
 	})
 }
 

@@ -10,17 +10,16 @@ import (
 	"github.com/espalier-project/espalier/ports/fake"
 )
 
-func TestPutShootRaisesTheGenerationAsTheAPIDoes(t *testing.T) {
+func TestPutShootRaisesTheGenerationUnlessItIsConfinedOrOnlyAnnotates(t *testing.T) {
 	key := object.Key{Namespace: "garden-dev", Name: "demo"}
 	for name, c := range map[string]struct {
 		edit       func(*fake.Shoot)
 		generation int64
 	}{
-		"no change":             {func(*fake.Shoot) {}, 1},
-		"a label":               {func(s *fake.Shoot) { s.Labels = map[string]string{"a": "b"} }, 1},
-		"a task":                {func(s *fake.Shoot) { s.Tasks = []shoot.Task{shoot.InfrastructureTask} }, 1},
+		"the same again":        {func(*fake.Shoot) {}, 2},
+		"ignored":               {func(s *fake.Shoot) { s.Ignored = true }, 1},
 		"the spec":              {func(s *fake.Shoot) { s.ForTesting = true }, 2},
-		"a map, in place":       {func(s *fake.Shoot) { s.Extensions["a"] = false }, 2},
+		"a map, and ignored":    {func(s *fake.Shoot) { s.Extensions["a"], s.Ignored = false, true }, 2},
 		"the spec, and ignored": {func(s *fake.Shoot) { s.ForTesting, s.Ignored = true, true }, 2},
 		"a confined spec":       {func(s *fake.Shoot) { s.ForTesting, s.Maintenance.Confined = true, true }, 1},
 		"a Seed, confined":      {func(s *fake.Shoot) { s.Seed, s.Maintenance.Confined = "local", true }, 2},
