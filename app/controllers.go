@@ -175,7 +175,7 @@ var controllerTable = []controllerSpec{
 		program:       gardenletProgram,
 		module:        shootsModule,
 		workers:       20,
-		add:           with(addShoots),
+		add:           withNeeds(addShoots),
 		metrics:       []object.Kind{object.Shoot},
 		controlPlanes: true,
 	},
@@ -243,7 +243,7 @@ var controllerTable = []controllerSpec{
 		program: gardenletProgram,
 		module:  extensionsModule,
 		workers: 5,
-		add:     with(addSimulator),
+		add:     withNeeds(addSimulator),
 	},
 }
 

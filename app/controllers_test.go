@@ -1,6 +1,7 @@
 package app
 
 import (
+	"cmp"
 	"go/ast"
 	"go/parser"
 	"go/token"
@@ -94,4 +95,21 @@ func TestTheControllersKeepTheirOrder(t *testing.T) {
 	assert.Equal(t, garden, GardenControllers())
 	assert.Equal(t, seed, SeedControllers())
 	assert.Equal(t, slices.Concat(garden, []Controller{"scheduler"}, seed), AllControllers())
+}
+
+func TestTheControllersKeepTheirDefaultWorkers(t *testing.T) {
+	unusual := map[Controller]int{
+		SeedController:             20,
+		HostingController:          11,
+		RequiredController:         1,
+		SchedulerController:        1,
+		ShootController:            20,
+		CareController:             20,
+		InstallationController:     20,
+		InstallationCareController: 20,
+		ManagedController:          20,
+	}
+	for name, workers := range DefaultConfig().Workers {
+		assert.Equal(t, cmp.Or(unusual[name], 5), workers, name)
+	}
 }

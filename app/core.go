@@ -67,8 +67,8 @@ func newPods(s *setup) (_ ports.ControlPlanes, err error) {
 // the Seeds. It runs when the application starts, because only then is it known which controllers have been added.
 type startup struct {
 	fx.In
-	Common      common
 	Controllers *k8s.Controllers
+	Common      common
 	Planes      ports.ControlPlanes
 	Inventory   ports.Inventory
 }

@@ -72,10 +72,11 @@ func module(name moduleName, provide fx.Option) fx.Option {
 }
 
 // adder returns the fx.Invoke that adds a controller to the manager, if the configuration has it run.
+// A row of controllerTable makes one from an Add method of k8s.Controllers, usually with withService.
 type adder func(Controller) fx.Option
 
-// with returns the adder of a controller that needs something of type Needs from fx.
-func with[Needs any](add func(*k8s.Controllers, k8s.Settings, Needs) error) adder {
+// withNeeds returns the adder of a controller that needs something of type Needs from fx.
+func withNeeds[Needs any](add func(*k8s.Controllers, k8s.Settings, Needs) error) adder {
 	return func(name Controller) fx.Option {
 		return fx.Invoke(func(s *setup, controllers *k8s.Controllers, needs Needs) error {
 			if !s.config.Runs(name) {
@@ -89,7 +90,9 @@ func with[Needs any](add func(*k8s.Controllers, k8s.Settings, Needs) error) adde
 
 // withService returns the adder of a controller that needs one service.
 func withService[S any](add func(*k8s.Controllers, k8s.Settings, S) error) adder {
-	return with(func(c *k8s.Controllers, s k8s.Settings, p Provided[S]) error { return add(c, s, p.Service) })
+	return withNeeds(func(c *k8s.Controllers, s k8s.Settings, p Provided[S]) error {
+		return add(c, s, p.Service)
+	})
 }
 
 // withReconciler is withService for an Add method that takes an interface, and so does not say which service it needs.

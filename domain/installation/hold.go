@@ -12,7 +12,8 @@ const (
 	Freed object.Reason = "Freed"
 )
 
-// Hold is a Seed or registration with its installations, or a deployment with its registrations.
+// Hold is an object with the holders that keep it from being deleted. A Seed or a ControllerRegistration is held by
+// its installations, and a ControllerDeployment by the registrations that refer to it.
 type Hold struct {
 	Kind    object.Kind
 	Of      object.Meta

@@ -1,8 +1,8 @@
 package service_test
 
 import (
+	"context"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -12,7 +12,6 @@ import (
 	"github.com/espalier-project/espalier/domain/service"
 	"github.com/espalier-project/espalier/domain/shoot"
 	"github.com/espalier-project/espalier/ports"
-	"github.com/espalier-project/espalier/ports/fake"
 )
 
 func TestAGathererThatCannotAskTheHostStillKnowsWhyThereIsNoRoom(t *testing.T) {
@@ -58,23 +57,26 @@ func TestOnlyACompleteGatheringReadsTheAttemptOfAShootThatHasSucceeded(t *testin
 	}
 }
 
-func TestTheCauseOfAReportIsTheErrorOfItsPasses(t *testing.T) {
-	g := fake.NewGarden()
-	g.PutProject(devProject())
-	stored := fake.NewTroubles(g)
-	troubles := service.Troubles{Troubles: stored, Events: g, Clock: g, Wake: func(object.TroubleKey) {}}
-	key := object.TroubleKey{About: ref(object.Project, dev), Source: "project"}
-	troubles.Observe(key, "dev", g.Now().Add(-time.Minute), errBroken)
-	_, err := troubles.Reconcile(t.Context(), key)
-	require.NoError(t, err)
-	subject, err := stored.Subject(t.Context(), key.About)
-	require.NoError(t, err)
-	require.Len(t, subject.InStatus, 1)
+func TestOnlyACompleteGatheringReadsTheExtensionObjects(t *testing.T) {
+	s := runningShoot(t)
+	site, _ := s.Site("local")
+	site.ShootObjects = unreadableObjects{site.ShootObjects}
 
-	cause, found := service.CauseOf(subject.InStatus[0])
+	for complete, want := range map[bool]error{false: nil, true: errBroken} {
+		gatherer := service.ShootGatherer{
+			Shoots:   s.Shoots(),
+			Site:     func(shoot.Facts) (ports.Site, bool) { return site, true },
+			Complete: complete,
+		}
+		_, err := gatherer.Gather(t.Context(), demo, ports.Cached)
+		assert.ErrorIs(t, err, want)
+	}
+}
 
-	assert.True(t, found)
-	assert.Equal(t, errBroken.Error(), cause)
+type unreadableObjects struct{ ports.ShootObjects }
+
+func (unreadableObjects) Objects(context.Context, shoot.TechnicalID) ([]shoot.ExtensionObject, error) {
+	return nil, errBroken
 }
 
 func TestARefusedSeedSaysWhyItIsNotServed(t *testing.T) {

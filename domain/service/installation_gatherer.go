@@ -13,7 +13,7 @@ import (
 
 // GatherDemand returns what installation.Plan reads about one Seed, for the controller and for reports alike.
 // Live facts of a Seed that sites serves also say which installations are busy, because their condition
-// Required may lag behind the Seed. Cached facts come from the garden alone, so sites may then be nil.
+// Required may lag behind the Seed. Cached facts, or those without sites, come from the garden alone.
 func GatherDemand(
 	ctx context.Context,
 	installations ports.Installations,
@@ -22,7 +22,7 @@ func GatherDemand(
 	fresh ports.Freshness,
 ) (installation.Demand, error) {
 	demand, err := installations.Demand(ctx, name, fresh)
-	if err != nil || fresh != ports.Live {
+	if err != nil || fresh != ports.Live || sites == nil {
 		return demand, err
 	}
 	site, served := sites.Site(name)

@@ -7,7 +7,8 @@
 //
 // Most rules get all their facts from one method of one port, such as ports.Projects.Usage. Where the garden and a
 // Seed each hold a part, a gatherer joins them: [ShootGatherer], [GatherUsage] and [GatherDemand]. The commands
-// `explain` and `plan` gather in the same way as the controllers.
+// `explain` and `plan` call the same methods and gatherers. They stop after the first decision, where a controller
+// would gather again, live, before an irreversible change.
 package service
 
 import (

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"maps"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -80,13 +79,6 @@ func (s *Troubles) Observe(key object.TroubleKey, item string, began time.Time, 
 		s.Wake(key)
 	}
 	return r.failures[item].Retry(now)
-}
-
-// CauseOf returns the error of the passes that a report is about, without the words that name their controller.
-// It returns false for a report that Observe has not led to.
-func CauseOf(report object.Trouble) (cause string, found bool) {
-	_, cause, found = strings.Cut(report.Message, " keeps failing: ")
-	return cause, found
 }
 
 // Report is for trouble that does not come from a pass. It is reported at once, in the words of the cause.

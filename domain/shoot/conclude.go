@@ -249,7 +249,9 @@ func errorsPersist(f Facts, failures []StepError) bool {
 func succeed(f Facts, status Status, policy Policy, now time.Time) Decision {
 	s, text := f.Shoot, textFor(status.Operation.Type)
 	status.Operation.State, status.Operation.Description = Succeeded, text.success
-	status.Errors, status.RetryCycleStart, status.Hibernated = nil, time.Time{}, s.Hibernation.Enabled
+	status.Errors = nil
+	status.RetryCycleStart = time.Time{}
+	status.Hibernated = s.Hibernation.Enabled
 	d := object.Because[Change](UpToDate, text.success)
 	health := f.healthWithSimulated(now).awaitingCheck(now)
 	d.Changes = []Change{SetStatus{Shoot: s, Status: status, Health: &health}, ForgetAttempt{Shoot: s.Meta}}

@@ -43,8 +43,10 @@ func (x *explainer) shoot(ctx context.Context, e *Explanation) error {
 // visibleFacts are a Shoot's facts as far as the caller may read them.
 type visibleFacts struct {
 	shoot.Facts
-	// gardenComplete is true if none of the garden's part is missing, and complete if none at all is.
-	gardenComplete, complete bool
+	// gardenComplete is true if the caller could read all the facts that are in the garden.
+	gardenComplete bool
+	// complete is true if the caller could also read all those on the Seed.
+	complete bool
 }
 
 // gatherShoot asks the Seed only if a controller works on the Shoot there.

@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/espalier-project/espalier/domain/object"
-	"github.com/espalier-project/espalier/domain/service"
 )
 
 // withTroubles marks the rows of the objects for which something keeps failing, and adds a row if one has none.
@@ -138,6 +137,6 @@ func (x *explainer) troublesOn(ctx context.Context, e *Explanation) ([]object.Tr
 
 // repeats is true if the text has the report's cause already, as the conditions of an installation with a bad chart do.
 func repeats(report object.Trouble, text string) bool {
-	cause, found := service.CauseOf(report)
+	_, cause, found := strings.Cut(report.Message, " keeps failing: ") // The words before name the controller.
 	return found && strings.Contains(text, cause) && text != report.Message
 }
