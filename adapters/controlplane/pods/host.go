@@ -12,6 +12,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/client-go/rest"
+	"k8s.io/client-go/util/flowcontrol"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/espalier-project/espalier/adapters/controlplane/internal/certificates"
@@ -34,6 +35,8 @@ type host struct {
 	failures sync.Map
 	// owners maps a namespace to the object.Key of its Shoot, which is notified when the record has gone.
 	owners sync.Map
+	// etcdFailures delays the maintenance of an etcd that has failed, by namespace.
+	etcdFailures *flowcontrol.Backoff
 }
 
 func (h *host) ensure(ctx context.Context, spec shoot.ControlPlaneSpec) error {

@@ -17,6 +17,7 @@ import (
 	networkingv1 "k8s.io/api/networking/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/client-go/rest"
+	"k8s.io/client-go/util/flowcontrol"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
@@ -57,6 +58,7 @@ func (hs *Hosts) Serve(
 		return err
 	}
 	h := &host{options: hs.options, log: hs.log, cluster: cluster, subscribers: &hs.subscribers, live: m.GetAPIReader()}
+	h.etcdFailures = flowcontrol.NewBackOff(etcdMaintenanceInterval, maxEtcdMaintenancePause)
 	h.cached, err = client.New(cluster, client.Options{
 		HTTPClient: m.GetHTTPClient(),
 		Mapper:     m.GetRESTMapper(),
@@ -108,7 +110,7 @@ func (h *host) addControllers(m manager.Manager) (started <-chan struct{}, err e
 		Reconcile:   h.maintainEtcd,
 		PassTimeout: etcd.MaintenanceTimeout,
 		GracePeriod: noGracePeriod,
-	}, byNamespace(m.GetCache(), &appsv1.StatefulSet{}))
+	}, byNamespace(m.GetCache(), &appsv1.StatefulSet{}), byNamespace(m.GetCache(), &corev1.ConfigMap{}))
 	return planes.Started(), err
 }
 

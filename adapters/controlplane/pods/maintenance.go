@@ -3,7 +3,6 @@ package pods
 import (
 	"context"
 	"errors"
-	"fmt"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -13,19 +12,31 @@ import (
 	"github.com/espalier-project/espalier/domain/shoot"
 )
 
-// etcdMaintenanceInterval is longer than the process host's, because each pass opens a connection through the Seed.
-const etcdMaintenanceInterval = time.Minute
+const (
+	// etcdMaintenanceInterval is longer than the process host's, because each pass opens a connection through the Seed.
+	etcdMaintenanceInterval = time.Minute
+	// After each failure in a row, the pause doubles up to this. The kubelet restarts an etcd whose defragmentation
+	// outlasts its liveness probe, and trying again at once would keep that etcd down.
+	maxEtcdMaintenancePause = time.Hour
+)
 
 // maintainEtcd makes one pass over the etcd in a namespace. It has its own controller, so that a long
 // defragmentation holds up no change to a control plane.
 func (h *host) maintainEtcd(ctx context.Context, namespace string) (kit.Result, error) {
 	s, err := read(ctx, h.cached, namespace)
-	if err != nil || !s.exists() || s.record.Hibernated {
+	if err != nil {
 		return kit.Result{}, err
+	}
+	if !s.exists() || s.record.Hibernated {
+		h.etcdFailures.Reset(namespace)
+		return kit.Result{}, nil // The watch on the record brings the next pass.
 	}
 	again := kit.Result{Again: etcdMaintenanceInterval}
 	if s.claim.Annotations[servedAnnotation] == "" {
-		return again, nil // etcd holds nothing yet, and is about to be restarted with other flags.
+		return again, nil // No API server has used this etcd yet.
+	}
+	if h.etcdFailures.IsInBackOffSinceUpdate(namespace, time.Now()) {
+		return again, nil
 	}
 	etcd, err := components.Lookup(shoot.Etcd)
 	if err != nil {
@@ -39,15 +50,17 @@ func (h *host) maintainEtcd(ctx context.Context, namespace string) (kit.Result, 
 		if pod.DeletionTimestamp != nil {
 			continue
 		}
-		// A failure waits for the next pass, because a quick retry would add to the load of an etcd in trouble.
 		freed, err := h.maintainMember(ctx, s, pod, etcd.Pod.Port)
 		if err != nil && !errors.Is(ctx.Err(), context.Canceled) {
-			h.log.Error("Could not tend etcd", "controlPlane", namespace, "error", err)
+			h.log.Error("Could not maintain etcd", "controlPlane", namespace, "error", err)
+			h.etcdFailures.Next(namespace, time.Now())
+			return again, nil
 		}
 		if freed > 0 {
 			h.log.Info("Defragmented etcd", "controlPlane", namespace, "freedBytes", freed)
 		}
 	}
+	h.etcdFailures.Reset(namespace)
 	return again, nil
 }
 
@@ -56,12 +69,10 @@ func (h *host) maintainMember(ctx context.Context, s *state, pod corev1.Pod, por
 	if err != nil {
 		return 0, err
 	}
-	ctx, stopForwarding := context.WithCancel(ctx)
-	defer stopForwarding()
-	address, err := forwardPort(ctx, h.cluster, pod, port)
-	if err != nil {
-		return 0, fmt.Errorf("forwarding a port to pod %s: %w", pod.Name, err)
-	}
-	member.URL = "https://" + address // etcd's certificate names the loopback address too.
-	return member.Maintain(ctx)
+	err = withForwardedPort(ctx, h.cluster, pod, port, func(ctx context.Context, address string) (err error) {
+		member.URL = "https://" + address // etcd's certificate names the loopback address too.
+		freed, err = member.Maintain(ctx)
+		return err
+	})
+	return freed, err
 }

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"golang.org/x/net/websocket"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -16,6 +17,29 @@ import (
 )
 
 var etcdPod = corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: "demo", Name: "etcd-main-0"}}
+
+// untilEnded stands for etcd's client, which retries a dead port until its context ends.
+func untilEnded(ctx context.Context, _ string) error {
+	<-ctx.Done()
+	return ctx.Err()
+}
+
+func TestATunnelThatBreaksEndsItsUseAndSaysWhy(t *testing.T) {
+	inUse := make(chan struct{})
+	seed := httptest.NewServer(websocket.Server{
+		Handshake: func(*websocket.Config, *http.Request) error { return nil },
+		Handler:   func(*websocket.Conn) { <-inUse },
+	})
+	defer seed.Close()
+	use := func(ctx context.Context, address string) error {
+		close(inUse)
+		return untilEnded(ctx, address)
+	}
+
+	err := withForwardedPort(t.Context(), &rest.Config{Host: seed.URL}, etcdPod, 2379, use)
+
+	assert.EqualError(t, err, "forwarding a port to pod etcd-main-0: lost connection to pod")
+}
 
 func TestARefusedPortForwardSaysWhy(t *testing.T) {
 	seed := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -27,7 +51,7 @@ func TestARefusedPortForwardSaysWhy(t *testing.T) {
 	}))
 	defer seed.Close()
 
-	_, err := forwardPort(t.Context(), &rest.Config{Host: seed.URL + "/behind/a/proxy"}, etcdPod, 2379)
+	err := withForwardedPort(t.Context(), &rest.Config{Host: seed.URL + "/behind/a/proxy"}, etcdPod, 2379, untilEnded)
 
 	assert.ErrorContains(t, err, `pods "etcd-main-0" is forbidden: no right`)
 }
@@ -42,7 +66,7 @@ func TestASeedThatNeverAnswersHoldsUpNoShutdown(t *testing.T) {
 	defer seed.Close()
 	defer close(testEnded)
 
-	_, err := forwardPort(ctx, &rest.Config{Host: seed.URL}, etcdPod, 2379)
+	err := withForwardedPort(ctx, &rest.Config{Host: seed.URL}, etcdPod, 2379, untilEnded)
 
 	assert.ErrorIs(t, err, context.Canceled)
 }

@@ -87,7 +87,7 @@ func (h *host) renew(ctx context.Context, s *state) error {
 }
 
 // start applies each component's workload once those that it needs are ready. So none crashes for want of another,
-// and none is upgraded before the API server.
+// and those that call the API server are upgraded after it.
 func (h *host) start(ctx context.Context, s *state) error {
 	ready := map[shoot.Component]shoot.Readiness{}
 	for _, c := range components.All() {

@@ -33,7 +33,7 @@ func (p *plane) maintain(ctx context.Context, dataStore shoot.Component) {
 		case <-inspection.C:
 			p.inspect()
 		case <-etcdMaintenance.C:
-			// After a defragmentation, a file that somebody had replaced earlier would pass for etcd's own.
+			// A defragmentation replaces the database's file, so first check that nobody else has replaced it.
 			p.inspect()
 			if ready, _ := p.observe(); ready[dataStore].Ready {
 				p.maintainEtcd(ctx)
@@ -69,7 +69,7 @@ func (p *plane) maintainEtcd(ctx context.Context) {
 		freed, err = member.Maintain(limited)
 	}
 	if err != nil && ctx.Err() == nil {
-		p.log.Error("Could not tend etcd", "error", err)
+		p.log.Error("Could not maintain etcd", "error", err)
 	}
 	if freed > 0 {
 		p.log.Info("Defragmented etcd", "freedBytes", freed)

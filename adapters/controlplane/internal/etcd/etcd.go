@@ -20,6 +20,8 @@ import (
 const MaintenanceTimeout = 5 * time.Minute
 
 const (
+	connectTimeout = 30 * time.Second
+
 	// minGain is the least that a defragmentation must free, because it blocks all requests while it runs.
 	minGain = 64 << 20
 	// minGainWhenFull applies to an etcd at its quota. Until its users delete something, there is nothing to free.
@@ -41,7 +43,13 @@ func (m Member) Maintain(ctx context.Context) (freed int64, err error) {
 		return 0, err
 	}
 	defer client.Close() //nolint:errcheck // It only repeats the context's error.
-	alarms, err := client.AlarmList(ctx)
+	// By default, Status and Defragment each dial again. A port-forward breaks whole if one connection through it does.
+	maintenance := etcdserverpb.NewMaintenanceClient(client.ActiveConnection())
+	client.Maintenance = clientv3.NewMaintenanceFromMaintenanceClient(maintenance, client)
+	// The client waits for an etcd that cannot be reached, so the first request has a short limit of its own.
+	firstAnswer, cancel := context.WithTimeout(ctx, connectTimeout)
+	defer cancel()
+	alarms, err := client.AlarmList(firstAnswer)
 	if err != nil {
 		return 0, err
 	}
@@ -88,7 +96,7 @@ func (m Member) defragment(
 	return after, before.DbSize - after.DbSize, nil
 }
 
-// worthDefragmenting asks for a gain of half the file, unless etcd is full.
+// worthDefragmenting asks for a gain of half the file and at least minGain, unless etcd is full.
 func worthDefragmenting(size, inUse int64, full bool) bool {
 	gain := size - inUse
 	if full {
