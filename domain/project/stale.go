@@ -77,7 +77,8 @@ type Usage struct {
 	Residents []object.Ref
 	// Loans are the credentials and Quotas in the namespace, each with the Shoots that use it.
 	Loans []Loan
-	// Announced is no earlier than when Espalier wrote Staleness.AutoDelete. It is zero if that is not known.
+	// Announced is the time of Espalier's last write to the status, so the date in Staleness.AutoDelete was announced
+	// then or earlier. It is zero if that is not known.
 	Announced time.Time
 }
 
@@ -104,7 +105,7 @@ func (l Loan) isInUse() bool {
 //
 //   - Its namespace is "garden", or has the annotation [SkipAnnotation].
 //   - Its namespace holds a Shoot or a BackupEntry.
-//   - A Shoot anywhere uses credentials or a Quota in its namespace, through a binding.
+//   - A Shoot anywhere uses credentials or a Quota in its namespace, through a binding (see Loan.isInUse).
 //   - It was created, or last had activity (see [IsActivity]), less than StalePolicy.MinimumLifetime ago.
 func CheckStale(u Usage, policy StalePolicy, now time.Time) Decision {
 	p := u.Project
@@ -160,7 +161,7 @@ func advanceStaleness(u Usage, policy StalePolicy, now time.Time) Decision {
 	if next.Since.IsZero() {
 		next.Since = now.Truncate(time.Second)
 	}
-	d := object.Because[Change](Stale, "The Project has been unused since "+date(next.Since)+".")
+	d := object.Because[Change](Stale, "The Project has been stale since "+date(next.Since)+".")
 	graceEnd := next.Since.Add(policy.GracePeriod)
 	if now.Before(graceEnd) {
 		next.AutoDelete = time.Time{}
@@ -168,7 +169,7 @@ func advanceStaleness(u Usage, policy StalePolicy, now time.Time) Decision {
 	} else {
 		next.AutoDelete = deletionDate(next, policy, now)
 		message := "The Project is unused and will be deleted on " + date(next.AutoDelete) +
-			". Any activity in it prevents that."
+			". Creating a Shoot in it prevents that."
 		d = object.Because[Change](DeletionScheduled, message)
 		d.Again = max(next.AutoDelete.Sub(now), object.AtOnce)
 	}

@@ -118,7 +118,7 @@ func (x *explainer) staleness(ctx context.Context, e *Explanation) error {
 		e.setVerdict(d.Verdict, true)
 		namespace := Object{Kind: object.Namespace, Name: u.Project.Namespace}
 		exemption := x.kubectl("annotate", namespace, project.SkipAnnotation+"=true", "--overwrite")
-		e.remedy("To keep it, create a Shoot in it, or exempt it", exemption)
+		e.remedy("To keep it, create a Shoot in it, or have an admin of the garden exempt it", exemption)
 	default:
 		e.fact("Use", d.Verdict.Message)
 	}

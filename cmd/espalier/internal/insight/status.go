@@ -97,7 +97,7 @@ func projectRow(p project.Project) Row {
 	case !p.Staleness.AutoDelete.IsZero():
 		r.State, r.Detail = "Stale", "It will be deleted on "+date(p.Staleness.AutoDelete)+"."
 	case !p.Staleness.Since.IsZero():
-		r.State, r.Detail = "Stale", "Unused since "+date(p.Staleness.Since)+"."
+		r.State, r.Detail = "Stale", "Stale since "+date(p.Staleness.Since)+"."
 	case p.Phase != project.Ready || p.ObservedGeneration != p.Generation:
 		r.Level = Busy
 	default:
