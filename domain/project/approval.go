@@ -18,7 +18,7 @@ type ShootDeletion struct {
 	ConfirmedBy, RequestedBy string
 }
 
-// IsSelfConfirmed reports whether one user has taken both steps. No rule objects to any other deletion.
+// IsSelfConfirmed reports whether one user has taken both steps. If not, dual approval is given.
 func (d ShootDeletion) IsSelfConfirmed() bool { return d.ConfirmedBy == d.RequestedBy }
 
 // NeedsSecondUser reports whether one of the rules leaves this deletion to a user who has not confirmed it.

@@ -54,6 +54,7 @@ func TestAnAttemptThatTheFirstReleaseStoredGoesOnWhereItWas(t *testing.T) {
 	assert.Subset(t, stored.Done, released.Done)
 	assert.Equal(t, 2, stored.Number)
 
+	s.site.HoldBack(shoot.Etcd, "")
 	s.site.HoldBack(shoot.APIServer, "")
 	assert.Equal(t, "Create Succeeded", s.settle())
 }

@@ -5,9 +5,9 @@ import "github.com/espalier-project/espalier/domain/object"
 // UserClass is the admins or the viewers of a Shoot. RBAC in the garden says who may ask
 // for a kubeconfig of the class, and the class says who its holder is inside the Shoot.
 type UserClass struct {
-	// OperatorsList is the kind that tells the garden's operators from a Project's members:
+	// OperatorsMayList is the kind that tells the garden's operators from a Project's members:
 	// a caller who may list it throughout the garden is an operator.
-	OperatorsList object.Kind
+	OperatorsMayList object.Kind
 	// OperatorGroup and ProjectGroup have the same role in the Shoot. They differ so that
 	// its audit log and its owner's policies can tell operators from members.
 	OperatorGroup, ProjectGroup string
@@ -18,20 +18,20 @@ type UserClass struct {
 // Admins returns the class of users who may do everything in a Shoot.
 func Admins() UserClass {
 	return UserClass{
-		OperatorsList: object.Secret,
-		OperatorGroup: "gardener.cloud:system:admins",
-		ProjectGroup:  "gardener.cloud:project:admins",
-		userPrefix:    "gardener.cloud:admin:",
+		OperatorsMayList: object.Secret,
+		OperatorGroup:    "gardener.cloud:system:admins",
+		ProjectGroup:     "gardener.cloud:project:admins",
+		userPrefix:       "gardener.cloud:admin:",
 	}
 }
 
 // Viewers returns the class of users who may read everything in a Shoot but its Secrets.
 func Viewers() UserClass {
 	return UserClass{
-		OperatorsList: object.Project,
-		OperatorGroup: "gardener.cloud:system:viewers",
-		ProjectGroup:  "gardener.cloud:project:viewers",
-		userPrefix:    "gardener.cloud:viewer:",
+		OperatorsMayList: object.Project,
+		OperatorGroup:    "gardener.cloud:system:viewers",
+		ProjectGroup:     "gardener.cloud:project:viewers",
+		userPrefix:       "gardener.cloud:viewer:",
 	}
 }
 

@@ -42,6 +42,7 @@ func NewControlPlanes() *ControlPlanes {
 }
 
 // HoldBack keeps a component of every control plane from being ready; the problem "" ends that.
+// While etcd is held back, Probe answers 500.
 func (c *ControlPlanes) HoldBack(component shoot.Component, problem string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()

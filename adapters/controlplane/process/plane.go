@@ -107,7 +107,8 @@ func (p *plane) awaitDependencies(ctx context.Context, component components.Comp
 	}
 }
 
-// markStarted notes that a component is ready. It reports whether all others had been ready before it first was.
+// markStarted notes that a component is ready. It returns true once, when the last component is ready for the
+// first time.
 func (p *plane) markStarted(name shoot.Component) (wasLast bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()

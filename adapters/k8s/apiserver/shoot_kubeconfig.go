@@ -127,7 +127,7 @@ func (k kubeconfigs) issue(
 	return status, err
 }
 
-// listRights has the right to list, throughout the garden, each kind that shoot.UserClass tells operators by.
+// listRights has the right that makes a caller an operator, for each UserClass.OperatorsMayList.
 var listRights = map[object.Kind]right{
 	object.Secret:  {Verb: "list", Resource: "secrets"},
 	object.Project: {Verb: "list", APIGroup: core.GroupName, Resource: "projects"},
@@ -139,7 +139,7 @@ func (k kubeconfigs) subject(ctx context.Context) (pki.Subject, error) {
 	if !known {
 		return pki.Subject{}, apierrors.NewUnauthorized("the request has no user")
 	}
-	isOperator, err := allowed(ctx, k.auth, caller, listRights[k.class.OperatorsList])
+	isOperator, err := allowed(ctx, k.auth, caller, listRights[k.class.OperatorsMayList])
 	name, group := k.class.Identity(caller.GetName(), isOperator)
 	return pki.Subject{Name: name, Groups: []string{group}}, err
 }

@@ -17,7 +17,7 @@ rules:
   verbs: [list, watch]
 - {apiGroups: [""], resources: [namespaces, resourcequotas], verbs: [get, list, watch]}
 - {apiGroups: [""], resources: [resourcequotas/status], verbs: [update]}
-# For checking that the Secret of a new binding exists.
+# For checking that the Secret of a binding exists.
 - {apiGroups: [""], resources: [secrets], verbs: [get]}
 ---
 {{ include "espalier.grant" (list $ "apiserver" $role) }}

@@ -57,6 +57,7 @@ spec: {policyName: token-secrets.espalier.dev, validationActions: [Deny]}
 ---
 # Only Espalier deletes a Project's namespace. Because it may run as a cluster admin, the policy
 # recognises its request by a resourceVersion precondition, which `kubectl delete` does not send.
+# The request also needs the right to release projectnamespaces.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata:

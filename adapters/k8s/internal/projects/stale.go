@@ -105,7 +105,7 @@ func (p port) setStaleness(ctx context.Context, c project.SetStaleness) error {
 			StaleAutoDeleteTimestamp: convert.APITime(autoDelete),
 		}}
 	}
-	// A patch from times that no Project has always sets or clears both fields.
+	// The patch starts from a dummy time, so that it always sets or clears both fields.
 	other := time.Unix(1, 0)
 	to := with(c.Staleness.Since, c.Staleness.AutoDelete)
 	return p.garden.WriteStatus(ctx, kube.Edit{Of: c.Project, From: with(other, other), To: to})
