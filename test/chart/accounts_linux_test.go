@@ -33,7 +33,7 @@ func TestTheEndToEndTestsPassUnderTheChartsAccounts(t *testing.T) {
 		applyFiles(t, k.Cluster, cloudProfile, harness.Quickstart)
 		k.AwaitHealthy(t, harness.DemoShoot())
 
-		t.Run("e2e", func(t *testing.T) { runPackage(t, k, "e2e", "TestMembersUseAShootWithOnlyTheirProjectRoles") })
+		t.Run("e2e", func(t *testing.T) { runPackage(t, k, "e2e", "TestTheExampleExtensionDeploysItsBundleToAShoot") })
 		t.Run("a Shoot runs in pods", func(t *testing.T) { shootRunsInPods(t, k.Cluster) })
 		k.AssertNothingRefused(t, "espalier")
 	})
@@ -58,6 +58,7 @@ func runPackage(t *testing.T, k *kube.Kube, name, mustPass string) {
 	harness.Must(gobuild.Go(t.Context(), nil, "test", "-c", "-vet=off", gobuild.NoSymbols, "-o", binary, dir))(t)
 	command := exec.CommandContext(t.Context(), binary, "-test.v", "-test.timeout=20m")
 	command.Dir = dir
-	command.Env = append(os.Environ(), harness.ChartKubeconfig+"="+k.Kubeconfig, suite.Variable+"=")
+	// Some tests of the suite long take a shared garden too. The tests of the other suites do not.
+	command.Env = append(os.Environ(), harness.ChartKubeconfig+"="+k.Kubeconfig, suite.Variable+"="+string(suite.Long))
 	kube.RunTests(t, command, mustPass)
 }
