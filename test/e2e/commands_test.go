@@ -88,6 +88,7 @@ clusters: [{name: c, cluster: {server: "`+gone.URL+`"}}]`)
 		want string
 		args []string
 	}
+	const project = "{apiVersion: core.gardener.cloud/v1beta1, kind: Project, metadata: {name: a}, "
 	mistakes := []mistake{
 		{"port " + port + " is not available .* --port", []string{"up", "--dir", t.TempDir(), "--port", port}},
 		{"cannot serve metrics .* --metrics-address", []string{"run", "--metrics-address", taken.Addr().String()}},
@@ -110,6 +111,7 @@ clusters: [{name: c, cluster: {server: "`+gone.URL+`"}}]`)
 			"document 2: .* line 1: .*; correct the file",
 			upWith("{apiVersion: v1, kind: Namespace, metadata: {name: a}}\n---\nkind: [\n"),
 		},
+		{`Project a: .* unknown field "spec.namespce"; correct`, upWith(project + "spec: {namespce: b}}")},
 		{"cannot reach the cluster .* refused.*; start it", []string{"run", "--kubeconfig", nowhere}},
 		{
 			"is not a garden: .*; point KUBECONFIG at a garden",
@@ -120,14 +122,9 @@ clusters: [{name: c, cluster: {server: "`+gone.URL+`"}}]`)
 		{"must be at least 600", []string{"kubeconfig", "garden-dev/demo", "--expiration", "1m"}},
 		{`there is no controller "shot"; choose from`, []string{"run", "--controllers", "shot"}},
 	}
-	// Only a garden that has started can find these.
-	const project = "{apiVersion: core.gardener.cloud/v1beta1, kind: Project, metadata: {name: a}, "
-	inRunningGarden := []mistake{
-		{`Project a: .* unknown field "spec.namespce"; correct`, upWith(project + "spec: {namespce: b}}")},
-		{`cannot apply Project a: .* spec.namespace: .*; correct`, upWith(project + "spec: {namespace: b}}")},
-	}
-	if suite.Asked(t, suite.Long) {
-		mistakes = append(mistakes, inRunningGarden...)
+	if suite.Asked(t, suite.Long) { // Only a garden that has started can find this one.
+		refused := upWith(project + "spec: {namespace: b}}")
+		mistakes = append(mistakes, mistake{`cannot apply Project a: .* spec.namespace: .*; correct`, refused})
 	}
 
 	for _, m := range mistakes {

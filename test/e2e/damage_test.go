@@ -129,10 +129,11 @@ func (v *damagedGarden) signalEtcd(signal syscall.Signal) {
 
 func TestLostAndDamagedFiles(t *testing.T) {
 	harness.NeedUp(t)
-	t.Parallel()
 	// A sample of the files takes less time than the start of a garden, so the three parts then share one.
+	// With every file they are the package's longest tests. They then run before the parallel ones, not after them.
 	var shared *damagedGarden
 	if !suite.Asked(t, suite.Long) {
+		t.Parallel()
 		shared = newDamagedGarden(t)
 	}
 	run := func(name string, part func(*testing.T, *damagedGarden)) {
