@@ -13,7 +13,7 @@ import (
 type stepHandler func(steps, context.Context) shoot.Outcome
 
 // stepHandlers has the handler of every step in domain/shoot/flow.go. The handlers are in shoot_step_handlers.go.
-var stepHandlers = map[shoot.StepName]stepHandler{
+var stepHandlers = withAwaitHandlers(map[shoot.StepName]stepHandler{
 	shoot.DescribeCluster: steps.describeCluster,
 	shoot.AwaitExtensions: steps.awaitExtensions,
 	shoot.CreateNamespace: steps.createNamespace,
@@ -22,17 +22,14 @@ var stepHandlers = map[shoot.StepName]stepHandler{
 	shoot.DeleteNamespace: steps.deleteNamespace,
 	shoot.RemoveCluster:   steps.removeCluster,
 
-	shoot.PrepareControlPlane:    withControlPlane(steps.prepareControlPlane),
-	shoot.PublishCAs:             withControlPlane(steps.publishCAs),
-	shoot.DeployControlPlane:     withControlPlane(steps.deployControlPlane),
-	shoot.AwaitEtcd:              awaitComponent(shoot.Etcd),
-	shoot.AwaitAPIServer:         awaitComponent(shoot.APIServer),
-	shoot.AwaitControllerManager: awaitComponent(shoot.ControllerManager),
-	shoot.GrantAccess:            withControlPlane(steps.grantAccess),
-	shoot.StopControlPlane:       withControlPlane(steps.stopControlPlane),
-	shoot.WakeControlPlane:       withControlPlane(steps.wakeControlPlane),
-	shoot.CleanCluster:           withControlPlane(steps.cleanCluster),
-	shoot.RemoveControlPlane:     withControlPlane(steps.removeControlPlane),
+	shoot.PrepareControlPlane: withControlPlane(steps.prepareControlPlane),
+	shoot.PublishCAs:          withControlPlane(steps.publishCAs),
+	shoot.DeployControlPlane:  withControlPlane(steps.deployControlPlane),
+	shoot.GrantAccess:         withControlPlane(steps.grantAccess),
+	shoot.StopControlPlane:    withControlPlane(steps.stopControlPlane),
+	shoot.WakeControlPlane:    withControlPlane(steps.wakeControlPlane),
+	shoot.CleanCluster:        withControlPlane(steps.cleanCluster),
+	shoot.RemoveControlPlane:  withControlPlane(steps.removeControlPlane),
 
 	// These steps share one handler. Their rows in the flow say which objects it reconciles or deletes.
 	shoot.DeployInfrastructure:  steps.syncExtensionObjects,
@@ -58,6 +55,14 @@ var stepHandlers = map[shoot.StepName]stepHandler{
 	shoot.DeleteExternalRecord:  steps.syncExtensionObjects,
 	shoot.DeleteDNSRecords:      steps.syncExtensionObjects,
 	shoot.DeleteEverything:      steps.syncExtensionObjects,
+})
+
+// withAwaitHandlers adds the handlers of the steps that wait for the control plane's components.
+func withAwaitHandlers(handlers map[shoot.StepName]stepHandler) map[shoot.StepName]stepHandler {
+	for _, component := range shoot.Components() {
+		handlers[component.AwaitStep()] = awaitComponent(component)
+	}
+	return handlers
 }
 
 // steps runs one pass over the flow of a Shoot's open attempt. Steps share nothing in memory: a later step

@@ -329,3 +329,14 @@ func TestAShootThatNeverStartedGoesWithoutAFlow(t *testing.T) {
 	assert.Equal(t, "gone", s.settle())
 	assert.NotContains(t, events(s.Garden), "Normal Deleting")
 }
+
+func TestACreationWaitsForEveryComponentOfTheControlPlane(t *testing.T) {
+	for _, component := range shoot.Components() {
+		s := newShootStory(t)
+		s.site.HoldBack(component, "it is slow")
+		s.PutShoot(newShoot(demo))
+
+		assert.Equal(t, "Create Processing", s.settle(), component)
+		assert.Contains(t, s.status().Operation.Description, "Waiting for "+string(component)+": it is slow")
+	}
+}

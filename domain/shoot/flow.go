@@ -80,9 +80,9 @@ func preparationSteps(wanted orders) []Step {
 	}
 }
 
-// controlPlaneSteps start the control plane of a Shoot that is not hibernated.
+// controlPlaneSteps start the control plane of a Shoot that is not hibernated: on creation, reconciliation and wake-up.
 func controlPlaneSteps(wanted orders) []Step {
-	return []Step{
+	deploy := []Step{
 		{
 			Name:   DeployDNSRecords,
 			Title:  "Reconciling the DNSRecords",
@@ -102,11 +102,30 @@ func controlPlaneSteps(wanted orders) []Step {
 			Needs:   after(DeployEarlyExtensions),
 			Repeats: true, // An upgrade goes one minor version at a time.
 		},
-		{Name: AwaitEtcd, Title: "Waiting for etcd", Needs: after(DeployControlPlane)},
-		{Name: AwaitAPIServer, Title: "Waiting for kube-apiserver", Needs: after(AwaitEtcd)},
-		{Name: AwaitControllerManager, Title: "Waiting for kube-controller-manager", Needs: after(AwaitAPIServer)},
-		{Name: GrantAccess, Title: "Granting access to admins, viewers and extensions", Needs: after(AwaitAPIServer)},
 	}
+	grant := Step{
+		Name:  GrantAccess,
+		Title: "Granting access to admins, viewers and extensions",
+		Needs: after(AwaitAPIServer),
+	}
+	return slices.Concat(deploy, awaitSteps(), []Step{grant})
+}
+
+// awaitSteps has one step for each of Components, so that no operation succeeds while a component is not ready.
+func awaitSteps() []Step {
+	var steps []Step
+	for _, component := range Components() {
+		previous := AwaitAPIServer
+		switch component {
+		case Etcd:
+			previous = DeployControlPlane
+		case APIServer:
+			previous = AwaitEtcd
+		}
+		title := "Waiting for " + string(component)
+		steps = append(steps, Step{Name: component.AwaitStep(), Title: title, Needs: after(previous)})
+	}
+	return steps
 }
 
 // extensionSteps reconcile the extension objects that need only the step begin. An extension may be unable to clean

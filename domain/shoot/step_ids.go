@@ -58,3 +58,6 @@ const (
 	DeleteDNSRecords     StepName = "Deleting the DNSRecords"
 	DeleteEverything     StepName = "Deleting all extension objects by force"
 )
+
+// AwaitStep returns the ID of the step that waits for the component, such as AwaitEtcd.
+func (c Component) AwaitStep() StepName { return StepName("Waiting for " + c) }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"net/http"
+	"slices"
 	"strings"
 	"sync"
 
@@ -182,11 +183,16 @@ func (c *ControlPlanes) Observe(_ context.Context, id shoot.ControlPlaneID) (sho
 		observed.Components[component] = shoot.Readiness{Ready: problem == "", Problem: problem}
 	}
 	if problem := c.crashOf(plane); problem != "" {
+		for _, component := range shoot.Components() {
+			if component != shoot.Etcd { // All others need the API server.
+				observed.Components[component] = shoot.Readiness{}
+			}
+		}
 		observed.Components[shoot.APIServer] = shoot.Readiness{Problem: problem}
-		observed.Components[shoot.ControllerManager] = shoot.Readiness{}
 		observed.Failures = map[shoot.Component]int{shoot.APIServer: 10}
 	}
-	if observed.Components[shoot.APIServer].Ready && observed.Components[shoot.ControllerManager].Ready {
+	isDown := func(component shoot.Component) bool { return !observed.Components[component].Ready }
+	if !slices.ContainsFunc(shoot.Components(), isDown) {
 		plane.served = new(plane.spec.Settings)
 		observed.LastServed = plane.served
 	}

@@ -218,11 +218,17 @@ func shootStanding(ctx context.Context, s *gardenv1beta1.Shoot, own []seed.Name,
 		standing.State, standing.stuck = "its control plane is missing or damaged; see logs/espalier.log", true
 	case s.Status.IsHibernated:
 		standing.State, standing.stuck = "hibernated", true
-	case plane.Components[shoot.ControllerManager].Ready:
+	case !slices.ContainsFunc(shoot.Components(), func(c shoot.Component) bool { return !plane.Components[c].Ready }):
 		standing.State, standing.Ready = string(state), true
 	default:
-		etcd, apiServer := plane.Components[shoot.Etcd], plane.Components[shoot.APIServer]
-		standing.State = cmp.Or(etcd.Problem, apiServer.Problem, "starting")
+		standing.State = cmp.Or(firstProblem(plane), "starting")
 	}
 	return standing
+}
+
+func firstProblem(plane shoot.ControlPlane) (problem string) {
+	for _, component := range shoot.Components() {
+		problem = cmp.Or(problem, plane.Components[component].Problem)
+	}
+	return problem
 }
