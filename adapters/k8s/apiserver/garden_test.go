@@ -191,7 +191,8 @@ func (r *testRequest) post(o runtime.Object) (runtime.Object, error) {
 	if subresource, ok := r.route().(rest.NamedCreater); ok {
 		return subresource.Create(r.ctx, r.name, o, validate, &metav1.CreateOptions{})
 	}
-	return r.route().(rest.Creater).Create(r.ctx, o, validate, &metav1.CreateOptions{})
+	store := r.route().(rest.Creater) //nolint:misspell // Kubernetes spells it so.
+	return store.Create(r.ctx, o, validate, &metav1.CreateOptions{})
 }
 
 // decode is strict, so that a misspelled field fails the test.

@@ -10,10 +10,9 @@ import (
 // EtcdClient is the certificate that all of etcd's clients present.
 const EtcdClient certificates.Pair = "etcd-client"
 
-const (
-	etcdServing   certificates.Pair = "etcd-server"
-	etcdProbePort                   = 2381
-)
+const etcdServing certificates.Pair = "etcd-server"
+
+const etcdProbePort = 2381
 
 var etcdComponent = Component{
 	Name:         shoot.Etcd,

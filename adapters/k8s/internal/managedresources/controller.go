@@ -106,15 +106,19 @@ func watchShoots(garden *kube.Cluster, site controller.Site) []watch {
 
 // watchWorkloads queues the ManagedResource of a workload on the Seed that changes. Other objects' health is polled.
 func watchWorkloads(site controller.Site) []watch {
-	ownerOf := func(_ context.Context, o *metav1.PartialObjectMetadata) ([]controller.SeedKey, error) {
+	return convert.Each([]string{"Deployment", "StatefulSet", "DaemonSet"}, func(kind string) watch {
+		blank := kube.MetadataOf(appsv1.SchemeGroupVersion.WithKind(kind))
+		return kit.Map(site.Cluster.Cache(), blank, ownerOn(site), filter.NoCreations[*metav1.PartialObjectMetadata]())
+	})
+}
+
+// ownerOn maps an object on the Seed to the ManagedResource that has applied it, if any.
+func ownerOn(site controller.Site) func(context.Context, *metav1.PartialObjectMetadata) ([]controller.SeedKey, error) {
+	return func(_ context.Context, o *metav1.PartialObjectMetadata) ([]controller.SeedKey, error) {
 		owner := target.Owner(o)
 		if owner.Name == "" {
 			return nil, nil
 		}
 		return site.Keys(owner), nil
 	}
-	return convert.Each([]string{"Deployment", "StatefulSet", "DaemonSet"}, func(kind string) watch {
-		blank := kube.MetadataOf(appsv1.SchemeGroupVersion.WithKind(kind))
-		return kit.Map(site.Cluster.Cache(), blank, ownerOf, filter.NoCreations[*metav1.PartialObjectMetadata]())
-	})
 }
