@@ -122,11 +122,16 @@ func isFault(c object.Condition) bool {
 	return c.Status == object.False && slices.Contains(faults, c.Reason)
 }
 
-// isCrashLooping goes by the first component that is not ready, since the others need it.
+// isCrashLooping reports whether a component keeps exiting. While etcd or the API server is not ready, only that one
+// counts, because the components after it need it.
 func (p ControlPlane) isCrashLooping() bool {
 	for _, component := range Components() {
-		if !p.Components[component].Ready {
-			return p.Running && p.Starting(component).Failing
+		if p.Components[component].Ready {
+			continue
+		}
+		failing := p.Running && p.Starting(component).Failing
+		if failing || component == Etcd || component == APIServer {
+			return failing
 		}
 	}
 	return false

@@ -93,17 +93,16 @@ func (h *stubPlanes) Ensure(_ context.Context, spec shoot.ControlPlaneSpec) erro
 }
 
 func (h *stubPlanes) Observe(context.Context, shoot.ControlPlaneID) (shoot.ControlPlane, error) {
-	ready := shoot.Readiness{Ready: true}
+	ready := map[shoot.Component]shoot.Readiness{}
+	for _, component := range shoot.Components() {
+		ready[component] = shoot.Readiness{Ready: true}
+	}
 	return shoot.ControlPlane{
 		Exists:            true,
 		Running:           true,
 		KubernetesVersion: controlplane.KubernetesVersion,
 		Access:            h.access,
-		Components: map[shoot.Component]shoot.Readiness{
-			shoot.Etcd:              ready,
-			shoot.APIServer:         ready,
-			shoot.ControllerManager: ready,
-		},
+		Components:        ready,
 	}, nil
 }
 

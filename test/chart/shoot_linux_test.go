@@ -38,7 +38,7 @@ func shootRunsInPods(t *testing.T, g harness.Cluster) {
 	demo.Kubectl(t, "create", "secret", "generic", "mine").Succeeds(t)
 	demo.AssertVersion(t, versions[3])
 	pods := podsOf(t, g, s)
-	require.Len(t, pods, 3)
+	require.Len(t, pods, len(shoot.Components()))
 	rolled := func(want ...shoot.Component) {
 		t.Helper()
 		harness.Eventually(t, func(c *assert.CollectT) {
@@ -47,7 +47,7 @@ func shootRunsInPods(t *testing.T, g harness.Cluster) {
 				return now[c] == pods[c]
 			})
 			assert.Equal(c, want, replaced)
-			assert.Len(c, now, 3)
+			assert.Len(c, now, len(shoot.Components()))
 		})
 		g.Change(t, s, harness.RequestOperation("reconcile"))
 		pods = podsOf(t, g, s)
@@ -73,7 +73,7 @@ func shootRunsInPods(t *testing.T, g harness.Cluster) {
 	require.NoError(t, g.MergePatch(t, files, `{"data":{"kube-controller-manager.crt":null}}`))
 	rolled(shoot.ControllerManager)
 	g.Change(t, s, harness.ToVersion(versions[2]))
-	rolled(shoot.APIServer, shoot.ControllerManager)
+	rolled(shoot.Components()[1:]...) // All but etcd.
 	demo.AssertVersion(t, versions[2])
 
 	t.Log("What is deleted comes back.")

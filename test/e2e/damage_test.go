@@ -190,7 +190,7 @@ func damageRunningClusters(t *testing.T, v *damagedGarden) {
 		v.hasAllData()
 	}
 
-	assert.Len(t, harness.Survivors(t, children), 6, "none has been restarted")
+	assert.Len(t, harness.Survivors(t, children), serversWithOneShoot, "none has been restarted")
 	if suite.Asked(t, suite.Long) {
 		v.stop()
 		v.start()

@@ -16,9 +16,13 @@ import (
 	rbacv1 "k8s.io/api/rbac/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/espalier-project/espalier/domain/shoot"
 	"github.com/espalier-project/espalier/test/internal/harness"
 	"github.com/espalier-project/espalier/test/internal/suite"
 )
+
+// serversWithOneShoot counts the garden's three servers, and those of one Shoot.
+var serversWithOneShoot = 3 + len(shoot.Components())
 
 func TestAGardenSurvivesCrashesAndRestartsAndDeletionLeavesNothing(t *testing.T) {
 	t.Parallel()
@@ -39,7 +43,7 @@ func TestAGardenSurvivesCrashesAndRestartsAndDeletionLeavesNothing(t *testing.T)
 	}
 	harness.Eventually(t, func(c *assert.CollectT) {
 		assert.Empty(c, harness.Survivors(c, killed))
-		assert.Len(c, g.Children(c), 6)
+		assert.Len(c, g.Children(c), serversWithOneShoot)
 		assert.NoError(c, demo.Get(t.Context(), client.ObjectKey{Name: "hello"}, &corev1.Namespace{}))
 		assert.NoError(c, g.Get(t.Context(), client.ObjectKeyFromObject(profile), profile))
 	})
@@ -50,7 +54,7 @@ func TestAGardenSurvivesCrashesAndRestartsAndDeletionLeavesNothing(t *testing.T)
 	first := harness.Connect(t, harness.WriteFile(t, string(kept)))
 	for _, signal := range suite.Sample(t, 1, []syscall.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGKILL}) {
 		children := g.Children(t)
-		require.Len(t, children, 6)
+		require.Len(t, children, serversWithOneShoot)
 		code := g.Signal(t, signal)
 		if signal != syscall.SIGKILL {
 			assert.Zero(t, code, "%s", &g.Stderr)

@@ -1,6 +1,8 @@
 package pods
 
 import (
+	"os"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -81,4 +83,14 @@ func FuzzImageVector(f *testing.F) {
 			assert.Regexp(t, `^[^\s/]+/\S+$`, image)
 		}
 	})
+}
+
+func TestTheChartTakesAnImageForEveryComponent(t *testing.T) {
+	schema, err := os.ReadFile("../../../deploy/espalier/values.schema.json")
+	require.NoError(t, err)
+	names := string(regexp.MustCompile(`"enum": \["etcd".*\]`).Find(schema))
+
+	for _, component := range shoot.Components() {
+		assert.Contains(t, names, `"`+string(component)+`"`, "add it to the images in deploy/espalier/values.schema.json")
+	}
 }

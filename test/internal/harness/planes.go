@@ -28,8 +28,13 @@ const (
 func (g *Garden) ProcessesOf(t testing.TB, s *gardenv1beta1.Shoot) []Child {
 	ports := g.Ports(t, "shoots", s.Status.TechnicalID)
 	return slices.DeleteFunc(g.Children(t), func(c Child) bool {
-		return !strings.Contains(c.Args, fmt.Sprint(":", ports["etcd"], " ")) &&
-			!strings.Contains(c.Args, fmt.Sprint("port=", ports["kube-controller-manager"], " "))
+		for _, port := range ports {
+			inURL, inFlag := fmt.Sprint(":", port, " "), fmt.Sprint("port=", port, " ")
+			if strings.Contains(c.Args, inURL) || strings.Contains(c.Args, inFlag) {
+				return false
+			}
+		}
+		return true
 	})
 }
 

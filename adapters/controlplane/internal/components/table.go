@@ -1,13 +1,7 @@
 // Package components is the table of a control plane's programs: what each needs, and its replicas, flags, files and
 // probe. The hosts in process and pods run whatever the table lists.
 //
-// To add a component:
-//
-//  1. Give it a name in domain/shoot/controlplane.go, and list it in shoot.Components.
-//  2. Describe it in a file of this package, and add it to the table below. kube_controller_manager.go is a model.
-//  3. Link its program in cmd/espalier/internal/servers, so that `espalier child` can run it.
-//  4. Run `go test ./adapters/controlplane/...`. The tests of the table say what is missing. Then rewrite the golden
-//     files with `go test ./adapters/controlplane/internal/components ./adapters/controlplane/pods -update`.
+// docs/architecture.md says how to add a component.
 package components
 
 import (
