@@ -46,6 +46,11 @@ func newDamagedGarden(t *testing.T) *damagedGarden {
 	v.gardenDir, v.shootDir = filepath.Join(v.Dir, "garden"), filepath.Join(v.Dir, "shoots", "shoot--dev--demo")
 	v.clusters = []harness.Cluster{v.Cluster, v.ShootCluster(t, "garden-dev/demo")}
 	v.AwaitHealthy(t, v.s)
+	// kube-controller-manager is healthy before it has read its key files, and exits if they are gone by then.
+	// Its controllers run only after that, and one of them writes this ConfigMap.
+	for _, c := range v.clusters {
+		c.Await(t, &corev1.ConfigMap{ObjectMeta: harness.In("default", "kube-root-ca.crt")}, func(*assert.CollectT) {})
+	}
 	v.write()
 	return v
 }
