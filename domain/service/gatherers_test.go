@@ -38,6 +38,13 @@ func TestAGathererThatCannotAskTheHostStillKnowsWhyThereIsNoRoom(t *testing.T) {
 
 	assert.Equal(t, fromHost, noRoom(site, true))
 	assert.Equal(t, fromHost, noRoom(ports.Site{}, false))
+	assert.Equal(t, object.False, object.Find(s.Shoot(second).Health.Constraints, "SeedHasRoom").Status)
+
+	s.site.SetLimit(2)
+	settle(t, s.Garden, s.shoots.Reconcile, second)
+
+	assert.Empty(t, noRoom(site, true))
+	assert.Zero(t, object.Find(s.Shoot(second).Health.Constraints, "SeedHasRoom"))
 }
 
 func TestOnlyACompleteGatheringReadsTheAttemptOfAShootThatHasSucceeded(t *testing.T) {

@@ -19,6 +19,9 @@ const (
 	HibernationPossible               object.ConditionType = "HibernationPossible"
 	MaintenancePreconditionsSatisfied object.ConditionType = "MaintenancePreconditionsSatisfied"
 	CACertificateValiditiesAcceptable object.ConditionType = "CACertificateValiditiesAcceptable"
+
+	// etcdMaintained is False while etcd cannot be defragmented, and absent otherwise.
+	etcdMaintained object.ConditionType = "EtcdMaintained"
 )
 
 var (
@@ -63,6 +66,9 @@ func Care(s Shoot, found Findings, policy CarePolicy, now time.Time) Decision {
 	health := Health{
 		Conditions:  s.mergeResults(kept, conditions, now),
 		Constraints: s.mergeResults(s.Health.Constraints, constraints, now),
+	}
+	if found.PlaneErr == nil && object.Find(constraints, etcdMaintained).Type == "" {
+		health = health.without(etcdMaintained)
 	}
 	d := s.withHealth(health)
 	d.Events = s.warnOfFailedChecks(health)

@@ -122,5 +122,9 @@ func report(s Shoot, op Operation) []Change {
 	}
 	status := s.Status
 	status.Operation = op
-	return []Change{SetStatus{Shoot: s, Status: status}}
+	change := SetStatus{Shoot: s, Status: status}
+	if object.Find(s.Health.Constraints, seedHasRoom).Type != "" { // The Shoot now waits for something else.
+		change.Health = new(s.Health.without(seedHasRoom))
+	}
+	return []Change{change}
 }

@@ -184,6 +184,10 @@ func (f Findings) constraints(now time.Time) []object.Condition {
 			Message: "The cluster's certificate authorities expire on " + expires.UTC().Format(time.DateOnly) + ".",
 		})
 	}
+	if failure := f.Plane.EtcdMaintenanceFailure; failure != "" {
+		message := object.Excerpt("etcd is not defragmented, and may fill up: " + failure)
+		constraints = append(constraints, etcdMaintained.Is(object.False, "MaintenanceFailed", message))
+	}
 	return constraints
 }
 

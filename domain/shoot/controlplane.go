@@ -87,6 +87,8 @@ type ControlPlane struct {
 	// Damage names the keys or data that are missing or damaged, and the cure. It may be set
 	// while Exists is false, if too little is left to tell whose control plane it was.
 	Damage string
+	// EtcdMaintenanceFailure says why the last check whether etcd needs defragmenting has failed, if it has.
+	EtcdMaintenanceFailure string
 }
 
 // Expiry is when a control plane's CAs and its API server's certificate end. Zero means unknown.

@@ -2,7 +2,6 @@ package shoot
 
 import (
 	"fmt"
-	"strings"
 	"time"
 
 	"github.com/espalier-project/espalier/domain/extension"
@@ -145,24 +144,6 @@ func (f Facts) hasOpenAttempt() bool {
 	return s.Status.Operation.State == Processing && current
 }
 
-const noRoomBefore, noRoomAfter = " has no room: ", ". Hibernate or delete another Shoot."
-
-// ReportedNoRoom is Facts.NoRoom for those who cannot ask the host of the control planes.
-func (s Shoot) ReportedNoRoom() string {
-	_, why, found := strings.Cut(s.Status.Operation.Description, noRoomBefore)
-	if found && s.Status.Operation.State == Pending {
-		return strings.TrimSuffix(why, noRoomAfter)
-	}
-	return ""
-}
-
-// awaitRoom keeps the operation Pending. It sets no timer: the host of the control planes says when one has stopped.
-func awaitRoom(s Shoot, why string, now time.Time) Decision {
-	d := object.Because[Change](NoRoom, fmt.Sprintf("Seed %q", s.Seed)+noRoomBefore+why+noRoomAfter)
-	d.Changes = report(s, Operation{Type: s.nextType(), State: Pending, Description: d.Verdict.Message, Updated: now})
-	return d
-}
-
 // AbortStale ends an operation that another process began and cannot finish.
 func AbortStale(s Shoot, self object.Operator) Decision {
 	if !isStale(s, self) {
@@ -222,9 +203,10 @@ func start(f Facts, self object.Operator, now time.Time) Decision {
 	if !s.Terminating {
 		status = identify(status, f)
 	}
+	health := f.healthWithSimulated(now).without(seedHasRoom)
 	d := proceed(Starting, text.begin,
 		SaveAttempt{Shoot: s.Meta, Attempt: attempt},
-		SetStatus{Shoot: s, Status: status, Health: new(f.healthWithSimulated(now))},
+		SetStatus{Shoot: s, Status: status, Health: &health},
 	)
 	d.Events = []object.Event{object.Normal(object.Shoot, s.Meta, text.began, text.begin)}
 	return d

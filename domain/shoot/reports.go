@@ -85,9 +85,7 @@ func (f Facts) healthWithSimulated(now time.Time) Health {
 	h := f.Shoot.Health
 	simulated := f.needs(f.Simulates)
 	if len(simulated) == 0 {
-		isSimulated := func(c object.Condition) bool { return c.Type == Simulated }
-		h.Constraints = slices.DeleteFunc(slices.Clone(h.Constraints), isSimulated)
-		return h
+		return h.without(Simulated)
 	}
 	const format = "The control plane is real. These are simulated, and nothing exists for them: %v."
 	constraint := Simulated.Is(object.True, "ExtensionsSimulated", fmt.Sprintf(format, simulated))

@@ -9,6 +9,7 @@
 //
 //   - lifecycle.go: when an operation starts, and when a stale one is aborted ([Decide], [AbortStale]).
 //   - due.go: why none starts now, such as backoff or the sync period. spread.go keeps Shoots from coinciding.
+//   - room.go: how it waits while its Seed runs as many control planes as it may.
 //   - generation.go: which edits ask for an operation ([Edit]).
 //   - flow.go: the table of each operation's steps ([Flow]). step_ids.go has their IDs.
 //   - conclude.go: the status that follows from the steps' outcomes ([Conclude]). errors.go has the error codes.
@@ -32,6 +33,7 @@
 package shoot
 
 import (
+	"slices"
 	"time"
 
 	"github.com/espalier-project/espalier/domain/object"
@@ -82,6 +84,13 @@ type Shoot struct {
 type Health struct {
 	Conditions  []object.Condition
 	Constraints []object.Condition
+}
+
+// without returns the health without a constraint.
+func (h Health) without(constraint object.ConditionType) Health {
+	isIt := func(c object.Condition) bool { return c.Type == constraint }
+	h.Constraints = slices.DeleteFunc(slices.Clone(h.Constraints), isIt)
+	return h
 }
 
 // Status is the part of a Shoot's status that its lifecycle owns.

@@ -35,8 +35,9 @@ type host struct {
 	failures sync.Map
 	// owners maps a namespace to the object.Key of its Shoot, which is notified when the record has gone.
 	owners sync.Map
-	// etcdFailures delays the maintenance of an etcd that has failed, by namespace.
-	etcdFailures *flowcontrol.Backoff
+	// etcdFailures maps a namespace to why the last maintenance of its etcd has failed, and etcdBackoff delays the next.
+	etcdFailures sync.Map
+	etcdBackoff  *flowcontrol.Backoff
 }
 
 func (h *host) ensure(ctx context.Context, spec shoot.ControlPlaneSpec) error {

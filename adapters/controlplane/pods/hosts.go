@@ -58,7 +58,7 @@ func (hs *Hosts) Serve(
 		return err
 	}
 	h := &host{options: hs.options, log: hs.log, cluster: cluster, subscribers: &hs.subscribers, live: m.GetAPIReader()}
-	h.etcdFailures = flowcontrol.NewBackOff(etcdMaintenanceInterval, maxEtcdMaintenancePause)
+	h.etcdBackoff = flowcontrol.NewBackOff(etcdMaintenanceInterval, maxEtcdMaintenancePause)
 	h.cached, err = client.New(cluster, client.Options{
 		HTTPClient: m.GetHTTPClient(),
 		Mapper:     m.GetRESTMapper(),

@@ -28,14 +28,14 @@ func (h *host) maintainEtcd(ctx context.Context, namespace string) (kit.Result, 
 		return kit.Result{}, err
 	}
 	if !s.exists() || s.record.Hibernated {
-		h.etcdFailures.Reset(namespace)
+		h.forgetEtcdFailure(namespace)
 		return kit.Result{}, nil // The watch on the record brings the next pass.
 	}
 	again := kit.Result{Again: etcdMaintenanceInterval}
 	if s.claim.Annotations[servedAnnotation] == "" {
 		return again, nil // No API server has used this etcd yet.
 	}
-	if h.etcdFailures.IsInBackOffSinceUpdate(namespace, time.Now()) {
+	if h.etcdBackoff.IsInBackOffSinceUpdate(namespace, time.Now()) {
 		return again, nil
 	}
 	etcd, err := components.Lookup(shoot.Etcd)
@@ -53,15 +53,29 @@ func (h *host) maintainEtcd(ctx context.Context, namespace string) (kit.Result, 
 		freed, err := h.maintainMember(ctx, s, pod, etcd.Pod.Port)
 		if err != nil && !errors.Is(ctx.Err(), context.Canceled) {
 			h.log.Error("Could not maintain etcd", "controlPlane", namespace, "error", err)
-			h.etcdFailures.Next(namespace, time.Now())
+			h.etcdFailures.Store(namespace, err.Error())
+			h.etcdBackoff.Next(namespace, time.Now())
 			return again, nil
 		}
 		if freed > 0 {
 			h.log.Info("Defragmented etcd", "controlPlane", namespace, "freedBytes", freed)
 		}
 	}
-	h.etcdFailures.Reset(namespace)
+	h.forgetEtcdFailure(namespace)
 	return again, nil
+}
+
+func (h *host) forgetEtcdFailure(namespace string) {
+	h.etcdFailures.Delete(namespace)
+	h.etcdBackoff.Reset(namespace)
+}
+
+// etcdFailure returns why the last maintenance of the etcd in a namespace has failed, if it has.
+func (h *host) etcdFailure(namespace string) string {
+	if failure, ok := h.etcdFailures.Load(namespace); ok {
+		return failure.(string)
+	}
+	return ""
 }
 
 func (h *host) maintainMember(ctx context.Context, s *state, pod corev1.Pod, port int) (freed int64, err error) {

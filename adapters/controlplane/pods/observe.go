@@ -19,6 +19,7 @@ func (h *host) observe(ctx context.Context, id shoot.ControlPlaneID) (shoot.Cont
 		return shoot.ControlPlane{}, err
 	}
 	observed := s.describe()
+	observed.EtcdMaintenanceFailure = h.etcdFailure(s.namespace)
 	obstacle := h.obstacle(s)
 	for _, c := range components.All() {
 		w, err := h.workload(ctx, s, c)

@@ -249,6 +249,7 @@ func (h *Host) Observe(_ context.Context, id shoot.ControlPlaneID) (shoot.Contro
 	observed.Expiry = components.Expiry(found.files)
 	observed.Components, _ = p.plane.observe()
 	observed.Failures = p.plane.currentFailures()
+	observed.EtcdMaintenanceFailure = p.plane.currentEtcdFailure()
 	if !p.removing {
 		observed.Damage = textOf(found.problem)
 	}

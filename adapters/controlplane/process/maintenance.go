@@ -68,11 +68,27 @@ func (p *plane) maintainEtcd(ctx context.Context) {
 	if err == nil {
 		freed, err = member.Maintain(limited)
 	}
-	if err != nil && ctx.Err() == nil {
-		p.log.Error("Could not maintain etcd", "error", err)
+	if ctx.Err() == nil {
+		p.recordEtcdMaintenance(err)
 	}
 	if freed > 0 {
 		p.log.Info("Defragmented etcd", "freedBytes", freed)
 		p.store.withEtcd((*etcdData).recordOpenFiles) // The defragmentation has replaced the database's file.
 	}
+}
+
+// recordEtcdMaintenance keeps the result for the Shoot's next health check.
+func (p *plane) recordEtcdMaintenance(err error) {
+	if err != nil {
+		p.log.Error("Could not maintain etcd", "error", err)
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.etcdFailure = textOf(err)
+}
+
+func (p *plane) currentEtcdFailure() string {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.etcdFailure
 }

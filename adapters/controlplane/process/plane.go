@@ -41,8 +41,10 @@ type plane struct {
 	// failures counts each component's exits since it was last ready.
 	failures map[shoot.Component]int
 	// damage is what was last reported about the store.
-	damage  string
-	changed chan struct{} // closed and replaced at each change of readiness or damage
+	damage string
+	// etcdFailure is why the last maintenance of etcd has failed, if it has.
+	etcdFailure string
+	changed     chan struct{} // closed and replaced at each change of readiness or damage
 }
 
 // process is a component that runs.
