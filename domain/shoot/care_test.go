@@ -24,7 +24,7 @@ func TestAFailingMaintenanceOfEtcdShowsUntilItIsKnownToSucceed(t *testing.T) {
 	failing := check(Findings{Plane: ControlPlane{Exists: true, EtcdMaintenanceFailure: "no right"}})
 
 	assert.Equal(t, object.False, failing.Status)
-	assert.Equal(t, "etcd is not defragmented, and may fill up: no right", failing.Message)
+	assert.Equal(t, "Looking after etcd has failed: no right", failing.Message)
 	assert.Equal(t, failing, check(Findings{PlaneErr: errors.New("no route")}))
 	assert.Zero(t, check(Findings{Plane: ControlPlane{Exists: true}}))
 }

@@ -185,7 +185,7 @@ func (f Findings) constraints(now time.Time) []object.Condition {
 		})
 	}
 	if failure := f.Plane.EtcdMaintenanceFailure; failure != "" {
-		message := object.Excerpt("etcd is not defragmented, and may fill up: " + failure)
+		message := object.Excerpt("Looking after etcd has failed: " + failure)
 		constraints = append(constraints, etcdMaintained.Is(object.False, "MaintenanceFailed", message))
 	}
 	return constraints

@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/espalier-project/espalier/adapters/controlplane/internal/components"
+	"github.com/espalier-project/espalier/adapters/controlplane/internal/etcd"
 	"github.com/espalier-project/espalier/adapters/k8s/kit"
 	"github.com/espalier-project/espalier/domain/shoot"
 )
@@ -38,11 +39,11 @@ func (h *host) maintainEtcd(ctx context.Context, namespace string) (kit.Result, 
 	if h.etcdBackoff.IsInBackOffSinceUpdate(namespace, time.Now()) {
 		return again, nil
 	}
-	etcd, err := components.Lookup(shoot.Etcd)
+	component, err := components.Lookup(shoot.Etcd)
 	if err != nil {
 		return kit.Result{}, err
 	}
-	w, err := h.workload(ctx, s, etcd)
+	w, err := h.workload(ctx, s, component)
 	if err != nil || !w.rolledOut {
 		return again, err
 	}
@@ -50,11 +51,13 @@ func (h *host) maintainEtcd(ctx context.Context, namespace string) (kit.Result, 
 		if pod.DeletionTimestamp != nil {
 			continue
 		}
-		freed, err := h.maintainMember(ctx, s, pod, etcd.Pod.Port)
+		freed, err := h.maintainMember(ctx, s, pod, component.Pod.Port)
 		if err != nil && !errors.Is(ctx.Err(), context.Canceled) {
 			h.log.Error("Could not maintain etcd", "controlPlane", namespace, "error", err)
 			h.etcdFailures.Store(namespace, err.Error())
-			h.etcdBackoff.Next(namespace, time.Now())
+			if !errors.Is(err, etcd.ErrFull) { // Users who make room should not have to wait.
+				h.etcdBackoff.Next(namespace, time.Now())
+			}
 			return again, nil
 		}
 		if freed > 0 {

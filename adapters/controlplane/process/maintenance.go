@@ -79,11 +79,11 @@ func (p *plane) maintainEtcd(ctx context.Context) {
 
 // recordEtcdMaintenance keeps the result for the Shoot's next health check.
 func (p *plane) recordEtcdMaintenance(err error) {
-	if err != nil {
-		p.log.Error("Could not maintain etcd", "error", err)
-	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	if err != nil && err.Error() != p.etcdFailure {
+		p.log.Error("Could not maintain etcd", "error", err)
+	}
 	p.etcdFailure = textOf(err)
 }
 

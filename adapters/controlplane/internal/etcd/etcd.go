@@ -28,6 +28,9 @@ const (
 	minGainWhenFull = 1 << 20
 )
 
+// ErrFull is for an etcd whose current data fills its quota.
+var ErrFull = errors.New("its data fills its quota, so it refuses writes until some objects are deleted")
+
 // Member is one etcd server.
 type Member struct {
 	URL string
@@ -63,9 +66,13 @@ func (m Member) Maintain(ctx context.Context) (freed int64, err error) {
 		}
 	}
 	status, freed, err := m.defragment(ctx, client, full)
-	if err == nil && full && status.DbSize < status.DbSizeQuota {
-		_, err = client.AlarmDisarm(ctx, (*clientv3.AlarmMember)(alarms.Alarms[noSpace]))
+	if err != nil || !full {
+		return freed, err
 	}
+	if status.DbSize >= status.DbSizeQuota {
+		return freed, ErrFull
+	}
+	_, err = client.AlarmDisarm(ctx, (*clientv3.AlarmMember)(alarms.Alarms[noSpace]))
 	return freed, err
 }
 
