@@ -30,14 +30,15 @@ func Isolate(t *testing.T, body func(dir string)) {
 	command := exec.CommandContext(t.Context(), self, "-test.v", "-test.timeout=25m", "-test.run=^"+t.Name()+"$")
 	command.Env = append(os.Environ(), harness.Prebuild(t), isolatedIn+"="+t.TempDir())
 	node.Isolate(command)
-	RunTests(t, command, t.Name())
+	output := RunTests(t, command, t.Name())
+	require.NotContains(t, output, "--- SKIP: ", "nobody would see that a part of an isolated test was skipped")
 }
 
 var passLine = regexp.MustCompile(`(?m)^\s*--- PASS: .*\n`)
 
 // RunTests runs a test binary that has the flag -test.v. Skipping is no failure for that binary, so the caller names a
-// test that must pass.
-func RunTests(t *testing.T, command *exec.Cmd, mustPass string) {
+// test that must pass. It returns the output.
+func RunTests(t *testing.T, command *exec.Cmd, mustPass string) string {
 	t.Helper()
 	var out bytes.Buffer
 	command.Stdout = &out
@@ -47,4 +48,5 @@ func RunTests(t *testing.T, command *exec.Cmd, mustPass string) {
 		t.Fatalf("%s has failed (%v), or has not run %s:\n%s", command.Path, err, mustPass, &out)
 	}
 	t.Logf("\n%s", bytes.Join(passLine.FindAll(out.Bytes(), -1), nil))
+	return out.String()
 }
