@@ -24,6 +24,7 @@ import (
 	"github.com/espalier-project/espalier/domain/shoot"
 	"github.com/espalier-project/espalier/ports"
 	"github.com/espalier-project/espalier/test/internal/harness"
+	"github.com/espalier-project/espalier/test/internal/suite"
 )
 
 // seedUser is the part of a user that is about what reaches the Seed.
@@ -262,6 +263,7 @@ func (w world) shootOnOwnSeed(t *testing.T, api harness.Cluster) (*gardenv1beta1
 }
 
 func TestExtensionsLearnOfTheDeletionOfAShootThatIsTooLargeToDescribe(t *testing.T) {
+	suite.Need(t, suite.Long)
 	w, user := onReal(t)
 	s, host := w.shootOnOwnSeed(t, user.api)
 	id := w.placedShoot(t, "demo").Status.TechnicalID

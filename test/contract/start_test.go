@@ -14,6 +14,7 @@ import (
 	"github.com/espalier-project/espalier/ports"
 	"github.com/espalier-project/espalier/ports/fake"
 	"github.com/espalier-project/espalier/test/internal/harness"
+	"github.com/espalier-project/espalier/test/internal/suite"
 )
 
 func TestControlPlanesPort_AFailedStart(t *testing.T) {
@@ -28,6 +29,7 @@ func TestControlPlanesPort_AFailedStart(t *testing.T) {
 		failedStartContract(t, planes)
 	})
 	t.Run("processes", func(t *testing.T) {
+		suite.Need(t, suite.Long)
 		harness.NeedUp(t)
 		const launcher = `export ` + harness.RareGC + `
 case "$*" in *` + harness.FatalPlugin + `*) set -- "$@" ` + harness.UnknownFlag + `; esac

@@ -18,6 +18,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/espalier-project/espalier/test/internal/harness"
+	"github.com/espalier-project/espalier/test/internal/suite"
 )
 
 var update = flag.Bool("update", false, "write what the commands print to testdata/reports")
@@ -61,6 +62,7 @@ func followRemedy(t *testing.T, c harness.Cluster, args ...string) {
 const staleAtOnce = "testdata/stale-at-once.yaml"
 
 func TestEveryStuckStateIsExplained(t *testing.T) {
+	suite.Need(t, suite.Long)
 	t.Parallel()
 	g := harness.Up(t, t.TempDir(), "--simulate", "aws,calico,gardenlinux,gvisor,shoot-networking-filter,probe",
 		"--max-control-planes", "1", "--config", staleAtOnce)
