@@ -3,7 +3,6 @@
 package shootspec
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 	"time"
@@ -11,7 +10,6 @@ import (
 
 	gardenv1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	"github.com/gardener/gardener/pkg/apis/core/v1beta1/constants"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/espalier-project/espalier/domain/seed"
 	"github.com/espalier-project/espalier/domain/shoot"
@@ -71,51 +69,6 @@ func Maintenance(s *gardenv1beta1.Shoot) shoot.Maintenance {
 		Requested:  slices.Contains(Operations(s.Annotations[constants.GardenerOperation]), constants.ShootOperationMaintain),
 		Last:       value(s.Status.LastMaintenance).TriggeredTime.UTC(),
 	}
-}
-
-// Extend returns a CloudProfile with what a NamespacedCloudProfile adds or overrides.
-func Extend(
-	parent gardenv1beta1.CloudProfileSpec, own gardenv1beta1.NamespacedCloudProfileSpec,
-) gardenv1beta1.CloudProfileSpec {
-	parent.MachineTypes = slices.Concat(parent.MachineTypes, own.MachineTypes)
-	parent.MachineImages = slices.Concat(parent.MachineImages, own.MachineImages)
-	parent.Kubernetes.Versions = slices.Clone(parent.Kubernetes.Versions)
-	for i, version := range parent.Kubernetes.Versions {
-		for _, override := range value(own.Kubernetes).Versions {
-			if override.Version == version.Version {
-				parent.Kubernetes.Versions[i].ExpirationDate = override.ExpirationDate
-				parent.Kubernetes.Versions[i].Lifecycle = override.Lifecycle
-			}
-		}
-	}
-	return parent
-}
-
-// Offers returns a CloudProfile's Kubernetes versions, from either way of classifying them.
-func Offers(profile gardenv1beta1.CloudProfileSpec) shoot.Offers {
-	return Classified(profile.Kubernetes.Versions)
-}
-
-// Classified returns versions of Kubernetes or of a machine image as offers.
-func Classified(versions []gardenv1beta1.ExpirableVersion) shoot.Offers {
-	var offers shoot.Offers
-	for _, v := range versions {
-		offer := shoot.Offer{Version: v.Version}
-		stage := func(class gardenv1beta1.VersionClassification, from *metav1.Time) {
-			offer.Stages = append(offer.Stages, shoot.Stage{Class: shoot.Class(class), From: value(from).UTC()})
-		}
-		if len(v.Lifecycle) == 0 {
-			stage(cmp.Or(value(v.Classification), gardenv1beta1.ClassificationSupported), nil)
-		}
-		for _, s := range v.Lifecycle {
-			stage(s.Classification, s.StartTime)
-		}
-		if v.ExpirationDate != nil {
-			stage(gardenv1beta1.ClassificationExpired, v.ExpirationDate)
-		}
-		offers = append(offers, offer)
-	}
-	return offers
 }
 
 func value[T any](optional *T) (v T) {
