@@ -20,9 +20,14 @@ import (
 // deleted collection.
 type admitter struct {
 	stores *stores
-	// secrets is a client of kube-apiserver.
-	secrets corev1client.SecretsGetter
-	auth    authorizer.Authorizer
+	kube   kubeClient
+	auth   authorizer.Authorizer
+}
+
+// kubeClient reads the objects that kube-apiserver stores.
+type kubeClient interface {
+	corev1client.SecretsGetter
+	corev1client.ConfigMapsGetter
 }
 
 func (*admitter) Handles(operation admission.Operation) bool { return operation != admission.Connect }

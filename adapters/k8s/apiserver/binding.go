@@ -15,6 +15,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"github.com/espalier-project/espalier/adapters/k8s/apiserver/internal/check"
 )
 
 var (
@@ -62,7 +64,10 @@ func (b anyBinding) labelProviders() {
 }
 
 func (b anyBinding) validate() field.ErrorList {
-	errs := slices.Concat(validateReference(b.credentials, b.credentialsPath), required(b.providers, providerTypePath))
+	errs := slices.Concat(
+		validateReference(b.credentials, b.credentialsPath),
+		check.Required(b.providers, providerTypePath),
+	)
 	for i, quota := range b.quotas {
 		errs = append(errs, validateReference(quota, quotasPath.Index(i))...)
 	}
@@ -71,7 +76,7 @@ func (b anyBinding) validate() field.ErrorList {
 
 func validateReference(ref corev1.ObjectReference, path *field.Path) field.ErrorList {
 	return slices.Concat(
-		validateName(ref.Name, validation.IsDNS1123Subdomain, path.Child("name")),
-		validateName(ref.Namespace, validation.IsDNS1123Label, path.Child("namespace")),
+		check.Text(ref.Name, validation.IsDNS1123Subdomain, path.Child("name")),
+		check.Text(ref.Namespace, validation.IsDNS1123Label, path.Child("namespace")),
 	)
 }

@@ -68,7 +68,7 @@ func (a *admitter) getCredentials(ctx context.Context, ref corev1.ObjectReferenc
 	case workloadIdentityKind:
 		return get[*security.WorkloadIdentity](ctx, a.stores, ref.Namespace, ref.Name)
 	default:
-		return a.secrets.Secrets(ref.Namespace).Get(ctx, ref.Name, metav1.GetOptions{})
+		return a.kube.Secrets(ref.Namespace).Get(ctx, ref.Name, metav1.GetOptions{})
 	}
 }
 

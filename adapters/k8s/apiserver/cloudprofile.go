@@ -7,6 +7,7 @@ import (
 	"github.com/gardener/gardener/pkg/apis/core"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
+	"github.com/espalier-project/espalier/adapters/k8s/apiserver/internal/check"
 	"github.com/espalier-project/espalier/domain/shoot"
 )
 
@@ -26,12 +27,12 @@ var cloudProfiles = row[*core.CloudProfile]{
 func validateCloudProfile(p, _ *core.CloudProfile) field.ErrorList {
 	regions := specPath.Child("regions")
 	errs := slices.Concat(
-		required(p.Spec.Type, specPath.Child("type")),
-		unique(p.Spec.Regions, regions, func(r core.Region) string { return r.Name }),
+		check.Required(p.Spec.Type, specPath.Child("type")),
+		check.Unique(p.Spec.Regions, regions, func(r core.Region) string { return r.Name }),
 		validateVersions(p.Spec.Kubernetes.Versions),
 	)
 	for i, region := range p.Spec.Regions {
-		errs = append(errs, required(region.Name, regions.Index(i).Child("name"))...)
+		errs = append(errs, check.Required(region.Name, regions.Index(i).Child("name"))...)
 	}
 	if len(p.Spec.Regions) == 0 {
 		errs = append(errs, field.Required(regions, ""))
@@ -45,10 +46,10 @@ func validateCloudProfile(p, _ *core.CloudProfile) field.ErrorList {
 var versionsPath = specPath.Child("kubernetes", "versions")
 
 func validateVersions(versions []core.ExpirableVersion) field.ErrorList {
-	errs := unique(versions, versionsPath, func(v core.ExpirableVersion) string { return v.Version })
+	errs := check.Unique(versions, versionsPath, func(v core.ExpirableVersion) string { return v.Version })
 	for i, v := range versions {
 		at := versionsPath.Index(i)
-		errs = append(errs, validateName(v.Version, isVersion, at.Child("version"))...)
+		errs = append(errs, check.Text(v.Version, isVersion, at.Child("version"))...)
 		if v.Classification != nil {
 			errs = append(errs, validateClassification(*v.Classification, at)...)
 		}
@@ -60,7 +61,7 @@ func validateVersions(versions []core.ExpirableVersion) field.ErrorList {
 }
 
 func validateClassification(class core.VersionClassification, parent *field.Path) field.ErrorList {
-	return oneOf(shoot.Class(class), parent.Child("classification"),
+	return check.OneOf(shoot.Class(class), parent.Child("classification"),
 		shoot.Unavailable, shoot.Preview, shoot.Supported, shoot.Deprecated, shoot.Expired)
 }
 

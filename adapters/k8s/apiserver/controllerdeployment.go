@@ -9,6 +9,8 @@ import (
 	gardenv1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"github.com/espalier-project/espalier/adapters/k8s/apiserver/internal/check"
 )
 
 var controllerDeployments = row[*core.ControllerDeployment]{
@@ -27,15 +29,15 @@ func validateDeployment(d, _ *core.ControllerDeployment) field.ErrorList {
 	resources := field.NewPath("resources")
 	errs := slices.Concat(
 		validateLabelName(d.Name),
-		unique(d.Resources, resources, func(r core.NamedResourceReference) string { return r.Name }),
+		check.Unique(d.Resources, resources, func(r core.NamedResourceReference) string { return r.Name }),
 	)
 	for i, r := range d.Resources {
 		ref := resources.Index(i).Child("resourceRef")
 		errs = slices.Concat(errs,
-			required(r.Name, resources.Index(i).Child("name")),
-			required(r.ResourceRef.Name, ref.Child("name")),
-			oneOf(r.ResourceRef.Kind, ref.Child("kind"), "Secret", "ConfigMap"),
-			oneOf(r.ResourceRef.APIVersion, ref.Child("apiVersion"), "v1"),
+			check.Required(r.Name, resources.Index(i).Child("name")),
+			check.Required(r.ResourceRef.Name, ref.Child("name")),
+			check.OneOf(r.ResourceRef.Kind, ref.Child("kind"), "Secret", "ConfigMap"),
+			check.OneOf(r.ResourceRef.APIVersion, ref.Child("apiVersion"), "v1"),
 		)
 	}
 	// In v1beta1, a deployment of another type than "helm" is installed by somebody else, and has no chart.
@@ -64,11 +66,11 @@ func validateOCI(o *core.OCIRepository, at *field.Path) field.ErrorList {
 	case o.Ref != nil && (o.Repository != nil || o.Tag != nil || o.Digest != nil):
 		return field.ErrorList{field.Forbidden(at.Child("ref"), "give either this, or repository with a tag or digest")}
 	case o.Ref != nil:
-		return required(*o.Ref, at.Child("ref"))
+		return check.Required(*o.Ref, at.Child("ref"))
 	case o.Digest != nil && !sha256Digest.MatchString(*o.Digest):
-		return invalid(at.Child("digest"), *o.Digest, []string{"must be sha256: and 64 hex digits"})
+		return check.Invalid(at.Child("digest"), *o.Digest, []string{"must be sha256: and 64 hex digits"})
 	case o.Digest == nil && value(o.Tag) == "" && o.Repository != nil:
 		return field.ErrorList{field.Required(at.Child("tag"), "a repository needs a tag or a digest")}
 	}
-	return required(value(o.Repository), at.Child("repository"))
+	return check.Required(value(o.Repository), at.Child("repository"))
 }

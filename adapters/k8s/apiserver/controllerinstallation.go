@@ -5,6 +5,8 @@ import (
 
 	"github.com/gardener/gardener/pkg/apis/core"
 	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"github.com/espalier-project/espalier/adapters/k8s/apiserver/internal/check"
 )
 
 var controllerInstallations = row[*core.ControllerInstallation]{
@@ -44,17 +46,17 @@ func installationColumn(condition core.ConditionType) column[*core.ControllerIns
 func validateInstallation(i, old *core.ControllerInstallation) field.ErrorList {
 	registrationPath := specPath.Child("registrationRef", "name")
 	seedPath := specPath.Child("seedRef", "name")
-	errs := slices.Concat(validateLabelName(i.Name), required(installedRegistration(i), registrationPath))
+	errs := slices.Concat(validateLabelName(i.Name), check.Required(installedRegistration(i), registrationPath))
 	if installationShoot(i) == "" {
-		errs = append(errs, required(installationSeed(i), seedPath)...)
+		errs = append(errs, check.Required(installationSeed(i), seedPath)...)
 	}
 	if old == nil {
 		return errs
 	}
 	return slices.Concat(errs,
 		immutableWhileDeleted(i, old),
-		immutable(installedRegistration(i), installedRegistration(old), registrationPath),
-		immutable(installationSeed(i), installationSeed(old), seedPath),
-		immutable(installationShoot(i), installationShoot(old), specPath.Child("shootRef", "name")),
+		check.Immutable(installedRegistration(i), installedRegistration(old), registrationPath),
+		check.Immutable(installationSeed(i), installationSeed(old), seedPath),
+		check.Immutable(installationShoot(i), installationShoot(old), specPath.Child("shootRef", "name")),
 	)
 }

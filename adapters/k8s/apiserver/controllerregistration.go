@@ -8,6 +8,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
+	"github.com/espalier-project/espalier/adapters/k8s/apiserver/internal/check"
 	"github.com/espalier-project/espalier/domain/extension"
 )
 
@@ -31,7 +32,7 @@ func validateRegistration(r, old *core.ControllerRegistration) field.ErrorList {
 	resources := specPath.Child("resources")
 	errs := slices.Concat(
 		validateLabelName(r.Name),
-		unique(r.Spec.Resources, resources, kindAndType),
+		check.Unique(r.Spec.Resources, resources, kindAndType),
 		validateRegisteredDeployment(r.Spec),
 	)
 	for i, resource := range r.Spec.Resources {
@@ -39,7 +40,7 @@ func validateRegistration(r, old *core.ControllerRegistration) field.ErrorList {
 		errs = append(errs, validateResource(resource, at)...)
 		for _, was := range value(old).Spec.Resources {
 			if kindAndType(was) == kindAndType(resource) {
-				errs = append(errs, immutable(isPrimary(resource), isPrimary(was), at.Child("primary"))...)
+				errs = append(errs, check.Immutable(isPrimary(resource), isPrimary(was), at.Child("primary"))...)
 			}
 		}
 	}
@@ -51,31 +52,35 @@ func validateRegistration(r, old *core.ControllerRegistration) field.ErrorList {
 
 func validateResource(r core.ControllerResource, at *field.Path) field.ErrorList {
 	kind := extension.Kind(r.Kind)
-	errs := slices.Concat(oneOf(kind, at.Child("kind"), extension.Kinds()...), required(r.Type, at.Child("type")))
+	errs := slices.Concat(
+		check.OneOf(kind, at.Child("kind"), extension.Kinds()...),
+		check.Required(r.Type, at.Child("type")),
+	)
 	if kind == extension.Extension {
 		return append(errs, validateExtensionOptions(r, at)...)
 	}
 	hasOptions := len(r.AutoEnable) > 0 || r.ReconcileTimeout != nil || r.Lifecycle != nil ||
 		r.WorkerlessSupported != nil
 	const why = "autoEnable, reconcileTimeout, lifecycle and workerlessSupported are only for the kind Extension"
-	return append(errs, forbiddenIf(hasOptions, at, why)...)
+	return append(errs, check.ForbiddenIf(hasOptions, at, why)...)
 }
 
 func validateExtensionOptions(r core.ControllerResource, at *field.Path) field.ErrorList {
 	var errs field.ErrorList
 	for i, where := range r.AutoEnable {
-		errs = append(errs, oneOf(where, at.Child("autoEnable").Index(i), core.ClusterTypeShoot, core.ClusterTypeSeed)...)
+		path := at.Child("autoEnable").Index(i)
+		errs = append(errs, check.OneOf(where, path, core.ClusterTypeShoot, core.ClusterTypeSeed)...)
 	}
 	if timeout := r.ReconcileTimeout; timeout != nil && timeout.Duration <= 0 {
 		path := at.Child("reconcileTimeout")
 		errs = append(errs, field.Invalid(path, timeout.Duration.String(), "must be more than zero"))
 	}
 	if moment := value(r.Lifecycle).Reconcile; moment != nil {
-		errs = append(errs, oneOf(extension.Moment(*moment), at.Child("lifecycle", "reconcile"),
+		errs = append(errs, check.OneOf(extension.Moment(*moment), at.Child("lifecycle", "reconcile"),
 			extension.BeforeAPIServer, extension.AfterAPIServer, extension.AfterWorker)...)
 	}
 	if moment := value(r.Lifecycle).Delete; moment != nil {
-		errs = append(errs, oneOf(extension.Moment(*moment), at.Child("lifecycle", "delete"),
+		errs = append(errs, check.OneOf(extension.Moment(*moment), at.Child("lifecycle", "delete"),
 			extension.BeforeAPIServer, extension.AfterAPIServer)...)
 	}
 	return errs
@@ -83,9 +88,9 @@ func validateExtensionOptions(r core.ControllerResource, at *field.Path) field.E
 
 func validateRegisteredDeployment(spec core.ControllerRegistrationSpec) field.ErrorList {
 	d, at := value(spec.Deployment), specPath.Child("deployment")
-	errs := validateSelector(d.SeedSelector, at.Child("seedSelector"))
+	errs := check.Selector(d.SeedSelector, at.Child("seedSelector"))
 	if d.Policy != nil {
-		errs = append(errs, oneOf(*d.Policy, at.Child("policy"),
+		errs = append(errs, check.OneOf(*d.Policy, at.Child("policy"),
 			core.ControllerDeploymentPolicyOnDemand,
 			core.ControllerDeploymentPolicyAlways,
 			core.ControllerDeploymentPolicyAlwaysExceptNoShoots)...)
@@ -98,7 +103,7 @@ func validateRegisteredDeployment(spec core.ControllerRegistrationSpec) field.Er
 		errs = append(errs, field.TooMany(at.Child("deploymentRefs"), len(d.DeploymentRefs), 1))
 	}
 	for i, ref := range d.DeploymentRefs {
-		errs = append(errs, required(ref.Name, at.Child("deploymentRefs").Index(i).Child("name"))...)
+		errs = append(errs, check.Required(ref.Name, at.Child("deploymentRefs").Index(i).Child("name"))...)
 	}
 	return errs
 }

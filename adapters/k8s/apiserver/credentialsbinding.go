@@ -9,6 +9,8 @@ import (
 	"github.com/gardener/gardener/pkg/apis/security"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/apiserver/pkg/admission"
+
+	"github.com/espalier-project/espalier/adapters/k8s/apiserver/internal/check"
 )
 
 var credentialsBindings = row[*security.CredentialsBinding]{
@@ -69,9 +71,9 @@ func validateCredentialsBinding(b, old *security.CredentialsBinding) field.Error
 		return errs
 	}
 	return slices.Concat(errs,
-		immutable(b.CredentialsRef, old.CredentialsRef, field.NewPath("credentialsRef")),
-		immutable(b.Quotas, old.Quotas, quotasPath),
-		immutable(b.Provider, old.Provider, field.NewPath("provider")),
+		check.Immutable(b.CredentialsRef, old.CredentialsRef, field.NewPath("credentialsRef")),
+		check.Immutable(b.Quotas, old.Quotas, quotasPath),
+		check.Immutable(b.Provider, old.Provider, field.NewPath("provider")),
 	)
 }
 

@@ -10,10 +10,12 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/serializer"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apiserver/pkg/admission"
 	"k8s.io/apiserver/pkg/authentication/user"
 	"k8s.io/apiserver/pkg/authorization/authorizer"
@@ -53,6 +55,7 @@ spec:
 type testGarden struct {
 	t        *testing.T
 	etcd     *memoryEtcd
+	kube     memoryKube
 	stores   *stores
 	admitter *admitter
 	routes   map[string]rest.Storage
@@ -64,14 +67,27 @@ type testGarden struct {
 // newGarden returns a garden with localProfile, devProject and the given objects. Its caller is a cluster admin.
 func newGarden(t *testing.T, objects ...string) testGarden {
 	t.Helper()
+	g := emptyGarden(t)
+	for _, o := range slices.Concat([]string{localProfile, devProject}, objects) {
+		g.add(o)
+	}
+	return g
+}
+
+func emptyGarden(t *testing.T) testGarden {
+	t.Helper()
 	auth := authorizer.AuthorizerFunc(authorizeByGroup)
 	g := testGarden{
-		t:      t,
-		etcd:   &memoryEtcd{values: map[string][]byte{}},
+		t:    t,
+		etcd: &memoryEtcd{values: map[string][]byte{}},
+		kube: memoryKube{
+			secrets:    map[types.NamespacedName]*corev1.Secret{},
+			configMaps: map[types.NamespacedName]*corev1.ConfigMap{},
+		},
 		stores: newStores(),
 		routes: map[string]rest.Storage{},
 	}.as("admin", "*")
-	g.admitter = &admitter{stores: g.stores, secrets: fixedSecrets{}, auth: auth}
+	g.admitter = &admitter{stores: g.stores, kube: g.kube, auth: auth}
 	groups, err := g.stores.build(g.etcd, auth)
 	require.NoError(t, err)
 	for _, group := range groups {
@@ -79,10 +95,24 @@ func newGarden(t *testing.T, objects ...string) testGarden {
 			maps.Copy(g.routes, routes)
 		}
 	}
-	for _, o := range slices.Concat([]string{localProfile, devProject}, objects) {
-		g.create(o).must(accepted)
-	}
 	return g
+}
+
+// add creates an object that the test needs. It may also be a Secret or a ConfigMap.
+func (g testGarden) add(manifest string) {
+	g.t.Helper()
+	o := unstructured.Unstructured{Object: parse(g.t, manifest)}
+	key := types.NamespacedName{Namespace: cmp.Or(o.GetNamespace(), "garden-dev"), Name: o.GetName()}
+	switch o.GetKind() {
+	case "Secret":
+		g.kube.secrets[key] = &corev1.Secret{}
+		require.NoError(g.t, yaml.UnmarshalStrict([]byte(manifest), g.kube.secrets[key]))
+	case "ConfigMap":
+		g.kube.configMaps[key] = &corev1.ConfigMap{}
+		require.NoError(g.t, yaml.UnmarshalStrict([]byte(manifest), g.kube.configMaps[key]))
+	default:
+		g.create(manifest).must(accepted)
+	}
 }
 
 // as makes requests as another user, whose rights are in the form of authorizeByGroup.
@@ -101,7 +131,7 @@ func (g testGarden) via(subresource string) testGarden {
 func (g testGarden) create(manifest string, patches ...string) response {
 	g.t.Helper()
 	r := g.newRequest(merged(g.t, manifest, patches...))
-	created, err := r.post(r.decode(r.manifest))
+	created, err := r.post(r.decode(r.manifest), &metav1.CreateOptions{})
 	return r.respond(created, err)
 }
 
@@ -111,14 +141,7 @@ func (g testGarden) patch(manifest, patch string) response {
 	r := g.newRequest(manifest)
 	old := r.get()
 	o := r.decode(merged(g.t, r.encode(old), patch))
-	attributes := r.attributes(admission.Update, o, old)
-	if err := g.admitter.Admit(r.ctx, attributes, nil); err != nil {
-		return r.respond(nil, err)
-	}
-	validate := rest.AdmissionToValidateObjectUpdateFunc(g.admitter, attributes, nil)
-	update := rest.DefaultUpdatedObjectInfo(o)
-	route := r.route().(rest.Updater)
-	updated, _, err := route.Update(r.ctx, r.name, update, nil, validate, false, &metav1.UpdateOptions{})
+	updated, err := r.update(o, old, &metav1.UpdateOptions{})
 	answer := r.respond(updated, err)
 	answer.generationBefore = old.(apiObject).GetGeneration()
 	return answer
@@ -182,17 +205,28 @@ func (r *testRequest) get() runtime.Object {
 	return stored
 }
 
-func (r *testRequest) post(o runtime.Object) (runtime.Object, error) {
+func (r *testRequest) post(o runtime.Object, options *metav1.CreateOptions) (runtime.Object, error) {
 	attributes := r.attributes(admission.Create, o, nil)
 	if err := r.admitter.Admit(r.ctx, attributes, nil); err != nil {
 		return nil, err
 	}
 	validate := rest.AdmissionToValidateObjectFunc(r.admitter, attributes, nil)
 	if subresource, ok := r.route().(rest.NamedCreater); ok {
-		return subresource.Create(r.ctx, r.name, o, validate, &metav1.CreateOptions{})
+		return subresource.Create(r.ctx, r.name, o, validate, options)
 	}
 	store := r.route().(rest.Creater) //nolint:misspell // Kubernetes spells it so.
-	return store.Create(r.ctx, o, validate, &metav1.CreateOptions{})
+	return store.Create(r.ctx, o, validate, options)
+}
+
+func (r *testRequest) update(o, old runtime.Object, options *metav1.UpdateOptions) (runtime.Object, error) {
+	attributes := r.attributes(admission.Update, o, old)
+	if err := r.admitter.Admit(r.ctx, attributes, nil); err != nil {
+		return nil, err
+	}
+	validate := rest.AdmissionToValidateObjectUpdateFunc(r.admitter, attributes, nil)
+	update := rest.DefaultUpdatedObjectInfo(o)
+	updated, _, err := r.route().(rest.Updater).Update(r.ctx, r.name, update, nil, validate, false, options)
+	return updated, err
 }
 
 // decode is strict, so that a misspelled field fails the test.

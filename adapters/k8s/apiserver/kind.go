@@ -46,7 +46,10 @@ type row[T apiObject] struct {
 	prepare func(o, old T)
 	// setGeneration runs on an update of the main resource. By default, any change of the spec raises the generation.
 	setGeneration func(o, old T)
-	// validate checks the object by itself. Its errors make the request Invalid.
+	// validateSpec checks a new or changed spec by itself. Its errors make the request Invalid, unless the stored
+	// spec has them too. So a rule can be added here without locking the objects that are already stored.
+	validateSpec func(o T) field.ErrorList
+	// validate checks the rest, such as the name, and what an update may change. Its errors make the request Invalid.
 	validate func(o, old T) field.ErrorList
 	// warn names the fields that have no effect. It runs only for a new or changed spec.
 	warn func(o T) []string
@@ -87,6 +90,9 @@ func (r row[T]) withDefaults() row[T] {
 			}
 		}
 	}
+	if r.validateSpec == nil {
+		r.validateSpec = func(T) field.ErrorList { return nil }
+	}
 	if r.validate == nil {
 		r.validate = func(T, T) field.ErrorList { return nil }
 	}
@@ -120,6 +126,7 @@ func define[T apiObject](typed row[T]) kind {
 		},
 		prepare:       func(o, old apiObject) { typed.prepare(as[T](o), as[T](old)) },
 		setGeneration: func(o, old apiObject) { typed.setGeneration(as[T](o), as[T](old)) },
+		validateSpec:  func(o apiObject) field.ErrorList { return typed.validateSpec(as[T](o)) },
 		validate:      func(o, old apiObject) field.ErrorList { return typed.validate(as[T](o), as[T](old)) },
 		warn:          func(o apiObject) []string { return typed.warn(as[T](o)) },
 		review: func(r *review, ctx context.Context, o, old apiObject) {

@@ -13,6 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apiserver/pkg/authorization/authorizer"
 	"k8s.io/apiserver/pkg/registry/generic"
 	"k8s.io/apiserver/pkg/storage"
@@ -167,13 +168,31 @@ func (s memoryStorage) put(key string, o, into runtime.Object) error {
 	return runtime.DecodeInto(s.codec, encoded, into)
 }
 
-// fixedSecrets stands in for kube-apiserver. Every namespace has the Secret
+// memoryKube stands in for kube-apiserver. Beside the objects that a test puts in, every namespace has the Secret
 // "cloud", and the Secret "deleted", which waits for a finalizer.
-type fixedSecrets struct{ corev1client.SecretInterface }
+type memoryKube struct {
+	secrets    map[types.NamespacedName]*corev1.Secret
+	configMaps map[types.NamespacedName]*corev1.ConfigMap
+}
 
-func (s fixedSecrets) Secrets(string) corev1client.SecretInterface { return s }
+func (k memoryKube) Secrets(namespace string) corev1client.SecretInterface {
+	return memorySecrets{kube: k, namespace: namespace}
+}
 
-func (fixedSecrets) Get(_ context.Context, name string, _ metav1.GetOptions) (*corev1.Secret, error) {
+func (k memoryKube) ConfigMaps(namespace string) corev1client.ConfigMapInterface {
+	return memoryConfigMaps{kube: k, namespace: namespace}
+}
+
+type memorySecrets struct {
+	corev1client.SecretInterface
+	kube      memoryKube
+	namespace string
+}
+
+func (s memorySecrets) Get(_ context.Context, name string, _ metav1.GetOptions) (*corev1.Secret, error) {
+	if stored, found := s.kube.secrets[types.NamespacedName{Namespace: s.namespace, Name: name}]; found {
+		return stored, nil
+	}
 	switch name {
 	case "cloud":
 		return &corev1.Secret{}, nil
@@ -181,6 +200,19 @@ func (fixedSecrets) Get(_ context.Context, name string, _ metav1.GetOptions) (*c
 		return &corev1.Secret{ObjectMeta: metav1.ObjectMeta{DeletionTimestamp: new(metav1.Now())}}, nil
 	}
 	return &corev1.Secret{}, apierrors.NewNotFound(corev1.Resource("secrets"), name)
+}
+
+type memoryConfigMaps struct {
+	corev1client.ConfigMapInterface
+	kube      memoryKube
+	namespace string
+}
+
+func (c memoryConfigMaps) Get(_ context.Context, name string, _ metav1.GetOptions) (*corev1.ConfigMap, error) {
+	if stored, found := c.kube.configMaps[types.NamespacedName{Namespace: c.namespace, Name: name}]; found {
+		return stored, nil
+	}
+	return &corev1.ConfigMap{}, apierrors.NewNotFound(corev1.Resource("configmaps"), name)
 }
 
 // authorizeByGroup stands in for RBAC. A user's groups are their rights, such

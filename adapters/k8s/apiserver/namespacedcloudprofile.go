@@ -7,6 +7,8 @@ import (
 	"github.com/gardener/gardener/pkg/apis/core/v1beta1/constants"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"github.com/espalier-project/espalier/adapters/k8s/apiserver/internal/check"
 )
 
 var namespacedCloudProfiles = row[*core.NamespacedCloudProfile]{
@@ -24,9 +26,9 @@ func parentProfile(p *core.NamespacedCloudProfile) string { return p.Spec.Parent
 func validateNamespacedCloudProfile(p, old *core.NamespacedCloudProfile) field.ErrorList {
 	parent := specPath.Child("parent")
 	return slices.Concat(
-		oneOf(p.Spec.Parent.Kind, parent.Child("kind"), constants.CloudProfileReferenceKindCloudProfile),
-		validateName(p.Spec.Parent.Name, validation.IsDNS1123Subdomain, parent.Child("name")),
-		immutableOnceSet(p.Spec.Parent, value(old).Spec.Parent, parent),
+		check.OneOf(p.Spec.Parent.Kind, parent.Child("kind"), constants.CloudProfileReferenceKindCloudProfile),
+		check.Text(p.Spec.Parent.Name, validation.IsDNS1123Subdomain, parent.Child("name")),
+		check.ImmutableOnceSet(p.Spec.Parent, value(old).Spec.Parent, parent),
 		validateVersions(value(p.Spec.Kubernetes).Versions),
 	)
 }

@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
+	"github.com/espalier-project/espalier/adapters/k8s/apiserver/internal/check"
 	"github.com/espalier-project/espalier/adapters/k8s/internal/rbac"
 	"github.com/espalier-project/espalier/domain/project"
 )
@@ -37,14 +38,14 @@ func validateProject(p, old *core.Project) field.ErrorList {
 		validateMembers(p.Spec.Members, specPath.Child("members")),
 		validateProjectTolerations(value(p.Spec.Tolerations), specPath.Child("tolerations")),
 		validateDualApproval(p.Spec.DualApprovalForDeletion, specPath.Child("dualApprovalForDeletion")),
-		immutableOnceSet(p.Spec.Namespace, was.Spec.Namespace, specPath.Child("namespace")),
-		immutableOnceSet(p.Spec.CreatedBy, was.Spec.CreatedBy, specPath.Child("createdBy")),
+		check.ImmutableOnceSet(p.Spec.Namespace, was.Spec.Namespace, specPath.Child("namespace")),
+		check.ImmutableOnceSet(p.Spec.CreatedBy, was.Spec.CreatedBy, specPath.Child("createdBy")),
 	)
 	if was.Spec.Owner != nil && p.Spec.Owner == nil {
 		errs = append(errs, field.Required(specPath.Child("owner"), "it can be changed, but not unset"))
 	}
 	if was.Status.Phase != "" {
-		errs = append(errs, required(string(p.Status.Phase), statusPath.Child("phase"))...)
+		errs = append(errs, check.Required(string(p.Status.Phase), statusPath.Child("phase"))...)
 	}
 	return errs
 }
@@ -57,7 +58,7 @@ func validateProjectNamespace(namespace *string, path *field.Path) field.ErrorLi
 	if *namespace != project.GardenNamespace && !strings.HasPrefix(*namespace, "garden-") {
 		problems = append(problems, `must be "garden" or start with "garden-"`)
 	}
-	return invalid(path, *namespace, problems)
+	return check.Invalid(path, *namespace, problems)
 }
 
 func validateFreeText(text *string, path *field.Path) field.ErrorList {
@@ -69,9 +70,9 @@ func validateFreeText(text *string, path *field.Path) field.ErrorList {
 		return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !unicode.IsSpace(r) && !strings.ContainsRune(punctuation, r)
 	}
 	if strings.ContainsFunc(*text, unwanted) {
-		return invalid(path, *text, []string{"may hold only letters, digits, white space and " + punctuation})
+		return check.Invalid(path, *text, []string{"may hold only letters, digits, white space and " + punctuation})
 	}
-	return required(*text, path)
+	return check.Required(*text, path)
 }
 
 func validateSubject(s *rbacv1.Subject, path *field.Path) field.ErrorList {
@@ -82,19 +83,19 @@ func validateSubject(s *rbacv1.Subject, path *field.Path) field.ErrorList {
 	switch s.Kind {
 	case rbacv1.ServiceAccountKind:
 		errs = slices.Concat(
-			validateName(s.Name, validation.IsDNS1123Subdomain, path.Child("name")),
-			validateName(s.Namespace, validation.IsDNS1123Label, path.Child("namespace")),
+			check.Text(s.Name, validation.IsDNS1123Subdomain, path.Child("name")),
+			check.Text(s.Namespace, validation.IsDNS1123Label, path.Child("namespace")),
 		)
 	case rbacv1.UserKind, rbacv1.GroupKind:
-		errs = required(s.Name, path.Child("name"))
+		errs = check.Required(s.Name, path.Child("name"))
 		if s.Namespace != "" {
 			errs = append(errs, field.Forbidden(path.Child("namespace"), "only a ServiceAccount has one"))
 		}
 	default:
-		return oneOf(s.Kind, path.Child("kind"), rbacv1.UserKind, rbacv1.GroupKind, rbacv1.ServiceAccountKind)
+		return check.OneOf(s.Kind, path.Child("kind"), rbacv1.UserKind, rbacv1.GroupKind, rbacv1.ServiceAccountKind)
 	}
 	groupOfKind := rbac.APISubject(rbac.SubjectOf(*s)).APIGroup
-	return append(errs, oneOf(s.APIGroup, path.Child("apiGroup"), groupOfKind)...)
+	return append(errs, check.OneOf(s.APIGroup, path.Child("apiGroup"), groupOfKind)...)
 }
 
 func validateMembers(members []core.ProjectMember, path *field.Path) field.ErrorList {
@@ -102,12 +103,12 @@ func validateMembers(members []core.ProjectMember, path *field.Path) field.Error
 		return field.ErrorList{field.TooMany(path, len(members), maxMembers)}
 	}
 	identity := func(m core.ProjectMember) project.Subject { return rbac.SubjectOf(m.Subject).Canonical() }
-	errs := unique(members, path, identity)
+	errs := check.Unique(members, path, identity)
 	for i, m := range members {
 		at := path.Index(i)
 		errs = slices.Concat(errs,
 			validateSubject(&m.Subject, at),
-			unique(m.Roles, at.Child("roles"), func(role string) string { return role }),
+			check.Unique(m.Roles, at.Child("roles"), func(role string) string { return role }),
 		)
 		if strings.HasPrefix(m.Name, "system:serviceaccount:") && identity(m).Kind == project.User {
 			errs = append(errs, field.Invalid(at.Child("name"), m.Name, "must be system:serviceaccount:NAMESPACE:NAME"))
@@ -125,10 +126,10 @@ func validateMembers(members []core.ProjectMember, path *field.Path) field.Error
 func validateRole(role string, path *field.Path) field.ErrorList {
 	extension, isExtension := project.MemberRole(role).Extension()
 	if !isExtension {
-		return oneOf(project.MemberRole(role), path, project.Owner, project.Admin, project.Viewer,
+		return check.OneOf(project.MemberRole(role), path, project.Owner, project.Admin, project.Viewer,
 			project.UserAccessManager, project.ServiceAccountManager, "extension:NAME")
 	}
-	errs := invalid(path, role, content.IsPathSegmentName(extension))
+	errs := check.Invalid(path, role, content.IsPathSegmentName(extension))
 	if len(extension) > maxExtensionRole {
 		errs = append(errs, field.TooLong(path, role, maxExtensionRole))
 	}
@@ -149,8 +150,8 @@ func validateDualApproval(rules []core.DualApprovalForDeletion, path *field.Path
 	for i, rule := range rules {
 		at := path.Index(i)
 		errs = slices.Concat(errs,
-			oneOf(rule.Resource, at.Child("resource"), "shoots"),
-			validateSelector(&rule.Selector, at.Child("selector")),
+			check.OneOf(rule.Resource, at.Child("resource"), "shoots"),
+			check.Selector(&rule.Selector, at.Child("selector")),
 		)
 		if seen[rule.Resource] {
 			errs = append(errs, field.Duplicate(at.Child("resource"), rule.Resource))

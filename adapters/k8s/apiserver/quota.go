@@ -9,6 +9,8 @@ import (
 	gardenv1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"github.com/espalier-project/espalier/adapters/k8s/apiserver/internal/check"
 )
 
 var quotas = row[*core.Quota]{
@@ -49,14 +51,14 @@ func validateQuota(q, old *core.Quota) field.ErrorList {
 	}
 	for _, metric := range slices.Sorted(maps.Keys(q.Spec.Metrics)) {
 		at := specPath.Child("metrics").Key(string(metric))
-		errs = append(errs, oneOf(metric, at, core.QuotaMetricCPU, core.QuotaMetricGPU, core.QuotaMetricMemory,
+		errs = append(errs, check.OneOf(metric, at, core.QuotaMetricCPU, core.QuotaMetricGPU, core.QuotaMetricMemory,
 			core.QuotaMetricStorageStandard, core.QuotaMetricStoragePremium, core.QuotaMetricLoadbalancer)...)
 		if limit := q.Spec.Metrics[metric]; limit.Sign() < 0 {
 			errs = append(errs, field.Invalid(at, limit.String(), "must not be negative"))
 		}
 	}
 	if old != nil {
-		errs = append(errs, immutable(q.Spec.Scope, old.Spec.Scope, specPath.Child("scope"))...)
+		errs = append(errs, check.Immutable(q.Spec.Scope, old.Spec.Scope, specPath.Child("scope"))...)
 	}
 	return errs
 }

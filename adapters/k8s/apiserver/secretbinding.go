@@ -8,6 +8,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/apiserver/pkg/admission"
+
+	"github.com/espalier-project/espalier/adapters/k8s/apiserver/internal/check"
 )
 
 var secretBindings = row[*core.SecretBinding]{
@@ -55,9 +57,9 @@ func validateSecretBinding(b, old *core.SecretBinding) field.ErrorList {
 		return errs
 	}
 	return slices.Concat(errs,
-		immutable(b.SecretRef, old.SecretRef, field.NewPath("secretRef")),
-		immutable(b.Quotas, old.Quotas, quotasPath),
-		immutable(b.Provider, old.Provider, field.NewPath("provider")),
+		check.Immutable(b.SecretRef, old.SecretRef, field.NewPath("secretRef")),
+		check.Immutable(b.Quotas, old.Quotas, quotasPath),
+		check.Immutable(b.Provider, old.Provider, field.NewPath("provider")),
 	)
 }
 

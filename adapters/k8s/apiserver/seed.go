@@ -15,6 +15,7 @@ import (
 	"k8s.io/apiserver/pkg/admission"
 
 	"github.com/espalier-project/espalier/adapters/internal/servicerange"
+	"github.com/espalier-project/espalier/adapters/k8s/apiserver/internal/check"
 )
 
 var seeds = row[*core.Seed]{
@@ -43,32 +44,32 @@ func prepareSeed(s, _ *core.Seed) {
 func validateSeed(s, old *core.Seed) field.ErrorList {
 	provider, at := specPath.Child("provider"), specPath.Child("networks", "shootDefaults")
 	defaults := value(s.Spec.Networks.ShootDefaults)
-	pods := addressRange{at.Child("pods"), value(defaults.Pods)}
-	services := addressRange{at.Child("services"), value(defaults.Services)}
+	pods := check.Range{Path: at.Child("pods"), CIDR: value(defaults.Pods)}
+	services := check.Range{Path: at.Child("services"), CIDR: value(defaults.Services)}
 	oldServices := value(value(value(old).Spec.Networks.ShootDefaults).Services)
 	return slices.Concat(
 		validateLabelName(s.Name),
-		validateName(s.Spec.Provider.Type, validation.IsValidLabelValue, provider.Child("type")),
-		required(s.Spec.Provider.Region, provider.Child("region")),
-		validateRanges(append(seedRanges(s), pods, services)),
-		validateDefaultServices(services.cidr, oldServices, services.path),
+		check.Text(s.Spec.Provider.Type, validation.IsValidLabelValue, provider.Child("type")),
+		check.Required(s.Spec.Provider.Region, provider.Child("region")),
+		check.Ranges(append(seedRanges(s), pods, services)),
+		validateDefaultServices(services.CIDR, oldServices, services.Path),
 	)
 }
 
 // validateDefaultServices refuses a new default range of Services with which no Shoot's kube-apiserver could start.
 func validateDefaultServices(cidr, old string, path *field.Path) field.ErrorList {
 	if why := servicerange.Problem(cidr); why != "" && cidr != old {
-		return invalid(path, cidr, []string{why})
+		return check.Invalid(path, cidr, []string{why})
 	}
 	return nil
 }
 
-func seedRanges(s *core.Seed) []addressRange {
+func seedRanges(s *core.Seed) []check.Range {
 	networks, at := s.Spec.Networks, specPath.Child("networks")
-	return []addressRange{
-		{at.Child("pods"), networks.Pods},
-		{at.Child("services"), networks.Services},
-		{at.Child("nodes"), value(networks.Nodes)},
+	return []check.Range{
+		{Path: at.Child("pods"), CIDR: networks.Pods},
+		{Path: at.Child("services"), CIDR: networks.Services},
+		{Path: at.Child("nodes"), CIDR: value(networks.Nodes)},
 	}
 }
 

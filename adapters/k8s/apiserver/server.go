@@ -159,7 +159,7 @@ func configureAdmission(options *genericoptions.RecommendedOptions, host kuberne
 		return []admission.PluginInitializer{countObjects{}}, nil
 	}
 	o.Plugins.Register(name, func(io.Reader) (admission.Interface, error) {
-		return &admitter{stores: stores, secrets: host.CoreV1()}, nil
+		return &admitter{stores: stores, kube: host.CoreV1()}, nil
 	})
 	afterLifecycle := slices.Index(o.RecommendedPluginOrder, lifecycle.PluginName) + 1
 	o.RecommendedPluginOrder = slices.Insert(o.RecommendedPluginOrder, afterLifecycle, name)

@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/apiserver/pkg/admission"
 
+	"github.com/espalier-project/espalier/adapters/k8s/apiserver/internal/check"
 	"github.com/espalier-project/espalier/domain/object"
 	"github.com/espalier-project/espalier/domain/project"
 	"github.com/espalier-project/espalier/domain/shoot"
@@ -65,12 +66,12 @@ func deletionForced(s *core.Shoot) bool {
 func validateForceDeletion(s, old *core.Shoot) field.ErrorList {
 	path := annotationsPath.Key(constants.AnnotationConfirmationForceDeletion)
 	if deletionForced(old) {
-		return forbiddenIf(!deletionForced(s), path, "it cannot be taken back")
+		return check.ForbiddenIf(!deletionForced(s), path, "it cannot be taken back")
 	}
 	allowsForce := func(e core.LastError) bool {
 		return slices.ContainsFunc(e.Codes, func(c core.ErrorCode) bool { return shoot.ErrorCode(c).AllowsForce() })
 	}
 	stuck := value(old).DeletionTimestamp != nil && slices.ContainsFunc(s.Status.LastErrors, allowsForce)
 	const why = "only a deletion that is stuck on credentials, dependencies, clean-up or configuration can be forced"
-	return forbiddenIf(deletionForced(s) && !stuck, path, why)
+	return check.ForbiddenIf(deletionForced(s) && !stuck, path, why)
 }

@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
+	"github.com/espalier-project/espalier/adapters/k8s/apiserver/internal/check"
 	"github.com/espalier-project/espalier/adapters/k8s/internal/shootspec"
 	"github.com/espalier-project/espalier/domain/object"
 	"github.com/espalier-project/espalier/domain/shoot"
@@ -98,12 +99,12 @@ func validateCron(text *string, path *field.Path) field.ErrorList {
 		return nil
 	}
 	if _, err := (shoot.Alarm{Cron: *text}).Parse(); err != nil {
-		return invalid(path, *text, []string{err.Error()})
+		return check.Invalid(path, *text, []string{err.Error()})
 	}
 	// The five fields of cron count in minutes, so only "@every" can be faster.
 	parsed, _ := cron.ParseStandard(*text) // It has just been parsed.
 	if every, ok := parsed.(cron.ConstantDelaySchedule); ok && every.Delay < time.Minute {
-		return invalid(path, *text, []string{"may fire at most once a minute"})
+		return check.Invalid(path, *text, []string{"may fire at most once a minute"})
 	}
 	return nil
 }

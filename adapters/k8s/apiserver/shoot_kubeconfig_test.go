@@ -12,6 +12,7 @@ import (
 	"github.com/gardener/gardener/pkg/apis/core/v1beta1/constants"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/espalier-project/espalier/adapters/internal/pki"
@@ -41,7 +42,7 @@ func (g testGarden) requestKubeconfig(validity time.Duration) (tls.Certificate, 
 	o := r.route().New()
 	asked := fmt.Sprintf(`{"spec": {"expirationSeconds": %d}}`, int(validity.Seconds()))
 	require.NoError(g.t, json.Unmarshal([]byte(asked), o))
-	answer, err := r.post(o)
+	answer, err := r.post(o, &metav1.CreateOptions{})
 	if err != nil {
 		return tls.Certificate{}, err
 	}

@@ -9,6 +9,7 @@ import (
 	gardenv1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	"github.com/gardener/gardener/pkg/apis/core/v1beta1/constants"
 
+	"github.com/espalier-project/espalier/adapters/k8s/apiserver/internal/check"
 	"github.com/espalier-project/espalier/adapters/k8s/internal/shootspec"
 	"github.com/espalier-project/espalier/domain/shoot"
 )
@@ -51,8 +52,8 @@ func (r *review) checkShootProfile(ctx context.Context, s *core.Shoot, was core.
 	}
 	if profileChanged {
 		regions := convert(profile.Regions, func(r gardenv1beta1.Region) string { return r.Name })
-		r.add(oneOf(s.Spec.Provider.Type, specPath.Child("provider", "type"), profile.Type))
-		r.add(oneOf(s.Spec.Region, specPath.Child("region"), regions...))
+		r.add(check.OneOf(s.Spec.Provider.Type, specPath.Child("provider", "type"), profile.Type))
+		r.add(check.OneOf(s.Spec.Region, specPath.Child("region"), regions...))
 	}
 	if profileChanged || versionChanged {
 		offers := shootspec.Offers(profile)
@@ -60,7 +61,7 @@ func (r *review) checkShootProfile(ctx context.Context, s *core.Shoot, was core.
 		if was.Kubernetes.Version != "" { // An upgrade may have to pass through an expired minor.
 			versions = allVersions(offers)
 		}
-		r.add(oneOf(s.Spec.Kubernetes.Version, versionPath, versions...))
+		r.add(check.OneOf(s.Spec.Kubernetes.Version, versionPath, versions...))
 	}
 	if profileChanged || workersChanged {
 		r.add(validateMachines(s.Spec.Provider.Workers, was, profile))

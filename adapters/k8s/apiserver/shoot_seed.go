@@ -87,9 +87,9 @@ func (r *review) checkShootSeed(ctx context.Context, s *core.Shoot, was core.Sho
 	case s.Spec.SeedName == nil:
 	case was.SeedName == nil:
 		r.checkNewSeed(ctx, s)
-	case servicesRange(s.Spec).cidr != servicesRange(was).cidr:
+	case servicesRange(s.Spec).CIDR != servicesRange(was).CIDR:
 		if host, found := r.seedOf(ctx, s); found {
-			r.add(servicesRange(s.Spec).validateNoOverlap(seedRanges(host), "the Seed's "))
+			r.add(servicesRange(s.Spec).NoOverlap(seedRanges(host), "the Seed's "))
 		}
 	}
 }
@@ -111,7 +111,7 @@ func (r *review) checkNewSeed(ctx context.Context, s *core.Shoot) {
 		return
 	}
 	for _, own := range shootRanges(s) {
-		r.add(own.validateNoOverlap(seedRanges(host), "the Seed's "))
+		r.add(own.NoOverlap(seedRanges(host), "the Seed's "))
 	}
 	if host.DeletionTimestamp != nil {
 		r.forbid(seedNamePath, "the Seed is being deleted")

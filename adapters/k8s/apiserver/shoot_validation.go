@@ -13,6 +13,7 @@ import (
 
 	"github.com/espalier-project/espalier/adapters/controlplane"
 	"github.com/espalier-project/espalier/adapters/internal/servicerange"
+	"github.com/espalier-project/espalier/adapters/k8s/apiserver/internal/check"
 	"github.com/espalier-project/espalier/adapters/k8s/internal/shootspec"
 	"github.com/espalier-project/espalier/adapters/k8s/internal/simulator"
 	"github.com/espalier-project/espalier/domain/shoot"
@@ -48,17 +49,17 @@ func validateShootSpec(s, old *core.Shoot) field.ErrorList {
 	return slices.Concat(
 		validateShortName(s.Name, maxProjectAndShootName-1),
 		validateProfileReference(value(s.Spec.CloudProfile)),
-		validateName(s.Spec.Provider.Type, validation.IsValidLabelValue, specPath.Child("provider", "type")),
-		required(s.Spec.Region, specPath.Child("region")),
-		validateName(s.Spec.Kubernetes.Version, isVersion, versionPath),
-		validateRanges(shootRanges(s)),
+		check.Text(s.Spec.Provider.Type, validation.IsValidLabelValue, specPath.Child("provider", "type")),
+		check.Required(s.Spec.Region, specPath.Child("region")),
+		check.Text(s.Spec.Kubernetes.Version, isVersion, versionPath),
+		check.Ranges(shootRanges(s)),
 		validateExtensionInputs(s),
 		validateWindow(value(value(s.Spec.Maintenance).TimeWindow)),
 		validateSchedules(value(s.Spec.Hibernation).Schedules, value(value(old).Spec.Hibernation).Schedules),
 		validateSettings(s, old),
 		validateTolerations(s.Spec.Tolerations, specPath.Child("tolerations")),
 		validateSeedName(s.Spec.SeedName),
-		forbiddenIf(hasBothBindings, specPath.Child("secretBindingName"), "name either this or credentialsBindingName"),
+		check.ForbiddenIf(hasBothBindings, specPath.Child("secretBindingName"), "name either this or credentialsBindingName"),
 	)
 }
 
@@ -70,21 +71,21 @@ func validateShootChange(s, old *core.Shoot) field.ErrorList {
 	setsServicesLate := networking.Services != nil && was.Services == nil && old.Status.UID != ""
 	servicesPath := networkingPath.Child("services")
 	return slices.Concat(
-		immutable(s.Spec.Region, old.Spec.Region, specPath.Child("region")),
-		immutable(s.Spec.Provider.Type, old.Spec.Provider.Type, specPath.Child("provider", "type")),
-		immutable(networking.Type, was.Type, networkingPath.Child("type")),
-		immutableOnceSet(networking.Pods, was.Pods, networkingPath.Child("pods")),
+		check.Immutable(s.Spec.Region, old.Spec.Region, specPath.Child("region")),
+		check.Immutable(s.Spec.Provider.Type, old.Spec.Provider.Type, specPath.Child("provider", "type")),
+		check.Immutable(networking.Type, was.Type, networkingPath.Child("type")),
+		check.ImmutableOnceSet(networking.Pods, was.Pods, networkingPath.Child("pods")),
 		validateServicesChange(networking.Services, was.Services),
-		immutableOnceSet(value(s.Spec.DNS).Domain, value(old.Spec.DNS).Domain, specPath.Child("dns", "domain")),
-		immutableOnceSet(s.Spec.SeedName, old.Spec.SeedName, seedNamePath),
-		immutableOnceSet(s.Status.TechnicalID, old.Status.TechnicalID, statusPath.Child("technicalID")),
-		immutableOnceSet(s.Status.UID, old.Status.UID, statusPath.Child("uid")),
-		immutableOnceSet(s.Status.ClusterIdentity, old.Status.ClusterIdentity, statusPath.Child("clusterIdentity")),
+		check.ImmutableOnceSet(value(s.Spec.DNS).Domain, value(old.Spec.DNS).Domain, specPath.Child("dns", "domain")),
+		check.ImmutableOnceSet(s.Spec.SeedName, old.Spec.SeedName, seedNamePath),
+		check.ImmutableOnceSet(s.Status.TechnicalID, old.Status.TechnicalID, statusPath.Child("technicalID")),
+		check.ImmutableOnceSet(s.Status.UID, old.Status.UID, statusPath.Child("uid")),
+		check.ImmutableOnceSet(s.Status.ClusterIdentity, old.Status.ClusterIdentity, statusPath.Child("clusterIdentity")),
 		validateUpgrade(s.Spec.Kubernetes.Version, old.Spec.Kubernetes.Version),
 		validateHibernating(s, old),
-		forbiddenIf(togglesWorkerless, workersPath, "a Shoot cannot gain its first workers or lose its last"),
-		forbiddenIf(changesWhileDeleted, specPath, "it cannot change while the Shoot is being deleted"),
-		forbiddenIf(setsServicesLate, servicesPath, "the cluster has been created with the default range"),
+		check.ForbiddenIf(togglesWorkerless, workersPath, "a Shoot cannot gain its first workers or lose its last"),
+		check.ForbiddenIf(changesWhileDeleted, specPath, "it cannot change while the Shoot is being deleted"),
+		check.ForbiddenIf(setsServicesLate, servicesPath, "the cluster has been created with the default range"),
 	)
 }
 
@@ -94,8 +95,8 @@ func validateProfileReference(ref core.CloudProfileReference) field.ErrorList {
 		namespaced = constants.CloudProfileReferenceKindNamespacedCloudProfile
 	)
 	return slices.Concat(
-		required(ref.Name, profilePath.Child("name")),
-		oneOf(cmp.Or(ref.Kind, global), profilePath.Child("kind"), global, namespaced),
+		check.Required(ref.Name, profilePath.Child("name")),
+		check.OneOf(cmp.Or(ref.Kind, global), profilePath.Child("kind"), global, namespaced),
 	)
 }
 
@@ -103,7 +104,7 @@ func validateSeedName(name *string) field.ErrorList {
 	if name == nil {
 		return nil
 	}
-	return validateName(*name, validation.IsDNS1123Label, seedNamePath)
+	return check.Text(*name, validation.IsDNS1123Label, seedNamePath)
 }
 
 // validateSettings checks the settings of the control plane's components. On an update it checks only what changes.
@@ -125,7 +126,7 @@ func validateServicesChange(services, old *string) field.ErrorList {
 	if servicerange.Problem(value(old)) != "" {
 		return nil
 	}
-	return immutableOnceSet(services, old, networkingPath.Child("services"))
+	return check.ImmutableOnceSet(services, old, networkingPath.Child("services"))
 }
 
 func validateUpgrade(version, old string) field.ErrorList {
@@ -134,9 +135,9 @@ func validateUpgrade(version, old string) field.ErrorList {
 	switch {
 	case err != nil || oldErr != nil: // validateShootSpec reports a malformed version.
 	case to.LessThan(from):
-		return invalid(versionPath, version, []string{"cannot go back from " + old})
+		return check.Invalid(versionPath, version, []string{"cannot go back from " + old})
 	case to.Major() != from.Major() || to.Minor() > from.Minor()+1:
-		return invalid(versionPath, version, []string{"cannot skip a minor version after " + old})
+		return check.Invalid(versionPath, version, []string{"cannot skip a minor version after " + old})
 	}
 	return nil
 }
@@ -149,7 +150,7 @@ func validateOperations(s *core.Shoot, old core.Shoot) field.ErrorList {
 		}
 		var errs field.ErrorList
 		for _, operation := range shootspec.Operations(s.Annotations[annotation]) {
-			errs = append(errs, oneOf(operation, annotationsPath.Key(annotation), supported...)...)
+			errs = append(errs, check.OneOf(operation, annotationsPath.Key(annotation), supported...)...)
 		}
 		return errs
 	}
@@ -178,20 +179,20 @@ func validateWindow(w core.MaintenanceTimeWindow) field.ErrorList {
 		return field.ErrorList{field.Invalid(path, w, err.Error())}
 	}
 	if window.Length < 30*time.Minute || window.Length > 6*time.Hour {
-		return invalid(path, window.Length.String(), []string{"must last from 30 minutes to 6 hours"})
+		return check.Invalid(path, window.Length.String(), []string{"must last from 30 minutes to 6 hours"})
 	}
 	return nil
 }
 
-func shootRanges(s *core.Shoot) []addressRange {
+func shootRanges(s *core.Shoot) []check.Range {
 	networking := value(s.Spec.Networking)
-	return []addressRange{
-		{networkingPath.Child("pods"), value(networking.Pods)},
+	return []check.Range{
+		{Path: networkingPath.Child("pods"), CIDR: value(networking.Pods)},
 		servicesRange(s.Spec),
-		{networkingPath.Child("nodes"), value(networking.Nodes)},
+		{Path: networkingPath.Child("nodes"), CIDR: value(networking.Nodes)},
 	}
 }
 
-func servicesRange(spec core.ShootSpec) addressRange {
-	return addressRange{networkingPath.Child("services"), value(value(spec.Networking).Services)}
+func servicesRange(spec core.ShootSpec) check.Range {
+	return check.Range{Path: networkingPath.Child("services"), CIDR: value(value(spec.Networking).Services)}
 }

@@ -72,7 +72,7 @@ func ignoredFields(s *core.Shoot) []string {
 	gardenv1beta1.SetObjectDefaults_Shoot(defaulted)
 
 	ignored := ineffectiveDifferences("", fieldsOf(&given.Spec), fieldsOf(&defaulted.Spec))
-	if strings.Contains(servicesRange(s.Spec).cidr, ":") { // Control planes use their default in place of IPv6.
+	if strings.Contains(servicesRange(s.Spec).CIDR, ":") { // Control planes use their default in place of IPv6.
 		ignored = append(ignored, "networking.services")
 	}
 	for i, plugin := range value(s.Spec.Kubernetes.KubeAPIServer).AdmissionPlugins {

@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/espalier-project/espalier/adapters/k8s/apiserver/internal/check"
 	"github.com/espalier-project/espalier/adapters/k8s/internal/shootspec"
 	"github.com/espalier-project/espalier/domain/object"
 	"github.com/espalier-project/espalier/domain/shoot"
@@ -31,18 +32,18 @@ func validateExtensionInputs(s *core.Shoot) field.ErrorList {
 		return field.ErrorList{field.TooMany(workersPath, len(workers), maxPools)}
 	}
 	errs := slices.Concat(
-		unique(workers, workersPath, func(w core.Worker) string { return w.Name }),
-		unique(s.Spec.Extensions, extensions, func(e core.Extension) string { return e.Type }),
+		check.Unique(workers, workersPath, func(w core.Worker) string { return w.Name }),
+		check.Unique(s.Spec.Extensions, extensions, func(e core.Extension) string { return e.Type }),
 	)
 	for i, e := range s.Spec.Extensions {
-		errs = append(errs, validateName(e.Type, isTypeName, extensions.Index(i).Child("type"))...)
+		errs = append(errs, check.Text(e.Type, isTypeName, extensions.Index(i).Child("type"))...)
 	}
 	if domain := value(s.Spec.DNS).Domain; domain != nil {
-		errs = append(errs, validateName(*domain, validation.IsDNS1123Subdomain, specPath.Child("dns", "domain"))...)
+		errs = append(errs, check.Text(*domain, validation.IsDNS1123Subdomain, specPath.Child("dns", "domain"))...)
 	}
 	if len(workers) > 0 {
 		networkType := value(value(s.Spec.Networking).Type)
-		errs = append(errs, validateName(networkType, validation.IsValidLabelValue, networkingPath.Child("type"))...)
+		errs = append(errs, check.Text(networkType, validation.IsValidLabelValue, networkingPath.Child("type"))...)
 	}
 	for i, w := range workers {
 		errs = append(errs, validatePool(w, workersPath.Index(i))...)
@@ -57,8 +58,8 @@ func isTypeName(text string) []string {
 func validatePool(w core.Worker, at *field.Path) field.ErrorList {
 	runtimes := at.Child("cri", "containerRuntimes")
 	errs := slices.Concat(
-		validateName(w.Name, validation.IsDNS1123Label, at.Child("name")),
-		unique(value(w.CRI).ContainerRuntimes, runtimes, func(r core.ContainerRuntime) string { return r.Type }),
+		check.Text(w.Name, validation.IsDNS1123Label, at.Child("name")),
+		check.Unique(value(w.CRI).ContainerRuntimes, runtimes, func(r core.ContainerRuntime) string { return r.Type }),
 	)
 	if len(w.Name) > maxPoolName {
 		errs = append(errs, field.TooLong(at.Child("name"), w.Name, maxPoolName))
@@ -68,7 +69,7 @@ func validatePool(w core.Worker, at *field.Path) field.ErrorList {
 		errs = append(errs, field.Invalid(at.Child("maximum"), w.Maximum, why))
 	}
 	for i, r := range value(w.CRI).ContainerRuntimes {
-		errs = append(errs, validateName(r.Type, isTypeName, runtimes.Index(i).Child("type"))...)
+		errs = append(errs, check.Text(r.Type, isTypeName, runtimes.Index(i).Child("type"))...)
 	}
 	return errs
 }
@@ -138,7 +139,7 @@ func validateMachines(
 	for i, w := range workers {
 		at := workersPath.Index(i).Child("machine")
 		errs = slices.Concat(errs,
-			oneOf(w.Machine.Type, at.Child("type"), machineTypes...),
+			check.OneOf(w.Machine.Type, at.Child("type"), machineTypes...),
 			validateImage(w.Machine, poolNamed(was, w.Name).Machine, profile, at.Child("image")),
 		)
 	}
@@ -153,9 +154,9 @@ func validateImage(m, was core.Machine, profile gardenv1beta1.CloudProfileSpec, 
 		return nil
 	}
 	images := convert(profile.MachineImages, func(i gardenv1beta1.MachineImage) string { return i.Name })
-	if errs := oneOf(image.Name, at.Child("name"), images...); len(errs) > 0 {
+	if errs := check.OneOf(image.Name, at.Child("name"), images...); len(errs) > 0 {
 		return errs
 	}
 	offers := imageOffers(profile, image.Name, value(m.Architecture))
-	return oneOf(image.Version, at.Child("version"), usableVersions(offers)...)
+	return check.OneOf(image.Version, at.Child("version"), usableVersions(offers)...)
 }

@@ -3,12 +3,15 @@ package apiserver
 import (
 	"context"
 	"reflect"
+	"slices"
 
 	apivalidation "k8s.io/apimachinery/pkg/api/validation"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/apiserver/pkg/storage/names"
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
+
+	"github.com/espalier-project/espalier/adapters/k8s/apiserver/internal/check"
 )
 
 // strategy runs a kind's hooks on writes to its main resource. Such a write cannot set the status.
@@ -52,7 +55,7 @@ func (s strategy) Validate(_ context.Context, created runtime.Object) field.Erro
 	o := created.(apiObject)
 	metadata := field.NewPath("metadata")
 	errs := apivalidation.ValidateObjectMetaAccessor(o, s.kind.namespaced, apivalidation.NameIsDNSSubdomain, metadata)
-	return append(errs, s.kind.validate(o, nil)...)
+	return slices.Concat(errs, s.kind.validateSpec(o), s.kind.validate(o, nil))
 }
 
 func (s strategy) ValidateUpdate(_ context.Context, updated, stored runtime.Object) field.ErrorList {
@@ -61,7 +64,19 @@ func (s strategy) ValidateUpdate(_ context.Context, updated, stored runtime.Obje
 	if old.GetDeletionTimestamp() != nil {
 		errs = apivalidation.ValidateNoNewFinalizers(o.GetFinalizers(), old.GetFinalizers(), finalizersPath)
 	}
-	return append(errs, s.kind.validate(o, old)...)
+	return slices.Concat(errs, s.validateSpecChange(o, old), s.kind.validate(o, old))
+}
+
+// validateSpecChange judges only what an update changes.
+func (s strategy) validateSpecChange(o, old apiObject) field.ErrorList {
+	if sameSpec(o, old) {
+		return nil
+	}
+	errs := s.kind.validateSpec(o)
+	if len(errs) == 0 {
+		return nil
+	}
+	return check.Added(errs, s.kind.validateSpec(old))
 }
 
 // GetResetFields keeps server-side apply from owning what the write ignores.

@@ -5,12 +5,11 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-	apivalidation "k8s.io/apimachinery/pkg/api/validation"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	metavalidation "k8s.io/apimachinery/pkg/apis/meta/v1/validation"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"github.com/espalier-project/espalier/adapters/k8s/apiserver/internal/check"
 )
 
 var (
@@ -23,7 +22,7 @@ var (
 
 // validateShortName checks a name that becomes part of a technical ID, where "--" separates the parts.
 func validateShortName(name string, maxLength int) field.ErrorList {
-	errs := invalid(namePath, name, validation.IsDNS1123Label(name))
+	errs := check.Invalid(namePath, name, validation.IsDNS1123Label(name))
 	if len(name) > maxLength {
 		errs = append(errs, field.TooLong(namePath, name, maxLength))
 	}
@@ -35,19 +34,7 @@ func validateShortName(name string, maxLength int) field.ErrorList {
 
 // validateLabelName checks the name of a kind whose objects are named in labels.
 func validateLabelName(name string) field.ErrorList {
-	return validateName(name, validation.IsDNS1123Label, namePath)
-}
-
-// validateName requires a text that is not empty and passes the check.
-func validateName(text string, check func(string) []string, path *field.Path) field.ErrorList {
-	if text == "" {
-		return required(text, path)
-	}
-	return invalid(path, text, check(text))
-}
-
-func validateSelector(selector *metav1.LabelSelector, path *field.Path) field.ErrorList {
-	return metavalidation.ValidateLabelSelector(selector, metavalidation.LabelSelectorValidationOptions{}, path)
+	return check.Text(name, validation.IsDNS1123Label, namePath)
 }
 
 // validateKind requires a reference to be to one of the kinds that are the keys of known.
@@ -61,62 +48,10 @@ func validateKind[V any](
 		choices = append(choices, kind.GroupVersion().String()+" "+kind.Kind)
 	}
 	slices.Sort(choices)
-	return oneOf(ref.APIVersion+" "+ref.Kind, path, choices...)
-}
-
-// invalid returns one error for each of the problems with a text.
-func invalid(path *field.Path, text string, problems []string) field.ErrorList {
-	return convert(problems, func(problem string) *field.Error { return field.Invalid(path, text, problem) })
-}
-
-func forbiddenIf(broken bool, path *field.Path, why string) field.ErrorList {
-	if broken {
-		return field.ErrorList{field.Forbidden(path, why)}
-	}
-	return nil
-}
-
-func required(text string, path *field.Path) field.ErrorList {
-	if text == "" {
-		return field.ErrorList{field.Required(path, "")}
-	}
-	return nil
-}
-
-func immutable[T any](now, old T, path *field.Path) field.ErrorList {
-	return apivalidation.ValidateImmutableField(now, old, path)
-}
-
-func immutableOnceSet[T comparable](now, old T, path *field.Path) field.ErrorList {
-	var unset T
-	if old == unset {
-		return nil
-	}
-	return immutable(now, old, path)
+	return check.OneOf(ref.APIVersion+" "+ref.Kind, path, choices...)
 }
 
 func immutableWhileDeleted(o, old apiObject) field.ErrorList {
 	changed := old.GetDeletionTimestamp() != nil && !sameSpec(o, old)
-	return forbiddenIf(changed, specPath, "it cannot change while the object is being deleted")
-}
-
-func oneOf[T ~string](text T, path *field.Path, choices ...T) field.ErrorList {
-	if slices.Contains(choices, text) {
-		return nil
-	}
-	return field.ErrorList{field.NotSupported(path, text, choices)}
-}
-
-// unique objects to each item that has the same identity as an earlier one.
-func unique[T any, ID comparable](items []T, path *field.Path, identity func(T) ID) field.ErrorList {
-	var errs field.ErrorList
-	seen := map[ID]bool{}
-	for i, item := range items {
-		id := identity(item)
-		if seen[id] {
-			errs = append(errs, field.Duplicate(path.Index(i), id))
-		}
-		seen[id] = true
-	}
-	return errs
+	return check.ForbiddenIf(changed, specPath, "it cannot change while the object is being deleted")
 }

@@ -6,6 +6,8 @@ import (
 	"github.com/gardener/gardener/pkg/apis/core"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"github.com/espalier-project/espalier/adapters/k8s/apiserver/internal/check"
 )
 
 // tolerationsCover reports whether one of the tolerations has the key of t, with the same value or with none.
@@ -28,8 +30,8 @@ func validateTolerations(tolerations []core.Toleration, path *field.Path) field.
 	for i, t := range tolerations {
 		at := path.Index(i)
 		errs = slices.Concat(errs,
-			validateName(t.Key, validation.IsQualifiedName, at.Child("key")),
-			invalid(at.Child("value"), value(t.Value), validation.IsValidLabelValue(value(t.Value))))
+			check.Text(t.Key, validation.IsQualifiedName, at.Child("key")),
+			check.Invalid(at.Child("value"), value(t.Value), validation.IsValidLabelValue(value(t.Value))))
 		if tolerationsCover(tolerations[:i], t) {
 			errs = append(errs, field.Duplicate(at, t.Key))
 		}
