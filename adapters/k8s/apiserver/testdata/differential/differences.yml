@@ -1,0 +1,2 @@
+# The requests to which Espalier is meant to answer otherwise than Gardener.
+[]

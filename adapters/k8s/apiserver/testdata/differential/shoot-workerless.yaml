@@ -1,0 +1,22 @@
+# It has no workers, and gets its domain and ranges from its Seed.
+apiVersion: core.gardener.cloud/v1beta1
+kind: Shoot
+metadata: {name: bare, namespace: garden-dev}
+spec:
+  cloudProfile: {kind: CloudProfile, name: sky}
+  region: north
+  purpose: testing
+  seedName: north
+  tolerations: [{key: dedicated}]
+  controlPlane: {highAvailability: {failureTolerance: {type: node}}}
+  extensions: [{type: certificates}]
+  hibernation: {enabled: true}
+  networking: {services: 100.64.0.0/13, ipFamilies: [IPv4]}
+  maintenance:
+    autoUpdate: {kubernetesVersion: false}
+    timeWindow: {begin: "030000+0000", end: "040000+0000"}
+  kubernetes:
+    version: 1.37.2
+    kubeAPIServer: {featureGates: {APIServerTracing: false}, runtimeConfig: {apps/v1: false}}
+    kubeControllerManager: {featureGates: {ContextualLogging: true}}
+  provider: {type: sky}
