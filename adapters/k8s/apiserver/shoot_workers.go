@@ -13,6 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/espalier-project/espalier/adapters/k8s/apiserver/internal/check"
+	"github.com/espalier-project/espalier/adapters/k8s/apiserver/internal/poolcheck"
 	"github.com/espalier-project/espalier/adapters/k8s/internal/shootspec"
 	"github.com/espalier-project/espalier/domain/object"
 	"github.com/espalier-project/espalier/domain/shoot"
@@ -24,6 +25,14 @@ const (
 )
 
 var workersPath = specPath.Child("provider", "workers")
+
+// validateWorkers checks a Shoot's pools and kubelets by themselves.
+func validateWorkers(s *core.Shoot) field.ErrorList { return poolcheck.Spec(s.Spec) }
+
+// validateWorkersChange checks what a write does to the pools and kubelets. On creation, old is nil.
+func validateWorkersChange(s, old *core.Shoot) field.ErrorList {
+	return poolcheck.Change(s.Spec, value(old).Spec)
+}
 
 // validateExtensionInputs checks the fields that become the names and labels of the Shoot's extension objects.
 func validateExtensionInputs(s *core.Shoot) field.ErrorList {
