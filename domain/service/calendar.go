@@ -3,6 +3,7 @@ package service
 import (
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
 	"github.com/espalier-project/espalier/domain/object"
@@ -17,6 +18,8 @@ type Calendar struct {
 	Sites  ports.Sites
 	Events ports.Events
 	Clock  ports.Clock
+	// Maintenance is optional. Without it, only versions of Kubernetes are updated, and only on cached facts.
+	Maintenance ports.Maintenance
 }
 
 // Hibernate follows one Shoot's hibernation schedules.
@@ -29,18 +32,29 @@ func (s *Calendar) Hibernate(ctx context.Context, key object.Key) (time.Duration
 	return s.edit(ctx, stored, shoot.FollowSchedule(stored, s.Clock.Now()))
 }
 
-// Maintain updates one Shoot's Kubernetes version if that is due.
+// Maintain updates one Shoot's versions if that is due.
 func (s *Calendar) Maintain(ctx context.Context, key object.Key) (time.Duration, error) {
 	stored, err := s.Shoots.Shoot(ctx, key)
 	_, served := s.Sites.Site(stored.Seed)
 	if err != nil || !served || stored.Terminating {
 		return 0, err
 	}
-	offers, err := s.Shoots.Offers(ctx, key)
-	if err != nil {
-		return 0, err
+	gather := func(fresh ports.Freshness) (shoot.MaintenanceFacts, error) {
+		if s.Maintenance != nil {
+			return s.Maintenance.Facts(ctx, key, fresh)
+		}
+		offers, err := s.Shoots.Offers(ctx, key)
+		return shoot.MaintenanceFacts{Shoot: stored, Kubernetes: offers}, err
 	}
-	return s.edit(ctx, stored, shoot.Maintain(stored, offers, s.Clock.Now()))
+	rule := func(f shoot.MaintenanceFacts) shoot.Decision { return shoot.DecideMaintenance(f, s.Clock.Now()) }
+	facts, d, err := decide(gather, rule)
+	switch {
+	case err != nil:
+		return 0, err
+	case facts.ProfileMissing: // No watch tells of its return, so the pass must be retried.
+		return 0, fmt.Errorf("%s does not exist", facts.Profile)
+	}
+	return s.edit(ctx, facts.Shoot, d)
 }
 
 // edit carries a decision out. If the API refuses the edit of the spec, it records the refusal instead.

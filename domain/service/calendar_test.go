@@ -14,7 +14,7 @@ import (
 )
 
 func (s *shootStory) calendar() *service.Calendar {
-	return &service.Calendar{Shoots: s.Shoots(), Sites: s, Events: s, Clock: s}
+	return &service.Calendar{Shoots: s.Shoots(), Sites: s, Events: s, Clock: s, Maintenance: s.Maintenance()}
 }
 
 // hibernatedAfter lets time pass and the schedules act.

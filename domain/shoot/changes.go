@@ -49,12 +49,16 @@ type (
 		Shoot object.Meta
 		At    time.Time
 	}
-	// Update sets the version, and asks for a reconciliation, or a retry, in place of "maintain".
+	// Update sets the versions, and asks for a reconciliation, or a retry, in place of "maintain".
 	Update struct {
 		Shoot             object.Meta
 		KubernetesVersion string
 		Retry             bool
 		Tasks             []Task
+		// Pools are those whose ImageVersion or KubernetesVersion changes. Nothing else of them is written.
+		Pools []Pool
+		// Clear are the fields to remove from the spec.
+		Clear []FieldPath
 	}
 	// NoteMaintenance writes status.lastMaintenance.
 	NoteMaintenance struct {

@@ -1,12 +1,10 @@
 package shoot
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
-
-	"github.com/Masterminds/semver/v3"
 
 	"github.com/espalier-project/espalier/domain/object"
 )
@@ -14,6 +12,7 @@ import (
 // The reasons of verdicts and events on maintenance.
 const (
 	Maintained        object.Reason = "KubernetesVersionMaintenance"
+	imageMaintained   object.Reason = "MachineImageVersionMaintenance"
 	MaintenanceFailed object.Reason = "MaintenanceFailed"
 	NothingDue        object.Reason = "NothingDue"
 )
@@ -22,8 +21,9 @@ const (
 type Maintenance struct {
 	Window Window
 	// Confined holds changes of the spec back until the window.
-	Confined   bool
-	AutoUpdate bool
+	Confined bool
+	// AutoUpdate is for the versions of Kubernetes, and AutoUpdateImages for those of machine images.
+	AutoUpdate, AutoUpdateImages bool
 	// Requested is true while the operation "maintain" is on the Shoot.
 	Requested bool
 	// Last is when maintenance last had something to report.
@@ -32,141 +32,126 @@ type Maintenance struct {
 	Failure string
 }
 
-// Class is a version's classification in a CloudProfile.
-type Class string
-
-// The classes of a version.
-const (
-	Unavailable Class = "unavailable"
-	Preview     Class = "preview"
-	Supported   Class = "supported"
-	Deprecated  Class = "deprecated"
-	Expired     Class = "expired"
-)
-
-// Offer is a Kubernetes version in a CloudProfile.
-type Offer struct {
-	Version string
-	// Stages are in order. Without any, the version is supported.
-	Stages []Stage
-}
-
-// Stage is a version's class from some time on.
-type Stage struct {
-	Class Class
-	From  time.Time
-}
-
-// Offers are all versions of a CloudProfile.
-type Offers []Offer
-
-// ClassOf returns a version's class. One that is not on offer has expired.
-func (offers Offers) ClassOf(version string, now time.Time) Class {
-	i := slices.IndexFunc(offers, func(o Offer) bool { return o.Version == version })
-	if i < 0 {
-		return Expired
-	}
-	for _, stage := range slices.Backward(offers[i].Stages) {
-		if !now.Before(stage.From) {
-			return stage.Class
-		}
-	}
-	if len(offers[i].Stages) > 0 {
-		return Unavailable
-	}
-	return Supported
-}
-
-// Newest returns the highest version that fits, from the first of the classes that has one; or "".
-func (offers Offers) Newest(fits func(*semver.Version) bool, now time.Time, classes ...Class) string {
-	for _, class := range classes {
-		var fitting semver.Collection
-		for _, offer := range offers {
-			v, err := semver.NewVersion(offer.Version)
-			if err == nil && fits(v) && offers.ClassOf(offer.Version, now) == class {
-				fitting = append(fitting, v)
-			}
-		}
-		if len(fitting) > 0 {
-			return slices.MaxFunc(fitting, (*semver.Version).Compare).Original()
-		}
-	}
-	return ""
-}
-
-// Maintain updates a Shoot's Kubernetes version, at its turn in each window or on request.
+// Maintain is DecideMaintenance for a caller who knows only the profile's versions of Kubernetes.
 func Maintain(s Shoot, offers Offers, now time.Time) Decision {
-	if !s.Exists() || s.Terminating {
+	return DecideMaintenance(MaintenanceFacts{Shoot: s, Kubernetes: offers}, now)
+}
+
+// DecideMaintenance updates a Shoot's versions of Kubernetes and of machine images,
+// at its turn in each window or on request.
+func DecideMaintenance(f MaintenanceFacts, now time.Time) Decision {
+	s, m := f.Shoot, f.Shoot.Maintenance
+	switch {
+	case !s.Exists() || s.Terminating:
 		return object.Because[Change](object.Gone, "The Shoot is gone or going.")
+	case f.ProfileMissing:
+		return object.Because[Change](Blocked, f.Profile.String()+" does not exist.")
 	}
-	m := s.Maintenance
+	turn := s.nextMaintenance(now)
+	var updates []VersionUpdate
+	if !turn.After(now) || m.Failure != "" {
+		updates = f.updatesAt(now)
+	}
+	if !turn.After(now) && (len(updates) > 0 || m.Requested) {
+		return f.maintain(updates, now)
+	}
 	d := object.Because[Change](NothingDue, "No maintenance is due.")
-	version, result := nextVersion(s, offers, now)
-	if m.Failure != "" && result.State == Succeeded && version == s.KubernetesVersion && !m.Requested {
+	if m.Failure != "" && len(updates) == 0 {
 		// The cause of the last failure is gone. The note keeps its old time, so that this window's maintenance still runs.
-		result.Updated = m.Last
+		result := Operation{State: Succeeded, Description: s.needsNoUpdate(), Updated: m.Last}
 		d.Changes = []Change{NoteMaintenance{Shoot: s.Meta, Result: result}}
 	}
-	wait := m.Window.pending(m.Last, now).turn(s.UID, now).Sub(now)
-	if wait > 0 && !m.Requested {
-		d.Again = wait
-		return d
+	if !turn.After(now) {
+		turn = s.maintenanceAfter(now)
 	}
-	note := NoteMaintenance{Shoot: s.Meta, Result: result}
-	switch {
-	case result.State == Failed:
-		note.FailureReason = result.Description
-		d = object.Because[Change](MaintenanceFailed, result.Description)
-		d.Events = []object.Event{object.Warning(object.Shoot, s.Meta, MaintenanceFailed, result.Description)}
-	case version != s.KubernetesVersion || m.Requested:
-		d = object.Because[Change](Maintained, result.Description)
-		d.Events = []object.Event{object.Normal(object.Shoot, s.Meta, Maintained, result.Description)}
-	}
-	if version != s.KubernetesVersion || m.Requested {
-		d.Changes = []Change{s.update(version)}
-	}
-	if len(d.Events) > 0 {
-		d.Changes = append(d.Changes, note)
-	}
-	d.Again = m.Window.pending(now, now).turn(s.UID, now).Sub(now)
+	d.Again = turn.Sub(now)
 	return d
 }
 
-func (s Shoot) update(version string) Update {
-	return Update{
+// nextMaintenance returns the first moment, from now on, at which the Shoot may be maintained.
+func (s Shoot) nextMaintenance(now time.Time) time.Time {
+	m := s.Maintenance
+	if turn := m.Window.pending(m.Last, now).turn(s.UID, now); turn.After(now) && !m.Requested {
+		return turn
+	}
+	return now
+}
+
+// maintenanceAfter returns the Shoot's turn in the window that follows a maintenance.
+func (s Shoot) maintenanceAfter(done time.Time) time.Time {
+	return s.Maintenance.Window.pending(done, done).turn(s.UID, done)
+}
+
+func (s Shoot) needsNoUpdate() string {
+	return "Kubernetes " + s.KubernetesVersion + " needs no update."
+}
+
+// maintain makes the updates that are possible in one write, and reports all of them.
+func (f MaintenanceFacts) maintain(updates []VersionUpdate, now time.Time) Decision {
+	s := f.Shoot
+	write := s.update(s.with(updates))
+	said := map[object.Reason][]string{}
+	if len(updates) == 0 {
+		said[Maintained] = []string{s.needsNoUpdate()}
+	}
+	for _, u := range updates {
+		said[u.reason()] = append(said[u.reason()], u.sentence())
+		for _, path := range f.retiredBy(u) {
+			write.Clear = append(write.Clear, path)
+			said[Maintained] = append(said[Maintained], fmt.Sprintf("Removed %s, which Kubernetes %s forbids.", path, u.To))
+		}
+	}
+	d := reportMaintenance(s, said, now)
+	d.Confirm = slices.ContainsFunc(updates, VersionUpdate.moves) // No version can go back.
+	if d.Confirm || s.Maintenance.Requested {
+		d.Changes = slices.Insert(d.Changes, 0, Change(write))
+	}
+	d.Again = s.maintenanceAfter(now).Sub(now)
+	return d
+}
+
+func (u VersionUpdate) reason() object.Reason {
+	switch {
+	case u.failed():
+		return MaintenanceFailed
+	case u.Image != "":
+		return imageMaintained
+	}
+	return Maintained
+}
+
+// reportMaintenance puts sentences into status.lastMaintenance, and into one event for each reason.
+func reportMaintenance(s Shoot, said map[object.Reason][]string, now time.Time) Decision {
+	text := func(sentences []string) string { return object.Excerpt(strings.Join(sentences, " ")) }
+	description := text(slices.Concat(said[Maintained], said[imageMaintained], said[MaintenanceFailed]))
+	note := NoteMaintenance{Shoot: s.Meta, Result: Operation{State: Succeeded, Description: description, Updated: now}}
+	d := object.Because[Change](Maintained, description)
+	for _, reason := range []object.Reason{Maintained, imageMaintained} {
+		if len(said[reason]) > 0 {
+			d.Events = append(d.Events, object.Normal(object.Shoot, s.Meta, reason, text(said[reason])))
+		}
+	}
+	if why := text(said[MaintenanceFailed]); why != "" {
+		note.Result.State, note.FailureReason = Failed, why
+		d.Verdict.Reason = MaintenanceFailed
+		d.Events = append(d.Events, object.Warning(object.Shoot, s.Meta, MaintenanceFailed, why))
+	}
+	d.Changes = []Change{note}
+	return d
+}
+
+// update returns the write that gives the Shoot the versions of after, which has the same pools in the same order.
+func (s Shoot) update(after Shoot) Update {
+	write := Update{
 		Shoot:             s.Meta,
-		KubernetesVersion: version,
+		KubernetesVersion: after.KubernetesVersion,
 		Retry:             s.Status.Operation.State == Failed,
 		Tasks:             s.withTasks(append(DNSTasks(), InfrastructureTask)...),
 	}
-}
-
-// nextVersion prefers a patch. Only an expired version without one moves to the next minor.
-func nextVersion(s Shoot, offers Offers, now time.Time) (string, Operation) {
-	result := Operation{State: Succeeded, Updated: now}
-	result.Description = "Kubernetes " + s.KubernetesVersion + " needs no update."
-	current, err := semver.NewVersion(s.KubernetesVersion)
-	expired := offers.ClassOf(s.KubernetesVersion, now) == Expired
-	if err != nil || !expired && !s.Maintenance.AutoUpdate {
-		return s.KubernetesVersion, result
-	}
-	above := func(minors uint64) func(*semver.Version) bool {
-		return func(v *semver.Version) bool {
-			return v.Major() == current.Major() && v.Minor() == current.Minor()+minors && v.GreaterThan(current)
+	for i, pool := range after.Pools {
+		if pool.KubernetesVersion != s.Pools[i].KubernetesVersion || pool.ImageVersion != s.Pools[i].ImageVersion {
+			write.Pools = append(write.Pools, pool)
 		}
 	}
-	next, why := offers.Newest(above(0), now, Supported, Deprecated), "automatic updates are on"
-	if expired {
-		next, why = cmp.Or(next, offers.Newest(above(1), now, Supported, Deprecated, Expired)), "it has expired"
-	}
-	switch {
-	case next != "":
-		result.Description = fmt.Sprintf("Updated Kubernetes from %s to %s, because %s.", current, next, why)
-		return next, result
-	case expired:
-		result.State = Failed
-		result.Description = fmt.Sprintf("Kubernetes %s has expired, "+
-			"and the CloudProfile offers no later patch and no next minor.", current)
-	}
-	return s.KubernetesVersion, result
+	return write
 }

@@ -13,6 +13,9 @@ type Pool struct {
 	Name string
 	// OperatingSystem is the name of its machine image.
 	OperatingSystem string
+	ImageVersion    string
+	// KubernetesVersion is empty if the pool follows the control plane.
+	KubernetesVersion string
 	// Hash changes with whatever needs new machines.
 	Hash     string
 	Runtimes []string

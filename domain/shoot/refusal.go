@@ -3,6 +3,7 @@ package shoot
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/espalier-project/espalier/domain/object"
@@ -38,24 +39,34 @@ func Refused(s Shoot, change Change, cause error, now time.Time) Decision {
 }
 
 func maintenanceRefused(s Shoot, refused Update, cause error, now time.Time) Decision {
-	description := "Maintenance has failed"
-	if refused.KubernetesVersion != s.KubernetesVersion {
-		from, to := s.KubernetesVersion, refused.KubernetesVersion
-		description = fmt.Sprintf("Kubernetes cannot be updated from %s to %s", from, to)
-	}
+	description := describeRefused(s, refused)
 	why := object.Excerpt(fmt.Sprintf("%s: %v", description, cause))
 	d := object.Because[Change](MaintenanceFailed, why)
 	d.Again = object.AtOnce
 	m := s.Maintenance
 	if m.Requested && m.Failure != "" && now.Sub(m.Last) < sameAttempt {
 		// The failure is on record. What is left is to take "maintain" off, which the API may refuse as well.
-		d.Changes = []Change{s.update(s.KubernetesVersion)}
+		d.Changes = []Change{s.update(s)}
 		return d
 	}
 	result := Operation{State: Failed, Description: description + ".", Updated: now}
 	d.Changes = []Change{NoteMaintenance{Shoot: s.Meta, Result: result, FailureReason: why}}
 	d.Events = []object.Event{object.Warning(object.Shoot, s.Meta, MaintenanceFailed, why)}
 	return d
+}
+
+func describeRefused(s Shoot, refused Update) string {
+	if from, to := s.KubernetesVersion, refused.KubernetesVersion; from != to {
+		return fmt.Sprintf("Kubernetes cannot be updated from %s to %s", from, to)
+	}
+	var names []string
+	for _, pool := range refused.Pools {
+		names = append(names, fmt.Sprintf("pool %q", pool.Name))
+	}
+	if len(names) > 0 {
+		return "The versions of " + strings.Join(names, " and ") + " cannot be updated"
+	}
+	return "Maintenance has failed"
 }
 
 func scheduleRefused(s Shoot, refused SetHibernation, cause error, now time.Time) Decision {

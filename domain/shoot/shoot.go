@@ -25,7 +25,10 @@
 //
 // Its calendar:
 //
-//   - maintenance.go: updates of its Kubernetes version ([Maintain]). window.go says when.
+//   - maintenance.go: how its versions are updated and reported ([DecideMaintenance]). window.go says when.
+//   - updates.go: which versions of Kubernetes and of machine images move together, and why.
+//   - successor.go: which of a profile's versions (offers.go) follows another.
+//   - forecast.go: the updates that will be forced on it ([Forecast]).
 //   - hibernation.go: its hibernation schedules ([FollowSchedule]).
 //   - refusal.go: what follows when the API refuses either ([Refused]).
 //

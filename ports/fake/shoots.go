@@ -22,8 +22,12 @@ type Shoot struct {
 	Binding object.Ref
 	// MissingProfile makes the Shoot name a CloudProfile that does not exist.
 	MissingProfile string
-	// Offers are the versions in the Shoot's CloudProfile.
+	// Offers are the versions of Kubernetes in the Shoot's CloudProfile.
 	Offers shoot.Offers
+	// Images are the machine images in that CloudProfile, under the names of the pools that use them.
+	Images map[string]shoot.Image
+	// Retired are the fields of the spec that some version of Kubernetes forbids.
+	Retired []shoot.RetiredField
 }
 
 // PutShoot sets a Shoot's spec, labels and annotations. Its Seed, once set, stays.
@@ -96,7 +100,7 @@ func (s Shoot) spec() Shoot {
 	s.Status, s.Health = shoot.Status{}, shoot.Health{}
 	s.Hibernation.Settled = time.Time{}
 	s.Maintenance.Requested, s.Maintenance.Last, s.Maintenance.Failure = false, time.Time{}, ""
-	s.Offers = nil
+	s.Offers, s.Images = nil, nil
 	return s
 }
 
@@ -110,6 +114,7 @@ func (s Shoot) withOwnSpec() Shoot {
 	s.Settings.ControllerManagerGates = maps.Clone(s.Settings.ControllerManagerGates)
 	s.Settings.RuntimeConfig = maps.Clone(s.Settings.RuntimeConfig)
 	s.Settings.AdmissionPlugins = slices.Clone(s.Settings.AdmissionPlugins)
+	s.Images, s.Retired = maps.Clone(s.Images), slices.Clone(s.Retired)
 	s.Pools = slices.Clone(s.Pools)
 	for i := range s.Pools {
 		s.Pools[i].Runtimes = slices.Clone(s.Pools[i].Runtimes)
@@ -218,12 +223,7 @@ func (g shoots) apply(change shoot.Change) error {
 	case shoot.NoteAlarm:
 		return g.editAnyRevision(c.Shoot, func(s *Shoot) { s.Hibernation.Settled = c.At })
 	case shoot.Update:
-		update := func(s *Shoot) {
-			s.KubernetesVersion = c.KubernetesVersion
-			s.Maintenance.Requested = false
-			s.Tasks = c.Tasks
-		}
-		return g.editSpec(c.Shoot, update, retryOrReconcile(c.Retry))
+		return g.editSpec(c.Shoot, func(s *Shoot) { s.update(c) }, retryOrReconcile(c.Retry))
 	case shoot.NoteMaintenance:
 		return g.editAnyRevision(c.Shoot, func(s *Shoot) {
 			s.Maintenance.Last, s.Maintenance.Failure = c.Result.Updated, c.FailureReason
