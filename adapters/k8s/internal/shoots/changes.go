@@ -15,7 +15,6 @@ import (
 
 	"github.com/espalier-project/espalier/adapters/k8s/internal/convert"
 	"github.com/espalier-project/espalier/adapters/k8s/internal/kube"
-	"github.com/espalier-project/espalier/adapters/k8s/internal/shootspec"
 	"github.com/espalier-project/espalier/domain/shoot"
 )
 
@@ -45,7 +44,7 @@ func (p port) Apply(ctx context.Context, change shoot.Change) error {
 		to.Spec.Networking = &gardenv1beta1.Networking{Nodes: &c.CIDR}
 		return p.garden.Write(ctx, kube.Edit{Of: c.Shoot, From: blank, To: to})
 	case shoot.Update:
-		return kube.AsRefusal(p.update(ctx, c))
+		return p.update(ctx, c)
 	case shoot.NoteMaintenance:
 		return p.noteMaintenance(ctx, c)
 	case shoot.Bind:
@@ -59,20 +58,6 @@ func (p port) setStatus(ctx context.Context, s shoot.Shoot, status shoot.Status,
 	from := &gardenv1beta1.Shoot{Status: apiStatus(s.Status, s.Health)}
 	to := &gardenv1beta1.Shoot{Status: apiStatus(status, health)}
 	return p.garden.WriteStatus(ctx, kube.Edit{Of: s.Meta, From: from, To: to})
-}
-
-func (p port) update(ctx context.Context, c shoot.Update) error {
-	operation := constants.GardenerOperationReconcile
-	if c.Retry {
-		operation = constants.ShootOperationRetry
-	}
-	to := &gardenv1beta1.Shoot{}
-	to.Annotations = map[string]string{
-		constants.GardenerOperation: operation,
-		constants.ShootTasks:        shootspec.WithTasks("", c.Tasks...),
-	}
-	to.Spec.Kubernetes.Version = c.KubernetesVersion
-	return p.garden.Write(ctx, kube.Edit{Of: c.Shoot, From: &gardenv1beta1.Shoot{}, To: to})
 }
 
 func (p port) noteMaintenance(ctx context.Context, c shoot.NoteMaintenance) error {

@@ -21,16 +21,20 @@ import (
 func CloudProfile(
 	ctx context.Context, garden *kube.Cluster, s *gardenv1beta1.Shoot,
 ) (*gardenv1beta1.CloudProfile, error) {
+	return readProfile(ctx, garden.Cached, s)
+}
+
+func readProfile(ctx context.Context, from client.Reader, s *gardenv1beta1.Shoot) (*gardenv1beta1.CloudProfile, error) {
 	_, key := profileNamedBy(s)
 	profile := &gardenv1beta1.CloudProfile{}
 	if key.Namespace == "" {
-		return profile, garden.Cached.Get(ctx, key, profile)
+		return profile, from.Get(ctx, key, profile)
 	}
 	own := &gardenv1beta1.NamespacedCloudProfile{}
-	if err := garden.Cached.Get(ctx, key, own); err != nil {
+	if err := from.Get(ctx, key, own); err != nil {
 		return profile, err
 	}
-	err := garden.Cached.Get(ctx, client.ObjectKey{Name: own.Spec.Parent.Name}, profile)
+	err := from.Get(ctx, client.ObjectKey{Name: own.Spec.Parent.Name}, profile)
 	profile.Spec = shootspec.Extend(profile.Spec, own.Spec)
 	profile.ResourceVersion += own.ResourceVersion
 	return profile, err

@@ -1,6 +1,7 @@
 // Package shoots is the Kubernetes side of the Shoot objects in the garden. port.go gathers the facts of domain/shoot,
-// changes.go applies its changes, and each file named *controller.go has a controller's watches. A Shoot's objects on
-// its Seed are in package shootobjects, and its own cluster in package shootclusters.
+// changes.go applies its changes, maintenance.go does both for its versions, and each file named *controller.go has
+// a controller's watches. A Shoot's objects on its Seed are in package shootobjects, and its own cluster in package
+// shootclusters.
 package shoots
 
 import (

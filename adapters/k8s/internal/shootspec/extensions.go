@@ -60,7 +60,13 @@ func Domain(s *gardenv1beta1.Shoot) seed.Domain {
 func Pools(s *gardenv1beta1.Shoot) []shoot.Pool {
 	var pools []shoot.Pool
 	for _, w := range s.Spec.Provider.Workers {
-		pool := shoot.Pool{Name: w.Name, OperatingSystem: value(w.Machine.Image).Name, Hash: machineHash(s, w)}
+		pool := shoot.Pool{
+			Name:              w.Name,
+			OperatingSystem:   value(w.Machine.Image).Name,
+			ImageVersion:      value(value(w.Machine.Image).Version),
+			KubernetesVersion: value(value(w.Kubernetes).Version),
+			Hash:              machineHash(s, w),
+		}
 		for _, runtime := range value(w.CRI).ContainerRuntimes {
 			pool.Runtimes = append(pool.Runtimes, runtime.Type)
 		}

@@ -62,12 +62,14 @@ func Hibernation(s *gardenv1beta1.Shoot) shoot.Hibernation {
 func Maintenance(s *gardenv1beta1.Shoot) shoot.Maintenance {
 	m := value(s.Spec.Maintenance)
 	window, _ := shoot.ParseWindow(value(m.TimeWindow).Begin, value(m.TimeWindow).End) // The API defaults and checks it.
+	operations := Operations(s.Annotations[constants.GardenerOperation])
 	return shoot.Maintenance{
-		Window:     window,
-		Confined:   value(m.ConfineSpecUpdateRollout),
-		AutoUpdate: value(m.AutoUpdate).KubernetesVersion,
-		Requested:  slices.Contains(Operations(s.Annotations[constants.GardenerOperation]), constants.ShootOperationMaintain),
-		Last:       value(s.Status.LastMaintenance).TriggeredTime.UTC(),
+		Window:           window,
+		Confined:         value(m.ConfineSpecUpdateRollout),
+		AutoUpdate:       value(m.AutoUpdate).KubernetesVersion,
+		AutoUpdateImages: value(value(m.AutoUpdate).MachineImageVersion),
+		Requested:        slices.Contains(operations, constants.ShootOperationMaintain),
+		Last:             value(s.Status.LastMaintenance).TriggeredTime.UTC(),
 	}
 }
 
