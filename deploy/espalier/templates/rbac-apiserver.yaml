@@ -17,8 +17,8 @@ rules:
   verbs: [list, watch]
 - {apiGroups: [""], resources: [namespaces, resourcequotas], verbs: [get, list, watch]}
 - {apiGroups: [""], resources: [resourcequotas/status], verbs: [update]}
-# For checking that the Secret of a binding exists.
-- {apiGroups: [""], resources: [secrets], verbs: [get]}
+# For checking that what a binding, a Shoot or a Seed refers to exists.
+- {apiGroups: [""], resources: [configmaps, secrets], verbs: [get]}
 ---
 {{ include "espalier.grant" (list $ "apiserver" $role) }}
 ---
