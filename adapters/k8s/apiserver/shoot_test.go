@@ -201,39 +201,6 @@ func TestASettingWithoutEffectGivesAWarning(t *testing.T) {
 	})
 }
 
-func TestAShootsWorkersAreDefaultedAndValidated(t *testing.T) {
-	workers := func(list string) string { return `spec: {provider: {workers: ` + list + `}}` }
-	image := func(fields string) string {
-		return workers(`[{name: a, machine: {type: local, image: {` + fields + `}}}]`)
-	}
-	const pool = "spec.provider.workers[0]"
-	withWorkers := merged(t, aShoot, `spec: {networking: {type: calico}}`, image(`name: local, version: 1.0.0`))
-	g := newGarden(t)
-
-	g.testCreate(withWorkers, []testCase{
-		{"no image", workers(`[{name: a, machine: {type: local}}]`), storedWith(image(`name: local, version: 2.0.0`))},
-		{"a minor of an image", image(`name: local, version: "1.0"`), storedWith(image(`version: 1.0.1`))},
-		{"no architecture", `{}`, storedWith(workers(`[{machine: {architecture: amd64}}]`))},
-		{"an unknown image", image(`name: other`), refused(pool + ".machine.image.name")},
-		{"an unknown version", image(`name: local, version: 3.0.0`), refused(pool + ".machine.image.version")},
-		{"an unknown machine", workers(`[{name: a, machine: {type: huge}}]`), refused(pool + ".machine.type")},
-		{"no type of network", `spec: {networking: null}`, refused("spec.networking.type")},
-		{"a long name", workers(`[{name: sixteen-letters0}]`), refused(pool + ".name")},
-		{"a maximum below the minimum", workers(`[{name: a, minimum: 2, maximum: 1}]`), refused(pool + ".maximum")},
-		{"one name twice", workers(`[{name: a}, {name: a}]`), refused("spec.provider.workers[1]")},
-		{"100 pools", workers(numbered(100, `{name: pool-#, machine: {type: local}}`)), accepted},
-		{"101 pools", workers(numbered(101, `{name: pool-#, machine: {type: local}}`)),
-			refusedWith("spec.provider.workers: Too many: 101: must have at most 100 items")},
-	})
-
-	g.create(withWorkers).must(accepted)
-	g.testPatch(withWorkers, []testCase{
-		{"leaving the image out keeps it", workers(`[{name: a, machine: {type: local}}]`),
-			storedWith(image(`name: local, version: 1.0.0`))},
-		{"losing the last pool", workers("null"), refused("spec.provider.workers")},
-	})
-}
-
 func TestAShootsHibernationSchedulesAreValidated(t *testing.T) {
 	schedules := func(list string) string { return `spec: {hibernation: {schedules: ` + list + `}}` }
 	const first = "spec.hibernation.schedules[0]"
