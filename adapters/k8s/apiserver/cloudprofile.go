@@ -1,14 +1,21 @@
 package apiserver
 
 import (
-	"slices"
+	"cmp"
+	"context"
+	"time"
 
 	"github.com/Masterminds/semver/v3"
 	"github.com/gardener/gardener/pkg/apis/core"
+	gardenv1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
+	"github.com/gardener/gardener/pkg/apis/core/v1beta1/constants"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/fields"
+	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
-	"github.com/espalier-project/espalier/adapters/k8s/apiserver/internal/check"
-	"github.com/espalier-project/espalier/domain/shoot"
+	"github.com/espalier-project/espalier/adapters/k8s/apiserver/internal/profilecheck"
+	"github.com/espalier-project/espalier/domain/object"
 )
 
 var cloudProfiles = row[*core.CloudProfile]{
@@ -20,49 +27,90 @@ var cloudProfiles = row[*core.CloudProfile]{
 			return listCell(p.Spec.Kubernetes.Versions, func(v core.ExpirableVersion) string { return v.Version })
 		}},
 	},
-	validate: validateCloudProfile,
+	prepare:      prepareCloudProfile,
+	validateSpec: func(p *core.CloudProfile) field.ErrorList { return profilecheck.Spec(profileSpec(p), time.Now()) },
+	validate:     validateCloudProfile,
+	review:       (*review).checkCloudProfile,
 }
 
-// validateCloudProfile checks only fields that Espalier reads. The others are for extensions to judge.
-func validateCloudProfile(p, _ *core.CloudProfile) field.ErrorList {
-	regions := specPath.Child("regions")
-	errs := slices.Concat(
-		check.Required(p.Spec.Type, specPath.Child("type")),
-		check.Unique(p.Spec.Regions, regions, func(r core.Region) string { return r.Name }),
-		validateVersions(p.Spec.Kubernetes.Versions),
-	)
-	for i, region := range p.Spec.Regions {
-		errs = append(errs, check.Required(region.Name, regions.Index(i).Child("name"))...)
-	}
-	if len(p.Spec.Regions) == 0 {
-		errs = append(errs, field.Required(regions, ""))
-	}
-	if len(p.Spec.Kubernetes.Versions) == 0 {
-		errs = append(errs, field.Required(versionsPath, ""))
-	}
-	return errs
+// profileSpec returns the spec in v1beta1, the version that the rules use. The two share their memory.
+func profileSpec(p *core.CloudProfile) (spec gardenv1beta1.CloudProfileSpec) {
+	utilruntime.Must(gardenv1beta1.Convert_core_CloudProfileSpec_To_v1beta1_CloudProfileSpec(&p.Spec, &spec, nil))
+	return spec
 }
 
-var versionsPath = specPath.Child("kubernetes", "versions")
+func prepareCloudProfile(p, old *core.CloudProfile) {
+	if old != nil && sameSpec(p, old) {
+		return
+	}
+	spec := profileSpec(p.DeepCopy())
+	if old == nil {
+		profilecheck.SyncArchitectures(&spec, nil)
+	} else {
+		profilecheck.SyncArchitectures(&spec, new(profileSpec(old)))
+	}
+	utilruntime.Must(gardenv1beta1.Convert_v1beta1_CloudProfileSpec_To_core_CloudProfileSpec(&spec, &p.Spec, nil))
+}
 
-func validateVersions(versions []core.ExpirableVersion) field.ErrorList {
-	errs := check.Unique(versions, versionsPath, func(v core.ExpirableVersion) string { return v.Version })
-	for i, v := range versions {
-		at := versionsPath.Index(i)
-		errs = append(errs, check.Text(v.Version, isVersion, at.Child("version"))...)
-		if v.Classification != nil {
-			errs = append(errs, validateClassification(*v.Classification, at)...)
+func validateCloudProfile(p, old *core.CloudProfile) field.ErrorList {
+	if old == nil {
+		return profilecheck.Creation(profileSpec(p), time.Now())
+	}
+	return profilecheck.Change(profileSpec(p), profileSpec(old), time.Now())
+}
+
+// checkCloudProfile keeps an update from taking away what Shoots and NamespacedCloudProfiles depend on.
+func (r *review) checkCloudProfile(ctx context.Context, p, old *core.CloudProfile) {
+	if old == nil {
+		return
+	}
+	spec, was := profileSpec(p), profileSpec(old)
+	change := profilecheck.ChangeOfParent(spec, was)
+	if change.IsEmpty() {
+		return
+	}
+	ofParent := fields.Set{core.NamespacedCloudProfileParentRefName: p.Name}
+	children, err := list[*core.NamespacedCloudProfile](ctx, r.stores, metav1.NamespaceAll, ofParent)
+	if !r.ok(err) {
+		return
+	}
+	r.add(change.Objections(convert(children, externalNamespacedProfile)))
+
+	withdrawal := profilecheck.Withdraws(spec, was)
+	if withdrawal.IsEmpty() {
+		return
+	}
+	all, err := list[*core.Shoot](ctx, r.stores, metav1.NamespaceAll, nil)
+	if r.ok(err) {
+		r.add(withdrawal.Objections(usersOfProfile(p, children, all)))
+	}
+}
+
+// usersOfProfile picks the Shoots that name the CloudProfile or one of its children.
+func usersOfProfile(
+	p *core.CloudProfile, children []*core.NamespacedCloudProfile, all []*core.Shoot,
+) []profilecheck.User {
+	hasOwnLimit := map[object.Key]bool{{Name: p.Name}: false}
+	for _, child := range children {
+		key := object.Key{Namespace: child.Namespace, Name: child.Name}
+		hasOwnLimit[key] = value(value(child.Spec.Limits).MaxNodesTotal) > 0
+	}
+	var users []profilecheck.User
+	for _, s := range all {
+		if limited, uses := hasOwnLimit[keyOfProfile(s)]; uses {
+			users = append(users, profilecheck.User{Shoot: s, HasOwnLimit: limited})
 		}
-		for j, stage := range v.Lifecycle {
-			errs = append(errs, validateClassification(stage.Classification, at.Child("lifecycle").Index(j))...)
-		}
 	}
-	return errs
+	return users
 }
 
-func validateClassification(class core.VersionClassification, parent *field.Path) field.ErrorList {
-	return check.OneOf(shoot.Class(class), parent.Child("classification"),
-		shoot.Unavailable, shoot.Preview, shoot.Supported, shoot.Deprecated, shoot.Expired)
+// keyOfProfile returns the key of the Shoot's CloudProfile or, with a namespace, of its NamespacedCloudProfile.
+func keyOfProfile(s *core.Shoot) object.Key {
+	ref := value(s.Spec.CloudProfile)
+	if ref.Kind == constants.CloudProfileReferenceKindNamespacedCloudProfile {
+		return object.Key{Namespace: s.Namespace, Name: ref.Name}
+	}
+	return object.Key{Name: cmp.Or(ref.Name, value(s.Spec.CloudProfileName))}
 }
 
 func isVersion(text string) []string {
