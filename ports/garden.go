@@ -38,6 +38,15 @@ type Bindings interface {
 	Apply(context.Context, binding.Change) error
 }
 
+// References is what Shoots name besides their bindings: CloudProfiles, NamespacedCloudProfiles, ExposureClasses,
+// Secrets, ConfigMaps and WorkloadIdentities.
+type References interface {
+	// Facts returns an object, and the objects that name it.
+	Facts(context.Context, object.Ref, Freshness) (binding.ReferenceFacts, error)
+	// Apply makes one change: a binding.Mark or a binding.MergeProfile.
+	Apply(context.Context, binding.Change) error
+}
+
 // Shoots is the garden's Shoots.
 type Shoots interface {
 	// Shoot returns the Shoot alone.

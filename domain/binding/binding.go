@@ -4,6 +4,7 @@
 //   - decide.go: when a binding is protected, and when it is released ([Decide]).
 //   - marks.go: the labels and finalizers, here called marks, that bindings put on credentials and Quotas.
 //   - quota.go: when a Quota may be deleted ([DecideQuota]).
+//   - reference.go: the same for everything else that a Shoot names, such as its CloudProfile ([DecideReference]).
 package binding
 
 import (
@@ -44,8 +45,8 @@ func (b Binding) MarksLike(other Binding) bool {
 
 func (b Binding) refersTo(target object.Ref) bool { return slices.Contains(b.Targets(), target) }
 
-// Target is an object that bindings mark: credentials or a Quota. The rules
-// never see its data.
+// Target is an object that is marked while it is in use: credentials, a Quota, or something else that a Shoot names.
+// The rules never see its data.
 type Target struct {
 	// Meta has its Key even if the target is absent.
 	object.Meta

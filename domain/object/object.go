@@ -31,6 +31,9 @@ const (
 	ControllerRegistration Kind = "ControllerRegistration"
 	ControllerDeployment   Kind = "ControllerDeployment"
 	ControllerInstallation Kind = "ControllerInstallation"
+	CloudProfile           Kind = "CloudProfile"
+	NamespacedCloudProfile Kind = "NamespacedCloudProfile"
+	ExposureClass          Kind = "ExposureClass"
 )
 
 // Key names an object within its kind. Cluster-scoped objects have no Namespace.

@@ -21,7 +21,8 @@ func (g *Garden) PutBinding(b binding.Binding) {
 	g.live.bindings[b.Ref()] = b
 }
 
-// PutTarget sets the labels and finalizers of a Secret, InternalSecret, WorkloadIdentity or Quota.
+// PutTarget sets the labels and finalizers of a Secret, InternalSecret, WorkloadIdentity or Quota, or of a ConfigMap,
+// CloudProfile, NamespacedCloudProfile or ExposureClass.
 func (g *Garden) PutTarget(t binding.Target) {
 	defer g.lock()()
 	t.Meta = g.put(g.live.targets[t.Ref()].Meta, t.Key)
@@ -170,6 +171,7 @@ func (g bindings) mark(c binding.Mark) error {
 	}
 	t.Meta = g.touch(t.Meta)
 	t.Labels, t.Finalizers = c.To.Labels, c.To.Finalizers
+	t.Protected = slices.Contains(t.Finalizers, finalizer)
 	keep(g.live.targets, t.Ref(), t, t.Meta, len(t.Finalizers) > 0)
 	return nil
 }

@@ -33,6 +33,7 @@ func (g *Garden) CatchUp(kind object.Kind) {
 	if cached == nil {
 		return
 	}
+	copyKind(cached.referrers, live.referrers, kind)
 	switch kind {
 	case allRBAC:
 		cached.roles, cached.grants = copyOf(live.roles), copyOf(live.grants)

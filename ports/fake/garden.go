@@ -21,7 +21,6 @@ import (
 	"github.com/espalier-project/espalier/domain/object"
 	"github.com/espalier-project/espalier/domain/project"
 	"github.com/espalier-project/espalier/domain/seed"
-	"github.com/espalier-project/espalier/domain/sharing"
 	"github.com/espalier-project/espalier/domain/shoot"
 	"github.com/espalier-project/espalier/ports"
 )
@@ -44,8 +43,6 @@ type Garden struct {
 	sites    map[seed.Name]*Site
 	// announced has, for each Project, when the date of its automatic deletion was last written.
 	announced map[object.UID]time.Time
-	// references has each Shoot's spec.resources.
-	references map[object.UID][]sharing.Reference
 }
 
 // state is the garden's objects. Values are replaced, never changed in place,
@@ -59,6 +56,7 @@ type state struct {
 	backups       table[object.Meta]
 	bindings      map[object.Ref]binding.Binding
 	targets       map[object.Ref]binding.Target
+	referrers     map[object.Ref]referrer
 	shoots        table[Shoot]
 	cas           table[shoot.Access]
 	seeds         table[seed.Seed]
@@ -83,6 +81,7 @@ func (s state) clone() state {
 		backups:       copyOf(s.backups),
 		bindings:      copyOf(s.bindings),
 		targets:       copyOf(s.targets),
+		referrers:     copyOf(s.referrers),
 		shoots:        copyOf(s.shoots),
 		cas:           copyOf(s.cas),
 		seeds:         copyOf(s.seeds),
@@ -122,11 +121,10 @@ func named(name string) object.Key { return object.Key{Name: name} }
 // NewGarden returns an empty garden whose clock stands still.
 func NewGarden() *Garden {
 	return &Garden{
-		now:        time.Date(2030, time.January, 1, 0, 0, 0, 0, time.UTC),
-		live:       state{}.clone(),
-		sites:      map[seed.Name]*Site{},
-		announced:  map[object.UID]time.Time{},
-		references: map[object.UID][]sharing.Reference{},
+		now:       time.Date(2030, time.January, 1, 0, 0, 0, 0, time.UTC),
+		live:      state{}.clone(),
+		sites:     map[seed.Name]*Site{},
+		announced: map[object.UID]time.Time{},
 	}
 }
 

@@ -33,12 +33,15 @@ func (g *Garden) SetReferences(key object.Key, references ...sharing.Reference) 
 		return
 	}
 	s.Meta = g.touch(s.Meta)
-	edit := shoot.Edit{Before: s.Shoot, After: s.Shoot, SpecChanged: !slices.Equal(references, g.references[s.UID])}
+	holder := object.Ref{Kind: object.Shoot, Key: key}
+	referring := g.live.referrer(holder)
+	edit := shoot.Edit{Before: s.Shoot, After: s.Shoot, SpecChanged: !slices.Equal(references, referring.resources)}
 	if edit.RaisesGeneration() {
 		s.Generation++
 	}
 	g.live.shoots[key] = s
-	g.references[s.UID] = references
+	referring.resources = references
+	g.live.referrers[holder] = referring
 }
 
 // Copies returns the Secrets and ConfigMaps that have been shared in a Shoot's namespace, each with its original.
@@ -79,7 +82,8 @@ func (s shootObjects) SharingFacts(_ context.Context, of shoot.Shoot) (sharing.F
 	if err := g.sameSpec(of); err != nil {
 		return sharing.Facts{}, err
 	}
-	facts := sharing.Facts{References: g.references[of.UID], WantsSSH: of.HasWorkers(), AnonymousDNS: true}
+	referring := g.live.referrer(object.Ref{Kind: object.Shoot, Key: of.Key})
+	facts := sharing.Facts{References: referring.resources, WantsSSH: of.HasWorkers(), AnonymousDNS: true}
 	if s.site.namespaces[id] {
 		facts.Namespace = object.Meta{Key: named(string(id)), UID: object.UID("namespace-" + id)}
 	}
