@@ -6,6 +6,7 @@ import (
 	"github.com/espalier-project/espalier/adapters/k8s/internal/installations"
 	"github.com/espalier-project/espalier/adapters/k8s/internal/managedresources"
 	"github.com/espalier-project/espalier/adapters/k8s/internal/projects"
+	"github.com/espalier-project/espalier/adapters/k8s/internal/references"
 	"github.com/espalier-project/espalier/adapters/k8s/internal/seeds"
 	"github.com/espalier-project/espalier/adapters/k8s/internal/shootedseeds"
 	"github.com/espalier-project/espalier/adapters/k8s/internal/shoots"
@@ -42,6 +43,13 @@ func (c *Controllers) AddBindings(s Settings, kind object.Kind, protection *serv
 // AddQuotas runs service.Quotas.
 func (c *Controllers) AddQuotas(s Settings, quotas Reconciler) error {
 	return bindings.AddQuotas(c.prepared(), s.inner(), quotas.Reconcile)
+}
+
+// AddReferences runs service.References for CloudProfiles, NamespacedCloudProfiles or ExposureClasses. Given the kind
+// Shoot, it runs it for the Secrets, ConfigMaps and WorkloadIdentities that are named.
+// While the controller lacks a right that it needs, it warns and does nothing.
+func (c *Controllers) AddReferences(s Settings, kind object.Kind, protection *service.References) error {
+	return references.Add(c.prepared(), s.inner(), kind, protection.Reconcile)
 }
 
 // AddSeeds runs service.Seeds, which gives the Seeds' heartbeats.

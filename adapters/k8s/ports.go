@@ -12,6 +12,7 @@ import (
 	"github.com/espalier-project/espalier/adapters/k8s/internal/installations"
 	"github.com/espalier-project/espalier/adapters/k8s/internal/inventory"
 	"github.com/espalier-project/espalier/adapters/k8s/internal/projects"
+	"github.com/espalier-project/espalier/adapters/k8s/internal/references"
 	"github.com/espalier-project/espalier/adapters/k8s/internal/seeds"
 	"github.com/espalier-project/espalier/adapters/k8s/internal/shootclusters"
 	"github.com/espalier-project/espalier/adapters/k8s/internal/shootedseeds"
@@ -42,6 +43,9 @@ func NewQuotaRule(selector *metav1.LabelSelector, template *corev1.ResourceQuota
 
 // NewBindings returns the Bindings port of a garden.
 func NewBindings(garden *Cluster) ports.Bindings { return bindings.Port{Finder: garden.finder()} }
+
+// NewReferences returns the References port of a garden.
+func NewReferences(garden *Cluster) ports.References { return references.New(garden.inner()) }
 
 // NewShoots returns the Shoots port of a garden.
 func NewShoots(garden *Cluster) ports.Shoots { return shoots.New(garden.inner()) }

@@ -111,10 +111,12 @@ type observer[K comparable] struct {
 // observe returns the longest that the next pass may wait after a failure.
 func (o observer[K]) observe(ctx context.Context, p kit.Pass[K]) time.Duration {
 	key := object.TroubleKey{About: o.subjects.Of(ctx, p.Key), Source: o.controller}
-	// A key of another type names something other than the subject, so the message has to say what has failed.
-	_, namesSubject := any(p.Key).(object.Key)
-	if !namesSubject && p.Err != nil {
-		p.Err = fmt.Errorf("%v: %w", p.Key, p.Err)
+	switch any(p.Key).(type) {
+	case object.Key, object.Ref:
+	default: // The key names something other than the subject, so the message has to say what has failed.
+		if p.Err != nil {
+			p.Err = fmt.Errorf("%v: %w", p.Key, p.Err)
+		}
 	}
 	return o.troubles.Observe(key, fmt.Sprint(p.Key), o.troubles.Clock.Now().Add(-p.Took), p.Err)
 }

@@ -108,3 +108,8 @@ func ControllerRef(kind object.Kind, owner object.Meta, blockDeletion bool) meta
 func ReferredName(ref *corev1.ObjectReference) string {
 	return ptr.Deref(ref, corev1.ObjectReference{}).Name
 }
+
+// LocalName is ReferredName for a reference within a namespace.
+func LocalName(ref *corev1.LocalObjectReference) string {
+	return ptr.Deref(ref, corev1.LocalObjectReference{}).Name
+}

@@ -8,14 +8,11 @@ import (
 	"fmt"
 	"slices"
 
-	gardenv1 "github.com/gardener/gardener/pkg/apis/core/v1"
 	gardenv1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/espalier-project/espalier/adapters/k8s/internal/bindings"
 	"github.com/espalier-project/espalier/adapters/k8s/internal/convert"
 	"github.com/espalier-project/espalier/adapters/k8s/internal/kube"
 	"github.com/espalier-project/espalier/domain/object"
@@ -27,30 +24,6 @@ import (
 func New(garden *kube.Cluster) ports.Troubles { return port{garden} }
 
 type port struct{ garden *kube.Cluster }
-
-// blankOf returns an empty object in the form in which the kind's controllers cache it, so that reading it starts no
-// second cache.
-func blankOf(kind object.Kind) client.Object {
-	switch kind {
-	case object.Project:
-		return &gardenv1beta1.Project{}
-	case object.Shoot:
-		return &gardenv1beta1.Shoot{}
-	case object.Seed:
-		return &gardenv1beta1.Seed{}
-	case object.ControllerInstallation:
-		return &gardenv1beta1.ControllerInstallation{}
-	case object.ControllerRegistration:
-		return &gardenv1beta1.ControllerRegistration{}
-	case object.ControllerDeployment:
-		return &gardenv1.ControllerDeployment{}
-	case object.SecretBinding, object.CredentialsBinding:
-		return bindings.Blank(kind)
-	case object.ResourceQuota:
-		return &corev1.ResourceQuota{}
-	}
-	return kube.Metadata(kind)
-}
 
 // SubjectOf returns an object's Seed, and the reports in its status.
 func SubjectOf(kind object.Kind, o client.Object) ports.TroubleSubject {
@@ -72,7 +45,7 @@ func SubjectOf(kind object.Kind, o client.Object) ports.TroubleSubject {
 }
 
 func (p port) Subject(ctx context.Context, ref object.Ref) (ports.TroubleSubject, error) {
-	stored := blankOf(ref.Kind)
+	stored := kube.Blank(ref.Kind)
 	err := p.garden.Get(ctx, ports.Cached, client.ObjectKey(ref.Key), stored)
 	return SubjectOf(ref.Kind, stored), err
 }
@@ -113,6 +86,6 @@ func (p port) Remove(ctx context.Context, t object.Trouble) error {
 // patchCondition names no revision: the object may change too often for that, and the patch touches no other entry.
 func (p port) patchCondition(ctx context.Context, t object.Trouble, entry json.RawMessage) error {
 	patch := fmt.Appendf(nil, `{"metadata":{"uid":%q},"status":{"conditions":[%s]}}`, t.UID, entry)
-	subject := convert.WithIdentity(blankOf(t.About.Kind), object.Meta{Key: t.About.Key})
+	subject := convert.WithIdentity(kube.Blank(t.About.Kind), object.Meta{Key: t.About.Key})
 	return p.garden.Cached.Status().Patch(ctx, subject, client.RawPatch(types.StrategicMergePatchType, patch))
 }
