@@ -41,6 +41,11 @@ func (c *Config) readControllerManager(r *keyReader) error {
 	c.readWorkers(r, "quota", controllers.Quota.ConcurrentSyncs, QuotaController)
 	c.readWorkers(r, "secretBinding", controllers.SecretBinding.ConcurrentSyncs, SecretBindingController)
 	c.readWorkers(r, "credentialsBinding", controllers.CredentialsBinding.ConcurrentSyncs, CredentialsBindingController)
+	c.readWorkers(r, "cloudProfile", controllers.CloudProfile.ConcurrentSyncs, CloudProfileController)
+	c.readWorkers(r, "namespacedCloudProfile", controllers.NamespacedCloudProfile.ConcurrentSyncs,
+		NamespacedCloudProfileController)
+	c.readWorkers(r, "exposureClass", controllers.ExposureClass.ConcurrentSyncs, ExposureClassController)
+	c.readWorkers(r, "shootReference", controllers.ShootReference.ConcurrentSyncs, ShootReferenceController)
 	c.readWorkers(r, "controllerRegistration", controllers.ControllerRegistration.ConcurrentSyncs, PlannerController)
 	c.readWorkers(r, "controllerDeployment", controllers.ControllerDeployment.ConcurrentSyncs, DeploymentController)
 	c.readWorkers(r, "seed", controllers.Seed.ConcurrentSyncs, MonitorController)

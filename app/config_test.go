@@ -37,6 +37,7 @@ func TestBothKindsLoadAndTheirUnusedKeysAreListed(t *testing.T) {
 leaderElection: {leaderElect: true}
 controllers:
   project: {concurrentSyncs: 7}
+  shootReference: {concurrentSyncs: 3}
   bastion: {concurrentSyncs: 1, maxLifetime: 1h}
 server: {metrics: {port: 9000, bindAddress: 0.0.0.0}}
 ---
@@ -56,6 +57,7 @@ resources: {capacity: {shoots: 3}}
 		Ignored:           []string{"controllers.bastion", "controllers.shoot.progressReportPeriod"},
 	}, loaded)
 	assert.Equal(t, 7, config.Workers[app.ProjectController])
+	assert.Equal(t, 3, config.Workers[app.ShootReferenceController])
 	assert.Equal(t, 5, config.Workers[app.SecretBindingController])
 	assert.Equal(t, 2*time.Hour, config.ShootSyncPeriod)
 	assert.True(t, config.RespectOverrides)
@@ -173,7 +175,9 @@ func TestControllersAreSelectedAsInKubeControllerManager(t *testing.T) {
 
 func TestEachModuleNeedsOnlyCore(t *testing.T) {
 	given := fx.Supply(app.DefaultConfig(), &rest.Config{}, slog.Default(), prometheus.NewRegistry())
-	for _, module := range []fx.Option{app.Projects(), app.Bindings(), app.Seeds(), app.Shoots(), app.Extensions()} {
+	for _, module := range []fx.Option{
+		app.Projects(), app.Bindings(), app.References(), app.Seeds(), app.Shoots(), app.Extensions(),
+	} {
 		assert.NoError(t, fx.ValidateApp(fx.NopLogger, given, app.Core(), module))
 	}
 }

@@ -26,6 +26,14 @@ const (
 	SchedulerController          Controller = "scheduler"
 )
 
+// The garden's controllers that keep what Shoots name.
+const (
+	CloudProfileController           Controller = "cloudprofile"
+	NamespacedCloudProfileController Controller = "namespacedcloudprofile"
+	ExposureClassController          Controller = "exposureclass"
+	ShootReferenceController         Controller = "shoot-reference"
+)
+
 // A Seed's controllers.
 const (
 	SeedController             Controller = "seed"
@@ -129,6 +137,40 @@ var controllerTable = []controllerSpec{
 		add:     withReconciler[*service.Quotas]((*k8s.Controllers).AddQuotas),
 		metrics: []object.Kind{object.Quota},
 		plan:    []object.Kind{object.Quota},
+	},
+	{ // This row and the next three count no objects, because the process may lack the right to cache their kinds.
+		name:    CloudProfileController,
+		program: controllerManagerProgram,
+		module:  referencesModule,
+		workers: 5,
+		add:     addReferences(object.CloudProfile),
+		plan:    []object.Kind{object.CloudProfile},
+	},
+	{
+		name:    NamespacedCloudProfileController,
+		program: controllerManagerProgram,
+		module:  referencesModule,
+		workers: 5,
+		add:     addReferences(object.NamespacedCloudProfile),
+		plan:    []object.Kind{object.NamespacedCloudProfile},
+	},
+	{
+		name:    ExposureClassController,
+		program: controllerManagerProgram,
+		module:  referencesModule,
+		workers: 5,
+		add:     addReferences(object.ExposureClass),
+		plan:    []object.Kind{object.ExposureClass},
+	},
+	{
+		name:    ShootReferenceController,
+		program: controllerManagerProgram,
+		module:  referencesModule,
+		workers: 5,
+		add:     addReferences(object.Shoot),
+		plan: []object.Kind{
+			object.Secret, object.ConfigMap, object.WorkloadIdentity, object.Shoot, object.Seed, object.ControllerDeployment,
+		},
 	},
 	{
 		name:    PlannerController,

@@ -84,7 +84,8 @@ func TestNoKindIsCountedTwice(t *testing.T) {
 func TestTheControllersKeepTheirOrder(t *testing.T) {
 	garden := []Controller{
 		"project", "project-activity", "project-stale", "project-resourcequota", "secretbinding", "credentialsbinding",
-		"quota", "controllerregistration", "controllerdeployment", "seed-lifecycle",
+		"quota", "cloudprofile", "namespacedcloudprofile", "exposureclass", "shoot-reference",
+		"controllerregistration", "controllerdeployment", "seed-lifecycle",
 	}
 	seed := []Controller{
 		"seed", "shoot", "shoot-care", "shoot-hibernation", "shoot-maintenance", "shooted-seed-registration",

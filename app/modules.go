@@ -17,6 +17,7 @@ type moduleName string
 const (
 	projectsModule   moduleName = "projects"
 	bindingsModule   moduleName = "bindings"
+	referencesModule moduleName = "references"
 	seedsModule      moduleName = "seeds"
 	shootsModule     moduleName = "shoots"
 	extensionsModule moduleName = "extensions"
@@ -32,6 +33,13 @@ func Projects() fx.Option {
 // It provides service.Bindings and Quotas, each as a [Provided].
 func Bindings() fx.Option {
 	return module(bindingsModule, fx.Provide(k8s.NewBindings, newBindings, newQuotas))
+}
+
+// References runs the controllers that keep what Shoots name: CloudProfiles, NamespacedCloudProfiles, ExposureClasses,
+// Secrets, ConfigMaps and WorkloadIdentities. Each of them warns and does nothing while it lacks a right that it needs.
+// It provides service.References as a [Provided].
+func References() fx.Option {
+	return module(referencesModule, fx.Provide(k8s.NewReferences, newReferences))
 }
 
 // Seeds runs the scheduler, the controller that gives the Seeds' heartbeats, and the one that checks them.
@@ -57,7 +65,7 @@ func Extensions() fx.Option {
 
 // All is Core with every group of controllers. Config says which of them run.
 func All() fx.Option {
-	return fx.Options(Core(), Projects(), Bindings(), Seeds(), Shoots(), Extensions())
+	return fx.Options(Core(), Projects(), Bindings(), References(), Seeds(), Shoots(), Extensions())
 }
 
 // module has the given ports and services, and adds the controllers that controllerTable assigns to it.
@@ -107,6 +115,12 @@ func addActivity(c *k8s.Controllers, s k8s.Settings, activity *service.Activity)
 func addBindings(kind object.Kind) adder {
 	return withService(func(c *k8s.Controllers, s k8s.Settings, bindings *service.Bindings) error {
 		return c.AddBindings(s, kind, bindings)
+	})
+}
+
+func addReferences(kind object.Kind) adder {
+	return withService(func(c *k8s.Controllers, s k8s.Settings, references *service.References) error {
+		return c.AddReferences(s, kind, references)
 	})
 }
 

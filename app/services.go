@@ -64,6 +64,10 @@ func newQuotas(c common, bindings ports.Bindings) Provided[*service.Quotas] {
 	return provide(&service.Quotas{Bindings: bindings, Events: c.Events})
 }
 
+func newReferences(c common, references ports.References) Provided[*service.References] {
+	return provide(&service.References{References: references, Events: c.Events})
+}
+
 func newScheduler(c common, shoots ports.Shoots) Provided[*service.Scheduler] {
 	return provide(&service.Scheduler{Shoots: shoots, Events: c.Events, Clock: c.Clock})
 }

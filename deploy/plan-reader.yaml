@@ -13,6 +13,7 @@ rules:
   - controllerdeployments
   - controllerinstallations
   - controllerregistrations
+  - exposureclasses
   - internalsecrets
   - namespacedcloudprofiles
   - projects

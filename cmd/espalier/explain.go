@@ -8,8 +8,10 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/api/validate/content"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/espalier-project/espalier/adapters/k8s"
 	"github.com/espalier-project/espalier/cmd/espalier/internal/insight"
@@ -45,16 +47,26 @@ func kindNames(suffix string) (names []string) {
 }
 
 var shortNames = map[string]object.Kind{
-	"sb":       object.SecretBinding,
-	"cb":       object.CredentialsBinding,
-	"ctrlinst": object.ControllerInstallation,
-	"squota":   object.Quota,
+	"sb":        object.SecretBinding,
+	"cb":        object.CredentialsBinding,
+	"ctrlinst":  object.ControllerInstallation,
+	"squota":    object.Quota,
+	"cm":        object.ConfigMap,
+	"cprofile":  object.CloudProfile,
+	"cpfl":      object.CloudProfile,
+	"nsprofile": object.NamespacedCloudProfile,
+	"nscpfl":    object.NamespacedCloudProfile,
+	"expclass":  object.ExposureClass,
+	"expcls":    object.ExposureClass,
 }
 
 // parseKind takes what kubectl would: any case, the plural, the short name, and a group after a dot.
 func parseKind(text string) (object.Kind, bool) {
 	text, _, _ = strings.Cut(strings.ToLower(text), ".")
-	matches := func(k object.Kind) bool { return strings.EqualFold(string(k), strings.TrimSuffix(text, "s")) }
+	matches := func(k object.Kind) bool {
+		plural, singular := meta.UnsafeGuessKindToResource(schema.GroupVersionKind{Kind: string(k)})
+		return text == plural.Resource || text == singular.Resource
+	}
 	kind := cmp.Or(shortNames[text], object.First(insight.Kinds(), matches))
 	return kind, kind != ""
 }

@@ -92,6 +92,7 @@ func (f *reportFlags) read(options k8s.SnapshotOptions) (insight.Garden, error) 
 		Inventory:     k8s.NewInventory(s.Cluster),
 		Projects:      k8s.NewProjects(s.Cluster),
 		Bindings:      k8s.NewBindings(s.Cluster),
+		References:    k8s.NewReferences(s.Cluster),
 		Shoots:        k8s.NewShoots(s.Cluster),
 		Seeds:         k8s.NewSeeds(s.Cluster),
 		Installations: k8s.NewInstallations(s.Cluster),

@@ -20,6 +20,10 @@ rules:
   resources: [controllerdeployments, controllerregistrations, internalsecrets, quotas, secretbindings, seeds]
   verbs: [get, list, watch, patch]
 - {apiGroups: [security.gardener.cloud], resources: [credentialsbindings, workloadidentities], verbs: [get, list, watch, patch]}
+# For keeping what Shoots name. A Shoot is patched only to remove a finalizer that Gardener has left on it.
+- {apiGroups: [""], resources: [configmaps], verbs: [patch]}
+- {apiGroups: [core.gardener.cloud], resources: [exposureclasses], verbs: [get, list, watch, patch]}
+- {apiGroups: [core.gardener.cloud], resources: [cloudprofiles, namespacedcloudprofiles, namespacedcloudprofiles/status, shoots], verbs: [patch]}
 # For planning the installation of extensions, scheduling Shoots, and monitoring the heartbeats of Seeds.
 - {apiGroups: [core.gardener.cloud], resources: [controllerinstallations], verbs: [get, list, watch, create, patch, delete]}
 - {apiGroups: [""], resources: [configmaps], verbs: [get, list, watch]}

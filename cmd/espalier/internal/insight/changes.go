@@ -129,6 +129,8 @@ func bindingChanges(d binding.Decision) []Change {
 			labels := diff("labels", pairs(c.From.Labels), pairs(c.To.Labels))
 			finalizers := diff("finalizers", c.From.Finalizers, c.To.Finalizers)
 			return change(c.From.Kind, c.From.Meta, details(labels, finalizers))
+		case binding.MergeProfile:
+			return change(object.NamespacedCloudProfile, c.Profile, "merge its parent into its status")
 		}
 		return undescribed(c)
 	})

@@ -64,6 +64,7 @@ func Kinds() []object.Kind {
 	return []object.Kind{
 		object.Project, object.Shoot, object.SecretBinding, object.CredentialsBinding, object.Secret, object.Quota,
 		object.ResourceQuota, object.Seed,
+		object.CloudProfile, object.NamespacedCloudProfile, object.ExposureClass, object.ConfigMap, object.WorkloadIdentity,
 		object.ControllerInstallation, object.ControllerRegistration, object.ControllerDeployment,
 	}
 }
@@ -79,8 +80,8 @@ func (g Garden) Explain(ctx context.Context, ref object.Ref, kubectl ...string) 
 	case e.Reason == hidden && !e.meta.Exists():
 		return nil, fmt.Errorf("you may not read %s; ask for the right to get it", ref)
 	case !e.meta.Exists():
-		kind := strings.ToLower(string(ref.Kind))
-		return nil, fmt.Errorf("there is no %s; `kubectl get %ss -A` lists those that exist", ref, kind)
+		kind := strings.ToLower(plural(ref.Kind))
+		return nil, fmt.Errorf("there is no %s; `kubectl get %s -A` lists those that exist", ref, kind)
 	}
 	e.Hidden = slices.Concat(g.hiddenKinds(), slices.Compact(x.unreached))
 	return e, nil
@@ -111,6 +112,10 @@ func (x *explainer) explain(ctx context.Context, ref object.Ref) (*Explanation, 
 		object.Secret:                 x.credentials,
 		object.InternalSecret:         x.credentials,
 		object.WorkloadIdentity:       x.credentials,
+		object.ConfigMap:              x.referenced,
+		object.CloudProfile:           x.referenced,
+		object.NamespacedCloudProfile: x.referenced,
+		object.ExposureClass:          x.referenced,
 		object.ControllerInstallation: x.installation,
 		object.ControllerRegistration: x.registrationOrDeployment,
 		object.ControllerDeployment:   x.registrationOrDeployment,

@@ -2,6 +2,7 @@ package insight
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -72,14 +73,24 @@ func (x *explainer) credentials(ctx context.Context, e *Explanation) error {
 	for _, b := range holders {
 		refs = append(refs, b.Ref())
 	}
+	named, err := x.References.Facts(ctx, e.ref(), ports.Cached)
+	if err != nil {
+		return err
+	}
+	asNamed := binding.DecideReference(named).Verdict
 	e.fact("Finalizers", join(target.Finalizers))
 	switch {
 	case len(holders) > 0 && target.Terminating:
 		e.because(binding.ResourceReferenced, "It stays for as long as bindings hold it.", true)
-		e.then("It goes with its last binding.")
-		return x.awaitDeletion(ctx, e, refs...)
-	case len(holders) > 0:
-		e.because(binding.Holding, "It is held by "+join(refs)+".", false)
+		if len(asNamed.Blockers) == 0 {
+			e.then("It goes with its last binding.")
+		}
+		return errors.Join(x.awaitDeletion(ctx, e, refs...), x.awaitHolders(ctx, e, asNamed.Blockers))
+	case len(asNamed.Blockers) > 0:
+		e.setVerdict(asNamed, true)
+		return x.awaitHolders(ctx, e, asNamed.Blockers)
+	case len(holders)+len(named.Holders) > 0 && !target.Terminating:
+		e.because(binding.Holding, "It is held by "+join(slices.Concat(refs, named.Holders))+".", false)
 	case refused():
 		e.because(hidden, "No binding that you may see holds it.", target.Terminating)
 	case target.Terminating:

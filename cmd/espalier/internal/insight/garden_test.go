@@ -134,6 +134,7 @@ func (g *testGarden) report() Garden {
 		Inventory:     g.Inventory(),
 		Projects:      g.Projects(),
 		Bindings:      g.Bindings(),
+		References:    g.References(),
 		Shoots:        g.Shoots(),
 		Seeds:         g.Seeds(),
 		Installations: g.Installations(),

@@ -21,6 +21,7 @@ type Garden struct {
 	Inventory     ports.Inventory
 	Projects      ports.Projects
 	Bindings      ports.Bindings
+	References    ports.References
 	Shoots        ports.Shoots
 	Seeds         ports.Seeds
 	Installations ports.Installations
@@ -61,7 +62,7 @@ func (o Object) String() string { return o.ref().String() }
 // IsNamespaced reports whether objects of a kind have a namespace. It knows the kinds that reports are about.
 func IsNamespaced(kind object.Kind) bool {
 	clusterScoped := []object.Kind{
-		object.Project, object.Seed,
+		object.Project, object.Seed, object.CloudProfile, object.ExposureClass,
 		object.ControllerInstallation, object.ControllerRegistration, object.ControllerDeployment,
 	}
 	return !slices.Contains(clusterScoped, kind)
@@ -70,19 +71,24 @@ func IsNamespaced(kind object.Kind) bool {
 // hiddenKinds sums up the reads that were refused, as in "Secrets in garden-dev".
 func (g Garden) hiddenKinds() (kinds []string) {
 	for _, ref := range g.Hidden() {
-		plural := string(ref.Kind) + "s"
-		if stem, found := strings.CutSuffix(plural, "ys"); found {
-			plural = stem + "ies"
+		where := " across the garden"
+		if ref.Key.Namespace != "" {
+			where = " in " + ref.Key.Namespace
 		}
-		if ref.Key.Namespace == "" {
-			plural += " across the garden"
-		} else {
-			plural += " in " + ref.Key.Namespace
-		}
-		kinds = append(kinds, plural)
+		kinds = append(kinds, plural(ref.Kind)+where)
 	}
 	slices.Sort(kinds)
 	return slices.Compact(kinds)
+}
+
+func plural(kind object.Kind) string {
+	if stem, found := strings.CutSuffix(string(kind), "y"); found {
+		return stem + "ies"
+	}
+	if strings.HasSuffix(string(kind), "s") {
+		return string(kind) + "es"
+	}
+	return string(kind) + "s"
 }
 
 func date(t time.Time) string { return t.UTC().Format(time.RFC3339) }

@@ -32,6 +32,8 @@ func (p *planner) previews(controller string, kind object.Kind) []preview {
 		return []preview{p.binding}
 	case "quota":
 		return []preview{p.quota}
+	case "cloudprofile", "namespacedcloudprofile", "exposureclass", "shoot-reference":
+		return []preview{p.reference}
 	case "controllerregistration", "controllerdeployment":
 		if kind == object.Seed {
 			return []preview{p.installations, p.hold}
@@ -110,6 +112,12 @@ func (p *planner) binding(ctx context.Context, ref object.Ref) (Pass, error) {
 func (p *planner) quota(ctx context.Context, ref object.Ref) (Pass, error) {
 	f, err := p.Bindings.Quota(ctx, ref.Key, ports.Cached)
 	d := binding.DecideQuota(f)
+	return passOf(d.Verdict, bindingChanges(d)), err
+}
+
+func (p *planner) reference(ctx context.Context, ref object.Ref) (Pass, error) {
+	f, err := p.References.Facts(ctx, ref, ports.Cached)
+	d := binding.DecideReference(f)
 	return passOf(d.Verdict, bindingChanges(d)), err
 }
 
