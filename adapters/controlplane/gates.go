@@ -12,6 +12,8 @@ import (
 type gate struct {
 	since, lockedSince int
 	lockedTo           bool
+	// removedIn is 0 for a gate that the embedded release still has.
+	removedIn int
 	// flips are the minors in which its default changes. It starts as off.
 	flips []int
 	// needs are the gates that must be on while it is.
@@ -60,13 +62,20 @@ func (c chosenGates) unmetNeed(path *field.Path, name, needed string) problem {
 }
 
 func gateProblem(name string, on bool, minor int) string {
-	g, known := gates[name]
-	switch {
-	case !known || minor < g.since:
-		return fmt.Sprintf("Kubernetes 1.%d has no such feature gate", minor)
-	case name == "MutatingAdmissionPolicy" && on && minor < 36:
+	why := problemIn(gates, name, on, minor)
+	if why == "" && name == "MutatingAdmissionPolicy" && on && minor < 36 {
 		// The embedded plugin waits for ever for an API version that these minors lack.
 		return "it works on this Seed only from Kubernetes 1.36"
+	}
+	return why
+}
+
+// problemIn says why the table of gates does not let one be switched so in a minor. It returns "" if it does.
+func problemIn(table map[string]gate, name string, on bool, minor int) string {
+	g, known := table[name]
+	switch {
+	case !known || minor < g.since || g.removedIn != 0 && minor >= g.removedIn:
+		return fmt.Sprintf("Kubernetes 1.%d has no such feature gate", minor)
 	case g.lockedSince != 0 && minor >= g.lockedSince && on != g.lockedTo:
 		return fmt.Sprintf("it is locked to %t in Kubernetes 1.%d", g.lockedTo, minor)
 	}

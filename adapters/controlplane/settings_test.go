@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/espalier-project/espalier/adapters/controlplane"
 	"github.com/espalier-project/espalier/domain/shoot"
@@ -59,5 +60,25 @@ func TestSettingsAreCheckedAgainstTheVersionAndTheLists(t *testing.T) {
 		{plugin(namesAFile), "1.37.0", "only these plugins"},
 	} {
 		assertProblem(t, c.problem, controlplane.CheckSettings(c.settings, c.version).ToAggregate())
+	}
+}
+
+func TestTheGatesOfOtherComponentsAreCheckedAgainstTheRealRelease(t *testing.T) {
+	type gates = map[string]bool
+	for _, c := range []struct {
+		chosen, old      gates
+		version, problem string
+	}{
+		{gates{"ContextualLogging": false}, nil, "1.37.0", ""},
+		{gates{"Unheard": true}, nil, "1.37.0", "no such feature gate"},
+		{gates{"Unheard": true}, nil, "1.33.0", ""},
+		{gates{"SidecarContainers": true}, nil, "1.36.0", ""},
+		{gates{"SidecarContainers": false}, nil, "1.36.0", "locked to true"},
+		{gates{"SidecarContainers": true}, nil, "1.37.0", "no such feature gate"},
+		{gates{"SidecarContainers": true}, gates{"SidecarContainers": true}, "1.37.0", ""},
+		{gates{"SidecarContainers": false}, gates{"SidecarContainers": true}, "1.36.0", "locked to true"},
+	} {
+		errs := controlplane.CheckFeatureGates(c.chosen, c.old, c.version, field.NewPath("featureGates"))
+		assertProblem(t, c.problem, errs.ToAggregate())
 	}
 }
