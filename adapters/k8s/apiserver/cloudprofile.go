@@ -5,7 +5,6 @@ import (
 	"context"
 	"time"
 
-	"github.com/Masterminds/semver/v3"
 	"github.com/gardener/gardener/pkg/apis/core"
 	gardenv1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	"github.com/gardener/gardener/pkg/apis/core/v1beta1/constants"
@@ -111,11 +110,4 @@ func keyOfProfile(s *core.Shoot) object.Key {
 		return object.Key{Namespace: s.Namespace, Name: ref.Name}
 	}
 	return object.Key{Name: cmp.Or(ref.Name, value(s.Spec.CloudProfileName))}
-}
-
-func isVersion(text string) []string {
-	if _, err := semver.StrictNewVersion(text); err != nil {
-		return []string{"must be a version such as 1.37.2"}
-	}
-	return nil
 }

@@ -12,7 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 )
 
-// storedShoot has every value that the first release accepted and that a new Shoot may no longer have.
+// storedShoot has values that the first release accepted and that a new Shoot may no longer have.
 func storedShoot() *core.Shoot {
 	s := &core.Shoot{ObjectMeta: metav1.ObjectMeta{Namespace: "garden-dev", Name: "demo"}, Spec: core.ShootSpec{
 		CloudProfile: &core.CloudProfileReference{Name: "local"}, Region: "local", Provider: core.Provider{Type: "local"},
@@ -21,6 +21,9 @@ func storedShoot() *core.Shoot {
 		Maintenance: &core.Maintenance{TimeWindow: &core.MaintenanceTimeWindow{Begin: "010000+0000", End: "020000+0000"}},
 		Hibernation: &core.Hibernation{Schedules: slices.Repeat([]core.HibernationSchedule{{Start: new("@every 1s")}}, 60)},
 	}}
+	s.Spec.Purpose = new(core.ShootPurpose("prod"))
+	s.Spec.Kubernetes.KubeProxy = &core.KubeProxyConfig{}
+	s.Spec.Kubernetes.KubeProxy.FeatureGates = map[string]bool{"LoadBalancerIPMode": true} // It is gone in 1.35.
 	s.Spec.Kubernetes.KubeAPIServer.FeatureGates = map[string]bool{"AllowServiceExternalIPs": true}
 	return s
 }
@@ -29,10 +32,20 @@ func refusedFields(errs field.ErrorList) string {
 	return strings.Join(convert(errs, func(e *field.Error) string { return e.Field }), " ")
 }
 
+// validated returns the errors that the strategy finds in a write. On creation, old is nil.
+func validated(t *testing.T, s, old *core.Shoot) field.ErrorList {
+	rules := strategy{kind: define(shoots)}
+	if old == nil {
+		return rules.Validate(t.Context(), s)
+	}
+	return rules.ValidateUpdate(t.Context(), s, old)
+}
+
 func TestAStoredShootIsJudgedOnlyOnWhatChanges(t *testing.T) {
 	const gate = "spec.kubernetes.kubeAPIServer.featureGates[AllowServiceExternalIPs]"
-	whenNew := refusedFields(validateShoot(storedShoot(), nil))
-	assert.Equal(t, "spec.hibernation.schedules "+gate+" spec.networking.services", whenNew)
+	whenNew := refusedFields(validated(t, storedShoot(), nil))
+	const ratcheted = "spec.purpose spec.kubernetes.kubeProxy"
+	assert.Equal(t, ratcheted+" spec.hibernation.schedules "+gate+" spec.networking.services", whenNew)
 
 	for name, c := range map[string]struct {
 		edit    func(*core.ShootSpec)
@@ -44,7 +57,8 @@ func TestAStoredShootIsJudgedOnlyOnWhatChanges(t *testing.T) {
 		"another bad range": {func(s *core.ShootSpec) {
 			s.Networking.Services = new("10.0.0.0/30")
 		}, "spec.networking.services"},
-		"a schedule fewer": {func(s *core.ShootSpec) { s.Hibernation.Schedules = s.Hibernation.Schedules[1:] }, ""},
+		"another bad purpose": {func(s *core.ShootSpec) { s.Purpose = new(core.ShootPurpose("dev")) }, "spec.purpose"},
+		"a schedule fewer":    {func(s *core.ShootSpec) { s.Hibernation.Schedules = s.Hibernation.Schedules[1:] }, ""},
 		"a schedule more": {func(s *core.ShootSpec) {
 			s.Hibernation.Schedules = append(s.Hibernation.Schedules, core.HibernationSchedule{Start: new("@daily")})
 		}, "spec.hibernation.schedules"},
@@ -55,7 +69,7 @@ func TestAStoredShootIsJudgedOnlyOnWhatChanges(t *testing.T) {
 	} {
 		edited := storedShoot()
 		c.edit(&edited.Spec)
-		assert.Equal(t, c.refused, refusedFields(validateShoot(edited, storedShoot())), name)
+		assert.Equal(t, c.refused, refusedFields(validated(t, edited, storedShoot())), name)
 	}
 }
 
@@ -81,9 +95,9 @@ func TestAShootThatIsTooLargeCanBeEditedAndCutDownButNotGrow(t *testing.T) {
 	assert.ErrorContains(t, objectionsTo(withConfigOf(1_572_000, huge)), "at most 512 KiB")
 
 	huge.DeletionTimestamp = new(metav1.Now())
-	assert.Empty(t, validateShoot(withConfigOf(10, huge), huge), "also while it is being deleted")
+	assert.Empty(t, validated(t, withConfigOf(10, huge), huge), "also while it is being deleted")
 	small := withConfigOf(20, huge)
-	assert.Equal(t, "spec", refusedFields(validateShoot(withConfigOf(10, small), small)), "which no other Shoot may")
+	assert.Equal(t, "spec", refusedFields(validated(t, withConfigOf(10, small), small)), "which no other Shoot may")
 }
 
 func TestAProjectWithADotInItsNameStaysWritableButTakesNoShoot(t *testing.T) {

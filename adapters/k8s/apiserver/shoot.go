@@ -10,6 +10,7 @@ import (
 	"k8s.io/apiserver/pkg/registry/generic/registry"
 	"k8s.io/apiserver/pkg/registry/rest"
 
+	"github.com/espalier-project/espalier/adapters/k8s/apiserver/internal/shootcheck"
 	"github.com/espalier-project/espalier/adapters/k8s/internal/shootspec"
 	"github.com/espalier-project/espalier/domain/shoot"
 )
@@ -54,6 +55,7 @@ var shoots = row[*core.Shoot]{
 	mutate:        (*admitter).mutateShoot,
 	prepare:       prepareShoot,
 	setGeneration: setShootGeneration,
+	validateSpec:  validateShootSpec,
 	validate:      validateShoot,
 	warn:          shootWarnings,
 	review:        (*review).checkShoot,
@@ -70,6 +72,8 @@ func shootSubresources(s *stores, main *registry.Store, auth authorizer.Authoriz
 
 func prepareShoot(s, old *core.Shoot) {
 	labelWithSeed(s)
+	delete(s.Labels, constants.ShootIsSelfHosted) // Other programs trust it, and no Shoot here hosts itself.
+	shootcheck.CompleteDNSCredentials(&s.Spec, value(old).Spec)
 	recordHibernationChange(s, value(old))
 	addTasks(s, old)
 }
@@ -79,7 +83,8 @@ func addTasks(s, old *core.Shoot) {
 	was := value(old).Spec
 	needsAll := old == nil || hibernationEnabled(old) && !hibernationEnabled(s)
 	infrastructureChanged := !same(s.Spec.Provider.InfrastructureConfig, was.Provider.InfrastructureConfig) ||
-		!same(s.Spec.Provider.WorkersSettings, was.Provider.WorkersSettings)
+		allowsSSH(s.Spec) != allowsSSH(was) ||
+		len(value(s.Spec.Networking).IPFamilies) > len(value(was.Networking).IPFamilies)
 	var due []shoot.Task
 	if needsAll || infrastructureChanged {
 		due = append(due, shoot.InfrastructureTask)
@@ -91,6 +96,10 @@ func addTasks(s, old *core.Shoot) {
 		tasks := shootspec.WithTasks(s.Annotations[constants.ShootTasks], due...)
 		metav1.SetMetaDataAnnotation(&s.ObjectMeta, constants.ShootTasks, tasks)
 	}
+}
+
+func allowsSSH(spec core.ShootSpec) bool {
+	return value(value(spec.Provider.WorkersSettings).SSHAccess).Enabled
 }
 
 // setAnnotation sets or removes an annotation, whatever the caller has written there.

@@ -67,17 +67,29 @@ func validateSchedules(schedules, old []core.HibernationSchedule) field.ErrorLis
 	identity := func(s core.HibernationSchedule) [3]string {
 		return [3]string{value(s.Start), value(s.End), value(s.Location)}
 	}
-	stored := sets.New(convert(old, identity)...)
-	var errs field.ErrorList
+	stored := map[[3]string]int{}
+	for _, schedule := range old {
+		stored[identity(schedule)]++
+	}
+	var edited []int
+	taken := sets.New[string]()
 	for i, schedule := range schedules {
-		if !stored.Has(identity(schedule)) {
-			errs = append(errs, validateSchedule(schedule, path.Index(i))...)
+		if id := identity(schedule); stored[id] > 0 {
+			stored[id]--
+			taken.Insert(value(schedule.Start), value(schedule.End))
+		} else {
+			edited = append(edited, i)
 		}
+	}
+	var errs field.ErrorList
+	for _, i := range edited {
+		errs = append(errs, validateSchedule(schedules[i], taken, path.Index(i))...)
 	}
 	return errs
 }
 
-func validateSchedule(schedule core.HibernationSchedule, at *field.Path) field.ErrorList {
+// validateSchedule adds the schedule's cron expressions to those that are taken. None may be used twice.
+func validateSchedule(schedule core.HibernationSchedule, taken sets.Set[string], at *field.Path) field.ErrorList {
 	var errs field.ErrorList
 	if _, err := time.LoadLocation(value(schedule.Location)); err != nil {
 		const why = "must be a time zone such as Europe/Berlin"
@@ -85,22 +97,24 @@ func validateSchedule(schedule core.HibernationSchedule, at *field.Path) field.E
 	}
 	if schedule.Start == nil && schedule.End == nil {
 		errs = append(errs, field.Required(at.Child("start"), "a schedule needs a start, an end or both"))
-	} else if value(schedule.Start) == value(schedule.End) {
-		errs = append(errs, field.Duplicate(at.Child("end"), value(schedule.End)))
 	}
 	return slices.Concat(errs,
-		validateCron(schedule.Start, at.Child("start")),
-		validateCron(schedule.End, at.Child("end")),
+		validateCron(schedule.Start, taken, at.Child("start")),
+		validateCron(schedule.End, taken, at.Child("end")),
 	)
 }
 
-func validateCron(text *string, path *field.Path) field.ErrorList {
+func validateCron(text *string, taken sets.Set[string], path *field.Path) field.ErrorList {
 	if text == nil {
 		return nil
 	}
 	if _, err := (shoot.Alarm{Cron: *text}).Parse(); err != nil {
 		return check.Invalid(path, *text, []string{err.Error()})
 	}
+	if taken.Has(*text) {
+		return field.ErrorList{field.Duplicate(path, *text)}
+	}
+	taken.Insert(*text)
 	// The five fields of cron count in minutes, so only "@every" can be faster.
 	parsed, _ := cron.ParseStandard(*text) // It has just been parsed.
 	if every, ok := parsed.(cron.ConstantDelaySchedule); ok && every.Delay < time.Minute {

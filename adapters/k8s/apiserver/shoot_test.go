@@ -14,6 +14,12 @@ kind: Shoot
 metadata: {name: demo}
 spec: {cloudProfile: {name: local}, region: local, provider: {type: local}}`
 
+	// withPool gives aShoot workers.
+	withPool = `
+spec:
+  networking: {type: calico}
+  provider: {workers: [{name: a, maximum: 1, machine: {type: local}}]}`
+
 	withFinalizer = `metadata: {finalizers: [gardener]}`
 	forceDeletion = `metadata: {annotations: {confirmation.gardener.cloud/force-deletion: "true"}}`
 	forcePath     = "metadata.annotations[confirmation.gardener.cloud/force-deletion]"
@@ -45,6 +51,8 @@ func TestANewShootIsDefaulted(t *testing.T) {
 			storedWith(`spec: {tolerations: [{key: a, value: b}]}`)},
 		{"its creator", `metadata: {annotations: {gardener.cloud/created-by: somebody}}`,
 			storedWith(`metadata: {annotations: {gardener.cloud/created-by: admin}}`)},
+		{"no claim to host itself", `metadata: {labels: {shoot.gardener.cloud/self-hosted: "true"}}`,
+			storedWith(`metadata: {labels: {shoot.gardener.cloud/self-hosted: null}}`)},
 		{"no status", `status: {technicalID: mine}`, storedWith(`status: {technicalID: ""}`)},
 	})
 }
@@ -75,8 +83,6 @@ func TestANewShootIsValidated(t *testing.T) {
 		{"a version that its own profile has expired", `spec: {` + ownProfile + `, kubernetes: {version: 1.34.0}}`,
 			refused("spec.kubernetes.version")},
 
-		{"ranges that overlap", `spec: {networking: {services: 10.0.0.0/16, nodes: 10.0.1.0/24}}`,
-			refused("spec.networking.nodes")},
 		{"a range with a flag after it", `spec: {networking: {services: "10.0.0.0/16 --profiling"}}`,
 			refused("spec.networking.services")},
 		{"a toleration that the Project lacks", `spec: {tolerations: [{key: a}]}`, refused("spec.tolerations[0]")},
@@ -93,6 +99,10 @@ func TestANewShootIsValidated(t *testing.T) {
 		{"an operation that Espalier lacks", operation("reconcile;rotate-ca-start"),
 			refused("metadata.annotations[gardener.cloud/operation]")},
 		{"a forced deletion", forceDeletion, refused(forcePath)},
+		{"the controllers' finalizer", withFinalizer, refused("metadata.finalizers[0]")},
+		{"a finalizer of its own", `metadata: {finalizers: [example.com/hold]}`, accepted},
+		{"a managed issuer", `metadata: {annotations: {authentication.gardener.cloud/issuer: managed}}`,
+			refused("metadata.annotations[authentication.gardener.cloud/issuer]")},
 	})
 }
 
@@ -162,13 +172,16 @@ func TestAChangeAsksForTheTasksThatItNeeds(t *testing.T) {
 	const records = "deployDNSRecordInternal,deployDNSRecordExternal,deployDNSRecordIngress"
 	all := storedWith(tasks(`"deployInfrastructure,` + records + `"`))
 	g := newGarden(t)
-	g.create(aShoot, `spec: {hibernation: {enabled: true}}`).must(all)
+	g.create(aShoot, withPool, `spec: {hibernation: {enabled: true}}`).must(all)
 	g.patch(aShoot, tasks("null")).must(accepted)
 
 	g.testPatch(aShoot, []testCase{
 		{"its purpose", `spec: {purpose: testing}`, storedWith(tasks("null"))},
 		{"its infrastructure", `spec: {provider: {infrastructureConfig: {a: b}}}`,
 			storedWith(tasks("deployInfrastructure"))},
+		{"access by SSH", `spec: {provider: {workersSettings: {sshAccess: {enabled: false}}}}`,
+			storedWith(tasks("deployInfrastructure"))},
+		{"a second IP family", `spec: {networking: {ipFamilies: [IPv4, IPv6]}}`, storedWith(tasks("deployInfrastructure"))},
 		{"its domain", `spec: {dns: {domain: a.example}}`, storedWith(tasks(`"` + records + `"`))},
 		{"waking up", `spec: {hibernation: {enabled: false}}`, all},
 	})
@@ -184,12 +197,13 @@ func TestASettingWithoutEffectGivesAWarning(t *testing.T) {
 		{"a feature gate", `spec: {kubernetes: {kubeAPIServer: {featureGates: {ContextualLogging: true}}}}`, warns()},
 		{"a default that is spelled out", `spec: {kubernetes: {kubeAPIServer: {eventTTL: 1h}}}`, warns()},
 		{"two ignored fields",
-			`spec: {kubernetes: {kubeAPIServer: {eventTTL: 2h}, kubeControllerManager: {nodeCIDRMaskSize: 24}}}`,
+			`spec: {kubernetes: {kubeAPIServer: {eventTTL: 2h}, etcd: {main: {}}}}`,
 			warns(
+				noEffect("spec.kubernetes.etcd"),
 				noEffect("spec.kubernetes.kubeAPIServer.eventTTL"),
-				noEffect("spec.kubernetes.kubeControllerManager.nodeCIDRMaskSize"),
 			)},
-		{"an IPv6 range", `spec: {networking: {services: "fd00::/112"}}`, warns(noEffect("spec.networking.services"))},
+		{"an IPv6 range", `spec: {networking: {ipFamilies: [IPv6], services: "fd00::/112"}}`,
+			warns(noEffect("spec.networking.services"))},
 		{"a version that cannot run", version("1.20.0"), warns(fmt.Sprint(
 			"spec.kubernetes.version: Espalier runs only the minors of ", controlplane.KubernetesVersions()))},
 	})
@@ -212,7 +226,9 @@ func TestAShootsHibernationSchedulesAreValidated(t *testing.T) {
 		{"a start that is the end", schedules(`[{start: "@daily", end: "@daily"}]`), refused(first + ".end")},
 		{"a path as location", schedules(`[{end: "@daily", location: ../../etc/passwd}]`), refused(first + ".location")},
 		{"every 59 seconds", schedules(`[{start: "@every 59s"}]`), refusedWith("may fire at most once a minute")},
-		{"50 schedules", schedules(numbered(50, `{start: "@every 1m"}`)), accepted},
+		{"one time in two schedules", schedules(`[{end: "@daily"}, {start: "@daily", location: Asia/Tokyo}]`),
+			refused("spec.hibernation.schedules[1].start")},
+		{"50 schedules", schedules(numbered(50, `{start: "# 20 * * *"}`)), accepted},
 		{"51 schedules", schedules(numbered(51, `{start: "@daily"}`)),
 			refusedWith("spec.hibernation.schedules: Too many: 51: must have at most 50 items")},
 	})
@@ -221,7 +237,7 @@ func TestAShootsHibernationSchedulesAreValidated(t *testing.T) {
 func TestAShootIsLimitedInSize(t *testing.T) {
 	blob := func(kiB int) string { return `{blob: ` + strings.Repeat("x", kiB<<10) + `}` }
 	sized := func(kiB int, profile string) string {
-		return `spec: {cloudProfile: {name: ` + profile + `}, provider: {infrastructureConfig: ` + blob(kiB) + `}}`
+		return `spec: {cloudProfile: {name: ` + profile + `}, extensions: [{type: a, providerConfig: ` + blob(kiB) + `}]}`
 	}
 	large := merged(t, localProfile, `{metadata: {name: large}, spec: {providerConfig: `+blob(1000)+`}}`)
 

@@ -3,20 +3,17 @@ package apiserver
 import (
 	"cmp"
 	"slices"
-	"time"
 
-	"github.com/Masterminds/semver/v3"
 	"github.com/gardener/gardener/pkg/apis/core"
+	gardenv1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	"github.com/gardener/gardener/pkg/apis/core/v1beta1/constants"
-	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/espalier-project/espalier/adapters/controlplane"
-	"github.com/espalier-project/espalier/adapters/internal/servicerange"
 	"github.com/espalier-project/espalier/adapters/k8s/apiserver/internal/check"
+	"github.com/espalier-project/espalier/adapters/k8s/apiserver/internal/shootcheck"
 	"github.com/espalier-project/espalier/adapters/k8s/internal/shootspec"
 	"github.com/espalier-project/espalier/adapters/k8s/internal/simulator"
-	"github.com/espalier-project/espalier/domain/shoot"
 )
 
 // maxProjectAndShootName is how many characters a Project's name and a Shoot's may have together.
@@ -27,65 +24,70 @@ var (
 	networkingPath = specPath.Child("networking")
 )
 
+// validateShootSpec checks a spec by itself. A stored Shoot is excused the errors that it already has.
+func validateShootSpec(s *core.Shoot) field.ErrorList {
+	return slices.Concat(
+		validateProfileReference(value(s.Spec.CloudProfile)),
+		validateTolerations(s.Spec.Tolerations, specPath.Child("tolerations")),
+		shootcheck.Spec(s),
+		validateWorkers(s),
+	)
+}
+
 func validateShoot(s, old *core.Shoot) field.ErrorList {
 	errs := slices.Concat(
 		validateOperations(s, value(old)),
 		validateForceDeletion(s, old),
 		validateSimulatorScript(s, value(old)),
+		validateManagedIssuer(s, value(old)),
 	)
-	// A stored spec stays writable even if a later release has stricter rules.
-	if old == nil || !sameSpec(s, old) {
-		errs = append(errs, validateShootSpec(s, old)...)
+	switch {
+	case old == nil:
+		return slices.Concat(errs, validateNewShoot(s), validateNewSettings(s, nil))
+	case sameSpec(s, old):
+		return slices.Concat(errs, validateIdentity(s.Status, old.Status))
 	}
-	if old != nil {
-		errs = append(errs, validateShootChange(s, old)...)
-	}
-	return errs
+	return slices.Concat(errs, validateNewSettings(s, old), validateShootChange(s, old))
 }
 
-// validateShootSpec checks a spec that is new or has changed.
-func validateShootSpec(s, old *core.Shoot) field.ErrorList {
-	hasBothBindings := s.Spec.SecretBindingName != nil && s.Spec.CredentialsBindingName != nil
+// validateNewShoot checks the metadata that a Shoot begins with.
+func validateNewShoot(s *core.Shoot) field.ErrorList {
+	reserved := []string{gardenv1beta1.GardenerName, constants.ReferenceProtectionFinalizerName}
 	return slices.Concat(
 		validateShortName(s.Name, maxProjectAndShootName-1),
-		validateProfileReference(value(s.Spec.CloudProfile)),
-		check.Text(s.Spec.Provider.Type, validation.IsValidLabelValue, specPath.Child("provider", "type")),
-		check.Required(s.Spec.Region, specPath.Child("region")),
-		check.Text(s.Spec.Kubernetes.Version, isVersion, versionPath),
-		check.Ranges(shootRanges(s)),
-		validateExtensionInputs(s),
-		validateWindow(value(value(s.Spec.Maintenance).TimeWindow)),
-		validateSchedules(value(s.Spec.Hibernation).Schedules, value(value(old).Spec.Hibernation).Schedules),
-		validateSettings(s, old),
-		validateTolerations(s.Spec.Tolerations, specPath.Child("tolerations")),
-		validateSeedName(s.Spec.SeedName),
-		check.ForbiddenIf(hasBothBindings, specPath.Child("secretBindingName"), "name either this or credentialsBindingName"),
+		check.Each(s.Finalizers, finalizersPath, func(name string, at *field.Path) field.ErrorList {
+			return check.ForbiddenIf(slices.Contains(reserved, name), at, "only the controllers add this finalizer")
+		}),
 	)
 }
 
-// validateShootChange checks what an update may change.
-func validateShootChange(s, old *core.Shoot) field.ErrorList {
-	networking, was := value(s.Spec.Networking), value(old.Spec.Networking)
-	togglesWorkerless := (len(s.Spec.Provider.Workers) == 0) != (len(old.Spec.Provider.Workers) == 0)
-	changesWhileDeleted := old.DeletionTimestamp != nil && !sameSpec(s, old) && !shrinksOversizedShoot(s, old)
-	setsServicesLate := networking.Services != nil && was.Services == nil && old.Status.UID != ""
-	servicesPath := networkingPath.Child("services")
+// validateNewSettings has the rules that themselves tell what is new in a spec. On creation, old is nil.
+func validateNewSettings(s, old *core.Shoot) field.ErrorList {
+	was := value(old).Spec
 	return slices.Concat(
-		check.Immutable(s.Spec.Region, old.Spec.Region, specPath.Child("region")),
-		check.Immutable(s.Spec.Provider.Type, old.Spec.Provider.Type, specPath.Child("provider", "type")),
-		check.Immutable(networking.Type, was.Type, networkingPath.Child("type")),
-		check.ImmutableOnceSet(networking.Pods, was.Pods, networkingPath.Child("pods")),
-		validateServicesChange(networking.Services, was.Services),
-		check.ImmutableOnceSet(value(s.Spec.DNS).Domain, value(old.Spec.DNS).Domain, specPath.Child("dns", "domain")),
-		check.ImmutableOnceSet(s.Spec.SeedName, old.Spec.SeedName, seedNamePath),
-		check.ImmutableOnceSet(s.Status.TechnicalID, old.Status.TechnicalID, statusPath.Child("technicalID")),
-		check.ImmutableOnceSet(s.Status.UID, old.Status.UID, statusPath.Child("uid")),
-		check.ImmutableOnceSet(s.Status.ClusterIdentity, old.Status.ClusterIdentity, statusPath.Child("clusterIdentity")),
-		validateUpgrade(s.Spec.Kubernetes.Version, old.Spec.Kubernetes.Version),
+		validateSchedules(value(s.Spec.Hibernation).Schedules, value(was.Hibernation).Schedules),
+		validateSettings(s, old),
+		shootcheck.FeatureGates(s.Spec.Kubernetes, was.Kubernetes),
+		validateWorkersChange(s, old),
+	)
+}
+
+// validateShootChange checks an update that changes the spec.
+func validateShootChange(s, old *core.Shoot) field.ErrorList {
+	frozen := old.DeletionTimestamp != nil && !shrinksOversizedShoot(s, old)
+	return slices.Concat(
+		shootcheck.Change(s, old),
 		validateHibernating(s, old),
-		check.ForbiddenIf(togglesWorkerless, workersPath, "a Shoot cannot gain its first workers or lose its last"),
-		check.ForbiddenIf(changesWhileDeleted, specPath, "it cannot change while the Shoot is being deleted"),
-		check.ForbiddenIf(setsServicesLate, servicesPath, "the cluster has been created with the default range"),
+		check.ForbiddenIf(frozen, specPath, "it cannot change while the Shoot is being deleted"),
+	)
+}
+
+// validateIdentity checks a write to the status.
+func validateIdentity(status, old core.ShootStatus) field.ErrorList {
+	return slices.Concat(
+		check.ImmutableOnceSet(status.TechnicalID, old.TechnicalID, statusPath.Child("technicalID")),
+		check.ImmutableOnceSet(status.UID, old.UID, statusPath.Child("uid")),
+		check.ImmutableOnceSet(status.ClusterIdentity, old.ClusterIdentity, statusPath.Child("clusterIdentity")),
 	)
 }
 
@@ -100,13 +102,6 @@ func validateProfileReference(ref core.CloudProfileReference) field.ErrorList {
 	)
 }
 
-func validateSeedName(name *string) field.ErrorList {
-	if name == nil {
-		return nil
-	}
-	return check.Text(*name, validation.IsDNS1123Label, seedNamePath)
-}
-
 // validateSettings checks the settings of the control plane's components. On an update it checks only what changes.
 func validateSettings(s, old *core.Shoot) field.ErrorList {
 	version := s.Spec.Kubernetes.Version
@@ -119,27 +114,6 @@ func validateSettings(s, old *core.Shoot) field.ErrorList {
 	}
 	oldSettings := shootspec.Settings(external(old))
 	return controlplane.CheckSettingsChange(settings, version, oldSettings, old.Spec.Kubernetes.Version)
-}
-
-// validateServicesChange keeps the range of Services fixed, unless kube-apiserver can never have started with it.
-func validateServicesChange(services, old *string) field.ErrorList {
-	if servicerange.Problem(value(old)) != "" {
-		return nil
-	}
-	return check.ImmutableOnceSet(services, old, networkingPath.Child("services"))
-}
-
-func validateUpgrade(version, old string) field.ErrorList {
-	to, err := semver.NewVersion(version)
-	from, oldErr := semver.NewVersion(old)
-	switch {
-	case err != nil || oldErr != nil: // validateShootSpec reports a malformed version.
-	case to.LessThan(from):
-		return check.Invalid(versionPath, version, []string{"cannot go back from " + old})
-	case to.Major() != from.Major() || to.Minor() > from.Minor()+1:
-		return check.Invalid(versionPath, version, []string{"cannot skip a minor version after " + old})
-	}
-	return nil
 }
 
 // validateOperations refuses a newly requested operation that Espalier does not have. Nothing would ever carry it out.
@@ -172,16 +146,11 @@ func validateSimulatorScript(s *core.Shoot, old core.Shoot) field.ErrorList {
 	return nil
 }
 
-func validateWindow(w core.MaintenanceTimeWindow) field.ErrorList {
-	path := specPath.Child("maintenance", "timeWindow")
-	window, err := shoot.ParseWindow(w.Begin, w.End)
-	if err != nil {
-		return field.ErrorList{field.Invalid(path, w, err.Error())}
-	}
-	if window.Length < 30*time.Minute || window.Length > 6*time.Hour {
-		return check.Invalid(path, window.Length.String(), []string{"must last from 30 minutes to 6 hours"})
-	}
-	return nil
+// validateManagedIssuer refuses to have the garden publish the keys of a cluster's tokens, which Espalier cannot do.
+func validateManagedIssuer(s *core.Shoot, old core.Shoot) field.ErrorList {
+	const key, managed = constants.AnnotationAuthenticationIssuer, constants.AnnotationAuthenticationIssuerManaged
+	requested := s.Annotations[key] == managed && old.Annotations[key] != managed
+	return check.ForbiddenIf(requested, annotationsPath.Key(key), "this garden has no managed issuer")
 }
 
 func shootRanges(s *core.Shoot) []check.Range {
