@@ -83,8 +83,7 @@ func (f Facts) seedWith(o Options) seed.Seed {
 	return wanted
 }
 
-// labels returns the Seed's labels, and the keys of those that it inherits from the Shoot. It does not inherit the
-// labels that name the Shoot's own status and Seed.
+// labels returns the Seed's labels, and the keys of those that it inherits from the Shoot.
 func (f Facts) labels() (all map[string]string, inherited []string) {
 	all = map[string]string{}
 	maps.Copy(all, f.Seed.Labels)
@@ -92,10 +91,19 @@ func (f Facts) labels() (all map[string]string, inherited []string) {
 		delete(all, key)
 	}
 	for _, key := range slices.Sorted(maps.Keys(f.Shoot.Labels)) {
-		if key != "shoot.gardener.cloud/status" && !strings.HasPrefix(key, "name.seed.gardener.cloud/") {
+		if isInheritable(key) {
 			all[key], inherited = f.Shoot.Labels[key], append(inherited, key)
 		}
 	}
 	all[project.RoleLabel] = "seed"
 	return all, inherited
+}
+
+// isInheritable is false for the Shoot's status, and for the labels that the API derives for each object itself. The
+// API would take those off the Seed again, and every pass would put them back.
+func isInheritable(label string) bool {
+	prefix, _, _ := strings.Cut(label, "/")
+	own := []string{"shoot.gardener.cloud/status", "seed.gardener.cloud/provider", "seed.gardener.cloud/region"}
+	derived := prefix == "name.seed.gardener.cloud" || strings.HasSuffix(prefix, ".extensions.gardener.cloud")
+	return !derived && !slices.Contains(own, label)
 }

@@ -29,7 +29,11 @@ func newHostStory(t *testing.T, useAsSeed string) hostStory {
 	s.PutProject(project.Project{Meta: meta(object.Key{Name: "garden"}), Namespace: "garden", Owner: owner})
 	wanted := newShoot(host)
 	wanted.Seed, wanted.Region, wanted.UseAsSeed = "local", "north", useAsSeed
-	wanted.Labels = map[string]string{"env": "dev", "shoot.gardener.cloud/status": "healthy"}
+	wanted.Labels = map[string]string{
+		"env":                         "dev",
+		"shoot.gardener.cloud/status": "healthy",
+		"networking.extensions.gardener.cloud/calico": "true",
+	}
 	s.PutShoot(wanted)
 	return s
 }

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"slices"
 	"strings"
 	"time"
 
@@ -141,9 +142,25 @@ func setNetworks(networks *gardenv1beta1.SeedNetworks, wanted seed.Networks) {
 	networks.Nodes = convert.Optional(wanted.Nodes)
 	networks.Pods = wanted.Pods
 	networks.Services = wanted.Services
+	networks.IPFamilies = familiesOf(wanted.Nodes, wanted.Pods, wanted.Services, wanted.ShootPods, wanted.ShootServices)
 	networks.BlockCIDRs = wanted.Blocked
 	networks.ShootDefaults = convert.Optional(gardenv1beta1.ShootNetworks{
 		Pods:     convert.Optional(wanted.ShootPods),
 		Services: convert.Optional(wanted.ShootServices),
 	})
+}
+
+// familiesOf returns the IP families of the ranges that are set. The API refuses a range of any other.
+func familiesOf(ranges ...string) []gardenv1beta1.IPFamily {
+	var families []gardenv1beta1.IPFamily
+	for _, cidr := range ranges {
+		family := gardenv1beta1.IPFamilyIPv4
+		if strings.Contains(cidr, ":") {
+			family = gardenv1beta1.IPFamilyIPv6
+		}
+		if cidr != "" && !slices.Contains(families, family) {
+			families = append(families, family)
+		}
+	}
+	return families
 }
