@@ -54,6 +54,12 @@ func list[T apiObject](ctx context.Context, s *stores, namespace string, matchin
 	return listAt[T](ctx, s, namespace, matching, "")
 }
 
+// listCached returns what the watch cache has, in all namespaces. It costs no request to etcd, but may be a moment
+// behind. The result must not be changed.
+func listCached[T apiObject](ctx context.Context, s *stores, matching fields.Set) ([]T, error) {
+	return listAt[T](ctx, s, "", matching, "0")
+}
+
 // listAt is list at a resourceVersion. "0" gives whatever the watch cache has.
 func listAt[T apiObject](
 	ctx context.Context,

@@ -113,16 +113,6 @@ func TestAProjectWithADotInItsNameStaysWritableButTakesNoShoot(t *testing.T) {
 	assert.ErrorContains(t, r.objections.ToAggregate(), `its Project "v1.2" cannot be part of a technical ID`)
 }
 
-func TestASeedCannotGetADefaultRangeThatNoShootCouldTake(t *testing.T) {
-	s := &core.Seed{ObjectMeta: metav1.ObjectMeta{Name: "a"}, Spec: core.SeedSpec{
-		Provider: core.SeedProvider{Type: "local", Region: "local"},
-		Networks: core.SeedNetworks{ShootDefaults: &core.ShootNetworks{Services: new("10.0.0.0/30")}},
-	}}
-
-	assert.Equal(t, "spec.networks.shootDefaults.services", refusedFields(validateSeed(s, nil)))
-	assert.Empty(t, validateSeed(s, s))
-}
-
 func TestSmallEditsDoNotAddUpToAShootOfAnySize(t *testing.T) {
 	size := maxShootBytes
 	for size < 2*maxShootBytes && isSmallEdit(size, size+smallEditBytes) {

@@ -7,12 +7,15 @@ import (
 	"slices"
 
 	"github.com/gardener/gardener/pkg/apis/core"
+	"github.com/gardener/gardener/pkg/apis/core/v1beta1/constants"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/apiserver/pkg/admission"
 
+	"github.com/espalier-project/espalier/adapters/k8s/apiserver/internal/check"
 	"github.com/espalier-project/espalier/domain/binding"
 	"github.com/espalier-project/espalier/domain/object"
 )
@@ -47,6 +50,13 @@ func (r *review) requireFound(path *field.Path, name string, err error) bool {
 		return false
 	}
 	return r.ok(err)
+}
+
+// requireName reports whether an object can have the name that a field refers to, and otherwise objects to the field.
+func (r *review) requireName(path *field.Path, name string) bool {
+	errs := check.Text(name, validation.IsDNS1123Subdomain, path)
+	r.add(errs)
+	return len(errs) == 0
 }
 
 // requireRight reports whether the caller has the right, and otherwise objects to the field with the message.
@@ -91,6 +101,7 @@ func (r *review) checkFinalizers(ctx context.Context, o apiObject) {
 	release := right{Verb: "release", APIGroup: "espalier.dev", Resource: "finalizers"}
 	for _, finalizer := range []string{
 		core.GardenerName,
+		constants.ReferenceProtectionFinalizerName,
 		binding.Finalizer(object.SecretBinding),
 		binding.Finalizer(object.CredentialsBinding),
 		binding.LegacyFinalizer,

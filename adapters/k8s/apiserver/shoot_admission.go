@@ -6,13 +6,8 @@ import (
 
 	"github.com/gardener/gardener/pkg/apis/core"
 	"github.com/gardener/gardener/pkg/apis/security"
-	"k8s.io/apimachinery/pkg/api/meta"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
-
-	"github.com/espalier-project/espalier/adapters/k8s/internal/shootspec"
-	"github.com/espalier-project/espalier/domain/object"
 )
 
 // checkShoot checks only what the request changes, so that a Shoot whose version has
@@ -22,15 +17,22 @@ func (r *review) checkShoot(ctx context.Context, s, old *core.Shoot) {
 	if old != nil && sameSpec(s, old) {
 		return
 	}
+	if isScheduling(s, r.request) {
+		r.checkScheduling(ctx, s)
+		return
+	}
 	was := value(old).Spec
 	r.checkShootProject(ctx, s, old)
 	r.checkShootProfile(ctx, s, was)
 	r.checkShootSecretBinding(ctx, s, was)
 	r.checkShootCredentialsBinding(ctx, s, was)
 	r.checkShootSeed(ctx, s, was)
-	r.checkShootDNS(ctx, s, was)
+	r.checkShootDomain(ctx, s, was)
+	r.checkShootExposureClass(ctx, s, was)
 	r.checkHibernationOfSeed(ctx, s, old)
-	r.checkShootResources(ctx, s, was)
+	if r.request.GetSubresource() != "binding" { // A scheduler names none of these, and need not be able to read them.
+		r.checkReferences(ctx, s.Namespace, shootReferences(s.Spec), shootReferences(was))
+	}
 }
 
 func (r *review) checkShootProject(ctx context.Context, s, old *core.Shoot) {
@@ -83,6 +85,7 @@ func (r *review) checkShootCredentialsBinding(ctx context.Context, s *core.Shoot
 	}
 	r.checkBindingUsable(s, fromCredentialsBinding(b), path)
 	if oldName == "" {
+		r.checkSameSecret(ctx, b, value(was.SecretBindingName), path)
 		return
 	}
 	// Another binding moves the cluster to another account, so the caller needs access to both.
@@ -93,38 +96,26 @@ func (r *review) checkShootCredentialsBinding(ctx context.Context, s *core.Shoot
 	}
 }
 
+// checkSameSecret keeps a Shoot in its account when a CredentialsBinding replaces its SecretBinding, if it had one.
+func (r *review) checkSameSecret(ctx context.Context, b *security.CredentialsBinding, oldName string, path *field.Path) {
+	if oldName == "" {
+		return
+	}
+	old, err := get[*core.SecretBinding](ctx, r.stores, b.Namespace, oldName)
+	if !r.requireFound(specPath.Child("secretBindingName"), oldName, err) {
+		return
+	}
+	secret := fromSecretBinding(old).credentials
+	if b.CredentialsRef.Kind != secret.Kind || keyOf(b.CredentialsRef) != keyOf(secret) {
+		r.forbid(path, "to replace SecretBinding %q, it must refer to the same Secret, %s", oldName, keyOf(secret))
+	}
+}
+
 func (r *review) checkBindingUsable(s *core.Shoot, b anyBinding, path *field.Path) {
 	if !b.isForProvider(s.Spec.Provider.Type) {
 		r.forbid(path, "the binding is not for provider %q", s.Spec.Provider.Type)
 	}
 	if b.GetDeletionTimestamp() != nil {
 		r.forbid(path, "the binding is being deleted")
-	}
-}
-
-// checkShootDNS guards the credentials that are copied to the Seed for the Shoot's DNSRecords.
-func (r *review) checkShootDNS(ctx context.Context, s *core.Shoot, was core.ShootSpec) {
-	if same(value(s.Spec.DNS).Providers, value(was.DNS).Providers) {
-		return
-	}
-	credentials := shootspec.Domain(external(s)).Credentials
-	key := object.Key{Namespace: s.Namespace, Name: credentials.Key.Name}
-	for kind, resource := range credentialsResources {
-		if kind.Kind == string(credentials.Kind) && key.Name != "" {
-			r.requireReadable(ctx, resource, key, specPath.Child("dns", "providers"))
-		}
-	}
-}
-
-// checkShootResources guards the objects that are copied to the Seed for the Shoot's extensions.
-func (r *review) checkShootResources(ctx context.Context, s *core.Shoot, was core.ShootSpec) {
-	for i, named := range s.Spec.Resources {
-		if slices.Contains(was.Resources, named) {
-			continue
-		}
-		ref := named.ResourceRef
-		resource, _ := meta.UnsafeGuessKindToResource(schema.FromAPIVersionAndKind(ref.APIVersion, ref.Kind))
-		key := object.Key{Namespace: s.Namespace, Name: ref.Name}
-		r.requireReadable(ctx, resource.GroupResource(), key, specPath.Child("resources").Index(i))
 	}
 }

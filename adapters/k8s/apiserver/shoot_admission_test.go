@@ -28,64 +28,37 @@ func TestAShootNeedsABindingForItsProvider(t *testing.T) {
 	})
 }
 
-func TestAShootMayReferOnlyToWhatTheCallerMayRead(t *testing.T) {
-	const secret = `{apiVersion: v1, kind: Secret, name: a}`
-	const internalSecret = `{apiVersion: core.gardener.cloud/v1beta1, kind: InternalSecret, name: a}`
-	resource := func(ref string) string { return `spec: {resources: [{name: a, resourceRef: ` + ref + `}]}` }
-	dns := func(ref string) string {
-		return `spec: {dns: {domain: a.example, providers: [{type: a, primary: true, credentialsRef: ` + ref + `}]}}`
-	}
+func TestAShootChangesItsBindingOnlyWithAccessToBothAccounts(t *testing.T) {
 	g := newGarden(t, aCredentialsBinding, merged(t, aCredentialsBinding, `metadata: {name: other}`))
 	g.create(aShoot, `spec: {credentialsBindingName: cloud}`).must(accepted)
 
-	g.as("ada", "get secrets").testPatch(aShoot, []testCase{
-		{"a Secret as a resource", resource(secret), accepted},
-		{"an InternalSecret as a resource", resource(internalSecret), refusedWith("you may not get internalsecrets")},
-		{"a Secret for DNS", dns(secret), accepted},
-		{"an InternalSecret for DNS", dns(internalSecret), refusedWith("you may not get internalsecrets")},
-		{"another binding", `spec: {credentialsBindingName: other}`, accepted},
-	})
 	g.as("bob").patch(aShoot, `spec: {credentialsBindingName: other}`).must(refusedWith("you may not get secrets"))
+	g.as("ada", "get secrets").patch(aShoot, `spec: {credentialsBindingName: other}`).must(accepted)
 }
 
-func TestAShootIsBoundToASeed(t *testing.T) {
-	const seedLabel = `metadata: {labels: {name.seed.gardener.cloud/local: "true"}}`
-	const toLocal = `spec: {seedName: local}`
-	local := merged(t, aSeed, `
-spec:
-  networks: {pods: 10.1.0.0/16, services: 10.2.0.0/16, shootDefaults: {services: 10.3.0.0/16}}
-  dns: {defaults: [{type: local, domain: example.com}]}`)
-	tainted := merged(t, aSeed, `{metadata: {name: tainted}, spec: {taints: [{key: a}]}}`)
-	deleted := merged(t, aSeed, `metadata: {name: deleted}`, withFinalizer)
-	g := newGarden(t, local, tainted, deleted)
-	g.delete(deleted).must(accepted)
+func TestACredentialsBindingReplacesASecretBindingOnlyForTheSameSecret(t *testing.T) {
+	other := merged(t, aCredentialsBinding, `{metadata: {name: other}, credentialsRef: {name: other}}`)
+	g := newGarden(t, `{kind: Secret, metadata: {name: other}}`, aSecretBinding, aCredentialsBinding, other)
+	g.create(aShoot, `spec: {secretBindingName: cloud}`).must(accepted)
 
-	g.testCreate(aShoot, []testCase{
-		{"at its creation", toLocal, storedWith(seedLabel)},
-		{"with a range that is the Seed's", `spec: {seedName: local, networking: {services: 10.2.0.0/24}}`,
-			refusedWith("overlaps the Seed's spec.networks.services")},
+	g.testPatch(aShoot, []testCase{
+		{"the same", `spec: {secretBindingName: null, credentialsBindingName: cloud}`, accepted},
+		{"another", `spec: {secretBindingName: null, credentialsBindingName: other}`,
+			refusedWith("it must refer to the same Secret, garden-dev/cloud")},
 	})
-	g.as("ada").create(aShoot, toLocal).must(refusedWith("needs the right to update shoots/binding"))
+}
 
-	g.create(aShoot).must(accepted)
-	g.via("binding").testPatch(aShoot, []testCase{
-		{"it gets a label and a generation", toLocal, both(storedWith(seedLabel), raisesGeneration)},
-		{"it gets the Seed's range", toLocal, storedWith(`spec: {networking: {services: 10.3.0.0/16}}`)},
-		{"it gets the Seed's domain", toLocal, storedWith(`spec: {dns: {domain: demo.dev.example.com}}`)},
-		{"nothing else changes", `spec: {seedName: local, purpose: testing}`, storedWith(`spec: {purpose: evaluation}`)},
-		{"no Seed", `spec: {purpose: testing}`, keepsGeneration},
-		{"a Seed that does not exist yet", `spec: {seedName: absent}`, accepted},
-		{"a tainted Seed", `spec: {seedName: tainted}`, refusedWith("does not tolerate the Seed's taints")},
-		{"a deleted Seed", `spec: {seedName: deleted}`, refusedWith("the Seed is being deleted")},
-	})
+func TestAMemberCannotEndTheProtectionOfWhatAShootNames(t *testing.T) {
+	g := newGarden(t, aShoot)
+	g.patch(aShoot, `metadata: {finalizers: [gardener.cloud/reference-protection]}`).must(accepted)
 
-	g.via("binding").patch(aShoot, toLocal).must(accepted)
-	g.patch(aShoot, `spec: {seedName: other}`).must(refused("spec.seedName"))
-	g.via("binding").patch(aShoot, `spec: {seedName: other}`).must(refused("spec.seedName"))
+	g.as("ada").patch(aShoot, `metadata: {finalizers: null}`).must(refused("metadata.finalizers"))
+	g.as("espalier", "release finalizers").patch(aShoot, `metadata: {finalizers: null}`).must(accepted)
 }
 
 func TestAShootThatIsBeingDeletedCanOnlyBeForced(t *testing.T) {
-	g := newGarden(t, merged(t, aShoot, withFinalizer))
+	g := newGarden(t, aShoot)
+	g.patch(aShoot, withFinalizer).must(accepted)
 	g.delete(aShoot).must(refusedWith("its deletion must be confirmed"))
 	g.patch(aShoot, confirmDeletion).must(accepted)
 	g.delete(aShoot).must(accepted)

@@ -3,94 +3,89 @@ package apiserver
 import (
 	"cmp"
 	"context"
-	"maps"
-	"strings"
+	"slices"
 
 	"github.com/gardener/gardener/pkg/apis/core"
+	gardenv1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	"github.com/gardener/gardener/pkg/apis/core/v1beta1/constants"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apiserver/pkg/admission"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/espalier-project/espalier/adapters/k8s/apiserver/internal/check"
+	"github.com/espalier-project/espalier/adapters/k8s/apiserver/internal/seedcheck"
 	"github.com/espalier-project/espalier/adapters/k8s/internal/shootspec"
 	"github.com/espalier-project/espalier/domain/project"
 	"github.com/espalier-project/espalier/domain/seed"
-	"github.com/espalier-project/espalier/domain/shoot"
 )
 
-var seedNamePath = specPath.Child("seedName")
+// zonesForFailover is how many zones a control plane needs to keep its quorum when one of them fails.
+const zonesForFailover = 3
 
-// bindShoot copies what a write to shoots/binding may change: the Seed, and the ranges and domain that come with it.
-func bindShoot(to, from apiObject) {
-	s, bound := to.(*core.Shoot), from.(*core.Shoot)
-	if value(s.Spec.SeedName) == value(bound.Spec.SeedName) {
+var (
+	seedNamePath     = specPath.Child("seedName")
+	seedSelectorPath = specPath.Child("seedSelector")
+)
+
+// isScheduling reports whether the request gives a Seed to a Shoot that is the default scheduler's to place.
+func isScheduling(s *core.Shoot, request admission.Attributes) bool {
+	scheduler := cmp.Or(value(s.Spec.SchedulerName), constants.DefaultSchedulerName)
+	return request.GetSubresource() == "binding" && scheduler == constants.DefaultSchedulerName
+}
+
+// seedOf does not object to a Seed that does not exist yet. The Shoot's status will report that.
+func (r *review) seedOf(ctx context.Context, s *core.Shoot) (host *core.Seed, found bool) {
+	if value(s.Spec.SeedName) == "" {
+		return nil, false
+	}
+	host, err := get[*core.Seed](ctx, r.stores, "", *s.Spec.SeedName)
+	return host, !apierrors.IsNotFound(err) && r.ok(err)
+}
+
+// checkScheduling has only rules that the scheduler knows too. Any other could refuse its choice for ever.
+func (r *review) checkScheduling(ctx context.Context, s *core.Shoot) {
+	host, found := r.seedOf(ctx, s)
+	if !found {
 		return
 	}
-	old := s.DeepCopy()
-	s.Spec.SeedName = bound.Spec.SeedName
-	networking := value(bound.Spec.Networking)
-	defaultRanges(s, core.ShootNetworks{Pods: networking.Pods, Services: networking.Services})
-	defaultDomain(s, value(bound.Spec.DNS).Domain)
-	labelWithSeed(s)
-	if editOf(s, old).RaisesGeneration() {
-		s.Generation++
+	if host.DeletionTimestamp != nil {
+		r.forbid(seedNamePath, "the Seed is being deleted")
+	}
+	taints := convert(host.Spec.Taints, func(t core.SeedTaint) seed.Taint {
+		return seed.Taint{Key: t.Key, Value: value(t.Value)}
+	})
+	if left := seed.Untolerated(taints, shootspec.Tolerations(external(s))); len(left) > 0 {
+		r.forbid(seedNamePath, "the Shoot does not tolerate the Seed's taints %v", left)
 	}
 }
 
-// labelWithSeed lets a Seed's controllers select their Shoots.
-func labelWithSeed(s *core.Shoot) {
-	const prefix = constants.LabelPrefixSeedName
-	maps.DeleteFunc(s.Labels, func(label, _ string) bool { return strings.HasPrefix(label, prefix) })
-	if s.Spec.SeedName != nil {
-		metav1.SetMetaDataLabel(&s.ObjectMeta, prefix+*s.Spec.SeedName, "true")
-	}
-}
-
-// defaultFromSeed gives a Shoot that is getting its Seed the Seed's default ranges and domain.
-func (a *admitter) defaultFromSeed(ctx context.Context, s, old *core.Shoot) error {
-	if value(s.Spec.SeedName) == "" || value(old).Spec.SeedName != nil {
-		return nil
-	}
-	host, err := get[*core.Seed](ctx, a.stores, "", *s.Spec.SeedName)
-	if err != nil {
-		return client.IgnoreNotFound(err)
-	}
-	defaultRanges(s, value(host.Spec.Networks.ShootDefaults))
-	if len(host.Spec.DNS.Defaults) == 0 || len(value(s.Spec.DNS).Providers) > 0 {
-		return nil
-	}
-	owner, err := a.projectOf(ctx, s.Namespace)
-	if owner != nil {
-		defaultDomain(s, new(shoot.DefaultDomain(s.Name, owner.Name, host.Spec.DNS.Defaults[0].Domain)))
-	}
-	return err
-}
-
-func defaultRanges(s *core.Shoot, defaults core.ShootNetworks) {
-	if networking := s.Spec.Networking; networking != nil {
-		networking.Services = cmp.Or(networking.Services, defaults.Services)
-		if len(s.Spec.Provider.Workers) > 0 {
-			networking.Pods = cmp.Or(networking.Pods, defaults.Pods)
-		}
-	}
-}
-
-func defaultDomain(s *core.Shoot, domain *string) {
-	if domain != nil && value(s.Spec.DNS).Domain == nil {
-		s.Spec.DNS = &core.DNS{Domain: domain, Providers: value(s.Spec.DNS).Providers}
-	}
-}
-
-// checkShootSeed checks a Shoot that is getting its Seed, or that changes its range of Services on one.
+// checkShootSeed checks a Shoot that is getting its Seed, or that asks something new of the one it has.
 func (r *review) checkShootSeed(ctx context.Context, s *core.Shoot, was core.ShootSpec) {
-	switch {
-	case s.Spec.SeedName == nil:
-	case was.SeedName == nil:
+	if s.Spec.SeedName != nil && was.SeedName == nil {
 		r.checkNewSeed(ctx, s)
-	case servicesRange(s.Spec).CIDR != servicesRange(was).CIDR:
-		if host, found := r.seedOf(ctx, s); found {
-			r.add(servicesRange(s.Spec).NoOverlap(seedRanges(host), "the Seed's "))
-		}
+		was = core.ShootSpec{} // The Seed has not been asked for anything yet.
+	}
+	if same(demandsOnSeed(s.Spec), demandsOnSeed(was)) {
+		return
+	}
+	if host, found := r.seedOf(ctx, s); found {
+		r.checkSeedRanges(s, was, host)
+		r.checkSeedZones(s, was, host)
+		r.checkSeedRestrictions(s, was, host)
+		r.checkOwnSeedSelector(s, was, host)
+	}
+}
+
+// demandsOnSeed returns the part of a spec that the Seed must fit.
+func demandsOnSeed(spec core.ShootSpec) core.ShootSpec {
+	return core.ShootSpec{
+		Networking:         spec.Networking,
+		ControlPlane:       spec.ControlPlane,
+		AccessRestrictions: spec.AccessRestrictions,
+		SeedSelector:       spec.SeedSelector,
 	}
 }
 
@@ -106,28 +101,120 @@ func (r *review) checkNewSeed(ctx context.Context, s *core.Shoot) {
 		}
 		r.requireRight(ctx, bind, seedNamePath, "setting it needs the right to update shoots/binding")
 	}
-	host, found := r.seedOf(ctx, s)
-	if !found {
-		return
-	}
-	for _, own := range shootRanges(s) {
-		r.add(own.NoOverlap(seedRanges(host), "the Seed's "))
-	}
-	if host.DeletionTimestamp != nil {
-		r.forbid(seedNamePath, "the Seed is being deleted")
-	}
-	taints := convert(host.Spec.Taints, func(t core.SeedTaint) seed.Taint {
-		return seed.Taint{Key: t.Key, Value: value(t.Value)}
-	})
-	if left := seed.Untolerated(taints, shootspec.Tolerations(external(s))); len(left) > 0 {
-		r.forbid(seedNamePath, "the Shoot does not tolerate the Seed's taints %v", left)
+	if host, found := r.seedOf(ctx, s); found {
+		r.checkScheduling(ctx, s)
+		r.checkSeedHasRoom(ctx, host)
+		r.checkProfileSeedSelector(ctx, s, host)
+		r.checkRangesAreKnown(s, host)
 	}
 }
 
-// seedOf does not object to a Seed that does not exist yet. The Shoot's status will report that.
-func (r *review) seedOf(ctx context.Context, s *core.Shoot) (host *core.Seed, found bool) {
-	host, err := get[*core.Seed](ctx, r.stores, "", *s.Spec.SeedName)
-	return host, !apierrors.IsNotFound(err) && r.ok(err)
+func (r *review) checkSeedHasRoom(ctx context.Context, host *core.Seed) {
+	limit, limited := host.Status.Allocatable[core.ResourceShoots]
+	if !limited {
+		return
+	}
+	hosted, err := listCached[*core.Shoot](ctx, r.stores, fields.Set{core.ShootSeedName: host.Name})
+	if r.ok(err) && int64(len(hosted)) >= limit.Value() {
+		r.forbid(seedNamePath, "the Seed has its limit of %d Shoots", limit.Value())
+	}
+}
+
+func (r *review) checkProfileSeedSelector(ctx context.Context, s *core.Shoot, host *core.Seed) {
+	profile, err := r.profileOf(ctx, s)
+	if apierrors.IsNotFound(err) || !r.ok(err) { // checkShootProfile reports a missing profile.
+		return
+	}
+	selector := cmp.Or(profile.SeedSelector, &gardenv1beta1.SeedSelector{})
+	if !selectsLabels(selector.LabelSelector, host) {
+		r.forbid(seedNamePath, "the Seed's labels do not match the CloudProfile's seedSelector")
+	}
+	if !selectsProvider(selector.ProviderTypes, host) {
+		r.forbid(seedNamePath, "the CloudProfile asks for a Seed of the providers %v", selector.ProviderTypes)
+	}
+}
+
+func (r *review) checkOwnSeedSelector(s *core.Shoot, was core.ShootSpec, host *core.Seed) {
+	if s.Spec.SeedSelector == nil && was.SeedSelector != nil {
+		r.forbid(seedSelectorPath, "it cannot be removed once the Shoot has a Seed")
+	}
+	selector, old := value(s.Spec.SeedSelector), value(was.SeedSelector)
+	if !same(selector.LabelSelector, old.LabelSelector) && !selectsLabels(selector.LabelSelector, host) {
+		r.forbid(seedSelectorPath, "it does not match the labels of the Shoot's Seed %q", host.Name)
+	}
+	if !same(selector.ProviderTypes, old.ProviderTypes) && !selectsProvider(selector.ProviderTypes, host) {
+		r.forbid(seedSelectorPath.Child("providerTypes"),
+			"the Shoot's Seed %q is of provider %q", host.Name, host.Spec.Provider.Type)
+	}
+}
+
+func selectsLabels(selector metav1.LabelSelector, host *core.Seed) bool {
+	parsed, err := metav1.LabelSelectorAsSelector(&selector)
+	return err == nil && parsed.Matches(labels.Set(host.Labels))
+}
+
+func selectsProvider(types []string, host *core.Seed) bool {
+	return len(types) == 0 || slices.Contains(types, host.Spec.Provider.Type) || slices.Contains(types, "*")
+}
+
+// checkRangesAreKnown requires the ranges for which the Seed has no default. It spares the Shoots of a Seed that does
+// not state its own networks, or that has them from a Shoot.
+func (r *review) checkRangesAreKnown(s *core.Shoot, host *core.Seed) {
+	networking := value(s.Spec.Networking)
+	statesNetworks := host.Spec.Networks.Pods != "" && host.Spec.Networks.Services != "" && !isMadeFromShoot(host)
+	if !statesNetworks || !slices.Contains(networking.IPFamilies, core.IPFamilyIPv4) {
+		return
+	}
+	const why = "the Seed has no default for it"
+	at := specPath.Child("networking")
+	r.add(check.RequiredIf(networking.Pods == nil && len(s.Spec.Provider.Workers) > 0, at.Child("pods"), why))
+	r.add(check.RequiredIf(networking.Services == nil, at.Child("services"), why))
+}
+
+// checkSeedRanges lets only IPv4 ranges overlap the Seed's, as Gardener does, whose tunnel translates those.
+func (r *review) checkSeedRanges(s *core.Shoot, was core.ShootSpec, host *core.Seed) {
+	networking, old := value(s.Spec.Networking), value(was.Networking)
+	checkRange := func(name string, cidr, oldCIDR *string) {
+		if same(cidr, oldCIDR) {
+			return
+		}
+		own := check.Range{Path: specPath.Child("networking", name), CIDR: value(cidr)}
+		r.add(seedcheck.Unreserved(own))
+		if seedcheck.FamilyOf(own.CIDR) == core.IPFamilyIPv6 {
+			r.add(own.NoOverlap(seedcheck.OwnRanges(host.Spec.Networks), "the Seed's "))
+		}
+	}
+	checkRange("nodes", networking.Nodes, old.Nodes)
+	checkRange("pods", networking.Pods, old.Pods)
+	checkRange("services", networking.Services, old.Services)
+}
+
+func (r *review) checkSeedZones(s *core.Shoot, was core.ShootSpec, host *core.Seed) {
+	at, zones := specPath.Child("controlPlane"), host.Spec.Provider.Zones
+	if toleratesZoneFailure(s.Spec) && !toleratesZoneFailure(was) && len(zones) < zonesForFailover {
+		r.forbid(at.Child("highAvailability", "failureTolerance", "type"),
+			"it needs a Seed with %d zones, and Seed %q has %d", zonesForFailover, host.Name, len(zones))
+	}
+	for i, zone := range value(s.Spec.ControlPlane).Zones {
+		if !slices.Contains(value(was.ControlPlane).Zones, zone) && !slices.Contains(zones, zone) {
+			r.forbid(at.Child("zones").Index(i), "Seed %q has only the zones %v", host.Name, zones)
+		}
+	}
+}
+
+func toleratesZoneFailure(spec core.ShootSpec) bool {
+	return value(value(spec.ControlPlane).HighAvailability).FailureTolerance.Type == core.FailureToleranceTypeZone
+}
+
+func (r *review) checkSeedRestrictions(s *core.Shoot, was core.ShootSpec, host *core.Seed) {
+	offered := convert(host.Spec.AccessRestrictions, func(a core.AccessRestriction) string { return a.Name })
+	had := convert(was.AccessRestrictions, func(a core.AccessRestrictionWithOptions) string { return a.Name })
+	for i, restriction := range s.Spec.AccessRestrictions {
+		if !slices.Contains(had, restriction.Name) && !slices.Contains(offered, restriction.Name) {
+			r.forbid(specPath.Child("accessRestrictions").Index(i),
+				"Seed %q does not offer %q, but only %v", host.Name, restriction.Name, offered)
+		}
+	}
 }
 
 // objectionOfOwnSeed says why a Shoot that serves as a Seed must stay up, or returns "" if no Shoot runs on it.

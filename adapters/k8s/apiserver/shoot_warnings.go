@@ -69,6 +69,10 @@ func ignoredFields(s *core.Shoot) []string {
 	defaulted := &gardenv1beta1.Shoot{ObjectMeta: given.ObjectMeta}
 	defaulted.Spec.Provider.Workers = given.Spec.Provider.Workers
 	defaulted.Spec.SecretBindingName = cmp.Or(given.Spec.SecretBindingName, given.Spec.CredentialsBindingName)
+	atCreation := &core.Shoot{Spec: core.ShootSpec{Provider: s.Spec.Provider}}
+	defaultNewShoot(atCreation)
+	defaulted.Spec.Maintenance = external(atCreation).Spec.Maintenance
+	defaulted.Spec.Kubernetes = external(atCreation).Spec.Kubernetes
 	gardenv1beta1.SetObjectDefaults_Shoot(defaulted)
 
 	ignored := ineffectiveDifferences("", fieldsOf(&given.Spec), fieldsOf(&defaulted.Spec))
