@@ -75,7 +75,7 @@ func (w *world) restartProcess(dice) string {
 }
 
 // riskyControllers are those whose writes can do harm.
-var riskyControllers = []string{"binding", "project", "stale", "shoot", "planner", "installer", "hold"}
+var riskyControllers = []string{"binding", "project", "stale", "shoot", "planner", "installer", "hold", "reference"}
 
 // stepController lets one controller make a few writes. It prefers the risky ones, and those that are held up.
 func (w *world) stepController(d dice) string {
@@ -142,7 +142,7 @@ func (w *world) collectGarbage(dice) string {
 }
 
 func (w *world) contentOf(namespace string) []object.Ref {
-	all := slices.Concat(secrets, bindingRefs, shootRefs, []object.Ref{quota})
+	all := slices.Concat(namedRefs, bindingRefs, shootRefs, []object.Ref{quota})
 	return slices.DeleteFunc(all, func(ref object.Ref) bool {
 		return ref.Key.Namespace != namespace || !w.Meta(ref).Exists()
 	})
@@ -150,7 +150,8 @@ func (w *world) contentOf(namespace string) []object.Ref {
 
 func (w *world) lag(d dice) string {
 	kind := pick(d, object.Project, object.Namespace, object.Shoot, object.Secret, object.SecretBinding,
-		object.CredentialsBinding, object.ControllerInstallation, object.ControllerRegistration)
+		object.CredentialsBinding, object.ControllerInstallation, object.ControllerRegistration,
+		pick(d, namedRefs...).Kind)
 	switch {
 	case w.lagSince == 0:
 		w.catchUp, w.lagSince = w.Lag(), w.clock
@@ -242,6 +243,9 @@ func (w *world) mayCreate(ref object.Ref) bool {
 }
 
 func (w *world) createTarget(d dice) string {
+	if d.oneIn(3) {
+		return w.createProfile(pick(d, profileRefs...))
+	}
 	ref := pick(d, append(secrets, quota)...)
 	if !w.mayCreate(ref) {
 		return ""
@@ -368,6 +372,7 @@ func (w *world) deleteSomething(d dice) string {
 		pick(d, bindingRefs...), pick(d, bindingRefs...), pick(d, bindingRefs...),
 		pick(d, shootRefs...), pick(d, shootRefs...),
 		quota,
+		pick(d, profileRefs...), pick(d, configMaps...),
 		global(object.Project, pick(d, projectNames...)),
 		global(object.ControllerInstallation, installation.Name(name, on)),
 		pick(d,

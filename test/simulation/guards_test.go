@@ -36,6 +36,13 @@ var guards = []guard{
 		without:   "}",
 	},
 	{
+		invariant: 1,
+		name:      "what a Shoot names is released on live facts",
+		pkg:       "binding",
+		is:        "d.Confirm = slices.Contains(o.Finalizers, finalizer)",
+		without:   "",
+	},
+	{
 		invariant: 2,
 		name:      "a namespace is deleted on live facts",
 		pkg:       "project",

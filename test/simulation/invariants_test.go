@@ -37,6 +37,10 @@ type memory struct {
 	confirmed map[object.UID]bool
 	// listed has, for each Shoot and each object in its spec.resources, the step at which it was first listed.
 	listed map[object.UID]map[object.Ref]int
+	// named has, for each holder and each object that it names, the step since which it has done so.
+	named map[object.UID]map[object.Ref]int
+	// kept is true for the named objects that had their finalizer at the last check.
+	kept map[object.Ref]bool
 }
 
 // hold is a protected binding, with the credentials that it had.
@@ -65,6 +69,8 @@ func newMemory() memory {
 		data:       map[shoot.ControlPlaneID]object.UID{},
 		confirmed:  map[object.UID]bool{},
 		listed:     map[object.UID]map[object.Ref]int{},
+		named:      map[object.UID]map[object.Ref]int{},
+		kept:       map[object.Ref]bool{},
 	}
 }
 
@@ -78,6 +84,9 @@ func (w *world) require(holds bool, format string, args ...any) {
 func (w *world) check(byController bool) {
 	for _, ref := range bindingRefs {
 		w.checkCredentials(ref, byController)
+	}
+	for _, ref := range namedRefs {
+		w.checkNamed(ref, byController)
 	}
 	for _, name := range projectNames {
 		w.checkNamespace("garden-" + name)

@@ -30,6 +30,7 @@ func (w *world) settle() {
 	}
 	w.checkDeletions()
 	w.checkResults()
+	w.checkNamedResults()
 	w.checkReports()
 }
 
@@ -58,7 +59,7 @@ func (w *world) roundIsQuiet(before int, except string) bool {
 }
 
 func (w *world) checkDeletions() {
-	all := slices.Concat(secrets, bindingRefs, shootRefs, []object.Ref{quota})
+	all := slices.Concat(namedRefs, bindingRefs, shootRefs, []object.Ref{quota})
 	for _, name := range projectNames {
 		all = append(all, global(object.Project, name))
 	}
@@ -101,11 +102,11 @@ func (w *world) isBlocked(ref object.Ref) bool {
 	case object.SecretBinding, object.CredentialsBinding:
 		return len(w.shootsThat(func(s fake.Shoot) bool { return s.Binding == ref })) > 0
 	case object.Secret, object.Quota:
-		return slices.ContainsFunc(bindingRefs, func(b object.Ref) bool {
+		return w.isNamed(ref) || slices.ContainsFunc(bindingRefs, func(b object.Ref) bool {
 			return slices.Contains(w.Binding(b).Targets(), ref)
 		})
 	}
-	return false
+	return w.isNamed(ref)
 }
 
 func (w *world) checkResults() {
@@ -116,7 +117,7 @@ func (w *world) checkResults() {
 		w.require(!w.isOpen(b.Credentials) || protected, "settling: %s does not protect %s", ref, b.Credentials)
 	}
 	for _, ref := range secrets {
-		w.require(len(w.Target(ref).Finalizers) == 0 || w.isBlocked(ref), "settling: %s has a finalizer, and no binding", ref)
+		w.require(len(w.Target(ref).Finalizers) == 0 || w.isBlocked(ref), "settling: %s has a finalizer, and no holder", ref)
 	}
 	for _, name := range projectNames {
 		f := w.Project(name)
@@ -138,8 +139,10 @@ func (w *world) checkResults() {
 }
 
 func (w *world) canRun(s fake.Shoot) bool {
-	if _, mistyped := w.listed[s.UID][unshareable]; mistyped {
-		return false
+	for resource := range w.listed[s.UID] { // A mistyped entry names nothing that exists.
+		if !w.Meta(resource).Exists() {
+			return false
+		}
 	}
 	for name := range s.Extensions {
 		if !w.isOpen(global(object.ControllerRegistration, name)) ||

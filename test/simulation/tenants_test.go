@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/espalier-project/espalier/domain/binding"
 	"github.com/espalier-project/espalier/domain/object"
 	"github.com/espalier-project/espalier/domain/project"
 	"github.com/espalier-project/espalier/domain/sharing"
@@ -23,12 +22,13 @@ func (w *world) editReferences(d dice, key object.Key) (told string) {
 	uid := w.Shoot(key).UID
 	before, listed := w.listed[uid], map[object.Ref]int{}
 	var references []sharing.Reference
+	var targets []object.Ref
 	for _, name := range []string{"first", "second"} {
 		if d.oneIn(2) {
 			continue
 		}
 		target := object.Ref{Kind: object.ConfigMap, Key: object.Key{Namespace: key.Namespace, Name: name}}
-		w.PutTarget(binding.Target{Kind: target.Kind, Meta: object.Meta{Key: target.Key}})
+		w.PutTarget(w.Target(target))
 		listed[target] = w.clock
 		if since, wasListed := before[target]; wasListed {
 			listed[target] = since
@@ -38,11 +38,12 @@ func (w *world) editReferences(d dice, key object.Key) (told string) {
 			listed[unshareable] = w.clock
 		}
 		references = append(references, sharing.Reference{Name: name, APIVersion: "v1", Target: target})
+		targets = append(targets, target)
 		told += fmt.Sprintf(", with resource %s %s", target.Kind, name)
 	}
 	w.SetReferences(key, references...)
 	w.listed[uid] = listed
-	return told
+	return told + w.editNames(d, object.Ref{Kind: object.Shoot, Key: key}, targets)
 }
 
 // loseNamespace is an admin's mistake on a Seed.

@@ -99,6 +99,7 @@ func newWorld(ctx context.Context) *world {
 	}
 	w.addExtension(extensionIDs[0], "")
 	w.putProject(projectNames[0], nil)
+	w.createProfile(parentProfile)
 	w.restart()
 	w.round()
 	return w
@@ -162,6 +163,10 @@ func (w *world) addGardenControllers() {
 		add(w, "binding", ref, (&service.Bindings{Bindings: bindings, Events: w}).Reconcile)
 	}
 	add(w, "quota", quota.Key, (&service.Quotas{Bindings: bindings, Events: w}).Reconcile)
+	references := &service.References{References: gatedReferences{w.References(), w}, Events: w}
+	for _, ref := range namedRefs {
+		add(w, "reference", ref, references.Reconcile)
+	}
 	for _, name := range seedNames {
 		add(w, "planner", object.Key{Name: string(name)}, planner.Reconcile)
 		add(w, "hold", global(object.Seed, name), planner.Hold)

@@ -65,7 +65,10 @@ spec:
   - {resourceRef: {apiVersion: core.gardener.cloud/v1beta1, kind: CloudProfile, name: sky}}
   dns: {providers: [{}]}
   kubernetes:
-    kubeAPIServer: {admissionPlugins: [{}], auditConfig: {auditPolicy: {}}, structuredAuthorization: {kubeconfigs: [{}]}}
+    kubeAPIServer:
+      admissionPlugins: [{}]
+      auditConfig: {auditPolicy: {}}
+      structuredAuthorization: {kubeconfigs: [{}]}
 `))
 }
 
