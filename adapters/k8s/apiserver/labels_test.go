@@ -42,7 +42,8 @@ spec:
 		{"no workers", `{}`, hasExtensionLabels("provider/local", "extensions/audit")},
 		{"choices", `spec: {extensions: [{type: audit, disabled: true}, {type: optional}]}`,
 			hasExtensionLabels("provider/local", "extensions/optional")},
-		{"a DNS provider", dns + `route53}]}}`, hasExtensionLabels("provider/local", "extensions/audit", "dnsrecord/route53")},
+		{"a DNS provider", dns + `route53}]}}`,
+			hasExtensionLabels("provider/local", "extensions/audit", "dnsrecord/route53")},
 		{"unmanaged DNS", dns + `unmanaged}]}}`, hasExtensionLabels("provider/local", "extensions/audit")},
 		{"the caller's own", `metadata: {labels: {
 			provider.extensions.gardener.cloud/local: null, provider.extensions.gardener.cloud/aws: "true"}}`,

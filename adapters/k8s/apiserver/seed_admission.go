@@ -17,7 +17,8 @@ import (
 
 func (r *review) checkSeed(ctx context.Context, s, old *core.Seed) {
 	was := value(old).Spec
-	r.checkReferences(ctx, project.GardenNamespace, resourceReferences(s.Spec.Resources), resourceReferences(was.Resources))
+	refs, stored := resourceReferences(s.Spec.Resources), resourceReferences(was.Resources)
+	r.checkReferences(ctx, project.GardenNamespace, refs, stored)
 	r.checkBackupIdentity(ctx, value(s.Spec.Backup), value(was.Backup))
 	r.checkSeedKeepsWhatShootsUse(ctx, s, was)
 }

@@ -85,7 +85,7 @@ func (r *review) checkShootCredentialsBinding(ctx context.Context, s *core.Shoot
 	}
 	r.checkBindingUsable(s, fromCredentialsBinding(b), path)
 	if oldName == "" {
-		r.checkSameSecret(ctx, b, value(was.SecretBindingName), path)
+		r.checkSameSecret(ctx, b, value(was.SecretBindingName))
 		return
 	}
 	// Another binding moves the cluster to another account, so the caller needs access to both.
@@ -97,7 +97,7 @@ func (r *review) checkShootCredentialsBinding(ctx context.Context, s *core.Shoot
 }
 
 // checkSameSecret keeps a Shoot in its account when a CredentialsBinding replaces its SecretBinding, if it had one.
-func (r *review) checkSameSecret(ctx context.Context, b *security.CredentialsBinding, oldName string, path *field.Path) {
+func (r *review) checkSameSecret(ctx context.Context, b *security.CredentialsBinding, oldName string) {
 	if oldName == "" {
 		return
 	}
@@ -107,7 +107,8 @@ func (r *review) checkSameSecret(ctx context.Context, b *security.CredentialsBin
 	}
 	secret := fromSecretBinding(old).credentials
 	if b.CredentialsRef.Kind != secret.Kind || keyOf(b.CredentialsRef) != keyOf(secret) {
-		r.forbid(path, "to replace SecretBinding %q, it must refer to the same Secret, %s", oldName, keyOf(secret))
+		r.forbid(specPath.Child("credentialsBindingName"),
+			"to replace SecretBinding %q, it must refer to the same Secret, %s", oldName, keyOf(secret))
 	}
 }
 

@@ -17,7 +17,8 @@ func withDomain(domain string) string { return `spec: {dns: {domain: ` + domain 
 
 // withDNSProvider takes further fields of the provider.
 func withDNSProvider(more string) string {
-	return `spec: {dns: {providers: [{type: a, credentialsRef: {apiVersion: v1, kind: Secret, name: cloud}, ` + more + `}]}}`
+	const provider = `type: a, credentialsRef: {apiVersion: v1, kind: Secret, name: cloud}, `
+	return `spec: {dns: {providers: [{` + provider + more + `}]}}`
 }
 
 func TestNoTwoShootsShareADomain(t *testing.T) {

@@ -55,7 +55,8 @@ func TestAShootAsksOnlyForWhatItsSeedHas(t *testing.T) {
 	g.testPatch(onSeed, cases)
 
 	g.patch(aSeed, merged(t, restricted, `spec: {provider: {zones: [a, b, c]}}`)).must(accepted)
-	g.patch(onSeed, merged(t, restricted, zoneFailover, `spec: {seedSelector: {matchLabels: {tier: gold}}}`)).must(accepted)
+	g.patch(onSeed, merged(t, restricted, zoneFailover)).must(accepted)
+	g.patch(onSeed, `spec: {seedSelector: {matchLabels: {tier: gold}}}`).must(accepted)
 	g.patch(onSeed, `spec: {seedSelector: null}`).must(refused("spec.seedSelector"))
 
 	g.patch(aSeed, `{metadata: {labels: {tier: null}}, spec: {accessRestrictions: null}}`).must(accepted)
@@ -104,4 +105,17 @@ func TestOnlyTheDefaultSchedulersChoiceIsSparedTheRulesThatItDoesNotKnow(t *test
 	g.patch(demanding, toLocal).must(accepted)
 	g.patch(ofOwnScheduler, toLocal).must(refusedWith("it needs a Seed with 3 zones"))
 	g.via("").patch(demanding, `spec: {hibernation: {enabled: true}}`).must(accepted)
+}
+
+func TestAScheduledShootDoesWithoutADefaultThatWouldMakeItInvalid(t *testing.T) {
+	const defaults = `spec: {networks: {shootDefaults: {pods: 10.4.0.0/14, services: 10.3.0.0/16}}}`
+	withNodesThere := merged(t, aShoot, `
+spec:
+  networking: {type: calico, nodes: 10.3.0.0/24}
+  provider: {workers: [{name: a, minimum: 1, maximum: 1, machine: {type: local}}]}`)
+	g := newGarden(t, merged(t, aSeed, defaults))
+	g.create(withNodesThere, toLocal).must(refusedWith("overlaps"))
+
+	g.add(withNodesThere)
+	g.via("binding").patch(aShoot, toLocal).must(storedWith(`spec: {networking: {pods: 10.4.0.0/14, services: null}}`))
 }

@@ -90,7 +90,11 @@ func loadBalancers(l core.SeedSettingLoadBalancerServices, zones []string, path 
 	)
 }
 
-func service(annotations map[string]string, policy *corev1.ServiceExternalTrafficPolicy, at *field.Path) field.ErrorList {
+func service(
+	annotations map[string]string,
+	policy *corev1.ServiceExternalTrafficPolicy,
+	at *field.Path,
+) field.ErrorList {
 	return slices.Concat(
 		apivalidation.ValidateAnnotations(annotations, at.Child("annotations")),
 		check.OptionalOneOf(policy, at.Child("externalTrafficPolicy"),
