@@ -20,7 +20,6 @@ spec:
     kubeAPIServer: {enableAnonymousAuthentication: false, watchCacheSizes: {default: 100}}
     kubeScheduler: {kubeMaxPDVols: "20"}
     kubelet: {streamingConnectionIdleTimeout: 5m0s}
-    clusterAutoscaler: {ignoreTaints: [example.com/starting]}
   provider:
     type: sky
     workers:

@@ -28,6 +28,7 @@ spec:
   extensions: [{type: certificates, disabled: false, providerConfig: {issuer: own}}]
   resources:
   - {name: extra, resourceRef: {apiVersion: v1, kind: Secret, name: extra}}
+  - {name: webhook, resourceRef: {apiVersion: v1, kind: Secret, name: webhook}}
   - {name: policy, resourceRef: {apiVersion: v1, kind: ConfigMap, name: audit}}
   hibernation:
     enabled: false
@@ -95,7 +96,7 @@ spec:
     kubeScheduler: {featureGates: {ContextualLogging: true}, profile: bin-packing}
     kubeProxy: {featureGates: {ContextualLogging: true}, mode: IPTables, enabled: true}
     kubelet:
-      featureGates: {ContextualLogging: true}
+      featureGates: {ContextualLogging: true, NodeSwap: true}
       cpuCFSQuota: true
       cpuManagerPolicy: none
       evictionHard:

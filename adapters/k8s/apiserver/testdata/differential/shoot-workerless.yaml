@@ -17,6 +17,6 @@ spec:
     timeWindow: {begin: "030000+0000", end: "040000+0000"}
   kubernetes:
     version: 1.37.2
-    kubeAPIServer: {featureGates: {APIServerTracing: false}, runtimeConfig: {apps/v1: false}}
+    kubeAPIServer: {featureGates: {ContextualLogging: true}, runtimeConfig: {apps/v1: false}}
     kubeControllerManager: {featureGates: {ContextualLogging: true}}
   provider: {type: sky}
