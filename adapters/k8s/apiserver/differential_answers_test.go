@@ -27,15 +27,19 @@ type answer struct {
 // answers maps the name of a request, such as "create spec.region emptied", to its answer.
 type answers map[string]answer
 
-// notCompared are the fields that differ from one request to the next, or that only Espalier's controllers read.
-var notCompared = regexp.MustCompile(`^(status|metadata\.(uid|resourceVersion|creationTimestamp|managedFields|` +
-	`annotations\.espalier\.dev/))`)
+// notCompared are the fields that differ from one request to the next, and those that Espalier is meant to fill in for
+// every object. docs/gardener.md has a row for each of the latter.
+var notCompared = regexp.MustCompile(`^(status|spec\.cloudProfileName$|` +
+	`metadata\.(uid|resourceVersion|creationTimestamp|managedFields|annotations\.espalier\.dev/))`)
 
 func answerTo(manifest, result document, err error) answer {
 	if err != nil {
 		return answer{refused: true, why: err.Error()}
 	}
 	asked, got := leavesOf(manifest), leavesOf(result)
+	if manifest["kind"] == "CloudProfile" {
+		delete(got, "metadata.generation") // Gardener does not count it.
+	}
 	changes := sets.New[string]()
 	for path, value := range got {
 		isRandom := strings.HasPrefix(path, "spec.maintenance.timeWindow.") && asked[path] == ""
@@ -48,7 +52,7 @@ func answerTo(manifest, result document, err error) answer {
 		}
 	}
 	for path := range asked {
-		if got[path] == "" {
+		if got[path] == "" && !notCompared.MatchString(path) {
 			changes.Insert(path)
 		}
 	}
@@ -67,6 +71,10 @@ func leavesOf(d document) map[string]string {
 				visit(path+"."+key, child)
 			}
 		case []any:
+			if strings.HasSuffix(path, ".architectures") { // Gardener fills these in, in random order.
+				byText := func(a, b any) int { return strings.Compare(fmt.Sprint(a), fmt.Sprint(b)) }
+				value = slices.SortedFunc(slices.Values(value), byText)
+			}
 			for i, item := range value {
 				visit(fmt.Sprintf("%s[%d]", path, i), item)
 			}

@@ -3,6 +3,7 @@ package apiserver
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"testing"
 	"time"
 
@@ -141,13 +142,14 @@ func (r remote) tryPatch(subject, patch document) (document, error) {
 	return r.documentOf(resource.Patch(r.t.Context(), o.GetName(), types.MergePatchType, body, options))
 }
 
-// documentOf fails the test if the server has given no verdict.
+// documentOf fails the test if the server has not looked at the request. Some requests make a handler of Gardener's
+// panic, which arrives as "service unavailable" and counts as a refusal.
 func (r remote) documentOf(o *unstructured.Unstructured, err error) (document, error) {
 	if err == nil {
 		return o.Object, nil
 	}
-	unanswered := apierrors.ReasonForError(err) == metav1.StatusReasonUnknown && !apierrors.IsInternalError(err)
-	busy := apierrors.IsTimeout(err) || apierrors.IsTooManyRequests(err) || apierrors.IsServiceUnavailable(err)
-	require.False(r.t, unanswered || busy || apierrors.IsAlreadyExists(err), "%v", err)
+	_, answered := errors.AsType[*apierrors.StatusError](err)
+	busy := apierrors.IsTimeout(err) || apierrors.IsTooManyRequests(err)
+	require.True(r.t, answered && !busy && !apierrors.IsAlreadyExists(err), "%v", err)
 	return nil, err
 }

@@ -62,6 +62,6 @@ spec:
   cloudProfile: {name: sky}
   region: north
   seedName: rich
-  tolerations: [{key: dedicated}]
+  tolerations: [{key: dedicated, value: dev}]
   kubernetes: {version: 1.36.2}
   provider: {type: sky}

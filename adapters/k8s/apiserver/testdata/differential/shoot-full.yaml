@@ -60,7 +60,7 @@ spec:
       main: {autoscaling: {minAllowed: {cpu: 500m, memory: 1Gi}}}
       events: {autoscaling: {minAllowed: {memory: 1Gi}}}
     kubeAPIServer:
-      featureGates: {APIServerTracing: true}
+      featureGates: {ContextualLogging: true}
       admissionPlugins:
       - {name: PodNodeSelector, disabled: false}
       - {name: ValidatingAdmissionWebhook, kubeconfigSecretName: webhook}

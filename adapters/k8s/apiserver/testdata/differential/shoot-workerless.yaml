@@ -7,7 +7,7 @@ spec:
   region: north
   purpose: testing
   seedName: north
-  tolerations: [{key: dedicated}]
+  tolerations: [{key: dedicated, value: dev}]
   controlPlane: {highAvailability: {failureTolerance: {type: node}}}
   extensions: [{type: certificates}]
   hibernation: {enabled: true}
@@ -17,6 +17,6 @@ spec:
     timeWindow: {begin: "030000+0000", end: "040000+0000"}
   kubernetes:
     version: 1.37.2
-    kubeAPIServer: {featureGates: {ContextualLogging: true}, runtimeConfig: {apps/v1: false}}
+    kubeAPIServer: {featureGates: {ContextualLogging: true}, runtimeConfig: {batch/v1: false}}
     kubeControllerManager: {featureGates: {ContextualLogging: true}}
   provider: {type: sky}
