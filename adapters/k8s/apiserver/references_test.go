@@ -11,6 +11,10 @@ func TestWhatAShootNamesMustExistAndBeReadable(t *testing.T) {
 		secret    = `{apiVersion: v1, kind: Secret, name: NAME}`
 	)
 	inAPIServer := func(config string) string { return `{kubernetes: {kubeAPIServer: {` + config + `}}}` }
+	authorization := func(configMap, secret string) string {
+		return inAPIServer(`structuredAuthorization: {configMapName: ` + configMap +
+			`, kubeconfigs: [{authorizerName: a, secretName: ` + secret + `}]}`)
+	}
 	for name, c := range map[string]struct{ spec, path string }{
 		"a Secret": {`{resources: [{name: a, resourceRef: ` + secret + `}]}`, "spec.resources[0]"},
 		"a ConfigMap": {`{resources: [{name: a, resourceRef: {apiVersion: v1, kind: ConfigMap, name: NAME}}]}`,
@@ -21,11 +25,8 @@ func TestWhatAShootNamesMustExistAndBeReadable(t *testing.T) {
 			apiServer + "auditConfig.auditPolicy.configMapRef.name"},
 		"authentication": {inAPIServer(`structuredAuthentication: {configMapName: NAME}`),
 			apiServer + "structuredAuthentication.configMapName"},
-		"authorization": {inAPIServer(`structuredAuthorization: {configMapName: NAME, kubeconfigs: []}`),
-			apiServer + "structuredAuthorization.configMapName"},
-		"an authorizer": {
-			inAPIServer(`structuredAuthorization: {configMapName: cloud, kubeconfigs: [{authorizerName: a, secretName: NAME}]}`),
-			apiServer + "structuredAuthorization.kubeconfigs[0].secretName"},
+		"authorization": {authorization("NAME", "cloud"), apiServer + "structuredAuthorization.configMapName"},
+		"an authorizer": {authorization("cloud", "NAME"), apiServer + "structuredAuthorization.kubeconfigs[0].secretName"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			naming := func(name string) string { return "spec: " + strings.ReplaceAll(c.spec, "NAME", name) }
