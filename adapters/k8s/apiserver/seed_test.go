@@ -123,6 +123,7 @@ func TestSomeOfASeedCannotChange(t *testing.T) {
 		{"a first range", `spec: {networks: {nodes: 10.9.0.0/16}}`, raisesGeneration},
 		{"its families", `spec: {networks: {ipFamilies: [IPv4, IPv6]}}`, refused("spec.networks.ipFamilies")},
 		{"its ingress", `spec: {ingress: {domain: a.example}}`, refused("spec.ingress.domain")},
+		{"no more ingress", `spec: {ingress: null}`, refused("spec.ingress")},
 		{"its backups' region", `spec: {backup: {region: a}}`, refused("spec.backup.region")},
 		{"no more backups", `spec: {backup: null}`, refused("spec.backup")},
 		{"no more default domains", defaultDomains(), refused("spec.dns.defaults")},

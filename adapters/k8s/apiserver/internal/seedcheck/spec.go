@@ -54,6 +54,7 @@ func Change(spec, old core.SeedSpec) field.ErrorList {
 	losesDefaults := len(spec.DNS.Defaults) == 0 && len(old.DNS.Defaults) > 0
 	errs := slices.Concat(
 		check.ForbiddenIf(losesDefaults, dnsPath.Child("defaults"), "the last default domain cannot be removed"),
+		check.ForbiddenIf(spec.Ingress == nil && old.Ingress != nil, ingressPath, "it cannot be removed"),
 		check.ForbiddenIf(spec.Backup == nil && old.Backup != nil, backupPath, "it cannot be removed"),
 	)
 	if spec.Ingress != nil && old.Ingress != nil {
