@@ -99,6 +99,8 @@ func TestANewPoolIsValidated(t *testing.T) {
 		{"101 pools", storedPools(strings.Trim(numbered(101, `{name: p#}`), "[]")), refusedWith("at most 100 items")},
 		{"no machine type", pool(`machine: {type: ""}`), refusedInPool("machine.type")},
 		{"an unknown architecture", pool(`machine: {architecture: mips}`), refusedInPool("machine.architecture")},
+		{"an internal API version", pool(`providerConfig: {apiVersion: a/__internal, kind: A}`),
+			refusedWith(firstPool + ".providerConfig")},
 		{"a pool for the control plane", pool(`controlPlane: {}`), refusedWith("run only on Seeds")},
 
 		{"a negative minimum", pool(`minimum: -1`), refusedInPool("minimum")},
@@ -187,6 +189,9 @@ func TestKubeletSettingsAreValidated(t *testing.T) {
 		{"those of a pool", withPools(t, `kubernetes: {kubelet: {cpuManagerPolicy: fair}}`),
 			refusedInPool("kubernetes.kubelet.cpuManagerPolicy")},
 		{"a short idle timeout", withKubelet(`streamingConnectionIdleTimeout: 29s`), at("streamingConnectionIdleTimeout")},
+		{"an unknown feature gate", withKubelet(`featureGates: {Unheard: true}`), at("featureGates[Unheard]")},
+		{"a locked one in a pool", withPools(t, `kubernetes: {kubelet: {featureGates: {NodeSwap: false}}}`),
+			refusedInPool("kubernetes.kubelet.featureGates[NodeSwap]")},
 		{"a negative reservation", withKubelet(`kubeReserved: {pid: -1}`), at("kubeReserved.pid")},
 		{"thresholds", withKubelet(`evictionHard: {memoryAvailable: 1Gi, nodeFSAvailable: 100%}`), accepted},
 		{"impossible thresholds", withKubelet(`evictionSoft: {memoryAvailable: -1Gi, nodeFSAvailable: 101%}`),
@@ -261,6 +266,9 @@ func TestAChangeOfAPoolIsDefaultedAndValidated(t *testing.T) {
 		{"leaving the pool too far behind", version("1.37.0"), refusedInPool("kubernetes.version")},
 		{"losing the last pool", `spec: {provider: {workers: null}}`, refusedWith("cannot gain its first workers or lose")},
 	})
+
+	g.patch(shootWithPool, withPools(t, ``)).must(accepted)
+	g.patch(shootWithPool, withPools(t, `kubernetes: {version: 1.35.1}`)).must(refusedWith("cannot go back from 1.36.1"))
 }
 
 func TestAStoredShootWithoutReservationsGetsNone(t *testing.T) {

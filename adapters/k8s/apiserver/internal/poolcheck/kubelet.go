@@ -9,9 +9,9 @@ import (
 
 	"github.com/gardener/gardener/pkg/apis/core"
 	"k8s.io/apimachinery/pkg/api/resource"
-	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
+	"github.com/espalier-project/espalier/adapters/controlplane"
 	"github.com/espalier-project/espalier/adapters/k8s/apiserver/internal/check"
 )
 
@@ -21,35 +21,52 @@ const pullPolicyField = "imagePullCredentialsVerificationPolicy"
 var repository = regexp.MustCompile(
 	`^(([[:alnum:]][[:alnum:].-]*|\[[[:xdigit:]:]+\])(:[0-9]+)?/)?[a-z0-9]+((\.|__?|-+|/)[a-z0-9]+)*$`)
 
-// kubelets checks the settings of each pool that has its own, and the Shoot's, which all other pools use.
-func kubelets(spec core.ShootSpec) field.ErrorList {
-	shared := check.Value(spec.Kubernetes.Kubelet)
-	errs := kubelet(shared, kubeletPath)
-	sharedVersions := sets.New(spec.Kubernetes.Version)
+// kubeletUse is one place with kubelet settings, and the oldest version of Kubernetes that runs with them.
+type kubeletUse struct {
+	settings core.KubeletConfig
+	version  string
+	at       *field.Path
+	// pool is empty for the Shoot's settings, which all pools without their own use.
+	pool string
+}
+
+func kubeletUses(spec core.ShootSpec) []kubeletUse {
+	shared := kubeletUse{check.Value(spec.Kubernetes.Kubelet), spec.Kubernetes.Version, kubeletPath, ""}
+	var uses []kubeletUse
 	for i, w := range spec.Provider.Workers {
 		version := cmp.Or(ownVersion(w), spec.Kubernetes.Version)
-		own, at := check.Value(w.Kubernetes).Kubelet, workersPath.Index(i).Child("kubernetes", "kubelet")
-		if own == nil {
-			sharedVersions.Insert(version)
-			continue
+		if own := check.Value(w.Kubernetes).Kubelet; own != nil {
+			uses = append(uses, kubeletUse{*own, version, workersPath.Index(i).Child("kubernetes", "kubelet"), w.Name})
+		} else if isOlder(version, shared.version) {
+			shared.version = version
 		}
-		errs = slices.Concat(errs, kubelet(*own, at), kubeletOfVersion(*own, version, at))
 	}
-	// One version's errors are enough. The others' would mostly repeat them.
-	for _, version := range sets.List(sharedVersions) {
-		if unsupported := kubeletOfVersion(shared, version, kubeletPath); len(unsupported) > 0 {
-			return append(errs, unsupported...)
-		}
+	return append(uses, shared)
+}
+
+func kubelets(spec core.ShootSpec) field.ErrorList {
+	var errs field.ErrorList
+	for _, use := range kubeletUses(spec) {
+		lacksPolicy := use.settings.ImagePullCredentialsVerificationPolicy != nil && isOlder(use.version, "1.35.0")
+		why := "kubelets have it from 1.35 on, and not in " + use.version
+		errs = append(errs, kubelet(use.settings, use.at)...)
+		errs = append(errs, check.ForbiddenIf(lacksPolicy, use.at.Child(pullPolicyField), why)...)
 	}
 	return errs
 }
 
-// kubeletOfVersion checks the settings that not every version of Kubernetes has.
-func kubeletOfVersion(k core.KubeletConfig, version string, at *field.Path) field.ErrorList {
-	lacksPolicy := k.ImagePullCredentialsVerificationPolicy != nil && isOlder(version, "1.35.0")
-	return slices.Concat(
-		check.ForbiddenIf(lacksPolicy, at.Child(pullPolicyField), "kubelets have it from 1.35 on, and not in "+version),
-	)
+// kubeletGates checks the feature gates that a write sets or flips. One that stays holds up no forced upgrade.
+func kubeletGates(spec, old core.ShootSpec) field.ErrorList {
+	stored := map[string]map[string]bool{}
+	for _, use := range kubeletUses(old) {
+		stored[use.pool] = use.settings.FeatureGates
+	}
+	var errs field.ErrorList
+	for _, use := range kubeletUses(spec) {
+		gates, at := use.settings.FeatureGates, use.at.Child("featureGates")
+		errs = append(errs, controlplane.CheckFeatureGates(gates, stored[use.pool], use.version, at)...)
+	}
+	return errs
 }
 
 func kubelet(k core.KubeletConfig, at *field.Path) field.ErrorList {

@@ -44,6 +44,7 @@ func pool(w core.Worker, at *field.Path) field.ErrorList {
 		check.Unique(w.Taints, at.Child("taints"), func(t corev1.Taint) string { return t.Key + ":" + string(t.Effect) }),
 		check.Optional(w.CABundle, at.Child("caBundle"), caBundle),
 		sysctls(w.Sysctls, at.Child("sysctls")),
+		check.ExternalVersion(w.ProviderConfig, at.Child("providerConfig")),
 		machineController(w, at.Child("machineControllerManager")),
 		check.Optional(w.ClusterAutoscaler, at.Child("clusterAutoscaler"), autoscaler),
 		check.ForbiddenIf(w.ControlPlane != nil, at.Child("controlPlane"), "control planes run only on Seeds"),
@@ -62,6 +63,7 @@ func machine(m core.Machine, at *field.Path) field.ErrorList {
 	return slices.Concat(
 		check.Required(m.Type, at.Child("type")),
 		check.OptionalOneOf(m.Architecture, at.Child("architecture"), constants.ValidArchitectures...),
+		check.ExternalVersion(check.Value(m.Image).ProviderConfig, at.Child("image", "providerConfig")),
 	)
 }
 
@@ -134,6 +136,7 @@ func containerRuntime(r core.ContainerRuntime, at *field.Path) field.ErrorList {
 	return slices.Concat(
 		check.Text(r.Type, validation.IsDNS1123Subdomain, at.Child("type")),
 		check.Invalid(at.Child("type"), r.Type, validation.IsValidLabelValue(r.Type)),
+		check.ExternalVersion(r.ProviderConfig, at.Child("providerConfig")),
 	)
 }
 

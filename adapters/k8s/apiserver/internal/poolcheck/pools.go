@@ -46,6 +46,11 @@ func Spec(spec core.ShootSpec) field.ErrorList {
 	)
 }
 
+// Change checks the rules that compare a spec with the stored one, which is empty for a new Shoot.
+func Change(spec, old core.ShootSpec) field.ErrorList {
+	return slices.Concat(noDowngrades(spec, old), kubeletGates(spec, old))
+}
+
 func hostsSystemComponents(w core.Worker) bool {
 	return w.Maximum != 0 && (w.SystemComponents == nil || w.SystemComponents.Allow)
 }

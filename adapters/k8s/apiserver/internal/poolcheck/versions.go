@@ -42,8 +42,8 @@ func skewProblems(poolVersion, shootVersion string) []string {
 	return nil
 }
 
-// Change keeps a pool's Kubernetes version from going back. A pool may skip minors, as its machines are replaced.
-func Change(spec, old core.ShootSpec) field.ErrorList {
+// noDowngrades keeps a pool's Kubernetes version from going back. It may skip minors: the machines are replaced.
+func noDowngrades(spec, old core.ShootSpec) field.ErrorList {
 	return check.Each(spec.Provider.Workers, workersPath, func(w core.Worker, at *field.Path) field.ErrorList {
 		i := slices.IndexFunc(old.Provider.Workers, func(was core.Worker) bool { return was.Name == w.Name })
 		if i < 0 || ownVersion(w) == ownVersion(old.Provider.Workers[i]) {
