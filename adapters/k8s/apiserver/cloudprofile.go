@@ -39,6 +39,7 @@ func profileSpec(p *core.CloudProfile) (spec gardenv1beta1.CloudProfileSpec) {
 }
 
 func prepareCloudProfile(p, old *core.CloudProfile) {
+	labelWithProvider(p, p.Spec.Type)
 	if old != nil && sameSpec(p, old) {
 		return
 	}

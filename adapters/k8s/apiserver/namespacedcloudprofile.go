@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/fields"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	"k8s.io/apimachinery/pkg/util/validation/field"
+	"k8s.io/apiserver/pkg/admission"
 
 	"github.com/espalier-project/espalier/adapters/k8s/apiserver/internal/check"
 	"github.com/espalier-project/espalier/adapters/k8s/apiserver/internal/profilecheck"
@@ -25,6 +26,7 @@ var namespacedCloudProfiles = row[*core.NamespacedCloudProfile]{
 		core.NamespacedCloudProfileParentRefName: parentProfile,
 	},
 	columns: []column[*core.NamespacedCloudProfile]{{name: "Parent", cell: parentProfile}},
+	mutate:  (*admitter).labelNamespacedProfile,
 	prepare: dropEmptyImages,
 	validateSpec: func(p *core.NamespacedCloudProfile) field.ErrorList {
 		return profilecheck.NamespacedSpec(externalNamespacedProfile(p).Spec)
@@ -43,6 +45,20 @@ func parentProfile(p *core.NamespacedCloudProfile) string { return p.Spec.Parent
 func externalNamespacedProfile(p *core.NamespacedCloudProfile) (out gardenv1beta1.NamespacedCloudProfile) {
 	utilruntime.Must(gardenv1beta1.Convert_core_NamespacedCloudProfile_To_v1beta1_NamespacedCloudProfile(p, &out, nil))
 	return out
+}
+
+// labelNamespacedProfile gives the profile its parent's provider.
+func (a *admitter) labelNamespacedProfile(
+	ctx context.Context, p, _ *core.NamespacedCloudProfile, _ admission.Attributes,
+) error {
+	parent, err := get[*core.CloudProfile](ctx, a.stores, "", parentProfile(p))
+	if apierrors.IsNotFound(err) || apierrors.IsBadRequest(err) {
+		return nil // The checks that follow refuse a new profile whose parent is missing or has a malformed name.
+	}
+	if err == nil {
+		labelWithProvider(p, parent.Spec.Type)
+	}
+	return err
 }
 
 // dropEmptyImages removes the images that add nothing to the parent, such as one whose last version has been removed.

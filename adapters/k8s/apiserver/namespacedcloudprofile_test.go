@@ -168,3 +168,13 @@ func TestWhatANamespacedCloudProfileBuildsOnStaysInItsParent(t *testing.T) {
 	g.patch(childOfSky, smallMachine(`capabilities: {boot: [bios]}`)).must(accepted)
 	g.testPatch(aProfile, []testCase{{"a capability that it uses", giveUp, listed}})
 }
+
+func TestProfilesAreLabelledWithTheirProvider(t *testing.T) {
+	const prefix = "provider.extensions.gardener.cloud/"
+	const forged = `metadata: {labels: {` + prefix + `aws: "true"}}`
+	labelled := storedWith(`metadata: {labels: {` + prefix + `local: "true", ` + prefix + `aws: null}}`)
+	g := newGarden(t)
+
+	g.create(aProfile, forged).must(labelled)
+	g.create(childOfSky, forged).must(labelled)
+}
