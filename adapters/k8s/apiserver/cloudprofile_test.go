@@ -173,6 +173,8 @@ func TestACloudProfileCanSwitchToCapabilitiesAndBack(t *testing.T) {
 
 	g.patch(aProfile, `spec: {machineCapabilities: [{name: architecture, values: [amd64, arm64]}]}`).must(
 		storedWith(flavors(`[{architecture: [amd64]}]`)), storedWith(smallMachine(`capabilities: {architecture: [amd64]}`)))
+	g.patch(aProfile, smallMachine(`architecture: arm64`)).must(
+		storedWith(smallMachine(`capabilities: {architecture: [arm64]}`)))
 	g.patch(aProfile, `spec: {machineCapabilities: null}`).must(
 		storedWith(flavors(`null`)), storedWith(smallMachine(`capabilities: null`)))
 }

@@ -22,19 +22,19 @@ func SyncArchitectures(spec, old *gardenv1beta1.CloudProfileSpec) {
 		}
 		return
 	}
-	if !hadCapabilities && len(definedBy(*spec)[constants.ArchitectureName]) > 1 {
-		deriveCapabilities(spec.MachineTypes)
-		if old != nil { // A new profile must name its flavors.
+	if defined := definedBy(*spec)[constants.ArchitectureName]; len(defined) > 1 {
+		deriveCapabilities(spec.MachineTypes, defined)
+		if old != nil && !hadCapabilities { // Except at this switch, an image must name its flavors.
 			deriveFlavors(spec.MachineImages)
 		}
 	}
 	deriveArchitectures(spec)
 }
 
-func deriveCapabilities(machines []gardenv1beta1.MachineType) {
+func deriveCapabilities(machines []gardenv1beta1.MachineType, architectures []string) {
 	for i, machine := range machines {
-		if len(machine.Capabilities) == 0 {
-			stated := cmp.Or(check.Value(machine.Architecture), constants.ArchitectureAMD64)
+		stated := cmp.Or(check.Value(machine.Architecture), constants.ArchitectureAMD64)
+		if len(machine.Capabilities) == 0 && slices.Contains(architectures, stated) {
 			machines[i].Capabilities = gardenv1beta1.Capabilities{constants.ArchitectureName: {stated}}
 		}
 	}
