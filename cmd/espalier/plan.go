@@ -41,8 +41,8 @@ func newPlanCommand() *cobra.Command {
 	f.addTo(cmd, "plan only for this `NAMESPACE` and its Project (default: all)")
 	f.addConfigTo(cmd)
 	cmd.Flags().StringSliceVar(&f.controllers, "controllers", []string{"*"}, "controllers to plan for, as for run")
-	const atUsage = "also show the Projects that would be stale or deleted by this `TIME`: " +
-		"2030-01-31, 2030-01-31T12:00:00Z, or from now, 90d or 12h"
+	const atUsage = "also show the Projects that would be stale or deleted, and the updates " +
+		"that would be forced on Shoots, by this `TIME`: 2030-01-31, 2030-01-31T12:00:00Z, or from now, 90d or 12h"
 	cmd.Flags().Func("at", atUsage, func(text string) (err error) {
 		f.at, err = parseTime(text, time.Now())
 		return err
@@ -78,6 +78,8 @@ func (f *planFlags) run(cmd *cobra.Command) error {
 		Gardenlet:         f.loaded.ControllerManager && f.loaded.Gardenlet,
 	}
 	f.config.Controllers = new(runFlags).usualControllers(loaded)
+	// Maintenance comes to a Shoot whichever process serves its Seed.
+	f.config.Controllers = append(f.config.Controllers, app.MaintenanceController)
 	if err := f.config.Select(f.controllers); err != nil {
 		return fmt.Errorf("--controllers: %w", err)
 	}
@@ -85,7 +87,12 @@ func (f *planFlags) run(cmd *cobra.Command) error {
 	if err != nil {
 		return err
 	}
-	options := insight.PlanOptions{Namespace: f.namespace, Controllers: toPlan(f.config.Controllers), At: f.at}
+	options := insight.PlanOptions{
+		Namespace:   f.namespace,
+		Controllers: toPlan(f.config.Controllers),
+		At:          f.at,
+		Maintains:   f.config.Runs(app.MaintenanceController),
+	}
 	plan, err := g.Plan(cmd.Context(), options)
 	if err != nil {
 		return err
@@ -95,7 +102,7 @@ func (f *planFlags) run(cmd *cobra.Command) error {
 	} else {
 		err = screen.New(cmd.OutOrStdout()).Plan(plan)
 	}
-	if err == nil && len(plan.Passes)+len(plan.Outlook) > 0 {
+	if err == nil && len(plan.Passes)+len(plan.Outlook)+len(plan.ForcedUpdates) > 0 {
 		return errChanges
 	}
 	return err

@@ -94,6 +94,7 @@ func (f *reportFlags) read(options k8s.SnapshotOptions) (insight.Garden, error) 
 		Bindings:      k8s.NewBindings(s.Cluster),
 		References:    k8s.NewReferences(s.Cluster),
 		Shoots:        k8s.NewShoots(s.Cluster),
+		Maintenance:   k8s.NewMaintenance(s.Cluster),
 		Seeds:         k8s.NewSeeds(s.Cluster),
 		Installations: k8s.NewInstallations(s.Cluster),
 		Troubles:      k8s.NewTroubles(s.Cluster),

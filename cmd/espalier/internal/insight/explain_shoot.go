@@ -15,6 +15,15 @@ import (
 )
 
 func (x *explainer) shoot(ctx context.Context, e *Explanation) error {
+	err := x.shootOperation(ctx, e)
+	if isBlocker := len(x.path) > 1; err != nil || isBlocker || !e.meta.Exists() {
+		return err
+	}
+	return x.forcedUpdates(ctx, e)
+}
+
+// shootOperation explains where the Shoot's operation stands.
+func (x *explainer) shootOperation(ctx context.Context, e *Explanation) error {
 	refused := x.watchRefusals()
 	f, err := x.gatherShoot(ctx, e.key())
 	s := f.Shoot

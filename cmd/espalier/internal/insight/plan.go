@@ -13,9 +13,10 @@ import (
 // Plan is what the garden's controllers would do.
 type Plan struct {
 	Passes []Pass `json:"passes"`
-	// At is the time that Outlook is for, if one was asked for.
-	At      *time.Time `json:"at,omitempty"`
-	Outlook []Fate     `json:"outlook,omitempty"`
+	// At is the time that the lists below are for, if one was asked for.
+	At            *time.Time     `json:"at,omitempty"`
+	Outlook       []Fate         `json:"outlook,omitempty"`
+	ForcedUpdates []ForcedUpdate `json:"forcedUpdates,omitempty"`
 }
 
 // Pass is one controller's next pass over one object. It has at least one change.
@@ -44,6 +45,8 @@ type PlanOptions struct {
 	Controllers []Controller
 	// At, if set, adds the Projects that would be stale by then.
 	At time.Time
+	// Maintains adds the updates that maintenance would have forced on Shoots by that time.
+	Maintains bool
 }
 
 // Controller is one to plan for, with the kinds of the objects that it makes passes over.
@@ -66,6 +69,11 @@ func (g Garden) Plan(ctx context.Context, o PlanOptions) (Plan, error) {
 			if err := p.addPasses(ctx, c.Name, kind); err != nil {
 				return Plan{}, fmt.Errorf("planning for controller %s: %w", c.Name, err)
 			}
+		}
+	}
+	if o.Maintains && !o.At.IsZero() {
+		if err := p.addForcedUpdates(ctx); err != nil {
+			return Plan{}, fmt.Errorf("planning for maintenance: %w", err)
 		}
 	}
 	if hidden := g.hiddenKinds(); len(hidden) > 0 {

@@ -38,6 +38,8 @@ type Row struct {
 	// Progress is the percentage of a running operation.
 	Progress *int   `json:"progress,omitempty"`
 	Detail   string `json:"detail,omitempty"`
+	// ForcedUpdates are those that a Shoot has ahead of it, the earliest first.
+	ForcedUpdates []ForcedUpdate `json:"forcedUpdates,omitempty"`
 }
 
 // Status covers the whole garden or else one namespace, along with the Seeds of its Shoots and their extensions.
@@ -46,7 +48,8 @@ func (g Garden) Status(ctx context.Context, namespace string) (Status, error) {
 	shoots, shootsErr := g.Inventory.Shoots(ctx, namespace)
 	seeds, seedsErr := g.Inventory.Seeds(ctx)
 	installations, installationsErr := g.Inventory.Installations(ctx)
-	if err := cmp.Or(projectsErr, shootsErr, seedsErr, installationsErr); err != nil {
+	forecasts, forecastsErr := g.forecasts(ctx, namespace)
+	if err := cmp.Or(projectsErr, shootsErr, seedsErr, installationsErr, forecastsErr); err != nil {
 		return Status{}, err
 	}
 	rows, used := []Row{}, map[seed.Name]bool{}
@@ -54,7 +57,8 @@ func (g Garden) Status(ctx context.Context, namespace string) (Status, error) {
 		rows = append(rows, projectRow(p))
 	}
 	for _, s := range shoots {
-		rows = append(rows, g.markUnserved(shootRow(s), s, seeds))
+		row := g.markUnserved(shootRow(s), s, seeds)
+		rows = append(rows, markForcedUpdates(row, s, forecasts[s.Key]))
 		used[s.Seed] = true
 	}
 	for _, s := range seeds {

@@ -1,6 +1,7 @@
 package screen
 
 import (
+	"path"
 	"time"
 
 	"github.com/espalier-project/espalier/cmd/espalier/internal/insight"
@@ -30,6 +31,7 @@ func (s *Screen) Plan(p insight.Plan) error {
 	}
 	if p.At != nil {
 		s.outlook(p.Outlook, *p.At)
+		s.forcedUpdates(p.ForcedUpdates)
 	}
 	return s.flush()
 }
@@ -48,6 +50,20 @@ func (s *Screen) outlook(fates []insight.Fate, at time.Time) {
 		}
 		table = append(table, []string{f.Project, state, f.Stale.Format(time.RFC3339), f.Deleted.Format(time.RFC3339)})
 	}
+	for _, text := range columns(table) {
+		s.line(plain, "  %s", text)
+	}
+}
+
+func (s *Screen) forcedUpdates(updates []insight.ForcedUpdate) {
+	if len(updates) == 0 {
+		return
+	}
+	table := [][]string{{"SHOOT", "ON", "FORCED UPDATE"}}
+	for _, u := range updates {
+		table = append(table, []string{path.Join(u.Namespace, u.Name), u.At.Format(time.RFC3339), u.Message})
+	}
+	s.line(plain, "")
 	for _, text := range columns(table) {
 		s.line(plain, "  %s", text)
 	}
