@@ -51,7 +51,7 @@ type row[T apiObject] struct {
 	validateSpec func(o T) field.ErrorList
 	// validate checks the rest, such as the name, and what an update may change. Its errors make the request Invalid.
 	validate func(o, old T) field.ErrorList
-	// warn names the fields that have no effect. It runs only for a new or changed spec.
+	// warn adds to the warnings that come from the tables in internal/effect. It runs only for a new or changed spec.
 	warn func(o T) []string
 	// review checks the object against the caller's rights and other objects. Its objections make the
 	// request Forbidden. A write to the status skips it.

@@ -1,10 +1,12 @@
 package apiserver
 
 import (
+	"errors"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 )
 
 func TestTheSpecAndTheStatusHaveTheirOwnRoutes(t *testing.T) {
@@ -28,6 +30,21 @@ func TestRemovingAProtectingFinalizerNeedsARight(t *testing.T) {
 		{"Espalier's", `metadata: {finalizers: [example.com/hold]}`, refusedWith("only Espalier and cluster admins")},
 	})
 	g.as("espalier", "release finalizers").patch(devProject, `metadata: {finalizers: null}`).must(accepted)
+}
+
+func TestARefusalNamesAtMostAHundredErrors(t *testing.T) {
+	const registration = `{kind: ControllerRegistration, metadata: {name: a}}`
+	manyBad := `spec: {resources: ` + numbered(150, `{kind: Nonsense, type: t#}`) + `}`
+	hasAHundred := func(r response) {
+		status, refused := errors.AsType[*apierrors.StatusError](r.err)
+		require.True(t, refused, "%v", r.err)
+		assert.Len(t, status.Status().Details.Causes, 100)
+	}
+	g := newGarden(t)
+
+	g.create(registration, manyBad).must(hasAHundred)
+	g.add(registration)
+	g.patch(registration, manyBad).must(hasAHundred)
 }
 
 func TestEveryKindCanBeShownAndSelectedWithoutItsOptionalFields(t *testing.T) {

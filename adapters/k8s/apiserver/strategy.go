@@ -27,14 +27,14 @@ func (s strategy) AllowUnconditionalUpdate(context.Context) bool { return !s.kin
 func (strategy) Canonicalize(runtime.Object)                     {}
 
 func (s strategy) WarningsOnCreate(_ context.Context, o runtime.Object) []string {
-	return s.kind.warn(o.(apiObject))
+	return s.warnings(o.(apiObject))
 }
 
 func (s strategy) WarningsOnUpdate(_ context.Context, o, old runtime.Object) []string {
 	if sameSpec(o.(apiObject), old.(apiObject)) {
 		return nil
 	}
-	return s.kind.warn(o.(apiObject))
+	return s.warnings(o.(apiObject))
 }
 
 func (s strategy) PrepareForCreate(_ context.Context, created runtime.Object) {
@@ -55,7 +55,7 @@ func (s strategy) Validate(_ context.Context, created runtime.Object) field.Erro
 	o := created.(apiObject)
 	metadata := field.NewPath("metadata")
 	errs := apivalidation.ValidateObjectMetaAccessor(o, s.kind.namespaced, apivalidation.NameIsDNSSubdomain, metadata)
-	return slices.Concat(errs, s.kind.validateSpec(o), s.kind.validate(o, nil))
+	return firstErrors(slices.Concat(errs, s.kind.validateSpec(o), s.kind.validate(o, nil)))
 }
 
 func (s strategy) ValidateUpdate(_ context.Context, updated, stored runtime.Object) field.ErrorList {
@@ -64,8 +64,13 @@ func (s strategy) ValidateUpdate(_ context.Context, updated, stored runtime.Obje
 	if old.GetDeletionTimestamp() != nil {
 		errs = apivalidation.ValidateNoNewFinalizers(o.GetFinalizers(), old.GetFinalizers(), finalizersPath)
 	}
-	return slices.Concat(errs, s.validateSpecChange(o, old), s.kind.validate(o, old))
+	return firstErrors(slices.Concat(errs, s.validateSpecChange(o, old), s.kind.validate(o, old)))
 }
+
+// maxErrors limits a refusal, because Kubernetes takes quadratic time to join errors into one message.
+const maxErrors = 100
+
+func firstErrors(errs field.ErrorList) field.ErrorList { return errs[:min(len(errs), maxErrors)] }
 
 // validateSpecChange judges only what an update changes.
 func (s strategy) validateSpecChange(o, old apiObject) field.ErrorList {
