@@ -1,4 +1,4 @@
-# Namespaces and Secrets belong to kube-apiserver, so they are guarded here and
+# Namespaces, Secrets and ConfigMaps belong to kube-apiserver, so they are guarded here and
 # not by the garden's API server. The rights in the group espalier.dev stand for
 # no real resource; Espalier and cluster admins have them. Their verb is not
 # "delete", which the garbage collector has on everything.
@@ -9,17 +9,17 @@ metadata:
 spec:
   matchConstraints:
     resourceRules:
-    - {apiGroups: [""], apiVersions: [v1], resources: [secrets], operations: [UPDATE]}
+    - {apiGroups: [""], apiVersions: [v1], resources: [secrets, configmaps], operations: [UPDATE]}
   variables:
   - name: removed
     expression: >-
       oldObject.metadata.?finalizers.orValue([]).filter(f,
-        f in ['gardener.cloud/secretbinding', 'gardener.cloud/credentialsbinding', 'gardener.cloud/gardener'] &&
+        f in ['gardener.cloud/secretbinding', 'gardener.cloud/credentialsbinding', 'gardener.cloud/gardener', 'gardener.cloud/reference-protection'] &&
         !(f in object.metadata.?finalizers.orValue([])))
   validations:
   - expression: size(variables.removed) == 0 || authorizer.group('espalier.dev').resource('finalizers').check('release').allowed()
     reason: Forbidden
-    message: "metadata.finalizers: only Espalier and cluster admins may remove the finalizer of a binding"
+    message: "metadata.finalizers: only Espalier and cluster admins may remove the finalizer of a binding or of a Shoot's reference"
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding
