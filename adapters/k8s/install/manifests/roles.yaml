@@ -134,3 +134,97 @@ metadata:
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: "gardener.cloud:system:read-global-resources"}
 subjects:
 - {apiGroup: rbac.authorization.k8s.io, kind: Group, name: "system:authenticated"}
+---
+# The roles of a garden's operators are unbound too. The admin may not release Espalier's finalizers, and has no right
+# to webhooks, APIServices, CRDs or Services: the garden's cluster may run other things than the garden.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: gardener.cloud:admin
+  labels: {gardener.cloud/role: admin}
+rules:
+- apiGroups: [core.gardener.cloud]
+  resources: ["*"]
+  verbs: &write [get, list, watch, create, update, patch, delete, deletecollection]
+- apiGroups: [core.gardener.cloud]
+  resources: [projects]
+  verbs: [manage-members, modify-spec-tolerations-whitelist]
+- apiGroups: [core.gardener.cloud]
+  resources: [namespacedcloudprofiles]
+  verbs: [modify-spec-kubernetes, modify-spec-machineimages, modify-spec-providerconfig]
+- apiGroups: [security.gardener.cloud]
+  resources: [credentialsbindings, workloadidentities]
+  verbs: *write
+- apiGroups: [""]
+  resources: [events, namespaces, resourcequotas]
+  verbs: *write
+- apiGroups: [events.k8s.io]
+  resources: [events]
+  verbs: *write
+# Without the verbs bind and escalate, an admin can hand on only its own rights.
+- apiGroups: [rbac.authorization.k8s.io]
+  resources: [clusterroles, clusterrolebindings, roles, rolebindings]
+  verbs: *write
+- apiGroups: [coordination.k8s.io]
+  resources: [leases]
+  verbs: [get, list, watch]
+---
+# It leaves out what may hold credentials: Secrets, InternalSecrets, ControllerDeployments and ShootStates.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: gardener.cloud:viewer
+  labels: {gardener.cloud/role: viewer}
+rules:
+- apiGroups: [core.gardener.cloud]
+  resources:
+  - backupbuckets
+  - backupentries
+  - cloudprofiles
+  - controllerinstallations
+  - controllerregistrations
+  - exposureclasses
+  - namespacedcloudprofiles
+  - projects
+  - quotas
+  - secretbindings
+  - seeds
+  - shoots
+  verbs: &read [get, list, watch]
+- apiGroups: [security.gardener.cloud]
+  resources: [credentialsbindings]
+  verbs: *read
+- apiGroups: [""]
+  resources: [events, namespaces, resourcequotas]
+  verbs: *read
+- apiGroups: [events.k8s.io]
+  resources: [events]
+  verbs: *read
+- apiGroups: [rbac.authorization.k8s.io]
+  resources: [clusterroles, clusterrolebindings, roles, rolebindings]
+  verbs: *read
+- apiGroups: [coordination.k8s.io]
+  resources: [leases]
+  verbs: *read
+---
+# These two add what a Project's members may do, in every namespace.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: gardener.cloud:system:administrators
+  labels: {gardener.cloud/role: administrators}
+aggregationRule:
+  clusterRoleSelectors:
+  - matchLabels: {gardener.cloud/role: admin}
+  - matchLabels: {gardener.cloud/role: project-member}
+  - matchLabels: {gardener.cloud/role: project-serviceaccountmanager}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: gardener.cloud:system:viewers
+  labels: {gardener.cloud/role: viewers}
+aggregationRule:
+  clusterRoleSelectors:
+  - matchLabels: {gardener.cloud/role: viewer}
+  - matchLabels: {gardener.cloud/role: project-viewer}
