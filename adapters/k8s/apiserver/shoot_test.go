@@ -202,8 +202,6 @@ func TestASettingWithoutEffectGivesAWarning(t *testing.T) {
 				noEffect("spec.kubernetes.etcd"),
 				noEffect("spec.kubernetes.kubeAPIServer.eventTTL"),
 			)},
-		{"an IPv6 range", `spec: {networking: {ipFamilies: [IPv6], services: "fd00::/112"}}`,
-			warns(noEffect("spec.networking.services"))},
 		{"a version that cannot run", version("1.20.0"), warns(fmt.Sprint(
 			"spec.kubernetes.version: Espalier runs only the minors of ", controlplane.KubernetesVersions()))},
 	})

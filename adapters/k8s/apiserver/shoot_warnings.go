@@ -4,6 +4,8 @@ import (
 	"fmt"
 
 	"github.com/gardener/gardener/pkg/apis/core"
+	gardenv1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
+	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 
 	"github.com/espalier-project/espalier/adapters/controlplane"
 )
@@ -15,4 +17,14 @@ func shootWarnings(s *core.Shoot) []string {
 	}
 	const warning = "spec.kubernetes.version: Espalier runs only the minors of %v"
 	return []string{fmt.Sprintf(warning, controlplane.KubernetesVersions())}
+}
+
+// addDefaultsOfAdmission is defaultNewShoot for the served version. Some of those defaults have no effect, and must
+// give no warning all the same.
+func addDefaultsOfAdmission(s *gardenv1beta1.Shoot) {
+	var internal core.Shoot
+	utilruntime.Must(gardenv1beta1.Convert_v1beta1_ShootSpec_To_core_ShootSpec(&s.Spec, &internal.Spec, nil))
+	defaultNewShoot(&internal)
+	s.Spec = gardenv1beta1.ShootSpec{}
+	utilruntime.Must(gardenv1beta1.Convert_core_ShootSpec_To_v1beta1_ShootSpec(&internal.Spec, &s.Spec, nil))
 }

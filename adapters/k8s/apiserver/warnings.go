@@ -1,6 +1,7 @@
 package apiserver
 
 import (
+	gardenv1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/espalier-project/espalier/adapters/k8s/apiserver/internal/effect"
@@ -13,9 +14,11 @@ func (s strategy) warnings(o apiObject) []string {
 	if err != nil {
 		return nil // Storing the object needs the same conversion, and reports its error.
 	}
-	withDefaults := func(plain runtime.Object) runtime.Object {
+	setDefaults := func(plain runtime.Object) {
+		if shoot, isShoot := plain.(*gardenv1beta1.Shoot); isShoot {
+			addDefaultsOfAdmission(shoot)
+		}
 		scheme.Default(plain)
-		return plain
 	}
-	return append(effect.Warnings(served, withDefaults), s.kind.warn(o)...)
+	return append(effect.Warnings(served, setDefaults), s.kind.warn(o)...)
 }

@@ -27,6 +27,9 @@ func TestAShootWarnsOfValuesWithoutEffect(t *testing.T) {
 		{"IPv6", `spec: {networking: {ipFamilies: [IPv6]}}`, warns("spec.networking.ipFamilies" + onlyIPv4)},
 		{"an IPv6 range", `spec: {networking: {ipFamilies: [IPv6], services: "fd00::/112"}}`,
 			warns("spec.networking.ipFamilies"+onlyIPv4, hasNoEffect("spec.networking.services"))},
+		{"a period that admission does not fill in",
+			`spec: {maintenance: {autoRotation: {credentials: {etcdEncryptionKey: {rotationPeriod: 240h}}}}}`,
+			warnsOfIgnored("spec.maintenance.autoRotation.credentials.etcdEncryptionKey.rotationPeriod")},
 		{"one DNS provider with one zone", providers(`{primary: true, zones: {include: [a]}, ` + provider + `}`), warns()},
 		{"two zones", providers(`{primary: true, zones: {include: [a, b]}, ` + provider + `}`),
 			warns(hasNoEffect("spec.dns.providers[0].zones.include") + " unless it has exactly one zone")},
@@ -61,7 +64,7 @@ func TestASeedWarnsOfSettingsWithoutEffect(t *testing.T) {
 	const (
 		plainSeed = `{kind: Seed, metadata: {name: north}, spec: {provider: {type: local, region: local}}}`
 		toSecret  = `{apiVersion: v1, kind: Secret, namespace: garden, name: a}`
-		backup    = `spec: {backup: {provider: a, credentialsRef: ` + toSecret + `}}`
+		backup    = `spec: {backup: {provider: local, credentialsRef: ` + toSecret + `}}`
 	)
 	noBackups := warns(
 		hasNoEffect("spec.backup.credentialsRef"),

@@ -11,13 +11,14 @@ import (
 )
 
 // Warnings tells the user what an object asks for and will not get. The object is of a served version, and has its
-// defaults. withDefaults returns an object with all that the API fills in by itself, and may change its argument.
-func Warnings(given runtime.Object, withDefaults func(runtime.Object) runtime.Object) []string {
+// defaults. setDefaults gives an object of that version all that the API fills in by itself.
+func Warnings(given runtime.Object, setDefaults func(runtime.Object)) []string {
 	// Some defaults depend on other fields, so the object to compare with keeps all that takes effect.
 	plain := given.DeepCopyObject()
 	clearIgnored(reflect.ValueOf(plain))
+	setDefaults(plain)
 	var found findings
-	found.inEffective(nil, reflect.ValueOf(given), reflect.ValueOf(withDefaults(plain)))
+	found.inEffective(nil, reflect.ValueOf(given), reflect.ValueOf(plain))
 	return withoutRepeats(slices.Concat(found.ignored, ignoredValues(given), found.partial))
 }
 

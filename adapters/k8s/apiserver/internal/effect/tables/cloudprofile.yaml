@@ -2,6 +2,7 @@ CloudProfile:
   spec: What Shoots of this provider may choose from.
 
 CloudProfileSpec:
+  controlPlane: What Shoots may ask of their control planes.
   kubernetes: The versions of Kubernetes on offer.
   limits: How large a Shoot may become.
   machineCapabilities: The properties, such as the architecture, in which a machine type and an image must agree.
@@ -12,6 +13,9 @@ CloudProfileSpec:
   seedSelector: Narrows the Seeds among which the scheduler chooses for the profile's Shoots.
   type: The provider, which each of the profile's Shoots must have too.
   volumeTypes: The disks that pools may order.
+
+CloudProfileControlPlane:
+  allowZonePinning: Whether the API accepts a Shoot with spec.controlPlane.zones. Espalier pins no control plane.
 
 KubernetesSettings:
   versions: The versions that Shoots and pools may choose, and that maintenance moves them to. One that a Shoot uses
@@ -68,6 +72,7 @@ MachineTypeStorage:
   type: The name by which a pool's volume can choose this disk.
 
 Region:
+  accessRestrictions: The restrictions that Shoots in the region may ask for.
   name: The name by which Shoots choose the region.
   zones: The zones that pools may choose.
 
@@ -83,7 +88,7 @@ VolumeType:
   usable: If false, no further pool can choose the volume type.
 
 Limits:
-  maxNodesTotal: The most nodes of one Shoot. It bounds each pool's maximum, and the sum of their minimums.
+  maxNodesTotal: The most nodes of one Shoot. The API holds the sizes of its pools against it.
 
 CapabilityDefinition:
   name: The name of the capability, such as architecture.

@@ -3,6 +3,9 @@ Seed:
   status: What the process that serves the Seed has last reported.
 
 SeedSpec:
+  accessRestrictions:
+    about: The restrictions that the Seed meets.
+    warning: the API checks a Shoot that names this Seed, but the scheduler does not consider these
   backup:
     about: Names the provider of an object store.
     warning: Espalier takes no backups, so this has no effect but to install the provider's extension
@@ -44,9 +47,9 @@ SeedNetworks:
     about: Ranges that control planes are not meant to reach.
     warning: extensions' charts get these ranges, but Espalier blocks no traffic
   ipFamilies: The IP versions of the Seed's networks. Control planes always use IPv4, so IPv6 gives a warning.
-  nodes: The range of the Seed's machines. No range of its Shoots may overlap it.
-  pods: The range of the Seed's pods. No range of its Shoots may overlap it.
-  services: The range of the Seed's Services. No range of its Shoots may overlap it.
+  nodes: The range of the Seed's machines. The scheduler places no Shoot here whose ranges overlap it.
+  pods: The range of the Seed's pods. The scheduler places no Shoot here whose ranges overlap it.
+  services: The range of the Seed's Services. The scheduler places no Shoot here whose ranges overlap it.
   shootDefaults: The ranges that a Shoot without its own gets when it is placed here.
 
 ShootNetworks:
@@ -57,6 +60,8 @@ SeedProvider:
   providerConfig: For the provider's extension, which reads it in its chart's values or in a Cluster object.
   region: The scheduler places only Shoots of this region here, unless they are for testing or of another provider.
   type: The provider, such as aws. Its extension is installed, and the scheduler places its Shoots here.
+  zones: The Seed's zones. A Shoot that names the Seed and asks to tolerate the failure of a zone needs three. Espalier
+    does not spread control planes over them.
 
 SeedSettings:
   scheduling: How the scheduler treats the Seed.

@@ -1,4 +1,7 @@
 # The types that several kinds have.
+AccessRestriction:
+  name: The name by which a Shoot's spec.accessRestrictions asks for it.
+
 CRI:
   containerRuntimes: Further runtimes, such as gvisor. An image lists those that it supports. A pool gets a
     ContainerRuntime object for each that it lists.

@@ -3,6 +3,9 @@ Shoot:
   status: What Espalier has last done with the cluster, and how healthy the cluster is.
 
 ShootSpec:
+  accessRestrictions:
+    about: Restrictions, such as eu-access-only, that the Shoot's region and its Seed must offer.
+    warning: the API checks the region, and a Seed that you name, but the scheduler does not consider these
   cloudProfile: The profile from which the Shoot chooses its region, versions and machines.
   cloudProfileName: The older way to name a CloudProfile. The API keeps it in step with cloudProfile.
   credentialsBindingName: The CredentialsBinding, in the Shoot's namespace, whose credentials the provider's extension
@@ -29,6 +32,9 @@ ShootSpec:
     it yourself, you need the right to update shoots/binding.
   seedSelector: Narrows the Seeds among which the scheduler chooses.
   tolerations: The taints of Seeds that do not keep the Shoot away. Each must be on the Project's whitelist.
+
+AccessRestrictionWithOptions:
+  name: The name under which the region and the Seed list the restriction.
 
 DNS:
   domain: The API server is named api.<domain>. The default is <shoot>.<project> under the Seed's first default
@@ -84,6 +90,7 @@ Maintenance:
 MaintenanceAutoUpdate:
   kubernetesVersion: Moves the control plane, and each pool with a version of its own, to the newest patch version.
   machineImageVersion: Moves each pool to the newest version of its image that the image's updateStrategy allows.
+    An expired version is updated even without it.
 
 MaintenanceTimeWindow:
   begin: The time of day at which the window opens, with its offset from UTC. 220000+0100 is 22:00 in UTC+1.
@@ -92,8 +99,8 @@ MaintenanceTimeWindow:
 Networking:
   ipFamilies: The IP versions that the Network object asks for. The control plane and its Services always use IPv4,
     so IPv6 gives a warning.
-  nodes: The range of the machines' addresses. It must not overlap the Seed's networks. If it is absent, Espalier
-    fills in what the Infrastructure reports.
+  nodes: The range of the machines' addresses. The scheduler chooses no Seed whose networks overlap it. If it is
+    absent, Espalier fills in what the Infrastructure reports.
   pods: The range of the pods' addresses, for the Network object. The default comes from the Seed.
   providerConfig: Passed unchanged to the network's extension, in the Network object.
   services: The IPv4 range of the Services' addresses, of size /29 or larger. The default comes from the Seed, or

@@ -17,8 +17,8 @@ Worker:
   providerConfig: Passed unchanged to the provider's extension, with the pool in the Worker object.
   systemComponents: Whether the pool's nodes are labelled as a place for the cluster's own pods.
   taints: Taints for the pool's nodes.
-  updateStrategy: AutoRollingUpdate replaces machines to update them. AutoInPlaceUpdate and ManualInPlaceUpdate keep
-    them.
+  updateStrategy: AutoRollingUpdate, which replaces machines to update them. The API refuses to switch on updates in
+    place.
   volume: The root disk of each machine.
   zones: The zones of the Shoot's region that the pool spreads over. The profile must offer them.
 
