@@ -50,7 +50,10 @@ func (g *Garden) CatchUp(kind object.Kind) {
 	case object.BackupEntry:
 		cached.backups = copyOf(live.backups)
 	case object.Shoot:
-		cached.shoots = copyOf(live.shoots)
+		cached.shoots, cached.expiries = copyOf(live.shoots), copyOf(live.expiries)
+	case object.Quota:
+		cached.lifetimes = copyOf(live.lifetimes)
+		copyKind(cached.targets, live.targets, kind)
 	case object.Seed:
 		cached.seeds = copyOf(live.seeds)
 	case object.ControllerRegistration:

@@ -20,6 +20,7 @@ import (
 	"github.com/espalier-project/espalier/domain/managed"
 	"github.com/espalier-project/espalier/domain/object"
 	"github.com/espalier-project/espalier/domain/project"
+	"github.com/espalier-project/espalier/domain/quota"
 	"github.com/espalier-project/espalier/domain/seed"
 	"github.com/espalier-project/espalier/domain/shoot"
 	"github.com/espalier-project/espalier/ports"
@@ -67,6 +68,9 @@ type state struct {
 	installations table[extension.Installation]
 	extensions    map[extensionKey]ExtensionObject
 	managed       map[managedKey]managed.Facts
+	// lifetimes has each Quota's clusterLifetimeDays, and expiries what each Shoot's annotations say of its expiry.
+	lifetimes map[object.UID]int
+	expiries  map[object.UID]quota.Annotations
 }
 
 type table[T any] = map[object.Key]T
@@ -92,6 +96,8 @@ func (s state) clone() state {
 		installations: copyOf(s.installations),
 		extensions:    copyOf(s.extensions),
 		managed:       copyOf(s.managed),
+		lifetimes:     copyOf(s.lifetimes),
+		expiries:      copyOf(s.expiries),
 	}
 }
 
