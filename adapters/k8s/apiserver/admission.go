@@ -22,6 +22,10 @@ type admitter struct {
 	stores *stores
 	kube   kubeClient
 	auth   authorizer.Authorizer
+
+	enforceQuotas bool
+	// quotaLocks has a lock for each Quota.
+	quotaLocks locks
 }
 
 // kubeClient reads the objects that kube-apiserver stores.

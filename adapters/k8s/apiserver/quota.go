@@ -1,6 +1,7 @@
 package apiserver
 
 import (
+	"context"
 	"fmt"
 	"maps"
 	"slices"
@@ -9,6 +10,7 @@ import (
 	gardenv1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/validation/field"
+	"k8s.io/apiserver/pkg/warning"
 
 	"github.com/espalier-project/espalier/adapters/k8s/apiserver/internal/check"
 )
@@ -26,6 +28,7 @@ var quotas = row[*core.Quota]{
 		}},
 	},
 	validate: validateQuota,
+	review:   (*review).warnUnlessEnforced,
 }
 
 // quotaScope is what the limits of a Quota apply to. A binding may have one Quota of each scope.
@@ -61,4 +64,18 @@ func validateQuota(q, old *core.Quota) field.ErrorList {
 		errs = append(errs, check.Immutable(q.Spec.Scope, old.Spec.Scope, specPath.Child("scope"))...)
 	}
 	return errs
+}
+
+// warnUnlessEnforced is no hook warn, because that cannot tell how the server is configured.
+func (r *review) warnUnlessEnforced(ctx context.Context, q, old *core.Quota) {
+	if r.enforceQuotas || old != nil && sameSpec(q, old) {
+		return
+	}
+	const noEffect = " has no effect until the garden's operator switches on --enforce-quotas"
+	if q.Spec.ClusterLifetimeDays != nil {
+		warning.AddWarning(ctx, "", "spec.clusterLifetimeDays"+noEffect)
+	}
+	if len(q.Spec.Metrics) > 0 {
+		warning.AddWarning(ctx, "", "spec.metrics"+noEffect)
+	}
 }

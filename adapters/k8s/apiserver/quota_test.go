@@ -7,6 +7,23 @@ const (
 	projectScope = `spec: {scope: {apiVersion: core.gardener.cloud/v1beta1, kind: Project}}`
 )
 
+func TestAQuotaWarnsWhileItIsNotEnforced(t *testing.T) {
+	const noEffect = " has no effect until the garden's operator switches on --enforce-quotas"
+	const limits = `spec: {clusterLifetimeDays: 1, metrics: {cpu: 1}}`
+	g := newGarden(t)
+	g.testCreate(aQuota, []testCase{
+		{"no limits", `{}`, warns()},
+		{"limits", limits, warns("spec.clusterLifetimeDays"+noEffect, "spec.metrics"+noEffect)},
+	})
+
+	g.create(aQuota, limits).must(accepted)
+	g.patch(aQuota, withFinalizer).must(warns())
+	g.patch(aQuota, `spec: {clusterLifetimeDays: null}`).must(warns("spec.metrics" + noEffect))
+
+	g.admitter.enforceQuotas = true
+	g.patch(aQuota, limits).must(warns())
+}
+
 func TestAQuotaIsValidated(t *testing.T) {
 	g := newGarden(t)
 	g.testCreate(aQuota, []testCase{

@@ -54,6 +54,8 @@ type Config struct {
 	UserAgent                      string
 	// ShutdownDelay is how long the server goes on serving after it has been told to stop, while it reports unready.
 	ShutdownDelay time.Duration
+	// EnforceQuotas refuses what would take Shoots over a Quota's limits. Run the controller shoot-quota along with it.
+	EnforceQuotas bool
 }
 
 // Server is the garden's API server.
@@ -98,7 +100,7 @@ func (c Config) complete() (genericserver.CompletedConfig, *stores, error) {
 	options := c.options()
 	host, err := c.connect(config)
 	if err == nil {
-		err = configureAdmission(options, host, stores)
+		err = c.configureAdmission(options, host, stores)
 	}
 	if err == nil {
 		err = options.ApplyTo(config)
@@ -149,7 +151,11 @@ func (c Config) connect(config *genericserver.RecommendedConfig) (kubernetes.Int
 	return host, nil
 }
 
-func configureAdmission(options *genericoptions.RecommendedOptions, host kubernetes.Interface, stores *stores) error {
+func (c Config) configureAdmission(
+	options *genericoptions.RecommendedOptions,
+	host kubernetes.Interface,
+	stores *stores,
+) error {
 	const name = "Espalier"
 	o := options.Admission
 	// ResourceQuotas count our kinds too. The check comes last, so that a refused object is not counted.
@@ -159,7 +165,7 @@ func configureAdmission(options *genericoptions.RecommendedOptions, host kuberne
 		return []admission.PluginInitializer{countObjects{}}, nil
 	}
 	o.Plugins.Register(name, func(io.Reader) (admission.Interface, error) {
-		return &admitter{stores: stores, kube: host.CoreV1()}, nil
+		return &admitter{stores: stores, kube: host.CoreV1(), enforceQuotas: c.EnforceQuotas}, nil
 	})
 	afterLifecycle := slices.Index(o.RecommendedPluginOrder, lifecycle.PluginName) + 1
 	o.RecommendedPluginOrder = slices.Insert(o.RecommendedPluginOrder, afterLifecycle, name)

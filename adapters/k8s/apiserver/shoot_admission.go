@@ -14,6 +14,7 @@ import (
 // expired, say, can still be hibernated or deleted.
 func (r *review) checkShoot(ctx context.Context, s, old *core.Shoot) {
 	r.checkShootSize(ctx, s, old)
+	r.checkShootQuotas(ctx, s, old)
 	if old != nil && sameSpec(s, old) {
 		return
 	}

@@ -169,6 +169,33 @@ type resource struct {
 
 func (r resource) ShortNames() []string { return r.shortNames }
 
+// Create releases the locks that the object's review has taken only once the object is stored.
+func (r resource) Create(
+	ctx context.Context,
+	o runtime.Object,
+	check rest.ValidateObjectFunc,
+	options *metav1.CreateOptions,
+) (runtime.Object, error) {
+	ctx, end := beginWrite(ctx)
+	defer end()
+	return r.Store.Create(ctx, o, check, options)
+}
+
+// Update holds locks for as long as Create does.
+func (r resource) Update(
+	ctx context.Context,
+	name string,
+	update rest.UpdatedObjectInfo,
+	checkCreate rest.ValidateObjectFunc,
+	checkUpdate rest.ValidateObjectUpdateFunc,
+	createIfAbsent bool,
+	options *metav1.UpdateOptions,
+) (runtime.Object, bool, error) {
+	ctx, end := beginWrite(ctx)
+	defer end()
+	return r.Store.Update(ctx, name, update, checkCreate, checkUpdate, createIfAbsent, options)
+}
+
 // subresource is a route that reads a whole object and writes one part of it.
 type subresource struct {
 	rest.Getter
