@@ -34,6 +34,8 @@ type Config struct {
 	Staleness project.StalePolicy
 	// Quotas are tried in order on each Project.
 	Quotas []project.QuotaRule
+	// ShootQuotaSyncPeriod is the longest time between two checks of a Shoot whose Quota limits its lifetime.
+	ShootQuotaSyncPeriod time.Duration
 
 	// SeedSilence is how long a Seed may go without a heartbeat before it counts as not ready.
 	// ShootSilence is how much later the health of its Shoots becomes Unknown.
@@ -79,7 +81,7 @@ type Config struct {
 
 const day = 24 * time.Hour
 
-// DefaultConfig runs every controller with Gardener's defaults, elects no leader and opens no port.
+// DefaultConfig runs AllControllers with Gardener's defaults, elects no leader and opens no port.
 func DefaultConfig() Config {
 	workers := map[Controller]int{}
 	for _, c := range controllerTable {
@@ -96,6 +98,7 @@ func DefaultConfig() Config {
 			RetryPeriod:   2 * time.Second,
 		},
 		Staleness:              project.DefaultStalePolicy(),
+		ShootQuotaSyncPeriod:   time.Hour,
 		SeedSilence:            40 * time.Second,
 		ShootSilence:           200 * time.Second,
 		Seed:                   "local",
@@ -135,15 +138,16 @@ func (c Config) Runs(names ...Controller) bool {
 // all that would otherwise run, "name" adds one and "-name" takes one out. The
 // first mention of a name counts.
 func (c *Config) Select(selection []string) error {
+	known := controllersWhere(func(controllerSpec) bool { return true })
 	chosen := map[Controller]bool{}
 	for _, item := range slices.Backward(selection) {
 		name, off := strings.CutPrefix(item, "-")
-		if item != "*" && !slices.Contains(AllControllers(), Controller(name)) {
-			return fmt.Errorf("there is no controller %q; choose from %v", name, AllControllers())
+		if item != "*" && !slices.Contains(known, Controller(name)) {
+			return fmt.Errorf("there is no controller %q; choose from %v", name, known)
 		}
 		chosen[Controller(name)] = !off
 	}
-	c.Controllers = slices.DeleteFunc(AllControllers(), func(name Controller) bool {
+	c.Controllers = slices.DeleteFunc(known, func(name Controller) bool {
 		on, named := chosen[name]
 		if !named {
 			on = chosen["*"] && c.Runs(name)

@@ -39,6 +39,7 @@ func (c *Config) readControllerManager(r *keyReader) error {
 		ProjectController, ActivityController, StaleController, SizingController)
 	c.readProjects(r, controllers.Project)
 	c.readWorkers(r, "quota", controllers.Quota.ConcurrentSyncs, QuotaController)
+	c.readShootQuota(r, controllers.ShootQuota)
 	c.readWorkers(r, "secretBinding", controllers.SecretBinding.ConcurrentSyncs, SecretBindingController)
 	c.readWorkers(r, "credentialsBinding", controllers.CredentialsBinding.ConcurrentSyncs, CredentialsBindingController)
 	c.readWorkers(r, "cloudProfile", controllers.CloudProfile.ConcurrentSyncs, CloudProfileController)

@@ -49,6 +49,10 @@ const (
 	SimulatorController        Controller = "simulator"
 )
 
+// ShootQuotaController deletes the Shoots that have outlived their Quota's lifetime. It runs only if it is named:
+// it is in none of the lists of controllers but OptionalControllers.
+const ShootQuotaController Controller = "shoot-quota"
+
 // controllerSpec is one row of the table of controllers.
 type controllerSpec struct {
 	name Controller
@@ -66,6 +70,8 @@ type controllerSpec struct {
 	plan []object.Kind
 	// controlPlanes is true if it uses the Shoots' control planes, which are otherwise not watched.
 	controlPlanes bool
+	// optional is true if it runs only where it is named.
+	optional bool
 }
 
 type program string
@@ -171,6 +177,15 @@ var controllerTable = []controllerSpec{
 		plan: []object.Kind{
 			object.Secret, object.ConfigMap, object.WorkloadIdentity, object.Shoot, object.Seed, object.ControllerDeployment,
 		},
+	},
+	{
+		name:     ShootQuotaController,
+		program:  controllerManagerProgram,
+		module:   shootQuotasModule,
+		workers:  5,
+		add:      withReconciler[*service.Lifetimes]((*k8s.Controllers).AddLifetimes),
+		plan:     []object.Kind{object.Shoot},
+		optional: true,
 	},
 	{
 		name:    PlannerController,
@@ -289,9 +304,9 @@ var controllerTable = []controllerSpec{
 	},
 }
 
-// GardenControllers returns those that do the work of gardener-controller-manager.
+// GardenControllers returns those that do the work of gardener-controller-manager, without the optional ones.
 func GardenControllers() []Controller {
-	return controllersWhere(func(c controllerSpec) bool { return c.program == controllerManagerProgram })
+	return controllersWhere(func(c controllerSpec) bool { return c.program == controllerManagerProgram && !c.optional })
 }
 
 // SeedControllers returns those that do the work of a gardenlet.
@@ -299,9 +314,14 @@ func SeedControllers() []Controller {
 	return controllersWhere(func(c controllerSpec) bool { return c.program == gardenletProgram })
 }
 
-// AllControllers returns every controller.
+// AllControllers returns every controller but the optional ones.
 func AllControllers() []Controller {
-	return controllersWhere(func(controllerSpec) bool { return true })
+	return controllersWhere(func(c controllerSpec) bool { return !c.optional })
+}
+
+// OptionalControllers returns those that run only where they are named.
+func OptionalControllers() []Controller {
+	return controllersWhere(func(c controllerSpec) bool { return c.optional })
 }
 
 func controllersWhere(matches func(controllerSpec) bool) []Controller {

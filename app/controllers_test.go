@@ -47,7 +47,7 @@ func build(t *testing.T, config Config, modules ...fx.Option) startup {
 }
 
 func TestEveryControllerHasOneCompleteRow(t *testing.T) {
-	assert.ElementsMatch(t, declaredControllers(t), AllControllers())
+	assert.ElementsMatch(t, declaredControllers(t), slices.Concat(AllControllers(), OptionalControllers()))
 	for _, c := range controllerTable {
 		assert.NotEmpty(t, c.program, c.name)
 		assert.Positive(t, c.workers, c.name)

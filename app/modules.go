@@ -21,6 +21,8 @@ const (
 	seedsModule      moduleName = "seeds"
 	shootsModule     moduleName = "shoots"
 	extensionsModule moduleName = "extensions"
+
+	shootQuotasModule moduleName = "shoot-quotas"
 )
 
 // Projects runs the controllers of Projects.
@@ -63,7 +65,7 @@ func Extensions() fx.Option {
 	return module(extensionsModule, fx.Provide(newCharts, newPlanner, newInstallations, newManaged))
 }
 
-// All is Core with every group of controllers. Config says which of them run.
+// All is Core with every group of controllers but ShootQuotas. Config says which of them run.
 func All() fx.Option {
 	return fx.Options(Core(), Projects(), Bindings(), References(), Seeds(), Shoots(), Extensions())
 }

@@ -109,7 +109,7 @@ func (s *setup) connect(garden *rest.Config) (err error) {
 
 // leaseCluster is the Seed's cluster for a process that runs none of the garden's controllers, and else the garden.
 func (s *setup) leaseCluster(garden *rest.Config) *rest.Config {
-	if s.config.SeedCluster == nil || s.config.Runs(GardenControllers()...) {
+	if s.config.SeedCluster == nil || s.config.Runs(GardenControllers()...) || s.config.Runs(ShootQuotaController) {
 		return garden
 	}
 	cluster := rest.CopyConfig(s.config.SeedCluster)
