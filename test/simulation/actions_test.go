@@ -27,7 +27,7 @@ var actions = []struct {
 	weight int
 	do     func(*world, dice) string
 }{
-	{28, (*world).stepController},
+	{25, (*world).stepController},
 	{14, (*world).runAll},
 	{6, (*world).answerExtensions},
 	{4, (*world).collectGarbage},
@@ -47,6 +47,7 @@ var actions = []struct {
 	{1, (*world).stripShoot},
 	{1, (*world).keepRefusing},
 	{1, (*world).crashLoop},
+	{3, (*world).editLifetime},
 }
 
 type dice struct{ *rand.Rand }

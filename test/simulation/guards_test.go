@@ -106,6 +106,20 @@ var guards = []guard{
 		is:        "if !on.Exists() {",
 		without:   "if false {",
 	},
+	{
+		invariant: 11,
+		name:      "an old Shoot's first date counts from its announcement",
+		pkg:       "quota",
+		is:        "date = latest(date, now.Add(q.lifetime()))",
+		without:   "",
+	},
+	{
+		invariant: 11,
+		name:      "an expired Shoot is deleted on live facts",
+		pkg:       "quota",
+		is:        "d.Confirm, d.Again = true, object.AtOnce",
+		without:   "d.Again = object.AtOnce",
+	},
 }
 
 // locate returns the path of the file that has the guard.

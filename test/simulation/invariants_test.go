@@ -40,7 +40,8 @@ type memory struct {
 	// named has, for each holder and each object that it names, the step since which it has done so.
 	named map[object.UID]map[object.Ref]int
 	// kept is true for the named objects that had their finalizer at the last check.
-	kept map[object.Ref]bool
+	kept      map[object.Ref]bool
+	lifetimes lifetimeMemory
 }
 
 // hold is a protected binding, with the credentials that it had.
@@ -71,6 +72,7 @@ func newMemory() memory {
 		listed:     map[object.UID]map[object.Ref]int{},
 		named:      map[object.UID]map[object.Ref]int{},
 		kept:       map[object.Ref]bool{},
+		lifetimes:  newLifetimeMemory(),
 	}
 }
 

@@ -32,6 +32,7 @@ func (w *world) settle() {
 	w.checkResults()
 	w.checkNamedResults()
 	w.checkReports()
+	w.checkLifetimes()
 }
 
 // runUntilQuiet runs everything until a further round writes nothing but heartbeats.

@@ -86,7 +86,7 @@ func TestRandomStories(t *testing.T) {
 	}
 	for _, risky := range []string{
 		"binding.Release", "project.DeleteNamespace", "project.Delete", "project.PutGrant", "Uninstall", "RemoveControlPlane",
-		"sharing.Prune", "PutTrouble", "ReleaseNamed", "binding.MergeProfile",
+		"sharing.Prune", "PutTrouble", "ReleaseNamed", "binding.MergeProfile", "quota.Delete",
 	} {
 		t.Logf("%s: %d", risky, tally[risky])
 		assert.True(t, tally[risky] > 0 || total < 40_000, "no story has led to %s", risky)

@@ -38,6 +38,7 @@ var subjectKinds = map[string]object.Kind{
 	"scheduler": object.Shoot,
 	"shoot":     object.Shoot,
 	"care":      object.Shoot,
+	"lifetime":  object.Shoot,
 }
 
 // reporter is the controller that writes what the others keep failing at.

@@ -114,6 +114,7 @@ func (w *world) restart() {
 	w.starts++
 	w.controllers = nil
 	w.addGardenControllers()
+	w.addLifetimeControllers()
 	w.addSeedControllers(object.Operator{ID: fmt.Sprint("process-", w.starts), Version: "v1"})
 	w.addReporter()
 }
