@@ -47,6 +47,8 @@ func newAPIServerCommand() *cobra.Command {
 		"`FILE` with the cluster's kubeconfig (default: the pod's ServiceAccount)")
 	flags.DurationVar(&config.ShutdownDelay, "shutdown-delay-duration", 0,
 		"how long to serve on after SIGTERM, while /readyz fails")
+	flags.BoolVar(&config.EnforceQuotas, enforceQuotasFlag, false,
+		"refuse what would take Shoots over a Quota's limits; give it to run as well")
 	for _, name := range []string{"tls-cert-file", "tls-private-key-file", "etcd-servers", "encryption-provider-config"} {
 		cobra.CheckErr(cmd.MarkFlagRequired(name))
 	}

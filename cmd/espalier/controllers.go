@@ -31,6 +31,7 @@ type controllerFlags struct {
 	address          string
 	maxControlPlanes uint
 	seedSelector     labels.Selector
+	enforceQuotas    bool
 }
 
 func (f *controllerFlags) addTo(cmd *cobra.Command) {
@@ -39,7 +40,9 @@ func (f *controllerFlags) addTo(cmd *cobra.Command) {
 		"`FILE` with a ControllerManagerConfiguration, a GardenletConfiguration or both; may be repeated")
 	flags.StringSliceVar(&f.controllers, "controllers", []string{"*"},
 		fmt.Sprintf("controllers to run: '*' is the usual ones, 'NAME' adds one, '-NAME' leaves one out; of %v",
-			app.AllControllers()))
+			slices.Concat(app.AllControllers(), app.OptionalControllers())))
+	flags.BoolVar(&f.enforceQuotas, enforceQuotasFlag, false,
+		"run shoot-quota, which deletes Shoots after a Quota's clusterLifetimeDays; up also enforces the Quota's metrics")
 	const selectorUsage = "serve the Seeds whose `LABELS` match, such as env=dev; '' is all, which is the default of up"
 	flags.Func("seed-selector", selectorUsage, func(text string) (err error) {
 		f.seedSelector, err = labels.Parse(text)
@@ -61,7 +64,7 @@ func (f *controllerFlags) load(usual func(app.Loaded) []app.Controller) (app.Con
 	config.Controllers = usual(loaded)
 	config.MaxControlPlanes = cmp.Or(int(f.maxControlPlanes), config.MaxControlPlanes)
 	config.SeedSelector = f.seedSelector
-	if err := config.Select(f.controllers); err != nil {
+	if err := config.Select(withShootQuota(f.controllers, f.enforceQuotas)); err != nil {
 		return config, loaded, fmt.Errorf("--controllers: %w", err)
 	}
 	if f.address != "" || len(config.Addresses) == 0 {
@@ -103,7 +106,7 @@ func runControllers(
 		hosting = fx.Decorate(func() ports.ControlPlanes { return planes })
 	}
 	var runtime *app.Runtime
-	application := fx.New(fx.NopLogger, app.All(), fx.Populate(&runtime),
+	application := fx.New(fx.NopLogger, app.All(), app.ShootQuotas(), fx.Populate(&runtime),
 		fx.Supply(config, garden, log, registry), hosting)
 	if err := application.Start(ctx); err != nil {
 		return dig.RootCause(err)

@@ -21,8 +21,9 @@ const planCommand = "plan"
 
 type planFlags struct {
 	reportFlags
-	controllers []string
-	at          time.Time
+	controllers   []string
+	enforceQuotas bool
+	at            time.Time
 }
 
 func newPlanCommand() *cobra.Command {
@@ -41,8 +42,9 @@ func newPlanCommand() *cobra.Command {
 	f.addTo(cmd, "plan only for this `NAMESPACE` and its Project (default: all)")
 	f.addConfigTo(cmd)
 	cmd.Flags().StringSliceVar(&f.controllers, "controllers", []string{"*"}, "controllers to plan for, as for run")
-	const atUsage = "also show the Projects that would be stale or deleted, and the updates " +
-		"that would be forced on Shoots, by this `TIME`: 2030-01-31, 2030-01-31T12:00:00Z, or from now, 90d or 12h"
+	cmd.Flags().BoolVar(&f.enforceQuotas, enforceQuotasFlag, false, "also plan for shoot-quota, as for run")
+	const atUsage = "also show the Projects that would be stale or deleted, and the Shoots that would be updated by " +
+		"force or expire, by this `TIME`: 2030-01-31, 2030-01-31T12:00:00Z, or from now, 90d or 12h"
 	cmd.Flags().Func("at", atUsage, func(text string) (err error) {
 		f.at, err = parseTime(text, time.Now())
 		return err
@@ -80,7 +82,7 @@ func (f *planFlags) run(cmd *cobra.Command) error {
 	f.config.Controllers = new(runFlags).usualControllers(loaded)
 	// Maintenance comes to a Shoot whichever process serves its Seed.
 	f.config.Controllers = append(f.config.Controllers, app.MaintenanceController)
-	if err := f.config.Select(f.controllers); err != nil {
+	if err := f.config.Select(withShootQuota(f.controllers, f.enforceQuotas)); err != nil {
 		return fmt.Errorf("--controllers: %w", err)
 	}
 	g, err := f.read(k8s.SnapshotOptions{Whole: true})
@@ -102,7 +104,7 @@ func (f *planFlags) run(cmd *cobra.Command) error {
 	} else {
 		err = screen.New(cmd.OutOrStdout()).Plan(plan)
 	}
-	if err == nil && len(plan.Passes)+len(plan.Outlook)+len(plan.ForcedUpdates) > 0 {
+	if err == nil && len(plan.Passes)+len(plan.Outlook)+len(plan.ForcedUpdates)+len(plan.Expiries) > 0 {
 		return errChanges
 	}
 	return err

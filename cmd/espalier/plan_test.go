@@ -37,8 +37,9 @@ func TestATimeIsADateAMomentOrASpan(t *testing.T) {
 
 func TestEveryPlannedControllerInTheTableHasAPreview(t *testing.T) {
 	g := insight.Garden{Inventory: fake.NewGarden().Inventory(), Hidden: func() []object.Ref { return nil }}
+	every := append(app.AllControllers(), app.OptionalControllers()...)
 
-	_, err := g.Plan(t.Context(), insight.PlanOptions{Controllers: toPlan(app.AllControllers())})
+	_, err := g.Plan(t.Context(), insight.PlanOptions{Controllers: toPlan(every)})
 
 	assert.NoError(t, err)
 }

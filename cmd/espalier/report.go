@@ -97,6 +97,7 @@ func (f *reportFlags) read(options k8s.SnapshotOptions) (insight.Garden, error) 
 		Maintenance:   k8s.NewMaintenance(s.Cluster),
 		Seeds:         k8s.NewSeeds(s.Cluster),
 		Installations: k8s.NewInstallations(s.Cluster),
+		Lifetimes:     k8s.NewLifetimes(s.Cluster),
 		Troubles:      k8s.NewTroubles(s.Cluster),
 		Site:          s.Site,
 		Hidden:        s.Hidden,

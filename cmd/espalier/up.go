@@ -132,6 +132,8 @@ func (f *upFlags) runInDir(cmd *cobra.Command) error {
 		manifest: manifest,
 		standIns: f.standIns,
 		say:      printer(cmd.OutOrStdout()),
+		// The API must not say that a lifetime has no effect while the controller acts on it.
+		enforceQuotas: f.enforceQuotas || config.Runs(app.ShootQuotaController),
 	}
 	if f.forPrograms(cmd) {
 		u.say, u.program = printer(cmd.ErrOrStderr()), cmd.OutOrStdout()
@@ -159,6 +161,8 @@ type up struct {
 	say      func(string)
 	// program, if set, gets the summary as one line of JSON.
 	program io.Writer
+	// enforceQuotas is for the garden's API.
+	enforceQuotas bool
 }
 
 func (u up) run(ctx context.Context) error {
@@ -167,6 +171,7 @@ func (u up) run(ctx context.Context) error {
 	log := newLogger(u.dir.Log(), u.config)
 	garden, err := sandbox.Start(ctx, sandbox.Options{
 		Directory: u.dir, Port: u.port, Progress: u.say, Log: log, Fail: fail, ForProgram: u.program != nil,
+		EnforceQuotas: u.enforceQuotas,
 	})
 	if err != nil {
 		return err

@@ -17,6 +17,10 @@ gardenKubeconfigSecret: ""
 # Each entry has a name and a role, which is "garden" or "seed".
 remoteAccounts: []
 
+# Holds Shoots to the limits of their Quotas, and deletes those that outlive a Quota's clusterLifetimeDays.
+# Read docs/quotas.md before you switch it on.
+enforceQuotas: false
+
 # The garden's API, along with the static roles and the admission policies.
 apiServer:
   enabled: true

@@ -33,6 +33,9 @@ config.yaml: {{ toYaml $config | toJson }}
 {{- if $root.Values.gardenKubeconfigSecret }}
 {{- $args = append $args "--kubeconfig=/srv/garden/kubeconfig" }}
 {{- end }}
+{{- if and $root.Values.enforceQuotas (eq (last .) "garden") }}
+{{- $args = append $args "--enforce-quotas" }}
+{{- end }}
 {{- with $values.controlPlanes }}
 {{- if ne (eq .serviceType "NodePort") (not (empty .nodeAddress)) }}
 {{- fail "seed.controlPlanes.serviceType NodePort and nodeAddress go together; give both or neither" }}

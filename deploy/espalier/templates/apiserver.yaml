@@ -41,6 +41,9 @@ spec:
         - --etcd-cafile=/srv/etcd/ca.crt
         - --etcd-certfile=/srv/etcd/tls.crt
         - --etcd-keyfile=/srv/etcd/tls.key
+        {{- if .Values.enforceQuotas }}
+        - --enforce-quotas
+        {{- end }}
         ports:
         - {name: https, containerPort: 8443}
         startupProbe:

@@ -24,6 +24,10 @@ rules:
 - {apiGroups: [""], resources: [configmaps], verbs: [patch]}
 - {apiGroups: [core.gardener.cloud], resources: [exposureclasses], verbs: [get, list, watch, patch]}
 - {apiGroups: [core.gardener.cloud], resources: [cloudprofiles, namespacedcloudprofiles, namespacedcloudprofiles/status, shoots], verbs: [patch]}
+{{- if .Values.enforceQuotas }}
+# For deleting the Shoots that have outlived their Quota's lifetime.
+- {apiGroups: [core.gardener.cloud], resources: [shoots], verbs: [patch, delete]}
+{{- end }}
 # For planning the installation of extensions, scheduling Shoots, and monitoring the heartbeats of Seeds.
 - {apiGroups: [core.gardener.cloud], resources: [controllerinstallations], verbs: [get, list, watch, create, patch, delete]}
 - {apiGroups: [""], resources: [configmaps], verbs: [get, list, watch]}

@@ -112,10 +112,12 @@ func (e *Explanation) shootFacts(s shoot.Shoot) {
 	if s.Maintenance.Failure != "" {
 		e.fact("Maintenance", fmt.Sprintf("Failed, as of %s: %s", date(s.Maintenance.Last), s.Maintenance.Failure))
 	}
+	e.expiry(s)
 	if s.Status.Operation.State == shoot.Succeeded { // Until then, the conditions only repeat that it has not.
 		e.fact("Health", string(s.Summary()))
 		for _, c := range slices.Concat(s.Health.Conditions, s.Health.Constraints) {
-			if c.Status != object.True && c.Reason != object.KeepsFailing || c.Type == shoot.Simulated {
+			shownElsewhere := c.Reason == object.KeepsFailing || c == lifetimeOf(s)
+			if c.Status != object.True && !shownElsewhere || c.Type == shoot.Simulated {
 				e.condition(c)
 			}
 		}

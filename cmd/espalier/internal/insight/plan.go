@@ -17,6 +17,8 @@ type Plan struct {
 	At            *time.Time     `json:"at,omitempty"`
 	Outlook       []Fate         `json:"outlook,omitempty"`
 	ForcedUpdates []ForcedUpdate `json:"forcedUpdates,omitempty"`
+	// Expiries are the Shoots whose lifetime would have ended by then.
+	Expiries []Expiry `json:"expiries,omitempty"`
 }
 
 // Pass is one controller's next pass over one object. It has at least one change.

@@ -34,6 +34,8 @@ func (p *planner) previews(controller string, kind object.Kind) []preview {
 		return []preview{p.quota}
 	case "cloudprofile", "namespacedcloudprofile", "exposureclass", "shoot-reference":
 		return []preview{p.reference}
+	case "shoot-quota":
+		return []preview{p.lifetime}
 	case "controllerregistration", "controllerdeployment":
 		if kind == object.Seed {
 			return []preview{p.installations, p.hold}

@@ -58,6 +58,7 @@ func (g Garden) Status(ctx context.Context, namespace string) (Status, error) {
 	}
 	for _, s := range shoots {
 		row := g.markUnserved(shootRow(s), s, seeds)
+		row = g.markExpiry(row, s)
 		rows = append(rows, markForcedUpdates(row, s, forecasts[s.Key]))
 		used[s.Seed] = true
 	}

@@ -32,7 +32,8 @@ type Sandbox struct {
 	// progress gets one line for each thing that happens.
 	progress func(string)
 	// forProgram is true if a program waits for the start, and no person.
-	forProgram bool
+	forProgram    bool
+	enforceQuotas bool
 
 	// empty is true if this start found nothing stored. firstStart is true until a start has applied its manifest.
 	empty, firstStart bool
@@ -54,6 +55,8 @@ type Options struct {
 	Fail context.CancelCauseFunc
 	// ForProgram says that a program waits for the start, and wants it to fail if its manifest is refused.
 	ForProgram bool
+	// EnforceQuotas is as in apiserver.Config.
+	EnforceQuotas bool
 }
 
 // Start returns once the garden serves its whole API. What an existing garden refuses to have installed is
@@ -65,7 +68,7 @@ func Start(ctx context.Context, o Options) (*Sandbox, error) {
 	}
 	s := &Sandbox{
 		garden: garden, progress: o.Progress, forProgram: o.ForProgram, fail: o.Fail, stopAPI: func() {},
-		troubles: newTroubles(o.Progress, o.Log),
+		troubles: newTroubles(o.Progress, o.Log), enforceQuotas: o.EnforceQuotas,
 	}
 	if err := s.start(ctx); err != nil {
 		s.Stop()
@@ -186,6 +189,7 @@ func (s *Sandbox) serveAPI(ctx context.Context) error {
 		ClientCAFile:     files.ClientCA,
 		FrontProxyCAFile: files.FrontProxyCA,
 		UserAgent:        app.UserAgent(),
+		EnforceQuotas:    s.enforceQuotas,
 	})
 	if err != nil {
 		return errors.Join(err, listener.Close())

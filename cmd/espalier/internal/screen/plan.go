@@ -32,6 +32,7 @@ func (s *Screen) Plan(p insight.Plan) error {
 	if p.At != nil {
 		s.outlook(p.Outlook, *p.At)
 		s.forcedUpdates(p.ForcedUpdates)
+		s.expiries(p.Expiries)
 	}
 	return s.flush()
 }

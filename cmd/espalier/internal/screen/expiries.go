@@ -1,0 +1,22 @@
+package screen
+
+import (
+	"time"
+
+	"github.com/espalier-project/espalier/cmd/espalier/internal/insight"
+)
+
+// expiries prints nothing unless a Shoot expires, because most gardens give their Shoots no lifetime.
+func (s *Screen) expiries(expiries []insight.Expiry) {
+	if len(expiries) == 0 {
+		return
+	}
+	table := [][]string{{"NAMESPACE", "SHOOT", "EXPIRES AND IS DELETED ON"}}
+	for _, e := range expiries {
+		table = append(table, []string{e.Namespace, e.Name, e.Deleted.Format(time.RFC3339)})
+	}
+	s.line(plain, "")
+	for _, text := range columns(table) {
+		s.line(plain, "  %s", text)
+	}
+}
