@@ -54,8 +54,10 @@ func Seeds() fx.Option {
 // Seeds of those that ask for it. Control planes are pods, unless the application decorates ports.ControlPlanes.
 // It provides service.Shoots, Updates, Care, Calendar and Hosting, each as a [Provided].
 func Shoots() fx.Option {
-	return module(shootsModule,
-		fx.Provide(k8s.NewShootCAs, k8s.NewHosting, newShoots, newUpdates, newCare, newCalendar, newHosting))
+	return module(shootsModule, fx.Provide(
+		k8s.NewShootCAs, k8s.NewHosting, k8s.NewMaintenance,
+		newShoots, newUpdates, newCare, newCalendar, newHosting,
+	))
 }
 
 // Extensions runs the controllers that plan and install extensions, apply their ManagedResources, and simulate them.

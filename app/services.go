@@ -141,8 +141,14 @@ func newCare(
 	})
 }
 
-func newCalendar(c common, shoots ports.Shoots) Provided[*service.Calendar] {
-	return provide(&service.Calendar{Shoots: shoots, Sites: c.Sites, Events: c.Events, Clock: c.Clock})
+func newCalendar(c common, shoots ports.Shoots, maintenance ports.Maintenance) Provided[*service.Calendar] {
+	return provide(&service.Calendar{
+		Shoots:      shoots,
+		Maintenance: maintenance,
+		Sites:       c.Sites,
+		Events:      c.Events,
+		Clock:       c.Clock,
+	})
 }
 
 func newHosting(c common, hosting ports.Hosting) Provided[*service.Hosting] {

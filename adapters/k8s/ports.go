@@ -50,6 +50,9 @@ func NewReferences(garden *Cluster) ports.References { return references.New(gar
 // NewShoots returns the Shoots port of a garden.
 func NewShoots(garden *Cluster) ports.Shoots { return shoots.New(garden.inner()) }
 
+// NewMaintenance returns the Maintenance port of a garden.
+func NewMaintenance(garden *Cluster) ports.Maintenance { return shoots.NewMaintenance(garden.inner()) }
+
 // NewShootCAs returns the ShootCAs port of a garden.
 func NewShootCAs(garden *Cluster) ports.ShootCAs { return shoots.NewCAs(garden.inner()) }
 

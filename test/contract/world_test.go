@@ -64,6 +64,8 @@ type world struct {
 	events        ports.Events
 	inventory     ports.Inventory
 	troubles      ports.Troubles
+	maintenance   ports.Maintenance
+	lifetimes     ports.Lifetimes
 
 	// name is unique to the test. A Project of that name exists, and has the namespace.
 	name, namespace string
@@ -115,6 +117,8 @@ func fakeWorld(*testing.T) world {
 		events:        g,
 		inventory:     g.Inventory(),
 		troubles:      fake.NewTroubles(g),
+		maintenance:   g.Maintenance(),
+		lifetimes:     g.Lifetimes(),
 	}
 }
 
@@ -149,6 +153,8 @@ func observedWorld(t *testing.T, observe func(*http.Request)) world {
 		events:        k8s.NewEvents(garden),
 		inventory:     k8s.NewInventory(garden),
 		troubles:      k8s.NewTroubles(garden),
+		maintenance:   k8s.NewMaintenance(garden),
+		lifetimes:     k8s.NewLifetimes(garden),
 	}
 }
 

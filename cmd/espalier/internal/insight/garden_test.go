@@ -135,6 +135,7 @@ func (g *testGarden) report() Garden {
 		Projects:      g.Projects(),
 		Bindings:      g.Bindings(),
 		References:    g.References(),
+		Maintenance:   g.Maintenance(),
 		Shoots:        g.Shoots(),
 		Seeds:         g.Seeds(),
 		Installations: g.Installations(),
