@@ -5,8 +5,8 @@ import (
 	"reflect"
 	"slices"
 
-	apivalidation "k8s.io/apimachinery/pkg/api/validation"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/apiserver/pkg/storage/names"
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
@@ -53,18 +53,14 @@ func (s strategy) PrepareForUpdate(_ context.Context, updated, stored runtime.Ob
 
 func (s strategy) Validate(_ context.Context, created runtime.Object) field.ErrorList {
 	o := created.(apiObject)
-	metadata := field.NewPath("metadata")
-	errs := apivalidation.ValidateObjectMetaAccessor(o, s.kind.namespaced, apivalidation.NameIsDNSSubdomain, metadata)
+	// Kubernetes itself checks the rest of the metadata.
+	errs := check.Text(o.GetName(), validation.IsDNS1123Subdomain, namePath)
 	return firstErrors(slices.Concat(errs, s.kind.validateSpec(o), s.kind.validate(o, nil)))
 }
 
 func (s strategy) ValidateUpdate(_ context.Context, updated, stored runtime.Object) field.ErrorList {
 	o, old := updated.(apiObject), stored.(apiObject)
-	var errs field.ErrorList
-	if old.GetDeletionTimestamp() != nil {
-		errs = apivalidation.ValidateNoNewFinalizers(o.GetFinalizers(), old.GetFinalizers(), finalizersPath)
-	}
-	return firstErrors(slices.Concat(errs, s.validateSpecChange(o, old), s.kind.validate(o, old)))
+	return firstErrors(slices.Concat(s.validateSpecChange(o, old), s.kind.validate(o, old)))
 }
 
 // maxErrors limits a refusal, because Kubernetes takes quadratic time to join errors into one message.
