@@ -66,6 +66,9 @@ func checkPlugins(plugins []shoot.AdmissionPlugin, path *field.Path) []problem {
 	var problems []problem
 	seen := map[string]bool{}
 	for i, plugin := range plugins {
+		if slices.Contains(plugins[:i], plugin) { // An exact repetition contradicts nothing.
+			continue
+		}
 		if seen[plugin.Name] {
 			err := field.Duplicate(path.Index(i).Child("name"), plugin.Name)
 			problems = append(problems, problem{err: err, cause: "twice " + plugin.Name})

@@ -37,7 +37,10 @@ func TestTheSettingsOfKubeAPIServerAreValidated(t *testing.T) {
 		{`encryptionConfig: {resources: [configmaps, deployments.apps], provider: {type: secretbox}}`, ""},
 		{`encryptionConfig: {resources: ["*.apps"]}`, "encryptionConfig.resources[0]"},
 		{`encryptionConfig: {resources: [secrets]}`, "encryptionConfig.resources[0]"},
-		{`encryptionConfig: {provider: {type: aesgcm}}`, "encryptionConfig.provider.type"},
+		{`encryptionConfig: {provider: {type: aesgcm}}`, ""},
+		{`admissionPlugins: [{name: AlwaysPullImages}, {name: AlwaysPullImages}]`, ""},
+		{`admissionPlugins: [{name: AlwaysPullImages}, {name: AlwaysPullImages, disabled: true}]`,
+			"admissionPlugins[1].name"},
 		{`autoscaling: {minAllowed: {cpu: 20m, memory: 200M}}`, ""},
 		{`autoscaling: {}`, "autoscaling.minAllowed"},
 		{`autoscaling: {minAllowed: {cpu: 19m}}`, "autoscaling.minAllowed[cpu]"},
@@ -100,4 +103,12 @@ func TestEncryptionChangesOneStepAtATimeOnARunningCluster(t *testing.T) {
 		{"both", merged(t, more, encryption(`provider: {type: secretbox}`)), refused(path + ".provider.type")},
 		{"while hibernating", merged(t, more, inSpec(`hibernation: {enabled: true}`)), refused(path + ".resources")},
 	})
+}
+
+func TestAnEncryptionKeyThatWearsOutHasToBeRotated(t *testing.T) {
+	newGarden(t).create(aShoot, `
+spec:
+  kubernetes: {kubeAPIServer: {encryptionConfig: {provider: {type: aesgcm}}}}
+  maintenance: {autoRotation: {credentials: {etcdEncryptionKey: {rotationPeriod: 0s}}}}`,
+	).must(refused("spec.kubernetes.kubeAPIServer.encryptionConfig.provider.type"))
 }

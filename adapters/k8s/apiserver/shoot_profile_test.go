@@ -107,8 +107,7 @@ func TestAPoolKeepsWhatItsProfileHasWithdrawn(t *testing.T) {
 spec:
   machineTypes: [{name: small, cpu: 2, gpu: 0, memory: 8Gi}]
   volumeTypes: null
-  regions: [{name: local, zones: [{name: b}]}]
-  limits: {maxNodesTotal: 3}`).must(accepted)
+  regions: [{name: local, zones: [{name: b}]}]`).must(accepted)
 
 	g.testPatch(shootWithPool, []testCase{
 		{"it can be scaled", withPools(t, pool+`maximum: 9`), storedWith(storedPools(`{machine: {architecture: arm64}}`))},

@@ -40,7 +40,8 @@ func (a *admitter) defaultMachines(ctx context.Context, s, old *core.Shoot) erro
 			defaultImage(&pools[i].Machine, before.Machine.Image, profile)
 		}
 		if version := value(w.Kubernetes).Version; version != nil {
-			*version = wholeVersion(*version, value(value(before.Kubernetes).Version), shootspec.Offers(profile))
+			wanted := cmp.Or(*version, s.Spec.Kubernetes.Version)
+			*version = wholeVersion(wanted, value(value(before.Kubernetes).Version), shootspec.Offers(profile))
 		}
 	}
 	return nil
@@ -73,11 +74,12 @@ func defaultArchitecture(m *core.Machine, was core.Machine, profile gardenv1beta
 }
 
 func defaultImage(m *core.Machine, was *core.ShootMachineImage, profile gardenv1beta1.CloudProfileSpec) {
+	if m.Image != nil && m.Image.Name == "" { // Validation asks for the name.
+		return
+	}
 	image, before := value(cmp.Or(m.Image, was)), value(was)
 	m.Image = &image
-	if image.Name == "" && !isWhole(image.Version) { // A whole version means nothing without the name of its image.
-		image.Name = cmp.Or(before.Name, firstImage(profile, *m.Architecture))
-	}
+	image.Name = cmp.Or(image.Name, firstImage(profile, *m.Architecture))
 	isOffered := slices.ContainsFunc(shootspec.AllImageOffers(profile, image.Name), func(o shoot.Offer) bool {
 		return o.Version == image.Version
 	})

@@ -102,7 +102,10 @@ func (g *testGarden) reconcileShoot(ref object.Ref) {
 }
 
 func newShoot(ref object.Ref, on seed.Name) fake.Shoot {
-	return fake.Shoot{Shoot: shoot.Shoot{Meta: metaOf(ref), Seed: on, Provider: "local", KubernetesVersion: "1.37.2"}}
+	return fake.Shoot{
+		Shoot:  shoot.Shoot{Meta: metaOf(ref), Seed: on, Provider: "local", KubernetesVersion: "1.37.2"},
+		Offers: shoot.Offers{{Version: "1.37.2"}},
+	}
 }
 
 // createShoot takes a Shoot on Seed local as far as its controller can.

@@ -181,7 +181,8 @@ func pullCredentials(k core.KubeletConfig, at *field.Path) field.ErrorList {
 }
 
 func imagePattern(pattern string, at *field.Path) field.ErrorList {
-	valid := repository.MatchString(pattern)
+	const longestName = 255
+	valid := repository.MatchString(pattern) && len(pattern) <= longestName
 	if prefix, isWildcard := strings.CutSuffix(pattern, "/*"); isWildcard {
 		valid = prefix != "" && !strings.ContainsAny(prefix, "* \t\n")
 	}

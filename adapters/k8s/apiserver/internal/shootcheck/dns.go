@@ -36,12 +36,14 @@ func dns(spec *core.ShootSpec) field.ErrorList {
 		at := dnsProvidersPath.Index(i)
 		credentials := credentialsOf(p)
 		used := account{check.Value(p.Type), check.Value(credentials)}
+		isPrimary := check.Value(p.Primary) || i == primary && p.Type != nil
 		needsDomain := check.Value(p.Primary) && p.Type != nil && *p.Type != core.DNSUnmanaged
 		errs = append(errs, slices.Concat(
+			optionalText(p.Type, validation.IsValidLabelValue, at.Child("type")),
 			dnsCredentials(p, at),
 			check.RequiredIf(needsDomain && d.Domain == nil, dnsPath.Child("domain"), "the primary provider needs it"),
 			check.ForbiddenIf(i != primary && check.Value(p.Primary), at.Child("primary"), "only one provider can be"),
-			check.RequiredIf(!check.Value(p.Primary) && credentials == nil && i != primary, at.Child("credentialsRef"),
+			check.RequiredIf(!isPrimary && credentials == nil, at.Child("credentialsRef"),
 				"only the primary provider can do without"),
 			check.ForbiddenIf(credentials != nil && seen[used], at, "an earlier provider has this type and credentials"),
 		)...)
