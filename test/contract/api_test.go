@@ -62,9 +62,13 @@ func TestEveryKindIsStoredListedAndDeletedInProtobuf(t *testing.T) {
 		&gardenv1beta1.CloudProfile{
 			ObjectMeta: everywhere,
 			Spec: gardenv1beta1.CloudProfileSpec{Type: "a", Regions: []gardenv1beta1.Region{{Name: "a"}},
-				Kubernetes: gardenv1beta1.KubernetesSettings{Versions: []gardenv1beta1.ExpirableVersion{{Version: "1.37.0"}}}},
+				Kubernetes:   gardenv1beta1.KubernetesSettings{Versions: []gardenv1beta1.ExpirableVersion{{Version: "1.37.0"}}},
+				MachineTypes: []gardenv1beta1.MachineType{{Name: "a"}},
+				MachineImages: []gardenv1beta1.MachineImage{{Name: "a", Versions: []gardenv1beta1.MachineImageVersion{
+					{ExpirableVersion: gardenv1beta1.ExpirableVersion{Version: "1.0.0"}},
+				}}}},
 		},
-		&gardenv1beta1.ExposureClass{ObjectMeta: everywhere},
+		&gardenv1beta1.ExposureClass{ObjectMeta: everywhere, Handler: "a"},
 		&gardenv1beta1.BackupBucket{ObjectMeta: everywhere},
 		&gardenv1beta1.ControllerRegistration{ObjectMeta: everywhere},
 		&gardenv1beta1.ControllerInstallation{ObjectMeta: everywhere, Spec: gardenv1beta1.ControllerInstallationSpec{

@@ -128,6 +128,7 @@ func TestSettingsWebhooksSchedulesAndMaintenanceOnARealCluster(t *testing.T) {
 	profile := g.CreateAll(t, namespace, `---
 {apiVersion: core.gardener.cloud/v1beta1, kind: CloudProfile, metadata: {name: NS},
  spec: {type: local, regions: [{name: local}],
+ machineTypes: [{name: a, cpu: "1", gpu: "0", memory: 1Gi}], machineImages: [{name: a, versions: [{version: 1.0.0}]}],
  kubernetes: {versions: [{version: 1.35.1}]}}}`)[0]
 	g.CreateAll(t, namespace, `
 apiVersion: core.gardener.cloud/v1beta1

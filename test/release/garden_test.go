@@ -54,6 +54,7 @@ func TestAGardenThatAReleaseMadeOpensWhole(t *testing.T) {
 				namedStory{"a schedule that is now refused can be edited and deleted", refusedSchedule},
 				namedStory{"a feature gate that is now refused runs on, and can be edited and deleted", refusedFeatureGate},
 				namedStory{"a Project whose name is now refused can be edited and deleted", refusedProjectName},
+				namedStory{"what Gardener refuses can be edited and deleted", refusedByGardener},
 				namedStory{"a Shoot that is too large for its Cluster object can be deleted", oversizedShoot},
 			)
 		}

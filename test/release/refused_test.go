@@ -11,6 +11,9 @@ import (
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/espalier-project/espalier/test/internal/harness"
 )
 
 // These stories are about testdata/refused.yaml. Validation may become stricter only for what is new or changed.
@@ -41,6 +44,35 @@ func refusedFeatureGate(t *testing.T, old *garden) func(*testing.T, *garden) {
 		kept.assertIntact(t)
 		g.confirmAndDelete(t, s)
 		g.awaitGone(t, s)
+	}
+}
+
+func refusedByGardener(t *testing.T, old *garden) func(*testing.T, *garden) {
+	s := shootNamed(namespace, "sloppy")
+	old.awaitOperation(t, s, succeeded)
+	profile := &gardenv1beta1.CloudProfile{ObjectMeta: harness.Named("sparse")}
+	orphan := &gardenv1beta1.NamespacedCloudProfile{ObjectMeta: harness.In(namespace, "orphan")}
+	seed := &gardenv1beta1.Seed{ObjectMeta: harness.Named("tangled")}
+
+	return func(t *testing.T, g *garden) {
+		g.patch(t, profile, `{"spec":{"regions":[{"name":"local"},{"name":"north"}]}}`)
+		g.patch(t, orphan, `{"metadata":{"labels":{"edited":"yes"}}}`)
+		g.patch(t, seed, `{"spec":{"taints":[{"key":"edited"}]}}`)
+		g.patch(t, s, `{"spec":{"maintenance":{"autoUpdate":{"kubernetesVersion":false}}}}`)
+		g.awaitOperation(t, s, "^Reconcile Succeeded")
+		assert.EqualValues(t, "prod", *s.Spec.Purpose)
+
+		t.Log("What the release has stored is held like anything new.")
+		harness.Eventually(t, func(c *assert.CollectT) {
+			require.NoError(c, g.Get(t.Context(), client.ObjectKeyFromObject(profile), profile))
+			assert.Equal(c, []string{"gardener"}, profile.Finalizers)
+		})
+		g.confirmAndDelete(t, s)
+		g.awaitGone(t, s)
+		for _, o := range []client.Object{profile, orphan, seed} {
+			require.NoError(t, g.Delete(t.Context(), o))
+			g.awaitGone(t, o)
+		}
 	}
 }
 

@@ -28,3 +28,39 @@ spec:
     version: 1.34.0
     kubeAPIServer:
       featureGates: {AllowServiceExternalIPs: true}
+---
+# It has no machine types and no images.
+apiVersion: core.gardener.cloud/v1beta1
+kind: CloudProfile
+metadata: {name: sparse}
+spec:
+  type: local
+  regions: [{name: local}]
+  kubernetes: {versions: [{version: 1.35.0}]}
+---
+# Its purpose is none of Gardener's, its ExposureClass does not exist, and 1.35 has no addons.
+apiVersion: core.gardener.cloud/v1beta1
+kind: Shoot
+metadata: {name: sloppy, namespace: garden-dev}
+spec:
+  cloudProfile: {name: sparse}
+  region: local
+  provider: {type: local}
+  purpose: prod
+  exposureClassName: absent
+  addons: {nginxIngress: {enabled: true}}
+  hibernation: {enabled: true}
+---
+# Its parent does not exist.
+apiVersion: core.gardener.cloud/v1beta1
+kind: NamespacedCloudProfile
+metadata: {name: orphan, namespace: garden-dev}
+spec: {parent: {kind: CloudProfile, name: absent}}
+---
+# Its networks overlap.
+apiVersion: core.gardener.cloud/v1beta1
+kind: Seed
+metadata: {name: tangled}
+spec:
+  provider: {type: other, region: north}
+  networks: {pods: 10.1.0.0/16, services: 10.1.0.0/24}
