@@ -37,8 +37,8 @@ func answerTo(manifest, result document, err error) answer {
 		return answer{refused: true, why: err.Error()}
 	}
 	asked, got := leavesOf(manifest), leavesOf(result)
-	if manifest["kind"] == "CloudProfile" {
-		delete(got, "metadata.generation") // Gardener does not count it.
+	if slices.Contains([]any{"CloudProfile", "ExposureClass", "Quota"}, manifest["kind"]) {
+		delete(got, "metadata.generation") // Gardener does not count it for these.
 	}
 	changes := sets.New[string]()
 	for path, value := range got {

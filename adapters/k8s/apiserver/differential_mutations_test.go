@@ -25,8 +25,8 @@ type variant struct {
 
 // freeMaps are the fields whose keys users choose.
 var freeMaps = []string{
-	"annotations", "capabilities", "featureGates", "labels", "matchLabels", "maxAllowed", "minAllowed",
-	"nodeSelector", "options", "resources", "runtimeConfig", "sysctls",
+	"annotations", "capabilities", "featureGates", "labels", "matchLabels", "maxAllowed", "metrics",
+	"minAllowed", "nodeSelector", "options", "resources", "runtimeConfig", "sysctls",
 }
 
 // mutationsOf returns the subject itself, and then each of its mutations.

@@ -114,7 +114,11 @@ func (r remote) resourceOf(d document) (dynamic.ResourceInterface, *unstructured
 func (r remote) put(d document) {
 	resource, o := r.resourceOf(d)
 	require.EventuallyWithT(r.t, func(c *assert.CollectT) {
-		_, err := resource.Apply(r.t.Context(), o.GetName(), o, metav1.ApplyOptions{FieldManager: "test", Force: true})
+		options := metav1.ApplyOptions{FieldManager: "test", Force: true}
+		_, err := resource.Apply(r.t.Context(), o.GetName(), o, options)
+		if err == nil && d["status"] != nil {
+			_, err = resource.ApplyStatus(r.t.Context(), o.GetName(), o, options)
+		}
 		assert.NoError(c, err)
 	}, time.Minute, time.Second)
 }

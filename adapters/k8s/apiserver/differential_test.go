@@ -21,6 +21,7 @@ import (
 //   - world.yaml has the objects that the requests refer to.
 //   - Each other NAME.yaml begins with a subject, whose fields are changed one by one. The objects that follow it exist
 //     while it is updated.
+//     A maintenance window does not begin on the hour, so that a random default never equals it.
 //   - NAME.answers has what Gardener has answered.
 //   - differences.yml lists where the answers are meant to differ.
 const differentialData = "testdata/differential"

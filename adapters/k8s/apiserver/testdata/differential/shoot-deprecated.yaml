@@ -14,7 +14,7 @@ spec:
     domain: old.example.org
     providers: [{type: sky-dns, primary: true, secretName: sky}]
   networking: {type: calico, nodes: 10.250.0.0/16}
-  maintenance: {timeWindow: {begin: "030000+0000", end: "040000+0000"}}
+  maintenance: {timeWindow: {begin: "031500+0000", end: "041500+0000"}}
   kubernetes:
     version: 1.33.5
     kubeAPIServer: {enableAnonymousAuthentication: false, watchCacheSizes: {default: 100}}

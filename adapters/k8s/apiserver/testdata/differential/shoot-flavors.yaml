@@ -7,7 +7,7 @@ spec:
   credentialsBindingName: sky
   region: north
   networking: {type: calico, ipFamilies: [IPv4, IPv6], nodes: 10.250.0.0/16, pods: 100.96.0.0/11}
-  maintenance: {timeWindow: {begin: "030000+0000", end: "040000+0000"}}
+  maintenance: {timeWindow: {begin: "031500+0000", end: "041500+0000"}}
   kubernetes: {version: 1.36.2, kubeControllerManager: {nodeCIDRMaskSizeIPv6: 80}}
   provider:
     type: sky

@@ -60,7 +60,7 @@ spec:
       main: {autoscaling: {minAllowed: {cpu: 500m, memory: 1Gi}}}
       events: {autoscaling: {minAllowed: {memory: 1Gi}}}
     kubeAPIServer:
-      featureGates: {ContextualLogging: true}
+      featureGates: {APIResponseCompression: true}
       admissionPlugins:
       - {name: PodNodeSelector, disabled: false}
       - {name: ValidatingAdmissionWebhook, kubeconfigSecretName: webhook}
@@ -84,7 +84,7 @@ spec:
       autoscaling: {minAllowed: {cpu: "1", memory: 1Gi}}
       tlsMinVersion: VersionTLS13
     kubeControllerManager:
-      featureGates: {ContextualLogging: true}
+      featureGates: {APIResponseCompression: true}
       nodeCIDRMaskSize: 24
       nodeMonitorGracePeriod: 40s
       horizontalPodAutoscaler:
@@ -93,10 +93,10 @@ spec:
         initialReadinessDelay: 30s
         syncPeriod: 30s
         tolerance: 0.1
-    kubeScheduler: {featureGates: {ContextualLogging: true}, profile: bin-packing}
-    kubeProxy: {featureGates: {ContextualLogging: true}, mode: IPTables, enabled: true}
+    kubeScheduler: {featureGates: {APIResponseCompression: true}, profile: bin-packing}
+    kubeProxy: {featureGates: {APIResponseCompression: true}, mode: IPTables, enabled: true}
     kubelet:
-      featureGates: {ContextualLogging: true, NodeSwap: true}
+      featureGates: {APIResponseCompression: true, NodeSwap: true}
       cpuCFSQuota: true
       cpuManagerPolicy: none
       evictionHard:

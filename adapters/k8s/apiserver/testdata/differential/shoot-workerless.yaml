@@ -14,9 +14,9 @@ spec:
   networking: {services: 100.64.0.0/13, ipFamilies: [IPv4]}
   maintenance:
     autoUpdate: {kubernetesVersion: false}
-    timeWindow: {begin: "030000+0000", end: "040000+0000"}
+    timeWindow: {begin: "031500+0000", end: "041500+0000"}
   kubernetes:
     version: 1.37.2
     kubeAPIServer: {featureGates: {ContextualLogging: true}, runtimeConfig: {batch/v1: false}}
-    kubeControllerManager: {featureGates: {ContextualLogging: true}}
+    kubeControllerManager: {featureGates: {APIResponseCompression: true}}
   provider: {type: sky}

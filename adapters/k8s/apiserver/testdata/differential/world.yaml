@@ -22,6 +22,7 @@ spec:
   - {kind: Network, type: calico}
   - {kind: OperatingSystemConfig, type: tux}
   - {kind: OperatingSystemConfig, type: gnu}
+  - {kind: OperatingSystemConfig, type: own}
   - {kind: ContainerRuntime, type: gvisor}
   - {kind: Extension, type: certificates, workerlessSupported: true, clusterCompatibility: [shoot, seed]}
 ---
@@ -141,3 +142,48 @@ spec:
     - type: sky-dns
       domain: shoots.example.com
       credentialsRef: {apiVersion: v1, kind: Secret, name: sky, namespace: garden}
+---
+apiVersion: core.gardener.cloud/v1beta1
+kind: CloudProfile
+metadata: {name: parent}
+spec:
+  type: sky
+  kubernetes: {versions: [{version: 1.36.2}, {version: 1.35.2}]}
+  machineImages: [{name: tux, versions: [{version: 2.0.0, architectures: [amd64]}]}]
+  machineTypes: [{name: small, cpu: "2", gpu: "0", memory: 8Gi, architecture: amd64}]
+  regions: [{name: north, zones: [{name: north-a}, {name: north-b}]}]
+---
+apiVersion: core.gardener.cloud/v1beta1
+kind: NamespacedCloudProfile
+metadata: {name: team, namespace: garden-dev}
+spec:
+  parent: {kind: CloudProfile, name: parent}
+  limits: {maxNodesTotal: 10}
+  machineImages:
+  - {name: tux, versions: [&added {version: 2.5.0, architectures: [amd64], cri: [{name: containerd}]}]}
+  - &own
+    name: own
+    updateStrategy: major
+    versions: [{version: 3.0.0, architectures: [amd64], cri: [{name: containerd}]}]
+  machineTypes:
+  - &huge {name: huge, cpu: "64", gpu: "0", memory: 256Gi, architecture: amd64, usable: true}
+  - &disk
+    name: local-disk
+    cpu: "2"
+    gpu: "0"
+    memory: 8Gi
+    architecture: amd64
+    usable: true
+    storage: {class: standard, type: tape, minSize: 35Gi}
+  volumeTypes: &volumes [{name: tape, class: standard, usable: true, minSize: 10Gi}]
+# Gardener's admission reads this, and no controller is there to write it.
+status:
+  observedGeneration: 1
+  cloudProfileSpec:
+    type: sky
+    kubernetes: {versions: [{version: 1.36.2}, {version: 1.35.2}]}
+    limits: {maxNodesTotal: 10}
+    machineImages: [{name: tux, versions: [{version: 2.0.0, architectures: [amd64]}, *added]}, *own]
+    machineTypes: [{name: small, cpu: "2", gpu: "0", memory: 8Gi, architecture: amd64}, *huge, *disk]
+    volumeTypes: *volumes
+    regions: [{name: north, zones: [{name: north-a}, {name: north-b}]}]
