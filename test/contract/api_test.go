@@ -156,3 +156,23 @@ func TestOneRefusalListsEveryBadField(t *testing.T) {
 	assert.Regexp(t, `metadata\.name: .* spec\.namespace: .* spec\.purpose: .* spec\.members\[0\]\.roles\[0\]: `,
 		err.Error())
 }
+
+func TestAdmissionSeesEveryEarlierWriteAtOnce(t *testing.T) {
+	g := harness.BareGarden(t)
+	namespace := g.BareProject(t)
+	s := harness.MinimalShoot(namespace, "demo")
+	s.Spec.ExposureClassName = &namespace
+	try := func() error { return g.Create(t.Context(), s.DeepCopy(), client.DryRunAll) }
+	for range 50 {
+		class := &gardenv1beta1.ExposureClass{ObjectMeta: harness.Named(namespace), Handler: "a"}
+		require.NoError(t, g.Create(t.Context(), class))
+		require.NoError(t, try())
+
+		require.NoError(t, g.MergePatch(t, class, `{"metadata":{"finalizers":["example.com/hold"]}}`))
+		require.NoError(t, g.Delete(t.Context(), class))
+		require.ErrorContains(t, try(), "is being deleted")
+
+		require.NoError(t, g.MergePatch(t, class, `{"metadata":{"finalizers":null}}`))
+		require.ErrorContains(t, try(), "Not found")
+	}
+}

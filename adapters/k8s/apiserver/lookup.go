@@ -30,12 +30,20 @@ func withLookups(next http.Handler) http.Handler {
 	})
 }
 
-// get reads one of the server's own objects, at most once for each request. It reads from storage and not
-// from an informer, so that a rule sees what an earlier request has written. The result must not be changed.
+// get reads one of the server's own objects, at most once for each request. It sees what any earlier request has
+// written, which an informer would not. The result must not be changed.
 func get[T apiObject](ctx context.Context, s *stores, namespace, name string) (T, error) {
 	key := lookup{reflect.TypeFor[T](), namespace, name}
 	read := sync.OnceValues(func() (runtime.Object, error) {
-		return s.byType[key.of].store.Get(request.WithNamespace(ctx, namespace), name, &metav1.GetOptions{})
+		of, options := s.byType[key.of], &metav1.GetOptions{}
+		if s.onlyReplica {
+			options.ResourceVersion = of.written.resourceVersion()
+		}
+		found, err := of.store.Get(request.WithNamespace(ctx, namespace), name, options)
+		if err != nil {
+			return nil, err
+		}
+		return found.DeepCopyObject(), nil // It may share its memory with the watch cache.
 	})
 	firstRead, _ := ctx.Value(lookupsKey{}).(*lookups).LoadOrStore(key, read)
 	found, err := firstRead.(func() (runtime.Object, error))()

@@ -56,6 +56,8 @@ type Config struct {
 	ShutdownDelay time.Duration
 	// EnforceQuotas refuses what would take Shoots over a Quota's limits. Run the controller shoot-quota along with it.
 	EnforceQuotas bool
+	// OnlyReplica promises that no other server writes to this storage. Admission then reads from memory, not from etcd.
+	OnlyReplica bool
 }
 
 // Server is the garden's API server.
@@ -85,6 +87,7 @@ func (s *Server) Run(ctx context.Context) error { return s.generic.PrepareRun().
 
 func (c Config) complete() (genericserver.CompletedConfig, *stores, error) {
 	stores := newStores()
+	stores.onlyReplica = c.OnlyReplica
 	config := genericserver.NewRecommendedConfig(stores.codecs)
 	config.EffectiveVersion = compatibility.DefaultBuildEffectiveVersion()
 	config.ShutdownWatchTerminationGracePeriod = time.Second

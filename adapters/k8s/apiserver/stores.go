@@ -37,11 +37,14 @@ type stores struct {
 	codecs serializer.CodecFactory
 	// byType is filled by build, before the first request. Its keys are pointers to the internal types.
 	byType map[reflect.Type]storedKind
+	// onlyReplica is as in Config.
+	onlyReplica bool
 }
 
 type storedKind struct {
-	kind  kind
-	store *registry.Store
+	kind    kind
+	store   *registry.Store
+	written *written
 }
 
 // kindOf returns false for nil, and for an object that is not stored, such as a request for a kubeconfig.
@@ -77,7 +80,9 @@ func (s *stores) build(
 		if err != nil {
 			return nil, fmt.Errorf("storing %s: %w", k.plural, err)
 		}
-		s.byType[reflect.PointerTo(k.goType)] = storedKind{kind: k, store: store}
+		written := &written{Interface: store.Storage.Storage}
+		store.Storage.Storage = written
+		s.byType[reflect.PointerTo(k.goType)] = storedKind{kind: k, store: store, written: written}
 		for _, version := range k.versions {
 			served := groups[version.Group].VersionedResourcesStorageMap
 			if served[version.Version] == nil {

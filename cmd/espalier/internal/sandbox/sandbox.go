@@ -190,6 +190,7 @@ func (s *Sandbox) serveAPI(ctx context.Context) error {
 		FrontProxyCAFile: files.FrontProxyCA,
 		UserAgent:        app.UserAgent(),
 		EnforceQuotas:    s.enforceQuotas,
+		OnlyReplica:      true,
 	})
 	if err != nil {
 		return errors.Join(err, listener.Close())
