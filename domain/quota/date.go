@@ -12,8 +12,8 @@ import (
 const (
 	// A Shoot that is seen this soon after its creation has its lifetime counted from the creation, as in Gardener.
 	promptly = time.Minute
-	// A date that has been missed by this much no longer counts as announced. Nothing has acted on it,
-	// perhaps because Quotas were not enforced for a while, so members have had reason to ignore it.
+	// A date that nothing has acted on for this long no longer counts as announced. Perhaps Quotas were not
+	// enforced for a while, so members have had reason to ignore it.
 	lapseAfter = day
 )
 
@@ -31,24 +31,42 @@ func Announced(c object.Condition) time.Time {
 	return time.Time{}
 }
 
+// Lapsed is true if the date in a constraint has passed, and nothing has tried to act on it for a day.
+func Lapsed(c object.Condition, now time.Time) bool {
+	due := Announced(c)
+	if c.Reason == deletionRefused {
+		due = latest(due, c.Updated)
+	}
+	return !due.IsZero() && now.Sub(due) > lapseAfter
+}
+
+// hasNotice is true while a date is announced and still counts.
+func (f Facts) hasNotice(now time.Time) bool {
+	return !Announced(f.Constraint).IsZero() && !Lapsed(f.Constraint, now)
+}
+
 // DeletionDate returns when the Shoot is deleted if nobody acts. The zero time means never.
 //
-// The first date leaves the whole lifetime as notice, however old the Shoot is. After that the date only moves
+// The lifetime counts from the first announcement, however old the Shoot is. After that the date only moves
 // later: to the time in the annotation, or to the end of a lifetime that has been lengthened.
 func DeletionDate(f Facts, now time.Time) time.Time {
 	q, limited := f.strictest()
 	if !limited || len(f.Missing) > 0 || !f.Shoot.Exists() || f.Shoot.Terminating {
 		return time.Time{}
 	}
-	announced := Announced(f.Constraint)
-	date := latest(announced, parseDate(f.Annotations.Expiration), f.Shoot.Created.Add(q.lifetime()))
-	stillTrying := f.Constraint.Reason == deletionRefused && date.Equal(announced)
-	lapsed := now.Sub(date) > lapseAfter && !stillTrying
-	isNew := now.Sub(f.Shoot.Created) <= promptly
-	if announced.IsZero() && !isNew || lapsed {
-		date = latest(date, now.Add(q.lifetime()))
+	start := now
+	if f.hasNotice(now) {
+		start = f.Constraint.Transitioned
 	}
-	return date
+	if start.Sub(f.Shoot.Created) <= promptly {
+		start = f.Shoot.Created
+	}
+	wanted := parseDate(f.Annotations.Expiration)
+	// The API lets a later time through if the Shoot is not yet under the Quota. Whole hours keep the date from creeping.
+	if last := now.Add(q.lifetime()); wanted.Sub(last) > promptly {
+		wanted = last.Truncate(time.Hour)
+	}
+	return latest(Announced(f.Constraint), wanted, start.Add(q.lifetime()))
 }
 
 // CheckExtension judges a new text for the Shoot's [ExpirationAnnotation]. It refuses a time that is more than

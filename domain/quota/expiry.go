@@ -73,6 +73,9 @@ func (f Facts) expire(q Quota, now time.Time) Decision {
 	const notice = "The Shoot will be deleted on %s, because Quota %s limits its lifetime. " +
 		"To keep it longer, set its annotation %s to a later time."
 	message := fmt.Sprintf(notice, format(date), q.Key, ExpirationAnnotation)
+	if !f.hasNotice(now) {
+		f.Constraint = object.Condition{} // The new one's time of transition is the start of the lifetime.
+	}
 	if !date.Equal(Announced(f.Constraint)) {
 		return f.announce(scheduled, message, now)
 	}
@@ -110,6 +113,10 @@ func Refused(f Facts, cause error, syncPeriod time.Duration, now time.Time) (d D
 	}
 	message := fmt.Sprintf("The Shoot expired on %s, but it could not be deleted: %v", format(date), cause)
 	d = f.announce(deletionRefused, object.Excerpt(message), now)
+	if len(d.Changes) == 0 && now.Sub(f.Constraint.Updated) > lapseAfter/2 { // The date must not lapse meanwhile.
+		f.Constraint.Updated = now
+		d.Changes = []Change{Announce{Shoot: f.Shoot, Constraint: f.Constraint}}
+	}
 	d.Again = syncPeriod
 	return d, true
 }

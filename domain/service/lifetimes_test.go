@@ -192,6 +192,35 @@ func TestALongerLifetimeMovesTheDate(t *testing.T) {
 	s.requireDeletionIn(7 * day)
 }
 
+func TestCorrectingALifetimeThatWasTooShortSavesAnOldShoot(t *testing.T) {
+	s := newLifetimeStory(t)
+	s.Advance(100 * day)
+	s.SetLifetime(trialQuota, 1)
+	s.run(time.Hour)
+
+	s.SetLifetime(trialQuota, 90)
+
+	s.requireDeletionIn(90*day - time.Hour)
+}
+
+func TestAnAnnotationGivesNoMoreThanOneLifetime(t *testing.T) {
+	s := newLifetimeStory(t)
+	s.SetExpiration(demo, "2099-01-01T00:00:00Z")
+
+	s.requireDeletionIn(trialLifetime)
+}
+
+func TestARefusedDeletionThatNobodyHasTriedAgainIsAnnouncedAnew(t *testing.T) {
+	s := newLifetimeStory(t)
+	s.port.deletion = ports.ErrRefused
+	s.run(trialLifetime + 5*day)
+
+	s.port.deletion = nil
+	s.Advance(25 * time.Hour)
+
+	s.requireDeletionIn(trialLifetime)
+}
+
 func TestAHugeLifetimeDoesNotOverflow(t *testing.T) {
 	s := newLifetimeStory(t)
 	s.SetLifetime(trialQuota, math.MaxInt32)

@@ -110,8 +110,8 @@ var guards = []guard{
 		invariant: 11,
 		name:      "an old Shoot's first date counts from its announcement",
 		pkg:       "quota",
-		is:        "date = latest(date, now.Add(q.lifetime()))",
-		without:   "",
+		is:        "if start.Sub(f.Shoot.Created) <= promptly {",
+		without:   "if true {",
 	},
 	{
 		invariant: 11,
