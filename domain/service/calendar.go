@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"reflect"
 	"time"
 
 	"github.com/espalier-project/espalier/domain/object"
@@ -39,13 +40,7 @@ func (s *Calendar) Maintain(ctx context.Context, key object.Key) (time.Duration,
 	if err != nil || !served || stored.Terminating {
 		return 0, err
 	}
-	gather := func(fresh ports.Freshness) (shoot.MaintenanceFacts, error) {
-		if s.Maintenance != nil {
-			return s.Maintenance.Facts(ctx, key, fresh)
-		}
-		offers, err := s.Shoots.Offers(ctx, key)
-		return shoot.MaintenanceFacts{Shoot: stored, Kubernetes: offers}, err
-	}
+	gather := func(fresh ports.Freshness) (shoot.MaintenanceFacts, error) { return s.gather(ctx, stored, fresh) }
 	rule := func(f shoot.MaintenanceFacts) shoot.Decision { return shoot.DecideMaintenance(f, s.Clock.Now()) }
 	facts, d, err := decide(gather, rule)
 	switch {
@@ -55,6 +50,31 @@ func (s *Calendar) Maintain(ctx context.Context, key object.Key) (time.Duration,
 		return 0, fmt.Errorf("%s does not exist", facts.Profile)
 	}
 	return s.edit(ctx, facts.Shoot, d)
+}
+
+// gather takes the versions of Kubernetes from the port Shoots, where an application may have filtered them. That port
+// has only cached ones, so a live pass makes sure that the cache is current.
+func (s *Calendar) gather(
+	ctx context.Context, stored shoot.Shoot, fresh ports.Freshness,
+) (f shoot.MaintenanceFacts, err error) {
+	f.Shoot = stored
+	if s.Maintenance != nil {
+		f, err = s.Maintenance.Facts(ctx, stored.Key, fresh)
+	}
+	if err != nil || f.ProfileMissing || !f.Shoot.Exists() {
+		return f, err
+	}
+	if s.Maintenance != nil && fresh == ports.Live {
+		cached, err := s.Maintenance.Facts(ctx, stored.Key, ports.Cached)
+		if err != nil {
+			return f, err
+		}
+		if !reflect.DeepEqual(cached.Kubernetes, f.Kubernetes) {
+			return f, fmt.Errorf("%w: %s has just changed", ports.ErrConflict, f.Profile)
+		}
+	}
+	f.Kubernetes, err = s.Shoots.Offers(ctx, stored.Key)
+	return f, err
 }
 
 // edit carries a decision out. If the API refuses the edit of the spec, it records the refusal instead.

@@ -1,6 +1,7 @@
 package service_test
 
 import (
+	"context"
 	"slices"
 	"testing"
 	"time"
@@ -8,7 +9,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/espalier-project/espalier/domain/object"
 	"github.com/espalier-project/espalier/domain/shoot"
+	"github.com/espalier-project/espalier/ports"
 	"github.com/espalier-project/espalier/ports/fake"
 )
 
@@ -226,8 +229,26 @@ func TestAProfileThatLagsInTheCacheForcesNothing(t *testing.T) {
 
 	_, err := s.calendar().Maintain(t.Context(), demo)
 
-	require.NoError(t, err)
+	require.ErrorIs(t, err, ports.ErrConflict)
 	assert.Equal(t, "1.37.2", s.Shoot(demo).KubernetesVersion)
+}
+
+// withoutNewest is an application's filter on the versions of Kubernetes.
+type withoutNewest struct{ ports.Shoots }
+
+func (p withoutNewest) Offers(ctx context.Context, key object.Key) (shoot.Offers, error) {
+	offers, err := p.Shoots.Offers(ctx, key)
+	return offers[1:], err
+}
+
+func TestMaintenanceTakesNoVersionThatThePortOfShootsWithholds(t *testing.T) {
+	s := maintainedShoot(t, func(s *fake.Shoot) { s.Offers = shoot.Offers{{Version: "1.38.1"}, {Version: "1.38.0"}} })
+	calendar := s.calendar()
+	calendar.Shoots = withoutNewest{calendar.Shoots}
+
+	require.NoError(t, s.Run(t.Context(), day, fake.Over(demo, calendar.Maintain)))
+
+	assert.Equal(t, "1.38.0", s.Shoot(demo).KubernetesVersion)
 }
 
 func TestARefusedUpdateOfAPoolIsReported(t *testing.T) {

@@ -1,6 +1,7 @@
 package shoot
 
 import (
+	"maps"
 	"slices"
 	"time"
 )
@@ -21,6 +22,7 @@ func Forecast(f MaintenanceFacts, now time.Time) []ForcedUpdate {
 	if !f.Shoot.Exists() || f.Shoot.Terminating || f.ProfileMissing {
 		return nil
 	}
+	f.Images = remembering(f.Images)
 	var forecast []ForcedUpdate
 	known := map[VersionUpdate]bool{}
 	// Versions only rise, and classes change only so often, so the loop ends.
@@ -59,4 +61,22 @@ func (f MaintenanceFacts) nextChangeOfClass(now time.Time) (next time.Time) {
 		}
 	}
 	return next
+}
+
+// remembering returns images that work out only once what fits, since most windows ask the same as the one before.
+func remembering(images map[string]Image) map[string]Image {
+	images = maps.Clone(images)
+	for pool, image := range images {
+		known := map[[2]string]Offers{}
+		fitting := image.fitting
+		image.Fitting = func(imageVersion, kubernetesVersion string) Offers {
+			key := [2]string{imageVersion, kubernetesVersion}
+			if _, isKnown := known[key]; !isKnown {
+				known[key] = fitting(imageVersion, kubernetesVersion)
+			}
+			return known[key]
+		}
+		images[pool] = image
+	}
+	return images
 }

@@ -41,12 +41,16 @@ func (offers Offers) ClassOf(version string, now time.Time) Class {
 	if i < 0 {
 		return Expired
 	}
-	for _, stage := range slices.Backward(offers[i].Stages) {
+	return offers[i].classAt(now)
+}
+
+func (o Offer) classAt(now time.Time) Class {
+	for _, stage := range slices.Backward(o.Stages) {
 		if !now.Before(stage.From) {
 			return stage.Class
 		}
 	}
-	if len(offers[i].Stages) > 0 {
+	if len(o.Stages) > 0 {
 		return Unavailable
 	}
 	return Supported
@@ -55,18 +59,29 @@ func (offers Offers) ClassOf(version string, now time.Time) Class {
 // Newest returns the highest version that fits, from the first of the classes that has one; or "".
 func (offers Offers) Newest(fits func(*semver.Version) bool, now time.Time, classes ...Class) string {
 	for _, class := range classes {
-		var fitting semver.Collection
+		var newest *semver.Version
 		for _, offer := range offers {
-			v, err := semver.NewVersion(offer.Version)
-			if err == nil && fits(v) && offers.ClassOf(offer.Version, now) == class {
-				fitting = append(fitting, v)
+			if offer.classAt(now) != class {
+				continue
+			}
+			v, err := parseVersion(offer.Version)
+			if err == nil && fits(v) && (newest == nil || v.GreaterThan(newest)) {
+				newest = v
 			}
 		}
-		if len(fitting) > 0 {
-			return slices.MaxFunc(fitting, (*semver.Version).Compare).Original()
+		if newest != nil {
+			return newest.Original()
 		}
 	}
 	return ""
+}
+
+// parseVersion is semver.NewVersion. A forecast reads thousands of versions, and the strict parser is much faster.
+func parseVersion(text string) (*semver.Version, error) {
+	if v, err := semver.StrictNewVersion(text); err == nil {
+		return v, nil
+	}
+	return semver.NewVersion(text)
 }
 
 func (offers Offers) has(version string) bool {

@@ -58,7 +58,7 @@ func (offers Offers) nextSeries(from *semver.Version, strategy UpdateStrategy, n
 	var nearest *semver.Version
 	var next string
 	for _, offer := range offers {
-		v, err := semver.NewVersion(offer.Version)
+		v, err := parseVersion(offer.Version)
 		switch {
 		case err != nil, !v.GreaterThan(from), strategy.sameSeries(from, v):
 		case strategy == PatchUpdates && v.Major() != from.Major():
@@ -78,8 +78,8 @@ func (offers Offers) forcedImageVersion(from *semver.Version, strategy UpdateStr
 
 // isLater is false unless both versions are well formed.
 func isLater(version, than string) bool {
-	a, errA := semver.NewVersion(version)
-	b, errB := semver.NewVersion(than)
+	a, errA := parseVersion(version)
+	b, errB := parseVersion(than)
 	return errA == nil && errB == nil && a.GreaterThan(b)
 }
 
@@ -87,7 +87,7 @@ func isLater(version, than string) bool {
 const maxSkew = 3
 
 func exceedsSkew(kubelet, controlPlane string) bool {
-	k, errK := semver.NewVersion(kubelet)
-	c, errC := semver.NewVersion(controlPlane)
+	k, errK := parseVersion(kubelet)
+	c, errC := parseVersion(controlPlane)
 	return errK == nil && errC == nil && c.Minor() > k.Minor()+maxSkew
 }

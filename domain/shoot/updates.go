@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"slices"
 	"time"
-
-	"github.com/Masterminds/semver/v3"
 )
 
 // VersionUpdate is what maintenance does about one version in a Shoot's spec.
@@ -78,7 +76,7 @@ func (f MaintenanceFacts) updatesAt(now time.Time) []VersionUpdate {
 // kubernetesUpdate prefers a patch. Only an expired version without one moves to the next minor.
 func (f MaintenanceFacts) kubernetesUpdate(version string, now time.Time) VersionUpdate {
 	u := VersionUpdate{From: version, Cause: f.Kubernetes.expiry(version, now)}
-	from, err := semver.NewVersion(version)
+	from, err := parseVersion(version)
 	switch {
 	case err != nil:
 	case u.Cause != "":
@@ -124,7 +122,7 @@ func (f MaintenanceFacts) poolUpdates(controlPlane string, now time.Time) (all [
 func (f MaintenanceFacts) kubeletUpdate(pool Pool, controlPlane string, now time.Time) VersionUpdate {
 	u := f.kubernetesUpdate(pool.KubernetesVersion, now)
 	leftBehind := controlPlane != f.Shoot.KubernetesVersion && exceedsSkew(u.result(), controlPlane)
-	if from, err := semver.NewVersion(u.From); err == nil && leftBehind {
+	if from, err := parseVersion(u.From); err == nil && leftBehind {
 		cause := fmt.Sprintf("it may be only %d minor versions behind the control plane", maxSkew)
 		u = VersionUpdate{From: u.From, To: f.Kubernetes.nextMinor(from, now), Cause: cause, forced: true}
 	}
@@ -146,7 +144,7 @@ func (f MaintenanceFacts) kubeletUpdate(pool Pool, controlPlane string, now time
 func (f MaintenanceFacts) imageUpdate(pool Pool, kubelet string, now time.Time) (u VersionUpdate, unfit string) {
 	u = VersionUpdate{Pool: pool.Name, Image: pool.OperatingSystem, From: pool.ImageVersion}
 	image, listed := f.Images[pool.Name]
-	from, err := semver.NewVersion(u.From)
+	from, err := parseVersion(u.From)
 	if !listed || err != nil {
 		return u, ""
 	}
