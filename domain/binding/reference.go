@@ -91,6 +91,9 @@ func awaitHolders(f ReferenceFacts) Decision {
 	d := object.Because[Change](ResourceReferenced, message)
 	d.Verdict.Blockers = f.Holders
 	d.Events = []object.Event{object.Normal(o.Kind, o.Meta, ResourceReferenced, message)}
+	if f.Outdated {
+		d.Changes = []Change{MergeProfile{Profile: o.Meta}}
+	}
 	return d
 }
 
