@@ -42,11 +42,11 @@ func (c *Config) readControllerManager(r *keyReader) error {
 	c.readShootQuota(r, controllers.ShootQuota)
 	c.readWorkers(r, "secretBinding", controllers.SecretBinding.ConcurrentSyncs, SecretBindingController)
 	c.readWorkers(r, "credentialsBinding", controllers.CredentialsBinding.ConcurrentSyncs, CredentialsBindingController)
-	c.readWorkers(r, "cloudProfile", controllers.CloudProfile.ConcurrentSyncs, CloudProfileController)
-	c.readWorkers(r, "namespacedCloudProfile", controllers.NamespacedCloudProfile.ConcurrentSyncs,
+	c.readWorkersIfAny(r, "cloudProfile", controllers.CloudProfile.ConcurrentSyncs, CloudProfileController)
+	c.readWorkersIfAny(r, "namespacedCloudProfile", controllers.NamespacedCloudProfile.ConcurrentSyncs,
 		NamespacedCloudProfileController)
-	c.readWorkers(r, "exposureClass", controllers.ExposureClass.ConcurrentSyncs, ExposureClassController)
-	c.readWorkers(r, "shootReference", controllers.ShootReference.ConcurrentSyncs, ShootReferenceController)
+	c.readWorkersIfAny(r, "exposureClass", controllers.ExposureClass.ConcurrentSyncs, ExposureClassController)
+	c.readWorkersIfAny(r, "shootReference", controllers.ShootReference.ConcurrentSyncs, ShootReferenceController)
 	c.readWorkers(r, "controllerRegistration", controllers.ControllerRegistration.ConcurrentSyncs, PlannerController)
 	c.readWorkers(r, "controllerDeployment", controllers.ControllerDeployment.ConcurrentSyncs, DeploymentController)
 	c.readWorkers(r, "seed", controllers.Seed.ConcurrentSyncs, MonitorController)
@@ -171,6 +171,14 @@ func (c *Config) readWorkers(r *keyReader, section string, workers *int32, names
 		for _, name := range names {
 			c.Workers[name] = int(*workers)
 		}
+	}
+}
+
+// readWorkersIfAny is for a key that an earlier release ignored. A file with a 0 there, which switches Gardener's
+// controller off, has to keep loading, so such a value is still listed as ignored.
+func (c *Config) readWorkersIfAny(r *keyReader, section string, workers *int32, name Controller) {
+	if *workers > 0 {
+		c.readWorkers(r, section, workers, name)
 	}
 }
 

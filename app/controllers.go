@@ -50,7 +50,7 @@ const (
 )
 
 // ShootQuotaController deletes the Shoots that have outlived their Quota's lifetime. It runs only if it is named:
-// it is in none of the lists of controllers but OptionalControllers.
+// neither AllControllers nor GardenControllers lists it.
 const ShootQuotaController Controller = "shoot-quota"
 
 // controllerSpec is one row of the table of controllers.
@@ -304,7 +304,7 @@ var controllerTable = []controllerSpec{
 	},
 }
 
-// GardenControllers returns those that do the work of gardener-controller-manager, without the optional ones.
+// GardenControllers returns those that do the work of gardener-controller-manager, without ShootQuotaController.
 func GardenControllers() []Controller {
 	return controllersWhere(func(c controllerSpec) bool { return c.program == controllerManagerProgram && !c.optional })
 }
@@ -314,14 +314,9 @@ func SeedControllers() []Controller {
 	return controllersWhere(func(c controllerSpec) bool { return c.program == gardenletProgram })
 }
 
-// AllControllers returns every controller but the optional ones.
+// AllControllers returns every controller but ShootQuotaController.
 func AllControllers() []Controller {
 	return controllersWhere(func(c controllerSpec) bool { return !c.optional })
-}
-
-// OptionalControllers returns those that run only where they are named.
-func OptionalControllers() []Controller {
-	return controllersWhere(func(c controllerSpec) bool { return c.optional })
 }
 
 func controllersWhere(matches func(controllerSpec) bool) []Controller {

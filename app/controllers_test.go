@@ -47,7 +47,7 @@ func build(t *testing.T, config Config, modules ...fx.Option) startup {
 }
 
 func TestEveryControllerHasOneCompleteRow(t *testing.T) {
-	assert.ElementsMatch(t, declaredControllers(t), slices.Concat(AllControllers(), OptionalControllers()))
+	assert.ElementsMatch(t, declaredControllers(t), append(AllControllers(), ShootQuotaController))
 	for _, c := range controllerTable {
 		assert.NotEmpty(t, c.program, c.name)
 		assert.Positive(t, c.workers, c.name)

@@ -24,12 +24,9 @@ func newLifetimes(c common, lifetimes ports.Lifetimes) Provided[*service.Lifetim
 	})
 }
 
-// readShootQuota lists a value that it cannot use as ignored, and does not refuse it: a file in which
-// concurrentSyncs is 0, to switch Gardener's controller off, has to keep loading.
+// readShootQuota lists a value that it cannot use as ignored, because an earlier release ignored the whole section.
 func (c *Config) readShootQuota(r *keyReader, file *controllermanager.ShootQuotaControllerConfiguration) {
-	if *file.ConcurrentSyncs > 0 {
-		c.readWorkers(r, "shootQuota", file.ConcurrentSyncs, ShootQuotaController)
-	}
+	c.readWorkersIfAny(r, "shootQuota", file.ConcurrentSyncs, ShootQuotaController)
 	if file.SyncPeriod.Duration > 0 {
 		readPeriod(r, "controllers.shootQuota.syncPeriod", file.SyncPeriod, &c.ShootQuotaSyncPeriod)
 	}

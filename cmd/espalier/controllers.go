@@ -40,7 +40,7 @@ func (f *controllerFlags) addTo(cmd *cobra.Command) {
 		"`FILE` with a ControllerManagerConfiguration, a GardenletConfiguration or both; may be repeated")
 	flags.StringSliceVar(&f.controllers, "controllers", []string{"*"},
 		fmt.Sprintf("controllers to run: '*' is the usual ones, 'NAME' adds one, '-NAME' leaves one out; of %v",
-			slices.Concat(app.AllControllers(), app.OptionalControllers())))
+			append(app.AllControllers(), app.ShootQuotaController)))
 	flags.BoolVar(&f.enforceQuotas, enforceQuotasFlag, false,
 		"run shoot-quota, which deletes Shoots after a Quota's clusterLifetimeDays; up also enforces the Quota's metrics")
 	const selectorUsage = "serve the Seeds whose `LABELS` match, such as env=dev; '' is all, which is the default of up"
@@ -64,7 +64,7 @@ func (f *controllerFlags) load(usual func(app.Loaded) []app.Controller) (app.Con
 	config.Controllers = usual(loaded)
 	config.MaxControlPlanes = cmp.Or(int(f.maxControlPlanes), config.MaxControlPlanes)
 	config.SeedSelector = f.seedSelector
-	if err := config.Select(withShootQuota(f.controllers, f.enforceQuotas)); err != nil {
+	if err := selectControllers(&config, f.controllers, f.enforceQuotas); err != nil {
 		return config, loaded, fmt.Errorf("--controllers: %w", err)
 	}
 	if f.address != "" || len(config.Addresses) == 0 {

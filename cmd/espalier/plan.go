@@ -82,7 +82,7 @@ func (f *planFlags) run(cmd *cobra.Command) error {
 	f.config.Controllers = new(runFlags).usualControllers(loaded)
 	// Maintenance comes to a Shoot whichever process serves its Seed.
 	f.config.Controllers = append(f.config.Controllers, app.MaintenanceController)
-	if err := f.config.Select(withShootQuota(f.controllers, f.enforceQuotas)); err != nil {
+	if err := selectControllers(&f.config, f.controllers, f.enforceQuotas); err != nil {
 		return fmt.Errorf("--controllers: %w", err)
 	}
 	g, err := f.read(k8s.SnapshotOptions{Whole: true})
@@ -104,7 +104,7 @@ func (f *planFlags) run(cmd *cobra.Command) error {
 	} else {
 		err = screen.New(cmd.OutOrStdout()).Plan(plan)
 	}
-	if err == nil && len(plan.Passes)+len(plan.Outlook)+len(plan.ForcedUpdates)+len(plan.Expiries) > 0 {
+	if err == nil && plan.HasChanges() {
 		return errChanges
 	}
 	return err

@@ -37,7 +37,7 @@ func TestATimeIsADateAMomentOrASpan(t *testing.T) {
 
 func TestEveryPlannedControllerInTheTableHasAPreview(t *testing.T) {
 	g := insight.Garden{Inventory: fake.NewGarden().Inventory(), Hidden: func() []object.Ref { return nil }}
-	every := append(app.AllControllers(), app.OptionalControllers()...)
+	every := append(app.AllControllers(), app.ShootQuotaController)
 
 	_, err := g.Plan(t.Context(), insight.PlanOptions{Controllers: toPlan(every)})
 

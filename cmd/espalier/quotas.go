@@ -9,11 +9,15 @@ import (
 // enforceQuotasFlag is the operator's one switch, under the same name in every command.
 const enforceQuotasFlag = "enforce-quotas"
 
-// withShootQuota adds the controller to a value of --controllers if Quotas are enforced. It comes last,
-// so that "-shoot-quota" still leaves it out.
-func withShootQuota(selection []string, enforceQuotas bool) []string {
-	if !enforceQuotas {
-		return selection
+// selectControllers applies a value of --controllers. If Quotas are enforced, shoot-quota joins the garden's other
+// controllers, unless "-shoot-quota" leaves it out. A process that only serves Seeds has no right to do its work.
+func selectControllers(config *app.Config, selection []string, enforceQuotas bool) error {
+	if err := config.Select(selection); err != nil {
+		return err
 	}
-	return slices.Concat(selection, []string{string(app.ShootQuotaController)})
+	joins := enforceQuotas && config.Runs(app.GardenControllers()...)
+	if joins && !slices.Contains(selection, "-"+string(app.ShootQuotaController)) {
+		return config.Select([]string{"*", string(app.ShootQuotaController)})
+	}
+	return nil
 }

@@ -20,6 +20,7 @@ func TestShootsExpireOnlyIfTheOperatorAsksForIt(t *testing.T) {
 		{[]string{"--enforce-quotas"}, true},
 		{[]string{"--controllers=*,shoot-quota"}, true},
 		{[]string{"--enforce-quotas", "--controllers=*,-shoot-quota"}, false},
+		{[]string{"--enforce-quotas", "--controllers=seed,shoot"}, false},
 	} {
 		var f controllerFlags
 		cmd := &cobra.Command{}

@@ -19,6 +19,13 @@ type Plan struct {
 	ForcedUpdates []ForcedUpdate `json:"forcedUpdates,omitempty"`
 	// Expiries are the Shoots whose lifetime would have ended by then.
 	Expiries []Expiry `json:"expiries,omitempty"`
+	// LeftOut says, in sentences, what the plan does not cover.
+	LeftOut []string `json:"leftOut,omitempty"`
+}
+
+// HasChanges is true if anything would change, now or by the time At.
+func (p Plan) HasChanges() bool {
+	return len(p.Passes)+len(p.Outlook)+len(p.ForcedUpdates)+len(p.Expiries) > 0
 }
 
 // Pass is one controller's next pass over one object. It has at least one change.
@@ -78,9 +85,14 @@ func (g Garden) Plan(ctx context.Context, o PlanOptions) (Plan, error) {
 			return Plan{}, fmt.Errorf("planning for maintenance: %w", err)
 		}
 	}
-	if hidden := g.hiddenKinds(); len(hidden) > 0 {
+	// The role of an earlier release lacks this kind. Only its own controller reads it, and has then found nothing.
+	isClass := func(ref object.Ref) bool { return ref.Kind == object.ExposureClass }
+	if slices.ContainsFunc(g.Hidden(), isClass) {
+		p.plan.LeftOut = []string{"ExposureClasses are left out, because you may not read them."}
+	}
+	if slices.ContainsFunc(g.Hidden(), func(ref object.Ref) bool { return !isClass(ref) }) {
 		return Plan{}, fmt.Errorf("a plan needs to see everything, but you may not read: %s; "+
-			"deploy/plan-reader.yaml has a role that may", join(hidden))
+			"deploy/plan-reader.yaml has a role that may", join(g.hiddenKinds()))
 	}
 	slices.SortStableFunc(p.plan.Outlook, func(a, b Fate) int { return a.Deleted.Compare(b.Deleted) })
 	return p.plan, nil

@@ -119,6 +119,15 @@ func TestAPlanFailsIfSomethingIsHidden(t *testing.T) {
 	assert.ErrorContains(t, err, "you may not read: BackupEntries across the garden, Secrets in garden-dev;")
 }
 
+func TestAPlanDoesWithoutTheKindThatAnEarlierRoleLacks(t *testing.T) {
+	g := newTestGarden(t)
+	g.hidden = []object.Ref{{Kind: object.ExposureClass}}
+
+	plan := g.plan(planFor(projectController))
+
+	assert.Equal(t, []string{"ExposureClasses are left out, because you may not read them."}, plan.LeftOut)
+}
+
 func TestAControllerWithoutAPreviewFailsThePlan(t *testing.T) {
 	_, err := newTestGarden(t).report().Plan(t.Context(), planFor(Controller{"new", []object.Kind{object.Shoot}}))
 

@@ -1,6 +1,7 @@
 package screen
 
 import (
+	"path"
 	"time"
 
 	"github.com/espalier-project/espalier/cmd/espalier/internal/insight"
@@ -11,9 +12,9 @@ func (s *Screen) expiries(expiries []insight.Expiry) {
 	if len(expiries) == 0 {
 		return
 	}
-	table := [][]string{{"NAMESPACE", "SHOOT", "EXPIRES AND IS DELETED ON"}}
+	table := [][]string{{"SHOOT", "EXPIRES AND IS DELETED ON"}}
 	for _, e := range expiries {
-		table = append(table, []string{e.Namespace, e.Name, e.Deleted.Format(time.RFC3339)})
+		table = append(table, []string{path.Join(e.Namespace, e.Name), e.Deleted.Format(time.RFC3339)})
 	}
 	s.line(plain, "")
 	for _, text := range columns(table) {

@@ -23,11 +23,17 @@ func (s *Screen) Plan(p insight.Plan) error {
 		}
 		s.line(plain, "")
 	}
-	if len(p.Passes) == 0 {
+	switch {
+	case len(p.Passes) == 0 && p.HasChanges():
+		s.line(plain, "No changes for now.")
+	case len(p.Passes) == 0:
 		s.line(plain, "No changes.")
-	} else {
+	default:
 		s.line(plain, "%d to create, %d to change, %d to delete.",
 			counts[insight.Create], counts[insight.Update], counts[insight.Delete])
+	}
+	for _, note := range p.LeftOut {
+		s.line(yellow, "%s", note)
 	}
 	if p.At != nil {
 		s.outlook(p.Outlook, *p.At)
