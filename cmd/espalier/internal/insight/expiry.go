@@ -17,27 +17,36 @@ type Expiry struct {
 	Deleted time.Time `json:"deleted"`
 }
 
-func lifetimeOf(s shoot.Shoot) object.Condition {
-	return object.Find(s.Health.Constraints, quota.UnlimitedLifetime)
+// lifetimeOf leaves out a date that has lapsed, as dates do once Quotas are no longer enforced.
+func (g Garden) lifetimeOf(s shoot.Shoot) object.Condition {
+	lifetime := object.Find(s.Health.Constraints, quota.UnlimitedLifetime)
+	if s.Terminating || quota.Lapsed(lifetime, g.Now) {
+		return object.Condition{}
+	}
+	return lifetime
 }
 
 // markExpiry adds the date of a Shoot's deletion to its row. From the last day on, the Shoot needs attention.
 func (g Garden) markExpiry(r Row, s shoot.Shoot) Row {
-	lifetime := lifetimeOf(s)
-	deleted := quota.Announced(lifetime)
-	switch {
-	case lifetime.Type == "" || s.Terminating:
+	lifetime := g.lifetimeOf(s)
+	switch deleted := quota.Announced(lifetime); {
+	case deleted.IsZero():
 	case r.Level == Fine && deleted.Sub(g.Now) < 24*time.Hour:
 		r.Level, r.State, r.Detail = Trouble, string(lifetime.Reason), lifetime.Message
-	case !deleted.IsZero():
+	default:
 		r.Detail = details(strings.TrimSuffix(r.Detail, "."), "expires on "+date(deleted))
 	}
 	return r
 }
 
-func (e *Explanation) expiry(s shoot.Shoot) {
-	if !s.Terminating {
-		e.fact("Lifetime", lifetimeOf(s).Message)
+// expiry adds the deletion to what comes next for a Shoot, and how to put it off.
+func (x *explainer) expiry(e *Explanation, s shoot.Shoot) {
+	lifetime := x.lifetimeOf(s)
+	e.fact("Lifetime", lifetime.Message)
+	if deleted := quota.Announced(lifetime); deleted.After(x.Now) {
+		e.expect(deleted, "It is deleted, because its lifetime ends.")
+		e.remedy("To keep it longer, give a later time",
+			x.kubectl("annotate", e.Object, "--overwrite", quota.ExpirationAnnotation+"=TIME"))
 	}
 }
 

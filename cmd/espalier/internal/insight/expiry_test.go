@@ -86,3 +86,17 @@ func TestStatusShowsWhenAShootExpires(t *testing.T) {
 	assert.Equal(t, Trouble, row().Level)
 	assert.Contains(t, row().Detail, "will be deleted on 2030-01-15T00:00:00Z, because Quota garden-dev/trial")
 }
+
+func TestADeletionIsWhatComesNextUntilItsDateHasLapsed(t *testing.T) {
+	g := newTrialGarden(t)
+	g.reconcileLifetime()
+
+	e := g.explain(demoShoot)
+	assert.Contains(t, e.Next, Step{new(g.Now().Add(14 * day)), "It is deleted, because its lifetime ends."})
+	assert.Contains(t, commandsOf(e)[0], "kubectl annotate shoot/demo")
+
+	g.Advance(16 * day)
+	status, err := g.report().Status(t.Context(), namespace)
+	require.NoError(t, err)
+	assert.NotContains(t, object.First(status.Rows, func(r Row) bool { return r.Kind == object.Shoot }).Detail, "2030")
+}

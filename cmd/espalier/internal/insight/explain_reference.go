@@ -25,7 +25,8 @@ func (x *explainer) referenced(ctx context.Context, e *Explanation) error {
 	case !refused():
 		e.pending(bindingChanges(d))
 	case len(f.Holders) == 0:
-		e.because(hidden, "Nothing that you may see names it.", f.Object.Terminating)
+		const unknown = "What names it is not known, because you may not list all that could."
+		e.because(hidden, unknown, f.Object.Terminating)
 	}
 	return x.awaitHolders(ctx, e, d.Verdict.Blockers)
 }
@@ -44,10 +45,8 @@ func (x *explainer) awaitHolders(ctx context.Context, e *Explanation, holders []
 		case b.Kind == object.NamespacedCloudProfile: // Its parent cannot be changed.
 			b.remedy("Delete "+b.String(), x.kubectl("delete", b.Object))
 		default:
-			b.Blockers, b.Remedies = nil, nil   // The holder's own problems do not matter here.
-			if e.Kind != object.ExposureClass { // A Shoot keeps its ExposureClass for life.
-				b.remedy("Have "+b.String()+" no longer name "+e.String(), x.kubectl("edit", b.Object))
-			}
+			b.Blockers, b.Remedies = nil, nil // The holder's own problems do not matter here.
+			b.remedy("Have "+b.String()+" no longer name "+e.String(), x.kubectl("edit", b.Object))
 		}
 	}
 	return err

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/espalier-project/espalier/domain/object"
+	"github.com/espalier-project/espalier/domain/quota"
 	"github.com/espalier-project/espalier/domain/seed"
 	"github.com/espalier-project/espalier/domain/service"
 	"github.com/espalier-project/espalier/domain/shoot"
@@ -19,7 +20,7 @@ func (x *explainer) shoot(ctx context.Context, e *Explanation) error {
 	if isBlocker := len(x.path) > 1; err != nil || isBlocker || !e.meta.Exists() {
 		return err
 	}
-	return x.forcedUpdates(ctx, e)
+	return x.outlook(ctx, e)
 }
 
 // shootOperation explains where the Shoot's operation stands.
@@ -112,11 +113,10 @@ func (e *Explanation) shootFacts(s shoot.Shoot) {
 	if s.Maintenance.Failure != "" {
 		e.fact("Maintenance", fmt.Sprintf("Failed, as of %s: %s", date(s.Maintenance.Last), s.Maintenance.Failure))
 	}
-	e.expiry(s)
 	if s.Status.Operation.State == shoot.Succeeded { // Until then, the conditions only repeat that it has not.
 		e.fact("Health", string(s.Summary()))
 		for _, c := range slices.Concat(s.Health.Conditions, s.Health.Constraints) {
-			shownElsewhere := c.Reason == object.KeepsFailing || c == lifetimeOf(s)
+			shownElsewhere := c.Reason == object.KeepsFailing || c.Type == quota.UnlimitedLifetime
 			if c.Status != object.True && !shownElsewhere || c.Type == shoot.Simulated {
 				e.condition(c)
 			}

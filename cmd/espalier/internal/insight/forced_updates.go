@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/espalier-project/espalier/domain/object"
+	"github.com/espalier-project/espalier/domain/quota"
 	"github.com/espalier-project/espalier/domain/shoot"
 	"github.com/espalier-project/espalier/ports"
 )
@@ -45,12 +46,20 @@ func forcedUpdateOf(s shoot.Shoot, u shoot.ForcedUpdate) ForcedUpdate {
 	}
 }
 
+// updatesAhead leaves out the updates that would come after the Shoot's announced deletion.
+func (g Garden) updatesAhead(f shoot.MaintenanceFacts) []shoot.ForcedUpdate {
+	deleted := quota.Announced(g.lifetimeOf(f.Shoot))
+	return slices.DeleteFunc(shoot.Forecast(f, g.Now), func(u shoot.ForcedUpdate) bool {
+		return deleted.After(g.Now) && u.At.After(deleted)
+	})
+}
+
 // forecasts returns the forced updates of each Shoot whose profile can be read.
 func (g Garden) forecasts(ctx context.Context, namespace string) (map[object.Key][]shoot.ForcedUpdate, error) {
 	all, err := g.Maintenance.InNamespace(ctx, namespace)
 	forecasts := map[object.Key][]shoot.ForcedUpdate{}
 	for _, f := range all {
-		forecasts[f.Shoot.Key] = shoot.Forecast(f, g.Now)
+		forecasts[f.Shoot.Key] = g.updatesAhead(f)
 	}
 	return forecasts, err
 }
@@ -67,7 +76,7 @@ func markForcedUpdates(r Row, s shoot.Shoot, forecast []shoot.ForcedUpdate) Row 
 	first, on := forecast[0], forecast[0].At.UTC().Format(time.DateOnly)
 	notice := fmt.Sprintf("forced update of %s to %s on %s", first.Subject(), first.To, on)
 	if first.To == "" {
-		notice = fmt.Sprintf("no version to update %s to on %s", first.Subject(), on)
+		notice = fmt.Sprintf("forced update of %s will fail on %s for lack of a version", first.Subject(), on)
 	}
 	if more := len(forecast) - 1; more > 0 {
 		notice += fmt.Sprintf(", and %d more", more)
@@ -76,8 +85,8 @@ func markForcedUpdates(r Row, s shoot.Shoot, forecast []shoot.ForcedUpdate) Row 
 	return r
 }
 
-// forcedUpdates adds what maintenance will force on a Shoot, and what helps.
-func (x *explainer) forcedUpdates(ctx context.Context, e *Explanation) error {
+// outlook adds what maintenance will force on a Shoot, when its lifetime ends, and what helps.
+func (x *explainer) outlook(ctx context.Context, e *Explanation) error {
 	refused := x.watchRefusals()
 	f, err := x.Maintenance.Facts(ctx, e.key(), ports.Cached)
 	switch {
@@ -88,7 +97,13 @@ func (x *explainer) forcedUpdates(ctx context.Context, e *Explanation) error {
 	case f.ProfileMissing:
 		e.fact("Forced updates", "None while its profile is missing")
 	}
-	forecast := shoot.Forecast(f, x.Now)
+	x.forcedUpdates(e, f)
+	x.expiry(e, f.Shoot)
+	return nil
+}
+
+func (x *explainer) forcedUpdates(e *Explanation, f shoot.MaintenanceFacts) {
+	forecast := x.updatesAhead(f)
 	for _, u := range forecast {
 		described := forcedUpdateOf(f.Shoot, u)
 		e.expect(described.At, described.Message)
@@ -105,14 +120,13 @@ func (x *explainer) forcedUpdates(ctx context.Context, e *Explanation) error {
 		}
 		e.remedy(why+"; these exist", x.kubectl("get", objectOf(f.Profile.Kind, f.Profile.Key), "-o", "yaml"))
 	}
-	return nil
 }
 
 // addForcedUpdates adds those that come by the time of the plan, the earliest first.
 func (p *planner) addForcedUpdates(ctx context.Context) error {
 	all, err := p.Maintenance.InNamespace(ctx, p.Namespace)
 	for _, f := range all {
-		for _, u := range shoot.Forecast(f, p.Now) {
+		for _, u := range p.updatesAhead(f) {
 			if !u.At.After(p.At) {
 				p.plan.ForcedUpdates = append(p.plan.ForcedUpdates, forcedUpdateOf(f.Shoot, u))
 			}
