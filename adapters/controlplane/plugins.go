@@ -64,19 +64,20 @@ var (
 
 func checkPlugins(plugins []shoot.AdmissionPlugin, path *field.Path) []problem {
 	var problems []problem
-	seen := map[string]bool{}
+	seen := map[string]shoot.AdmissionPlugin{}
 	for i, plugin := range plugins {
-		if slices.Contains(plugins[:i], plugin) { // An exact repetition contradicts nothing.
+		earlier, isRepeated := seen[plugin.Name]
+		if isRepeated && earlier == plugin { // An exact repetition contradicts nothing.
 			continue
 		}
-		if seen[plugin.Name] {
+		if isRepeated {
 			err := field.Duplicate(path.Index(i).Child("name"), plugin.Name)
 			problems = append(problems, problem{err: err, cause: "twice " + plugin.Name})
 		} else if err := checkPlugin(plugin, path.Index(i)); err != nil {
 			cause := fmt.Sprintf("plugin %s, disabled %t: %s", plugin.Name, plugin.Disabled, canonical(plugin.Config))
 			problems = append(problems, problem{err: err, cause: cause})
 		}
-		seen[plugin.Name] = true
+		seen[plugin.Name] = plugin
 	}
 	return problems
 }

@@ -1,6 +1,9 @@
 package quota
 
-import "cmp"
+import (
+	"cmp"
+	"maps"
+)
 
 // Metric is a key of a Quota's spec.metrics.
 type Metric string
@@ -52,6 +55,26 @@ type MachineType struct {
 	CPU, GPU, Memory Amount
 	StorageClass     string
 	StorageSize      Amount
+}
+
+// AtLeast returns the order with each type at no less than its size and class in the parent's offer.
+// A Project's admins write their NamespacedCloudProfile, and could otherwise make any machine count as nothing.
+func (o Order) AtLeast(parent Order) Order {
+	o.MachineTypes, o.VolumeClasses = maps.Clone(o.MachineTypes), maps.Clone(o.VolumeClasses)
+	for name, own := range o.MachineTypes {
+		least := parent.MachineTypes[name]
+		o.MachineTypes[name] = MachineType{
+			CPU:          max(own.CPU, least.CPU),
+			GPU:          max(own.GPU, least.GPU),
+			Memory:       max(own.Memory, least.Memory),
+			StorageClass: cmp.Or(least.StorageClass, own.StorageClass),
+			StorageSize:  max(own.StorageSize, least.StorageSize),
+		}
+	}
+	for name, own := range o.VolumeClasses {
+		o.VolumeClasses[name] = cmp.Or(parent.VolumeClasses[name], own)
+	}
+	return o
 }
 
 // Needs returns what the Shoot uses once every pool has grown to its maximum, whether or not it is hibernated.

@@ -52,6 +52,9 @@ func (a *admitter) Admit(ctx context.Context, request admission.Attributes, _ ad
 	if !stored || request.GetSubresource() == "status" {
 		return nil
 	}
+	if err := checkQuantities(o, old, k); err != nil {
+		return err
+	}
 	return k.mutate(a, ctx, o, old, request)
 }
 

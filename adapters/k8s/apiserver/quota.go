@@ -66,7 +66,7 @@ func validateQuota(q, old *core.Quota) field.ErrorList {
 	return errs
 }
 
-// warnUnlessEnforced is no hook warn, because that cannot tell how the server is configured.
+// warnUnlessEnforced runs at admission, because only that knows how the server is configured.
 func (r *review) warnUnlessEnforced(ctx context.Context, q, old *core.Quota) {
 	if r.enforceQuotas || old != nil && sameSpec(q, old) {
 		return

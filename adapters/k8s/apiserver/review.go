@@ -82,6 +82,7 @@ func (r *review) result(o apiObject) error {
 	if len(r.objections) == 0 {
 		return nil
 	}
+	r.objections = firstErrors(r.objections)
 	refusal := apierrors.NewForbidden(r.request.GetResource().GroupResource(), o.GetName(), r.objections.ToAggregate())
 	refusal.ErrStatus.Details.Causes = convert(r.objections, func(e *field.Error) metav1.StatusCause {
 		return metav1.StatusCause{Type: metav1.CauseType(e.Type), Field: e.Field, Message: e.ErrorBody()}

@@ -70,6 +70,10 @@ func defaultNewShoot(s *core.Shoot) {
 	if len(s.Spec.Provider.Workers) > 0 && s.Spec.Kubernetes.VerticalPodAutoscaler == nil {
 		s.Spec.Kubernetes.VerticalPodAutoscaler = &core.VerticalPodAutoscaler{Enabled: true}
 	}
+	// Gardener's defaults leave this out for a Shoot without a binding, which only provider local allows.
+	if update := allocated(&allocated(&s.Spec.Maintenance).AutoUpdate); len(s.Spec.Provider.Workers) > 0 {
+		update.MachineImageVersion = cmp.Or(update.MachineImageVersion, new(true))
+	}
 	rotation := allocated(&allocated(&s.Spec.Maintenance).AutoRotation)
 	if credentials := allocated(&rotation.Credentials); credentials.ETCDEncryptionKey == nil {
 		period := &metav1.Duration{Duration: constants.ETCDEncryptionKeyAutoRotationPeriod}

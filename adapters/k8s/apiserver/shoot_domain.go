@@ -21,10 +21,16 @@ func domainOf(spec core.ShootSpec) string { return value(value(spec.DNS).Domain)
 
 func isBelow(domain, parent string) bool { return strings.HasSuffix(domain, "."+parent) }
 
-// defaultDomainsAbove returns those of the Seed's default domains that the domain lies in. host may be nil.
-func defaultDomainsAbove(domain string, host *core.Seed) []string {
-	parents := convert(value(host).Spec.DNS.Defaults, func(d core.SeedDNSProviderConfig) string { return d.Domain })
-	return slices.DeleteFunc(parents, func(parent string) bool { return !isBelow(domain, parent) })
+// defaultDomainsAbove returns those of the Seeds' default domains that the domain lies in.
+func defaultDomainsAbove(domain string, hosts ...*core.Seed) (parents []string) {
+	for _, host := range hosts {
+		for _, d := range value(host).Spec.DNS.Defaults {
+			if isBelow(domain, d.Domain) {
+				parents = append(parents, d.Domain)
+			}
+		}
+	}
+	return parents
 }
 
 // primaryProvider returns the index of the provider that is marked as primary, or -1.
@@ -82,8 +88,7 @@ func (r *review) checkShootDomain(ctx context.Context, s *core.Shoot, was core.S
 	if domain == "" || !isNew && !gainsPrimary {
 		return
 	}
-	host, _ := r.seedOf(ctx, s)
-	parents := defaultDomainsAbove(domain, host)
+	parents := defaultDomainsAbove(domain, r.possibleSeeds(ctx, s)...)
 	if gainsPrimary && len(parents) > 0 {
 		r.forbid(dnsProvidersPath.Index(primary).Child("primary"),
 			"%s is a default domain, whose records the Seed's provider makes", parents[0])
@@ -94,6 +99,17 @@ func (r *review) checkShootDomain(ctx context.Context, s *core.Shoot, was core.S
 	if domain != domainOf(was) && len(parents) == 0 {
 		r.checkDomainIsFree(ctx, s)
 	}
+}
+
+// possibleSeeds returns the Shoot's Seed. Without one it returns them all, because a scheduling is not checked again.
+func (r *review) possibleSeeds(ctx context.Context, s *core.Shoot) []*core.Seed {
+	if value(s.Spec.SeedName) != "" {
+		host, _ := r.seedOf(ctx, s)
+		return []*core.Seed{host}
+	}
+	all, err := listCached[*core.Seed](ctx, r.stores, nil)
+	r.ok(err)
+	return all
 }
 
 // checkDefaultDomain keeps a Shoot from taking another's name in a default domain. That also makes it unique.

@@ -75,3 +75,25 @@ func TestTheFirstProviderOfAShootsOwnDomainIsPrimary(t *testing.T) {
 	g.via("binding").patch(aShoot, `spec: {seedName: local}`).must(isPrimary)
 	g.patch(aShoot, withDNSProvider("")).must(isPrimary, keepsGeneration)
 }
+
+func TestAShootWithAnUnmarkedProviderIsScheduledIntoADefaultDomain(t *testing.T) {
+	g := newGarden(t, seedWithDomain, merged(t, aShoot, withDNSProvider("")))
+
+	g.via("binding").patch(aShoot, `spec: {seedName: local}`).must(
+		storedWith(`spec: {dns: {domain: demo.dev.example.com, providers: [{primary: false}]}}`))
+}
+
+func TestAProviderThatCannotBePrimaryCanStillBeEdited(t *testing.T) {
+	const bySecretName = `spec: {kubernetes: {version: 1.34.0}, dns: {providers: [{type: a, secretName: cloud}]}}`
+	g := newGarden(t, aSeed, merged(t, aShoot, bySecretName))
+	g.via("binding").patch(aShoot, `spec: {seedName: local}`).must(accepted)
+
+	g.patch(aShoot, withDNSProvider("")).must(accepted)
+}
+
+func TestAShootWithoutASeedCannotTakeAnothersNameInADefaultDomain(t *testing.T) {
+	newGarden(t, seedWithDomain).testCreate(aShoot, []testCase{
+		{"its own", withDomain("demo.dev.example.com"), accepted},
+		{"another's", withDomain("shop.prod.example.com"), refusedWith("may have only demo.dev.example.com")},
+	})
+}

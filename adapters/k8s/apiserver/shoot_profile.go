@@ -84,7 +84,7 @@ func (r *review) checkNewProfile(ctx context.Context, namespace string, ref, old
 		return true
 	}
 	_, oldParent, err := r.profileObjects(ctx, namespace, oldRef)
-	if apierrors.IsNotFound(err) { // Another profile is the only repair.
+	if apierrors.IsNotFound(err) || value(oldParent).DeletionTimestamp != nil { // Another profile is the only repair.
 		return true
 	}
 	if r.ok(err) && oldParent.Name != parent.Name {

@@ -100,6 +100,13 @@ func TestAProfileThatIsBeingDeletedTakesNoNewShoot(t *testing.T) {
 	g.patch(shootWithPool, withPools(t, ``, `name: b`)).must(accepted)
 }
 
+func TestAShootCanLeaveAProfileThatIsBeingDeleted(t *testing.T) {
+	g := newGarden(t, merged(t, skyProfile, withFinalizer), merged(t, skyProfile, `metadata: {name: twin}`), shootWithPool)
+	g.delete(skyProfile).must(accepted)
+
+	g.patch(shootWithPool, `spec: {cloudProfile: {name: twin}}`).must(accepted)
+}
+
 func TestAPoolKeepsWhatItsProfileHasWithdrawn(t *testing.T) {
 	const pool = `zones: [a], volume: {type: fast, size: 20Gi}, machine: {type: arm}, `
 	g := newGarden(t, skyProfile, merged(t, shootWithPool, withPools(t, pool+`minimum: 3`)))

@@ -116,8 +116,12 @@ func (m *meter) offersFor(ctx context.Context, s *core.Shoot) (quota.Order, erro
 	if client.IgnoreNotFound(err) != nil {
 		return quota.Order{}, err
 	}
-	m.profiles[key] = orderFrom(profile)
-	return m.profiles[key], nil
+	order := orderFrom(profile)
+	if own, parent, _ := m.profileObjects(ctx, s.Namespace, *s.Spec.CloudProfile); own != nil && parent != nil {
+		order = order.AtLeast(orderFrom(profileSpec(parent)))
+	}
+	m.profiles[key] = order
+	return order, nil
 }
 
 func orderFrom(profile gardenv1beta1.CloudProfileSpec) quota.Order {

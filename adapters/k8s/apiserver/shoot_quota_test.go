@@ -243,3 +243,16 @@ func TestAShootsLifeIsExtendedByOneLifetimeAtMost(t *testing.T) {
 	g.patch(aQuota, `spec: {clusterLifetimeDays: null}`).must(accepted)
 	g.patch(meteredShoot, expiringAt("tomorrow")).must(accepted)
 }
+
+func TestAProjectsOwnProfileCannotShrinkAMachineType(t *testing.T) {
+	g := enforcingGarden(t, metrics("cpu: 8"))
+	g.add(`
+kind: NamespacedCloudProfile
+metadata: {name: own}
+spec:
+  parent: {kind: CloudProfile, name: metered}
+  machineTypes: [{name: large, cpu: 0, gpu: 0, memory: 0}]`)
+
+	g.create(meteredShoot, meteredPool("large", 100, ""), `spec: {cloudProfile: {kind: NamespacedCloudProfile, name: own}}`).
+		must(refusedWith("this one would need 400"))
+}

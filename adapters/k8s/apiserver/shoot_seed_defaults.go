@@ -10,7 +10,9 @@ import (
 	"k8s.io/apiserver/pkg/storage/names"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/espalier-project/espalier/adapters/k8s/apiserver/internal/check"
 	"github.com/espalier-project/espalier/adapters/k8s/apiserver/internal/seedcheck"
+	"github.com/espalier-project/espalier/adapters/k8s/apiserver/internal/shootcheck"
 	"github.com/espalier-project/espalier/domain/shoot"
 )
 
@@ -52,7 +54,7 @@ func (a *admitter) defaultFromSeed(ctx context.Context, s, old *core.Shoot, requ
 	}
 	apply := func(fill func(*core.Shoot)) {
 		// Nobody would be there to correct a Shoot whose scheduling is refused, so it does without such a default.
-		if !isScheduling(s, request) || a.staysValid(s, fill) {
+		if !isScheduling(s, request) || a.staysValid(s, old, fill) {
 			fill(s)
 		}
 	}
@@ -70,18 +72,21 @@ func (a *admitter) defaultFromSeed(ctx context.Context, s, old *core.Shoot, requ
 		}
 		apply(func(s *core.Shoot) { defaultDomain(s, domain) })
 	}
-	if arrives || dnsEdited {
-		apply(func(s *core.Shoot) { defaultPrimaryProvider(s, host) })
+	markPrimary := func(s *core.Shoot) { defaultPrimaryProvider(s, host) }
+	// A stored Shoot may have a provider that cannot take the mark, and maintenance has to be able to edit that.
+	if (arrives || dnsEdited) && (old == nil || a.staysValid(s, old, markPrimary)) {
+		markPrimary(s)
 	}
 	return nil
 }
 
-// staysValid reports whether an edit would add no error to the Shoot's spec.
-func (a *admitter) staysValid(s *core.Shoot, edit func(*core.Shoot)) bool {
+// staysValid reports whether an edit would add no error to an update of the Shoot.
+func (a *admitter) staysValid(s, old *core.Shoot, edit func(*core.Shoot)) bool {
 	edited := s.DeepCopy()
 	edit(edited)
 	k, _ := a.stores.kindOf(s)
-	return len(strategy{kind: k}.validateSpecChange(edited, s)) == 0
+	ofChange := check.Added(shootcheck.Change(edited, old), shootcheck.Change(s, old))
+	return len(strategy{kind: k}.validateSpecChange(edited, s))+len(ofChange) == 0
 }
 
 // domainFromSeed returns the default domain for the Shoot, or nil if it gets none.

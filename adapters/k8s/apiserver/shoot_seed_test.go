@@ -98,7 +98,7 @@ func TestAFullSeedTakesNoShoot(t *testing.T) {
 }
 
 func TestOnlyTheDefaultSchedulersChoiceIsSparedTheRulesThatItDoesNotKnow(t *testing.T) {
-	demanding := merged(t, aShoot, zoneFailover, withDomain("other.example.com"))
+	demanding := merged(t, aShoot, zoneFailover)
 	ofOwnScheduler := merged(t, aShoot, zoneFailover, `{metadata: {name: own}, spec: {schedulerName: own}}`)
 	g := newGarden(t, seedWithDomain, demanding, ofOwnScheduler).via("binding")
 

@@ -11,6 +11,7 @@ import (
 
 	"github.com/espalier-project/espalier/adapters/controlplane"
 	"github.com/espalier-project/espalier/adapters/k8s/apiserver/internal/check"
+	"github.com/espalier-project/espalier/adapters/k8s/apiserver/internal/poolcheck"
 	"github.com/espalier-project/espalier/adapters/k8s/apiserver/internal/shootcheck"
 	"github.com/espalier-project/espalier/adapters/k8s/internal/shootspec"
 	"github.com/espalier-project/espalier/adapters/k8s/internal/simulator"
@@ -30,7 +31,7 @@ func validateShootSpec(s *core.Shoot) field.ErrorList {
 		validateProfileReference(value(s.Spec.CloudProfile)),
 		validateTolerations(s.Spec.Tolerations, specPath.Child("tolerations")),
 		shootcheck.Spec(s),
-		validateWorkers(s),
+		poolcheck.Spec(s.Spec),
 	)
 }
 
@@ -68,7 +69,7 @@ func validateNewSettings(s, old *core.Shoot) field.ErrorList {
 		validateSchedules(value(s.Spec.Hibernation).Schedules, value(was.Hibernation).Schedules),
 		validateSettings(s, old),
 		shootcheck.FeatureGates(s.Spec.Kubernetes, was.Kubernetes),
-		validateWorkersChange(s, old),
+		poolcheck.Change(s.Spec, was),
 	)
 }
 
@@ -151,17 +152,4 @@ func validateManagedIssuer(s *core.Shoot, old core.Shoot) field.ErrorList {
 	const key, managed = constants.AnnotationAuthenticationIssuer, constants.AnnotationAuthenticationIssuerManaged
 	requested := s.Annotations[key] == managed && old.Annotations[key] != managed
 	return check.ForbiddenIf(requested, annotationsPath.Key(key), "this garden has no managed issuer")
-}
-
-func shootRanges(s *core.Shoot) []check.Range {
-	networking := value(s.Spec.Networking)
-	return []check.Range{
-		{Path: networkingPath.Child("pods"), CIDR: value(networking.Pods)},
-		servicesRange(s.Spec),
-		{Path: networkingPath.Child("nodes"), CIDR: value(networking.Nodes)},
-	}
-}
-
-func servicesRange(spec core.ShootSpec) check.Range {
-	return check.Range{Path: networkingPath.Child("services"), CIDR: value(value(spec.Networking).Services)}
 }

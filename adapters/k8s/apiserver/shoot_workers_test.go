@@ -280,3 +280,14 @@ func TestAStoredShootWithoutReservationsGetsNone(t *testing.T) {
 
 	assert.Nil(t, edited.Spec.Kubernetes.Kubelet.KubeReserved, "it would replace every machine")
 }
+
+func TestImagesAreUpdatedByDefaultEvenWithoutABinding(t *testing.T) {
+	newGarden(t).create(aShoot, withPool).must(storedWith(`spec: {maintenance: {autoUpdate: {machineImageVersion: true}}}`))
+}
+
+func TestAQuantityThatWouldTakeLongToCompareIsRefused(t *testing.T) {
+	g := newGarden(t, merged(t, aShoot, withPool))
+	huge := inKubernetes(`kubelet: {kubeReserved: {cpu: "1e20000000"}}`)
+
+	g.patch(aShoot, huge).must(refusedWith("is too large"))
+}

@@ -47,9 +47,14 @@ func Extend(
 
 // overlay combines each own item with the inherited one of the same name, or else appends it.
 func overlay[T any](inherited, own []T, name func(T) string, combine func(inherited, own T) T) []T {
+	places := map[string]int{}
+	for i, item := range slices.Backward(inherited) {
+		places[name(item)] = i
+	}
 	for _, item := range own {
-		i := slices.IndexFunc(inherited, func(other T) bool { return name(other) == name(item) })
-		if i < 0 {
+		i, isInherited := places[name(item)]
+		if !isInherited {
+			places[name(item)] = len(inherited)
 			inherited = append(inherited, item)
 			continue
 		}

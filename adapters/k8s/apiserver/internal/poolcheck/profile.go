@@ -3,6 +3,7 @@ package poolcheck
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	gardenv1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
@@ -83,6 +84,9 @@ func (r Request) version(version, old string, isNew bool, at *field.Path) field.
 	switch {
 	case version == old:
 		return nil
+	case isNew && slices.Contains(r.released(offers), version) && offers.ClassOf(version, r.Now) == shoot.Expired:
+		why := "it has expired; choose one of " + strings.Join(Usable(offers, r.Now), ", ")
+		return field.ErrorList{field.Invalid(at, version, why)}
 	case isNew:
 		return check.OneOf(version, at, Usable(offers, r.Now)...)
 	}

@@ -75,7 +75,7 @@ func dnsChange(spec, was *core.ShootSpec) field.ErrorList {
 	}
 	before, now := primaryOf(old.Providers), primaryOf(d.Providers)
 	// Once the Shoot has a Seed, its primary provider may hold records that no other could delete.
-	if spec.SeedName == nil || before < 0 {
+	if was.SeedName == nil || before < 0 {
 		return errs
 	}
 	if now < 0 {
