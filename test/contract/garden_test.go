@@ -376,7 +376,11 @@ func TestHostingPort(t *testing.T) {
 			assert.ErrorIs(t, w.hosting.Apply(t.Context(), hosting.PutSeed{Seed: next}), ports.ErrConflict)
 			wanted.Meta = gather().Seed.Meta
 			next.Meta = wanted.Meta
-			assert.Equal(t, next, gather().Seed)
+			stored := gather().Seed
+			assert.Subset(t, stored.Labels, next.Labels, "the API derives further labels")
+			assert.Equal(t, next.Labels["a"], stored.Labels["a"])
+			stored.Labels = next.Labels
+			assert.Equal(t, next, stored)
 		}
 		require.NoError(t, w.hosting.Apply(t.Context(), hosting.DeleteSeed{Seed: wanted.Meta}))
 		assert.Zero(t, gather())

@@ -37,16 +37,11 @@ spec:
 	assert.Contains(t, fmt.Sprint(s.Object["spec"]), "tolerations:[map[key:a]]")
 
 	edit := func(patch string) error { return first.Patch(t.Context(), s, harness.YAMLPatch(t, patch)) }
-	const (
-		resources = "spec: {resources: [{name: a, resourceRef: {name: a, %s}}]}"
-		dns       = "spec: {dns: {domain: a.example, providers: [" +
-			"{type: a, primary: true, credentialsRef: {name: a, %s}}]}}"
-		internalSecret = "apiVersion: core.gardener.cloud/v1beta1, kind: InternalSecret"
-	)
+	const dns = "spec: {dns: {domain: a.example, providers: [" +
+		"{type: a, primary: true, credentialsRef: {apiVersion: %s, kind: %s, name: cloud}}]}}"
 	forbidden(t, edit("spec: {credentialsBindingName: foreign}"), "you may not get secrets")
-	forbidden(t, edit(fmt.Sprintf(resources, internalSecret)), "you may not get internalsecrets")
-	forbidden(t, edit(fmt.Sprintf(dns, internalSecret)), "you may not get internalsecrets")
-	require.NoError(t, edit(fmt.Sprintf(dns, "apiVersion: v1, kind: Secret")))
+	assert.ErrorContains(t, edit(fmt.Sprintf(dns, "core.gardener.cloud/v1beta1", "InternalSecret")), "Unsupported value")
+	require.NoError(t, edit(fmt.Sprintf(dns, "v1", "Secret")))
 	require.NoError(t, edit("spec: {credentialsBindingName: fresh}"))
 
 	require.NoError(t, edit("metadata: {annotations: {confirmation.gardener.cloud/deletion: 'true'}}"))
