@@ -73,6 +73,8 @@ linters:
     rules:
       # Espalier serves what Gardener has deprecated, for as long as users send it.
       - {linters: [staticcheck], text: "SA1019: .*github.com/gardener/gardener/pkg/apis"}
+      # These two names stand for types of Gardener's.
+      - {linters: [staticcheck], text: 'SA1019: .*(profilecheck\.listing|shootspec\.spec)\)'}
       # A test that tells a story reads best in one piece.
       - {path: _test\.go, linters: [funlen, gocognit]}
 formatters:

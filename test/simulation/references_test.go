@@ -40,7 +40,7 @@ func (w *world) createProfile(ref object.Ref) string {
 	switch {
 	case w.Meta(ref).Terminating:
 		return ""
-	case ref == ownProfile && !w.isOpen(ref) && !(w.mayCreate(ref) && w.Meta(parentProfile).Exists()):
+	case ref == ownProfile && !w.isOpen(ref) && (!w.mayCreate(ref) || !w.Meta(parentProfile).Exists()):
 		return ""
 	}
 	w.PutTarget(w.Target(ref))

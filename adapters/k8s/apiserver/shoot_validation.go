@@ -20,10 +20,7 @@ import (
 // maxProjectAndShootName is how many characters a Project's name and a Shoot's may have together.
 const maxProjectAndShootName = 21
 
-var (
-	versionPath    = specPath.Child("kubernetes", "version")
-	networkingPath = specPath.Child("networking")
-)
+var versionPath = specPath.Child("kubernetes", "version")
 
 // validateShootSpec checks a spec by itself. A stored Shoot is excused the errors that it already has.
 func validateShootSpec(s *core.Shoot) field.ErrorList {
