@@ -61,12 +61,7 @@ func DeletionDate(f Facts, now time.Time) time.Time {
 	if start.Sub(f.Shoot.Created) <= promptly {
 		start = f.Shoot.Created
 	}
-	wanted := parseDate(f.Annotations.Expiration)
-	// The API lets a later time through if the Shoot is not yet under the Quota. Whole hours keep the date from creeping.
-	if last := now.Add(q.lifetime()); wanted.Sub(last) > promptly {
-		wanted = last.Truncate(time.Hour)
-	}
-	return latest(Announced(f.Constraint), wanted, start.Add(q.lifetime()))
+	return latest(Announced(f.Constraint), parseDate(f.Annotations.Expiration), start.Add(q.lifetime()))
 }
 
 // CheckExtension judges a new text for the Shoot's [ExpirationAnnotation]. It refuses a time that is more than

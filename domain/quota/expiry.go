@@ -105,7 +105,7 @@ func (f Facts) deleteExpired(shown Annotations, date time.Time) Decision {
 }
 
 // Refused says on the Shoot that the API has refused a change of Decide, if that was a step of its deletion.
-// The deletion is tried again after syncPeriod.
+// The deletion is tried again after syncPeriod, or sooner if the date would lapse meanwhile.
 func Refused(f Facts, cause error, syncPeriod time.Duration, now time.Time) (d Decision, isDeletion bool) {
 	date := Announced(f.Constraint)
 	if date.IsZero() || now.Before(date) || !date.Equal(DeletionDate(f, now)) {
@@ -117,7 +117,7 @@ func Refused(f Facts, cause error, syncPeriod time.Duration, now time.Time) (d D
 		f.Constraint.Updated = now
 		d.Changes = []Change{Announce{Shoot: f.Shoot, Constraint: f.Constraint}}
 	}
-	d.Again = syncPeriod
+	d.Again = min(cmp.Or(syncPeriod, lapseAfter), lapseAfter/4)
 	return d, true
 }
 

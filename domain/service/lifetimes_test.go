@@ -203,11 +203,22 @@ func TestCorrectingALifetimeThatWasTooShortSavesAnOldShoot(t *testing.T) {
 	s.requireDeletionIn(90*day - time.Hour)
 }
 
-func TestAnAnnotationGivesNoMoreThanOneLifetime(t *testing.T) {
+func TestADateThatAShootShowsAlreadyIsNotBroughtForward(t *testing.T) {
 	s := newLifetimeStory(t)
-	s.SetExpiration(demo, "2099-01-01T00:00:00Z")
+	s.SetExpiration(demo, s.in(90*day))
 
-	s.requireDeletionIn(trialLifetime)
+	s.requireDeletionIn(90 * day)
+}
+
+func TestARefusedDeletionIsTriedAgainEvenIfChecksAreRare(t *testing.T) {
+	s := newLifetimeStory(t)
+	s.service.SyncPeriod, s.port.deletion = 36*time.Hour, ports.ErrRefused
+	s.run(trialLifetime + 5*day)
+
+	s.port.deletion = nil
+	s.run(6 * time.Hour)
+
+	assert.True(t, s.Shoot(demo).Terminating)
 }
 
 func TestARefusedDeletionThatNobodyHasTriedAgainIsAnnouncedAnew(t *testing.T) {

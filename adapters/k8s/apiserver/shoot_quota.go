@@ -23,7 +23,7 @@ func (r *review) checkShootQuotas(ctx context.Context, s, old *core.Shoot) {
 		return
 	}
 	reordered := old == nil || !sameOrder(s.Spec, old.Spec)
-	redated := s.Annotations[quota.ExpirationAnnotation] != value(old).Annotations[quota.ExpirationAnnotation]
+	redated := s.Annotations[quota.ExpirationAnnotation] != checkedExpiration(s, old)
 	if !reordered && !redated {
 		return
 	}
@@ -44,8 +44,20 @@ func sameOrder(spec, was core.ShootSpec) bool {
 	return same(spec.Provider.Workers, was.Provider.Workers) &&
 		same(spec.Addons, was.Addons) &&
 		same(spec.CloudProfile, was.CloudProfile) &&
-		same(spec.SecretBindingName, was.SecretBindingName) &&
+		sameBinding(spec, was)
+}
+
+func sameBinding(spec, was core.ShootSpec) bool {
+	return same(spec.SecretBindingName, was.SecretBindingName) &&
 		same(spec.CredentialsBindingName, was.CredentialsBindingName)
+}
+
+// checkedExpiration returns the stored annotation, unless that was set under another binding and so other Quotas.
+func checkedExpiration(s, old *core.Shoot) string {
+	if old == nil || !sameBinding(s.Spec, old.Spec) {
+		return ""
+	}
+	return old.Annotations[quota.ExpirationAnnotation]
 }
 
 // listedQuota is a Quota that a Shoot's binding lists.
@@ -90,7 +102,7 @@ func (a *admitter) quotasOf(ctx context.Context, s *core.Shoot) ([]listedQuota, 
 
 func (r *review) checkExpiration(ctx context.Context, s, old *core.Shoot, listed []listedQuota) {
 	facts := quota.Facts{
-		Annotations: quota.Annotations{Expiration: value(old).Annotations[quota.ExpirationAnnotation]},
+		Annotations: quota.Annotations{Expiration: checkedExpiration(s, old)},
 		Quotas:      convert(listed, func(q listedQuota) quota.Quota { return q.Quota }),
 	}
 	for _, c := range value(old).Status.Constraints {

@@ -253,6 +253,14 @@ spec:
   parent: {kind: CloudProfile, name: metered}
   machineTypes: [{name: large, cpu: 0, gpu: 0, memory: 0}]`)
 
-	g.create(meteredShoot, meteredPool("large", 100, ""), `spec: {cloudProfile: {kind: NamespacedCloudProfile, name: own}}`).
-		must(refusedWith("this one would need 400"))
+	const onOwn = `spec: {cloudProfile: {kind: NamespacedCloudProfile, name: own}}`
+	g.create(meteredShoot, meteredPool("large", 100, ""), onOwn).must(refusedWith("this one would need 400"))
+}
+
+func TestAShootCannotBringAFarDateUnderAQuota(t *testing.T) {
+	const far = `metadata: {annotations: {shoot.gardener.cloud/expiration-timestamp: "2099-01-01T00:00:00Z"}}`
+	g := enforcingGarden(t, `spec: {clusterLifetimeDays: 7}`)
+	g.create(aShoot, far).must(accepted)
+
+	g.patch(aShoot, `spec: {credentialsBindingName: cloud}`).must(refusedWith("at the latest"))
 }
