@@ -4,44 +4,42 @@ import (
 	"fmt"
 	"math"
 	"reflect"
-	"slices"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	apiresource "k8s.io/apimachinery/pkg/api/resource"
 )
 
 // checkQuantities refuses a new quantity such as 1e20000000. It comes before all other rules, because it takes
-// Kubernetes half a minute to compare such a quantity with another.
+// Kubernetes half a minute to compare such a quantity with another, or to print it.
 func checkQuantities(o, old apiObject, k kind) error {
-	for _, text := range hugeQuantities(reflect.ValueOf(o)) {
-		if !slices.Contains(hugeQuantities(reflect.ValueOf(old)), text) {
-			return apierrors.NewBadRequest(fmt.Sprintf("%s %q: the quantity %s is too large", k.name(), o.GetName(), text))
-		}
+	if countHuge(reflect.ValueOf(o)) <= countHuge(reflect.ValueOf(old)) {
+		return nil
 	}
-	return nil
+	const why = "%s %q has a quantity that is too large, above 1e308"
+	return apierrors.NewBadRequest(fmt.Sprintf(why, k.name(), o.GetName()))
 }
 
-func hugeQuantities(v reflect.Value) (found []string) {
+func countHuge(v reflect.Value) (count int) {
 	switch v = reflect.Indirect(v); v.Kind() {
 	case reflect.Struct:
 		if q, isQuantity := reflect.TypeAssert[apiresource.Quantity](v); isQuantity {
 			if size := q.AsApproximateFloat64(); math.IsInf(size, 0) || math.IsNaN(size) {
-				return []string{q.String()}
+				return 1
 			}
-			return nil
+			return 0
 		}
 		for i := range v.NumField() {
 			if v.Field(i).CanInterface() {
-				found = append(found, hugeQuantities(v.Field(i))...)
+				count += countHuge(v.Field(i))
 			}
 		}
 	case reflect.Slice, reflect.Map:
 		if v.Type().Elem().Kind() == reflect.Uint8 {
-			return nil
+			return 0
 		}
 		for _, item := range v.Seq2() {
-			found = append(found, hugeQuantities(item)...)
+			count += countHuge(item)
 		}
 	}
-	return found
+	return count
 }

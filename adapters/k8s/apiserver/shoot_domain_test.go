@@ -58,6 +58,7 @@ func TestAShootHasOnlyItsOwnNameInADefaultDomain(t *testing.T) {
 
 	g.add(onSeed)
 	g.patch(onSeed, `spec: {dns: null}`).must(storedWith(own), keepsGeneration)
+	g.patch(onSeed, `spec: {dns: {providers: [{type: a}]}}`).must(refused("spec.dns.providers[0].credentialsRef"))
 	g.patch(onSeed, withDNSProvider("primary: true")).must(refused("spec.dns.providers[0].primary"))
 }
 

@@ -73,8 +73,9 @@ func (a *admitter) defaultFromSeed(ctx context.Context, s, old *core.Shoot, requ
 		apply(func(s *core.Shoot) { defaultDomain(s, domain) })
 	}
 	markPrimary := func(s *core.Shoot) { defaultPrimaryProvider(s, host) }
-	// A stored Shoot may have a provider that cannot take the mark, and maintenance has to be able to edit that.
-	if (arrives || dnsEdited) && (old == nil || a.staysValid(s, old, markPrimary)) {
+	// A stored provider may be unable to take the mark. Its Shoot must still be scheduled and maintained.
+	hadUnmarked := len(value(was.DNS).Providers) > 0 && was.DNS.Providers[0].Primary == nil
+	if (arrives || dnsEdited) && (!hadUnmarked || a.staysValid(s, old, markPrimary)) {
 		markPrimary(s)
 	}
 	return nil

@@ -282,7 +282,8 @@ func TestAStoredShootWithoutReservationsGetsNone(t *testing.T) {
 }
 
 func TestImagesAreUpdatedByDefaultEvenWithoutABinding(t *testing.T) {
-	newGarden(t).create(aShoot, withPool).must(storedWith(`spec: {maintenance: {autoUpdate: {machineImageVersion: true}}}`))
+	const updated = `spec: {maintenance: {autoUpdate: {machineImageVersion: true}}}`
+	newGarden(t).create(aShoot, withPool).must(storedWith(updated))
 }
 
 func TestAQuantityThatWouldTakeLongToCompareIsRefused(t *testing.T) {

@@ -36,7 +36,7 @@ func dns(spec *core.ShootSpec) field.ErrorList {
 		at := dnsProvidersPath.Index(i)
 		credentials := credentialsOf(p)
 		used := account{check.Value(p.Type), check.Value(credentials)}
-		isPrimary := check.Value(p.Primary) || i == primary && p.Type != nil
+		isPrimary := check.Value(p.Primary) || i == primary && check.Value(p.Type) == core.DNSUnmanaged
 		needsDomain := check.Value(p.Primary) && p.Type != nil && *p.Type != core.DNSUnmanaged
 		errs = append(errs, slices.Concat(
 			optionalText(p.Type, validation.IsValidLabelValue, at.Child("type")),
