@@ -31,6 +31,9 @@ func (s *Site) putManaged(r managed.Resource, manifests []managed.Manifest) {
 	key := managedKey{s.name, r.Key}
 	stored := s.garden.live.managed[key].Resource
 	r.Meta, r.Status = s.garden.put(stored.Meta, r.Key), stored.Status
+	if r.Terminating { // The real adapter reads no manifests of such a one.
+		manifests = nil
+	}
 	s.garden.live.managed[key] = managed.Facts{Resource: r, Manifests: manifests, Checksum: fmt.Sprint(manifests)}
 }
 
@@ -135,7 +138,7 @@ func (r releases) Deploy(ctx context.Context, i extension.Installation, renderin
 		manifests = append(manifests, managed.Manifest{ID: id, JSON: []byte(rendering.Files[name])})
 	}
 	stored, err := managedResources(r).Facts(ctx, releaseKey(i), ports.Live)
-	if err != nil || reflect.DeepEqual(stored.Manifests, manifests) {
+	if err != nil || stored.Resource.Terminating || reflect.DeepEqual(stored.Manifests, manifests) {
 		return err
 	}
 	return r.site.garden.write(func() error {
