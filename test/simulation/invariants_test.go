@@ -49,6 +49,8 @@ type hold struct {
 	binding, credentials object.UID
 	// settled is true once its finalizer has been on the credentials with no older pass under way.
 	settled bool
+	// deleted is true if a user has deleted them before they had that finalizer, and another one still keeps them.
+	deleted bool
 }
 
 // gift is a role that a Project gives to a subject.
@@ -120,7 +122,7 @@ func (w *world) checkCredentials(ref object.Ref, byController bool) {
 		const gone = "1: %s is gone, though Shoot %s uses it"
 		w.require(b.UID == was.binding, gone, ref, users[0].Key)
 		kept := was.credentials == "" || credentials.UID == was.credentials
-		takenByUserInTime := !byController && !was.settled
+		takenByUserInTime := (!byController || was.deleted) && !was.settled
 		w.require(kept || takenByUserInTime, gone, b.Credentials, users[0].Key)
 	}
 	delete(w.protected, ref)
@@ -133,6 +135,7 @@ func (w *world) checkCredentials(ref object.Ref, byController bool) {
 	hasFinalizer := slices.Contains(credentials.Finalizers, binding.Finalizer(b.Kind))
 	is := hold{binding: b.UID, credentials: credentials.UID, settled: hasFinalizer && !olderPassRuns}
 	is.settled = is.settled || was.settled && was.binding == is.binding && was.credentials == is.credentials
+	is.deleted = credentials.Terminating && !hasFinalizer
 	w.protected[ref] = is
 }
 
