@@ -57,10 +57,9 @@ kind: NamespacedCloudProfile
 metadata: {name: orphan, namespace: garden-dev}
 spec: {parent: {kind: CloudProfile, name: absent}}
 ---
-# Its networks overlap.
+# It lists a zone twice.
 apiVersion: core.gardener.cloud/v1beta1
 kind: Seed
 metadata: {name: tangled}
 spec:
-  provider: {type: other, region: north}
-  networks: {pods: 10.1.0.0/16, services: 10.1.0.0/24}
+  provider: {type: other, region: north, zones: [a, a]}
