@@ -43,6 +43,14 @@ func AsRefusal(err error) error {
 	return fmt.Errorf("%w: %w", ports.ErrRefused, err)
 }
 
+// AsPatchConflict is AsConflict for a patch that names a UID. To reach a new object of that name is a lost race too.
+func AsPatchConflict(err error) error {
+	if IsOtherUID(err) {
+		return fmt.Errorf("%w: %w", ports.ErrConflict, err)
+	}
+	return AsConflict(err)
+}
+
 // IsOtherUID recognises a patch that has reached a new object of the same name. The API server takes such a patch for
 // an attempt to change the UID.
 func IsOtherUID(err error) bool {

@@ -11,7 +11,6 @@ import (
 
 	"github.com/espalier-project/espalier/adapters/k8s/internal/convert"
 	"github.com/espalier-project/espalier/domain/object"
-	"github.com/espalier-project/espalier/ports"
 )
 
 // Edit is a write to one object. From and To hold only the fields that Espalier owns, and their difference is sent as
@@ -35,13 +34,10 @@ func (c *Cluster) Write(ctx context.Context, e Edit) error {
 	} else {
 		err = c.Cached.SubResource(e.Subresource).Patch(ctx, to, patch)
 	}
-	if IsOtherUID(err) {
-		return fmt.Errorf("%w: %w", ports.ErrConflict, err)
-	}
 	if apierrors.IsNotFound(err) && c.stillExists(ctx, e) {
 		return err
 	}
-	return AsConflict(err)
+	return AsPatchConflict(err)
 }
 
 // WriteStatus sends an edit to the status subresource.

@@ -100,7 +100,8 @@ func (p port) announce(ctx context.Context, c quota.Announce) error {
 	}
 	const format = `{"metadata":{"uid":%q,"resourceVersion":%q},"status":{"constraints":[%s]}}`
 	patch := client.RawPatch(types.StrategicMergePatchType, fmt.Appendf(nil, format, c.Shoot.UID, c.Shoot.Revision, entry))
-	return asConflict(p.garden.Cached.Status().Patch(ctx, convert.WithIdentity(&gardenv1beta1.Shoot{}, c.Shoot), patch))
+	s := convert.WithIdentity(&gardenv1beta1.Shoot{}, c.Shoot)
+	return kube.AsPatchConflict(p.garden.Cached.Status().Patch(ctx, s, patch))
 }
 
 // annotate sends null for an annotation that is to go. A kube.Edit would remove all annotations with its last one.
@@ -118,7 +119,7 @@ func (p port) annotate(ctx context.Context, c quota.Annotate) error {
 	}
 	const format = `{"metadata":{"uid":%q,"resourceVersion":%q,"annotations":%s}}`
 	patch := client.RawPatch(types.MergePatchType, fmt.Appendf(nil, format, c.Shoot.UID, c.Shoot.Revision, annotations))
-	return asConflict(p.garden.Cached.Patch(ctx, convert.WithIdentity(&gardenv1beta1.Shoot{}, c.Shoot), patch))
+	return kube.AsPatchConflict(p.garden.Cached.Patch(ctx, convert.WithIdentity(&gardenv1beta1.Shoot{}, c.Shoot), patch))
 }
 
 // texts is the inverse of annotationsOf. An annotation that is absent has the empty text.
@@ -129,12 +130,4 @@ func texts(a quota.Annotations) map[string]string {
 		constants.ConfirmationDeletion: flag[a.Confirmed],
 		confirmedByExpiry:              flag[a.ConfirmedByExpiry],
 	}
-}
-
-// asConflict also counts a patch that has reached a new Shoot of the same name as a lost race.
-func asConflict(err error) error {
-	if kube.IsOtherUID(err) {
-		return fmt.Errorf("%w: %w", ports.ErrConflict, err)
-	}
-	return kube.AsConflict(err)
 }
