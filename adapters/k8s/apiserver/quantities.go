@@ -12,7 +12,8 @@ import (
 // checkQuantities refuses a new quantity such as 1e20000000. It comes before all other rules, because it takes
 // Kubernetes half a minute to compare such a quantity with another, or to print it.
 func checkQuantities(o, old apiObject, k kind) error {
-	if countHuge(reflect.ValueOf(o)) <= countHuge(reflect.ValueOf(old)) {
+	huge := countHuge(reflect.ValueOf(o))
+	if huge == 0 || huge <= countHuge(reflect.ValueOf(old)) {
 		return nil
 	}
 	const why = "%s %q has a quantity that is too large, above 1e308"

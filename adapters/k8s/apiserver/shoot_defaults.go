@@ -71,7 +71,8 @@ func defaultNewShoot(s *core.Shoot) {
 		s.Spec.Kubernetes.VerticalPodAutoscaler = &core.VerticalPodAutoscaler{Enabled: true}
 	}
 	// Gardener's defaults leave this out for a Shoot without a binding, which only provider local allows.
-	if update := allocated(&allocated(&s.Spec.Maintenance).AutoUpdate); len(s.Spec.Provider.Workers) > 0 {
+	if len(s.Spec.Provider.Workers) > 0 {
+		update := allocated(&allocated(&s.Spec.Maintenance).AutoUpdate)
 		update.MachineImageVersion = cmp.Or(update.MachineImageVersion, new(true))
 	}
 	rotation := allocated(&allocated(&s.Spec.Maintenance).AutoRotation)

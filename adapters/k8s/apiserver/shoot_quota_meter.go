@@ -10,7 +10,6 @@ import (
 
 	"github.com/gardener/gardener/pkg/apis/core"
 	gardenv1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
-	"github.com/gardener/gardener/pkg/apis/core/v1beta1/constants"
 	"github.com/gardener/gardener/pkg/apis/security"
 	corev1 "k8s.io/api/core/v1"
 	apiresource "k8s.io/apimachinery/pkg/api/resource"
@@ -105,10 +104,7 @@ func (m *meter) offersFor(ctx context.Context, s *core.Shoot) (quota.Order, erro
 	if s.Spec.CloudProfile == nil || len(s.Spec.Provider.Workers) == 0 {
 		return quota.Order{}, nil
 	}
-	key := object.Key{Name: s.Spec.CloudProfile.Name}
-	if s.Spec.CloudProfile.Kind == constants.CloudProfileReferenceKindNamespacedCloudProfile {
-		key.Namespace = s.Namespace
-	}
+	key := keyOfProfile(s)
 	if known, isKnown := m.profiles[key]; isKnown {
 		return known, nil
 	}
