@@ -17,7 +17,5 @@ func (s *Screen) expiries(expiries []insight.Expiry) {
 		table = append(table, []string{path.Join(e.Namespace, e.Name), e.Deleted.Format(time.RFC3339)})
 	}
 	s.line(plain, "")
-	for _, text := range columns(table) {
-		s.line(plain, "  %s", text)
-	}
+	s.indentedTable(table)
 }

@@ -22,9 +22,7 @@ func (s *Screen) Explanation(e *insight.Explanation, now time.Time) error {
 	if len(facts) > 0 {
 		s.heading("Facts")
 	}
-	for _, text := range columns(facts) {
-		s.line(plain, "  %s", text)
-	}
+	s.indentedTable(facts)
 	if len(e.Blockers) > 0 {
 		s.heading("Blocked by")
 		s.tree(e, "  ")

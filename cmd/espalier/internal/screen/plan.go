@@ -57,9 +57,7 @@ func (s *Screen) outlook(fates []insight.Fate, at time.Time) {
 		}
 		table = append(table, []string{f.Project, state, f.Stale.Format(time.RFC3339), f.Deleted.Format(time.RFC3339)})
 	}
-	for _, text := range columns(table) {
-		s.line(plain, "  %s", text)
-	}
+	s.indentedTable(table)
 }
 
 func (s *Screen) forcedUpdates(updates []insight.ForcedUpdate) {
@@ -71,7 +69,5 @@ func (s *Screen) forcedUpdates(updates []insight.ForcedUpdate) {
 		table = append(table, []string{path.Join(u.Namespace, u.Name), u.At.Format(time.RFC3339), u.Message})
 	}
 	s.line(plain, "")
-	for _, text := range columns(table) {
-		s.line(plain, "  %s", text)
-	}
+	s.indentedTable(table)
 }

@@ -105,3 +105,9 @@ func ShellWord(text string) string {
 	}
 	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
 }
+
+func (s *Screen) indentedTable(table [][]string) {
+	for _, text := range columns(table) {
+		s.line(plain, "  %s", text)
+	}
+}
