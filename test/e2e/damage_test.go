@@ -133,21 +133,10 @@ func (v *damagedGarden) signalEtcd(signal syscall.Signal) {
 }
 
 func TestLostAndDamagedFiles(t *testing.T) {
-	harness.NeedUp(t)
-	// A sample of the files takes less time than the start of a garden, so the three parts then share one.
-	// With every file they are the package's longest tests. They then run before the parallel ones, not after them.
-	var shared *damagedGarden
-	if !suite.Asked(t, suite.Long) {
-		t.Parallel()
-		shared = newDamagedGarden(t)
-	}
+	suite.Need(t, suite.Long)
+	// These are the package's longest tests, so they run before the parallel ones, not after them.
 	run := func(name string, part func(*testing.T, *damagedGarden)) {
 		t.Run(name, func(t *testing.T) {
-			if shared != nil {
-				shared.t = t
-				part(t, shared)
-				return
-			}
 			t.Parallel()
 			part(t, newDamagedGarden(t))
 		})
@@ -160,7 +149,7 @@ func TestLostAndDamagedFiles(t *testing.T) {
 func damageRunningClusters(t *testing.T, v *damagedGarden) {
 	children := v.Children(t)
 
-	for _, h := range suite.Sample(t, 3, harmsOf(t, harm.losesKeys, v.gardenDir, v.shootDir)) {
+	for _, h := range harmsOf(t, harm.losesKeys, v.gardenDir, v.shootDir) {
 		t.Log(h)
 		prints := v.printsFromNowOn()
 		putBackGarden, putBackShoot := h.do(t, v.gardenDir), h.do(t, v.shootDir)
@@ -176,7 +165,7 @@ func damageRunningClusters(t *testing.T, v *damagedGarden) {
 	}
 
 	harmless := harmsOf(t, func(h harm) bool { return !h.isFatal() }, v.gardenDir, v.shootDir)
-	for _, h := range suite.Sample(t, 6, harmless) {
+	for _, h := range harmless {
 		t.Log(h)
 		want := map[string]string{}
 		for _, folder := range []string{v.gardenDir, v.shootDir} {
@@ -196,15 +185,13 @@ func damageRunningClusters(t *testing.T, v *damagedGarden) {
 	}
 
 	assert.Len(t, harness.Survivors(t, children), serversWithOneShoot, "none has been restarted")
-	if suite.Asked(t, suite.Long) {
-		v.stop()
-		v.start()
-		v.hasAllData()
-	}
+	v.stop()
+	v.start()
+	v.hasAllData()
 }
 
 func damageRunningEtcds(t *testing.T, v *damagedGarden) {
-	for _, h := range suite.Sample(t, 1, harmsOf(t, harm.losesData, v.gardenDir, v.shootDir)) {
+	for _, h := range harmsOf(t, harm.losesData, v.gardenDir, v.shootDir) {
 		t.Log(h)
 		prints := v.printsFromNowOn()
 		v.signalEtcd(syscall.SIGSTOP) // A backup is taken at one moment.
@@ -222,13 +209,12 @@ func damageRunningEtcds(t *testing.T, v *damagedGarden) {
 }
 
 func damageStoppedClusters(t *testing.T, v *damagedGarden) {
-	long := suite.Asked(t, suite.Long)
 	v.AwaitHealthy(t, v.s)
 	v.Change(t, v.s, harness.Hibernate)
 	before := contentOf(t, v.shootDir)
 
 	t.Log("The Shoot sleeps, and up runs.")
-	for _, h := range suite.Sample(t, 3, harmsOf(t, harm.isFatal, v.shootDir)) {
+	for _, h := range harmsOf(t, harm.isFatal, v.shootDir) {
 		t.Log(h)
 		putBack := h.do(t, v.shootDir)
 		v.health("False: " + h.complaint(v.shootDir))
@@ -241,25 +227,23 @@ func damageStoppedClusters(t *testing.T, v *damagedGarden) {
 		require.Equal(t, before, contentOf(t, v.shootDir))
 	}
 
-	if long {
-		t.Log("It is woken without its folder, and has its data once that is back.")
-		putBack := harm{part: "."}.do(t, v.shootDir)
-		require.NoError(t, v.MergePatch(t, v.s, harness.Wake))
-		v.Await(t, v.s, func(c *assert.CollectT) {
-			assert.Equal(c, "Reconcile Error", harness.LastOperation(v.s))
-			assert.Contains(c, v.s.Status.LastOperation.Description, v.shootDir+" is missing")
-		})
-		putBack()
-		v.AwaitHealthy(t, v.s)
-		v.hasAllData()
-	}
+	t.Log("It is woken without its folder, and has its data once that is back.")
+	putBack := harm{part: "."}.do(t, v.shootDir)
+	require.NoError(t, v.MergePatch(t, v.s, harness.Wake))
+	v.Await(t, v.s, func(c *assert.CollectT) {
+		assert.Equal(c, "Reconcile Error", harness.LastOperation(v.s))
+		assert.Contains(c, v.s.Status.LastOperation.Description, v.shootDir+" is missing")
+	})
+	putBack()
+	v.AwaitHealthy(t, v.s)
+	v.hasAllData()
 
 	t.Log("Up is stopped.")
 	v.stop()
 	before = contentOf(t, v.Dir)
 	needed := func(h harm) bool { return h.isFatal() || h.part == recordPart }
 	ofFormat := []harm{{part: "../format"}, {part: "../format", truncate: true}}
-	for _, h := range suite.Sample(t, 6, append(harmsOf(t, needed, v.gardenDir), ofFormat...)) {
+	for _, h := range append(harmsOf(t, needed, v.gardenDir), ofFormat...) {
 		t.Log(h)
 		putBack := h.do(t, v.gardenDir)
 		if h.part == "../format" && h.truncate {
@@ -269,7 +253,7 @@ func damageStoppedClusters(t *testing.T, v *damagedGarden) {
 		putBack()
 		require.Equal(t, before, contentOf(t, v.Dir))
 	}
-	for _, h := range suite.Sample(t, 6, harmsOf(t, needed, v.shootDir)) {
+	for _, h := range harmsOf(t, needed, v.shootDir) {
 		t.Log(h)
 		putBack := h.do(t, v.shootDir)
 		v.hostRefuses(h.complaint(v.shootDir))
@@ -277,12 +261,8 @@ func damageStoppedClusters(t *testing.T, v *damagedGarden) {
 		require.Equal(t, before, contentOf(t, v.Dir))
 	}
 
-	if !long {
-		return // What follows starts both clusters three more times.
-	}
-
 	t.Log("Up starts without the Shoot's folder, and starts the Shoot once that is back.")
-	putBack := harm{part: "."}.do(t, v.shootDir)
+	putBack = harm{part: "."}.do(t, v.shootDir)
 	v.start()
 	assert.Contains(t, v.Stdout.String(), "Shoot garden-dev/demo: "+v.shootDir+" is missing")
 	v.health("False: " + harm{part: "."}.complaint(v.shootDir))

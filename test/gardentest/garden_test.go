@@ -17,6 +17,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/espalier-project/espalier/test/gardentest"
+	"github.com/espalier-project/espalier/test/internal/suite"
 )
 
 func ExampleStart() {
@@ -66,9 +67,7 @@ func TestNothingIsLeftOfATestThatFailsOrIsKilled(t *testing.T) {
 		failIn(t, way)
 		return
 	}
-	if testing.Short() {
-		t.Skip("needs real servers")
-	}
+	suite.Need(t, suite.Long)
 	for way, want := range map[string]string{
 		"killed":  "started",
 		"refused": "cannot read the manifest",
