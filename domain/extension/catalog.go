@@ -44,6 +44,13 @@ func (c Catalog) Simulates(r Resource) bool {
 	return c.Seed.Simulates(r.Type) && !slices.Contains(c.Seed.External, c.Server(r).Key.Name)
 }
 
+// Provides reports whether Espalier's own provider answers the resource. It gives way to the simulator and to any
+// registration.
+func (c Catalog) Provides(r Resource) bool {
+	return slices.Contains(ProviderKinds(), r.Kind) && slices.Contains(c.Seed.Provided, r.Type) &&
+		!c.Simulates(r) && !c.Server(r).Exists()
+}
+
 // Enabled returns the sorted types of Extension that are switched on: those that are true in choices, and those
 // that are missing from choices and for whose traits automatic is true.
 func (c Catalog) Enabled(choices map[string]bool, automatic func(Traits) bool) []string {
@@ -65,7 +72,7 @@ func (c Catalog) Unready(r Resource) string {
 	server := c.Server(r)
 	name := server.Key.Name
 	switch {
-	case c.Simulates(r):
+	case c.Simulates(r), c.Provides(r):
 		return ""
 	case !server.Exists():
 		return fmt.Sprintf("no ControllerRegistration serves %s", r)

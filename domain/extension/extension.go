@@ -39,6 +39,11 @@ func ShootKinds() []Kind {
 	}
 }
 
+// ProviderKinds returns the kinds that Espalier's own provider answers.
+func ProviderKinds() []Kind {
+	return []Kind{ControlPlane, Infrastructure, Network, OperatingSystemConfig, Worker}
+}
+
 // Kinds returns every kind that an extension can be registered for.
 func Kinds() []Kind {
 	return append(ShootKinds(), BackupBucket, BackupEntry, "Bastion", "SelfHostedShootExposure", DNSProvider)

@@ -37,6 +37,8 @@ type Seed struct {
 	Extensions map[string]bool
 	// Simulated are the types of extension object that the simulator answers here, or AllTypes.
 	Simulated []string
+	// Provided are the types for which Espalier's own provider runs here.
+	Provided []string
 	// External names the registrations whose extensions are run by hand.
 	External []string
 	// EmergencyStop keeps every operation on its Shoots from starting.

@@ -29,6 +29,7 @@ type Findings struct {
 	// Extensions is valid unless ExtensionsErr is set.
 	Extensions    ExtensionFindings
 	ExtensionsErr error
+	Nodes         NodeFindings
 }
 
 // Probe is the result of asking an API server for /healthz. The zero value
@@ -59,8 +60,8 @@ func (w Webhook) problematic() bool {
 	return blocksStart || delaysLeases
 }
 
-// conditions has EveryNodeReady and ObservabilityComponentsHealthy only while an
-// extension reports trouble: Espalier itself knows of no such parts.
+// conditions has ObservabilityComponentsHealthy only while an extension reports trouble, and so EveryNodeReady
+// unless the nodes are Espalier's own.
 func (f Findings) conditions(s Shoot, policy CarePolicy, now time.Time) []object.Condition {
 	if f.PlaneErr != nil {
 		return allWithStatus(careConditions, object.Unknown, "ConditionCheckError", f.PlaneErr.Error())
@@ -72,7 +73,7 @@ func (f Findings) conditions(s Shoot, policy CarePolicy, now time.Time) []object
 	reported := func(t object.ConditionType) object.Condition {
 		return f.Extensions.reported(t, policy.HeartbeatThreshold, now)
 	}
-	system := cmp.Or(reported(SystemComponentsHealthy), f.Extensions.systemComponents(now))
+	system := cmp.Or(reported(SystemComponentsHealthy), f.Nodes.brokenTunnel(), f.Extensions.systemComponents(now))
 	if !f.Probe.Answered() {
 		system = SystemComponentsHealthy.Is(object.Unknown, "ConditionCheckError", "The API server does not answer.")
 	}
@@ -83,7 +84,11 @@ func (f Findings) conditions(s Shoot, policy CarePolicy, now time.Time) []object
 		reported(ObservabilityComponentsHealthy),
 	}
 	if s.HasWorkers() {
-		conditions = append(conditions, reported(EveryNodeReady))
+		nodes := f.Nodes.everyNodeReady(s)
+		if nodes.Status != object.False {
+			nodes = cmp.Or(reported(EveryNodeReady), nodes)
+		}
+		conditions = append(conditions, nodes)
 	}
 	return slices.DeleteFunc(conditions, func(c object.Condition) bool { return c.Type == "" })
 }
@@ -122,15 +127,15 @@ func isFault(c object.Condition) bool {
 	return c.Status == object.False && slices.Contains(faults, c.Reason)
 }
 
-// isCrashLooping reports whether a component keeps exiting. While etcd or the API server is not ready, only that one
-// counts, because the components after it need it.
+// isCrashLooping reports whether a component keeps exiting. While one that the others need is not ready, only that
+// one counts.
 func (p ControlPlane) isCrashLooping() bool {
-	for _, component := range Components() {
+	for _, component := range p.Parts() {
 		if p.Components[component].Ready {
 			continue
 		}
 		failing := p.Running && p.Starting(component).Failing
-		if failing || component == Etcd || component == APIServer {
+		if failing || component == Etcd || component == Tunnel || component == APIServer {
 			return failing
 		}
 	}
@@ -159,7 +164,7 @@ func (p ControlPlane) condition() object.Condition {
 		c.Reason, c.Message = "EtcdMissing", "The Shoot has no running control plane."
 		return c
 	}
-	for _, component := range Components() {
+	for _, component := range p.Parts() {
 		if health := p.Components[component]; !health.Ready {
 			c.Reason = "DeploymentUnhealthy"
 			c.Message = fmt.Sprintf("%s is not ready: %s", component, cmp.Or(health.Problem, "it is starting"))

@@ -2,6 +2,7 @@ package shoot
 
 import (
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/espalier-project/espalier/domain/object"
@@ -16,10 +17,18 @@ const (
 	Etcd              Component = "etcd"
 	APIServer         Component = "kube-apiserver"
 	ControllerManager Component = "kube-controller-manager"
+	Scheduler         Component = "kube-scheduler"
+	Tunnel            Component = "konnectivity-server"
 )
 
-// Components returns all components, each after those that it needs.
+// Components returns those that every control plane has, each after those that it needs. NodeSupport adds others.
 func Components() []Component { return []Component{Etcd, APIServer, ControllerManager} }
+
+// AllComponents returns every component that a control plane can have, each after those that it needs.
+func AllComponents() []Component { return NodeSupport{Enabled: true, Tunnel: true}.Components() }
+
+// KubeletClients is the group of the certificate with which an API server calls kubelets.
+const KubeletClients = "espalier.dev:kubelet-clients"
 
 // DefaultServiceRange is the range of Service addresses of a Shoot that chooses none.
 const DefaultServiceRange = "10.96.0.0/16"
@@ -38,6 +47,8 @@ type ControlPlaneSpec struct {
 	ID                ControlPlaneID
 	KubernetesVersion string
 	Settings          Settings
+	// Nodes may be ignored by a host, which then does not report the components that it adds.
+	Nodes NodeSupport
 	// Names are the API server's DNS names.
 	Names []string
 	// Hibernated control planes keep their data and run nothing.
@@ -77,9 +88,10 @@ type ControlPlane struct {
 	NoRoom string
 	// KubernetesVersion trails the spec's while an upgrade passes through the minors in between.
 	KubernetesVersion string
-	Components        map[Component]Readiness
-	Access            Access
-	Expiry            Expiry
+	// Components has an entry for each optional component that the host runs, ready or not.
+	Components map[Component]Readiness
+	Access     Access
+	Expiry     Expiry
 	// Failures says how often in a row each component has failed to start with the present settings.
 	Failures map[Component]int
 	// LastServed are the settings with which all components were last ready, or nil if that is not known.
@@ -89,6 +101,17 @@ type ControlPlane struct {
 	Damage string
 	// EtcdMaintenanceFailure says why the last check whether etcd needs defragmenting has failed, if it has.
 	EtcdMaintenanceFailure string
+}
+
+// Has reports whether the component is part of the control plane.
+func (p ControlPlane) Has(component Component) bool {
+	_, reported := p.Components[component]
+	return reported || slices.Contains(Components(), component)
+}
+
+// Parts returns the control plane's components, each after those that it needs.
+func (p ControlPlane) Parts() []Component {
+	return slices.DeleteFunc(AllComponents(), func(c Component) bool { return !p.Has(c) })
 }
 
 // Expiry is when a control plane's CAs and its API server's certificate end. Zero means unknown.
@@ -113,6 +136,15 @@ type Access struct {
 	// ClientCA and ClientCAKey sign the certificates that it accepts.
 	ClientCA    string
 	ClientCAKey string
+	// Tunnel is the zero value unless the control plane has one.
+	Tunnel TunnelAccess
+}
+
+// TunnelAccess is what the tunnel's agent needs to reach its server, whose certificate the ClusterCA has signed.
+type TunnelAccess struct {
+	// Address is a host and a port.
+	Address   string
+	Cert, Key string
 }
 
 // ControlPlaneID returns the identity of the Shoot's control plane. It is
@@ -128,6 +160,7 @@ func (f Facts) ControlPlaneSpec(hibernated bool) ControlPlaneSpec {
 		ID:                s.ControlPlaneID(),
 		KubernetesVersion: s.KubernetesVersion,
 		Settings:          s.Settings,
+		Nodes:             f.nodeSupport(),
 		Names:             s.hosts(f.Seed.DNS),
 		Hibernated:        hibernated,
 		Established:       s.nextType() != Create || s.hadControlPlane(),

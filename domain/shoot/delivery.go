@@ -31,6 +31,17 @@ type ExtensionObject struct {
 	UserData string
 	// Host and RecordType are a DNSRecord's.
 	Host, RecordType string
+	// Machines are reported by a Worker of Espalier's own provider.
+	Machines []Machine
+}
+
+// Machine is how one machine of a pool stands.
+type Machine struct {
+	Name, Pool, Zone  string
+	KubernetesVersion string
+	Phase             string
+	// Detail says what the machine waits for, or what is wrong with it.
+	Detail string
 }
 
 // Request is a trigger or a deletion. Each attempt makes at most one for an object.
@@ -119,6 +130,8 @@ func (o ExtensionObject) unready(order Order) string {
 		return "its extension has not picked it up"
 	case o.Error != nil:
 		return "it reports an error: " + object.Excerpt(o.Error.Message)
+	case o.Kind == extension.Worker && o.Operation.State == Processing && o.Operation.Description != "":
+		return "its extension has not finished: " + object.Excerpt(o.Operation.Description)
 	case o.ObservedGeneration != o.Generation, o.Operation.State != Succeeded, predatesRequest:
 		return "its extension has not finished"
 	case order.Name == order.Pool.UserData() && o.UserData == "":

@@ -55,7 +55,7 @@ func Flow(f Facts) []Step {
 		return slices.Concat(
 			first,
 			preparationSteps(wanted),
-			controlPlaneSteps(wanted),
+			controlPlaneSteps(wanted, f.nodeSupport()),
 			extensionSteps(wanted, GrantAccess, false),
 			workerSteps(wanted, false),
 		)
@@ -81,7 +81,7 @@ func preparationSteps(wanted orders) []Step {
 }
 
 // controlPlaneSteps start the control plane of a Shoot that is not hibernated: on creation, reconciliation and wake-up.
-func controlPlaneSteps(wanted orders) []Step {
+func controlPlaneSteps(wanted orders, nodes NodeSupport) []Step {
 	deploy := []Step{
 		{
 			Name:   DeployDNSRecords,
@@ -108,16 +108,21 @@ func controlPlaneSteps(wanted orders) []Step {
 		Title: "Granting access to admins, viewers and extensions",
 		Needs: after(AwaitAPIServer),
 	}
-	return slices.Concat(deploy, awaitSteps(), []Step{grant})
+	if !nodes.Enabled {
+		return slices.Concat(deploy, awaitSteps(nodes), []Step{grant})
+	}
+	prepare := Step{Name: PrepareForNodes, Title: "Preparing the cluster for nodes", Needs: after(AwaitAPIServer)}
+	grant.Needs = after(PrepareForNodes)
+	return slices.Concat(deploy, awaitSteps(nodes), []Step{prepare, grant})
 }
 
-// awaitSteps has one step for each of Components, so that no operation succeeds while a component is not ready.
-func awaitSteps() []Step {
+// awaitSteps has one step for each component, so that no operation succeeds while one is not ready.
+func awaitSteps(nodes NodeSupport) []Step {
 	var steps []Step
-	for _, component := range Components() {
+	for _, component := range nodes.Components() {
 		previous := AwaitAPIServer
 		switch component {
-		case Etcd:
+		case Etcd, Tunnel:
 			previous = DeployControlPlane
 		case APIServer:
 			previous = AwaitEtcd

@@ -19,6 +19,7 @@ type Pool struct {
 	// Hash changes with whatever needs new machines.
 	Hash     string
 	Runtimes []string
+	Minimum  int
 }
 
 // Key names the pool's configuration, and so its OperatingSystemConfigs.
@@ -136,7 +137,7 @@ type waitLimits struct {
 	grace, deletionGrace time.Duration
 }
 
-// The simulator answers at once, and its errors do not pass, so they need only a short grace.
+// The simulator and the built-in provider answer at once, and their errors do not pass. They need only a short grace.
 const simulatedGrace = 3 * time.Second
 
 func waitLimitsFor(r extension.Resource, c extension.Catalog) waitLimits {
@@ -150,7 +151,7 @@ func waitLimitsFor(r extension.Resource, c extension.Catalog) waitLimits {
 		limits.timeout, limits.grace = 2*time.Minute, 15*time.Second
 	}
 	limits.deletionGrace = limits.timeout
-	if c.Simulates(r) {
+	if c.Simulates(r) || c.Provides(r) {
 		limits.grace, limits.deletionGrace = simulatedGrace, simulatedGrace
 	}
 	return limits

@@ -39,11 +39,12 @@ func (f ExtensionFindings) reported(t object.ConditionType, threshold time.Durat
 	for _, o := range f.Objects {
 		report, about := object.Find(o.Reports, t), fmt.Sprintf("%s %s", o.Kind, o.Key)
 		namespace, reason := f.HeartbeatNamespace(o), object.Reason(o.Kind)
+		builtIn := f.Catalog.Simulates(o.Resource) || f.Catalog.Provides(o.Resource)
 		var c object.Condition
 		switch {
 		case report.Status == "":
 			continue
-		case threshold > 0 && !f.Catalog.Simulates(o.Resource) && now.Sub(f.Heartbeats[namespace]) > threshold:
+		case threshold > 0 && !builtIn && now.Sub(f.Heartbeats[namespace]) > threshold:
 			message := fmt.Sprintf("The report of %s may be outdated: its extension has not renewed "+
 				"Lease gardener-extension-heartbeat in namespace %q within %v.", about, namespace, threshold)
 			return t.Is(object.Unknown, reason+"OutdatedHealthCheckReport", message)

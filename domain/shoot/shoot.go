@@ -15,6 +15,7 @@
 //   - conclude.go: the status that follows from the steps' outcomes ([Conclude]). errors.go has the error codes.
 //   - orders.go and dns.go: which extension objects it wants. delivery.go reconciles and deletes them.
 //   - controlplane.go: the control plane that it wants. start.go handles one that does not start.
+//   - nodes.go: what its control plane and its cluster need for nodes, and how those are checked.
 //   - cleanup.go: what a deletion takes out of its cluster ([CleanupKinds]).
 //   - hosting.go: why a Shoot that hosts other Shoots keeps running.
 //

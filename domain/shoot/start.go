@@ -20,7 +20,7 @@ const (
 func (f Facts) AwaitComponent(plane ControlPlane, component Component, now time.Time) Outcome {
 	health := plane.Components[component]
 	upgrading := component != Etcd && plane.KubernetesVersion != f.Shoot.KubernetesVersion
-	if health.Ready && !upgrading {
+	if health.Ready && !upgrading || !plane.Has(component) {
 		return Outcome{}
 	}
 	waiting := plane.Starting(component)
@@ -28,7 +28,7 @@ func (f Facts) AwaitComponent(plane ControlPlane, component Component, now time.
 		waiting.WaitingFor = cmp.Or(health.Problem, "the upgrade passes through "+plane.KubernetesVersion)
 		return waiting
 	}
-	if component == Etcd || f.Attempt.FailedStart != "" || !f.hasUntriedSettings(plane) {
+	if component == Etcd || component == Tunnel || f.Attempt.FailedStart != "" || !f.hasUntriedSettings(plane) {
 		return waiting
 	}
 	waiting.Until = cmp.Or(f.Attempt.Advanced, f.Attempt.Started).Add(stepTimeout)

@@ -4,7 +4,7 @@ package shoot
 // the taskID of an entry in status.lastErrors. An ID therefore never changes. To reword what a description or an
 // error says about a step, change its Step.Title in flow.go.
 //
-// The IDs below read like titles, because the first release stored titles. Give a new step a short ID, such as
+// Most IDs below read like titles, because the first release stored titles. Give a new step a short ID, such as
 // "rotate-cas".
 type StepName string
 
@@ -20,6 +20,7 @@ const (
 	AwaitEtcd              StepName = "Waiting for etcd"
 	AwaitAPIServer         StepName = "Waiting for kube-apiserver"
 	AwaitControllerManager StepName = "Waiting for kube-controller-manager"
+	PrepareForNodes        StepName = "prepare-for-nodes"
 	GrantAccess            StepName = "Granting access to admins, viewers and extensions"
 	StopControlPlane       StepName = "Stopping the control plane"
 
