@@ -1,0 +1,199 @@
+package machine
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/espalier-project/espalier/domain/object"
+)
+
+const (
+	// Nothing announces that a missing program has been installed, that an API server has started, or that a budget
+	// allows an eviction.
+	recheckCluster = time.Second
+	recheckHost    = 5 * time.Second
+	recheckDrain   = time.Second
+	// Preparing a cluster renews the credentials of its DNS server.
+	preparationLasts = 24 * time.Hour
+)
+
+// pass collects the outcome of Decide.
+type pass struct {
+	Facts
+	now time.Time
+	// inventory starts as a copy of the Worker's, and is what its status gets.
+	inventory Inventory
+	// obstacle is what a person has to put right. misconfigured is true if that is in the Shoot's spec.
+	obstacle      string
+	misconfigured bool
+	// waitingFor is the first thing that is not yet as the Worker asks.
+	waitingFor string
+	changes    []Change
+	again      time.Duration
+}
+
+// Decide returns what brings a Worker's machines closer to its pools. The status comes first among the changes, so
+// that a machine is on record before it boots or drains.
+func Decide(f Facts, now time.Time) Decision {
+	w := f.Worker
+	if !w.Exists() || w.Terminating && !w.Protected {
+		return object.Because[Change](object.Gone, "The Worker is gone.")
+	}
+	p := &pass{Facts: f, now: now, inventory: w.Inventory}
+	p.inventory.Machines = slices.Clone(w.Inventory.Machines)
+	switch {
+	case w.Terminating:
+		// The Shoot's deletion has already taken the workloads out of the cluster.
+		p.waitFor("The machines are being destroyed.")
+		p.do(DestroyAll{}, Release{})
+	case w.Request != nil || w.Inventory.Shoot != "":
+		p.takeUpRequest()
+		p.converge()
+	default:
+		return object.Because[Change](object.NotOurs, "The Worker has not been asked to reconcile.")
+	}
+	return p.conclude()
+}
+
+func (p *pass) takeUpRequest() {
+	request := p.Worker.Request
+	if request == nil {
+		return
+	}
+	p.inventory.Shoot = p.Worker.ClusterID().Shoot
+	p.inventory.Hibernated = request.Hibernated
+	if !p.inventory.Ranges.Nodes.IsValid() { // Machines keep their addresses for life.
+		// The Infrastructure reports the error, and converge reports that there are no ranges.
+		p.inventory.Ranges, _ = ChooseRanges(*request)
+	}
+}
+
+func (p *pass) converge() {
+	if p.inventory.Hibernated {
+		p.scaleToZero()
+		return
+	}
+	if !p.canRun() {
+		return
+	}
+	p.observeMachines()
+	p.resizePools()
+	p.drainLeaving()
+	p.removeStrays()
+	p.keepNodes()
+	p.bootMachines()
+}
+
+// canRun reports whether the host, the cluster and the network are ready for machines, and gets them there.
+func (p *pass) canRun() bool {
+	network := Network{Ranges: p.inventory.Ranges, Access: p.Cluster.Access}
+	tooMany := p.tooManyMachines()
+	switch {
+	case p.Host.Lacks != "":
+		p.obstacle = p.Host.Lacks
+		p.lookAgain(recheckHost)
+		return false
+	case !network.Nodes.IsValid():
+		p.obstacle, p.misconfigured = "The ranges in spec.networking do not suit provider local.", true
+		return false
+	case p.Cluster.Unknown != "":
+		p.waitFor("The cluster cannot be read: " + p.Cluster.Unknown)
+		p.lookAgain(recheckCluster)
+		return false
+	case p.Cluster.Prepared.IsZero():
+		p.waitFor("The cluster is being prepared for nodes.")
+		p.do(Prepare{Ranges: network.Ranges})
+		p.lookAgain(object.AtOnce)
+		return false
+	}
+	if tooMany != "" {
+		p.obstacle, p.misconfigured = tooMany, true
+	}
+	if p.Host.Network != network {
+		p.do(StartNetwork{Network: network})
+	}
+	if p.Worker.Request != nil || p.now.Sub(p.Cluster.Prepared) >= preparationLasts {
+		p.do(Prepare{Ranges: network.Ranges})
+	}
+	p.lookAgain(time.Hour)
+	return true
+}
+
+// tooManyMachines says why the pools can never have their machines, or returns "".
+func (p *pass) tooManyMachines() string {
+	wanted := 0
+	for _, pool := range p.Worker.Pools {
+		wanted += pool.Minimum
+	}
+	if slots := p.inventory.Ranges.slots(); wanted > slots {
+		return fmt.Sprintf("The pools ask for %d machines, but the ranges in spec.networking hold %d.", wanted, slots)
+	}
+	return ""
+}
+
+// scaleToZero needs neither a host that can run machines nor, in the end, a cluster that answers.
+func (p *pass) scaleToZero() {
+	for i := range p.inventory.Machines {
+		p.startLeaving(&p.inventory.Machines[i], "The Shoot hibernates.")
+	}
+	p.drainLeaving()
+	p.removeStrays()
+	if len(p.inventory.Machines) == 0 && p.Host.Network != (Network{}) {
+		p.waitFor("The network is being stopped.")
+		p.do(StopNetwork{})
+	}
+}
+
+func (p *pass) bootMachines() {
+	room := p.Host.Room
+	for _, m := range p.inventory.Machines {
+		if _, booted := p.Host.Processes[m.Name]; booted || m.isLeaving() {
+			continue
+		}
+		if room <= 0 {
+			p.lackRoom()
+			return
+		}
+		room--
+		p.do(Boot{Machine: m})
+	}
+}
+
+func (p *pass) lackRoom() {
+	const format = "The host runs its limit of %d machines; hibernate another Shoot, or raise --max-machines."
+	p.obstacle = cmp.Or(p.obstacle, fmt.Sprintf(format, p.Host.Limit))
+	p.lookAgain(recheckHost)
+}
+
+// removeStrays takes away the processes, the disks and the Nodes of machines that are no longer on record.
+func (p *pass) removeStrays() {
+	isStray := func(name Name) bool {
+		return !slices.ContainsFunc(p.inventory.Machines, func(m Machine) bool { return m.Name == name })
+	}
+	onHost := slices.Concat(slices.Collect(maps.Keys(p.Host.Processes)), p.Host.Disks)
+	for _, name := range slices.Compact(slices.Sorted(slices.Values(onHost))) {
+		if isStray(name) {
+			p.waitFor(fmt.Sprintf("Machine %s is being destroyed.", name))
+			p.do(Destroy{Name: name})
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(p.Cluster.Nodes)) {
+		if isStray(name) {
+			p.waitFor(fmt.Sprintf("Node %s is being deleted.", name))
+			p.do(DeleteNode{Name: name})
+		}
+	}
+}
+
+func (p *pass) do(changes ...Change) { p.changes = append(p.changes, changes...) }
+
+func (p *pass) waitFor(what string) { p.waitingFor = cmp.Or(p.waitingFor, what) }
+
+func (p *pass) lookAgain(after time.Duration) {
+	if p.again == 0 || after < p.again {
+		p.again = max(after, object.AtOnce)
+	}
+}

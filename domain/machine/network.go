@@ -1,0 +1,123 @@
+package machine
+
+import (
+	"cmp"
+	"encoding/binary"
+	"net/netip"
+	"slices"
+
+	"github.com/espalier-project/espalier/domain/shoot"
+)
+
+const (
+	defaultNodeRange = "10.250.0.0/16"
+	defaultPodRange  = "10.244.0.0/16"
+
+	// The node range begins with its own address, the router and the gateway.
+	firstMachine = 3
+	// Each machine has a /24 for its pods.
+	podBits = 24
+)
+
+// Ranges are a cluster's addresses. They exist only in its own network, so clusters may have the same.
+type Ranges struct{ Nodes, Pods, Services netip.Prefix }
+
+// ChooseRanges returns those that a Shoot asks for, with a default for each that it leaves open.
+func ChooseRanges(r Request) (Ranges, error) {
+	fields := []struct {
+		name, cidr string
+		maxBits    int
+	}{
+		{"nodes", cmp.Or(r.Nodes, defaultNodeRange), 29},
+		{"pods", cmp.Or(r.Pods, defaultPodRange), podBits},
+		{"services", cmp.Or(r.Services, shoot.DefaultServiceRange), 29},
+	}
+	var chosen []netip.Prefix
+	for _, field := range fields {
+		prefix, err := netip.ParsePrefix(field.cidr)
+		if err != nil || !isOrdinary(prefix.Masked().Addr()) || prefix.Bits() < 8 || prefix.Bits() > field.maxBits {
+			const format = "spec.networking.%s is %q, but provider local needs an ordinary IPv4 range from /8 to /%d"
+			return Ranges{}, shoot.Misconfigured(format, field.name, field.cidr, field.maxBits)
+		}
+		if i := slices.IndexFunc(chosen, prefix.Overlaps); i >= 0 {
+			const format = "the range of %s, %s, overlaps that of %s, %s; set both in spec.networking"
+			return Ranges{}, shoot.Misconfigured(format, field.name, prefix, fields[i].name, chosen[i])
+		}
+		chosen = append(chosen, prefix.Masked())
+	}
+	return Ranges{Nodes: chosen[0], Pods: chosen[1], Services: chosen[2]}, nil
+}
+
+// isOrdinary is false for loopback, link-local and multicast addresses, and for 0.0.0.0/8, which Linux takes for itself.
+func isOrdinary(address netip.Addr) bool {
+	return address.Is4() && address.IsGlobalUnicast() && address.As4()[0] != 0
+}
+
+// slots returns how many machines the ranges hold.
+func (r Ranges) slots() int {
+	if !r.Nodes.IsValid() {
+		return 0
+	}
+	addresses := 1<<(32-r.Nodes.Bits()) - firstMachine - 1
+	return min(addresses, 1<<(podBits-r.Pods.Bits()))
+}
+
+func nth(of netip.Prefix, n int) netip.Addr {
+	first := of.Addr().As4()
+	return netip.AddrFrom4([4]byte(binary.BigEndian.AppendUint32(nil, binary.BigEndian.Uint32(first[:])+uint32(n))))
+}
+
+// Router returns the address that joins the machines to each other, and serves DNS.
+func (r Ranges) Router() netip.Addr { return nth(r.Nodes, 1) }
+
+// Gateway returns the address that leads to the host: to the control plane, and to the way out.
+func (r Ranges) Gateway() netip.Addr { return nth(r.Nodes, 2) }
+
+// AddressOf returns a machine's own address.
+func (r Ranges) AddressOf(m Machine) netip.Addr { return nth(r.Nodes, firstMachine+m.Slot) }
+
+// PodsOf returns the range of a machine's pods.
+func (r Ranges) PodsOf(m Machine) netip.Prefix {
+	return netip.PrefixFrom(nth(r.Pods, m.Slot<<(32-podBits)), podBits)
+}
+
+// Access is what nodes need in order to work with their control plane.
+type Access struct {
+	// APIServer is a host and a port. The CAs are PEM.
+	APIServer           string
+	ClusterCA, ClientCA string
+	Tunnel              shoot.TunnelAccess
+	// DNSToken lets the DNS server read Services and their endpoints.
+	DNSToken string
+}
+
+// Network joins a cluster's machines to each other, to their control plane and to the outside.
+type Network struct {
+	Ranges
+	Access
+}
+
+// The gateway's ports that lead to the control plane.
+const (
+	APIPort    = 443
+	TunnelPort = 8132
+)
+
+// Route returns the host and port that the host dials when a node or a pod calls an address. services are further
+// ports of the gateway, for the host's name servers and the operator's registries. Nothing else on the host's loopback
+// can be reached, and no link-local address, where clouds serve their machines' credentials.
+func (n Network) Route(to netip.AddrPort, services map[uint16]string) (target string, allowed bool) {
+	address := to.Addr()
+	switch {
+	case address == n.Gateway() && to.Port() == APIPort:
+		return n.APIServer, true
+	case address == n.Gateway() && to.Port() == TunnelPort:
+		return n.Tunnel.Address, true
+	case address == n.Gateway():
+		target, allowed = services[to.Port()]
+		return target, allowed
+	case !isOrdinary(address), n.Nodes.Contains(address), n.Pods.Contains(address), n.Services.Contains(address):
+		return "", false
+	}
+	return to.String(), true
+}

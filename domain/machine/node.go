@@ -1,0 +1,85 @@
+package machine
+
+import (
+	"maps"
+	"slices"
+	"time"
+)
+
+// NodeSettings are what a pool puts on its Nodes.
+type NodeSettings struct {
+	Labels, Annotations map[string]string
+	Taints              []Taint
+}
+
+// Taint keeps pods off a Node.
+type Taint struct{ Key, Value, Effect string }
+
+// Node is a machine's Node in the Shoot's cluster.
+type Node struct {
+	Ready bool
+	// Since is when Ready last changed, and Problem why it is false.
+	Since    time.Time
+	Problem  string
+	Cordoned bool
+	// Has is all that is on the Node. Applied is what the provider last put there.
+	Has, Applied NodeSettings
+	// Pods is valid if PodsKnown is true, which it is only for the Node of a machine that is leaving.
+	Pods      []Pod
+	PodsKnown bool
+}
+
+const zoneLabel = "topology.kubernetes.io/zone"
+
+// keepNodes creates each machine's Node before its kubelet starts, so that no pod sees it without its taints.
+func (p *pass) keepNodes() {
+	for _, m := range p.inventory.Machines {
+		pool := p.poolOf(m)
+		if m.isLeaving() || pool.Name == "" {
+			continue
+		}
+		wanted := pool.Node
+		if m.Zone != "" {
+			wanted.Labels = replaceEntries(wanted.Labels, nil, map[string]string{zoneLabel: m.Zone})
+		}
+		node, exists := p.Cluster.Nodes[m.Name]
+		if !exists || !node.Applied.equal(wanted) || !node.Has.equal(node.With(wanted)) {
+			p.do(PutNode{Name: m.Name, PodRange: p.inventory.Ranges.PodsOf(m), Settings: wanted})
+		}
+	}
+}
+
+// With returns what the Node has once the settings replace those that were last applied. What others have set stays.
+func (n Node) With(settings NodeSettings) NodeSettings {
+	taints := slices.DeleteFunc(slices.Clone(n.Has.Taints), func(t Taint) bool {
+		conflicts := func(own Taint) bool { return own.Key == t.Key && own.Effect == t.Effect }
+		replaced := slices.Contains(n.Applied.Taints, t) || slices.ContainsFunc(settings.Taints, conflicts)
+		return replaced && !slices.Contains(settings.Taints, t)
+	})
+	for _, t := range settings.Taints {
+		if !slices.Contains(taints, t) {
+			taints = append(taints, t)
+		}
+	}
+	return NodeSettings{
+		Labels:      replaceEntries(n.Has.Labels, n.Applied.Labels, settings.Labels),
+		Annotations: replaceEntries(n.Has.Annotations, n.Applied.Annotations, settings.Annotations),
+		Taints:      taints,
+	}
+}
+
+func replaceEntries(all, old, next map[string]string) map[string]string {
+	replaced := map[string]string{}
+	maps.Copy(replaced, all)
+	for key := range old {
+		delete(replaced, key)
+	}
+	maps.Copy(replaced, next)
+	return replaced
+}
+
+func (s NodeSettings) equal(other NodeSettings) bool {
+	return maps.Equal(s.Labels, other.Labels) &&
+		maps.Equal(s.Annotations, other.Annotations) &&
+		slices.Equal(s.Taints, other.Taints)
+}

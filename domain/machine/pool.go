@@ -1,0 +1,219 @@
+package machine
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/espalier-project/espalier/domain/object"
+)
+
+const (
+	defaultHealthTimeout = 2 * time.Minute
+	// A machine that has exited before it joined is replaced this long after its start. Its successor may well do the same.
+	bootRetry = 15 * time.Second
+)
+
+func (m Machine) isLeaving() bool { return !m.Leaving.IsZero() }
+
+func (p *pass) poolOf(m Machine) Pool {
+	return object.First(p.Worker.Pools, func(pool Pool) bool { return pool.Name == m.Pool })
+}
+
+// observeMachines sets each machine's phase, and lets those leave that have failed.
+func (p *pass) observeMachines() {
+	for i := range p.inventory.Machines {
+		m := &p.inventory.Machines[i]
+		process, booted := p.Host.Processes[m.Name]
+		node := p.Cluster.Nodes[m.Name]
+		switch {
+		case m.isLeaving():
+		case !booted:
+			m.Phase, m.Detail = Starting, ""
+		case process.Exited && (m.Joined || p.hasLasted(process.Started, bootRetry)):
+			p.startLeaving(m, "It has exited.")
+		case process.Exited:
+			m.Phase, m.Detail = NotReady, cmp.Or(process.Problem, "it has exited")
+			p.obstacle = cmp.Or(p.obstacle, fmt.Sprintf("Machine %s does not start: %s", m.Name, m.Detail))
+		case process.Up && node.Ready:
+			m.Phase, m.Detail, m.Joined = Ready, process.Problem, true
+		default:
+			p.observeUnready(m, process, node)
+		}
+	}
+}
+
+// observeUnready counts from the machine's boot, so that one which was stopped with Espalier has its full time.
+func (p *pass) observeUnready(m *Machine, process Process, node Node) {
+	m.Phase, m.Detail = Starting, process.Problem
+	if m.Joined && process.Up {
+		m.Phase, m.Detail = NotReady, cmp.Or(process.Problem, node.Problem)
+	}
+	since := process.Started
+	if m.Phase == NotReady && node.Since.After(since) {
+		since = node.Since
+	}
+	if timeout := cmp.Or(p.poolOf(*m).HealthTimeout, defaultHealthTimeout); p.hasLasted(since, timeout) {
+		p.startLeaving(m, fmt.Sprintf("It has not been Ready for %v.", timeout))
+	}
+}
+
+// hasLasted reports whether the time has passed. If not, the next pass comes when it has.
+func (p *pass) hasLasted(since time.Time, duration time.Duration) bool {
+	left := since.Add(duration).Sub(p.now)
+	if left > 0 {
+		p.lookAgain(left)
+	}
+	return left <= 0
+}
+
+func (p *pass) startLeaving(m *Machine, why string) {
+	if !m.isLeaving() {
+		m.Leaving, m.Phase, m.Detail = p.now.Truncate(time.Second), Draining, why
+	}
+}
+
+func (p *pass) resizePools() {
+	for _, pool := range p.Worker.Pools {
+		p.resize(pool)
+	}
+	// The machines of a pool that is gone stay until the other pools can take their pods, unless those need the room.
+	othersAreReady := p.waitingFor == "" || p.Host.Room <= 0
+	for i, m := range p.inventory.Machines {
+		if p.poolOf(m).Name == "" && othersAreReady {
+			p.startLeaving(&p.inventory.Machines[i], "Its pool is gone.")
+		}
+	}
+}
+
+// share returns how many machines each zone is to have. Earlier zones get the remainder.
+func (pool Pool) share() map[string]int {
+	share := map[string]int{}
+	zones := pool.zones()
+	for i, zone := range zones {
+		share[zone] += pool.Minimum / len(zones)
+		if i < pool.Minimum%len(zones) {
+			share[zone]++
+		}
+	}
+	return share
+}
+
+func (pool Pool) zones() []string {
+	if len(pool.Zones) == 0 {
+		return []string{""}
+	}
+	return pool.Zones
+}
+
+// resize keeps two bounds: the pool has at most Minimum + MaxSurge machines, and no machine leaves if fewer than
+// Minimum - MaxUnavailable would then be Ready.
+func (p *pass) resize(pool Pool) {
+	missing := pool.share()
+	var unwanted []*Machine
+	total, ready := 0, 0
+	for _, m := range p.membersByMerit(pool) {
+		total++
+		if m.Phase == Ready {
+			ready++
+		}
+		switch {
+		case m.isLeaving():
+		case m.Template != pool.Template || missing[m.Zone] == 0:
+			unwanted = append(unwanted, m)
+		default:
+			missing[m.Zone]--
+			if m.Phase != Ready {
+				p.waitFor(describe(*m))
+			}
+		}
+	}
+	for _, m := range slices.Backward(unwanted) {
+		left := ready
+		if m.Phase == Ready {
+			left--
+		}
+		if !m.Joined || left >= pool.Minimum-pool.MaxUnavailable {
+			ready = left
+			p.startLeaving(m, "Its pool no longer wants it.")
+		} else {
+			p.waitFor(fmt.Sprintf("Machine %s is yet to be replaced.", m.Name))
+		}
+	}
+	surge := pool.MaxSurge
+	if surge == 0 && pool.MaxUnavailable == 0 { // Percentages can round to this, and nothing would ever move.
+		surge = 1
+	}
+	p.addMachines(pool, missing, pool.Minimum+surge-total)
+}
+
+// membersByMerit returns the pool's machines, those first that are best kept: the Ready ones, and of them the oldest.
+func (p *pass) membersByMerit(pool Pool) []*Machine {
+	var ready, others []*Machine
+	for i := range p.inventory.Machines {
+		switch m := &p.inventory.Machines[i]; {
+		case m.Pool != pool.Name:
+		case m.Phase == Ready:
+			ready = append(ready, m)
+		default:
+			others = append(others, m)
+		}
+	}
+	return append(ready, others...)
+}
+
+func (p *pass) addMachines(pool Pool, missing map[string]int, allowed int) {
+	for _, zone := range pool.zones() {
+		for ; missing[zone] > 0; missing[zone]-- {
+			p.waitFor(fmt.Sprintf("Pool %s lacks machines.", pool.Name))
+			if allowed <= 0 || !p.addMachine(pool, zone) {
+				return
+			}
+			allowed--
+		}
+	}
+}
+
+func (p *pass) addMachine(pool Pool, zone string) (added bool) {
+	waiting := 0
+	for _, m := range p.inventory.Machines {
+		if _, booted := p.Host.Processes[m.Name]; !booted && !m.isLeaving() {
+			waiting++
+		}
+	}
+	slot, free := p.freeSlot()
+	draining := slices.ContainsFunc(p.inventory.Machines, Machine.isLeaving)
+	switch {
+	case draining && (!free || waiting >= p.Host.Room): // That makes room.
+		return false
+	case !free:
+		p.obstacle = cmp.Or(p.obstacle, "The ranges in spec.networking hold no further machine; set maxSurge to 0.")
+		return false
+	case waiting >= p.Host.Room:
+		p.lackRoom()
+		return false
+	}
+	p.inventory.Made++
+	p.inventory.Machines = append(p.inventory.Machines, Machine{
+		Name:     Name(fmt.Sprintf("%s-%d", pool.Name, p.inventory.Made)),
+		Pool:     pool.Name,
+		Zone:     zone,
+		Template: pool.Template,
+		Slot:     slot,
+		Phase:    Starting,
+	})
+	return true
+}
+
+// freeSlot goes round the slots, so that the addresses of a machine that has just left are the last to be used again.
+func (p *pass) freeSlot() (slot int, free bool) {
+	slots := p.inventory.Ranges.slots()
+	for i := range slots {
+		slot = (p.inventory.Made + i) % slots
+		if !slices.ContainsFunc(p.inventory.Machines, func(m Machine) bool { return m.Slot == slot }) {
+			return slot, true
+		}
+	}
+	return 0, false
+}
