@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/espalier-project/espalier/domain/shoot"
+	"github.com/espalier-project/espalier/ports"
 )
 
 // recheckCleaning is how often the cleaning of a cluster is polled, since nothing watches the inside of a Shoot.
@@ -55,6 +56,14 @@ func awaitComponent(component shoot.Component) stepHandler {
 	return withControlPlane(func(s steps, _ context.Context, plane shoot.ControlPlane) shoot.Outcome {
 		return s.facts.AwaitComponent(plane, component, s.clock.Now())
 	})
+}
+
+func (s steps) prepareForNodes(ctx context.Context, plane shoot.ControlPlane) shoot.Outcome {
+	cluster, able := s.clusters.(ports.ShootNodes)
+	if !able {
+		return shoot.Outcome{}
+	}
+	return shoot.Outcome{Err: cluster.PrepareForNodes(ctx, plane.Access, s.facts.Info())}
 }
 
 func (s steps) grantAccess(ctx context.Context, plane shoot.ControlPlane) shoot.Outcome {

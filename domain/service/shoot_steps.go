@@ -25,6 +25,7 @@ var stepHandlers = withAwaitHandlers(map[shoot.StepName]stepHandler{
 	shoot.PrepareControlPlane: withControlPlane(steps.prepareControlPlane),
 	shoot.PublishCAs:          withControlPlane(steps.publishCAs),
 	shoot.DeployControlPlane:  withControlPlane(steps.deployControlPlane),
+	shoot.PrepareForNodes:     withControlPlane(steps.prepareForNodes),
 	shoot.GrantAccess:         withControlPlane(steps.grantAccess),
 	shoot.StopControlPlane:    withControlPlane(steps.stopControlPlane),
 	shoot.WakeControlPlane:    withControlPlane(steps.wakeControlPlane),
@@ -59,7 +60,7 @@ var stepHandlers = withAwaitHandlers(map[shoot.StepName]stepHandler{
 
 // withAwaitHandlers adds the handlers of the steps that wait for the control plane's components.
 func withAwaitHandlers(handlers map[shoot.StepName]stepHandler) map[shoot.StepName]stepHandler {
-	for _, component := range shoot.Components() {
+	for _, component := range shoot.AllComponents() {
 		handlers[component.AwaitStep()] = awaitComponent(component)
 	}
 	return handlers

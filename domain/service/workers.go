@@ -1,0 +1,118 @@
+package service
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	"github.com/espalier-project/espalier/domain/machine"
+	"github.com/espalier-project/espalier/domain/object"
+	"github.com/espalier-project/espalier/ports"
+)
+
+// A Worker's status reports passes that have been failing for this long.
+const reportWorkerFailureAfter = 10 * time.Second
+
+// Workers is the service of provider "local". It keeps a Shoot's machines, and gives its nodes certificates, volumes
+// and load balancers.
+type Workers struct {
+	Workers  ports.Workers
+	Machines ports.Machines
+	Clock    ports.Clock
+
+	mu      sync.Mutex
+	failing map[object.Key]workerFailure
+}
+
+type workerFailure struct {
+	since time.Time
+	cause string
+}
+
+// Reconcile makes one pass over a Worker.
+func (s *Workers) Reconcile(ctx context.Context, key object.Key) (time.Duration, error) {
+	again, err := s.reconcile(ctx, key)
+	s.noteOutcome(key, err)
+	return again, err
+}
+
+// reconcile carries out each rule's decision even if another's fails, so that a refused volume holds up no machine.
+func (s *Workers) reconcile(ctx context.Context, key object.Key) (again time.Duration, err error) {
+	gather := func(fresh ports.Freshness) (machine.Facts, error) { return s.gather(ctx, key, fresh) }
+	f, volumes, err := decide(gather, machine.DecideVolumes)
+	if err != nil {
+		return 0, err
+	}
+	decisions := []machine.Decision{machine.Decide(f, s.Clock.Now())}
+	if !f.Worker.Terminating {
+		decisions = append(decisions, machine.Approve(f), volumes, machine.DecideBalancers(f))
+	}
+	apply := func(ctx context.Context, change machine.Change) error { return s.apply(ctx, f.Worker, change) }
+	var failures []error
+	for _, d := range decisions {
+		after, err := carryOut(ctx, d, apply, nil)
+		failures = append(failures, err)
+		if after > 0 && (again == 0 || after < again) {
+			again = after
+		}
+	}
+	return again, errors.Join(failures...)
+}
+
+func (s *Workers) gather(ctx context.Context, key object.Key, fresh ports.Freshness) (machine.Facts, error) {
+	f, err := s.Workers.Facts(ctx, key, fresh)
+	if err != nil || !f.Worker.Exists() {
+		return f, err
+	}
+	f.Failure = s.lastingFailure(key)
+	f.Host, err = s.Machines.Observe(ctx, f.Worker.ClusterID())
+	return f, err
+}
+
+func (s *Workers) apply(ctx context.Context, worker machine.Worker, change machine.Change) error {
+	if boot, is := change.(machine.Boot); is {
+		token, err := s.Workers.BootstrapToken(ctx, worker, boot.Machine.Name)
+		if err != nil {
+			return err
+		}
+		boot.Token = token
+		change = boot
+	}
+	if onHost, is := change.(machine.HostChange); is {
+		return s.Machines.Apply(ctx, worker.ClusterID(), onHost)
+	}
+	return s.Workers.Apply(ctx, worker, change)
+}
+
+func (s *Workers) noteOutcome(key object.Key, err error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if err == nil {
+		delete(s.failing, key)
+	}
+	if !isFailure(err) {
+		return
+	}
+	if s.failing == nil {
+		s.failing = map[object.Key]workerFailure{}
+	}
+	failure, known := s.failing[key]
+	if !known {
+		failure.since = s.Clock.Now()
+	}
+	// The cause stays as it is once it is reported. A new wording for each pass would be a write, and bring the next.
+	if s.Clock.Now().Sub(failure.since) < reportWorkerFailureAfter {
+		failure.cause = err.Error()
+	}
+	s.failing[key] = failure
+}
+
+func (s *Workers) lastingFailure(key object.Key) string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if failure := s.failing[key]; s.Clock.Now().Sub(failure.since) >= reportWorkerFailureAfter {
+		return failure.cause
+	}
+	return ""
+}
