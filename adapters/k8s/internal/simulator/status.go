@@ -13,54 +13,6 @@ import (
 
 const simulatedReason = "Simulated"
 
-func stateOf(o extensionsv1alpha1.Object) gardenv1beta1.LastOperationState {
-	if op := o.GetExtensionStatus().GetLastOperation(); op != nil {
-		return op.State
-	}
-	return ""
-}
-
-// report sets the last operation. An unchanged one keeps its time, or each write would bring another pass.
-func report(o extensionsv1alpha1.Object, state gardenv1beta1.LastOperationState, description string, now time.Time) {
-	status := o.GetExtensionStatus()
-	last := status.GetLastOperation()
-	op := &gardenv1beta1.LastOperation{
-		Type:           gardenv1beta1.LastOperationTypeReconcile,
-		State:          state,
-		Description:    description,
-		LastUpdateTime: metav1.NewTime(now),
-	}
-	switch {
-	case o.GetDeletionTimestamp() != nil:
-		op.Type = gardenv1beta1.LastOperationTypeDelete
-	case last == nil,
-		last.Type == gardenv1beta1.LastOperationTypeCreate && last.State != gardenv1beta1.LastOperationStateSucceeded:
-		op.Type = gardenv1beta1.LastOperationTypeCreate
-	}
-	if state == gardenv1beta1.LastOperationStateSucceeded {
-		op.Progress = 100
-	}
-	if last != nil && last.Type == op.Type && last.State == state && !triggered(o) {
-		op.LastUpdateTime = last.LastUpdateTime
-	}
-	status.SetLastOperation(op)
-	status.SetLastError(nil)
-	status.SetObservedGeneration(o.GetGeneration())
-}
-
-func fail(o extensionsv1alpha1.Object, code gardenv1beta1.ErrorCode, description string, now time.Time) {
-	report(o, gardenv1beta1.LastOperationStateError, description, now)
-	status := o.GetExtensionStatus()
-	failure := &gardenv1beta1.LastError{
-		Description:    description,
-		LastUpdateTime: new(status.GetLastOperation().LastUpdateTime),
-	}
-	if code != "" {
-		failure.Codes = []gardenv1beta1.ErrorCode{code}
-	}
-	status.SetLastError(failure)
-}
-
 // reportHealth only ever reports a fault. The simulator creates nothing that it could report as healthy.
 func reportHealth(kind extension.Kind, o extensionsv1alpha1.Object, b Behaviour, now time.Time) {
 	status := o.GetExtensionStatus()

@@ -1,0 +1,137 @@
+// Package answer is how an extension answers one of its objects. The simulator and provider "local" share it.
+package answer
+
+import (
+	"context"
+	"encoding/json"
+	"time"
+
+	gardenv1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
+	"github.com/gardener/gardener/pkg/apis/core/v1beta1/constants"
+	extensionsv1alpha1 "github.com/gardener/gardener/pkg/apis/extensions/v1alpha1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+
+	"github.com/espalier-project/espalier/adapters/k8s/internal/kube"
+)
+
+// The finalizers of the two. An object has both if the operator has switched from one to the other.
+const (
+	SimulatorFinalizer = "espalier.dev/simulator"
+	ProviderFinalizer  = "espalier.dev/provider-local"
+)
+
+// Triggered reports whether Espalier has asked for a reconciliation that has not been taken up.
+func Triggered(o client.Object) bool { return o.GetAnnotations()[constants.GardenerOperation] != "" }
+
+// ShootOf returns an empty Shoot for an object that belongs to none.
+func ShootOf(ctx context.Context, live client.Reader, o client.Object) (*gardenv1beta1.Shoot, error) {
+	cluster, owner := &extensionsv1alpha1.Cluster{}, &gardenv1beta1.Shoot{}
+	if err := live.Get(ctx, client.ObjectKey{Name: o.GetNamespace()}, cluster); err != nil {
+		return owner, client.IgnoreNotFound(err)
+	}
+	return owner, json.Unmarshal(cluster.Spec.Shoot.Raw, owner)
+}
+
+// Finish writes the status before it takes the trigger off, so that an old answer never passes for the new one.
+// It adds the finalizer, unless that is empty.
+func Finish(
+	ctx context.Context, c client.Client, o extensionsv1alpha1.Object, finalizer string, setStatus func(),
+) error {
+	before := o.DeepCopyObject().(extensionsv1alpha1.Object)
+	setStatus()
+	if !equality.Semantic.DeepEqual(before, o) {
+		if err := c.Status().Patch(ctx, o, kube.LockedPatch(before)); err != nil {
+			return err
+		}
+	}
+	before = o.DeepCopyObject().(extensionsv1alpha1.Object)
+	delete(o.GetAnnotations(), constants.GardenerOperation)
+	addedFinalizer := finalizer != "" && o.GetDeletionTimestamp() == nil && controllerutil.AddFinalizer(o, finalizer)
+	if !addedFinalizer && !Triggered(before) {
+		return nil
+	}
+	return c.Patch(ctx, o, kube.LockedPatch(before))
+}
+
+// Release takes the finalizer off.
+func Release(ctx context.Context, c client.Client, o client.Object, finalizer string) error {
+	before := o.DeepCopyObject().(client.Object)
+	if !controllerutil.RemoveFinalizer(o, finalizer) {
+		return nil
+	}
+	return c.Patch(ctx, o, kube.LockedPatch(before))
+}
+
+// CloudConfig creates the Secret with the user data of an OperatingSystemConfig that machines boot with, and returns
+// the reference for its status. For any other object it returns nil.
+func CloudConfig(
+	ctx context.Context, live client.Client, o client.Object, userData string,
+) (*extensionsv1alpha1.CloudConfig, error) {
+	system, _ := o.(*extensionsv1alpha1.OperatingSystemConfig)
+	if system == nil || system.Spec.Purpose != extensionsv1alpha1.OperatingSystemConfigPurposeProvision {
+		return nil, nil
+	}
+	secret := &corev1.Secret{
+		ObjectMeta: metav1.ObjectMeta{Namespace: o.GetNamespace(), Name: "osc-result-" + o.GetName()},
+		StringData: map[string]string{extensionsv1alpha1.OperatingSystemConfigSecretDataKey: userData},
+	}
+	if err := controllerutil.SetOwnerReference(o, secret, live.Scheme()); err != nil {
+		return nil, err
+	}
+	reference := corev1.SecretReference{Namespace: secret.Namespace, Name: secret.Name}
+	return &extensionsv1alpha1.CloudConfig{SecretRef: reference}, client.IgnoreAlreadyExists(live.Create(ctx, secret))
+}
+
+// StateOf returns that of the last operation, or "".
+func StateOf(o extensionsv1alpha1.Object) gardenv1beta1.LastOperationState {
+	if op := o.GetExtensionStatus().GetLastOperation(); op != nil {
+		return op.State
+	}
+	return ""
+}
+
+// Report sets the last operation. An unchanged one keeps its time, or each write would bring another pass.
+func Report(o extensionsv1alpha1.Object, state gardenv1beta1.LastOperationState, description string, now time.Time) {
+	status := o.GetExtensionStatus()
+	last := status.GetLastOperation()
+	op := &gardenv1beta1.LastOperation{
+		Type:           gardenv1beta1.LastOperationTypeReconcile,
+		State:          state,
+		Description:    description,
+		LastUpdateTime: metav1.NewTime(now),
+	}
+	switch {
+	case o.GetDeletionTimestamp() != nil:
+		op.Type = gardenv1beta1.LastOperationTypeDelete
+	case last == nil,
+		last.Type == gardenv1beta1.LastOperationTypeCreate && last.State != gardenv1beta1.LastOperationStateSucceeded:
+		op.Type = gardenv1beta1.LastOperationTypeCreate
+	}
+	if state == gardenv1beta1.LastOperationStateSucceeded {
+		op.Progress = 100
+	}
+	if last != nil && last.Type == op.Type && last.State == state && !Triggered(o) {
+		op.LastUpdateTime = last.LastUpdateTime
+	}
+	status.SetLastOperation(op)
+	status.SetLastError(nil)
+	status.SetObservedGeneration(o.GetGeneration())
+}
+
+// Fail sets the last operation and the last error. The code may be empty.
+func Fail(o extensionsv1alpha1.Object, code gardenv1beta1.ErrorCode, description string, now time.Time) {
+	Report(o, gardenv1beta1.LastOperationStateError, description, now)
+	status := o.GetExtensionStatus()
+	failure := &gardenv1beta1.LastError{
+		Description:    description,
+		LastUpdateTime: new(status.GetLastOperation().LastUpdateTime),
+	}
+	if code != "" {
+		failure.Codes = []gardenv1beta1.ErrorCode{code}
+	}
+	status.SetLastError(failure)
+}
