@@ -19,6 +19,8 @@ import (
 const (
 	// SimulatedTypes are the types of extension objects that the simulator answers on the Seed, or "all".
 	SimulatedTypes = "espalier.dev/simulated-types"
+	// ProvidedTypes are the types for which Espalier's own provider runs on the Seed.
+	ProvidedTypes = "espalier.dev/provided-types"
 	// ExternalExtensions names the ControllerRegistrations whose extensions are run by hand.
 	ExternalExtensions = "espalier.dev/external-extensions"
 	// InheritedLabels are the keys of the labels that a Seed has from the Shoot that it was made of.
@@ -45,6 +47,7 @@ func FromAPI(s *gardenv1beta1.Seed) seed.Seed {
 		Owner:             object.UID(s.Annotations[shootspec.SeedOwner]),
 		Inherited:         shootspec.List(s.Annotations[InheritedLabels]),
 		Simulated:         shootspec.List(s.Annotations[SimulatedTypes]),
+		Provided:          shootspec.List(s.Annotations[ProvidedTypes]),
 		External:          shootspec.List(s.Annotations[ExternalExtensions]),
 		EmergencyStop:     object.Truthy(s.Annotations[constants.AnnotationEmergencyStopShootReconciliations]),
 		ConfirmedCluster:  s.Annotations[seed.ConfirmAnnotation],

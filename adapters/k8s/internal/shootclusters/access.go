@@ -36,10 +36,7 @@ func (p port) GrantAccess(ctx context.Context, access shoot.Access) error {
 	}
 	bind := func(role, group string) error {
 		named := &rbacv1.ClusterRoleBinding{ObjectMeta: metav1.ObjectMeta{Name: group}}
-		return kube.Upsert(ctx, c, named, func(b *rbacv1.ClusterRoleBinding) {
-			b.RoleRef = rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: "ClusterRole", Name: role}
-			b.Subjects = []rbacv1.Subject{{APIGroup: rbacv1.GroupName, Kind: rbacv1.GroupKind, Name: group}}
-		})
+		return kube.Upsert(ctx, c, named, grant(role, group))
 	}
 	readOnly := &rbacv1.ClusterRole{ObjectMeta: metav1.ObjectMeta{Name: readOnlyRole}}
 	return errors.Join(
@@ -49,6 +46,14 @@ func (p port) GrantAccess(ctx context.Context, access shoot.Access) error {
 		bind(readOnlyRole, shoot.Viewers().OperatorGroup),
 		bind(readOnlyRole, shoot.Viewers().ProjectGroup),
 	)
+}
+
+// grant makes a binding give a ClusterRole to a group.
+func grant(role, group string) func(*rbacv1.ClusterRoleBinding) {
+	return func(b *rbacv1.ClusterRoleBinding) {
+		b.RoleRef = rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: "ClusterRole", Name: role}
+		b.Subjects = []rbacv1.Subject{{APIGroup: rbacv1.GroupName, Kind: rbacv1.GroupKind, Name: group}}
+	}
 }
 
 // readOnlyRules allows reading everything except Secrets. RBAC has no exceptions, and a wildcard would cover

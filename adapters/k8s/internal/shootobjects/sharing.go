@@ -34,7 +34,7 @@ var copyLabels = map[sharing.Purpose]map[string]string{
 
 var _ ports.Sharing = port{}
 
-// ShareAccess keeps the two kubeconfigs with which extensions reach the Shoot.
+// ShareAccess keeps the two kubeconfigs with which extensions reach the Shoot, and what Espalier's nodes need.
 func (p port) ShareAccess(ctx context.Context, id shoot.TechnicalID, access shoot.Access) error {
 	share := func(name string) error {
 		var issueErr error
@@ -44,7 +44,27 @@ func (p port) ShareAccess(ctx context.Context, id shoot.TechnicalID, access shoo
 		})
 		return errors.Join(issueErr, asGone(err))
 	}
-	return errors.Join(share(constants.SecretNameGardener), share(constants.SecretNameGardenerInternal))
+	return errors.Join(
+		p.shareNodeAccess(ctx, id, access),
+		share(constants.SecretNameGardener),
+		share(constants.SecretNameGardenerInternal),
+	)
+}
+
+func (p port) shareNodeAccess(ctx context.Context, id shoot.TechnicalID, access shoot.Access) error {
+	tunnel := access.Tunnel
+	if tunnel.Address == "" {
+		return nil
+	}
+	named := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: string(id), Name: shootclusters.NodeAccessSecret}}
+	return asGone(kube.Upsert(ctx, p.seed.Live, named, func(secret *corev1.Secret) {
+		secret.Data = map[string][]byte{
+			shootclusters.TunnelAddressKey: []byte(tunnel.Address),
+			shootclusters.ClientCAKey:      []byte(access.ClientCA),
+			corev1.TLSCertKey:              []byte(tunnel.Cert),
+			corev1.TLSPrivateKeyKey:        []byte(tunnel.Key),
+		}
+	}))
 }
 
 func (p port) ShareSecrets(ctx context.Context, of shoot.Shoot, orders []shoot.Order) error {

@@ -13,9 +13,11 @@ import (
 	"github.com/espalier-project/espalier/adapters/k8s/internal/convert"
 	"github.com/espalier-project/espalier/adapters/k8s/internal/extensions"
 	"github.com/espalier-project/espalier/adapters/k8s/internal/filter"
+	"github.com/espalier-project/espalier/adapters/k8s/internal/machinestatus"
 	"github.com/espalier-project/espalier/adapters/k8s/internal/seeds"
 	"github.com/espalier-project/espalier/adapters/k8s/kit"
 	"github.com/espalier-project/espalier/domain/extension"
+	"github.com/espalier-project/espalier/domain/machine"
 	"github.com/espalier-project/espalier/domain/object"
 	"github.com/espalier-project/espalier/domain/shoot"
 )
@@ -49,11 +51,25 @@ func ExtensionObjectOf(kind extension.Kind, o extensionsv1alpha1.Object) shoot.E
 		e.Networks = shoot.Networks{Nodes: n.Nodes, Pods: n.Pods, Services: n.Services, Egress: o.Status.EgressCIDRs}
 	case *extensionsv1alpha1.OperatingSystemConfig:
 		e.UserData = ptr.Deref(o.Status.CloudConfig, extensionsv1alpha1.CloudConfig{}).SecretRef.Name
+	case *extensionsv1alpha1.Worker:
+		inventory, _ := machinestatus.Read(o) // Other providers keep something else there.
+		e.Machines = convert.Each(inventory.Machines, machineOf)
 	case *extensionsv1alpha1.DNSRecord:
 		e.Host = o.Spec.Name
 		e.RecordType = string(o.Spec.RecordType)
 	}
 	return e
+}
+
+func machineOf(m machine.Machine) shoot.Machine {
+	return shoot.Machine{
+		Name:              string(m.Name),
+		Pool:              m.Pool,
+		Zone:              m.Zone,
+		KubernetesVersion: m.Template.KubernetesVersion,
+		Phase:             string(m.Phase),
+		Detail:            m.Detail,
+	}
 }
 
 // watchExtensionObjects queues the Shoot of each extension object that is deleted, or changes in a way that matters.

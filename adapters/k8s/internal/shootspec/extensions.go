@@ -66,6 +66,7 @@ func Pools(s *gardenv1beta1.Shoot) []shoot.Pool {
 			ImageVersion:      value(value(w.Machine.Image).Version),
 			KubernetesVersion: value(value(w.Kubernetes).Version),
 			Hash:              machineHash(s, w),
+			Minimum:           int(w.Minimum),
 		}
 		for _, runtime := range value(w.CRI).ContainerRuntimes {
 			pool.Runtimes = append(pool.Runtimes, runtime.Type)

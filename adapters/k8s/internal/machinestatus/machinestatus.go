@@ -1,0 +1,106 @@
+// Package machinestatus is the form in which provider "local" keeps its machines in a Worker's status.providerStatus.
+// It is a stored format.
+package machinestatus
+
+import (
+	"encoding/json"
+	"fmt"
+	"net/netip"
+	"time"
+
+	extensionsv1alpha1 "github.com/gardener/gardener/pkg/apis/extensions/v1alpha1"
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/espalier-project/espalier/adapters/k8s/internal/convert"
+	"github.com/espalier-project/espalier/domain/machine"
+	"github.com/espalier-project/espalier/domain/object"
+)
+
+const (
+	apiVersion = "espalier.dev/v1"
+	kind       = "Machines"
+)
+
+type status struct {
+	APIVersion string          `json:"apiVersion"`
+	Kind       string          `json:"kind"`
+	Shoot      object.UID      `json:"shootUID"`
+	Ranges     ranges          `json:"ranges,omitzero"`
+	Hibernated bool            `json:"hibernated,omitempty"`
+	Made       int             `json:"made"`
+	Machines   []storedMachine `json:"machines,omitempty"`
+}
+
+type ranges struct {
+	Nodes    netip.Prefix `json:"nodes"`
+	Pods     netip.Prefix `json:"pods"`
+	Services netip.Prefix `json:"services"`
+}
+
+type storedMachine struct {
+	Name     machine.Name  `json:"name"`
+	Pool     string        `json:"pool"`
+	Zone     string        `json:"zone,omitempty"`
+	Template template      `json:"template"`
+	Slot     int           `json:"slot"`
+	Phase    machine.Phase `json:"phase"`
+	Detail   string        `json:"detail,omitempty"`
+	Joined   bool          `json:"joined,omitempty"`
+	Leaving  time.Time     `json:"leaving,omitzero"`
+}
+
+type template struct {
+	Hash              string `json:"hash"`
+	KubernetesVersion string `json:"kubernetesVersion"`
+	MaxPods           int    `json:"maxPods,omitempty"`
+	FeatureGates      string `json:"featureGates,omitempty"`
+}
+
+// Read returns an empty inventory for a Worker that the provider has not answered.
+func Read(w *extensionsv1alpha1.Worker) (machine.Inventory, error) {
+	if w.Status.ProviderStatus == nil {
+		return machine.Inventory{}, nil
+	}
+	var s status
+	if err := json.Unmarshal(w.Status.ProviderStatus.Raw, &s); err != nil {
+		return machine.Inventory{}, fmt.Errorf("status.providerStatus is damaged: %w", err)
+	}
+	if s.APIVersion != apiVersion || s.Kind != kind {
+		return machine.Inventory{}, nil
+	}
+	return machine.Inventory{
+		Shoot:      s.Shoot,
+		Ranges:     machine.Ranges(s.Ranges),
+		Hibernated: s.Hibernated,
+		Made:       s.Made,
+		Machines:   convert.Each(s.Machines, storedMachine.toDomain),
+	}, nil
+}
+
+// Encode returns the value of status.providerStatus.
+func Encode(i machine.Inventory) (*runtime.RawExtension, error) {
+	text, err := json.Marshal(status{
+		APIVersion: apiVersion,
+		Kind:       kind,
+		Shoot:      i.Shoot,
+		Ranges:     ranges(i.Ranges),
+		Hibernated: i.Hibernated,
+		Made:       i.Made,
+		Machines:   convert.Each(i.Machines, toStored),
+	})
+	return &runtime.RawExtension{Raw: text}, err
+}
+
+func (m storedMachine) toDomain() machine.Machine {
+	return machine.Machine{
+		Name: m.Name, Pool: m.Pool, Zone: m.Zone, Template: machine.Template(m.Template), Slot: m.Slot,
+		Phase: m.Phase, Detail: m.Detail, Joined: m.Joined, Leaving: m.Leaving,
+	}
+}
+
+func toStored(m machine.Machine) storedMachine {
+	return storedMachine{
+		Name: m.Name, Pool: m.Pool, Zone: m.Zone, Template: template(m.Template), Slot: m.Slot,
+		Phase: m.Phase, Detail: m.Detail, Joined: m.Joined, Leaving: m.Leaving,
+	}
+}
