@@ -1,0 +1,207 @@
+package provider
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"net/url"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/gardener/gardener/pkg/apis/core/v1beta1/constants"
+	certificatesv1 "k8s.io/api/certificates/v1"
+	corev1 "k8s.io/api/core/v1"
+	discoveryv1 "k8s.io/api/discovery/v1"
+	"k8s.io/client-go/rest"
+	toolscache "k8s.io/client-go/tools/cache"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/espalier-project/espalier/adapters/k8s/internal/kube"
+	"github.com/espalier-project/espalier/adapters/k8s/internal/kubeconfig"
+	"github.com/espalier-project/espalier/adapters/k8s/internal/shootclusters"
+	"github.com/espalier-project/espalier/domain/machine"
+	"github.com/espalier-project/espalier/domain/object"
+	"github.com/espalier-project/espalier/domain/shoot"
+	"github.com/espalier-project/espalier/ports"
+)
+
+const requestTimeout = 30 * time.Second
+
+// clusters has a connection to the Shoot of each Worker that needs one.
+type clusters struct {
+	seed      *kube.Cluster
+	userAgent string
+
+	mu sync.Mutex
+	// running and changed are set before the first pass.
+	running  context.Context
+	changed  func(object.Key)
+	byWorker map[object.Key]*cluster
+}
+
+// cluster is the connection to one Shoot. Only the passes over its Worker use it, so one at a time.
+type cluster struct {
+	kubeconfig []byte
+	live       client.Client
+	cached     cache.Cache
+	stop       context.CancelFunc
+	synced     atomic.Bool
+	// balancing is true if the last pass found a Service of type LoadBalancer. Endpoints matter only then.
+	balancing atomic.Bool
+
+	access   machine.Access
+	prepared time.Time
+}
+
+func (all *clusters) subscribe(ctx context.Context, changed func(object.Key)) {
+	all.mu.Lock()
+	defer all.mu.Unlock()
+	all.running, all.changed, all.byWorker = ctx, changed, map[object.Key]*cluster{}
+}
+
+func (all *clusters) find(worker object.Key) (*cluster, error) {
+	all.mu.Lock()
+	defer all.mu.Unlock()
+	if c := all.byWorker[worker]; c != nil {
+		return c, nil
+	}
+	return nil, errors.New("there is no connection to the cluster")
+}
+
+func (all *clusters) disconnect(worker object.Key) {
+	all.mu.Lock()
+	defer all.mu.Unlock()
+	if c := all.byWorker[worker]; c != nil {
+		c.stop()
+		delete(all.byWorker, worker)
+	}
+}
+
+// connect reads the credentials again with each request, because Espalier renews them just before it makes one.
+func (all *clusters) connect(ctx context.Context, w machine.Worker) (*cluster, error) {
+	c, _ := all.find(w.Key)
+	if c != nil && w.Request == nil {
+		return c, nil
+	}
+	admin, nodes := &corev1.Secret{}, &corev1.Secret{}
+	secrets := map[string]*corev1.Secret{constants.SecretNameGardener: admin, shootclusters.NodeAccessSecret: nodes}
+	for name, secret := range secrets {
+		if err := all.seed.Live.Get(ctx, client.ObjectKey{Namespace: w.Key.Namespace, Name: name}, secret); err != nil {
+			return nil, err
+		}
+	}
+	if c == nil || !bytes.Equal(c.kubeconfig, admin.Data[kubeconfig.Key]) {
+		all.disconnect(w.Key)
+		var err error
+		c, err = all.open(w.Key, admin.Data[kubeconfig.Key])
+		if err != nil {
+			return nil, err
+		}
+	}
+	c.access.ClientCA = string(nodes.Data[shootclusters.ClientCAKey])
+	c.access.Tunnel = shoot.TunnelAccess{
+		Address: string(nodes.Data[shootclusters.TunnelAddressKey]),
+		Cert:    string(nodes.Data[corev1.TLSCertKey]),
+		Key:     string(nodes.Data[corev1.TLSPrivateKeyKey]),
+	}
+	return c, nil
+}
+
+func (all *clusters) open(worker object.Key, text []byte) (*cluster, error) {
+	config, err := kubeconfig.Stored(text)
+	if err != nil {
+		return nil, fmt.Errorf("reading Secret %s: %w", constants.SecretNameGardener, err)
+	}
+	server, err := url.Parse(config.Host)
+	if err != nil {
+		return nil, err
+	}
+	config.UserAgent, config.QPS, config.WarningHandlerWithContext = all.userAgent, -1, rest.NoWarnings{}
+	c := &cluster{kubeconfig: text, access: machine.Access{APIServer: server.Host, ClusterCA: string(config.CAData)}}
+	limited := rest.CopyConfig(config)
+	limited.Timeout = requestTimeout
+	c.live, err = client.New(limited, client.Options{FieldOwner: kube.FieldOwner})
+	if err != nil {
+		return nil, err
+	}
+	options := cache.Options{Mapper: c.live.RESTMapper(), DefaultTransform: cache.TransformStripManagedFields()}
+	c.cached, err = cache.New(config, options)
+	if err != nil {
+		return nil, err
+	}
+	running, stop := context.WithCancel(all.running)
+	if err := c.watch(running, func() { all.changed(worker) }); err != nil {
+		stop()
+		return nil, err
+	}
+	c.stop = stop
+	all.mu.Lock()
+	defer all.mu.Unlock()
+	all.byWorker[worker] = c
+	return c, nil
+}
+
+// watch fails while the API server does not answer.
+func (c *cluster) watch(ctx context.Context, changed func()) error {
+	handler := toolscache.FilteringResourceEventHandler{
+		FilterFunc: c.matters,
+		Handler: toolscache.ResourceEventHandlerFuncs{
+			AddFunc:    func(any) { changed() },
+			UpdateFunc: func(_, _ any) { changed() },
+			DeleteFunc: func(any) { changed() },
+		},
+	}
+	for _, kind := range []client.Object{
+		&corev1.Node{},
+		&certificatesv1.CertificateSigningRequest{},
+		&corev1.PersistentVolumeClaim{},
+		&corev1.PersistentVolume{},
+		&corev1.Service{},
+		&discoveryv1.EndpointSlice{},
+	} {
+		informer, err := c.cached.GetInformer(ctx, kind, cache.BlockUntilSynced(false))
+		if err != nil {
+			return err
+		}
+		if _, err := informer.AddEventHandler(handler); err != nil {
+			return err
+		}
+	}
+	go c.cached.Start(ctx) //nolint:errcheck // It fails only if it is started twice.
+	go func() {
+		c.synced.Store(c.cached.WaitForCacheSync(ctx))
+		changed()
+	}()
+	return nil
+}
+
+func (c *cluster) matters(o any) bool {
+	switch o := o.(type) {
+	case *corev1.Service:
+		return isBalanced(o)
+	case *discoveryv1.EndpointSlice:
+		return c.balancing.Load()
+	}
+	return true
+}
+
+func (c *cluster) facts(ctx context.Context, w machine.Worker, fresh ports.Freshness) (machine.Cluster, error) {
+	if !c.synced.Load() {
+		return machine.Cluster{}, errors.New("its objects are being listed")
+	}
+	var volumes client.Reader = c.cached
+	if fresh == ports.Live {
+		volumes = c.live
+	}
+	f := machine.Cluster{Prepared: c.prepared, Access: c.access}
+	var failures [5]error
+	f.Nodes, failures[0] = c.nodes(ctx, w.Inventory)
+	f.Requests, failures[1] = c.requests(ctx)
+	f.Claims, failures[2] = c.claims(ctx)
+	f.Volumes, failures[3] = readVolumes(ctx, volumes)
+	f.Balancers, failures[4] = c.balancedServices(ctx)
+	return f, errors.Join(failures[:]...)
+}
