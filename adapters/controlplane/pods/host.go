@@ -17,7 +17,7 @@ import (
 
 	"github.com/espalier-project/espalier/adapters/controlplane/internal/certificates"
 	"github.com/espalier-project/espalier/adapters/controlplane/internal/desired"
-	"github.com/espalier-project/espalier/adapters/controlplane/internal/subscribers"
+	"github.com/espalier-project/espalier/adapters/internal/subscribers"
 	"github.com/espalier-project/espalier/domain/shoot"
 	"github.com/espalier-project/espalier/ports"
 )
@@ -59,7 +59,7 @@ func (h *host) ensure(ctx context.Context, spec shoot.ControlPlaneSpec) error {
 	if err != nil {
 		return err
 	}
-	r.Images, err = h.options.Images.images(r.KubernetesVersion)
+	r.Images, err = h.options.Images.images(r.Spec)
 	if err != nil {
 		return err
 	}

@@ -24,7 +24,7 @@ import (
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
 	"github.com/espalier-project/espalier/adapters/controlplane/internal/etcd"
-	"github.com/espalier-project/espalier/adapters/controlplane/internal/subscribers"
+	"github.com/espalier-project/espalier/adapters/internal/subscribers"
 	"github.com/espalier-project/espalier/adapters/k8s/kit"
 	"github.com/espalier-project/espalier/domain/object"
 	"github.com/espalier-project/espalier/domain/seed"

@@ -12,6 +12,7 @@ import (
 	strictjson "sigs.k8s.io/json"
 
 	"github.com/espalier-project/espalier/adapters/controlplane/internal/components"
+	"github.com/espalier-project/espalier/adapters/controlplane/internal/desired"
 	"github.com/espalier-project/espalier/adapters/internal/documents"
 	"github.com/espalier-project/espalier/domain/object"
 	"github.com/espalier-project/espalier/domain/shoot"
@@ -59,13 +60,14 @@ func ReadImageVector(r io.Reader) (ImageVector, error) {
 
 // complete checks the entry, and parses its TargetVersion.
 func (e *entry) complete() error {
-	component, err := components.Lookup(e.Name)
-	if err != nil {
-		return fmt.Errorf("name %q is not one of %v", e.Name, shoot.Components())
+	component := object.First(components.All(), func(c components.Component) bool { return c.Name == e.Name })
+	if component.Name == "" {
+		return fmt.Errorf("name %q is not one of %v", e.Name, shoot.AllComponents())
 	}
 	if (e.Ref == "") == (e.Repository+e.Tag == "") {
 		return errors.New("give either ref, or repository, tag or both")
 	}
+	var err error
 	e.versions, err = semver.NewConstraint(cmp.Or(e.TargetVersion, "*"))
 	if err != nil {
 		return fmt.Errorf("targetVersion: %w", err)
@@ -81,7 +83,7 @@ func (e entry) image(c components.Component, version string) string {
 	if e.Ref != "" {
 		return e.Ref
 	}
-	repository := cmp.Or(e.Repository, upstream+string(c.Name))
+	repository := cmp.Or(e.Repository, upstream+cmp.Or(c.Pod.Repository, string(c.Name)))
 	tag := cmp.Or(e.Tag, c.Pod.ImageTag, "v"+version)
 	if strings.HasPrefix(tag, "sha256:") {
 		return repository + "@" + tag
@@ -89,13 +91,14 @@ func (e entry) image(c components.Component, version string) string {
 	return repository + ":" + tag
 }
 
-func (v ImageVector) images(version string) (map[shoot.Component]string, error) {
+func (v ImageVector) images(spec desired.Spec) (map[shoot.Component]string, error) {
+	version := spec.KubernetesVersion
 	parsed, err := semver.StrictNewVersion(version)
 	if err != nil {
 		return nil, shoot.Misconfigured("there are no images for Kubernetes %q: %v", version, err)
 	}
 	images := map[shoot.Component]string{}
-	for _, c := range components.All() {
+	for _, c := range spec.Plane("").Components() {
 		fits := func(e entry) bool { return e.Name == c.Name && e.versions.Check(parsed) }
 		images[c.Name] = object.First(v.entries, fits).image(c, version)
 	}

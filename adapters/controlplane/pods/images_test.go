@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/espalier-project/espalier/adapters/controlplane/internal/desired"
 	"github.com/espalier-project/espalier/domain/shoot"
 )
 
@@ -28,7 +29,7 @@ func TestTheFirstEntryThatFitsCountsAndUpstreamHasTheRest(t *testing.T) {
 			"1.35.4": "old.example.com/api:v1.35.4",
 			"1.36.0": "registry.k8s.io/kube-apiserver:patched",
 		} {
-			images, err := vector.images(version)
+			images, err := vector.images(desired.Spec{KubernetesVersion: version})
 			require.NoError(t, err)
 			assert.Equal(t, "mirror.example.com:5000/etcd:1", images[shoot.Etcd])
 			assert.Equal(t, api, images[shoot.APIServer])
@@ -77,7 +78,7 @@ func FuzzImageVector(f *testing.F) {
 		if err != nil {
 			return
 		}
-		images, err := vector.images("1.35.0")
+		images, err := vector.images(desired.Spec{KubernetesVersion: "1.35.0"})
 		require.NoError(t, err)
 		for _, image := range images {
 			assert.Regexp(t, `^[^\s/]+/\S+$`, image)
@@ -90,7 +91,7 @@ func TestTheChartTakesAnImageForEveryComponent(t *testing.T) {
 	require.NoError(t, err)
 	names := string(regexp.MustCompile(`"enum": \["etcd".*\]`).Find(schema))
 
-	for _, component := range shoot.Components() {
+	for _, component := range shoot.AllComponents() {
 		assert.Contains(t, names, `"`+string(component)+`"`, "add it to the images in deploy/espalier/values.schema.json")
 	}
 }

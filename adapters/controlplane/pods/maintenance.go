@@ -7,7 +7,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/espalier-project/espalier/adapters/controlplane/internal/components"
 	"github.com/espalier-project/espalier/adapters/controlplane/internal/etcd"
 	"github.com/espalier-project/espalier/adapters/k8s/kit"
 	"github.com/espalier-project/espalier/domain/shoot"
@@ -39,7 +38,7 @@ func (h *host) maintainEtcd(ctx context.Context, namespace string) (kit.Result, 
 	if h.etcdBackoff.IsInBackOffSinceUpdate(namespace, time.Now()) {
 		return again, nil
 	}
-	component, err := components.Lookup(shoot.Etcd)
+	component, err := s.plane().Lookup(shoot.Etcd)
 	if err != nil {
 		return kit.Result{}, err
 	}

@@ -17,14 +17,18 @@ type peers = []networkingv1.NetworkPolicyPeer
 
 // networkObjects returns the NetworkPolicies and Services. They exist before any pod, and stay during hibernation.
 func (s *state) networkObjects() []client.Object {
-	var policies, services []client.Object
-	for _, c := range components.All() {
-		policies = append(policies, s.policyOf(c))
-		if c.Pod.Service != "" {
-			services = append(services, s.serviceOf(c))
-		}
+	var objects []client.Object
+	for _, c := range s.plane().Components() {
+		objects = append(objects, s.networkObjectsOf(c)...)
 	}
-	return append(policies, services...)
+	return objects
+}
+
+func (s *state) networkObjectsOf(c components.Component) []client.Object {
+	if c.Pod.Service == "" {
+		return []client.Object{s.policyOf(c)}
+	}
+	return []client.Object{s.policyOf(c), s.serviceOf(c)}
 }
 
 func (s *state) serviceOf(c components.Component) *corev1.Service {
@@ -41,6 +45,11 @@ func (s *state) serviceOf(c components.Component) *corev1.Service {
 		},
 	}
 	service.Labels = labelsOf(c)
+	if number, offered := c.OtherPorts[c.Pod.PortForNodes]; offered {
+		service.Spec.Ports = append(service.Spec.Ports, corev1.ServicePort{
+			Name: "nodes", Protocol: corev1.ProtocolTCP, Port: int32(number), TargetPort: intstr.FromInt(number),
+		})
+	}
 	if c.ServesAPI {
 		service.Spec.Type = s.record.Service.kind()
 		service.Annotations = s.record.Service.Annotations
@@ -55,13 +64,17 @@ func (s *state) policyOf(c components.Component) *networkingv1.NetworkPolicy {
 		Spec: networkingv1.NetworkPolicySpec{
 			PodSelector: *selectorOf(c),
 			PolicyTypes: []networkingv1.PolicyType{networkingv1.PolicyTypeIngress, networkingv1.PolicyTypeEgress},
-			Egress:      egressOf(c),
+			Egress:      s.egressOf(c),
 		},
 	}
 	// A rule without peers would admit everybody.
 	if clients := s.clientsOf(c); len(clients) > 0 {
 		rule := networkingv1.NetworkPolicyIngressRule{From: clients, Ports: port(corev1.ProtocolTCP, c.Pod.Port)}
 		policy.Spec.Ingress = []networkingv1.NetworkPolicyIngressRule{rule}
+	}
+	if number, offered := c.OtherPorts[c.Pod.PortForNodes]; offered {
+		rule := networkingv1.NetworkPolicyIngressRule{From: s.apiClients(), Ports: port(corev1.ProtocolTCP, number)}
+		policy.Spec.Ingress = append(policy.Spec.Ingress, rule)
 	}
 	return policy
 }
@@ -71,7 +84,7 @@ func (s *state) clientsOf(c components.Component) peers {
 		return s.apiClients()
 	}
 	var clients peers
-	for _, dependent := range c.Dependents() {
+	for _, dependent := range s.plane().Dependents(c) {
 		clients = append(clients, podsOf(dependent))
 	}
 	return clients
@@ -90,9 +103,9 @@ func (s *state) apiClients() peers {
 	return append(clients, addresses("0.0.0.0/0"), addresses("::/0"))
 }
 
-func egressOf(c components.Component) []networkingv1.NetworkPolicyEgressRule {
+func (s *state) egressOf(c components.Component) []networkingv1.NetworkPolicyEgressRule {
 	var rules []networkingv1.NetworkPolicyEgressRule
-	for _, needed := range c.Dependencies() {
+	for _, needed := range s.plane().Dependencies(c) {
 		ports := port(corev1.ProtocolTCP, needed.Pod.Port)
 		rules = append(rules, networkingv1.NetworkPolicyEgressRule{To: peers{podsOf(needed)}, Ports: ports})
 	}

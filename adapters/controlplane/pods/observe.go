@@ -21,7 +21,7 @@ func (h *host) observe(ctx context.Context, id shoot.ControlPlaneID) (shoot.Cont
 	observed := s.describe()
 	observed.EtcdMaintenanceFailure = h.etcdFailure(s.namespace)
 	obstacle := h.obstacle(s)
-	for _, c := range components.All() {
+	for _, c := range s.plane().Components() {
 		w, err := h.workload(ctx, s, c)
 		if err != nil {
 			return shoot.ControlPlane{}, err

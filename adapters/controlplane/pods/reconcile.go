@@ -90,7 +90,8 @@ func (h *host) renew(ctx context.Context, s *state) error {
 // and those that call the API server are upgraded after it.
 func (h *host) start(ctx context.Context, s *state) error {
 	ready := map[shoot.Component]shoot.Readiness{}
-	for _, c := range components.All() {
+	own := s.plane().Components()
+	for _, c := range own {
 		if !c.CanStart(ready) {
 			continue
 		}
@@ -112,10 +113,32 @@ func (h *host) start(ctx context.Context, s *state) error {
 		}
 		ready[c.Name] = shoot.Readiness{Ready: true}
 	}
-	if len(ready) < len(components.All()) {
+	if len(ready) < len(own) {
 		return nil
 	}
+	if err := h.prune(ctx, s, own); err != nil {
+		return err
+	}
 	return s.recordServed(ctx, h.cached)
+}
+
+// prune deletes the objects of each component that the control plane has had, and that is not among those to keep.
+func (h *host) prune(ctx context.Context, s *state, keep []components.Component) error {
+	for _, c := range components.All() {
+		if slices.ContainsFunc(keep, func(kept components.Component) bool { return kept.Name == c.Name }) {
+			continue
+		}
+		for _, o := range append(s.networkObjectsOf(c), blankWorkload(s.namespace, c)) {
+			err := h.cached.Get(ctx, client.ObjectKeyFromObject(o), o)
+			if err == nil {
+				err = h.cached.Delete(ctx, o, client.DisableReadYourWritesConsistency)
+			}
+			if client.IgnoreNotFound(err) != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }
 
 func (h *host) applyWorkload(ctx context.Context, s *state, c components.Component) (ready bool, err error) {
@@ -163,14 +186,8 @@ func (h *host) remove(ctx context.Context, s *state) error {
 	if err != nil || confirmed.configMap.ResourceVersion != s.configMap.ResourceVersion {
 		return err
 	}
-	stateless := s.networkObjects()
-	for _, c := range components.All() {
-		stateless = append(stateless, blankWorkload(s.namespace, c))
-	}
-	for _, o := range stateless {
-		if err := h.cached.Delete(ctx, o, client.DisableReadYourWritesConsistency); client.IgnoreNotFound(err) != nil {
-			return err
-		}
+	if err := h.prune(ctx, s, nil); err != nil {
+		return err
 	}
 	for _, o := range []client.Object{&confirmed.claim, &confirmed.secret, &confirmed.configMap} {
 		if o.GetUID() == "" {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"net"
 	"strconv"
 
@@ -62,7 +63,7 @@ func (r record) imageOf(name shoot.Component, vector ImageVector) (string, error
 	if image, ok := r.Images[name]; ok {
 		return image, nil
 	}
-	images, err := vector.images(r.KubernetesVersion)
+	images, err := vector.images(r.Spec)
 	return images[name], err
 }
 
@@ -179,8 +180,9 @@ func (s *state) plane() components.Plane {
 	plane := s.record.Plane(s.namespace)
 	plane.Ports = map[shoot.Component]int{}
 	plane.Pods = &components.InPods{Services: map[shoot.Component]string{}, Names: s.record.Names, HasData: s.hasData()}
-	for _, c := range components.All() {
+	for _, c := range plane.Components() {
 		plane.Ports[c.Name] = c.Pod.Port
+		maps.Copy(plane.Ports, c.OtherPorts)
 		if c.Pod.Service != "" {
 			plane.Pods.Services[c.Name] = hostPort(s.inCluster(c.Pod.Service), c.Pod.ServicePort)
 		}

@@ -1,6 +1,7 @@
 package pods
 
 import (
+	"cmp"
 	"path"
 
 	"github.com/gardener/gardener/pkg/apis/core/v1beta1/constants"
@@ -136,7 +137,7 @@ func containerOf(c components.Component, image string, args []string) corev1.Con
 	return corev1.Container{
 		Name:           string(c.Name),
 		Image:          image,
-		Command:        []string{"/usr/local/bin/" + string(c.Name)},
+		Command:        []string{cmp.Or(c.Pod.Command, "/usr/local/bin/"+string(c.Name))},
 		Args:           args,
 		WorkingDir:     workingDir,
 		Ports:          []corev1.ContainerPort{port},
@@ -158,9 +159,9 @@ func containerOf(c components.Component, image string, args []string) corev1.Con
 
 func probeOf(c components.Component, path string, periodSeconds, failureThreshold int32) *corev1.Probe {
 	get := &corev1.HTTPGetAction{Scheme: corev1.URISchemeHTTPS, Port: intstr.FromInt(c.Pod.Port), Path: path}
-	if c.Probe.PlainPort != 0 {
+	if plain := cmp.Or(c.Probe.PlainPort, c.OtherPorts[c.Probe.OwnPort]); plain != 0 {
 		get.Scheme = corev1.URISchemeHTTP
-		get.Port = intstr.FromInt(c.Probe.PlainPort)
+		get.Port = intstr.FromInt(plain)
 	}
 	return &corev1.Probe{
 		ProbeHandler:     corev1.ProbeHandler{HTTPGet: get},

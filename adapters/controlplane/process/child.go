@@ -16,6 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/espalier-project/espalier/adapters/controlplane/internal/components"
+	"github.com/espalier-project/espalier/adapters/internal/childlog"
 	"github.com/espalier-project/espalier/domain/shoot"
 )
 
@@ -40,13 +41,13 @@ type child struct {
 
 // supervise restarts the child, with backoff, until the context ends.
 func (c child) supervise(ctx context.Context) {
-	log := rotatedLog(c.logPath())
+	log := childlog.Rotated(c.logPath(), privateFile)
 	defer log.Close() //nolint:errcheck // Nothing is buffered.
 	initial := wait.Backoff{Duration: 250 * time.Millisecond, Factor: 2, Cap: 30 * time.Second, Steps: math.MaxInt}
 	backoff := initial
 	for c.awaitDependencies(ctx, c.component) {
 		began := time.Now()
-		output := &lastLine{to: log}
+		output := &childlog.LastLine{To: log}
 		err := c.run(ctx, output)
 		if ctx.Err() != nil {
 			return
@@ -72,7 +73,7 @@ func (c child) supervise(ctx context.Context) {
 // errExited stands for an exit with status 0. That is a failure too, because a server is meant to keep running.
 var errExited = errors.New("exit status 0")
 
-func describeExit(err error, output *lastLine) string {
+func describeExit(err error, output *childlog.LastLine) string {
 	_, failed := errors.AsType[*exec.ExitError](err)
 	if !failed && !errors.Is(err, errExited) {
 		return err.Error()
@@ -83,7 +84,7 @@ func describeExit(err error, output *lastLine) string {
 func (c child) logPath() string { return c.store.join(logsDir, string(c.component.Name)+".log") }
 
 // run returns when the process has ended.
-func (c child) run(ctx context.Context, output *lastLine) error {
+func (c child) run(ctx context.Context, output *childlog.LastLine) error {
 	ctx, end := context.WithCancelCause(ctx)
 	defer end(nil)
 	releaseSlot, err := c.acquireStartSlot(ctx)
@@ -111,7 +112,7 @@ func (c child) run(ctx context.Context, output *lastLine) error {
 	return context.Cause(ctx)
 }
 
-func (c child) command(ctx context.Context, output *lastLine) *exec.Cmd {
+func (c child) command(ctx context.Context, output *childlog.LastLine) *exec.Cmd {
 	args := slices.Concat(c.dir.command[1:], []string{string(c.component.Name)}, c.component.Args(c.config))
 	command := exec.CommandContext(ctx, c.dir.command[0], args...)
 	command.Dir = c.store.path

@@ -18,6 +18,8 @@ import (
 
 	"github.com/google/renameio/v2"
 	"k8s.io/apimachinery/pkg/util/wait"
+
+	"github.com/espalier-project/espalier/adapters/internal/childlog"
 )
 
 // formatVersion covers the directory's layout and every file that we write in it.
@@ -160,7 +162,9 @@ func (d *Directory) acquire(ctx context.Context, path string, mode int) error {
 func (d *Directory) Path() string { return d.path }
 
 // Log returns a rotated log file of the parent's own.
-func (d *Directory) Log() io.WriteCloser { return rotatedLog(d.join(logsDir, "espalier.log")) }
+func (d *Directory) Log() io.WriteCloser {
+	return childlog.Rotated(d.join(logsDir, "espalier.log"), privateFile)
+}
 
 // Close unlocks the directory. Any child that still runs exits.
 func (d *Directory) Close() error {

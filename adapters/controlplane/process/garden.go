@@ -9,6 +9,7 @@ import (
 	"github.com/espalier-project/espalier/adapters/controlplane"
 	"github.com/espalier-project/espalier/adapters/controlplane/internal/certificates"
 	"github.com/espalier-project/espalier/adapters/controlplane/internal/components"
+	"github.com/espalier-project/espalier/adapters/controlplane/internal/desired"
 	"github.com/espalier-project/espalier/domain/shoot"
 )
 
@@ -27,7 +28,7 @@ func (d *Directory) Garden(port int, log *slog.Logger) (*Garden, error) {
 	if s != nil {
 		ports = s.current().record.Ports
 	}
-	ports, err = d.withPorts(withAPIPort(ports, port))
+	ports, err = d.withPorts(desired.Spec{}, withAPIPort(ports, port), true)
 	if err != nil {
 		return nil, err
 	}
@@ -95,7 +96,7 @@ func withAPIPort(ports map[shoot.Component]int, port int) map[shoot.Component]in
 // Start returns once the component is ready, or has exited without ever being
 // so. After that it is kept running until Stop. An unknown component is an error.
 func (g *Garden) Start(ctx context.Context, component shoot.Component) error {
-	row, err := components.Lookup(component)
+	row, err := g.plane.config.Lookup(component)
 	if err != nil {
 		return err
 	}

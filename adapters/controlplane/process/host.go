@@ -14,7 +14,7 @@ import (
 
 	"github.com/espalier-project/espalier/adapters/controlplane/internal/components"
 	"github.com/espalier-project/espalier/adapters/controlplane/internal/desired"
-	"github.com/espalier-project/espalier/adapters/controlplane/internal/subscribers"
+	"github.com/espalier-project/espalier/adapters/internal/subscribers"
 	"github.com/espalier-project/espalier/domain/object"
 	"github.com/espalier-project/espalier/domain/shoot"
 )
@@ -153,7 +153,7 @@ func (h *Host) create(spec shoot.ControlPlaneSpec) error {
 	if !wanted.Hibernated && h.noRoom(spec.ID) != "" {
 		return shoot.ErrNoRoom
 	}
-	ports, err := h.dir.withPorts(nil)
+	ports, err := h.dir.withPorts(wanted, nil, true)
 	if err != nil {
 		return err
 	}
@@ -168,8 +168,8 @@ func (h *Host) create(spec shoot.ControlPlaneSpec) error {
 // launch stores the spec and runs it. If that takes a restart, the components that ran before are stopped first.
 func (h *Host) launch(s *store, wanted desired.Spec, before *hosted) (err error) {
 	ports := s.current().record.Ports
-	if !wanted.Hibernated && (before == nil || before.plane.idle()) {
-		ports, err = h.dir.withPorts(ports)
+	if !wanted.Hibernated {
+		ports, err = h.dir.withPorts(wanted, ports, before == nil || before.plane.idle())
 		if err != nil {
 			return err
 		}
@@ -195,7 +195,7 @@ func (h *Host) launch(s *store, wanted desired.Spec, before *hosted) (err error)
 	}
 	if !wanted.Hibernated {
 		p.log.Info("Starting a control plane", "kubernetes", wanted.KubernetesVersion)
-		p.start(components.All()...)
+		p.start(p.config.Components()...)
 	}
 	name := shoot.TechnicalID(s.name())
 	h.hosted[name] = &hosted{owner: wanted.Owner, store: s, plane: p}

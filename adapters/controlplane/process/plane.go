@@ -79,6 +79,7 @@ func (p *plane) isForShoot() bool { return p.startSlots != nil }
 // start returns at once. Each component starts when those that it needs are ready.
 func (p *plane) start(chosen ...components.Component) {
 	for _, component := range chosen {
+		p.list(component.Name)
 		p.spawn(func(ctx context.Context) {
 			child{plane: p, component: component}.supervise(ctx)
 			p.report(component.Name, shoot.Readiness{})
@@ -87,6 +88,13 @@ func (p *plane) start(chosen ...components.Component) {
 			p.spawn(func(ctx context.Context) { p.maintain(ctx, component.Name) })
 		}
 	}
+}
+
+// list has Observe report the component from now on.
+func (p *plane) list(component shoot.Component) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.ready[component] = shoot.Readiness{}
 }
 
 func (p *plane) spawn(run func(context.Context)) {
@@ -117,7 +125,7 @@ func (p *plane) markStarted(name shoot.Component) (wasLast bool) {
 	if !slices.Contains(p.started, name) {
 		p.started = append(p.started, name)
 	}
-	return slices.Index(p.started, name) == len(components.All())-1
+	return slices.Index(p.started, name) == len(p.config.Components())-1
 }
 
 // await reports whether the condition came true before the context ended.

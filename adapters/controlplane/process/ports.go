@@ -14,7 +14,7 @@ import (
 	"k8s.io/client-go/util/retry"
 
 	"github.com/espalier-project/espalier/adapters/controlplane/internal/components"
-	"github.com/espalier-project/espalier/domain/shoot"
+	"github.com/espalier-project/espalier/adapters/controlplane/internal/desired"
 )
 
 // Ports are kept across restarts, so they come from below the range that Linux
@@ -73,19 +73,26 @@ type portAllocator struct {
 	reserved map[int]bool
 }
 
-// withPorts returns a port for each component. It replaces a port that another program has taken, except the one
-// that is in users' kubeconfigs.
-func (d *Directory) withPorts(have map[shoot.Component]int) (map[shoot.Component]int, error) {
+type portsByName = map[components.PortName]int
+
+// withPorts returns every port that the spec's components need. For a control plane that is stopped, it replaces a port
+// that another program has taken, except those that users and nodes have been told.
+func (d *Directory) withPorts(spec desired.Spec, have portsByName, stopped bool) (portsByName, error) {
 	allocator := &d.ports
 	allocator.mu.Lock()
 	defer allocator.mu.Unlock()
-	ports := map[shoot.Component]int{}
+	ports := portsByName{}
 	maps.Copy(ports, have)
-	for _, component := range components.All() {
-		current := ports[component.Name]
-		if current != 0 && (component.ServesAPI || checkFree(current) == nil) {
-			continue
+	var missing []components.PortName
+	for _, component := range spec.Plane("").Components() {
+		for _, name := range component.PortNames() {
+			mayMove := stopped && !component.ServesAPI && name != component.Pod.PortForNodes
+			if ports[name] == 0 || mayMove && checkFree(ports[name]) != nil {
+				missing = append(missing, name)
+			}
 		}
+	}
+	for _, name := range missing {
 		if err := allocator.load(d); err != nil {
 			return nil, err
 		}
@@ -94,7 +101,7 @@ func (d *Directory) withPorts(have map[shoot.Component]int) (map[shoot.Component
 		if err != nil {
 			return nil, err
 		}
-		ports[component.Name] = port
+		ports[name] = port
 		allocator.reserved[port] = true
 	}
 	return ports, nil
@@ -117,14 +124,14 @@ func (a *portAllocator) load(d *Directory) error {
 	return nil
 }
 
-func (a *portAllocator) reserve(ports map[shoot.Component]int) {
+func (a *portAllocator) reserve(ports portsByName) {
 	for _, port := range ports {
 		a.reserved[port] = true
 	}
 }
 
 // keep reserves the ports of a control plane that has appeared since the records were read.
-func (a *portAllocator) keep(ports map[shoot.Component]int) {
+func (a *portAllocator) keep(ports portsByName) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if a.reserved != nil {
@@ -133,7 +140,7 @@ func (a *portAllocator) keep(ports map[shoot.Component]int) {
 }
 
 // release frees the ports of a control plane that is gone, or was never made.
-func (a *portAllocator) release(ports map[shoot.Component]int) {
+func (a *portAllocator) release(ports portsByName) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	for _, port := range ports {

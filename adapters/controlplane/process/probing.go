@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/espalier-project/espalier/adapters/controlplane/internal/certificates"
+	"github.com/espalier-project/espalier/adapters/internal/childlog"
 	"github.com/espalier-project/espalier/domain/shoot"
 )
 
@@ -33,7 +34,7 @@ var (
 
 // watch reports when the running child becomes ready, and when it stops being
 // so. It returns an error if the child must be restarted.
-func (c child) watch(ctx context.Context, files certificates.Files, output *lastLine, onReady func()) error {
+func (c child) watch(ctx context.Context, files certificates.Files, output *childlog.LastLine, onReady func()) error {
 	if err := c.awaitReady(ctx, files, output, time.Now().Add(startTimeout)); err != nil {
 		return err
 	}
@@ -61,7 +62,7 @@ func (c child) watch(ctx context.Context, files certificates.Files, output *last
 	return errFrozen
 }
 
-func (c child) awaitReady(ctx context.Context, files certificates.Files, output *lastLine, deadline time.Time) error {
+func (c child) awaitReady(ctx context.Context, files certificates.Files, output *childlog.LastLine, deadline time.Time) error {
 	for reported := time.Now(); time.Now().Before(deadline); {
 		err := c.probeAfter(ctx, probeWhileStarting, files)
 		if err == nil {

@@ -42,7 +42,7 @@ func (c Component) Reads(p Plane) []string {
 // Leaves returns every certificate that the control plane's CAs sign.
 func (p Plane) Leaves() []certificates.Leaf {
 	var leaves []certificates.Leaf
-	for _, c := range table {
+	for _, c := range p.Components() {
 		leaves = append(leaves, c.Certificates(p)...)
 	}
 	return append(leaves, p.userCertificates()...)
@@ -65,7 +65,7 @@ func (p Plane) Complete(have certificates.Files, now time.Time) (certificates.Fi
 	if err != nil {
 		return nil, err
 	}
-	for _, c := range table {
+	for _, c := range p.Components() {
 		if c.Configs == nil {
 			continue
 		}

@@ -1,6 +1,7 @@
 package components_test
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"path"
@@ -28,6 +29,11 @@ func samplePlanes(t *testing.T) map[string]components.Plane {
 	for i, name := range shoot.Components() {
 		ports[name] = 12001 + i
 	}
+	for _, c := range components.All() {
+		for _, name := range c.PortNames() {
+			ports[name] = cmp.Or(ports[name], 12001+len(ports))
+		}
+	}
 	garden := components.Plane{
 		Name: "garden", Garden: true, KubernetesVersion: controlplane.KubernetesVersion, Ports: ports,
 	}
@@ -51,14 +57,19 @@ func samplePlanes(t *testing.T) map[string]components.Plane {
 		Services: map[shoot.Component]string{shoot.Etcd: "etcd.demo.svc:2379", shoot.APIServer: "api.demo.svc:443"},
 		Names:    []string{"203.0.113.1", "api.example.com"},
 	}
-	return map[string]components.Plane{"garden": garden, "shoot": customised, "pods": inPods}
+	withNodes, withNodesInPods := customised, inPods
+	withNodes.Nodes = shoot.NodeSupport{Enabled: true, Tunnel: true}
+	withNodesInPods.Nodes = shoot.NodeSupport{Enabled: true, PodRange: "10.2.0.0/16"}
+	return map[string]components.Plane{
+		"garden": garden, "shoot": customised, "pods": inPods, "nodes": withNodes, "nodes-pods": withNodesInPods,
+	}
 }
 
 // A change of flags or files restarts the components of every control plane when Espalier is upgraded.
 func TestFlagsAndFilesMatchTheGoldenFiles(t *testing.T) {
 	for name, plane := range samplePlanes(t) {
 		var text strings.Builder
-		for _, c := range components.All() {
+		for _, c := range plane.Components() {
 			fmt.Fprintf(&text, "%s\n  %s\n", c.Name, strings.Join(c.Args(plane), "\n  "))
 			fmt.Fprintf(&text, "  reads %s\n\n", strings.Join(c.Reads(plane), " "))
 		}

@@ -2,7 +2,9 @@ package components
 
 import (
 	"encoding/json"
+	"maps"
 	"net/netip"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -14,16 +16,18 @@ import (
 const (
 	apiServerServing certificates.Pair = "kube-apiserver"
 	frontProxy       certificates.Pair = "front-proxy"
+	kubeletClient    certificates.Pair = "kube-apiserver-kubelet"
 
 	admissionConfigFile      = "admission.json"
 	authenticationConfigFile = "authentication.yaml"
 
 	serviceAccountIssuer = "https://kubernetes.default.svc"
+	nodeRestriction      = "NodeRestriction"
 )
 
 var kubeAPIServer = Component{
 	Name:         shoot.APIServer,
-	Needs:        []shoot.Component{shoot.Etcd},
+	Needs:        []shoot.Component{shoot.Etcd, shoot.Tunnel},
 	Replicas:     1,
 	Flags:        apiServerFlags,
 	Certificates: apiServerCertificates,
@@ -105,10 +109,35 @@ func apiServerFlags(p Plane) Flags {
 	flags.setUnlessEmpty(reportedVersionFlag, reported)
 
 	enabled, disabled := pluginNames(p.Settings.AdmissionPlugins)
+	if p.Nodes.Enabled {
+		maps.Copy(flags, apiServerNodeFlags(p))
+		if !slices.Contains(enabled, nodeRestriction) {
+			enabled = append(enabled, nodeRestriction)
+		}
+	}
 	flags.setUnlessEmpty("enable-admission-plugins", strings.Join(enabled, ","))
 	flags.setUnlessEmpty("disable-admission-plugins", strings.Join(disabled, ","))
 	flags.setUnlessEmpty("feature-gates", joinSwitches(p.Settings.APIServerGates))
 	flags.setUnlessEmpty("runtime-config", joinSwitches(p.Settings.RuntimeConfig))
+	return flags
+}
+
+// apiServerNodeFlags let kubelets join, hold each to its own node's objects, and let the API server call them.
+func apiServerNodeFlags(p Plane) Flags {
+	flags := Flags{
+		"authorization-mode":          "Node,RBAC",
+		"enable-bootstrap-token-auth": "true",
+		"service-account-jwks-uri":    serviceAccountIssuer + "/openid/v1/jwks",
+
+		"kubelet-certificate-authority":   file(certificates.ClusterCA.Cert()),
+		"kubelet-client-certificate":      file(kubeletClient.Cert()),
+		"kubelet-client-key":              file(kubeletClient.Key()),
+		"kubelet-preferred-address-types": "InternalIP,Hostname,ExternalIP",
+	}
+	if p.Nodes.Tunnel {
+		flags["egress-selector-config-file"] = file(egressSelectorFile)
+		flags["enable-aggregator-routing"] = "true" // The agent reaches pods, but not the addresses of Services.
+	}
 	return flags
 }
 
@@ -137,10 +166,20 @@ func apiServerCertificates(p Plane) []certificates.Leaf {
 	if p.Pods != nil {
 		hosts = append(hosts, p.Pods.Names...)
 	}
-	return []certificates.Leaf{
+	if p.Nodes.Enabled {
+		// The Service "kubernetes" has the first address of the range.
+		address := netip.MustParsePrefix(serviceRange(p.Settings)).Masked().Addr().Next()
+		hosts = append(hosts, "kubernetes.default.svc.cluster.local", address.String())
+	}
+	leaves := []certificates.Leaf{
 		{Pair: apiServerServing, CA: certificates.ClusterCA, Subject: pki.Subject{Name: "kube-apiserver", Hosts: hosts}},
 		{Pair: frontProxy, CA: certificates.FrontProxyCA, Subject: pki.Subject{Name: string(frontProxy)}},
 	}
+	if !p.Nodes.Enabled {
+		return leaves
+	}
+	caller := pki.Subject{Name: string(kubeletClient), Groups: []string{shoot.KubeletClients}}
+	return append(leaves, certificates.Leaf{Pair: kubeletClient, CA: certificates.ClientCA, Subject: caller})
 }
 
 func apiServerConfigs(p Plane) (certificates.Files, error) {
@@ -151,6 +190,9 @@ func apiServerConfigs(p Plane) (certificates.Files, error) {
 	files := certificates.Files{admissionConfigFile: admission}
 	if p.Pods != nil {
 		files[authenticationConfigFile] = []byte(anonymousProbes)
+	}
+	if p.Nodes.Tunnel {
+		files[egressSelectorFile] = egressSelector(p)
 	}
 	return files, nil
 }

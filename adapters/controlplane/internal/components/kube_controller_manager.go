@@ -1,6 +1,8 @@
 package components
 
 import (
+	"maps"
+	"net/netip"
 	"slices"
 	"strconv"
 	"strings"
@@ -60,9 +62,44 @@ func controllerManagerFlags(p Plane) Flags {
 		"root-ca-file":                     file(certificates.ClusterCA.Cert()),
 		"service-account-private-key-file": file(certificates.ServiceAccountKey),
 	}
+	if !p.Garden {
+		maps.Copy(flags, signingFlags())
+	}
+	if p.Nodes.Enabled {
+		maps.Copy(flags, controllerManagerNodeFlags(p))
+	}
 	minor, _ := p.emulation()
 	flags.setUnlessEmpty("emulated-version", minor)
 	flags.setUnlessEmpty("feature-gates", joinSwitches(p.Settings.ControllerManagerGates))
+	return flags
+}
+
+// signingFlags give each of Kubernetes' signers the CA for its purpose.
+func signingFlags() Flags {
+	flags := Flags{"cluster-signing-duration": "720h"}
+	for signer, ca := range map[string]certificates.Pair{
+		"kube-apiserver-client": certificates.ClientCA,
+		"kubelet-client":        certificates.ClientCA,
+		"kubelet-serving":       certificates.ClusterCA,
+	} {
+		flags["cluster-signing-"+signer+"-cert-file"] = file(ca.Cert())
+		flags["cluster-signing-"+signer+"-key-file"] = file(ca.Key())
+	}
+	return flags
+}
+
+func controllerManagerNodeFlags(p Plane) Flags {
+	// No folder can be made here, so the search for FlexVolume drivers neither writes nor runs anything.
+	flags := Flags{"flex-volume-plugin-dir": "/dev/null/none"}
+	if p.Pods == nil {
+		flags["bind-volumes"] = "true" // Only the espalier binary has this flag.
+	}
+	// Each node gets a /24. kube-controller-manager does not start with a range that holds none, or too many.
+	pods, err := netip.ParsePrefix(p.Nodes.PodRange)
+	if err == nil && pods.Addr().Is4() && pods.Bits() >= 8 && pods.Bits() <= 24 {
+		flags["allocate-node-cidrs"] = "true"
+		flags["cluster-cidr"] = pods.Masked().String()
+	}
 	return flags
 }
 
@@ -82,9 +119,8 @@ func controllerManagerCertificates(p Plane) []certificates.Leaf {
 	}
 }
 
-// commonControllers are those that make sense without nodes. The volume controllers must never join them: their
-// hostPath deleter would let a cluster's admin remove files on the host. Every supported release must know each name,
-// or its kube-controller-manager does not start.
+// commonControllers are those that make sense without nodes. Every supported release must know each name, or its
+// kube-controller-manager does not start.
 var commonControllers = []string{
 	"clusterrole-aggregation-controller",
 	"garbage-collector-controller",
@@ -117,10 +153,22 @@ var commonControllers = []string{
 
 // controllers returns the names of those that the control plane's kube-controller-manager runs.
 func controllers(p Plane) []string {
+	if p.Nodes.Enabled {
+		all := []string{"*", "token-cleaner-controller"}
+		if p.Pods != nil {
+			return all
+		}
+		// Its hostPath deleter would let a cluster's admin remove files on the host. --bind-volumes takes its place.
+		return append(all, "-persistentvolume-binder-controller")
+	}
+	names := slices.Clone(commonControllers)
+	if !p.Garden {
+		names = append(names, "certificatesigningrequest-signing-controller", "certificatesigningrequest-cleaner-controller")
+	}
 	v, err := version.ParseMajorMinor(p.KubernetesVersion)
 	if err != nil || v.LessThan(version.MajorMinor(1, 37)) || !p.Settings.ControllerManagerGates["GenericWorkload"] {
-		return commonControllers
+		return names
 	}
 	// This controller removes the finalizer from PodGroups.
-	return append(slices.Clone(commonControllers), "podgroup-protection-controller")
+	return append(names, "podgroup-protection-controller")
 }

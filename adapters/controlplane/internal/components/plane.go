@@ -20,8 +20,9 @@ type Plane struct {
 	KubernetesVersion string
 	// Settings must have passed controlplane.CheckSettings.
 	Settings shoot.Settings
+	Nodes    shoot.NodeSupport
 	// Ports are those on which the components listen.
-	Ports map[shoot.Component]int
+	Ports map[PortName]int
 	// Pods is set if the components run as pods, each from the image of its own release. It is nil if they run as
 	// processes of the espalier binary on this machine's loopback address.
 	Pods *InPods
@@ -71,10 +72,10 @@ func (p Plane) hosts(name shoot.Component, aliases ...string) []string {
 // NeedsRestart reports whether components that run as p must be restarted to run as next.
 func (p Plane) NeedsRestart(next Plane) bool {
 	// The plugins' configuration is in a file, so the flags do not show a change of it.
-	if !slices.Equal(p.Settings.AdmissionPlugins, next.Settings.AdmissionPlugins) {
+	if !slices.Equal(p.Settings.AdmissionPlugins, next.Settings.AdmissionPlugins) || p.Nodes != next.Nodes {
 		return true
 	}
-	return slices.ContainsFunc(table, func(c Component) bool {
+	return slices.ContainsFunc(p.Components(), func(c Component) bool {
 		return !maps.Equal(c.restartFlags(p), c.restartFlags(next))
 	})
 }

@@ -20,6 +20,8 @@ type Probe struct {
 	CA, Client certificates.Pair
 	// PlainPort, if set, is where a kubelet probes without TLS, because the main port demands a client certificate.
 	PlainPort int
+	// OwnPort, if set, is one of OtherPorts. The component answers probes only there, and without TLS.
+	OwnPort PortName
 }
 
 // CheckReady asks the running component, and fails unless it is ready.
@@ -28,7 +30,11 @@ func (c Component) CheckReady(ctx context.Context, p Plane, files certificates.F
 	if err != nil {
 		return err
 	}
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, p.URL(c.Name)+c.Probe.ReadyPath, nil)
+	server := p.URL(c.Name)
+	if c.Probe.OwnPort != "" {
+		server = "http://" + p.listenAddress(p.Ports[c.Probe.OwnPort])
+	}
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, server+c.Probe.ReadyPath, nil)
 	if err != nil {
 		return err
 	}

@@ -6,6 +6,7 @@ package components
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/espalier-project/espalier/adapters/controlplane/internal/certificates"
@@ -15,15 +16,17 @@ import (
 // table lists each component after those that it needs. Hosts start them in this order, and stop them in reverse.
 var table = []Component{
 	etcdComponent,
+	konnectivityServer,
 	kubeAPIServer,
 	kubeControllerManager,
+	kubeScheduler,
 }
 
 // Component describes one program of a control plane.
 type Component struct {
 	Name shoot.Component
-	// Needs are the components that this one calls. It starts once they are ready, and stops before they do.
-	// In pods, the NetworkPolicies allow these calls and no others between components.
+	// Needs are the components that this one calls, if the control plane has them. It starts once they are ready, and
+	// stops before they do. In pods, the NetworkPolicies allow these calls and no others between components.
 	Needs []shoot.Component
 	// Replicas is the number of its pods. The process host runs one process of each component.
 	Replicas int32
@@ -33,8 +36,10 @@ type Component struct {
 	Certificates func(Plane) []certificates.Leaf
 	// Configs returns its configuration files. It is nil for a component without any.
 	Configs func(Plane) (certificates.Files, error)
-	Probe   Probe
-	Pod     Pod
+	// OtherPorts are those on which it listens besides its main one, each with its number in a pod.
+	OtherPorts map[PortName]int
+	Probe      Probe
+	Pod        Pod
 
 	// StoresData marks the component that keeps the cluster's data in DataDir. Hosts guard that data against loss.
 	StoresData bool
@@ -48,14 +53,23 @@ type Component struct {
 	CostlyStart bool
 }
 
+// PortName is a key of Plane.Ports: a component's name for its main port, or one of its OtherPorts. Hosts store it.
+type PortName = shoot.Component
+
+// PortNames returns all of the component's.
+func (c Component) PortNames() []PortName {
+	return append([]PortName{c.Name}, slices.Sorted(maps.Keys(c.OtherPorts))...)
+}
+
 // Pod is what only the pods host needs to know about a component.
 type Pod struct {
 	// Name is that of its workload and its NetworkPolicy. It, the two labels and the priority class follow Gardener.
 	Name                string
 	AppLabel, RoleLabel string
 	PriorityClass       string
-	// ImageTag is the default tag of a program that is not released with Kubernetes.
-	ImageTag string
+	// Repository, ImageTag and Command are for a program whose image differs from those of Kubernetes. They default to
+	// the component's name, the Kubernetes version, and that name in /usr/local/bin.
+	Repository, ImageTag, Command string
 	// CPU and Memory are the container's requests.
 	CPU, Memory string
 	// Capabilities are the Linux capabilities that the container keeps.
@@ -65,6 +79,8 @@ type Pod struct {
 	// Service and ServicePort are where other components reach it. One that none needs has no Service.
 	Service     string
 	ServicePort int
+	// PortForNodes is one of OtherPorts that its Service offers too, to whoever may reach the API server.
+	PortForNodes PortName
 	// CallsWebhooks lets it call extensions and the internet.
 	CallsWebhooks bool
 }
@@ -72,9 +88,9 @@ type Pod struct {
 // All returns every component, each after those that it needs.
 func All() []Component { return slices.Clone(table) }
 
-// Lookup returns the component of that name, or an error if there is none.
-func Lookup(name shoot.Component) (Component, error) {
-	for _, c := range table {
+// Lookup returns the component of that name, or an error if the control plane has none.
+func (p Plane) Lookup(name shoot.Component) (Component, error) {
+	for _, c := range p.Components() {
 		if c.Name == name {
 			return c, nil
 		}
@@ -82,14 +98,24 @@ func Lookup(name shoot.Component) (Component, error) {
 	return Component{}, fmt.Errorf("there is no component %q", name)
 }
 
-// Dependencies returns the components that this one needs.
-func (c Component) Dependencies() []Component {
-	return slices.DeleteFunc(All(), func(other Component) bool { return !slices.Contains(c.Needs, other.Name) })
+// Components returns those that the control plane has, each after those that it needs. Their Needs name no others.
+func (p Plane) Components() []Component {
+	lacks := func(name shoot.Component) bool { return !slices.Contains(p.Nodes.Components(), name) }
+	own := slices.DeleteFunc(All(), func(c Component) bool { return lacks(c.Name) })
+	for i := range own {
+		own[i].Needs = slices.DeleteFunc(slices.Clone(own[i].Needs), lacks)
+	}
+	return own
 }
 
-// Dependents returns the components that need this one.
-func (c Component) Dependents() []Component {
-	return slices.DeleteFunc(All(), func(other Component) bool { return !slices.Contains(other.Needs, c.Name) })
+// Dependencies returns the control plane's components that one needs.
+func (p Plane) Dependencies(c Component) []Component {
+	return slices.DeleteFunc(p.Components(), func(other Component) bool { return !slices.Contains(c.Needs, other.Name) })
+}
+
+// Dependents returns the control plane's components that need one.
+func (p Plane) Dependents(c Component) []Component {
+	return slices.DeleteFunc(p.Components(), func(other Component) bool { return !slices.Contains(other.Needs, c.Name) })
 }
 
 // CanStart reports whether every component that this one needs is ready.

@@ -13,28 +13,28 @@ import (
 	"github.com/espalier-project/espalier/domain/shoot"
 )
 
-// A test in cmd/espalier/internal/servers compares shoot.Components with what `espalier child` can run.
+// A test in cmd/espalier/internal/servers compares shoot.AllComponents with what `espalier child` can run.
 func TestTheTableHasTheDomainsComponents(t *testing.T) {
 	var rows []shoot.Component
 	for _, c := range components.All() {
 		rows = append(rows, c.Name)
-		assert.Contains(t, shoot.Components(), c.Name,
-			"add %s to Components in domain/shoot/controlplane.go, and its program to cmd/espalier/internal/servers", c.Name)
+		assert.Contains(t, shoot.AllComponents(), c.Name,
+			"add %s to the components in domain/shoot, and its program to cmd/espalier/internal/servers", c.Name)
 	}
-	for _, name := range shoot.Components() {
+	for _, name := range shoot.AllComponents() {
 		assert.Contains(t, rows, name, "describe %s in a file of this package, and add it to the table in table.go", name)
 	}
 	if !t.Failed() {
-		assert.Equal(t, shoot.Components(), rows, "list each component once, and in the same order in both places")
+		assert.Equal(t, shoot.AllComponents(), rows, "list each component once, and in the same order in both places")
 	}
 }
 
 func TestAnUnknownComponentIsAnError(t *testing.T) {
-	found, err := components.Lookup(shoot.APIServer)
+	found, err := components.Plane{}.Lookup(shoot.APIServer)
 	require.NoError(t, err)
 	assert.Equal(t, shoot.APIServer, found.Name)
 
-	_, err = components.Lookup("coffee-maker")
+	_, err = components.Plane{}.Lookup("coffee-maker")
 	assert.EqualError(t, err, `there is no component "coffee-maker"`)
 }
 
@@ -81,7 +81,7 @@ func TestEveryRowIsFilledIn(t *testing.T) {
 			_, err := resource.ParseQuantity(quantity)
 			assert.NoError(t, err, "set %s in the row of %s to a quantity", field, c.Name)
 		}
-		if len(c.Dependents()) > 0 {
+		if len(samplePlanes(t)["nodes"].Dependents(c)) > 0 {
 			assert.True(t, c.Pod.Service != "" && c.Pod.ServicePort > 0,
 				"other components need %s, so set Pod.Service and Pod.ServicePort in its row", c.Name)
 		}
@@ -121,7 +121,7 @@ func TestNoTwoRowsShareAName(t *testing.T) {
 	for _, root := range certificates.Roots() {
 		claim("the file " + root)
 	}
-	for _, leaf := range samplePlanes(t)["garden"].Leaves() {
+	for _, leaf := range samplePlanes(t)["nodes"].Leaves() {
 		claim("the file " + leaf.Pair.Cert())
 		if leaf.Kubeconfig != "" {
 			claim("the file " + leaf.Kubeconfig)
@@ -132,7 +132,7 @@ func TestNoTwoRowsShareAName(t *testing.T) {
 func TestEveryFileThatAComponentReadsIsMade(t *testing.T) {
 	for host, plane := range samplePlanes(t) {
 		files := newFiles(t, plane)
-		for _, c := range components.All() {
+		for _, c := range plane.Components() {
 			require.NotEmpty(t, c.Reads(plane), "the flags of %s must name its serving certificate", c.Name)
 			probeFiles := []string{c.Probe.CA.Cert(), c.Probe.Client.Cert(), c.Probe.Client.Key()}
 			for _, name := range slices.Concat(c.Reads(plane), probeFiles) {
@@ -145,7 +145,7 @@ func TestEveryFileThatAComponentReadsIsMade(t *testing.T) {
 }
 
 func TestEveryComponentHasACertificateThatItsProbeTrusts(t *testing.T) {
-	plane := samplePlanes(t)["shoot"]
+	plane := samplePlanes(t)["nodes"]
 	for _, c := range components.All() {
 		serves := func(leaf certificates.Leaf) bool {
 			return leaf.CA == c.Probe.CA && slices.Contains(leaf.Subject.Hosts, "127.0.0.1")

@@ -61,5 +61,6 @@ func (p Plane) Access(files certificates.Files) shoot.Access {
 		ClusterCA:   string(files[certificates.ClusterCA.Cert()]),
 		ClientCA:    string(files[certificates.ClientCA.Cert()]),
 		ClientCAKey: string(files[certificates.ClientCA.Key()]),
+		Tunnel:      p.tunnelAccess(files),
 	}
 }

@@ -15,10 +15,18 @@ import (
 // Spec is the desired state of a control plane. It is a stored format.
 type Spec struct {
 	// Owner is absent for the garden.
-	Owner             Owner    `json:"shoot,omitzero"`
-	KubernetesVersion string   `json:"kubernetesVersion"`
-	Hibernated        bool     `json:"hibernated,omitempty"`
-	Settings          settings `json:"settings,omitzero"`
+	Owner             Owner       `json:"shoot,omitzero"`
+	KubernetesVersion string      `json:"kubernetesVersion"`
+	Hibernated        bool        `json:"hibernated,omitempty"`
+	Settings          settings    `json:"settings,omitzero"`
+	Nodes             nodeSupport `json:"nodes,omitzero"`
+}
+
+// nodeSupport is the stored format of shoot.NodeSupport.
+type nodeSupport struct {
+	Enabled  bool   `json:"enabled,omitempty"`
+	Tunnel   bool   `json:"tunnel,omitempty"`
+	PodRange string `json:"podRange,omitempty"`
 }
 
 // Owner is the Shoot that a control plane is for.
@@ -38,6 +46,7 @@ func (s Spec) Plane(name string) components.Plane {
 		Garden:            s.Owner == Owner{},
 		KubernetesVersion: s.KubernetesVersion,
 		Settings:          s.Settings.toDomain(),
+		Nodes:             shoot.NodeSupport(s.Nodes),
 	}
 }
 
@@ -72,6 +81,7 @@ func (s Spec) Next(wanted shoot.ControlPlaneSpec, servedAs string) (Spec, error)
 	s.Owner = Owner{Namespace: wanted.ID.Shoot.Namespace, Name: wanted.ID.Shoot.Name, UID: wanted.ID.UID}
 	s.KubernetesVersion = version
 	s.Hibernated = wanted.Hibernated
+	s.Nodes = nodeSupport(wanted.Nodes)
 	return s, nil
 }
 

@@ -37,6 +37,25 @@ spec:
 ---
 metadata:
   labels:
+    app: etcd-statefulset
+    espalier.dev/control-plane: etcd
+    gardener.cloud/role: controlplane
+    role: main
+  name: etcd-main-client
+  namespace: shoot--dev--demo
+spec:
+  ports:
+  - name: etcd
+    port: 2379
+    protocol: TCP
+    targetPort: 2379
+  selector:
+    espalier.dev/control-plane: etcd
+status:
+  loadBalancer: {}
+---
+metadata:
+  labels:
     espalier.dev/control-plane: kube-apiserver
   name: kube-apiserver
   namespace: shoot--dev--demo
@@ -90,6 +109,26 @@ spec:
 ---
 metadata:
   labels:
+    app: kubernetes
+    espalier.dev/control-plane: kube-apiserver
+    gardener.cloud/role: controlplane
+    role: apiserver
+  name: kube-apiserver
+  namespace: shoot--dev--demo
+spec:
+  ports:
+  - name: kube-apiserver
+    port: 443
+    protocol: TCP
+    targetPort: 6443
+  selector:
+    espalier.dev/control-plane: kube-apiserver
+  type: ClusterIP
+status:
+  loadBalancer: {}
+---
+metadata:
+  labels:
     espalier.dev/control-plane: kube-controller-manager
   name: kube-controller-manager
   namespace: shoot--dev--demo
@@ -113,45 +152,6 @@ spec:
   policyTypes:
   - Ingress
   - Egress
----
-metadata:
-  labels:
-    app: etcd-statefulset
-    espalier.dev/control-plane: etcd
-    gardener.cloud/role: controlplane
-    role: main
-  name: etcd-main-client
-  namespace: shoot--dev--demo
-spec:
-  ports:
-  - name: etcd
-    port: 2379
-    protocol: TCP
-    targetPort: 2379
-  selector:
-    espalier.dev/control-plane: etcd
-status:
-  loadBalancer: {}
----
-metadata:
-  labels:
-    app: kubernetes
-    espalier.dev/control-plane: kube-apiserver
-    gardener.cloud/role: controlplane
-    role: apiserver
-  name: kube-apiserver
-  namespace: shoot--dev--demo
-spec:
-  ports:
-  - name: kube-apiserver
-    port: 443
-    protocol: TCP
-    targetPort: 6443
-  selector:
-    espalier.dev/control-plane: kube-apiserver
-  type: ClusterIP
-status:
-  loadBalancer: {}
 ---
 metadata:
   labels:
@@ -467,7 +467,7 @@ spec:
   template:
     metadata:
       annotations:
-        espalier.dev/digest: 83afcedc0f822c9e
+        espalier.dev/digest: 69f9323397cb5cea
       labels:
         app: kubernetes
         espalier.dev/control-plane: kube-controller-manager
@@ -478,7 +478,14 @@ spec:
       containers:
       - args:
         - --bind-address=0.0.0.0
-        - --controllers=clusterrole-aggregation-controller,garbage-collector-controller,namespace-controller,resourcequota-controller,root-ca-certificate-publisher-controller,serviceaccount-controller,serviceaccount-token-controller,validatingadmissionpolicy-status-controller,cronjob-controller,daemonset-controller,deployment-controller,job-controller,replicaset-controller,replicationcontroller-controller,statefulset-controller,ttl-after-finished-controller,disruption-controller,endpoints-controller,endpointslice-controller,pod-garbage-collector-controller,persistentvolume-protection-controller,persistentvolumeclaim-protection-controller,volumeattributesclass-protection-controller
+        - --cluster-signing-duration=720h
+        - --cluster-signing-kube-apiserver-client-cert-file=pki/ca-client.crt
+        - --cluster-signing-kube-apiserver-client-key-file=pki/ca-client.key
+        - --cluster-signing-kubelet-client-cert-file=pki/ca-client.crt
+        - --cluster-signing-kubelet-client-key-file=pki/ca-client.key
+        - --cluster-signing-kubelet-serving-cert-file=pki/ca.crt
+        - --cluster-signing-kubelet-serving-key-file=pki/ca.key
+        - --controllers=clusterrole-aggregation-controller,garbage-collector-controller,namespace-controller,resourcequota-controller,root-ca-certificate-publisher-controller,serviceaccount-controller,serviceaccount-token-controller,validatingadmissionpolicy-status-controller,cronjob-controller,daemonset-controller,deployment-controller,job-controller,replicaset-controller,replicationcontroller-controller,statefulset-controller,ttl-after-finished-controller,disruption-controller,endpoints-controller,endpointslice-controller,pod-garbage-collector-controller,persistentvolume-protection-controller,persistentvolumeclaim-protection-controller,volumeattributesclass-protection-controller,certificatesigningrequest-signing-controller,certificatesigningrequest-cleaner-controller
         - --kube-api-burst=400
         - --kube-api-qps=200
         - --kubeconfig=pki/kube-controller-manager.kubeconfig
@@ -553,8 +560,14 @@ spec:
         secret:
           defaultMode: 288
           items:
+          - key: ca-client.crt
+            path: ca-client.crt
+          - key: ca-client.key
+            path: ca-client.key
           - key: ca.crt
             path: ca.crt
+          - key: ca.key
+            path: ca.key
           - key: kube-controller-manager-server.crt
             path: kube-controller-manager-server.crt
           - key: kube-controller-manager-server.key

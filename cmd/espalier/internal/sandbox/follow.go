@@ -218,7 +218,7 @@ func shootStanding(ctx context.Context, s *gardenv1beta1.Shoot, own []seed.Name,
 		standing.State, standing.stuck = "its control plane is missing or damaged; see logs/espalier.log", true
 	case s.Status.IsHibernated:
 		standing.State, standing.stuck = "hibernated", true
-	case !slices.ContainsFunc(shoot.Components(), func(c shoot.Component) bool { return !plane.Components[c].Ready }):
+	case !slices.ContainsFunc(plane.Parts(), func(c shoot.Component) bool { return !plane.Components[c].Ready }):
 		standing.State, standing.Ready = string(state), true
 	default:
 		standing.State = cmp.Or(firstProblem(plane), "starting")
@@ -227,7 +227,7 @@ func shootStanding(ctx context.Context, s *gardenv1beta1.Shoot, own []seed.Name,
 }
 
 func firstProblem(plane shoot.ControlPlane) (problem string) {
-	for _, component := range shoot.Components() {
+	for _, component := range plane.Parts() {
 		problem = cmp.Or(problem, plane.Components[component].Problem)
 	}
 	return problem

@@ -1,5 +1,5 @@
-// Package servers is the one place that links etcd, kube-apiserver and
-// kube-controller-manager. The binary runs them as children of itself.
+// Package servers is the one place that links the programs of a control plane.
+// The binary runs them as children of itself.
 package servers
 
 import (
@@ -17,7 +17,9 @@ import (
 	"k8s.io/component-base/cli"
 	basecompatibility "k8s.io/component-base/compatibility"
 	apiserver "k8s.io/kubernetes/cmd/kube-apiserver/app"
-	controllermanager "k8s.io/kubernetes/cmd/kube-controller-manager/app"
+	scheduler "k8s.io/kubernetes/cmd/kube-scheduler/app"
+	konnectivity "sigs.k8s.io/apiserver-network-proxy/cmd/server/app"
+	konnectivityoptions "sigs.k8s.io/apiserver-network-proxy/cmd/server/app/options"
 
 	"github.com/espalier-project/espalier/adapters/controlplane"
 	"github.com/espalier-project/espalier/adapters/controlplane/process"
@@ -29,11 +31,13 @@ import (
 // program runs a server with its flags, and returns its exit code.
 type program func(flags []string) int
 
-// programs has one for each of shoot.Components.
+// programs has one for each of shoot.AllComponents.
 var programs = map[shoot.Component]program{
 	shoot.Etcd:              runEtcd,
 	shoot.APIServer:         kubernetes(apiserver.NewAPIServerCommand),
-	shoot.ControllerManager: kubernetes(controllermanager.NewControllerManagerCommand),
+	shoot.ControllerManager: kubernetes(newControllerManagerCommand),
+	shoot.Scheduler:         kubernetes(func() *cobra.Command { return scheduler.NewSchedulerCommand() }),
+	shoot.Tunnel:            runTunnel,
 }
 
 // Run runs one component with its flags, and returns its exit code. The process
@@ -57,6 +61,14 @@ func Run(component shoot.Component, flags []string) int {
 func runEtcd(flags []string) int {
 	etcdmain.Main(append([]string{string(shoot.Etcd)}, flags...))
 	return 0
+}
+
+func runTunnel(flags []string) int {
+	options := konnectivityoptions.NewProxyRunOptions()
+	command := konnectivity.NewProxyCommand(&konnectivity.Proxy{}, options)
+	command.Flags().AddFlagSet(options.Flags())
+	command.SetArgs(flags)
+	return cli.Run(command)
 }
 
 func kubernetes(newCommand func() *cobra.Command) program {

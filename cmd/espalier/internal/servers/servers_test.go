@@ -9,10 +9,10 @@ import (
 )
 
 func TestTheBinaryCanRunEveryComponentAndNothingElse(t *testing.T) {
-	for _, name := range shoot.Components() {
+	for _, name := range shoot.AllComponents() {
 		assert.NotNil(t, programs[name], "`espalier child` cannot run %s; add it to programs in servers.go", name)
 	}
 	for name := range programs {
-		assert.Contains(t, shoot.Components(), name, "add %s to Components in domain/shoot/controlplane.go", name)
+		assert.Contains(t, shoot.AllComponents(), name, "add %s to the components in domain/shoot", name)
 	}
 }

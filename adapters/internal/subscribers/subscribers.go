@@ -1,4 +1,4 @@
-// Package subscribers keeps the callbacks that a host calls when a Shoot's control plane has changed.
+// Package subscribers keeps the callbacks that a host calls when something that it runs has changed.
 package subscribers
 
 import (
@@ -19,7 +19,7 @@ func (s *Set) Add(ctx context.Context, changed func(object.Key)) {
 	context.AfterFunc(ctx, func() { s.callbacks.Delete(&changed) })
 }
 
-// Notify calls every callback with the Shoot's key.
+// Notify calls every callback with the key of the object that is concerned.
 func (s *Set) Notify(key object.Key) {
 	for callback := range s.callbacks.Range {
 		changed := *callback.(*func(object.Key))

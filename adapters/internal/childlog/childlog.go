@@ -1,8 +1,10 @@
-package process
+// Package childlog keeps the output of child processes.
+package childlog
 
 import (
 	"bytes"
 	"io"
+	"io/fs"
 	"regexp"
 	"strings"
 	"sync"
@@ -10,13 +12,14 @@ import (
 	"github.com/DeRuina/timberjack"
 )
 
-func rotatedLog(path string) io.WriteCloser {
-	return &timberjack.Logger{Filename: path, MaxSize: 10, MaxBackups: 2, FileMode: privateFile}
+// Rotated returns a log file that keeps two older ones.
+func Rotated(path string, mode fs.FileMode) io.WriteCloser {
+	return &timberjack.Logger{Filename: path, MaxSize: 10, MaxBackups: 2, FileMode: mode}
 }
 
-// lastLine passes output on and remembers its end, where a dying program says why.
-type lastLine struct {
-	to io.Writer
+// LastLine passes output on and remembers its end, where a dying program says why.
+type LastLine struct {
+	To io.Writer
 
 	mu   sync.Mutex
 	tail []byte
@@ -24,7 +27,7 @@ type lastLine struct {
 	panicked bool
 }
 
-func (l *lastLine) Write(p []byte) (int, error) {
+func (l *LastLine) Write(p []byte) (int, error) {
 	const kept = 16 << 10
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -35,7 +38,7 @@ func (l *lastLine) Write(p []byte) (int, error) {
 		}
 	}
 	// A full disk must not break the child's pipe.
-	_, _ = l.to.Write(p)
+	_, _ = l.To.Write(p)
 	return len(p), nil
 }
 
@@ -45,7 +48,7 @@ var panicLine = regexp.MustCompile(`\n(panic|fatal error): .*\n`)
 var loggedError = regexp.MustCompile(`(?:"error":|\berr=)"((?:[^"\\]|\\.)*)"`)
 
 // String returns the last line. It leaves out the line's timestamp and stack, so that each crash reads the same.
-func (l *lastLine) String() string {
+func (l *LastLine) String() string {
 	const shown = 400
 	l.mu.Lock()
 	defer l.mu.Unlock()

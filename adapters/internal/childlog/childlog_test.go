@@ -1,4 +1,4 @@
-package process
+package childlog
 
 import (
 	"io"
@@ -18,7 +18,7 @@ func TestTheLastLineOfACrashIsItsCauseAndNotItsStack(t *testing.T) {
 		"starting\npanic: nil map\n" + stack:                  "panic: nil map",
 		etcdError + "\npanic: failed to create WAL\n" + stack: "no space left on device",
 	} {
-		last := &lastLine{to: io.Discard}
+		last := &LastLine{To: io.Discard}
 		for chunk := range slices.Chunk([]byte(output), 10) {
 			_, err := last.Write(chunk)
 			require.NoError(t, err)
