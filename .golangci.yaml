@@ -64,9 +64,10 @@ linters:
             - {pkg: github.com/espalier-project/espalier/adapters/k8s/apiserver, desc: a service that embeds the controllers must not link our API server}
             - {pkg: k8s.io/apiserver, desc: a service that embeds the controllers must not link an API server}
         servers:
-          files: ["$all", "!${base-path}/cmd/espalier/internal/servers/**"]
+          files: ["$all", "!${base-path}/cmd/espalier/internal/servers/**", "!${base-path}/cmd/espalier-node/internal/**"]
           deny:
-            - {pkg: k8s.io/kubernetes, desc: only cmd/espalier/internal/servers links Kubernetes}
+            - {pkg: k8s.io/kubernetes, desc: only the two commands' internal packages link Kubernetes}
+            - {pkg: github.com/containerd/containerd, desc: only espalier-node links containerd}
             - {pkg: go.etcd.io/etcd/server, desc: only cmd/espalier/internal/servers links etcd}
             - {pkg: sigs.k8s.io/controller-runtime$, desc: its root package adds a global flag}
   exclusions:

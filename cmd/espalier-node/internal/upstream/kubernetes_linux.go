@@ -1,0 +1,45 @@
+package upstream
+
+import (
+	"context"
+	"fmt"
+	"sync/atomic"
+
+	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/util/version"
+	"k8s.io/apiserver/pkg/util/feature"
+	"k8s.io/component-base/cli"
+	proxy "k8s.io/kubernetes/cmd/kube-proxy/app"
+	kubelet "k8s.io/kubernetes/cmd/kubelet/app"
+
+	_ "unsafe" // For go:linkname.
+)
+
+// reportedVersion is what Kubernetes' programs say that they are. Upstream sets it with linker flags, which
+// `go install` cannot pass, and its setter refuses any other version than the linked one.
+//
+//go:linkname reportedVersion k8s.io/component-base/version.dynamicGitVersion
+var reportedVersion atomic.Value
+
+func runKubelet(args []string) error {
+	return runAs(args, func() *cobra.Command { return kubelet.NewKubeletCommand(context.Background()) })
+}
+
+func runKubeProxy(args []string) error { return runAs(args, proxy.NewProxyCommand) }
+
+// runAs takes a version and then the flags. The program reports that version, and has the feature gates of its minor.
+// Neither program has a flag for this, as the API server does.
+func runAs(args []string, newCommand func() *cobra.Command) error {
+	wanted, err := version.ParseSemantic(args[0])
+	if err != nil {
+		return err
+	}
+	minor := version.MajorMinor(wanted.Major(), wanted.Minor())
+	if err := feature.DefaultMutableFeatureGate.SetEmulationVersion(minor); err != nil {
+		return fmt.Errorf("running as Kubernetes %s: %w", minor, err)
+	}
+	reportedVersion.Store("v" + wanted.String())
+	command := newCommand()
+	command.SetArgs(args[1:])
+	return cli.RunNoErrOutput(command)
+}
