@@ -33,6 +33,7 @@ func (x *explainer) shootOperation(ctx context.Context, e *Explanation) error {
 		return err
 	}
 	e.shootFacts(s)
+	e.machineFacts(f.Objects)
 	switch {
 	case s.Seed == "":
 		return x.placement(ctx, e, f.Facts, refused)

@@ -40,6 +40,7 @@ type Row struct {
 	Detail   string `json:"detail,omitempty"`
 	// ForcedUpdates are those that a Shoot has ahead of it, the earliest first.
 	ForcedUpdates []ForcedUpdate `json:"forcedUpdates,omitempty"`
+	Machines      []Machine      `json:"machines,omitempty"`
 }
 
 // Status covers the whole garden or else one namespace, along with the Seeds of its Shoots and their extensions.
@@ -76,9 +77,11 @@ func (g Garden) Status(ctx context.Context, namespace string) (Status, error) {
 	if err != nil {
 		return Status{}, err
 	}
+	hidden := g.hiddenKinds() // Machines that are hidden are not worth a remark.
+	g.addMachines(ctx, rows, shoots, seeds)
 	rank := map[Level]int{Trouble: -2, Busy: -1}
 	slices.SortStableFunc(rows, func(a, b Row) int { return rank[a.Level] - rank[b.Level] })
-	return Status{Rows: rows, Hidden: g.hiddenKinds()}, nil
+	return Status{Rows: rows, Hidden: hidden}, nil
 }
 
 func (g Garden) projectsOf(ctx context.Context, namespace string) ([]project.Project, error) {

@@ -1,0 +1,75 @@
+package insight
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/espalier-project/espalier/domain/machine"
+	"github.com/espalier-project/espalier/domain/object"
+	"github.com/espalier-project/espalier/domain/seed"
+	"github.com/espalier-project/espalier/domain/shoot"
+)
+
+// Machine is one that Espalier's own provider runs for a Shoot.
+type Machine struct {
+	Name              string `json:"name"`
+	Pool              string `json:"pool"`
+	Zone              string `json:"zone,omitempty"`
+	KubernetesVersion string `json:"kubernetesVersion"`
+	Phase             string `json:"phase"`
+	Detail            string `json:"detail,omitempty"`
+}
+
+func machinesOf(objects []shoot.ExtensionObject) (machines []Machine) {
+	for _, o := range objects {
+		for _, m := range o.Machines {
+			machines = append(machines, Machine(m))
+		}
+	}
+	return machines
+}
+
+func (g Garden) addMachines(ctx context.Context, rows []Row, shoots []shoot.Shoot, seeds []seed.Seed) {
+	byName := map[Object]shoot.Shoot{}
+	for _, s := range shoots {
+		byName[objectOf(object.Shoot, s.Key)] = s
+	}
+	for i, row := range rows {
+		rows[i] = g.markMachines(ctx, row, byName[row.Object], seeds)
+	}
+}
+
+// markMachines adds a Shoot's machines to its row. A caller who cannot read them on the Seed gets the row without
+// them, which is right all the same: the Shoot's conditions report any trouble with its nodes.
+func (g Garden) markMachines(ctx context.Context, r Row, s shoot.Shoot, seeds []seed.Seed) Row {
+	on := object.First(seeds, func(candidate seed.Seed) bool { return candidate.Name() == s.Seed })
+	if !s.HasWorkers() || s.Status.TechnicalID == "" || !slices.Contains(on.Provided, s.Provider) {
+		return r
+	}
+	site, err := g.Site(ctx, on)
+	if err != nil {
+		return r
+	}
+	objects, _ := site.ShootObjects.Objects(ctx, s.Status.TechnicalID)
+	r.Machines = machinesOf(objects)
+	if r.Level == Fine && len(r.Machines) > 0 {
+		unready := func(m Machine) bool { return m.Phase != string(machine.Ready) }
+		ready := slices.DeleteFunc(slices.Clone(r.Machines), unready)
+		r.Detail += fmt.Sprintf(", %d of %d machines Ready", len(ready), len(r.Machines))
+	}
+	return r
+}
+
+func (e *Explanation) machineFacts(objects []shoot.ExtensionObject) {
+	for _, m := range machinesOf(objects) {
+		value := fmt.Sprintf("%s, Kubernetes %s", m.Phase, m.KubernetesVersion)
+		if m.Zone != "" {
+			value += ", zone " + m.Zone
+		}
+		if m.Detail != "" {
+			value += ": " + m.Detail
+		}
+		e.fact("Machine "+m.Name, value)
+	}
+}
