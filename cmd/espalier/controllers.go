@@ -98,6 +98,7 @@ func runControllers(
 	log *slog.Logger,
 	planes ports.ControlPlanes,
 	ready func(context.Context, *app.Runtime) error,
+	more ...fx.Option,
 ) (err error) {
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
@@ -107,7 +108,7 @@ func runControllers(
 	}
 	var runtime *app.Runtime
 	application := fx.New(fx.NopLogger, app.All(), app.ShootQuotas(), fx.Populate(&runtime),
-		fx.Supply(config, garden, log, registry), hosting)
+		fx.Supply(config, garden, log, registry), hosting, fx.Options(more...))
 	if err := application.Start(ctx); err != nil {
 		return dig.RootCause(err)
 	}

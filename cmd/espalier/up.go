@@ -17,6 +17,7 @@ import (
 
 	"github.com/espalier-project/espalier/adapters/controlplane/process"
 	"github.com/espalier-project/espalier/adapters/k8s/install"
+	"github.com/espalier-project/espalier/adapters/machines"
 	"github.com/espalier-project/espalier/app"
 	"github.com/espalier-project/espalier/cmd/espalier/internal/sandbox"
 	"github.com/espalier-project/espalier/domain/object"
@@ -28,6 +29,7 @@ type upFlags struct {
 	port             uint16
 	manifests        []string
 	standIns         sandbox.StandIns
+	nodes            nodeFlags
 	untilStdinCloses bool
 }
 
@@ -58,6 +60,7 @@ func newUpCommand() *cobra.Command {
 		"`NAME` of a ControllerRegistration whose extension you run by hand; may be repeated; "+
 			"'' is none (default: as at the last start)")
 	f.addTo(cmd)
+	f.nodes.addTo(cmd)
 	return cmd
 }
 
@@ -93,7 +96,8 @@ func (f *upFlags) run(cmd *cobra.Command) error {
 	if err != nil {
 		return err
 	}
-	return errors.Join(f.runInDir(cmd), os.RemoveAll(f.dir))
+	err = f.runInDir(cmd)
+	return errors.Join(err, f.nodes.host(f.dir).Erase(context.WithoutCancel(cmd.Context())), os.RemoveAll(f.dir))
 }
 
 func (f *upFlags) forPrograms(cmd *cobra.Command) bool {
@@ -131,9 +135,14 @@ func (f *upFlags) runInDir(cmd *cobra.Command) error {
 		config:   config,
 		manifest: manifest,
 		standIns: f.standIns,
+		machines: f.nodes.host(dir.Path()),
 		say:      printer(cmd.OutOrStdout()),
 		// The API must not say that a lifetime has no effect while the controller acts on it.
 		enforceQuotas: f.enforceQuotas || config.Runs(app.ShootQuotaController),
+	}
+	u.standIns.Provided = []string{}
+	if runsLocalProvider(config) {
+		u.standIns.Provided = []string{"local"}
 	}
 	if f.forPrograms(cmd) {
 		u.say, u.program = printer(cmd.ErrOrStderr()), cmd.OutOrStdout()
@@ -158,6 +167,7 @@ type up struct {
 	config   app.Config
 	manifest install.Manifest
 	standIns sandbox.StandIns
+	machines *machines.Host
 	say      func(string)
 	// program, if set, gets the summary as one line of JSON.
 	program io.Writer
@@ -183,8 +193,9 @@ func (u up) run(ctx context.Context) error {
 	host := process.NewHost(u.dir, u.config.MaxControlPlanes, log)
 	restoreControlPlanes(ctx, host, garden.RESTConfig(), func(trouble string) { u.say("Trouble: " + trouble) })
 	defer host.Stop()
+	defer u.machines.Stop()
 	ready := func(ctx context.Context, runtime *app.Runtime) error { return u.populate(ctx, garden, host, runtime) }
-	return runControllers(ctx, u.config, garden.RESTConfig(), log, host, ready)
+	return runControllers(ctx, u.config, garden.RESTConfig(), log, host, ready, localProvider(u.config, u.machines))
 }
 
 // populate creates the Seed and the user's objects once the controllers run, and reports how they fare.

@@ -13,11 +13,13 @@ import (
 	"github.com/espalier-project/espalier/domain/seed"
 )
 
-// StandIns are the extensions that the Seed need not install, because they are simulated or run by hand.
+// StandIns are the extensions that the Seed need not install, because they are simulated, built in or run by hand.
 // A list that is nil leaves the Seed's as it is, and one that is empty clears it.
 type StandIns struct {
 	// Simulated are types of extension object, or "all". External names ControllerRegistrations.
 	Simulated, External []string
+	// Provided are the types for which Espalier's own provider runs.
+	Provided []string
 }
 
 // Declare writes the stand-ins to the Seed, if it exists. Call it before the controllers
@@ -39,7 +41,11 @@ func (s *Sandbox) Declare(ctx context.Context, name seed.Name, standIns StandIns
 }
 
 func (in StandIns) annotate(s *gardenv1beta1.Seed) {
-	lists := map[string][]string{k8s.SimulatedTypes: in.Simulated, k8s.ExternalExtensions: in.External}
+	lists := map[string][]string{
+		k8s.SimulatedTypes:     in.Simulated,
+		k8s.ExternalExtensions: in.External,
+		k8s.ProvidedTypes:      in.Provided,
+	}
 	for annotation, items := range lists {
 		if len(items) > 0 {
 			metav1.SetMetaDataAnnotation(&s.ObjectMeta, annotation, strings.Join(items, ","))

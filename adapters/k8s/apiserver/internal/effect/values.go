@@ -16,13 +16,21 @@ var specPath = field.NewPath("spec")
 func ignoredValues(o runtime.Object) []string {
 	switch o := o.(type) {
 	case *gardenv1beta1.Shoot:
-		return slices.Concat(ipv6OfShoot(o.Spec.Networking), ignoredDNSProviders(o.Spec.DNS))
+		return slices.Concat(ipv6OfShoot(o.Spec.Networking), ignoredDNSProviders(o.Spec.DNS), nodelessPools(o.Spec.Provider))
 	case *gardenv1beta1.Seed:
 		return ipv6OfSeed(o.Spec.Networks)
 	case *gardenv1beta1.ControllerRegistration:
 		return enabledForSeeds(o.Spec.Resources)
 	}
 	return nil
+}
+
+func nodelessPools(p gardenv1beta1.Provider) []string {
+	if len(p.Workers) == 0 || p.Type == "local" {
+		return nil
+	}
+	const why = ": extensions get these pools, but Espalier installs no node agent, so no node joins the cluster"
+	return []string{specPath.Child("provider", "workers").String() + why}
 }
 
 func ipv6OfShoot(networking *gardenv1beta1.Networking) []string {

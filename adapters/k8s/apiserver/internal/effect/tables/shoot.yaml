@@ -64,7 +64,7 @@ Kubernetes:
   kubeAPIServer: The settings of kube-apiserver. A change restarts the control plane.
   kubeControllerManager: The settings of kube-controller-manager. A change restarts the control plane.
   kubelet: The settings of the kubelet for each pool that has none of its own. The Worker object passes them to the
-    provider's extension, but Espalier itself starts no kubelet.
+    provider's extension. Provider local uses only maxPods and featureGates.
   version: One of the profile's versions. If you give none, or only a minor such as 1.37, you get the newest that
     matches. It can rise by one minor at a time, and never falls.
 
@@ -112,9 +112,8 @@ Provider:
   infrastructureConfig: Passed unchanged to the provider's extension, in the Infrastructure object.
   type: The provider, such as aws. It chooses the extension for the Infrastructure, ControlPlane and Worker objects,
     and the Seeds that fit.
-  workers:
-    about: The pools of machines. Without any, the Shoot is a control plane alone.
-    warning: extensions get these pools, but Espalier installs no node agent, so no node joins the cluster
+  workers: The pools of machines. Without any, the Shoot is a control plane alone. Only provider local makes nodes of
+    them, so any other gives a warning.
   workersSettings: The settings that all pools share.
 
 ShootStatus:

@@ -11,7 +11,7 @@ Worker:
   maxSurge: How many machines an update may add beyond the pool's size, as a number or a percentage.
   maxUnavailable: How many machines an update may take out of service at once, as a number or a percentage.
   maximum: The largest size of the pool. Quotas count the pool at this size.
-  minimum: The smallest size of the pool.
+  minimum: The smallest size of the pool. Provider local keeps the pool at this size.
   name: Identifies the pool within the Shoot, in at most 15 characters. It becomes part of other objects' names.
   priority: The pool's rank when one of several pools has to grow. The provider's extension gets it.
   providerConfig: Passed unchanged to the provider's extension, with the pool in the Worker object.
@@ -52,7 +52,7 @@ DataVolume:
 
 WorkerKubernetes:
   kubelet: Replaces the Shoot's spec.kubernetes.kubelet as a whole. The Worker object passes it to the provider's
-    extension, but Espalier itself starts no kubelet.
+    extension. Provider local uses only maxPods and featureGates.
   version: Keeps the pool on a version of its own, which may not be newer than the control plane's.
 
 WorkerSystemComponents:
