@@ -12,6 +12,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	v1 "github.com/opencontainers/image-spec/specs-go/v1"
@@ -19,7 +20,11 @@ import (
 	chartutil "helm.sh/helm/v4/pkg/chart/v2/util"
 )
 
-const program = "espalier"
+const (
+	program = "espalier"
+	// nodeProgram is only in the archives for Linux.
+	nodeProgram = "espalier-node"
+)
 
 type release struct {
 	dir      string
@@ -47,7 +52,7 @@ func (r *release) build(platforms []string) error {
 		return err
 	}
 	var documents []file
-	for _, name := range []string{"LICENSE", "examples/quickstart.yaml"} {
+	for _, name := range []string{"LICENSE", "examples/quickstart.yaml", "examples/workers.yaml"} {
 		text, err := os.ReadFile(name)
 		if err != nil {
 			return err
@@ -57,19 +62,8 @@ func (r *release) build(platforms []string) error {
 	var image image
 	for _, name := range platforms {
 		system, architecture, _ := strings.Cut(name, "/")
-		platform := v1.Platform{OS: system, Architecture: architecture}
-		binary, err := r.compile(platform)
-		if err != nil {
+		if err := r.buildFor(v1.Platform{OS: system, Architecture: architecture}, documents, &image); err != nil {
 			return fmt.Errorf("building for %s: %w", name, err)
-		}
-		plain := archive(append(documents, file{program, 0o755, binary})...)
-		packed := compress(plain)
-		archiveName := fmt.Sprintf("%s-%s-%s-%s.tar.gz", program, r.version, system, architecture)
-		if err := r.write(archiveName, packed); err != nil {
-			return err
-		}
-		if system == "linux" { // The binary is static, so the archive is all that an image needs.
-			image.add(platform, plain, packed)
 		}
 	}
 	if len(image.manifests) > 0 {
@@ -84,11 +78,31 @@ func (r *release) build(platforms []string) error {
 	return r.writeChecksums()
 }
 
-func (r *release) compile(platform v1.Platform) ([]byte, error) {
-	path := filepath.Join(r.dir, program)
+// buildFor writes a platform's archive, and adds the platform to the image if it is Linux.
+func (r *release) buildFor(platform v1.Platform, documents []file, image *image) error {
+	binary, err := r.compile(platform, program)
+	if err != nil {
+		return err
+	}
+	files := append(slices.Clone(documents), file{program, 0o755, binary})
+	if platform.OS == "linux" {
+		layer := archive(files...) // The binary is static, so this is all that an image needs.
+		image.add(platform, layer, compress(layer))
+		node, err := r.compile(platform, nodeProgram)
+		if err != nil {
+			return err
+		}
+		files = append(files, file{nodeProgram, 0o755, node})
+	}
+	name := fmt.Sprintf("%s-%s-%s-%s.tar.gz", program, r.version, platform.OS, platform.Architecture)
+	return r.write(name, compress(archive(files...)))
+}
+
+func (r *release) compile(platform v1.Platform, command string) ([]byte, error) {
+	path := filepath.Join(r.dir, command)
 	defer os.Remove(path) //nolint:errcheck // It is absent if the build has failed.
 	build := exec.Command("go", "build",
-		fmt.Sprint("-trimpath=", r.trimpath), "-buildvcs=auto", "-ldflags=-s -w", "-o", path, "./cmd/"+program)
+		fmt.Sprint("-trimpath=", r.trimpath), "-buildvcs=auto", "-ldflags=-s -w", "-o", path, "./cmd/"+command)
 	build.Env = append(os.Environ(), "CGO_ENABLED=0", "GOOS="+platform.OS, "GOARCH="+platform.Architecture)
 	build.Stderr = os.Stderr
 	if err := build.Run(); err != nil {

@@ -137,4 +137,7 @@ func TestTheReleaseArchiveRunsTheQuickstart(t *testing.T) {
 		"-platforms", runtime.GOOS+"/"+runtime.GOARCH)
 	tool(t, dist, nil, "tar", "-xzf", harness.Must(filepath.Glob(filepath.Join(dist, "*.tar.gz")))(t)[0])
 	runsTheQuickstart(t, filepath.Join(dist, "espalier"), filepath.Join(dist, "examples", "quickstart.yaml"))
+	if runtime.GOOS == "linux" {
+		assert.Contains(t, harness.Start(t, nil, filepath.Join(dist, "espalier-node")).Fails(t), "Keep it beside espalier")
+	}
 }
