@@ -6,10 +6,13 @@ package release
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -99,15 +102,42 @@ func buildRelease(commit string) (version, error) {
 	for _, command := range [][]string{
 		{"git", "archive", "--output", archive, commit},
 		{"tar", "-xf", archive, "-C", released.source},
-		// Go would stamp the binary with the commit of the checkout around it. No flag here may
-		// change how packages compile, so that the dependencies come from today's build cache.
-		{"go", "build", "-C", released.source, "-buildvcs=false", gobuild.NoSymbols, "-o", partial, "./cmd/espalier"},
 	} {
 		if _, err := output(context.Background(), root, command...); err != nil {
 			return released, err
 		}
 	}
+	if err := shareDependencies(root, released.source); err != nil {
+		return released, err
+	}
+	// Go would stamp the binary with the commit of the checkout around it. No flag here may
+	// change how packages compile, so that the dependencies come from today's build cache.
+	_, err = output(context.Background(), released.source,
+		"go", "build", "-buildvcs=false", gobuild.NoSymbols, "-o", partial, "./cmd/espalier")
+	if err != nil {
+		return released, err
+	}
 	return released, os.Rename(partial, released.binary)
+}
+
+// shareDependencies gives a release the checkout's go.mod, as long as the modules that decide what it offers and stores
+// are of the same versions. A newer version of any small module would otherwise compile all of Kubernetes again.
+func shareDependencies(checkout, release string) error {
+	decisive := regexp.MustCompile(
+		`(?m)^\t(k8s\.io/kubernetes|go\.etcd\.io/etcd/server/v3|github\.com/gardener/gardener/pkg/apis) \S+`)
+	today, todayErr := os.ReadFile(filepath.Join(checkout, "go.mod"))
+	sums, sumsErr := os.ReadFile(filepath.Join(checkout, "go.sum"))
+	then, thenErr := os.ReadFile(filepath.Join(release, "go.mod"))
+	if err := errors.Join(todayErr, sumsErr, thenErr); err != nil {
+		return err
+	}
+	if !slices.EqualFunc(decisive.FindAll(today, -1), decisive.FindAll(then, -1), bytes.Equal) {
+		return nil
+	}
+	return errors.Join(
+		os.WriteFile(filepath.Join(release, "go.mod"), today, 0o644),
+		os.WriteFile(filepath.Join(release, "go.sum"), sums, 0o644),
+	)
 }
 
 // output runs a command in a directory, and returns its standard output.
