@@ -14,7 +14,7 @@ func TestMain(m *testing.M) { harness.Main(m, harness.RareGC) }
 
 // The files of these suites compile only on Linux, and elsewhere they would pass for lack of tests.
 func TestTheSuitesThatNeedLinuxAreAskedForOnlyThere(t *testing.T) {
-	for _, name := range []suite.Name{suite.Chart, suite.UserNS} {
+	for _, name := range []suite.Name{suite.Chart, suite.UserNS, suite.Nodes} {
 		if suite.Asked(t, name) && runtime.GOOS != "linux" {
 			t.Errorf("suite %s needs Linux", name)
 		}

@@ -3,6 +3,7 @@ package harness
 import (
 	"os"
 	"path/filepath"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -45,9 +46,9 @@ type Garden struct {
 	Dir, MetricsURL string
 }
 
-func launch(t testing.TB, dir string, stopLater func(func()), args ...string) *Garden {
+func launch(t testing.TB, espalier []string, dir string, stopLater func(func()), args ...string) *Garden {
 	t.Helper()
-	p := Start(t, nil, Binary(t), append([]string{"up", "--dir", dir}, args...)...)
+	p := Start(t, nil, espalier[0], slices.Concat(espalier[1:], []string{"up", "--dir", dir}, args)...)
 	stopLater(p.Kill)
 	metricsURL := p.Prints(t, `(?s)Metrics: (\S+)/metrics.*Ctrl-C`)[1]
 	return &Garden{Cluster: Connect(t, filepath.Join(dir, "kubeconfig")), Program: p, Dir: dir, MetricsURL: metricsURL}
@@ -57,7 +58,13 @@ func launch(t testing.TB, dir string, stopLater func(func()), args ...string) *G
 func Up(t testing.TB, dir string, args ...string) *Garden {
 	t.Helper()
 	NeedUp(t)
-	return launch(t, dir, t.Cleanup, args...)
+	return UpWith(t, []string{Binary(t)}, dir, args...)
+}
+
+// UpWith is Up with another command in place of espalier, such as one that changes the user first.
+func UpWith(t testing.TB, espalier []string, dir string, args ...string) *Garden {
+	t.Helper()
+	return launch(t, espalier, dir, t.Cleanup, args...)
 }
 
 // upForAll starts a garden that lasts until the package's last test has ended.
@@ -65,7 +72,7 @@ func upForAll(t testing.TB, args ...string) *Garden {
 	t.Helper()
 	dir := Must(os.MkdirTemp("", "espalier-test"))(t) //nolint:usetesting // It outlives the test.
 	AfterAll(func() { _ = os.RemoveAll(dir) })
-	return launch(t, dir, AfterAll, args...)
+	return launch(t, []string{Binary(t)}, dir, AfterAll, args...)
 }
 
 var (

@@ -27,6 +27,8 @@ const (
 	Chart Name = "chart"
 	// UserNS runs control planes as pods, and fills a disk. It needs Linux with user namespaces.
 	UserNS Name = "userns"
+	// Nodes runs Shoots with real nodes. It needs root, busybox, helm, kubelet, and what docs/nodes.md lists.
+	Nodes Name = "nodes"
 	// Monitoring checks the alerts and the dashboard. It needs prometheus and promtool.
 	Monitoring Name = "monitoring"
 	// Release compares this checkout with each release, and makes a release of it. It needs a git clone with its history.
@@ -35,20 +37,29 @@ const (
 	all Name = "all"
 )
 
-var names = []Name{Long, Chart, UserNS, Monitoring, Release, all}
+var names = []Name{Long, Chart, UserNS, Nodes, Monitoring, Release, all}
 
 // Asked reports whether the suite is to run. With -short, none is.
 func Asked(t testing.TB, suite Name) bool {
 	t.Helper()
-	asked := false
-	for word := range strings.FieldsFuncSeq(os.Getenv(Variable), func(r rune) bool { return r == ',' }) {
-		name := Name(strings.TrimSpace(word))
+	for _, name := range listed() {
 		if !slices.Contains(names, name) {
 			t.Fatalf("%s: there is no suite %q; choose from %v", Variable, name, names)
 		}
-		asked = asked || name == suite || name == all
 	}
-	return asked && !testing.Short()
+	return Listed(suite) && !testing.Short()
+}
+
+// Listed is Asked for a TestMain. It knows nothing of -short.
+func Listed(suite Name) bool {
+	return slices.Contains(listed(), suite) || slices.Contains(listed(), all)
+}
+
+func listed() (suites []Name) {
+	for word := range strings.FieldsFuncSeq(os.Getenv(Variable), func(r rune) bool { return r == ',' }) {
+		suites = append(suites, Name(strings.TrimSpace(word)))
+	}
+	return suites
 }
 
 // Need skips the test unless its suite is asked for, and fails it if one of the programs is not in PATH.
