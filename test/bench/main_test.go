@@ -6,6 +6,10 @@ import (
 	"testing"
 
 	"github.com/espalier-project/espalier/test/internal/harness"
+	"github.com/espalier-project/espalier/test/internal/nodetest"
 )
 
-func TestMain(m *testing.M) { harness.Main(m) }
+func TestMain(m *testing.M) {
+	nodetest.Isolate()
+	harness.Main(m)
+}

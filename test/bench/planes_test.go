@@ -15,6 +15,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/espalier-project/espalier/test/internal/harness"
@@ -80,11 +81,18 @@ func (s *bare) stop() {
 
 // timeUntilUsable returns how long it takes until a kubeconfig for the Shoot works.
 func timeUntilUsable(b *testing.B, g *harness.Garden, s *gardenv1beta1.Shoot) time.Duration {
+	began := time.Now()
+	usableConfig(b, g, s)
+	return time.Since(began)
+}
+
+// usableConfig returns the admin's access to the Shoot as soon as that works.
+func usableConfig(b *testing.B, g *harness.Garden, s *gardenv1beta1.Shoot) (config *rest.Config) {
 	var api *kubernetes.Clientset
-	return until(b, 20*time.Millisecond, func() bool {
+	until(b, 20*time.Millisecond, func() bool {
 		request := &authenticationv1alpha1.AdminKubeconfigRequest{}
 		if api == nil && g.SubResource("adminkubeconfig").Create(b.Context(), s, request) == nil {
-			config := harness.Must(clientcmd.RESTConfigFromKubeConfig(request.Status.Kubeconfig))(b)
+			config = harness.Must(clientcmd.RESTConfigFromKubeConfig(request.Status.Kubeconfig))(b)
 			config.QPS = -1
 			api = kubernetes.NewForConfigOrDie(config)
 		}
@@ -94,6 +102,7 @@ func timeUntilUsable(b *testing.B, g *harness.Garden, s *gardenv1beta1.Shoot) ti
 		read := api.CoreV1().RESTClient().Get().Resource("namespaces").Name("default").MaxRetries(0)
 		return read.Do(b.Context()).Error() == nil
 	})
+	return config
 }
 
 func median(durations []time.Duration) float64 {
