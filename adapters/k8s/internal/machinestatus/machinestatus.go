@@ -62,11 +62,13 @@ func Read(w *extensionsv1alpha1.Worker) (machine.Inventory, error) {
 		return machine.Inventory{}, nil
 	}
 	var s status
-	if err := json.Unmarshal(w.Status.ProviderStatus.Raw, &s); err != nil {
-		return machine.Inventory{}, fmt.Errorf("status.providerStatus is damaged: %w", err)
-	}
+	// Unmarshal fills in what it can, so the kind is known even if another provider's fields do not fit.
+	err := json.Unmarshal(w.Status.ProviderStatus.Raw, &s)
 	if s.APIVersion != apiVersion || s.Kind != kind {
 		return machine.Inventory{}, nil
+	}
+	if err != nil {
+		return machine.Inventory{}, fmt.Errorf("status.providerStatus is damaged: %w", err)
 	}
 	return machine.Inventory{
 		Shoot:      s.Shoot,
