@@ -141,7 +141,9 @@ func (p *pass) scaleToZero() {
 	}
 	p.drainLeaving()
 	p.removeStrays()
-	if len(p.inventory.Machines) == 0 && p.Host.Network != (Network{}) {
+	// The host starts a network in order to destroy a disk.
+	runs := p.Host.Network != (Network{}) || len(p.Host.Disks) > 0
+	if len(p.inventory.Machines) == 0 && runs {
 		p.waitFor("The network is being stopped.")
 		p.do(StopNetwork{})
 	}

@@ -47,7 +47,10 @@ func TestLabelsAndTaintsChangeInPlaceAndLeaveThoseOfOthers(t *testing.T) {
 		Labels: map[string]string{"old": "x"}, Taints: []machine.Taint{{Key: "old", Effect: "NoSchedule"}},
 	}
 	w, foreign := runningWorld(t, p), machine.Taint{Key: "theirs", Effect: "NoExecute"}
-	w.editNode("pool-1", func(n *machine.Node) { n.Has.Labels["theirs"], n.Has.Taints = "y", append(n.Has.Taints, foreign) })
+	w.editNode("pool-1", func(n *machine.Node) {
+		n.Has.Labels["theirs"] = "y"
+		n.Has.Taints = append(n.Has.Taints, foreign)
+	})
 
 	p.Node = machine.NodeSettings{Labels: map[string]string{"new": "z"}}
 	w.request(false, p)
@@ -160,6 +163,17 @@ func TestHibernationEndsPodsDespiteBudgetsAndStopsTheNetwork(t *testing.T) {
 	w.request(false, pool(2))
 	w.settle()
 	assert.Equal(t, []string{"pool-3 Ready", "pool-4 Ready"}, w.machines())
+}
+
+func TestAHibernationAfterARestartDestroysTheDisksAndThenStopsTheNetwork(t *testing.T) {
+	w := runningWorld(t, pool(1))
+	w.crash()
+	w.request(true, pool(1))
+
+	changes := w.pass().Changes
+
+	assert.Contains(t, changes, machine.Destroy{Name: "pool-1"})
+	assert.Equal(t, machine.StopNetwork{}, changes[len(changes)-1])
 }
 
 func TestTheMachinesOfARemovedPoolStayUntilItsSuccessorIsReady(t *testing.T) {
