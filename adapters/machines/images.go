@@ -33,7 +33,7 @@ type imageCopier struct {
 	failure string
 }
 
-// start returns once the archives that are there have been copied. It calls changed when problem would answer differently.
+// start returns once the archives that are there have been copied. It calls changed whenever the problem changes.
 func (c *imageCopier) start(changed func()) {
 	c.starting.Do(func() {
 		pass := func(context.Context) {
@@ -130,7 +130,8 @@ func copyIfChanged(from, to string) error {
 		return err
 	}
 	defer source.Close() //nolint:errcheck // It was only read.
-	draft, err := renameio.NewPendingFile(to, renameio.WithTempDir(filepath.Dir(to)), renameio.WithStaticPermissions(0o644))
+	draft, err := renameio.NewPendingFile(to,
+		renameio.WithTempDir(filepath.Dir(to)), renameio.WithStaticPermissions(0o644))
 	if err != nil {
 		return err
 	}

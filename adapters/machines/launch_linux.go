@@ -94,7 +94,8 @@ func mapIDs(pid int, kind string, first int64) error {
 }
 
 const namespacesHint = "; nodes need Linux 5.12 or later with user namespaces. Allow them with " +
-	"`sudo sysctl user.max_user_namespaces=15000`, and on Ubuntu `sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0`"
+	"`sudo sysctl user.max_user_namespaces=15000`, " +
+	"and on Ubuntu `sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0`"
 
 // hintFor returns the likely cure for a supervisor's last words, to be appended to them.
 func hintFor(output string) string {

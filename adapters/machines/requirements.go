@@ -64,7 +64,7 @@ func findRequirements() (requirements, error) {
 	return r, nil
 }
 
-// findProgram returns an absolute path, or "". It looks in PATH, and then in folders that an ordinary user's PATH lacks.
+// findProgram returns an absolute path, or "". It looks in PATH, and then in more folders.
 func findProgram(name string, more ...string) string {
 	candidates := []string{name}
 	for _, dir := range more {

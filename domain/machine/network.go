@@ -48,7 +48,7 @@ func ChooseRanges(r Request) (Ranges, error) {
 	return Ranges{Nodes: chosen[0], Pods: chosen[1], Services: chosen[2]}, nil
 }
 
-// isOrdinary is false for loopback, link-local and multicast addresses, and for 0.0.0.0/8, which Linux takes for itself.
+// isOrdinary is false for loopback, link-local and multicast addresses, and for 0.0.0.0/8, which means the host.
 func isOrdinary(address netip.Addr) bool {
 	return address.Is4() && address.IsGlobalUnicast() && address.As4()[0] != 0
 }

@@ -11,7 +11,7 @@ import (
 
 const (
 	defaultHealthTimeout = 2 * time.Minute
-	// A machine that has exited before it joined is replaced this long after its start. Its successor may well do the same.
+	// A machine that has exited before it joined is replaced this long after its start, since the next may do the same.
 	bootRetry = 15 * time.Second
 )
 

@@ -3,6 +3,7 @@ package e2e
 import (
 	"bytes"
 	"crypto/tls"
+	"crypto/x509/pkix"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -14,11 +15,14 @@ import (
 	gardenv1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	certificatesv1 "k8s.io/api/certificates/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
+	"k8s.io/client-go/util/cert"
+	"k8s.io/client-go/util/keyutil"
 
 	"github.com/espalier-project/espalier/test/internal/harness"
 	"github.com/espalier-project/espalier/test/internal/suite"
@@ -49,6 +53,32 @@ func TestOneClustersCredentialsOpenNoOther(t *testing.T) {
 			assert.Equal(t, i != j, apierrors.IsUnauthorized(err), "credentials %d on cluster %d: %v", j, i, err)
 		}
 	}
+}
+
+func TestAShootWithoutWorkersSignsAnApprovedRequest(t *testing.T) {
+	cluster := harness.LocalGarden(t).ShootCluster(t, "garden-dev/demo")
+	keyPEM := harness.Must(keyutil.MakeEllipticPrivateKeyPEM())(t)
+	key := harness.Must(keyutil.ParsePrivateKeyPEM(keyPEM))(t)
+	request := &certificatesv1.CertificateSigningRequest{
+		ObjectMeta: metav1.ObjectMeta{GenerateName: "developer-"},
+		Spec: certificatesv1.CertificateSigningRequestSpec{
+			Request:    harness.Must(cert.MakeCSR(key, &pkix.Name{CommonName: "developer"}, nil, nil))(t),
+			SignerName: certificatesv1.KubeAPIServerClientSignerName,
+			Usages:     []certificatesv1.KeyUsage{certificatesv1.UsageClientAuth},
+		},
+	}
+	cluster.MustCreate(t, request)
+
+	request.Status.Conditions = []certificatesv1.CertificateSigningRequestCondition{
+		{Type: certificatesv1.CertificateApproved, Status: corev1.ConditionTrue},
+	}
+	require.NoError(t, cluster.SubResource("approval").Update(t.Context(), request))
+
+	cluster.Await(t, request, func(c *assert.CollectT) { assert.NotEmpty(c, request.Status.Certificate) })
+	config := rest.AnonymousClientConfig(cluster.Config)
+	config.CertData, config.KeyData = request.Status.Certificate, keyPEM
+	_, err := kubernetes.NewForConfigOrDie(config).CoreV1().Namespaces().List(t.Context(), metav1.ListOptions{})
+	assert.ErrorContains(t, err, `User "developer" cannot list`)
 }
 
 func TestEtcdAnswersOnlyItsOwnAPIServer(t *testing.T) {

@@ -89,9 +89,10 @@ func (w *work) machineProcesses(t *testing.T) (all []harness.Child) {
 func (w *work) assertNodeAuthorizer(t *testing.T) {
 	w.MustCreate(t, &corev1.Secret{ObjectMeta: harness.In("default", "unused")})
 	config := rest.AnonymousClientConfig(w.Config)
-	config.CertFile = w.data("disks", "pool-1", "lib", "kubelet", "pki", "kubelet-client-current.pem")
+	pki := w.data("disks", "pool-1", "lib", "kubelet", "pki")
 	// The link's target is a path on the machine.
-	config.CertFile = filepath.Join(filepath.Dir(config.CertFile), filepath.Base(harness.Must(os.Readlink(config.CertFile))(t)))
+	target := harness.Must(os.Readlink(filepath.Join(pki, "kubelet-client-current.pem")))(t)
+	config.CertFile = filepath.Join(pki, filepath.Base(target))
 	config.KeyFile = config.CertFile
 	asNode := kubernetes.NewForConfigOrDie(config).CoreV1()
 

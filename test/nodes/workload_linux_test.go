@@ -32,8 +32,10 @@ func TestAShootRunsWorkloads(t *testing.T) {
 			}
 		})
 		assert.Contains(t, w.garden.Espalier(t, "status").Succeeds(t), "2 of 2 machines Ready")
-		assert.Regexp(t, `Machine pool-2 +Ready`, w.garden.Espalier(t, "explain", "shoot/work", "-n", "garden-dev").Succeeds(t))
-		assert.Contains(t, w.Kubectl(t, "get", "cm", "shoot-info", "-n", "kube-system", "-oyaml").Succeeds(t), "shootName: work")
+		explained := w.garden.Espalier(t, "explain", "shoot/work", "-n", "garden-dev").Succeeds(t)
+		assert.Regexp(t, `Machine pool-2 +Ready`, explained)
+		info := w.Kubectl(t, "get", "cm", "shoot-info", "-n", "kube-system", "-oyaml").Succeeds(t)
+		assert.Contains(t, info, "shootName: work")
 	})
 	t.Run("the chart's hook and webhook work", func(t *testing.T) {
 		assert.Contains(t, w.shell(t, first.Name, "cat /data/from-hook").Succeeds(t), "web on pool-")

@@ -62,7 +62,9 @@ func (c child) watch(ctx context.Context, files certificates.Files, output *chil
 	return errFrozen
 }
 
-func (c child) awaitReady(ctx context.Context, files certificates.Files, output *childlog.LastLine, deadline time.Time) error {
+func (c child) awaitReady(
+	ctx context.Context, files certificates.Files, output *childlog.LastLine, deadline time.Time,
+) error {
 	for reported := time.Now(); time.Now().Before(deadline); {
 		err := c.probeAfter(ctx, probeWhileStarting, files)
 		if err == nil {

@@ -96,7 +96,7 @@ func pull(espalier string) func(string) (node.Image, error) {
 		name, isUpstream := strings.CutPrefix(repository, "registry.k8s.io/")
 		switch {
 		case repository == EspalierImage:
-		case isUpstream && slices.Contains(shoot.Components(), shoot.Component(name)):
+		case isUpstream && slices.Contains(shoot.AllComponents(), shoot.Component(name)):
 			image.Rewrite = func(command []string) []string {
 				if shoot.Component(name) != shoot.Etcd {
 					command = append(command, "--emulated-version="+tag[1:strings.LastIndexByte(tag, '.')])

@@ -35,8 +35,9 @@ func Image(t testing.TB, programs ...string) imagev1.Image {
 		require.NoError(t, files.WriteHeader(header))
 		harness.Must(files.Write(content))(t)
 	}
-	for applet := range strings.FieldsSeq("sh cat sleep tar wget") {
-		require.NoError(t, files.WriteHeader(&tar.Header{Name: "bin/" + applet, Typeflag: tar.TypeSymlink, Linkname: "busybox"}))
+	for applet := range strings.FieldsSeq("cat ls ps seq sh sleep tar wget") {
+		link := &tar.Header{Name: "bin/" + applet, Typeflag: tar.TypeSymlink, Linkname: "busybox"}
+		require.NoError(t, files.WriteHeader(link))
 	}
 	require.NoError(t, files.Close())
 	config := &imagev1.ConfigFile{OS: "linux", Architecture: runtime.GOARCH, RootFS: imagev1.RootFS{Type: "layers"}}

@@ -96,7 +96,11 @@ func poolOf(p extensionsv1alpha1.WorkerPool) machine.Pool {
 			MaxPods:           int(ptr.Deref(kubelet.MaxPods, 0)),
 			FeatureGates:      strings.Join(gates, ","),
 		},
-		Node:          machine.NodeSettings{Labels: labels, Annotations: p.Annotations, Taints: convert.Each(p.Taints, taintOf)},
+		Node: machine.NodeSettings{
+			Labels:      labels,
+			Annotations: p.Annotations,
+			Taints:      convert.Each(p.Taints, taintOf),
+		},
 		HealthTimeout: ptr.Deref(timeouts.MachineHealthTimeout, metav1.Duration{}).Duration,
 		DrainTimeout:  ptr.Deref(timeouts.MachineDrainTimeout, metav1.Duration{}).Duration,
 	}

@@ -42,10 +42,11 @@ func Connect(name string, own, peer netip.Addr, behindPeer netip.Prefix) error {
 		return fmt.Errorf("finding %s: %w", name, err)
 	}
 	index := link.Attrs().Index
+	toPeer := &netlink.Route{LinkIndex: index, Dst: network(netip.PrefixFrom(peer, 32)), Scope: netlink.SCOPE_LINK}
 	err = errors.Join(
 		netlink.AddrAdd(link, &netlink.Addr{IPNet: network(netip.PrefixFrom(own, 32))}),
 		netlink.LinkSetUp(link),
-		netlink.RouteReplace(&netlink.Route{LinkIndex: index, Dst: network(netip.PrefixFrom(peer, 32)), Scope: netlink.SCOPE_LINK}),
+		netlink.RouteReplace(toPeer),
 		netlink.RouteReplace(&netlink.Route{LinkIndex: index, Dst: network(behindPeer), Gw: peer.AsSlice()}),
 	)
 	if err != nil {
