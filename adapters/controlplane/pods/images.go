@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"path"
 	"strings"
 
 	"github.com/Masterminds/semver/v3"
@@ -100,7 +101,21 @@ func (v ImageVector) images(spec desired.Spec) (map[shoot.Component]string, erro
 	images := map[shoot.Component]string{}
 	for _, c := range spec.Plane("").Components() {
 		fits := func(e entry) bool { return e.Name == c.Name && e.versions.Check(parsed) }
-		images[c.Name] = object.First(v.entries, fits).image(c, version)
+		chosen := object.First(v.entries, fits)
+		if chosen.Name == "" && c.Name == shoot.Scheduler {
+			chosen = schedulerBeside(images[shoot.ControllerManager])
+		}
+		images[c.Name] = chosen.image(c, version)
 	}
 	return images, nil
+}
+
+// schedulerBeside is for a vector that names a mirror of upstream's images, but not kube-scheduler.
+func schedulerBeside(controllerManager string) entry {
+	image, _ := registry.ParseReference(controllerManager) // It was checked with its entry.
+	folder, name := path.Split(image.Repository)
+	if name != string(shoot.ControllerManager) {
+		return entry{}
+	}
+	return entry{Repository: path.Join(image.Registry, folder, string(shoot.Scheduler))}
 }

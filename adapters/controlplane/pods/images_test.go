@@ -38,6 +38,26 @@ func TestTheFirstEntryThatFitsCountsAndUpstreamHasTheRest(t *testing.T) {
 	}
 }
 
+func TestTheSchedulerComesFromTheControllerManagersMirrorUnlessItIsListed(t *testing.T) {
+	const manager = "images:\n- {name: kube-controller-manager, "
+	for text, want := range map[string]string{
+		manager + "repository: m.example.com/k8s/kube-controller-manager}": "m.example.com/k8s/kube-scheduler:v1.37.2",
+		manager + "ref: m.example.com:5000/kube-controller-manager:own}":   "m.example.com:5000/kube-scheduler:v1.37.2",
+		manager + "repository: m.example.com/manager}":                     "registry.k8s.io/kube-scheduler:v1.37.2",
+
+		manager + "repository: m.example.com/kube-controller-manager}\n" +
+			"- {name: kube-scheduler, ref: other.example.com/s:1}": "other.example.com/s:1",
+	} {
+		vector, err := ReadImageVector(strings.NewReader(text))
+		require.NoError(t, err)
+
+		images, err := vector.images(desired.Spec{KubernetesVersion: "1.37.2", Nodes: shoot.NodeSupport{Enabled: true}})
+
+		require.NoError(t, err)
+		assert.Equal(t, want, images[shoot.Scheduler])
+	}
+}
+
 func TestAComponentThatARecordLacksGetsItsImageFromTheVector(t *testing.T) {
 	vector, err := ReadImageVector(strings.NewReader(mirror))
 	require.NoError(t, err)
