@@ -30,17 +30,21 @@ type Bind struct {
 	Writable       bool
 	// Optional is for what not every distribution has.
 	Optional bool
+	// Copied is for a small file that the host replaces, as ldconfig does. Linux could not bind it a second time.
+	Copied bool
 }
 
 // System returns the host's programs, libraries and trusted CAs, and the devices that any container has.
 func System() []Bind {
 	var binds []Bind
 	for _, path := range []string{
-		"/usr", "/bin", "/sbin", "/lib", "/lib64", "/nix/store",
-		"/etc/alternatives", "/etc/ld.so.cache", "/etc/protocols", "/etc/services",
+		"/usr", "/bin", "/sbin", "/lib", "/lib64", "/nix/store", "/etc/alternatives",
 		"/etc/ssl/certs", "/etc/ca-certificates", "/etc/pki/tls/certs", "/etc/pki/ca-trust",
 	} {
 		binds = append(binds, Bind{Source: path, Target: path, Optional: true})
+	}
+	for _, path := range []string{"/etc/ld.so.cache", "/etc/protocols", "/etc/services"} {
+		binds = append(binds, Bind{Source: path, Target: path, Optional: true, Copied: true})
 	}
 	for _, name := range []string{"null", "zero", "full", "random", "urandom", "tty"} {
 		binds = append(binds, Bind{Source: "/dev/" + name, Target: "/dev/" + name, Writable: true})
@@ -49,7 +53,11 @@ func System() []Bind {
 }
 
 // Root is a root directory that is yet to be entered.
-type Root struct{ trees []tree }
+type Root struct {
+	trees []tree
+	// copies has the content of files, by their path.
+	copies map[string][]byte
+}
 
 // tree is a copy of a mount that is attached nowhere.
 type tree struct {
@@ -62,22 +70,37 @@ func Open(binds []Bind) (*Root, error) {
 	if err := unix.Mount("", "/", "", unix.MS_REC|unix.MS_PRIVATE, ""); err != nil {
 		return nil, fmt.Errorf("making the mounts private: %w", err)
 	}
-	root := &Root{}
+	root := &Root{copies: map[string][]byte{}}
 	for _, b := range binds {
-		fd, err := unix.OpenTree(unix.AT_FDCWD, b.Source, unix.OPEN_TREE_CLONE|unix.OPEN_TREE_CLOEXEC|unix.AT_RECURSIVE)
+		err := root.add(b)
 		if b.Optional && errors.Is(err, fs.ErrNotExist) {
 			continue
-		}
-		if err == nil && !b.Writable {
-			readOnly := &unix.MountAttr{Attr_set: unix.MOUNT_ATTR_RDONLY}
-			err = unix.MountSetattr(fd, "", unix.AT_EMPTY_PATH|unix.AT_RECURSIVE, readOnly)
 		}
 		if err != nil {
 			return nil, fmt.Errorf("binding %s: %w", b.Source, err)
 		}
-		root.trees = append(root.trees, tree{os.NewFile(uintptr(fd), b.Source), b.Target})
 	}
 	return root, nil
+}
+
+func (r *Root) add(b Bind) error {
+	if b.Copied {
+		content, err := os.ReadFile(b.Source)
+		if err == nil {
+			r.copies[b.Target] = content
+		}
+		return err
+	}
+	fd, err := unix.OpenTree(unix.AT_FDCWD, b.Source, unix.OPEN_TREE_CLONE|unix.OPEN_TREE_CLOEXEC|unix.AT_RECURSIVE)
+	if err != nil {
+		return err
+	}
+	r.trees = append(r.trees, tree{os.NewFile(uintptr(fd), b.Source), b.Target})
+	if b.Writable {
+		return nil
+	}
+	readOnly := &unix.MountAttr{Attr_set: unix.MOUNT_ATTR_RDONLY}
+	return unix.MountSetattr(fd, "", unix.AT_EMPTY_PATH|unix.AT_RECURSIVE, readOnly)
 }
 
 // Mount is a new file system.
@@ -97,6 +120,11 @@ func (r *Root) Enter(mounts []Mount) error {
 	for _, t := range r.trees {
 		if err := errors.Join(t.attach(), t.Close()); err != nil {
 			return fmt.Errorf("binding %s: %w", t.Name(), err)
+		}
+	}
+	for path, content := range r.copies {
+		if err := Write(filepath.Join(staging, path), string(content)); err != nil {
+			return err
 		}
 	}
 	if err := unix.Chdir(staging); err != nil {

@@ -83,6 +83,7 @@ func isolate(files protocol.HostFiles) error {
 	root, err := rootfs.Open(append(rootfs.System(),
 		rootfs.Bind{Source: self, Target: rootfs.Self},
 		rootfs.Bind{Source: self, Target: rootfs.BinDir + "/containerd-shim-runc-v2"},
+		rootfs.Bind{Source: self, Target: rootfs.BinDir + "/pause"},
 		rootfs.Bind{Source: files.Runc, Target: rootfs.BinDir + "/runc"},
 		rootfs.Bind{Source: files.NFT, Target: rootfs.BinDir + "/nft"},
 		rootfs.Bind{Source: files.CNI, Target: rootfs.CNIDir},

@@ -6,8 +6,11 @@ import (
 	"syscall"
 )
 
-// pausePath is where a pod's sandbox has this binary.
-const pausePath = "/pause"
+// A pod's sandbox has this binary's folder at pauseDir. There, it also has the name "pause".
+const (
+	pauseDir  = "/espalier"
+	pausePath = pauseDir + "/pause"
+)
 
 // pause holds a pod's namespaces. Upstream's is a C program, which only a registry has.
 func pause([]string) error {

@@ -99,7 +99,8 @@ func pauseMounts() ([]specs.Mount, error) {
 		return specs.Mount{Type: "bind", Source: source, Destination: target, Options: []string{"rbind"}}
 	}
 	self, err := os.Executable()
-	mounts := []specs.Mount{bind(self, pausePath)}
+	// Linux would refuse to bind the file alone, once `go install` has replaced it on the host.
+	mounts := []specs.Mount{bind(filepath.Dir(self), pauseDir)}
 	for _, dir := range []string{"/lib", "/lib64", "/usr/lib", "/usr/lib64", "/nix/store"} {
 		if _, err := os.Stat(dir); err == nil {
 			mounts = append(mounts, bind(dir, dir))
