@@ -84,11 +84,8 @@ func (f Findings) conditions(s Shoot, policy CarePolicy, now time.Time) []object
 		reported(ObservabilityComponentsHealthy),
 	}
 	if s.HasWorkers() {
-		nodes := f.Nodes.everyNodeReady(s)
-		if nodes.Status != object.False {
-			nodes = cmp.Or(reported(EveryNodeReady), nodes)
-		}
-		conditions = append(conditions, nodes)
+		// The provider's report comes first, because it knows why a node does not run.
+		conditions = append(conditions, cmp.Or(reported(EveryNodeReady), f.Nodes.everyNodeReady(s)))
 	}
 	return slices.DeleteFunc(conditions, func(c object.Condition) bool { return c.Type == "" })
 }
