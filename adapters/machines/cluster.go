@@ -16,6 +16,7 @@ import (
 	"github.com/espalier-project/espalier/adapters/internal/childlog"
 	"github.com/espalier-project/espalier/adapters/machines/internal/protocol"
 	"github.com/espalier-project/espalier/domain/machine"
+	"github.com/espalier-project/espalier/domain/object"
 )
 
 const (
@@ -29,7 +30,10 @@ const (
 
 // cluster is a supervisor that has been started.
 type cluster struct {
-	control   *rpc.Client
+	shoot   object.UID
+	control *rpc.Client
+	// busy is full while a call that changes something is under way.
+	busy      chan struct{}
 	balancers *balancers
 	// stdin ends the supervisor when it is closed, which the kernel does if this process is killed.
 	stdin io.Closer
@@ -70,6 +74,7 @@ func startCluster(dir, images string, changed func()) (*cluster, error) {
 	log := childlog.Rotated(filepath.Join(dir, logFile), 0o600)
 	c := &cluster{
 		control:   jsonrpc.NewClient(control),
+		busy:      make(chan struct{}, 1),
 		balancers: &balancers{supervisor: connections},
 		exited:    make(chan struct{}),
 		output:    &childlog.LastLine{To: log},
@@ -132,29 +137,43 @@ func (c *cluster) configure(ctx context.Context, config protocol.Config) error {
 }
 
 func (c *cluster) state(ctx context.Context) (protocol.State, error) {
-	ctx, cancel := context.WithTimeout(ctx, stateTimeout)
-	defer cancel()
 	state := &protocol.State{}
-	if err := c.await(ctx, c.control.Go("Supervisor.State", protocol.None{}, state, nil)); err != nil {
-		return protocol.State{}, err
-	}
-	return *state, nil
-}
-
-func (c *cluster) call(ctx context.Context, method string, argument any) error {
-	return c.await(ctx, c.control.Go("Supervisor."+method, argument, &protocol.None{}, nil))
-}
-
-// await ends a supervisor that does not answer, because it must not get a call while it is still in another.
-func (c *cluster) await(ctx context.Context, call *rpc.Call) error {
+	call := c.control.Go("Supervisor.State", protocol.None{}, state, nil)
 	select {
 	case <-ctx.Done():
+		return protocol.State{}, ctx.Err()
+	case <-time.After(stateTimeout):
 		c.stop()
-		return fmt.Errorf("the machines' supervisor has not answered: %w", ctx.Err())
+		return protocol.State{}, fmt.Errorf("the machines' supervisor has not answered for %v", stateTimeout)
 	case <-call.Done:
+		return *state, c.explain(call.Error)
 	}
-	if _, refused := errors.AsType[rpc.ServerError](call.Error); refused || call.Error == nil {
-		return call.Error
+}
+
+// call lets the supervisor go on when the context ends, as deleting a large disk may take long. The next call waits.
+func (c *cluster) call(ctx context.Context, method string, argument any) error {
+	select {
+	case <-ctx.Done():
+		return fmt.Errorf("the machines' supervisor is busy: %w", ctx.Err())
+	case c.busy <- struct{}{}:
+	}
+	outcome := make(chan error, 1)
+	go func() {
+		outcome <- c.control.Call("Supervisor."+method, argument, &protocol.None{})
+		<-c.busy
+	}()
+	select {
+	case <-ctx.Done():
+		return fmt.Errorf("the machines' supervisor is busy: %w", ctx.Err())
+	case err := <-outcome:
+		return c.explain(err)
+	}
+}
+
+// explain replaces the error of a broken connection with the supervisor's last words.
+func (c *cluster) explain(err error) error {
+	if _, refused := errors.AsType[rpc.ServerError](err); refused || err == nil {
+		return err
 	}
 	c.stop()
 	return fmt.Errorf("the machines' supervisor has exited: %s%s", c.output, hintFor(c.output.String()))

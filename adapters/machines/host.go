@@ -8,7 +8,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"sync"
@@ -40,8 +39,9 @@ type Host struct {
 	subscribers subscribers.Set
 	images      *imageCopier
 
-	mu       sync.Mutex
-	clusters map[machine.ClusterID]*cluster
+	mu sync.Mutex
+	// clusters are by their Worker.
+	clusters map[object.Key]*cluster
 }
 
 // NewHost starts nothing.
@@ -49,7 +49,7 @@ func NewHost(o Options) *Host {
 	return &Host{
 		options:  o,
 		images:   &imageCopier{from: o.Images, to: filepath.Join(o.Dir, "images")},
-		clusters: map[machine.ClusterID]*cluster{},
+		clusters: map[object.Key]*cluster{},
 	}
 }
 
@@ -95,60 +95,10 @@ func (h *Host) dirOf(id machine.ClusterID) (string, error) {
 func (h *Host) running(id machine.ClusterID) *cluster {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if c := h.clusters[id]; c != nil && !c.hasExited() {
+	if c := h.clusters[id.Worker]; c != nil && !c.hasExited() && (id.Shoot == c.shoot || id.Shoot == "") {
 		return c
 	}
 	return nil
-}
-
-func (h *Host) room() int {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	return h.roomLocked()
-}
-
-func (h *Host) roomLocked() int {
-	room := h.options.Limit
-	for _, c := range h.clusters {
-		if !c.hasExited() {
-			room -= len(c.booted)
-		}
-	}
-	return room
-}
-
-// Observe implements ports.Machines.
-func (h *Host) Observe(ctx context.Context, id machine.ClusterID) (machine.Host, error) {
-	observed := machine.Host{Limit: h.options.Limit, Room: h.room()}
-	if id.Shoot == "" {
-		return observed, nil
-	}
-	dir, err := h.dirOf(id)
-	if err != nil {
-		return observed, err
-	}
-	disks, err := os.ReadDir(filepath.Join(dir, dataDir, protocol.DisksDir))
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return observed, err
-	}
-	for _, disk := range disks {
-		observed.Disks = append(observed.Disks, machine.Name(disk.Name()))
-	}
-	c := h.running(id)
-	if c == nil {
-		if _, lacks := findRequirements(); lacks != nil {
-			observed.Lacks = lacks.Error()
-		}
-		return observed, nil
-	}
-	state, err := c.state(ctx)
-	observed.Processes, observed.Problem = state.Processes, state.Problem
-	if observed.Problem == "" {
-		observed.Problem = h.images.problem()
-	}
-	observed.Balancers = c.balancers.current()
-	observed.Network = c.network
-	return observed, errors.Join(err, h.followNameServers(ctx, c))
 }
 
 // Apply implements ports.Machines.
@@ -156,10 +106,10 @@ func (h *Host) Apply(ctx context.Context, id machine.ClusterID, change machine.H
 	defer h.subscribers.Notify(id.Worker)
 	switch change.(type) {
 	case machine.StopNetwork:
-		h.stopCluster(id)
+		h.stopCluster(id.Worker)
 		return nil
 	case machine.DestroyAll:
-		h.stopCluster(id)
+		h.stopCluster(id.Worker)
 		if dir, err := h.dirOf(id); err == nil { // Nothing has been stored under any other name.
 			return h.erase(ctx, dir)
 		}
@@ -195,21 +145,6 @@ func (h *Host) applyTo(ctx context.Context, c *cluster, change machine.HostChang
 	return fmt.Errorf("unknown change %T", change)
 }
 
-func (h *Host) reserve(c *cluster, name machine.Name) bool {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	if h.roomLocked() > 0 {
-		c.booted[name] = true
-	}
-	return c.booted[name]
-}
-
-func (h *Host) release(c *cluster, name machine.Name) {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	delete(c.booted, name)
-}
-
 // start returns the cluster's supervisor, which it starts if need be.
 func (h *Host) start(id machine.ClusterID) (*cluster, error) {
 	if c := h.running(id); c != nil {
@@ -222,32 +157,34 @@ func (h *Host) start(id machine.ClusterID) (*cluster, error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, err
 	}
+	h.stopCluster(id.Worker) // It may be that of an earlier Shoot of the same name.
 	h.images.start(h.notifyAll)
 	c, err := startCluster(dir, h.images.to, func() { h.subscribers.Notify(id.Worker) })
 	if err != nil {
 		return nil, err
 	}
+	c.shoot = id.Shoot
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	h.clusters[id] = c
+	h.clusters[id.Worker] = c
 	return c, nil
 }
 
 func (h *Host) notifyAll() {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	for id := range h.clusters {
-		h.subscribers.Notify(id.Worker)
+	for worker := range h.clusters {
+		h.subscribers.Notify(worker)
 	}
 }
 
-func (h *Host) stopCluster(id machine.ClusterID) {
-	if c := h.running(id); c != nil {
+func (h *Host) stopCluster(worker object.Key) {
+	if c := h.running(machine.ClusterID{Worker: worker}); c != nil {
 		c.stop()
 	}
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	delete(h.clusters, id)
+	delete(h.clusters, worker)
 }
 
 // erase deletes the folder of a cluster that does not run. Only root can do that without a supervisor's help.

@@ -15,6 +15,12 @@ type HostChange interface {
 	onHost()
 }
 
+// FailsAlone is true for a change on which no later one depends, and which the cluster's users can make fail.
+func FailsAlone(c Change) bool {
+	_, is := c.(Evict)
+	return is
+}
+
 type inAPI struct{}
 
 func (inAPI) change() {}

@@ -40,15 +40,17 @@ type pass struct {
 func Decide(f Facts, now time.Time) Decision {
 	w := f.Worker
 	if !w.Exists() || w.Terminating && !w.Protected {
-		return object.Because[Change](object.Gone, "The Worker is gone.")
+		d := object.Because[Change](object.Gone, "The Worker is gone, or another extension answers it.")
+		if f.Host.Network != (Network{}) {
+			d.Changes = []Change{StopNetwork{}}
+		}
+		return d
 	}
 	p := &pass{Facts: f, now: now, inventory: w.Inventory}
 	p.inventory.Machines = slices.Clone(w.Inventory.Machines)
 	switch {
 	case w.Terminating:
-		// The Shoot's deletion has already taken the workloads out of the cluster.
-		p.waitFor("The machines are being destroyed.")
-		p.do(DestroyAll{}, Release{})
+		p.release()
 	case w.Request != nil || w.Inventory.Shoot != "":
 		p.takeUpRequest()
 		p.converge()
@@ -56,6 +58,18 @@ func Decide(f Facts, now time.Time) Decision {
 		return object.Because[Change](object.NotOurs, "The Worker has not been asked to reconcile.")
 	}
 	return p.conclude()
+}
+
+// release destroys data only along with its Shoot. A Shoot that lives on gets a new Worker, which finds its volumes.
+func (p *pass) release() {
+	owner := p.Worker.Owner
+	if owner.Exists() && owner.UID == p.Worker.ClusterID().Shoot && !owner.Terminating {
+		p.waitFor("The machines are being stopped.")
+		p.do(StopNetwork{}, Release{})
+		return
+	}
+	p.waitFor("The machines are being destroyed.")
+	p.do(DestroyAll{}, Release{})
 }
 
 func (p *pass) takeUpRequest() {
@@ -72,9 +86,16 @@ func (p *pass) takeUpRequest() {
 }
 
 func (p *pass) converge() {
+	if p.Host.Unknown != "" {
+		p.waitFor("The host cannot be asked: " + p.Host.Unknown)
+		return
+	}
 	if p.inventory.Hibernated {
 		p.scaleToZero()
 		return
+	}
+	if p.Worker.Owner.Terminating {
+		p.dropUnbootable()
 	}
 	if !p.canRun() {
 		return
@@ -85,6 +106,20 @@ func (p *pass) converge() {
 	p.removeStrays()
 	p.keepNodes()
 	p.bootMachines()
+}
+
+// dropUnbootable lets a Shoot's deletion go on. That waits for pods to end, which they never would on such a machine.
+func (p *pass) dropUnbootable() {
+	if p.Host.Lacks == "" && p.Host.Room > 0 {
+		return
+	}
+	p.inventory.Machines = slices.DeleteFunc(p.inventory.Machines, func(m Machine) bool {
+		_, booted := p.Host.Processes[m.Name]
+		return !booted
+	})
+	if p.Host.Lacks != "" { // The pass ends early.
+		p.removeStrays()
+	}
 }
 
 // canRun reports whether the host, the cluster and the network are ready for machines, and gets them there.
@@ -142,7 +177,7 @@ func (p *pass) scaleToZero() {
 	p.drainLeaving()
 	p.removeStrays()
 	// The host starts a network in order to destroy a disk.
-	runs := p.Host.Network != (Network{}) || len(p.Host.Disks) > 0
+	runs := p.Host.Network != (Network{}) || len(p.destroyable()) > 0
 	if len(p.inventory.Machines) == 0 && runs {
 		p.waitFor("The network is being stopped.")
 		p.do(StopNetwork{})
@@ -175,8 +210,7 @@ func (p *pass) removeStrays() {
 	isStray := func(name Name) bool {
 		return !slices.ContainsFunc(p.inventory.Machines, func(m Machine) bool { return m.Name == name })
 	}
-	onHost := slices.Concat(slices.Collect(maps.Keys(p.Host.Processes)), p.Host.Disks)
-	for _, name := range slices.Compact(slices.Sorted(slices.Values(onHost))) {
+	for _, name := range p.destroyable() {
 		if isStray(name) {
 			p.waitFor(fmt.Sprintf("Machine %s is being destroyed.", name))
 			p.do(Destroy{Name: name})
@@ -188,6 +222,15 @@ func (p *pass) removeStrays() {
 			p.do(DeleteNode{Name: name})
 		}
 	}
+}
+
+// destroyable names the machines that are on the host. A host that cannot run machines cannot delete their disks either.
+func (p *pass) destroyable() []Name {
+	if p.Host.Lacks != "" {
+		return nil
+	}
+	names := slices.Concat(slices.Collect(maps.Keys(p.Host.Processes)), p.Host.Disks)
+	return slices.Compact(slices.Sorted(slices.Values(names)))
 }
 
 func (p *pass) do(changes ...Change) { p.changes = append(p.changes, changes...) }

@@ -10,6 +10,7 @@
 package machine
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/espalier-project/espalier/domain/object"
@@ -23,7 +24,8 @@ type Name string
 type ClusterID struct {
 	// Worker is in the Shoot's namespace on the Seed.
 	Worker object.Key
-	Shoot  object.UID
+	// Shoot is empty for a Worker that is gone, and then stands for any.
+	Shoot object.UID
 }
 
 // Template is what a machine is made from. A pool gets new machines when it changes.
@@ -45,7 +47,7 @@ type Pool struct {
 	Template                          Template
 	Node                              NodeSettings
 	// The timeouts are 0 for their defaults.
-	HealthTimeout, DrainTimeout time.Duration
+	CreationTimeout, HealthTimeout, DrainTimeout time.Duration
 }
 
 // Phase says how a machine stands.
@@ -77,7 +79,7 @@ type Machine struct {
 
 // Inventory is what the provider keeps in a Worker's status.
 type Inventory struct {
-	// Shoot, Ranges and Hibernated are as they were at the last request to reconcile the Worker.
+	// Shoot and Ranges are as they were at the first request to reconcile the Worker, and Hibernated at the last.
 	Shoot      object.UID
 	Ranges     Ranges
 	Hibernated bool
@@ -89,6 +91,8 @@ type Inventory struct {
 // Worker is the extension object that orders machines.
 type Worker struct {
 	object.Meta
+	// Owner is its Shoot, or absent if that is gone.
+	Owner object.Meta
 	Pools []Pool
 	// Request is nil unless Espalier has asked for a reconciliation that the provider has not yet taken up.
 	Request   *Request
@@ -98,7 +102,6 @@ type Worker struct {
 
 // Request is what a Worker's Shoot wants.
 type Request struct {
-	Shoot      object.UID
 	Hibernated bool
 	// The ranges are CIDRs, or empty.
 	Nodes, Pods, Services string
@@ -106,10 +109,7 @@ type Request struct {
 
 // ClusterID returns the identity of the Worker's machines.
 func (w Worker) ClusterID() ClusterID {
-	if w.Inventory.Shoot == "" && w.Request != nil {
-		return ClusterID{Worker: w.Key, Shoot: w.Request.Shoot}
-	}
-	return ClusterID{Worker: w.Key, Shoot: w.Inventory.Shoot}
+	return ClusterID{Worker: w.Key, Shoot: cmp.Or(w.Inventory.Shoot, w.Owner.UID)}
 }
 
 // NeedsCluster is false if no rule has anything to do in the Shoot's cluster, which may then be asleep or gone.
@@ -123,6 +123,10 @@ func (w Worker) NeedsCluster() bool {
 
 // Host is what the host of the machines knows about those of one cluster.
 type Host struct {
+	// Unknown says why the host cannot be asked. Nothing else is valid while it is set.
+	Unknown string
+	// Minors are the versions of Kubernetes that its nodes can run, such as "1.37".
+	Minors []string
 	// Lacks says what the host needs before it can run machines, and the cure. It is empty if the host has all.
 	Lacks string
 	// Limit is how many machines may run for all clusters together, and Room how many more may start.
@@ -140,7 +144,8 @@ type Host struct {
 
 // Process is a machine that has been booted.
 type Process struct {
-	Started time.Time
+	// Since is when it was started or, once it is up, when it came up.
+	Since time.Time
 	// Up is true once all of its programs have started. Exited is true if the machine has ended by itself.
 	Up, Exited bool
 	// Problem says which of its programs fails, if one does.

@@ -4,13 +4,15 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/espalier-project/espalier/domain/object"
 )
 
 const (
-	defaultHealthTimeout = 2 * time.Minute
+	defaultCreationTimeout = 20 * time.Minute
+	defaultHealthTimeout   = 2 * time.Minute
 	// A machine that has exited before it joined is replaced this long after its start, since the next may do the same.
 	bootRetry = 15 * time.Second
 )
@@ -31,7 +33,7 @@ func (p *pass) observeMachines() {
 		case m.isLeaving():
 		case !booted:
 			m.Phase, m.Detail = Starting, ""
-		case process.Exited && (m.Joined || p.hasLasted(process.Started, bootRetry)):
+		case process.Exited && (m.Joined || p.hasLasted(process.Since, bootRetry)):
 			p.startLeaving(m, "It has exited.")
 		case process.Exited:
 			m.Phase, m.Detail = NotReady, cmp.Or(process.Problem, "it has exited")
@@ -44,17 +46,22 @@ func (p *pass) observeMachines() {
 	}
 }
 
-// observeUnready counts from the machine's boot, so that one which was stopped with Espalier has its full time.
+// observeUnready gives a machine longer while it boots, which includes loading images. The time for which it was
+// stopped with Espalier does not count.
 func (p *pass) observeUnready(m *Machine, process Process, node Node) {
+	pool, since := p.poolOf(*m), process.Since
 	m.Phase, m.Detail = Starting, process.Problem
 	if m.Joined && process.Up {
 		m.Phase, m.Detail = NotReady, cmp.Or(process.Problem, node.Problem)
 	}
-	since := process.Started
 	if m.Phase == NotReady && node.Since.After(since) {
 		since = node.Since
 	}
-	if timeout := cmp.Or(p.poolOf(*m).HealthTimeout, defaultHealthTimeout); p.hasLasted(since, timeout) {
+	timeout := cmp.Or(pool.CreationTimeout, defaultCreationTimeout)
+	if process.Up {
+		timeout = cmp.Or(pool.HealthTimeout, defaultHealthTimeout)
+	}
+	if p.hasLasted(since, timeout) {
 		p.startLeaving(m, fmt.Sprintf("It has not been Ready for %v.", timeout))
 	}
 }
@@ -76,15 +83,30 @@ func (p *pass) startLeaving(m *Machine, why string) {
 
 func (p *pass) resizePools() {
 	for _, pool := range p.Worker.Pools {
-		p.resize(pool)
+		if p.hostCanRun(pool) {
+			p.resize(pool)
+		}
 	}
+	_, hasSlot := p.freeSlot()
 	// The machines of a pool that is gone stay until the other pools can take their pods, unless those need the room.
-	othersAreReady := p.waitingFor == "" || p.Host.Room <= 0
+	othersAreReady := p.waitingFor == "" || p.Host.Room <= 0 || !hasSlot
 	for i, m := range p.inventory.Machines {
 		if p.poolOf(m).Name == "" && othersAreReady {
 			p.startLeaving(&p.inventory.Machines[i], "Its pool is gone.")
 		}
 	}
+}
+
+// hostCanRun reports a pool whose version of Kubernetes the nodes do not have.
+func (p *pass) hostCanRun(pool Pool) bool {
+	version := pool.Template.KubernetesVersion
+	if slices.ContainsFunc(p.Host.Minors, func(minor string) bool { return strings.HasPrefix(version, minor+".") }) {
+		return true
+	}
+	const format = "Pool %s asks for Kubernetes %s, but the nodes of provider local run only %s."
+	p.obstacle, p.misconfigured = fmt.Sprintf(format, pool.Name, version, strings.Join(p.Host.Minors, ", ")), true
+	p.waitFor(p.obstacle)
+	return false
 }
 
 // share returns how many machines each zone is to have. Earlier zones get the remainder.

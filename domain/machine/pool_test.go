@@ -63,7 +63,7 @@ func TestLabelsAndTaintsChangeInPlaceAndLeaveThoseOfOthers(t *testing.T) {
 
 func TestAMachineThatHasExitedIsReplacedAtOnce(t *testing.T) {
 	w := runningWorld(t, pool(2))
-	w.Host.Processes["pool-1"] = machine.Process{Started: w.now, Exited: true}
+	w.Host.Processes["pool-1"] = machine.Process{Since: w.now, Exited: true}
 	w.settle()
 
 	assert.Equal(t, []string{"pool-2 Ready", "pool-3 Ready"}, w.machines())
@@ -91,7 +91,7 @@ func TestAMachineThatCannotBootSaysWhyAndIsNotReplacedInALoop(t *testing.T) {
 	for range 3 {
 		w.pass()
 	}
-	w.Host.Processes["pool-1"] = machine.Process{Started: w.now, Exited: true, Problem: "booting fails: no overlayfs"}
+	w.Host.Processes["pool-1"] = machine.Process{Since: w.now, Exited: true, Problem: "booting fails: no overlayfs"}
 	w.settle()
 
 	assert.Equal(t, shoot.Error, w.Worker.Report.State)
@@ -193,6 +193,7 @@ func TestWhatKeepsAPoolFromItsMachinesIsReported(t *testing.T) {
 		"the host needs runc":         func(w *world) { w.Host.Lacks = "the host needs runc" },
 		"its limit of 2 machines":     func(w *world) { w.Host.Limit = 2 },
 		"spec.networking hold 2":      func(w *world) { w.Worker.Request.Pods = "10.244.0.0/23" },
+		"run only 1.37":               func(w *world) { w.Host.Minors = []string{"1.37"} },
 		"do not suit provider local.": func(w *world) { w.Worker.Request.Nodes = "127.0.0.0/16" },
 	} {
 		w := newWorld(t, pool(3))
@@ -204,14 +205,28 @@ func TestWhatKeepsAPoolFromItsMachinesIsReported(t *testing.T) {
 	}
 }
 
-func TestDeletionNeedsNoClusterAndLeavesNothing(t *testing.T) {
-	w := runningWorld(t, pool(2))
-	w.Worker.Terminating, w.Cluster.Unknown, w.Host.Lacks = true, "it is gone", "runc"
+func TestAMachineHasLongerToBootThanToBecomeReady(t *testing.T) {
+	w := newWorld(t, pool(1))
+	for range 3 {
+		w.pass()
+	}
+	w.now = w.now.Add(19 * time.Minute)
+	assert.Equal(t, time.Minute, w.pass().Again)
+
+	w.Host.Processes["pool-1"] = machine.Process{Since: w.now, Up: true}
+	assert.Equal(t, 2*time.Minute, w.pass().Again)
+	assert.Equal(t, []string{"pool-1 Starting"}, w.machines())
+}
+
+func TestAPoolIsRenamedInARangeWithoutASpareAddress(t *testing.T) {
+	w, next := newWorld(t, pool(1)), pool(1)
+	w.Worker.Request.Pods = "10.244.0.0/24"
+	w.settle()
+	next.Name = "next"
+	w.request(false, next)
 	w.settle()
 
-	assert.False(t, w.Worker.Exists())
-	assert.Empty(t, w.Host.Processes)
-	assert.Empty(t, w.Host.Disks)
+	assert.Equal(t, []string{"next-2 Ready"}, w.machines())
 }
 
 // Machines come up in any order, and a pass may be cut after any of its changes.

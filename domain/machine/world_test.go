@@ -33,7 +33,8 @@ func pool(minimum int, zones ...string) machine.Pool {
 func newWorld(t *testing.T, pools ...machine.Pool) *world {
 	w := &world{t: t, now: time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)}
 	w.Worker.Meta = object.Meta{Key: object.Key{Namespace: "shoot--dev--work", Name: "work"}, UID: "worker"}
-	w.Host = machine.Host{Limit: 20, Processes: map[machine.Name]machine.Process{}}
+	w.Worker.Owner.UID = "shoot"
+	w.Host = machine.Host{Minors: []string{"1.36", "1.37"}, Limit: 20, Processes: map[machine.Name]machine.Process{}}
 	w.Cluster.Nodes = map[machine.Name]machine.Node{}
 	w.request(false, pools...)
 	return w
@@ -46,7 +47,7 @@ func runningWorld(t *testing.T, pools ...machine.Pool) *world {
 }
 
 func (w *world) request(hibernated bool, pools ...machine.Pool) {
-	w.Worker.Pools, w.Worker.Request = pools, &machine.Request{Shoot: "shoot", Hibernated: hibernated}
+	w.Worker.Pools, w.Worker.Request = pools, &machine.Request{Hibernated: hibernated}
 }
 
 func (w *world) decide() machine.Decision {
@@ -93,7 +94,7 @@ func (w *world) apply(change machine.Change) {
 	case machine.Boot:
 		require.Equal(w.t, c.Machine.Name, w.machine(c.Machine.Name).Name, "it boots before it is on record")
 		require.Contains(w.t, w.Cluster.Nodes, c.Machine.Name, "its kubelet would make a Node without the taints")
-		w.Host.Processes[c.Machine.Name] = machine.Process{Started: w.now}
+		w.Host.Processes[c.Machine.Name] = machine.Process{Since: w.now}
 		w.Host.Disks = append(without(w.Host.Disks, c.Machine.Name), c.Machine.Name)
 	case machine.Destroy:
 		delete(w.Host.Processes, c.Name)
@@ -142,7 +143,7 @@ func (w *world) putPod(on machine.Name, name string, stays bool) {
 // join lets a machine that is booting come up.
 func (w *world) join(name machine.Name) {
 	if process, booted := w.Host.Processes[name]; booted && !process.Up && !process.Exited {
-		w.Host.Processes[name] = machine.Process{Started: process.Started, Up: true}
+		w.Host.Processes[name] = machine.Process{Since: w.now, Up: true}
 		w.editNode(name, func(n *machine.Node) { n.Ready, n.Since = true, w.now })
 	}
 }

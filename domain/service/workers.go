@@ -45,11 +45,21 @@ func (s *Workers) reconcile(ctx context.Context, key object.Key) (again time.Dur
 		return 0, err
 	}
 	decisions := []machine.Decision{machine.Decide(f, s.Clock.Now())}
-	if !f.Worker.Terminating {
+	if f.Worker.Exists() && !f.Worker.Terminating {
 		decisions = append(decisions, machine.Approve(f), volumes, machine.DecideBalancers(f))
 	}
-	apply := func(ctx context.Context, change machine.Change) error { return s.apply(ctx, f.Worker, change) }
 	var failures []error
+	if f.Host.Unknown != "" {
+		failures = append(failures, errors.New(f.Host.Unknown))
+	}
+	apply := func(ctx context.Context, change machine.Change) error {
+		err := s.apply(ctx, f.Worker, change)
+		if machine.FailsAlone(change) {
+			failures = append(failures, err)
+			return nil
+		}
+		return err
+	}
 	for _, d := range decisions {
 		after, err := carryOut(ctx, d, apply, nil)
 		failures = append(failures, err)
@@ -62,18 +72,23 @@ func (s *Workers) reconcile(ctx context.Context, key object.Key) (again time.Dur
 
 func (s *Workers) gather(ctx context.Context, key object.Key, fresh ports.Freshness) (machine.Facts, error) {
 	f, err := s.Workers.Facts(ctx, key, fresh)
-	if err != nil || !f.Worker.Exists() {
+	if err != nil {
 		return f, err
 	}
+	f.Worker.Key = key // Machines may have outlived their Worker.
 	f.Failure = s.lastingFailure(key)
 	f.Host, err = s.Machines.Observe(ctx, f.Worker.ClusterID())
-	return f, err
+	if err != nil {
+		f.Host = machine.Host{Unknown: err.Error()}
+	}
+	return f, ctx.Err()
 }
 
 func (s *Workers) apply(ctx context.Context, worker machine.Worker, change machine.Change) error {
 	if boot, is := change.(machine.Boot); is {
 		token, err := s.Workers.BootstrapToken(ctx, worker, boot.Machine.Name)
-		if err != nil {
+		// A machine that has joined has a certificate. A webhook that refuses the token may be waiting for this machine.
+		if err != nil && !boot.Machine.Joined {
 			return err
 		}
 		boot.Token = token

@@ -19,6 +19,8 @@ import (
 // workerPort answers with fixed facts, and records each change by its type.
 type workerPort struct {
 	cached, live machine.Facts
+	tokenErr     error
+	processes    map[machine.Name]machine.Process
 	refuse       func(machine.Change) error
 	applied      map[string]machine.Change
 }
@@ -36,14 +38,15 @@ func (p *workerPort) Apply(_ context.Context, _ machine.Worker, change machine.C
 }
 
 func (p *workerPort) BootstrapToken(_ context.Context, _ machine.Worker, name machine.Name) (string, error) {
-	return "token of " + string(name), nil
+	return "token of " + string(name), p.tokenErr
 }
 
 // machinePort is a host whose network runs, and that records its changes with the Worker's.
 type machinePort struct{ workers *workerPort }
 
 func (p machinePort) Observe(context.Context, machine.ClusterID) (machine.Host, error) {
-	return machine.Host{Room: 1, Network: machine.Network{Ranges: p.workers.cached.Worker.Inventory.Ranges}}, nil
+	network := machine.Network{Ranges: p.workers.cached.Worker.Inventory.Ranges}
+	return machine.Host{Minors: []string{"1.37"}, Room: 1, Network: network, Processes: p.workers.processes}, nil
 }
 
 func (p machinePort) Apply(ctx context.Context, _ machine.ClusterID, change machine.HostChange) error {
@@ -59,9 +62,10 @@ func workerStory(t *testing.T) (*service.Workers, *workerPort, *fake.Garden) {
 	clock := fake.NewGarden()
 	port := &workerPort{applied: map[string]machine.Change{}, refuse: func(machine.Change) error { return nil }}
 	port.cached.Cluster.Prepared = clock.Now()
+	template := machine.Template{KubernetesVersion: "1.37.2"}
 	port.cached.Worker = machine.Worker{
 		Meta:      object.Meta{Key: demo, UID: "worker"},
-		Pools:     []machine.Pool{{Name: "pool", Minimum: 1}},
+		Pools:     []machine.Pool{{Name: "pool", Minimum: 1, MaxSurge: 1, Template: template}},
 		Inventory: machine.Inventory{Shoot: "shoot", Ranges: ranges},
 	}
 	port.live = port.cached
@@ -75,6 +79,42 @@ func TestAMachineBootsWithATokenOfItsOwn(t *testing.T) {
 
 	require.NoError(t, err)
 	assert.Equal(t, "token of pool-1", port.applied["machine.Boot"].(machine.Boot).Token)
+}
+
+func TestOnlyAMachineThatHasJoinedBootsWithoutAToken(t *testing.T) {
+	for _, joined := range []bool{false, true} {
+		workers, port, _ := workerStory(t)
+		worker := &port.cached.Worker
+		worker.Inventory.Machines = []machine.Machine{
+			{Name: "pool-1", Pool: "pool", Template: worker.Pools[0].Template, Joined: joined},
+		}
+		port.tokenErr = errBroken
+
+		_, err := workers.Reconcile(t.Context(), demo)
+
+		assert.Equal(t, joined, err == nil)
+		assert.Equal(t, joined, port.applied["machine.Boot"] != nil)
+	}
+}
+
+func TestARefusedEvictionHoldsUpNoMachine(t *testing.T) {
+	workers, port, clock := workerStory(t)
+	port.cached.Worker.Inventory.Machines = []machine.Machine{{Name: "old", Pool: "pool", Leaving: clock.Now()}}
+	port.processes = map[machine.Name]machine.Process{"old": {Up: true}}
+	port.cached.Cluster.Nodes = map[machine.Name]machine.Node{
+		"old": {Ready: true, Cordoned: true, PodsKnown: true, Pods: []machine.Pod{{}}},
+	}
+	port.refuse = func(change machine.Change) error {
+		if _, is := change.(machine.Evict); is {
+			return errBroken
+		}
+		return nil
+	}
+
+	_, err := workers.Reconcile(t.Context(), demo)
+
+	require.ErrorIs(t, err, errBroken)
+	assert.Contains(t, port.applied, "machine.Boot")
 }
 
 func TestAVolumesDataStaysIfOnlyTheCacheCallsItDeletable(t *testing.T) {

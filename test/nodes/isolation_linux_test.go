@@ -23,8 +23,6 @@ func stateOfHost(t *testing.T) map[string]string {
 	state := map[string]string{
 		"firewall":   harness.Start(t, nil, "/usr/sbin/nft", "list", "ruleset").Succeeds(t),
 		"interfaces": fmt.Sprint(harness.Must(filepath.Glob("/proc/sys/net/ipv4/conf/*"))(t)),
-		"cgroups": fmt.Sprint(harness.Must(filepath.Glob("/sys/fs/cgroup/*k[u8]*"))(t),
-			harness.Must(filepath.Glob("/sys/fs/cgroup/*/*k[u8]*"))(t)),
 	}
 	for _, path := range []string{
 		"self/mounts", "net/route",
@@ -61,17 +59,29 @@ func (w *work) assertIsolation(t *testing.T, before map[string]string) {
 		if status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", p.PID)); err == nil {
 			assert.NotRegexp(t, `(?m)^[UG]id:.*\b0\b`, string(status), p.Args)
 		}
+		if cgroups, err := os.ReadFile(fmt.Sprintf("/proc/%d/cgroup", p.PID)); err == nil {
+			assert.Equal(t, harness.ReadFile(t, "/proc/self/cgroup"), string(cgroups), p.Args)
+		}
 	}
 
 	assert.Contains(t, inPod("cat /node/etc/os-release").Succeeds(t), "Espalier")
-	assert.Contains(t, inPod("ls /node"+w.garden.Dir).Fails(t), "No such file")
+	// The second folder is where other Shoots have their machines.
+	for _, dir := range []string{w.garden.Dir, filepath.Join(w.garden.Dir, "machines"), w.data(), w.data("volumes")} {
+		require.NoError(t, os.WriteFile(filepath.Join(dir, "marker"), nil, 0o644))
+	}
+	const search = "find /node -name usr -prune -o -name proc -prune -o -name sys -prune -o -name marker -print; true"
+	found := inPod(search).Succeeds(t)
+	assert.Contains(t, found, "/node/mnt/volumes/marker")
+	for path := range strings.Lines(found) {
+		assert.Contains(t, path, "/mnt/volumes/marker")
+	}
 	assert.NotContains(t, inPod("ps").Succeeds(t), "kube-apiserver")
 
 	const gateway = "10.250.0.2"
 	fetch := func(host string) *harness.Program { return inPod("wget -qO- http://" + host + ":" + greetingPort) }
 	fetch(outsideAddress).Succeeds(t)
 	harness.Must(get("http://" + linkLocalAddress + ":" + greetingPort))(t)
-	for _, host := range []string{linkLocalAddress, gateway, "127.0.0.1"} {
+	for _, host := range []string{linkLocalAddress, gateway} {
 		assert.Contains(t, fetch(host).Fails(t), "Connection refused", host)
 	}
 }

@@ -105,12 +105,16 @@ func TestAnOrdinaryUsersWorkloadOutlivesItsNodes(t *testing.T) {
 	versions := controlplane.KubernetesVersions()
 	newest, older := versions[0], versions[1]
 	images := "--node-images=" + webImages(t, user.home)
+	libraries := harness.WriteFile(t, harness.ReadFile(t, "/etc/ld.so.cache"))
+	mountOver(t, "/etc/ld.so.cache", libraries)
 	w := connect(t, user.up(t, "--apply", user.manifest(t, older), images))
 	w.awaitNodes(t, older, "pool-1", "pool-2")
 	w.installChart(t)
 	w.shell(t, w.webPods(t)[0].Name, "echo precious > /data/kept").Succeeds(t)
 
-	t.Log("A rolling upgrade loses no request.")
+	t.Log("A rolling upgrade loses no request, even after `go install` and ldconfig have replaced their files.")
+	harness.Start(t, nil, "/usr/bin/install", node, user.home).Succeeds(t)
+	require.NoError(t, os.Remove(libraries))
 	stop := steadyRequests(t, w.webURL(t)+"/peer")
 	w.garden.Change(t, w.shoot, harness.ToVersion(newest))
 	w.awaitNodes(t, newest, "pool-3", "pool-4")
@@ -143,6 +147,14 @@ func TestAnOrdinaryUsersWorkloadOutlivesItsNodes(t *testing.T) {
 	w.awaitWorkload(t)
 	w.awaitNodes(t, newest, "pool-6", "pool-7")
 
+	t.Log("The volume outlives the Worker.")
+	w.garden.Kubectl(t, "delete", "worker/work", "-n", w.shoot.Status.TechnicalID).Succeeds(t)
+	assert.Empty(t, w.machineProcesses(t))
+	w.garden.Kubectl(t, "annotate", "shoot/work", "-n", "garden-dev", "gardener.cloud/operation=reconcile").Succeeds(t)
+	w.awaitNodes(t, newest, "pool-1", "pool-2")
+	w.awaitWorkload(t)
+	w.garden.AwaitHealthy(t, w.shoot)
+
 	t.Log("Deletion leaves no process, mount or file.")
 	processes = w.machineProcesses(t)
 	folder := filepath.Dir(w.data())
@@ -157,8 +169,10 @@ func TestAnOrdinaryUsersWorkloadOutlivesItsNodes(t *testing.T) {
 func TestWhatTheHostLacksIsInTheShootsStatusWithItsCure(t *testing.T) {
 	node := nodetest.Need(t, "setpriv")
 	user := newOrdinaryUser(t, harness.Binary(t))
+	versions := slices.Sorted(slices.Values(controlplane.KubernetesVersions()))
+	oldest, next := versions[0], versions[1]
 	g := user.up(t)
-	g.Kubectl(t, "apply", "-f", user.manifest(t, slices.Min(controlplane.KubernetesVersions()))).Succeeds(t)
+	g.Kubectl(t, "apply", "-f", user.manifest(t, oldest)).Succeeds(t)
 	s := harness.MinimalShoot("garden-dev", "work")
 	g.Await(t, s, func(c *assert.CollectT) {
 		require.NotEmpty(c, s.Status.LastErrors)
@@ -167,5 +181,10 @@ func TestWhatTheHostLacksIsInTheShootsStatusWithItsCure(t *testing.T) {
 
 	t.Log("Once it is installed, the oldest Kubernetes version gets its nodes.")
 	harness.Start(t, nil, "/usr/bin/install", node, user.home).Succeeds(t)
-	connect(t, g).awaitNodes(t, slices.Min(controlplane.KubernetesVersions()), "pool-1", "pool-2")
+	w := connect(t, g)
+	w.awaitNodes(t, oldest, "pool-1", "pool-2")
+
+	t.Log("So does the next one.")
+	g.Change(t, w.shoot, harness.ToVersion(next))
+	w.awaitNodes(t, next, "pool-3", "pool-4")
 }

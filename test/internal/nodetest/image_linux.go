@@ -35,7 +35,7 @@ func Image(t testing.TB, programs ...string) imagev1.Image {
 		require.NoError(t, files.WriteHeader(header))
 		harness.Must(files.Write(content))(t)
 	}
-	for applet := range strings.FieldsSeq("cat ls ps seq sh sleep tar wget") {
+	for applet := range strings.FieldsSeq("cat find ps seq sh sleep tar wget") {
 		link := &tar.Header{Name: "bin/" + applet, Typeflag: tar.TypeSymlink, Linkname: "busybox"}
 		require.NoError(t, files.WriteHeader(link))
 	}

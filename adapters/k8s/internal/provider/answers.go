@@ -47,11 +47,11 @@ func (p provider) answer(ctx context.Context, k answerKey) error {
 }
 
 func (p provider) answerInfrastructure(ctx context.Context, o *extensionsv1alpha1.Infrastructure) error {
-	request, err := p.request(ctx, o)
+	owner, err := answer.ShootOf(ctx, p.garden.Live, o)
 	if err != nil {
 		return err
 	}
-	ranges, unsuitable := machine.ChooseRanges(request)
+	ranges, unsuitable := machine.ChooseRanges(requestOf(owner))
 	return answer.Finish(ctx, p.garden.Cached, o, "", func() {
 		if unsuitable != nil {
 			answer.Fail(o, gardenv1beta1.ErrorConfigurationProblem, unsuitable.Error(), time.Now())

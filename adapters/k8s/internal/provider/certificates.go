@@ -47,14 +47,14 @@ func (c *cluster) requests(ctx context.Context) ([]machine.CertificateRequest, e
 	stored, err := kube.List[*signingRequest](ctx, c.cached, &certificatesv1.CertificateSigningRequestList{})
 	var open []machine.CertificateRequest
 	for _, r := range stored {
-		if request, ofKubelet := requestOf(r); ofKubelet && len(r.Status.Conditions) == 0 {
+		if request, ofKubelet := certificateRequestOf(r); ofKubelet && len(r.Status.Conditions) == 0 {
 			open = append(open, request)
 		}
 	}
 	return open, err
 }
 
-func requestOf(r *signingRequest) (request machine.CertificateRequest, ofKubelet bool) {
+func certificateRequestOf(r *signingRequest) (request machine.CertificateRequest, ofKubelet bool) {
 	serving := r.Spec.SignerName == certificatesv1.KubeletServingSignerName
 	block, _ := pem.Decode(r.Spec.Request)
 	if block == nil || !serving && r.Spec.SignerName != certificatesv1.KubeAPIServerClientKubeletSignerName {

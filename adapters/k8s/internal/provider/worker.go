@@ -28,37 +28,40 @@ import (
 	"github.com/espalier-project/espalier/ports"
 )
 
-// request returns what the Shoot of an extension object wants.
-func (p provider) request(ctx context.Context, o client.Object) (machine.Request, error) {
-	owner, err := answer.ShootOf(ctx, p.garden.Live, o)
-	if err == nil && owner.UID == "" {
-		err = fmt.Errorf("namespace %s belongs to no Shoot", o.GetNamespace())
-	}
+// requestOf returns what a Shoot wants.
+func requestOf(owner *gardenv1beta1.Shoot) machine.Request {
 	networking := ptr.Deref(owner.Spec.Networking, gardenv1beta1.Networking{})
 	return machine.Request{
-		Shoot:      object.UID(owner.UID),
 		Hibernated: shootspec.Hibernation(owner).Enabled,
 		Nodes:      ptr.Deref(networking.Nodes, ""),
 		Pods:       ptr.Deref(networking.Pods, ""),
 		Services:   ptr.Deref(networking.Services, ""),
-	}, err
+	}
 }
 
 func (p provider) workerOf(ctx context.Context, stored *extensionsv1alpha1.Worker) (machine.Worker, error) {
+	owner, err := answer.ShootOf(ctx, p.garden.Live, stored)
+	if err != nil {
+		return machine.Worker{}, err
+	}
 	w := machine.Worker{
 		Meta:   convert.Meta(stored),
+		Owner:  convert.Meta(owner),
 		Pools:  convert.Each(stored.Spec.Pools, poolOf),
 		Report: reportOf(stored),
 	}
 	w.Protected = controllerutil.ContainsFinalizer(stored, answer.ProviderFinalizer)
-	var err error
 	w.Inventory, err = machinestatus.Read(stored)
-	if err != nil || w.Terminating || !answer.Triggered(stored) {
+	switch {
+	case w.Terminating: // That needs no record of the machines.
+		return w, nil
+	case err != nil, !answer.Triggered(stored):
 		return w, err
+	case !w.Owner.Exists():
+		return w, fmt.Errorf("namespace %s belongs to no Shoot", stored.Namespace)
 	}
-	request, err := p.request(ctx, stored)
-	w.Request = &request
-	return w, err
+	w.Request = new(requestOf(owner))
+	return w, nil
 }
 
 func reportOf(stored *extensionsv1alpha1.Worker) machine.Report {
@@ -101,8 +104,9 @@ func poolOf(p extensionsv1alpha1.WorkerPool) machine.Pool {
 			Annotations: p.Annotations,
 			Taints:      convert.Each(p.Taints, taintOf),
 		},
-		HealthTimeout: ptr.Deref(timeouts.MachineHealthTimeout, metav1.Duration{}).Duration,
-		DrainTimeout:  ptr.Deref(timeouts.MachineDrainTimeout, metav1.Duration{}).Duration,
+		CreationTimeout: ptr.Deref(timeouts.MachineCreationTimeout, metav1.Duration{}).Duration,
+		HealthTimeout:   ptr.Deref(timeouts.MachineHealthTimeout, metav1.Duration{}).Duration,
+		DrainTimeout:    ptr.Deref(timeouts.MachineDrainTimeout, metav1.Duration{}).Duration,
 	}
 }
 

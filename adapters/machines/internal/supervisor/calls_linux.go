@@ -21,7 +21,7 @@ import (
 	"github.com/espalier-project/espalier/domain/machine"
 )
 
-// Supervisor has the methods that are called over RPC, one at a time.
+// Supervisor has the methods that are called over RPC. Only State may overlap with another.
 type Supervisor struct {
 	programs *programs.Set
 	// config and gateway are nil until Configure.

@@ -23,6 +23,13 @@ type running struct {
 	gone chan struct{}
 }
 
+func (m *running) note(progress protocol.Progress) {
+	if progress.Up && !m.Up {
+		m.Since = time.Now()
+	}
+	m.Up, m.Problem = progress.Up, object.Excerpt(progress.Problem)
+}
+
 // Boot starts a machine in namespaces of its own.
 func (s *Supervisor) Boot(b protocol.Boot, _ *protocol.None) error {
 	config := s.config.Load()
@@ -75,7 +82,7 @@ func (s *Supervisor) start(name machine.Name, disk string) (m *running, input *o
 	if err != nil {
 		return nil, nil, errors.Join(err, input.Close(), output.Close())
 	}
-	m = &running{Process: machine.Process{Started: time.Now()}, first: command.Process, gone: make(chan struct{})}
+	m = &running{Process: machine.Process{Since: time.Now()}, first: command.Process, gone: make(chan struct{})}
 	go s.follow(m, output, exited)
 	return m, input, nil
 }
@@ -91,7 +98,7 @@ func (s *Supervisor) follow(m *running, output *os.File, exited <-chan syscall.W
 	for lines := bufio.NewScanner(output); lines.Scan(); {
 		var progress protocol.Progress
 		if json.Unmarshal(lines.Bytes(), &progress) == nil {
-			update(func() { m.Up, m.Problem = progress.Up, object.Excerpt(progress.Problem) })
+			update(func() { m.note(progress) })
 		}
 	}
 	_ = output.Close() // It was only read.
