@@ -2,6 +2,12 @@
 //
 // Each cluster has one supervisor, a process of espalier-node, below which its machines run. This package starts the
 // supervisors and tells them what to do. docs/nodes.md describes the whole.
+//
+//   - host.go: ports.Machines. observe.go has its reading half, and room.go the limit on machines.
+//   - requirements.go: what the host lacks, and the cure.
+//   - cluster.go: one supervisor. launch_linux.go starts it, and services.go has the settings of its services.
+//   - images.go: the copies of the image archives that machines load.
+//   - balancers.go: the host's end of Services of type LoadBalancer.
 package machines
 
 import (

@@ -224,7 +224,7 @@ func (p *pass) removeStrays() {
 	}
 }
 
-// destroyable names the machines that are on the host. A host that cannot run machines cannot delete their disks either.
+// destroyable names the machines that are on the host. A host that cannot run machines cannot delete their disks.
 func (p *pass) destroyable() []Name {
 	if p.Host.Lacks != "" {
 		return nil
