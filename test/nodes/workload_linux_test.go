@@ -8,6 +8,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/espalier-project/espalier/test/internal/harness"
 	"github.com/espalier-project/espalier/test/internal/nodetest"
@@ -81,6 +83,12 @@ func TestAShootRunsWorkloads(t *testing.T) {
 			assert.Contains(c, explained.Stdout.String(), "importing notes.tar fails")
 		})
 		require.NoError(t, os.Remove(path))
+	})
+	t.Run("a running pod cannot be resized", func(t *testing.T) {
+		pod := first.DeepCopy()
+		pod.Spec.Containers[0].Resources.Requests = corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("10m")}
+		err := w.SubResource("resize").Patch(t.Context(), pod, client.StrategicMergeFrom(&first))
+		assert.ErrorContains(t, err, "node without support for resize")
 	})
 	t.Run("a node is isolated", func(t *testing.T) { w.assertIsolation(t, before) })
 	t.Run("a node reads only its pods' Secrets", w.assertNodeAuthorizer)

@@ -50,8 +50,10 @@ func TestTheSchedulerComesFromTheControllerManagersMirrorUnlessItIsListed(t *tes
 	} {
 		vector, err := ReadImageVector(strings.NewReader(text))
 		require.NoError(t, err)
+		spec := desired.Spec{KubernetesVersion: "1.37.2"}
+		spec.Nodes.Enabled = true
 
-		images, err := vector.images(desired.Spec{KubernetesVersion: "1.37.2", Nodes: shoot.NodeSupport{Enabled: true}})
+		images, err := vector.images(spec)
 
 		require.NoError(t, err)
 		assert.Equal(t, want, images[shoot.Scheduler])

@@ -3,12 +3,14 @@ package upstream
 import (
 	"context"
 	"fmt"
+	"strings"
 	"sync/atomic"
 
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/util/version"
 	"k8s.io/apiserver/pkg/util/feature"
 	"k8s.io/component-base/cli"
+	"k8s.io/component-base/featuregate"
 	proxy "k8s.io/kubernetes/cmd/kube-proxy/app"
 	kubelet "k8s.io/kubernetes/cmd/kubelet/app"
 
@@ -21,7 +23,16 @@ import (
 //go:linkname reportedVersion k8s.io/component-base/version.dynamicGitVersion
 var reportedVersion atomic.Value
 
+// withoutResize switches off the resizing of running pods, whose feature gate is locked. A kubelet without cgroups
+// crashes on a resize. If it does not offer one, the API server refuses the request and says why.
+type withoutResize struct{ featuregate.FeatureGate }
+
+func (g withoutResize) Enabled(name featuregate.Feature) bool {
+	return !strings.HasPrefix(string(name), "InPlacePod") && g.FeatureGate.Enabled(name)
+}
+
 func runKubelet(args []string) error {
+	feature.DefaultFeatureGate = withoutResize{feature.DefaultFeatureGate}
 	return runAs(args, func() *cobra.Command { return kubelet.NewKubeletCommand(context.Background()) })
 }
 

@@ -18,7 +18,6 @@ import (
 	"github.com/containerd/plugin/registry"
 	"github.com/containerd/ttrpc"
 	"github.com/opencontainers/runtime-spec/specs-go"
-	"google.golang.org/protobuf/types/known/emptypb"
 )
 
 // runShim runs containerd's shim for runc, without cgroups. The shim reads its flags itself.
@@ -62,11 +61,6 @@ func (t tasks) Create(ctx context.Context, r *taskapi.CreateTaskRequest) (*taska
 		return nil, err
 	}
 	return t.TTRPCTaskService.Create(ctx, r)
-}
-
-// Update accepts new limits, which are no more enforced than the old ones.
-func (tasks) Update(context.Context, *taskapi.UpdateTaskRequest) (*emptypb.Empty, error) {
-	return &emptypb.Empty{}, nil
 }
 
 func adaptBundle(path string) error {
