@@ -138,6 +138,12 @@ func TestAnOrdinaryUsersWorkloadOutlivesItsNodes(t *testing.T) {
 	w.garden.Change(t, w.shoot, harness.Wake)
 	w.awaitNodes(t, newest, "pool-6", "pool-7")
 	w.awaitWorkload(t)
+	assert.NotContains(t, w.Kubectl(t, "get", "events").Succeeds(t), "OutOf", "a new node rejects no pod")
+	for _, machine := range []string{"pool-6", "pool-7"} {
+		log := harness.ReadFile(t, w.data("disks", machine, "log", "kubelet.log"))
+		assert.NotContains(t, log, "Certificate rotation detected", "that ends the watch of its Node")
+		assert.NotContains(t, log, "Node does not have NodeReady condition", "pods are then bound too early")
+	}
 
 	t.Log("SIGKILL ends every process, and the workload returns on the same nodes.")
 	processes = w.machineProcesses(t)

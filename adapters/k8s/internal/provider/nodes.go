@@ -121,7 +121,21 @@ func (c *cluster) putNode(ctx context.Context, put machine.PutNode) error {
 		if n.Spec.PodCIDR == "" { // It cannot change.
 			n.Spec.PodCIDR, n.Spec.PodCIDRs = put.PodRange.String(), []string{put.PodRange.String()}
 		}
+		if n.UID == "" {
+			n.Status.Conditions = []corev1.NodeCondition{booting()}
+		}
 	})
+}
+
+// booting keeps pods off a new Node. Without the condition, Kubernetes would lift the taint not-ready at once.
+func booting() corev1.NodeCondition {
+	return corev1.NodeCondition{
+		Type:               corev1.NodeReady,
+		Status:             corev1.ConditionFalse,
+		Reason:             "Booting",
+		Message:            "Its kubelet has not started yet.",
+		LastTransitionTime: metav1.Now(),
+	}
 }
 
 func (c *cluster) cordon(ctx context.Context, name machine.Name) error {

@@ -3,16 +3,21 @@ package upstream
 import (
 	"context"
 	"fmt"
+	"os"
 	"strings"
 	"sync/atomic"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/version"
 	"k8s.io/apiserver/pkg/util/feature"
 	"k8s.io/component-base/cli"
 	"k8s.io/component-base/featuregate"
 	proxy "k8s.io/kubernetes/cmd/kube-proxy/app"
 	kubelet "k8s.io/kubernetes/cmd/kubelet/app"
+	"k8s.io/kubernetes/cmd/kubelet/app/options"
+	"k8s.io/kubernetes/pkg/kubelet/certificate/bootstrap"
 
 	_ "unsafe" // For go:linkname.
 )
@@ -33,7 +38,27 @@ func (g withoutResize) Enabled(name featuregate.Feature) bool {
 
 func runKubelet(args []string) error {
 	feature.DefaultFeatureGate = withoutResize{feature.DefaultFeatureGate}
+	if err := getCertificate(args[1:]); err != nil {
+		return fmt.Errorf("getting the node's certificate: %w", err)
+	}
 	return runAs(args, func() *cobra.Command { return kubelet.NewKubeletCommand(context.Background()) })
+}
+
+// getCertificate does the TLS bootstrap before the kubelet starts. A kubelet that does it by itself drops its watches
+// once it has the certificate. For some seconds it then sees its Node without capacity, and fails the pods that arrive.
+func getCertificate(args []string) error {
+	files, flags := options.NewKubeletFlags(), pflag.NewFlagSet("kubelet", pflag.ContinueOnError)
+	files.AddFlags(flags)
+	flags.ParseErrorsAllowlist.UnknownFlags = true
+	if err := flags.Parse(args); err != nil {
+		return err
+	}
+	name, err := os.Hostname()
+	if err != nil {
+		return err
+	}
+	return bootstrap.LoadClientCert(context.Background(),
+		files.KubeConfig, files.BootstrapKubeconfig, files.CertDirectory, types.NodeName(name))
 }
 
 func runKubeProxy(args []string) error { return runAs(args, proxy.NewProxyCommand) }
