@@ -28,18 +28,22 @@ type nodeFlags struct {
 
 func (f *nodeFlags) addTo(cmd *cobra.Command) {
 	flags := cmd.Flags()
-	flags.Uint16Var(&f.limit, "max-machines", 20, "how many nodes may run at once, for all Shoots together")
+	flags.Uint16Var(&f.limit, "max-machines", 20,
+		"how many nodes may run at once, for all Shoots together: from 0, which allows none, to 65535")
 	flags.Func("node-images",
 		"`DIR` with image archives that every node loads, such as those of 'docker save'; it is watched for changes",
 		f.setImages)
 	flags.Func("node-registry",
 		"`[NAME=]HOST:PORT` of a registry without TLS that nodes may pull from, such as localhost:5000; "+
-			"with NAME, such as docker.io, it stands in for that registry; may be repeated",
+			"HOST is localhost or an IP address; with NAME, such as docker.io, it stands in for that registry; may be repeated",
 		f.addRegistry)
 }
 
 func (f *nodeFlags) setImages(dir string) error {
 	f.images = dir
+	if dir == "" {
+		return nil
+	}
 	_, err := os.ReadDir(dir)
 	return err
 }
@@ -53,8 +57,8 @@ func (f *nodeFlags) addRegistry(text string) error {
 		address = name
 	}
 	host, port, err := net.SplitHostPort(address)
-	if err != nil {
-		return errors.New("give a host and a port without a scheme, such as localhost:5000")
+	if err != nil || strings.Contains(address, "/") {
+		return errors.New("give a host and a port without a scheme or a path, such as localhost:5000")
 	}
 	if host == "localhost" {
 		host = "127.0.0.1"

@@ -24,9 +24,17 @@ func TestARegistryIsNamedByItsAddressOrStandsInForAnother(t *testing.T) {
 	assert.Equal(t, map[string]string{"localhost:5000": "127.0.0.1:5000", "docker.io": "192.0.2.1:5001"}, f.registries)
 }
 
+func TestAnEmptyFolderNameMeansNoImages(t *testing.T) {
+	f, err := parseNodeFlags("--node-images=.", "--node-images=")
+
+	require.NoError(t, err)
+	assert.Empty(t, f.images)
+}
+
 func TestBadNodeFlagsAreRefusedWithTheirCause(t *testing.T) {
 	for cause, args := range map[string][]string{
 		"without a scheme":           {"--node-registry=http://localhost:5000"},
+		"or a path":                  {"--node-registry=localhost:5000/team"},
 		"give a host and a port":     {"--node-registry=localhost"},
 		"localhost or an IP address": {"--node-registry=registry.test:5000"},
 		"from 1 to 65535":            {"--node-registry=localhost:0"},

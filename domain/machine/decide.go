@@ -97,6 +97,7 @@ func (p *pass) converge() {
 	if p.Worker.Owner.Terminating {
 		p.dropUnbootable()
 	}
+	p.observeUnbooted()
 	if !p.canRun() {
 		return
 	}
@@ -135,7 +136,7 @@ func (p *pass) canRun() bool {
 		p.obstacle, p.misconfigured = "The ranges in spec.networking do not suit provider local.", true
 		return false
 	case p.Cluster.Unknown != "":
-		p.waitFor("The cluster cannot be read: " + p.Cluster.Unknown)
+		p.waitFor("Waiting for the cluster's API: " + p.Cluster.Unknown)
 		p.lookAgain(recheckCluster)
 		return false
 	case p.Cluster.Prepared.IsZero():
@@ -163,8 +164,10 @@ func (p *pass) tooManyMachines() string {
 	for _, pool := range p.Worker.Pools {
 		wanted += pool.Minimum
 	}
-	if slots := p.inventory.Ranges.slots(); wanted > slots {
-		return fmt.Sprintf("The pools ask for %d machines, but the ranges in spec.networking hold %d.", wanted, slots)
+	if ranges := p.inventory.Ranges; wanted > ranges.slots() {
+		const format = "The pools ask for %d machines, but the Shoot's ranges hold %d: " +
+			"each machine takes an address of %s and a /%d of %s."
+		return fmt.Sprintf(format, wanted, ranges.slots(), ranges.Nodes, podBits, ranges.Pods)
 	}
 	return ""
 }
@@ -200,7 +203,7 @@ func (p *pass) bootMachines() {
 }
 
 func (p *pass) lackRoom() {
-	const format = "The host runs its limit of %d machines; hibernate another Shoot, or raise --max-machines."
+	const format = "The host has no room for another machine; raise --max-machines from %d, or have Shoots use fewer."
 	p.obstacle = cmp.Or(p.obstacle, fmt.Sprintf(format, p.Host.Limit))
 	p.lookAgain(recheckHost)
 }

@@ -83,3 +83,12 @@ func TestNothingHappensToMachinesWhileTheHostCannotBeAsked(t *testing.T) {
 	assert.Equal(t, []string{"pool-1 Ready", "pool-2 Ready"}, w.machines())
 	assert.Equal(t, "The host cannot be asked: permission denied", w.Worker.Report.Description)
 }
+
+func TestAMachineThatCannotBootIsNotCalledReady(t *testing.T) {
+	w := runningWorld(t, pool(2))
+	w.crash()
+	w.Host.Lacks = "runc"
+	w.settle()
+
+	assert.Equal(t, []string{"pool-1 Starting", "pool-2 Starting"}, w.machines())
+}

@@ -32,15 +32,16 @@ func ChooseRanges(r Request) (Ranges, error) {
 		{"pods", cmp.Or(r.Pods, defaultPodRange), podBits},
 		{"services", cmp.Or(r.Services, shoot.DefaultServiceRange), 29},
 	}
+	const cure = "Edit spec.networking.nodes, or create the Shoot again to change its ranges of pods and services"
 	var chosen []netip.Prefix
 	for _, field := range fields {
 		prefix, err := netip.ParsePrefix(field.cidr)
 		if err != nil || !isOrdinary(prefix.Masked().Addr()) || prefix.Bits() < 8 || prefix.Bits() > field.maxBits {
-			const format = "spec.networking.%s is %q, but provider local needs an ordinary IPv4 range from /8 to /%d"
+			const format = "spec.networking.%s is %q, but provider local needs an ordinary IPv4 range from /8 to /%d. " + cure
 			return Ranges{}, shoot.Misconfigured(format, field.name, field.cidr, field.maxBits)
 		}
 		if i := slices.IndexFunc(chosen, prefix.Overlaps); i >= 0 {
-			const format = "the range of %s, %s, overlaps that of %s, %s; set both in spec.networking"
+			const format = "the range of %s, %s, overlaps that of %s, %s. " + cure
 			return Ranges{}, shoot.Misconfigured(format, field.name, prefix, fields[i].name, chosen[i])
 		}
 		chosen = append(chosen, prefix.Masked())

@@ -23,16 +23,24 @@ func (p *pass) poolOf(m Machine) Pool {
 	return object.First(p.Worker.Pools, func(pool Pool) bool { return pool.Name == m.Pool })
 }
 
-// observeMachines sets each machine's phase, and lets those leave that have failed.
+// observeUnbooted sets the phase of the machines that do not run, which is known even if none can start.
+func (p *pass) observeUnbooted() {
+	for i := range p.inventory.Machines {
+		m := &p.inventory.Machines[i]
+		if _, booted := p.Host.Processes[m.Name]; !booted && !m.isLeaving() {
+			m.Phase, m.Detail = Starting, ""
+		}
+	}
+}
+
+// observeMachines sets the phase of each machine that runs, and lets those leave that have failed.
 func (p *pass) observeMachines() {
 	for i := range p.inventory.Machines {
 		m := &p.inventory.Machines[i]
 		process, booted := p.Host.Processes[m.Name]
 		node := p.Cluster.Nodes[m.Name]
 		switch {
-		case m.isLeaving():
-		case !booted:
-			m.Phase, m.Detail = Starting, ""
+		case m.isLeaving(), !booted:
 		case process.Exited && (m.Joined || p.hasLasted(process.Since, bootRetry)):
 			p.startLeaving(m, "It has exited.")
 		case process.Exited:

@@ -191,8 +191,8 @@ func TestTheMachinesOfARemovedPoolStayUntilItsSuccessorIsReady(t *testing.T) {
 func TestWhatKeepsAPoolFromItsMachinesIsReported(t *testing.T) {
 	for want, obstruct := range map[string]func(*world){
 		"the host needs runc":         func(w *world) { w.Host.Lacks = "the host needs runc" },
-		"its limit of 2 machines":     func(w *world) { w.Host.Limit = 2 },
-		"spec.networking hold 2":      func(w *world) { w.Worker.Request.Pods = "10.244.0.0/23" },
+		"--max-machines from 2":       func(w *world) { w.Host.Limit = 2 },
+		"/24 of 10.244.0.0/23":        func(w *world) { w.Worker.Request.Pods = "10.244.0.0/23" },
 		"run only 1.37":               func(w *world) { w.Host.Minors = []string{"1.37"} },
 		"do not suit provider local.": func(w *world) { w.Worker.Request.Nodes = "127.0.0.0/16" },
 	} {

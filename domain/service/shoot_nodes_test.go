@@ -155,4 +155,10 @@ func TestCareJudgesTheNodesAndTheTunnel(t *testing.T) {
 	assert.Equal(t, "True SystemComponentsRunning", s.condition(shoot.SystemComponentsHealthy))
 	host.tunnelErr = errBroken
 	assert.Equal(t, "False TunnelConnectionBroken", s.condition(shoot.SystemComponentsHealthy))
+
+	s.site.Extend(func(o *shoot.ExtensionObject) {
+		o.Reports = []object.Condition{shoot.EveryNodeReady.Is(object.False, "MachinesNotReady", "runc is missing")}
+	})
+	assert.Equal(t, "True SystemComponentsRunning", s.condition(shoot.SystemComponentsHealthy),
+		"the provider's report names the cause, and the tunnel would only be a symptom")
 }

@@ -73,7 +73,11 @@ func (f Findings) conditions(s Shoot, policy CarePolicy, now time.Time) []object
 	reported := func(t object.ConditionType) object.Condition {
 		return f.Extensions.reported(t, policy.HeartbeatThreshold, now)
 	}
-	system := cmp.Or(reported(SystemComponentsHealthy), f.Nodes.brokenTunnel(), f.Extensions.systemComponents(now))
+	tunnel := f.Nodes.brokenTunnel()
+	if reported(EveryNodeReady).Status == object.False { // The provider knows why a kubelet does not answer.
+		tunnel = object.Condition{}
+	}
+	system := cmp.Or(reported(SystemComponentsHealthy), tunnel, f.Extensions.systemComponents(now))
 	if !f.Probe.Answered() {
 		system = SystemComponentsHealthy.Is(object.Unknown, "ConditionCheckError", "The API server does not answer.")
 	}

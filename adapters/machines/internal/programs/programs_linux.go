@@ -112,7 +112,7 @@ func (s *Set) Run(ctx context.Context, command *exec.Cmd, log io.Writer) error {
 	case status.Signaled():
 		return fmt.Errorf("it was ended by a signal (%v)", status.Signal())
 	case status.ExitStatus() != 0:
-		return fmt.Errorf("it exited (%d): %s", status.ExitStatus(), last)
+		return fmt.Errorf("exit status %d: %s", status.ExitStatus(), last)
 	}
 	return nil
 }
