@@ -61,6 +61,7 @@ func allows(t *testing.T, from, to end) bool {
 	letsOut := func(rule networkingv1.NetworkPolicyEgressRule) bool { return admits(rule.To, rule.Ports, to) }
 	letsIn := func(rule networkingv1.NetworkPolicyIngressRule) bool { return admits(rule.From, rule.Ports, from) }
 	s := &state{namespace: own}
+	s.record.Nodes.Enabled, s.record.Nodes.Tunnel = true, true // That gives it every component.
 	for _, o := range s.networkObjects() {
 		policy, isPolicy := o.(*networkingv1.NetworkPolicy)
 		if !isPolicy {

@@ -43,13 +43,16 @@ func TestAShootWarnsOfSettingsOfItsPools(t *testing.T) {
 	const pool = `name: p#, minimum: 1, maximum: 1, machine: {type: local}`
 	const sysctls = `, sysctls: {vm.swappiness: "1"}`
 	pools := func(count int, more string) string {
-		return `spec: {networking: {type: calico, nodes: 10.1.0.0/16}, provider: {workers: ` +
-			numbered(count, `{`+pool+more+`}`) + `}}`
+		return `spec: {cloudProfile: {name: cloud}, secretBindingName: cloud, networking: {type: calico, nodes: 10.1.0.0/16},
+			provider: {type: cloud, workers: ` + numbered(count, `{`+pool+more+`}`) + `}}`
 	}
 	ofPool := func(index string) string { return hasNoEffect("spec.provider.workers[" + index + "].sysctls") }
-	g := newGarden(t)
+	g := newGarden(t, merged(t, localProfile, `{metadata: {name: cloud}, spec: {type: cloud}}`),
+		`{kind: Secret, metadata: {name: cloud}}`,
+		`{kind: SecretBinding, metadata: {name: cloud}, provider: {type: cloud}, secretRef: {name: cloud}}`)
 
 	g.testCreate(aShoot, []testCase{
+		{"of provider local", withPool, warns()},
 		{"their defaults", pools(1, ``), warns(noNodeJoins)},
 		{"what extensions get", pools(1, `, labels: {a: b}, kubernetes: {kubelet: {maxPods: 20}}`), warns(noNodeJoins)},
 		{"what nobody gets", pools(2, sysctls), warns(ofPool("0"), ofPool("1"), noNodeJoins)},

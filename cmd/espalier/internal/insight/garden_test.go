@@ -67,10 +67,14 @@ func newTestGarden(t *testing.T) *testGarden {
 	g.PutProject(project.Project{Meta: metaOf(devProject), Namespace: namespace})
 	g.reconcileProject()
 	g.PutSeed(seed.Seed{Meta: metaOf(localSeed), Provider: "local"})
-	seeds := service.Seeds{Seeds: g.Seeds(), Sites: g, Events: g, Clock: g, Self: g.policy.Self, Period: time.Second}
-	_, err := seeds.Reconcile(t.Context(), localSeed.Key)
-	require.NoError(t, err)
+	g.reconcileSeed()
 	return g
+}
+
+func (g *testGarden) reconcileSeed() {
+	seeds := service.Seeds{Seeds: g.Seeds(), Sites: g, Events: g, Clock: g, Self: g.policy.Self, Period: time.Second}
+	_, err := seeds.Reconcile(g.t.Context(), localSeed.Key)
+	require.NoError(g.t, err)
 }
 
 func (g *testGarden) settle(passes ...fake.Pass) {

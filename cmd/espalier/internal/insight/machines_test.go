@@ -18,6 +18,7 @@ import (
 func gardenWithMachines(t *testing.T) *testGarden {
 	g := newTestGarden(t)
 	g.PutSeed(seed.Seed{Meta: metaOf(localSeed), Provider: "local", Provided: []string{"local"}})
+	g.reconcileSeed()
 	s := newShoot(demoShoot, "local")
 	s.Pools = []shoot.Pool{{Name: "pool", OperatingSystem: "local", Minimum: 1}}
 	s.Network = "local"
