@@ -56,6 +56,9 @@ type Balancer struct {
 
 // DecideBalancers gives each Service an address of its own on the host's loopback.
 func DecideBalancers(f Facts) Decision {
+	if f.isSimulated() {
+		return simulateBalancers(f)
+	}
 	var d Decision
 	if f.Host.Network == (Network{}) || f.Cluster.Unknown != "" {
 		return d

@@ -54,6 +54,10 @@ type (
 		Name     Name
 		PodRange netip.Prefix
 		Settings NodeSettings
+		// A real kubelet reports the rest itself.
+		Address           netip.Addr
+		Capacity          Resources
+		KubernetesVersion string
 	}
 	// Cordon keeps new pods off a Node.
 	Cordon struct {

@@ -48,9 +48,12 @@ func Decide(f Facts, now time.Time) Decision {
 	}
 	p := &pass{Facts: f, now: now, inventory: w.Inventory}
 	p.inventory.Machines = slices.Clone(w.Inventory.Machines)
+	p.inventory.Grown = maps.Clone(w.Inventory.Grown)
 	switch {
 	case w.Terminating:
 		p.release()
+	case p.isSimulated() && w.Simulation.Held:
+		return p.hold()
 	case w.Request != nil || w.Inventory.Shoot != "":
 		p.takeUpRequest()
 		p.converge()
@@ -79,13 +82,21 @@ func (p *pass) takeUpRequest() {
 	}
 	p.inventory.Shoot = p.Worker.ClusterID().Shoot
 	p.inventory.Hibernated = request.Hibernated
-	if !p.inventory.Ranges.Nodes.IsValid() { // Machines keep their addresses for life.
+	switch {
+	case p.inventory.Ranges.Nodes.IsValid(): // Machines keep their addresses for life.
+	case p.isSimulated():
+		p.inventory.Ranges = simulatedRanges(*request)
+	default:
 		// The Infrastructure reports the error, and converge reports that there are no ranges.
 		p.inventory.Ranges, _ = ChooseRanges(*request)
 	}
 }
 
 func (p *pass) converge() {
+	if p.isSimulated() {
+		p.simulate()
+		return
+	}
 	if p.Host.Unknown != "" {
 		p.waitFor("The host cannot be asked: " + p.Host.Unknown)
 		return
@@ -135,14 +146,7 @@ func (p *pass) canRun() bool {
 	case !network.Nodes.IsValid():
 		p.obstacle, p.misconfigured = "The ranges in spec.networking do not suit provider local.", true
 		return false
-	case p.Cluster.Unknown != "":
-		p.waitFor("Waiting for the cluster's API: " + p.Cluster.Unknown)
-		p.lookAgain(recheckCluster)
-		return false
-	case p.Cluster.Prepared.IsZero():
-		p.waitFor("The cluster is being prepared for nodes.")
-		p.do(Prepare{Ranges: network.Ranges})
-		p.lookAgain(object.AtOnce)
+	case !p.clusterIsPrepared():
 		return false
 	}
 	if tooMany != "" {
@@ -158,12 +162,33 @@ func (p *pass) canRun() bool {
 	return true
 }
 
+// clusterIsPrepared reports whether the cluster answers and has the objects that nodes need, and gets it there.
+func (p *pass) clusterIsPrepared() bool {
+	switch {
+	case p.Cluster.Unknown != "":
+		p.waitFor("Waiting for the cluster's API: " + p.Cluster.Unknown)
+		p.lookAgain(recheckCluster)
+		return false
+	case p.Cluster.Prepared.IsZero():
+		p.waitFor("The cluster is being prepared for nodes.")
+		p.do(Prepare{Ranges: p.inventory.Ranges})
+		p.lookAgain(object.AtOnce)
+		return false
+	}
+	return true
+}
+
+// minimum returns that of all pools together.
+func (p *pass) minimum() (machines int) {
+	for _, pool := range p.Worker.Pools {
+		machines += pool.Minimum
+	}
+	return machines
+}
+
 // tooManyMachines says why the pools can never have their machines, or returns "".
 func (p *pass) tooManyMachines() string {
-	wanted := 0
-	for _, pool := range p.Worker.Pools {
-		wanted += pool.Minimum
-	}
+	wanted := p.minimum()
 	if ranges := p.inventory.Ranges; wanted > ranges.slots() {
 		const format = "The pools ask for %d machines, but the Shoot's ranges hold %d: " +
 			"each machine takes an address of %s and a /%d of %s."
@@ -174,6 +199,7 @@ func (p *pass) tooManyMachines() string {
 
 // scaleToZero needs neither a host that can run machines nor, in the end, a cluster that answers.
 func (p *pass) scaleToZero() {
+	p.inventory.Grown = nil
 	for i := range p.inventory.Machines {
 		p.startLeaving(&p.inventory.Machines[i], "The Shoot hibernates.")
 	}
@@ -210,17 +236,18 @@ func (p *pass) lackRoom() {
 
 // removeStrays takes away the processes, the disks and the Nodes of machines that are no longer on record.
 func (p *pass) removeStrays() {
-	isStray := func(name Name) bool {
-		return !slices.ContainsFunc(p.inventory.Machines, func(m Machine) bool { return m.Name == name })
+	onRecord := map[Name]bool{}
+	for _, m := range p.inventory.Machines {
+		onRecord[m.Name] = true
 	}
 	for _, name := range p.destroyable() {
-		if isStray(name) {
+		if !onRecord[name] {
 			p.waitFor(fmt.Sprintf("Machine %s is being destroyed.", name))
 			p.do(Destroy{Name: name})
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(p.Cluster.Nodes)) {
-		if isStray(name) {
+		if !onRecord[name] {
 			p.waitFor(fmt.Sprintf("Node %s is being deleted.", name))
 			p.do(DeleteNode{Name: name})
 		}

@@ -1,4 +1,5 @@
-// Package machine holds the rules of provider "local", which runs a Shoot's nodes on Espalier's own host.
+// Package machine holds the rules of provider "local", which runs a Shoot's nodes on Espalier's own host. Simulated
+// Workers follow the same rules.
 //
 //   - decide.go: one pass over a Worker ([Decide]). report.go has the status that follows from it.
 //   - pool.go: which machines a pool gets and loses.
@@ -7,6 +8,7 @@
 //   - certificates.go: which certificates a node gets ([Approve]).
 //   - volumes.go: the volumes of the default StorageClass ([DecideVolumes]).
 //   - balancers.go: Services of type LoadBalancer ([DecideBalancers]).
+//   - simulated.go: a pass over a Worker without a host. autoscale.go grows and shrinks its pools.
 package machine
 
 import (
@@ -46,6 +48,9 @@ type Pool struct {
 	Zones                             []string
 	Template                          Template
 	Node                              NodeSettings
+	// Only a simulated pool has these: how many machines it may grow to, and what each of them offers.
+	Maximum  int
+	Capacity Resources
 	// The timeouts are 0 for their defaults.
 	CreationTimeout, HealthTimeout, DrainTimeout time.Duration
 }
@@ -75,6 +80,8 @@ type Machine struct {
 	Joined bool
 	// Leaving is when its drain began, or zero. A machine that has begun to leave never stays.
 	Leaving time.Time
+	// Unneeded is since when its pool could have shrunk by this machine, or zero.
+	Unneeded time.Time
 }
 
 // Inventory is what the provider keeps in a Worker's status.
@@ -86,6 +93,8 @@ type Inventory struct {
 	// Made counts the machines that the Worker has ever had, so that no name is used twice.
 	Made     int
 	Machines []Machine
+	// Grown has the number of machines for each zone that has more than its share of the pool's minimum.
+	Grown map[PoolZone]int
 }
 
 // Worker is the extension object that orders machines.
@@ -98,6 +107,8 @@ type Worker struct {
 	Request   *Request
 	Inventory Inventory
 	Report    Report
+	// Simulation is nil for a Worker whose machines are real.
+	Simulation *Simulation
 }
 
 // Request is what a Worker's Shoot wants.
@@ -166,6 +177,8 @@ type Cluster struct {
 	Claims    []Claim
 	Volumes   []Volume
 	Balancers []BalancedService
+	// Demands may be left out unless a pool could grow for one of them, or has grown.
+	Demands []Demand
 }
 
 // Facts are all that the rules read.
@@ -176,6 +189,8 @@ type Facts struct {
 	// Failure is the error with which the passes over the Worker keep ending, if they do.
 	Failure string
 }
+
+func (f Facts) isSimulated() bool { return f.Worker.Simulation != nil }
 
 // Decision is the outcome of one of this package's rules.
 type Decision = object.Decision[Change]

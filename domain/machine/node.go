@@ -17,7 +17,8 @@ type Taint struct{ Key, Value, Effect string }
 
 // Node is a machine's Node in the Shoot's cluster.
 type Node struct {
-	Ready bool
+	Created time.Time
+	Ready   bool
 	// Since is when Ready last changed, and Problem why it is false.
 	Since    time.Time
 	Problem  string
@@ -29,7 +30,10 @@ type Node struct {
 	PodsKnown bool
 }
 
-const zoneLabel = "topology.kubernetes.io/zone"
+const (
+	zoneLabel     = "topology.kubernetes.io/zone"
+	hostnameLabel = "kubernetes.io/hostname"
+)
 
 // keepNodes creates each machine's Node before its kubelet starts, so that no pod sees it without its taints.
 func (p *pass) keepNodes() {
@@ -38,15 +42,33 @@ func (p *pass) keepNodes() {
 		if m.isLeaving() || pool.Name == "" {
 			continue
 		}
-		wanted := pool.Node
-		if m.Zone != "" {
-			wanted.Labels = replaceEntries(wanted.Labels, nil, map[string]string{zoneLabel: m.Zone})
+		wanted := pool.NodeIn(m.Zone)
+		if p.isSimulated() {
+			wanted.Labels[hostnameLabel] = string(m.Name)
 		}
 		node, exists := p.Cluster.Nodes[m.Name]
-		if !exists || !node.Applied.equal(wanted) || !node.Has.equal(node.With(wanted)) {
-			p.do(PutNode{Name: m.Name, PodRange: p.inventory.Ranges.PodsOf(m), Settings: wanted})
+		if exists && node.Applied.equal(wanted) && node.Has.equal(node.With(wanted)) {
+			continue
 		}
+		p.do(PutNode{
+			Name:              m.Name,
+			PodRange:          p.inventory.Ranges.PodsOf(m),
+			Settings:          wanted,
+			Address:           p.inventory.Ranges.AddressOf(m),
+			Capacity:          pool.Capacity,
+			KubernetesVersion: m.Template.KubernetesVersion,
+		})
 	}
+}
+
+// NodeIn returns the settings of the pool's Nodes in a zone. The labels are a copy.
+func (pool Pool) NodeIn(zone string) NodeSettings {
+	settings := pool.Node
+	settings.Labels = replaceEntries(settings.Labels, nil, nil)
+	if zone != "" {
+		settings.Labels[zoneLabel] = zone
+	}
+	return settings
 }
 
 // With returns what the Node has once the settings replace those that were last applied. What others have set stays.

@@ -91,7 +91,7 @@ func (p *pass) startLeaving(m *Machine, why string) {
 
 func (p *pass) resizePools() {
 	for _, pool := range p.Worker.Pools {
-		if p.hostCanRun(pool) {
+		if p.isSimulated() || p.hostCanRun(pool) {
 			p.resize(pool)
 		}
 	}
@@ -117,30 +117,50 @@ func (p *pass) hostCanRun(pool Pool) bool {
 	return false
 }
 
-// share returns how many machines each zone is to have. Earlier zones get the remainder.
-func (pool Pool) share() map[string]int {
-	share := map[string]int{}
-	zones := pool.zones()
-	for i, zone := range zones {
-		share[zone] += pool.Minimum / len(zones)
-		if i < pool.Minimum%len(zones) {
-			share[zone]++
+// PoolZone is the part of a pool that is in one zone. A pool without zones has one part, whose Zone is empty.
+type PoolZone struct{ Pool, Zone string }
+
+// Parts returns those of the pool.
+func (pool Pool) Parts() []PoolZone {
+	if len(pool.Zones) == 0 {
+		return []PoolZone{{Pool: pool.Name}}
+	}
+	var parts []PoolZone
+	for _, zone := range pool.Zones {
+		parts = append(parts, PoolZone{Pool: pool.Name, Zone: zone})
+	}
+	return parts
+}
+
+func (m Machine) part() PoolZone { return PoolZone{Pool: m.Pool, Zone: m.Zone} }
+
+// spread divides a number of machines among the pool's zones. Earlier zones get the remainder.
+func (pool Pool) spread(machines int) map[PoolZone]int {
+	shares := map[PoolZone]int{}
+	parts := pool.Parts()
+	for i, part := range parts {
+		shares[part] += machines / len(parts)
+		if i < machines%len(parts) {
+			shares[part]++
 		}
 	}
-	return share
+	return shares
 }
 
-func (pool Pool) zones() []string {
-	if len(pool.Zones) == 0 {
-		return []string{""}
+// sizes returns how many machines each of the pool's zones is to have, and their sum.
+func (p *pass) sizes(pool Pool) (sizes map[PoolZone]int, sum int) {
+	sizes, most := pool.spread(pool.Minimum), pool.spread(pool.Maximum)
+	for part, least := range sizes {
+		sizes[part] = max(least, min(p.inventory.Grown[part], most[part]))
+		sum += sizes[part]
 	}
-	return pool.Zones
+	return sizes, sum
 }
 
-// resize keeps two bounds: the pool has at most Minimum + MaxSurge machines, and no machine leaves if fewer than
-// Minimum - MaxUnavailable would then be Ready.
+// resize keeps two bounds: the pool has at most its size + MaxSurge machines, and no machine leaves if fewer than
+// its size - MaxUnavailable would then be Ready.
 func (p *pass) resize(pool Pool) {
-	missing := pool.share()
+	missing, size := p.sizes(pool)
 	var unwanted []*Machine
 	total, ready := 0, 0
 	for _, m := range p.membersByMerit(pool) {
@@ -150,10 +170,10 @@ func (p *pass) resize(pool Pool) {
 		}
 		switch {
 		case m.isLeaving():
-		case m.Template != pool.Template || missing[m.Zone] == 0:
+		case m.Template != pool.Template || missing[m.part()] == 0:
 			unwanted = append(unwanted, m)
 		default:
-			missing[m.Zone]--
+			missing[m.part()]--
 			if m.Phase != Ready {
 				p.waitFor(describe(*m))
 			}
@@ -164,7 +184,7 @@ func (p *pass) resize(pool Pool) {
 		if m.Phase == Ready {
 			left--
 		}
-		if !m.Joined || left >= pool.Minimum-pool.MaxUnavailable {
+		if !m.Joined || left >= size-pool.MaxUnavailable {
 			ready = left
 			p.startLeaving(m, "Its pool no longer wants it.")
 		} else {
@@ -175,7 +195,7 @@ func (p *pass) resize(pool Pool) {
 	if surge == 0 && pool.MaxUnavailable == 0 { // Percentages can round to this, and nothing would ever move.
 		surge = 1
 	}
-	p.addMachines(pool, missing, pool.Minimum+surge-total)
+	p.addMachines(pool, missing, size+surge-total)
 }
 
 // membersByMerit returns the pool's machines, those first that are best kept: the Ready ones, and of them the oldest.
@@ -193,11 +213,11 @@ func (p *pass) membersByMerit(pool Pool) []*Machine {
 	return append(ready, others...)
 }
 
-func (p *pass) addMachines(pool Pool, missing map[string]int, allowed int) {
-	for _, zone := range pool.zones() {
-		for ; missing[zone] > 0; missing[zone]-- {
+func (p *pass) addMachines(pool Pool, missing map[PoolZone]int, allowed int) {
+	for _, part := range pool.Parts() {
+		for ; missing[part] > 0; missing[part]-- {
 			p.waitFor(fmt.Sprintf("Pool %s lacks machines.", pool.Name))
-			if allowed <= 0 || !p.addMachine(pool, zone) {
+			if allowed <= 0 || !p.addMachine(pool, part.Zone) {
 				return
 			}
 			allowed--
@@ -239,9 +259,13 @@ func (p *pass) addMachine(pool Pool, zone string) (added bool) {
 // freeSlot goes round the slots, so that the addresses of a machine that has just left are the last to be used again.
 func (p *pass) freeSlot() (slot int, free bool) {
 	slots := p.inventory.Ranges.slots()
+	taken := make(map[int]bool, len(p.inventory.Machines))
+	for _, m := range p.inventory.Machines {
+		taken[m.Slot] = true
+	}
 	for i := range slots {
 		slot = (p.inventory.Made + i) % slots
-		if !slices.ContainsFunc(p.inventory.Machines, func(m Machine) bool { return m.Slot == slot }) {
+		if !taken[slot] {
 			return slot, true
 		}
 	}

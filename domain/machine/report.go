@@ -3,6 +3,7 @@ package machine
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/espalier-project/espalier/domain/object"
@@ -67,7 +68,10 @@ func (p *pass) failingChecks(trouble string) []object.Condition {
 			trouble = cmp.Or(trouble, object.Excerpt(describe(unready)))
 		}
 	}
-	if trouble != "" {
+	switch {
+	case p.isSimulated() && p.Worker.Simulation.Unhealthy:
+		failing = append(failing, shoot.EveryNodeReady.Is(object.False, "Simulated", "This fault is simulated."))
+	case trouble != "":
 		failing = append(failing, shoot.EveryNodeReady.Is(object.False, "MachinesNotReady", trouble))
 	}
 	problem := p.Host.Problem
@@ -88,5 +92,6 @@ func (r Report) equal(other Report) bool {
 
 func (i Inventory) equal(other Inventory) bool {
 	sameRequest := i.Shoot == other.Shoot && i.Ranges == other.Ranges && i.Hibernated == other.Hibernated
-	return sameRequest && i.Made == other.Made && slices.Equal(i.Machines, other.Machines)
+	sameMachines := i.Made == other.Made && slices.Equal(i.Machines, other.Machines)
+	return sameRequest && sameMachines && maps.Equal(i.Grown, other.Grown)
 }

@@ -30,7 +30,7 @@ type Volume struct {
 // A folder is made only for a new volume, and never in place of one that is lost.
 func DecideVolumes(f Facts) Decision {
 	var d Decision
-	if f.Host.Network == (Network{}) {
+	if f.Host.Network == (Network{}) && !f.isSimulated() {
 		return d
 	}
 	for _, claim := range f.Cluster.Claims {
@@ -38,7 +38,7 @@ func DecideVolumes(f Facts) Decision {
 		isIt := func(v Volume) bool { return v.Key.Name == string(name) }
 		switch {
 		case claim.Terminating, slices.ContainsFunc(f.Cluster.Volumes, isIt):
-		case claim.Unsupported != "":
+		case claim.Unsupported != "" && !f.isSimulated():
 			d.Changes = append(d.Changes, RefuseClaim{Claim: claim})
 		default:
 			d.Changes = append(d.Changes, CreateFolder{Name: name}, PutVolume{Name: name, Claim: claim})
