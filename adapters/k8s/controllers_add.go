@@ -1,11 +1,14 @@
 package k8s
 
 import (
+	"errors"
+
 	"github.com/espalier-project/espalier/adapters/k8s/internal/bindings"
 	"github.com/espalier-project/espalier/adapters/k8s/internal/extensions"
 	"github.com/espalier-project/espalier/adapters/k8s/internal/installations"
 	"github.com/espalier-project/espalier/adapters/k8s/internal/managedresources"
 	"github.com/espalier-project/espalier/adapters/k8s/internal/projects"
+	"github.com/espalier-project/espalier/adapters/k8s/internal/provider"
 	"github.com/espalier-project/espalier/adapters/k8s/internal/references"
 	"github.com/espalier-project/espalier/adapters/k8s/internal/seeds"
 	"github.com/espalier-project/espalier/adapters/k8s/internal/shootedseeds"
@@ -127,7 +130,12 @@ func (c *Controllers) AddManaged(s Settings, resources *service.Managed) error {
 	return managedresources.Add(c.prepared(), s.inner(), resources)
 }
 
-// AddSimulator answers the extension objects of the types that their Seed is annotated to simulate.
+// AddSimulator answers the extension objects of the types that their Seed is annotated to simulate, and gives
+// simulated Workers their nodes.
 func (c *Controllers) AddSimulator(s Settings) error {
-	return extensions.AddSimulator(c.prepared(), s.inner())
+	group, settings := c.prepared(), s.inner()
+	return errors.Join(
+		extensions.AddSimulator(group, settings),
+		provider.AddSimulated(group, settings.Companion("-workers", settings.Workers)),
+	)
 }

@@ -51,19 +51,20 @@ func (s *Care) gather(ctx context.Context, site ports.Site, of shoot.Shoot) shoo
 	if found.Probe.Answered() {
 		found.Webhooks, found.WebhooksErr = s.Clusters.Webhooks(ctx, found.Plane.Access)
 	}
-	found.Nodes = s.gatherNodes(ctx, found.Plane)
+	if found.ChecksNodes() {
+		found.Nodes = s.gatherNodes(ctx, found.Plane)
+	}
 	return found
 }
 
-// gatherNodes checks only Espalier's own nodes, which are those of a control plane with a tunnel.
 func (s *Care) gatherNodes(ctx context.Context, plane shoot.ControlPlane) shoot.NodeFindings {
 	cluster, able := s.Clusters.(ports.ShootNodes)
-	if !able || !plane.Has(shoot.Tunnel) {
+	if !able {
 		return shoot.NodeFindings{}
 	}
 	found := shoot.NodeFindings{Checked: true}
 	found.Nodes, found.Err = cluster.Nodes(ctx, plane.Access)
-	if node := found.ToProbe(); node.Name != "" {
+	if node := found.ToProbe(); node.Name != "" && plane.Has(shoot.Tunnel) {
 		found.TunnelErr = cluster.ProbeKubelet(ctx, plane.Access, node)
 	}
 	return found

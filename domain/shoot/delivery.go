@@ -31,8 +31,9 @@ type ExtensionObject struct {
 	UserData string
 	// Host and RecordType are a DNSRecord's.
 	Host, RecordType string
-	// Machines are reported by a Worker of Espalier's own provider.
-	Machines []Machine
+	// ListsMachines is true for a Worker of Espalier's own provider or of the simulator, which reports its Machines.
+	ListsMachines bool
+	Machines      []Machine
 }
 
 // Machine is how one machine of a pool stands.

@@ -18,6 +18,8 @@ type NodeSupport struct {
 	// Tunnel sends the API server's calls to kubelets, webhooks and aggregated APIs through konnectivity. It is set
 	// only for Espalier's own nodes, because no other provider runs the tunnel's agent.
 	Tunnel bool
+	// Simulated has the API server call the simulator in place of a kubelet.
+	Simulated bool
 	// PodRange is the CIDR from which each node gets its part, or empty.
 	PodRange string
 }
@@ -39,8 +41,8 @@ func (f Facts) nodeSupport() NodeSupport {
 	if !s.HasWorkers() {
 		return NodeSupport{}
 	}
-	ownNodes := f.Provides(extension.Resource{Kind: extension.Worker, Type: s.Provider})
-	return NodeSupport{Enabled: true, Tunnel: ownNodes, PodRange: s.PodRange}
+	worker := extension.Resource{Kind: extension.Worker, Type: s.Provider}
+	return NodeSupport{Enabled: true, Tunnel: f.Provides(worker), Simulated: f.Simulates(worker), PodRange: s.PodRange}
 }
 
 // Info returns the data of the ConfigMap kube-system/shoot-info, from which workloads learn where they run.
@@ -94,6 +96,12 @@ type NodeFindings struct {
 	Err   error
 	// TunnelErr is why the API server could not reach the kubelet of ToProbe.
 	TunnelErr error
+}
+
+// ChecksNodes is true for Espalier's own nodes: the real ones, which have a tunnel, and the simulated ones.
+func (f Findings) ChecksNodes() bool {
+	simulated := func(o ExtensionObject) bool { return o.ListsMachines && f.Extensions.Catalog.Simulates(o.Resource) }
+	return f.Plane.Has(Tunnel) || slices.ContainsFunc(f.Extensions.Objects, simulated)
 }
 
 // ToProbe returns a node whose kubelet must answer through the tunnel, or an absent one.

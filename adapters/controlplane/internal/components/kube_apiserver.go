@@ -138,6 +138,12 @@ func apiServerNodeFlags(p Plane) Flags {
 		flags["egress-selector-config-file"] = file(egressSelectorFile)
 		flags["enable-aggregator-routing"] = "true" // The agent reaches pods, but not the addresses of Services.
 	}
+	if p.Nodes.Simulated {
+		// A simulated node's IP address is made up, and may be that of a stranger. The simulator gives its own address
+		// under this type, and has no certificate from the cluster's CA.
+		flags["kubelet-preferred-address-types"] = "InternalDNS"
+		delete(flags, "kubelet-certificate-authority")
+	}
 	return flags
 }
 

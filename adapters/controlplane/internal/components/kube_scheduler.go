@@ -48,8 +48,10 @@ func schedulerFlags(p Plane) Flags {
 		"tls-private-key-file": file(schedulerServing.Key()),
 		"profiling":            "false",
 
-		"kubeconfig":   file(schedulerKubeconfig),
-		"leader-elect": "false",
+		"kubeconfig":     file(schedulerKubeconfig),
+		"kube-api-qps":   "200",
+		"kube-api-burst": "400",
+		"leader-elect":   "false",
 	}
 	minor, _ := p.emulation()
 	flags.setUnlessEmpty("emulated-version", minor)

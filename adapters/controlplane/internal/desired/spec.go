@@ -24,9 +24,10 @@ type Spec struct {
 
 // nodeSupport is the stored format of shoot.NodeSupport.
 type nodeSupport struct {
-	Enabled  bool   `json:"enabled,omitempty"`
-	Tunnel   bool   `json:"tunnel,omitempty"`
-	PodRange string `json:"podRange,omitempty"`
+	Enabled   bool   `json:"enabled,omitempty"`
+	Tunnel    bool   `json:"tunnel,omitempty"`
+	Simulated bool   `json:"simulated,omitempty"`
+	PodRange  string `json:"podRange,omitempty"`
 }
 
 // Owner is the Shoot that a control plane is for.

@@ -1,5 +1,5 @@
-// Package machinestatus is the form in which provider "local" keeps its machines in a Worker's status.providerStatus.
-// It is a stored format.
+// Package machinestatus is the form in which provider "local" and the simulator keep machines in a Worker's
+// status.providerStatus. It is a stored format.
 package machinestatus
 
 import (
@@ -29,6 +29,8 @@ type status struct {
 	Hibernated bool            `json:"hibernated,omitempty"`
 	Made       int             `json:"made"`
 	Machines   []storedMachine `json:"machines,omitempty"`
+	// Grown is by pool and zone.
+	Grown map[string]map[string]int `json:"grown,omitempty"`
 }
 
 type ranges struct {
@@ -47,6 +49,7 @@ type storedMachine struct {
 	Detail   string        `json:"detail,omitempty"`
 	Joined   bool          `json:"joined,omitempty"`
 	Leaving  time.Time     `json:"leaving,omitzero"`
+	Unneeded time.Time     `json:"unneeded,omitzero"`
 }
 
 type template struct {
@@ -76,6 +79,7 @@ func Read(w *extensionsv1alpha1.Worker) (machine.Inventory, error) {
 		Hibernated: s.Hibernated,
 		Made:       s.Made,
 		Machines:   convert.Each(s.Machines, storedMachine.toDomain),
+		Grown:      grownToDomain(s.Grown),
 	}, nil
 }
 
@@ -89,6 +93,7 @@ func Encode(i machine.Inventory) (*runtime.RawExtension, error) {
 		Hibernated: i.Hibernated,
 		Made:       i.Made,
 		Machines:   convert.Each(i.Machines, toStored),
+		Grown:      grownToStored(i.Grown),
 	})
 	return &runtime.RawExtension{Raw: text}, err
 }
@@ -96,13 +101,37 @@ func Encode(i machine.Inventory) (*runtime.RawExtension, error) {
 func (m storedMachine) toDomain() machine.Machine {
 	return machine.Machine{
 		Name: m.Name, Pool: m.Pool, Zone: m.Zone, Template: machine.Template(m.Template), Slot: m.Slot,
-		Phase: m.Phase, Detail: m.Detail, Joined: m.Joined, Leaving: m.Leaving,
+		Phase: m.Phase, Detail: m.Detail, Joined: m.Joined, Leaving: m.Leaving, Unneeded: m.Unneeded,
 	}
 }
 
 func toStored(m machine.Machine) storedMachine {
 	return storedMachine{
 		Name: m.Name, Pool: m.Pool, Zone: m.Zone, Template: template(m.Template), Slot: m.Slot,
-		Phase: m.Phase, Detail: m.Detail, Joined: m.Joined, Leaving: m.Leaving,
+		Phase: m.Phase, Detail: m.Detail, Joined: m.Joined, Leaving: m.Leaving, Unneeded: m.Unneeded,
 	}
+}
+
+func grownToDomain(stored map[string]map[string]int) map[machine.PoolZone]int {
+	if len(stored) == 0 {
+		return nil
+	}
+	grown := map[machine.PoolZone]int{}
+	for pool, zones := range stored {
+		for zone, size := range zones {
+			grown[machine.PoolZone{Pool: pool, Zone: zone}] = size
+		}
+	}
+	return grown
+}
+
+func grownToStored(grown map[machine.PoolZone]int) map[string]map[string]int {
+	stored := map[string]map[string]int{}
+	for part, size := range grown {
+		if stored[part.Pool] == nil {
+			stored[part.Pool] = map[string]int{}
+		}
+		stored[part.Pool][part.Zone] = size
+	}
+	return stored
 }

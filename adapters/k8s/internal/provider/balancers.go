@@ -34,6 +34,10 @@ func (c *cluster) balancedServices(ctx context.Context) ([]machine.BalancedServi
 	kube.SortByKey(services)
 	var balanced []machine.BalancedService
 	for _, s := range services {
+		if c.isSimulated() { // No connection is passed on.
+			balanced = append(balanced, balancedServiceOf(s, nil))
+			continue
+		}
 		endpoints, err := kube.List[*discoveryv1.EndpointSlice](ctx, c.cached, &discoveryv1.EndpointSliceList{},
 			client.InNamespace(s.Namespace), client.MatchingLabels{discoveryv1.LabelServiceName: s.Name})
 		if err != nil {

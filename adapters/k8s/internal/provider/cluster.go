@@ -18,9 +18,11 @@ import (
 	toolscache "k8s.io/client-go/tools/cache"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	"github.com/espalier-project/espalier/adapters/k8s/internal/kube"
 	"github.com/espalier-project/espalier/adapters/k8s/internal/kubeconfig"
+	"github.com/espalier-project/espalier/adapters/k8s/internal/kubelets"
 	"github.com/espalier-project/espalier/adapters/k8s/internal/shootclusters"
 	"github.com/espalier-project/espalier/domain/machine"
 	"github.com/espalier-project/espalier/domain/object"
@@ -32,8 +34,8 @@ const requestTimeout = 30 * time.Second
 
 // clusters has a connection to the Shoot of each Worker that needs one.
 type clusters struct {
-	seed      *kube.Cluster
-	userAgent string
+	seed    *kube.Cluster
+	manager manager.Manager
 
 	mu sync.Mutex
 	// running and changed are set before the first pass.
@@ -54,7 +56,11 @@ type cluster struct {
 
 	access   machine.Access
 	prepared time.Time
+	// kubelets is nil unless the Shoot's nodes are simulated.
+	kubelets *kubelets.Kubelets
 }
+
+func (c *cluster) isSimulated() bool { return c.kubelets != nil }
 
 func (all *clusters) subscribe(ctx context.Context, changed func(object.Key)) {
 	all.mu.Lock()
@@ -81,13 +87,28 @@ func (all *clusters) disconnect(worker object.Key) {
 }
 
 // connect reads the credentials again with each request, because Espalier renews them just before it makes one.
-func (all *clusters) connect(ctx context.Context, w machine.Worker) (*cluster, error) {
+func (all *clusters) connect(ctx context.Context, w order) (*cluster, error) {
 	c, _ := all.find(w.Key)
-	if c != nil && w.Request == nil {
-		return c, nil
+	if c == nil || w.Request != nil {
+		var err error
+		c, err = all.renew(ctx, w, c)
+		if err != nil {
+			return nil, err
+		}
 	}
+	if c.isSimulated() {
+		return c, c.kubelets.Follow(ctx, w.script)
+	}
+	return c, nil
+}
+
+// renew returns the connection c, unless that is nil or its credentials have changed.
+func (all *clusters) renew(ctx context.Context, w order, c *cluster) (*cluster, error) {
 	admin, nodes := &corev1.Secret{}, &corev1.Secret{}
-	secrets := map[string]*corev1.Secret{constants.SecretNameGardener: admin, shootclusters.NodeAccessSecret: nodes}
+	secrets := map[string]*corev1.Secret{constants.SecretNameGardener: admin}
+	if w.Simulation == nil {
+		secrets[shootclusters.NodeAccessSecret] = nodes
+	}
 	for name, secret := range secrets {
 		if err := all.seed.Live.Get(ctx, client.ObjectKey{Namespace: w.Key.Namespace, Name: name}, secret); err != nil {
 			return nil, err
@@ -96,7 +117,7 @@ func (all *clusters) connect(ctx context.Context, w machine.Worker) (*cluster, e
 	if c == nil || !bytes.Equal(c.kubeconfig, admin.Data[kubeconfig.Key]) {
 		all.disconnect(w.Key)
 		var err error
-		c, err = all.open(w.Key, admin.Data[kubeconfig.Key])
+		c, err = all.open(w, admin.Data[kubeconfig.Key])
 		if err != nil {
 			return nil, err
 		}
@@ -110,7 +131,7 @@ func (all *clusters) connect(ctx context.Context, w machine.Worker) (*cluster, e
 	return c, nil
 }
 
-func (all *clusters) open(worker object.Key, text []byte) (*cluster, error) {
+func (all *clusters) open(w order, text []byte) (*cluster, error) {
 	config, err := kubeconfig.Stored(text)
 	if err != nil {
 		return nil, fmt.Errorf("reading Secret %s: %w", constants.SecretNameGardener, err)
@@ -119,7 +140,8 @@ func (all *clusters) open(worker object.Key, text []byte) (*cluster, error) {
 	if err != nil {
 		return nil, err
 	}
-	config.UserAgent, config.QPS, config.WarningHandlerWithContext = all.userAgent, -1, rest.NoWarnings{}
+	config.UserAgent = all.manager.GetConfig().UserAgent
+	config.QPS, config.WarningHandlerWithContext = -1, rest.NoWarnings{}
 	c := &cluster{kubeconfig: text, access: machine.Access{APIServer: server.Host, ClusterCA: string(config.CAData)}}
 	limited := rest.CopyConfig(config)
 	limited.Timeout = requestTimeout
@@ -133,14 +155,21 @@ func (all *clusters) open(worker object.Key, text []byte) (*cluster, error) {
 		return nil, err
 	}
 	running, stop := context.WithCancel(all.running)
-	if err := c.watch(running, func() { all.changed(worker) }); err != nil {
+	if w.Simulation != nil {
+		shoot := kubelets.Cluster{Server: server, Client: c.live, Cache: c.cached, ProviderIDPrefix: providerIDPrefix}
+		c.kubelets, err = kubelets.Start(running, all.manager, shoot, w.script)
+	}
+	if err == nil {
+		err = c.watch(running, func() { all.changed(w.Key) })
+	}
+	if err != nil {
 		stop()
 		return nil, err
 	}
 	c.stop = stop
 	all.mu.Lock()
 	defer all.mu.Unlock()
-	all.byWorker[worker] = c
+	all.byWorker[w.Key] = c
 	return c, nil
 }
 
@@ -154,14 +183,15 @@ func (c *cluster) watch(ctx context.Context, changed func()) error {
 			DeleteFunc: func(any) { changed() },
 		},
 	}
-	for _, kind := range []client.Object{
-		&corev1.Node{},
-		&certificatesv1.CertificateSigningRequest{},
-		&corev1.PersistentVolumeClaim{},
-		&corev1.PersistentVolume{},
-		&corev1.Service{},
-		&discoveryv1.EndpointSlice{},
-	} {
+	kinds := []client.Object{
+		&corev1.Node{}, &corev1.PersistentVolumeClaim{}, &corev1.PersistentVolume{}, &corev1.Service{},
+	}
+	if c.isSimulated() {
+		kinds = append(kinds, &corev1.Pod{})
+	} else {
+		kinds = append(kinds, &certificatesv1.CertificateSigningRequest{}, &discoveryv1.EndpointSlice{})
+	}
+	for _, kind := range kinds {
 		informer, err := c.cached.GetInformer(ctx, kind, cache.BlockUntilSynced(false))
 		if err != nil {
 			return err
@@ -184,6 +214,8 @@ func (c *cluster) matters(o any) bool {
 		return isBalanced(o)
 	case *discoveryv1.EndpointSlice:
 		return c.balancing.Load()
+	case *corev1.Pod:
+		return isUnschedulable(o)
 	}
 	return true
 }
@@ -199,7 +231,11 @@ func (c *cluster) facts(ctx context.Context, w machine.Worker, fresh ports.Fresh
 	f := machine.Cluster{Prepared: c.prepared, Access: c.access}
 	var failures [5]error
 	f.Nodes, failures[0] = c.nodes(ctx, w.Inventory)
-	f.Requests, failures[1] = c.requests(ctx)
+	if c.isSimulated() {
+		f.Demands, failures[1] = c.demands(ctx, w)
+	} else {
+		f.Requests, failures[1] = c.requests(ctx)
+	}
 	f.Claims, failures[2] = c.claims(ctx)
 	f.Volumes, failures[3] = readVolumes(ctx, volumes)
 	f.Balancers, failures[4] = c.balancedServices(ctx)

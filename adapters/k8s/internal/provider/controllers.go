@@ -1,11 +1,13 @@
 // Package provider is the Kubernetes side of provider "local". Like any extension, it sees only the Seed's API and the
-// Shoots' own.
+// Shoots' own. Simulated Workers get their nodes through the same code.
 //
 //   - controllers.go: its two controllers.
 //   - answers.go: the objects for which it has nothing to run.
 //   - port.go and worker.go: ports.Workers, and a Worker in the domain's form.
 //   - cluster.go: the connection to a Shoot. prepare.go, nodes.go, certificates.go, volumes.go and balancers.go
 //     read and write its objects.
+//   - simulated.go: the controller and the port for simulated Workers. simulated_cluster.go and demands.go have what
+//     differs in their Shoots.
 package provider
 
 import (
@@ -19,6 +21,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 
+	"github.com/espalier-project/espalier/adapters/k8s/internal/answer"
 	"github.com/espalier-project/espalier/adapters/k8s/internal/catalogs"
 	"github.com/espalier-project/espalier/adapters/k8s/internal/convert"
 	"github.com/espalier-project/espalier/adapters/k8s/internal/extensions"
@@ -54,8 +57,9 @@ func Add(mgr manager.Manager, on seed.Name, machines ports.Machines, clock ports
 func isRoutine(err error) bool { return errors.Is(err, ports.ErrConflict) }
 
 func (p provider) addWorkers(mgr manager.Manager, machines ports.Machines, clock ports.Clock) error {
-	shoots := &clusters{seed: p.garden, userAgent: mgr.GetConfig().UserAgent}
-	workers := &service.Workers{Workers: port{provider: p, clusters: shoots}, Machines: machines, Clock: clock}
+	shoots := &clusters{seed: p.garden, manager: mgr}
+	own := port{clusters: shoots, finalizer: answer.ProviderFinalizer, worker: p.worker}
+	workers := &service.Workers{Workers: own, Machines: machines, Clock: clock}
 	options := kit.Options[object.Key]{
 		Name:    "provider-local-workers",
 		Workers: 5,

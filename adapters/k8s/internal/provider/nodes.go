@@ -34,7 +34,7 @@ type applied struct {
 }
 
 func (c *cluster) nodes(ctx context.Context, inventory machine.Inventory) (map[machine.Name]machine.Node, error) {
-	stored, err := kube.List[*corev1.Node](ctx, c.cached, &corev1.NodeList{})
+	stored, err := kube.List[*corev1.Node](ctx, c.cached, &corev1.NodeList{}, client.UnsafeDisableDeepCopy)
 	if err != nil {
 		return nil, err
 	}
@@ -64,6 +64,7 @@ func nodeOf(n *corev1.Node) machine.Node {
 	var last applied
 	_ = json.Unmarshal([]byte(n.Annotations[appliedAnnotation]), &last) // Without it, nothing is taken off the Node.
 	return machine.Node{
+		Created:  n.CreationTimestamp.Time,
 		Ready:    ready.Status == corev1.ConditionTrue,
 		Since:    ready.LastTransitionTime.Time,
 		Problem:  object.Excerpt(ready.Message),
@@ -98,8 +99,7 @@ func (c *cluster) podsOn(ctx context.Context, node machine.Name) ([]*corev1.Pod,
 func podOf(p *corev1.Pod) machine.Pod {
 	owner := metav1.GetControllerOf(p)
 	_, static := p.Annotations[corev1.MirrorPodAnnotationKey]
-	finished := p.Status.Phase == corev1.PodSucceeded || p.Status.Phase == corev1.PodFailed
-	return machine.Pod{Meta: convert.Meta(p), Stays: static || finished || owner != nil && owner.Kind == "DaemonSet"}
+	return machine.Pod{Meta: convert.Meta(p), Stays: static || hasEnded(p) || owner != nil && owner.Kind == "DaemonSet"}
 }
 
 func namedNode(name machine.Name) *corev1.Node {
@@ -123,6 +123,9 @@ func (c *cluster) putNode(ctx context.Context, put machine.PutNode) error {
 		}
 		if n.UID == "" {
 			n.Status.Conditions = []corev1.NodeCondition{booting()}
+		}
+		if n.UID == "" && c.isSimulated() {
+			describeHardware(n, put)
 		}
 	})
 }

@@ -7,7 +7,9 @@ import (
 	extensionsv1alpha1 "github.com/gardener/gardener/pkg/apis/extensions/v1alpha1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/espalier-project/espalier/adapters/k8s/internal/answer"
 	"github.com/espalier-project/espalier/adapters/k8s/internal/kube"
+	"github.com/espalier-project/espalier/adapters/k8s/internal/simulator"
 	"github.com/espalier-project/espalier/domain/extension"
 	"github.com/espalier-project/espalier/domain/machine"
 	"github.com/espalier-project/espalier/domain/object"
@@ -16,13 +18,21 @@ import (
 
 // port implements ports.Workers.
 type port struct {
-	provider
-	clusters *clusters
+	clusters  *clusters
+	finalizer string
+	// worker reads one live. It is absent if another extension answers it.
+	worker func(context.Context, object.Key) (order, error)
+}
+
+// order is a Worker, with the script for its kubelets if it is simulated.
+type order struct {
+	machine.Worker
+	script simulator.Script
 }
 
 func (p port) Facts(ctx context.Context, key object.Key, fresh ports.Freshness) (machine.Facts, error) {
 	worker, err := p.worker(ctx, key)
-	f := machine.Facts{Worker: worker}
+	f := machine.Facts{Worker: worker.Worker}
 	if err != nil {
 		return f, err
 	}
@@ -33,7 +43,7 @@ func (p port) Facts(ctx context.Context, key object.Key, fresh ports.Freshness) 
 	}
 	c, err := p.clusters.connect(ctx, worker)
 	if err == nil {
-		f.Cluster, err = c.facts(ctx, worker, fresh)
+		f.Cluster, err = c.facts(ctx, worker.Worker, fresh)
 	}
 	if err != nil {
 		f.Cluster = machine.Cluster{Unknown: err.Error()}
@@ -41,18 +51,23 @@ func (p port) Facts(ctx context.Context, key object.Key, fresh ports.Freshness) 
 	return f, nil
 }
 
-func (p port) worker(ctx context.Context, key object.Key) (machine.Worker, error) {
+func (p provider) worker(ctx context.Context, key object.Key) (order, error) {
 	stored := &extensionsv1alpha1.Worker{}
 	if err := p.garden.Get(ctx, ports.Live, client.ObjectKey(key), stored); err != nil || stored.Spec.Type != Type {
-		return machine.Worker{}, err
+		return order{}, err
 	}
 	// The machines go with the Worker, also if another extension has taken it over since they were made.
 	if stored.DeletionTimestamp == nil {
 		if served, err := p.serves(ctx, extension.Worker); !served {
-			return machine.Worker{}, err
+			return order{}, err
 		}
 	}
-	return p.workerOf(ctx, stored)
+	owner, err := answer.ShootOf(ctx, p.garden.Live, stored)
+	if err != nil {
+		return order{}, err
+	}
+	w, err := workerOf(stored, owner, answer.Triggered(stored))
+	return order{Worker: w}, err
 }
 
 func (p port) Apply(ctx context.Context, w machine.Worker, change machine.Change) error {

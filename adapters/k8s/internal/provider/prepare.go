@@ -33,13 +33,16 @@ func inKubeSystem(name string) metav1.ObjectMeta {
 }
 
 func (c *cluster) prepare(ctx context.Context, ranges machine.Ranges) error {
+	if c.isSimulated() {
+		return c.prepareSimulated(ctx)
+	}
 	// Each machine's kube-proxy has the identity of its kubelet.
 	nodes := rbacv1.Subject{APIGroup: rbacv1.GroupName, Kind: rbacv1.GroupKind, Name: "system:nodes"}
 	err := errors.Join(
 		c.bind(ctx, "espalier:system:node-proxier", "system:node-proxier", nodes),
 		c.publishAPI(ctx, ranges.Gateway()),
 		c.prepareDNS(ctx, ranges.Router()),
-		c.createIfMissing(ctx, defaultStorageClass()),
+		c.createIfMissing(ctx, defaultStorageClass(Type)),
 	)
 	if err != nil {
 		return err
@@ -129,10 +132,10 @@ func (c *cluster) prepareDNS(ctx context.Context, router netip.Addr) error {
 	)
 }
 
-func defaultStorageClass() *storagev1.StorageClass {
+func defaultStorageClass(name string) *storagev1.StorageClass {
 	isDefault := map[string]string{"storageclass.kubernetes.io/is-default-class": "true"}
 	return &storagev1.StorageClass{
-		ObjectMeta:  metav1.ObjectMeta{Name: Type, Annotations: isDefault},
+		ObjectMeta:  metav1.ObjectMeta{Name: name, Annotations: isDefault},
 		Provisioner: provisioner,
 	}
 }

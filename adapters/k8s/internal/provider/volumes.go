@@ -25,7 +25,8 @@ func (c *cluster) claims(ctx context.Context) ([]machine.Claim, error) {
 	stored, err := kube.List[*corev1.PersistentVolumeClaim](ctx, c.cached, &corev1.PersistentVolumeClaimList{})
 	var waiting []machine.Claim
 	for _, claim := range stored {
-		if claim.Spec.VolumeName == "" && claim.Annotations[volumehelpers.AnnStorageProvisioner] == provisioner {
+		wanted := claim.Annotations[volumehelpers.AnnStorageProvisioner]
+		if claim.Spec.VolumeName == "" && (wanted == provisioner || wanted != "" && c.isSimulated()) {
 			waiting = append(waiting, machine.Claim{Meta: convert.Meta(claim), Unsupported: unsupported(claim.Spec)})
 		}
 	}
@@ -92,6 +93,7 @@ func (c *cluster) putVolume(ctx context.Context, put machine.PutVolume) error {
 			NodeAffinity:                  &corev1.VolumeNodeAffinity{Required: &corev1.NodeSelector{NodeSelectorTerms: terms}},
 			Capacity:                      corev1.ResourceList{corev1.ResourceStorage: *claim.Spec.Resources.Requests.Storage()},
 			AccessModes:                   claim.Spec.AccessModes,
+			VolumeMode:                    claim.Spec.VolumeMode,
 			ClaimRef:                      new(referenceTo(put.Claim)),
 			StorageClassName:              class.Name,
 			PersistentVolumeReclaimPolicy: ptr.Deref(class.ReclaimPolicy, corev1.PersistentVolumeReclaimDelete),

@@ -39,11 +39,7 @@ func requestOf(owner *gardenv1beta1.Shoot) machine.Request {
 	}
 }
 
-func (p provider) workerOf(ctx context.Context, stored *extensionsv1alpha1.Worker) (machine.Worker, error) {
-	owner, err := answer.ShootOf(ctx, p.garden.Live, stored)
-	if err != nil {
-		return machine.Worker{}, err
-	}
+func workerOf(stored *extensionsv1alpha1.Worker, owner *gardenv1beta1.Shoot, requested bool) (machine.Worker, error) {
 	w := machine.Worker{
 		Meta:   convert.Meta(stored),
 		Owner:  convert.Meta(owner),
@@ -51,11 +47,12 @@ func (p provider) workerOf(ctx context.Context, stored *extensionsv1alpha1.Worke
 		Report: reportOf(stored),
 	}
 	w.Protected = controllerutil.ContainsFinalizer(stored, answer.ProviderFinalizer)
-	w.Inventory, err = machinestatus.Read(stored)
+	inventory, err := machinestatus.Read(stored)
+	w.Inventory = inventory
 	switch {
 	case w.Terminating: // That needs no record of the machines.
 		return w, nil
-	case err != nil, !answer.Triggered(stored):
+	case err != nil, !requested:
 		return w, err
 	case !w.Owner.Exists():
 		return w, fmt.Errorf("namespace %s belongs to no Shoot", stored.Namespace)
@@ -111,9 +108,9 @@ func poolOf(p extensionsv1alpha1.WorkerPool) machine.Pool {
 }
 
 // setStatus fails if the Worker has changed since it was read, so that no request is lost.
-func (p provider) setStatus(ctx context.Context, w machine.Worker, c machine.SetStatus) error {
+func (p port) setStatus(ctx context.Context, w machine.Worker, c machine.SetStatus) error {
 	stored := &extensionsv1alpha1.Worker{}
-	if err := p.garden.Live.Get(ctx, client.ObjectKey(w.Key), stored); err != nil {
+	if err := p.clusters.seed.Live.Get(ctx, client.ObjectKey(w.Key), stored); err != nil {
 		return err
 	}
 	if convert.Meta(stored).Revision != w.Revision {
@@ -123,7 +120,7 @@ func (p provider) setStatus(ctx context.Context, w machine.Worker, c machine.Set
 	if err != nil {
 		return err
 	}
-	return answer.Finish(ctx, p.garden.Live, stored, answer.ProviderFinalizer, func() {
+	return answer.Finish(ctx, p.clusters.seed.Live, stored, p.finalizer, func() {
 		stored.Status.ProviderStatus = inventory
 		stored.Status.Conditions = convert.APIConditions(c.Report.Conditions...)
 		switch {
@@ -137,11 +134,11 @@ func (p provider) setStatus(ctx context.Context, w machine.Worker, c machine.Set
 	})
 }
 
-func (p provider) release(ctx context.Context, w machine.Worker) error {
+func (p port) release(ctx context.Context, w machine.Worker) error {
 	stored := &extensionsv1alpha1.Worker{}
-	err := p.garden.Get(ctx, ports.Live, client.ObjectKey(w.Key), stored)
+	err := p.clusters.seed.Get(ctx, ports.Live, client.ObjectKey(w.Key), stored)
 	if err != nil || object.UID(stored.UID) != w.UID {
 		return err
 	}
-	return kube.AsConflict(answer.Release(ctx, p.garden.Live, stored, answer.ProviderFinalizer))
+	return kube.AsConflict(answer.Release(ctx, p.clusters.seed.Live, stored, p.finalizer))
 }

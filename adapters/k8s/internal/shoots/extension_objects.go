@@ -53,6 +53,7 @@ func ExtensionObjectOf(kind extension.Kind, o extensionsv1alpha1.Object) shoot.E
 		e.UserData = ptr.Deref(o.Status.CloudConfig, extensionsv1alpha1.CloudConfig{}).SecretRef.Name
 	case *extensionsv1alpha1.Worker:
 		inventory, _ := machinestatus.Read(o) // Other providers keep something else there.
+		e.ListsMachines = inventory.Shoot != ""
 		e.Machines = convert.Each(inventory.Machines, machineOf)
 	case *extensionsv1alpha1.DNSRecord:
 		e.Host = o.Spec.Name

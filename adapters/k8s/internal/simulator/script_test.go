@@ -9,6 +9,7 @@ import (
 
 	"github.com/espalier-project/espalier/adapters/k8s/internal/shootspec"
 	"github.com/espalier-project/espalier/domain/extension"
+	"github.com/espalier-project/espalier/domain/kubelet"
 )
 
 func TestTheMostSpecificItemsCount(t *testing.T) {
@@ -23,8 +24,21 @@ func TestTheMostSpecificItemsCount(t *testing.T) {
 	}
 }
 
+func TestNodesAndPodsFollowTheirOwnAnnotationOrTheItemsThatNameThem(t *testing.T) {
+	script, err := Parse("silence, Node=delay:1m, Node/gpu=unhealthy, Pod/shop=crash")
+	require.NoError(t, err)
+
+	assert.Equal(t, kubelet.Script{Delay: time.Minute}, script.ForKubelet(Node, "general", ""))
+	assert.Equal(t, kubelet.Script{Unhealthy: true}, script.ForKubelet(Node, "gpu", ""))
+	assert.Equal(t, kubelet.Script{Crashes: true}, script.ForKubelet(Pod, "shop", ""))
+	assert.Equal(t, kubelet.Script{Fails: true}, script.ForKubelet(Pod, "shop", "error"))
+	assert.Zero(t, script.ForKubelet(Pod, "default", ""), "an item without a subject is for extension objects")
+	assert.Contains(t, script.ForKubelet(Node, "gpu", "crash").Invalid, `"crash": the action must be`)
+}
+
 func TestABadItemIsNamed(t *testing.T) {
 	bad := []string{"worker=silence", "=silence", "Worker=", "delay", "delay:-1s", "error:quota", "silence:1m"}
+	bad = append(bad, "crash", "Worker=crash", "Node=crash", "Node=error", "Pod=silence", "Pod=error:ERR_INFRA_QUOTA")
 	for _, item := range bad {
 		_, err := Parse("unhealthy," + item)
 		assert.ErrorContains(t, err, `"`+item+`"`)

@@ -1,5 +1,6 @@
 // Package simulator stands in for providers. Like any extension it sees only the
-// Seed's API, but it creates nothing: it only answers.
+// Seed's API, but it creates nothing: it only answers. A Worker that is to succeed is left to package provider, which
+// gives it nodes.
 package simulator
 
 import (
@@ -15,6 +16,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/espalier-project/espalier/adapters/k8s/internal/answer"
+	"github.com/espalier-project/espalier/adapters/k8s/internal/machinestatus"
 	"github.com/espalier-project/espalier/domain/extension"
 	"github.com/espalier-project/espalier/domain/object"
 )
@@ -25,6 +27,35 @@ type Simulator struct {
 	Client, Live client.Client
 }
 
+// Cue is what the annotations ask of one extension object now.
+type Cue struct {
+	Behaviour
+	Script Script
+	// Left is what remains of the delay.
+	Left time.Duration
+	// Invalid is why the annotation cannot be read.
+	Invalid error
+	// settled is true if the object has succeeded, and has no new request.
+	settled bool
+}
+
+// CueFor reads the object's own annotation, or else its Shoot's.
+func CueFor(kind extension.Kind, o extensionsv1alpha1.Object, owner *gardenv1beta1.Shoot, now time.Time) Cue {
+	var c Cue
+	c.Script, c.Invalid = Parse(cmp.Or(o.GetAnnotations()[Annotation], owner.Annotations[Annotation]))
+	c.Behaviour = c.Script.For(extension.Resource{Kind: kind, Type: o.GetExtensionSpec().GetExtensionType()})
+	// Without the time of a request, no delay is left.
+	requested, _ := time.Parse(time.RFC3339Nano, o.GetAnnotations()[constants.GardenerTimestamp])
+	c.Left = requested.Add(c.Delay).Sub(now)
+	c.settled = o.GetDeletionTimestamp() == nil && !IsRequested(o)
+	return c
+}
+
+// Holds is true while the object is kept from succeeding.
+func (c Cue) Holds() bool {
+	return c.Invalid != nil || c.Silent || !c.settled && (c.Left > 0 || c.Fails)
+}
+
 // Answer makes one pass over an object, and returns when a delay ends.
 func (s Simulator) Answer(
 	ctx context.Context, kind extension.Kind, o extensionsv1alpha1.Object, now time.Time,
@@ -33,26 +64,24 @@ func (s Simulator) Answer(
 	if err != nil {
 		return 0, err
 	}
-	script, err := Parse(cmp.Or(o.GetAnnotations()[Annotation], owner.Annotations[Annotation]))
-	if err != nil {
-		return 0, s.finish(ctx, o, func() {
-			answer.Fail(o, gardenv1beta1.ErrorConfigurationProblem, fmt.Sprintf("Annotation %s: %v", Annotation, err), now)
-		})
+	cue := CueFor(kind, o, owner, now)
+	if cue.Invalid != nil {
+		message := fmt.Sprintf("Annotation %s: %v", Annotation, cue.Invalid)
+		return 0, s.finish(ctx, o, func() { answer.Fail(o, gardenv1beta1.ErrorConfigurationProblem, message, now) })
 	}
-	b := script.For(extension.Resource{Kind: kind, Type: o.GetExtensionSpec().GetExtensionType()})
-	// Without the time of a request, no delay is left.
-	requested, _ := time.Parse(time.RFC3339Nano, o.GetAnnotations()[constants.GardenerTimestamp])
-	left := requested.Add(b.Delay).Sub(now)
+	b := cue.Behaviour
 	terminating := o.GetDeletionTimestamp() != nil
 	switch {
 	case terminating && object.Truthy(owner.Annotations[constants.AnnotationConfirmationForceDeletion]):
 		return 0, s.release(ctx, o)
 	case b.Silent:
 		return 0, nil
-	case !terminating && !answer.Triggered(o) && answer.StateOf(o) == gardenv1beta1.LastOperationStateSucceeded:
+	case !terminating && !cue.Holds() && HasNodes(o, owner):
+		return 0, nil
+	case cue.settled:
 		return 0, s.finish(ctx, o, func() { reportHealth(kind, o, b, now) })
-	case left > 0:
-		return left, s.finish(ctx, o, func() {
+	case cue.Left > 0:
+		return cue.Left, s.finish(ctx, o, func() {
 			answer.Report(o, gardenv1beta1.LastOperationStateProcessing, "Simulating a delay.", now)
 		})
 	case b.Fails:
@@ -61,6 +90,22 @@ func (s Simulator) Answer(
 		return 0, s.release(ctx, o)
 	}
 	return 0, s.succeed(ctx, kind, o, owner, b, now)
+}
+
+// HasNodes is true for a Shoot's Worker, unless a release without simulated nodes has answered it. That one gets them
+// with its next request, by when its control plane has what nodes need.
+func HasNodes(o extensionsv1alpha1.Object, owner *gardenv1beta1.Shoot) bool {
+	worker, is := o.(*extensionsv1alpha1.Worker)
+	if !is || owner.UID == "" {
+		return false
+	}
+	inventory, err := machinestatus.Read(worker)
+	return inventory.Shoot != "" || err != nil || IsRequested(o)
+}
+
+// IsRequested is true from a request until its success. A delay or an error takes the request's annotation off.
+func IsRequested(o extensionsv1alpha1.Object) bool {
+	return answer.Triggered(o) || answer.StateOf(o) != gardenv1beta1.LastOperationStateSucceeded
 }
 
 func (s Simulator) succeed(

@@ -11,7 +11,7 @@ import (
 	"github.com/espalier-project/espalier/domain/shoot"
 )
 
-// Machine is one that Espalier's own provider runs for a Shoot.
+// Machine is one that Espalier runs or simulates for a Shoot.
 type Machine struct {
 	Name              string `json:"name"`
 	Pool              string `json:"pool"`
@@ -44,7 +44,8 @@ func (g Garden) addMachines(ctx context.Context, rows []Row, shoots []shoot.Shoo
 // them, which is right all the same: the Shoot's conditions report any trouble with its nodes.
 func (g Garden) markMachines(ctx context.Context, r Row, s shoot.Shoot, seeds []seed.Seed) Row {
 	on := object.First(seeds, func(candidate seed.Seed) bool { return candidate.Name() == s.Seed })
-	if !s.HasWorkers() || s.Status.TechnicalID == "" || !slices.Contains(on.Provided, s.Provider) {
+	ownNodes := slices.Contains(on.Provided, s.Provider) || on.Simulates(s.Provider)
+	if !s.HasWorkers() || s.Status.TechnicalID == "" || !ownNodes {
 		return r
 	}
 	site, err := g.Site(ctx, on)
@@ -54,15 +55,25 @@ func (g Garden) markMachines(ctx context.Context, r Row, s shoot.Shoot, seeds []
 	objects, _ := site.ShootObjects.Objects(ctx, s.Status.TechnicalID)
 	r.Machines = machinesOf(objects)
 	if r.Level == Fine && len(r.Machines) > 0 {
-		unready := func(m Machine) bool { return m.Phase != string(machine.Ready) }
-		ready := slices.DeleteFunc(slices.Clone(r.Machines), unready)
-		r.Detail += fmt.Sprintf(", %d of %d machines Ready", len(ready), len(r.Machines))
+		unready := slices.DeleteFunc(slices.Clone(r.Machines), isReady)
+		r.Detail += fmt.Sprintf(", %d of %d machines Ready", len(r.Machines)-len(unready), len(r.Machines))
 	}
 	return r
 }
 
+func isReady(m Machine) bool { return m.Phase == string(machine.Ready) }
+
+// machineFacts lists a few machines. If there are more, those come first that are not Ready.
 func (e *Explanation) machineFacts(objects []shoot.ExtensionObject) {
-	for _, m := range machinesOf(objects) {
+	const maxListed = 20
+	machines := machinesOf(objects)
+	if len(machines) > maxListed {
+		unready := slices.DeleteFunc(slices.Clone(machines), isReady)
+		ready := slices.DeleteFunc(machines, func(m Machine) bool { return !isReady(m) })
+		e.fact("Machines", fmt.Sprintf("%d of %d are Ready, and %d are listed", len(ready), len(machines), maxListed))
+		machines = append(unready, ready...)[:maxListed]
+	}
+	for _, m := range machines {
 		value := fmt.Sprintf("%s, Kubernetes %s", m.Phase, m.KubernetesVersion)
 		if m.Zone != "" {
 			value += ", zone " + m.Zone

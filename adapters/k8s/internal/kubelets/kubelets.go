@@ -1,0 +1,134 @@
+// Package kubelets plays the kubelets of a Shoot's simulated nodes, by the rules of domain/kubelet.
+//
+//   - kubelets.go: the two controllers of one cluster.
+//   - node.go: a Node's status and Lease.
+//   - pod.go: a pass over a Pod. pod_status.go translates its status, and addresses.go gives it an IP address.
+//   - server.go: the answer to `kubectl logs` and `exec`.
+package kubelets
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"math"
+	"net/netip"
+	"net/url"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+
+	"github.com/espalier-project/espalier/adapters/k8s/internal/filter"
+	"github.com/espalier-project/espalier/adapters/k8s/internal/kube"
+	"github.com/espalier-project/espalier/adapters/k8s/internal/simulator"
+	"github.com/espalier-project/espalier/adapters/k8s/kit"
+	"github.com/espalier-project/espalier/domain/object"
+)
+
+const nodeNameField = "spec.nodeName"
+
+// Cluster is a Shoot's.
+type Cluster struct {
+	// Server is its API server's address.
+	Server *url.URL
+	Client client.Client
+	// Cache has not been started yet.
+	Cache cache.Cache
+	// ProviderIDPrefix, followed by its name, is the providerID of each Node that is to be played.
+	ProviderIDPrefix string
+}
+
+// Kubelets are those of one cluster. Each cluster has its own queues, so that a slow one costs no other its Leases.
+type Kubelets struct {
+	cluster     Cluster
+	endpoint    netip.AddrPort
+	script      atomic.Pointer[simulator.Script]
+	nodes, pods *kit.Controller[object.Key]
+	// renewed has the time.Time of the last renewal of each Node's Lease, by the Node's name.
+	renewed   sync.Map
+	addresses addresses
+}
+
+// Start plays the cluster's kubelets until the context ends. It fails while the API server does not answer.
+func Start(ctx context.Context, mgr manager.Manager, cluster Cluster, script simulator.Script) (*Kubelets, error) {
+	k := &Kubelets{cluster: cluster}
+	k.script.Store(&script)
+	nodeOf := func(p client.Object) []string { return []string{p.(*corev1.Pod).Spec.NodeName} }
+	err := cluster.Cache.IndexField(ctx, &corev1.Pod{}, nodeNameField, nodeOf)
+	if err != nil {
+		return nil, err
+	}
+	k.endpoint, err = serve(ctx, cluster.Server)
+	if err != nil {
+		return nil, err
+	}
+	within := lifetime{Manager: mgr, ctx: ctx}
+	var nodesErr, podsErr error
+	k.nodes, nodesErr = kit.New(within, options("simulator-nodes", k.passOverNode),
+		kit.Self[object.Key](cluster.Cache, &corev1.Node{}))
+	k.pods, podsErr = kit.New(within, options("simulator-pods", k.passOverPod),
+		kit.Self[object.Key](cluster.Cache, &corev1.Pod{}),
+		kit.Map(cluster.Cache, &corev1.Node{}, k.podKeysOn, filter.Updates(affectsPods)))
+	return k, errors.Join(nodesErr, podsErr)
+}
+
+func options(name string, pass func(context.Context, object.Key) (time.Duration, error)) kit.Options[object.Key] {
+	return kit.Options[object.Key]{
+		Name:    name,
+		Workers: 8,
+		Reconcile: func(ctx context.Context, key object.Key) (kit.Result, error) {
+			again, err := pass(ctx, key)
+			return kit.Result{Again: again}, client.IgnoreNotFound(err)
+		},
+		// As with a real kubelet, what fails shows in the state of the Node or the Pod. An API server that restarts
+		// would otherwise fill the log with a line for each of them.
+		Routine:     func(error) bool { return true },
+		SyncTimeout: math.MaxInt64,
+		MaxBackoff:  5 * time.Second,
+		GracePeriod: time.Millisecond,
+	}
+}
+
+// lifetime is a manager whose controllers run at once, and end with a context.
+type lifetime struct {
+	manager.Manager
+	ctx context.Context
+}
+
+func (l lifetime) Add(r manager.Runnable) error {
+	go func() {
+		if err := r.Start(l.ctx); err != nil {
+			l.GetLogger().Error(err, "The simulated kubelets have stopped")
+		}
+	}()
+	return nil
+}
+
+// Follow gives the kubelets the script of their Shoot.
+func (k *Kubelets) Follow(ctx context.Context, script simulator.Script) error {
+	if maps.Equal(script, *k.script.Swap(&script)) {
+		return nil
+	}
+	nodes, nodesErr := kube.ListKeys(ctx, k.cluster.Cache, &corev1.NodeList{})
+	for _, key := range nodes {
+		k.nodes.Enqueue(key)
+	}
+	pods, podsErr := kube.ListKeys(ctx, k.cluster.Cache, &corev1.PodList{})
+	for _, key := range pods {
+		k.pods.Enqueue(key)
+	}
+	return errors.Join(nodesErr, podsErr)
+}
+
+func (k *Kubelets) podKeysOn(ctx context.Context, n *corev1.Node) ([]object.Key, error) {
+	return kube.ListKeys(ctx, k.cluster.Cache, &corev1.PodList{}, client.MatchingFields{nodeNameField: n.Name})
+}
+
+func affectsPods(before, after *corev1.Node) bool {
+	sameScript := before.Annotations[simulator.Annotation] == after.Annotations[simulator.Annotation]
+	return isReady(before) != isReady(after) || !sameScript
+}
