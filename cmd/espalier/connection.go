@@ -34,6 +34,25 @@ func (f *connectionFlags) addTo(cmd *cobra.Command) {
 	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("context", f.completeContext))
 }
 
+// addLocalTo is addTo for a command that also finds the garden of `espalier up` by its directory.
+func (f *connectionFlags) addLocalTo(cmd *cobra.Command) {
+	f.orLocal = true
+	f.addTo(cmd)
+	cmd.Flags().Func("dir", "`DIR` of a garden that 'espalier up' runs, in place of --kubeconfig", func(dir string) error {
+		if dir == "" {
+			return errors.New("it is empty")
+		}
+		f.kubeconfig = filepath.Join(dir, "kubeconfig")
+		_, err := os.Stat(f.kubeconfig)
+		if errors.Is(err, os.ErrNotExist) {
+			return errors.New("no garden has been started there")
+		}
+		return err
+	})
+	cmd.MarkFlagsMutuallyExclusive("dir", "kubeconfig")
+	cobra.CheckErr(cmd.MarkFlagDirname("dir"))
+}
+
 func (f *connectionFlags) completeContext(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
 	raw, _ := f.load().RawConfig() // Without a kubeconfig, there is nothing to offer.
 	return slices.Sorted(maps.Keys(raw.Contexts)), cobra.ShellCompDirectiveNoFileComp

@@ -42,17 +42,21 @@ func main() {
 	os.Exit(exitCode(newRootCommand().ExecuteContextC(ctx)))
 }
 
+// errFindings gives exit code 1 without a message. As with `kubectl diff`, a command that can return it exits with 2
+// after a failure.
+var errFindings = errors.New("there are changes, or there is trouble")
+
 func exitCode(cmd *cobra.Command, err error) int {
 	interrupted := cmd.Context() != nil && cmd.Context().Err() != nil
 	runsUntilSignal := slices.Contains([]string{"up", "run", "apiserver"}, cmd.Name())
 	switch {
 	case err == nil, interrupted && runsUntilSignal:
 		return 0
-	case errors.Is(err, errChanges):
+	case errors.Is(err, errFindings):
 		return 1
 	}
 	fmt.Fprintln(os.Stderr, "espalier:", screen.OneLine(err.Error()))
-	if cmd.Name() == planCommand {
+	if tellsFindings, _ := cmd.Flags().GetBool(exitCodeFlag); tellsFindings || cmd.Name() == planCommand {
 		return 2
 	}
 	return 1
@@ -73,6 +77,7 @@ func newRootCommand() *cobra.Command {
 		newRunCommand(),
 		newAPIServerCommand(),
 		newKubeconfigCommand(),
+		newWaitCommand(),
 		newStatusCommand(),
 		newExplainCommand(),
 		newPlanCommand(),

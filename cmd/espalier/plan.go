@@ -14,9 +14,6 @@ import (
 	"github.com/espalier-project/espalier/cmd/espalier/internal/screen"
 )
 
-// errChanges gives exit code 1 without a message. As with `kubectl diff`, a failure of plan gives 2.
-var errChanges = errors.New("there are changes")
-
 const planCommand = "plan"
 
 type planFlags struct {
@@ -29,15 +26,15 @@ type planFlags struct {
 func newPlanCommand() *cobra.Command {
 	var f planFlags
 	cmd := &cobra.Command{
-		Use:   planCommand,
+		Use:   planCommand + " [KIND/NAME]",
 		Short: "Show what the garden's controllers would create, change or delete",
 		Long: "Show what the next pass of each of the garden's controllers would create, change or delete. " +
-			"It writes nothing.\n" +
+			"It writes nothing.\n" + targetHelp + "\n" +
 			"The exit code is 0 without changes, 1 with some, and 2 after an error.",
 		Example:           "  espalier plan --config controller-manager.yaml --at 90d",
-		Args:              cobra.NoArgs,
-		ValidArgsFunction: cobra.NoFileCompletions,
-		RunE:              func(cmd *cobra.Command, _ []string) error { return f.run(cmd) },
+		Args:              cobra.MaximumNArgs(2),
+		ValidArgsFunction: f.completeObject,
+		RunE:              f.run,
 	}
 	f.addTo(cmd, "plan only for this `NAMESPACE` and its Project (default: all)")
 	f.addConfigTo(cmd)
@@ -69,8 +66,9 @@ func parseTime(text string, now time.Time) (time.Time, error) {
 	return at, nil
 }
 
-func (f *planFlags) run(cmd *cobra.Command) error {
-	if err := f.connect(cmd.Context()); err != nil {
+func (f *planFlags) run(cmd *cobra.Command, args []string) error {
+	target, err := f.connectAndLocate(cmd.Context(), args, parseTarget)
+	if err != nil {
 		return err
 	}
 	warnOfIgnored(cmd, f.loaded)
@@ -95,7 +93,14 @@ func (f *planFlags) run(cmd *cobra.Command) error {
 		At:          f.at,
 		Maintains:   f.config.Runs(app.MaintenanceController),
 	}
+	if len(args) > 0 {
+		options.Namespace = target.Key.Namespace
+	}
 	plan, err := g.Plan(cmd.Context(), options)
+	if err == nil && len(args) > 0 {
+		plan = plan.About(target)
+		_, err = g.Explain(cmd.Context(), target) // A misspelt name must not pass for an object without changes.
+	}
 	if err != nil {
 		return err
 	}
@@ -105,7 +110,7 @@ func (f *planFlags) run(cmd *cobra.Command) error {
 		err = screen.New(cmd.OutOrStdout()).Plan(plan)
 	}
 	if err == nil && plan.HasChanges() {
-		return errChanges
+		return errFindings
 	}
 	return err
 }

@@ -3,14 +3,11 @@ package main
 import (
 	"cmp"
 	"context"
-	"errors"
-	"fmt"
 	"io"
 	"time"
 
 	"github.com/spf13/cobra"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/client-go/rest"
 
 	"github.com/espalier-project/espalier/adapters/k8s"
@@ -20,7 +17,7 @@ import (
 	"github.com/espalier-project/espalier/domain/object"
 )
 
-// reportFlags are those that status, explain and plan share with kubectl.
+// reportFlags are those that the commands which ask a garden share with kubectl.
 type reportFlags struct {
 	connection connectionFlags
 	namespace  string
@@ -33,18 +30,20 @@ type reportFlags struct {
 	loaded app.Loaded
 }
 
-func (f *reportFlags) addTo(cmd *cobra.Command, namespaceUsage string) {
-	f.connection.orLocal = true
-	f.connection.addTo(cmd)
+func (f *reportFlags) addConnectionTo(cmd *cobra.Command, namespaceUsage string) {
+	f.connection.addLocalTo(cmd)
 	cmd.Flags().StringVarP(&f.namespace, "namespace", "n", "", namespaceUsage)
+	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("namespace", f.completeNamespace))
+}
+
+func (f *reportFlags) addTo(cmd *cobra.Command, namespaceUsage string) {
+	f.addConnectionTo(cmd, namespaceUsage)
 	cmd.Flags().BoolVarP(&f.all, "all-namespaces", "A", false,
 		"look in every namespace, whatever --namespace or the context says")
 	cmd.Flags().VarP(&f.output, "output", "o", "json or yaml (default: text)")
 	formats := []string{string(screen.JSON), string(screen.YAML)}
-	cobra.CheckErr(errors.Join(
-		cmd.RegisterFlagCompletionFunc("output", cobra.FixedCompletions(formats, cobra.ShellCompDirectiveNoFileComp)),
-		cmd.RegisterFlagCompletionFunc("namespace", f.completeNamespace),
-	))
+	complete := cobra.FixedCompletions(formats, cobra.ShellCompDirectiveNoFileComp)
+	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("output", complete))
 }
 
 func (f *reportFlags) completeNamespace(cmd *cobra.Command, _ []string, _ string) ([]string, cobra.ShellCompDirective) {
@@ -61,9 +60,8 @@ func (f *reportFlags) connect(ctx context.Context) (err error) {
 	if f.all {
 		f.namespace = ""
 	}
-	if f.namespace != "" && len(validation.IsDNS1123Label(f.namespace)) > 0 {
-		return fmt.Errorf("%q cannot be the name of a namespace; "+
-			"`kubectl get projects` lists the Projects' own", f.namespace)
+	if err := checkNamespace(f.namespace); err != nil {
+		return err
 	}
 	f.config = app.DefaultConfig()
 	f.loaded, err = f.config.Load(f.files...)

@@ -121,7 +121,7 @@ func (s reportsGarden) operations() {
 	s.cloudShoot("slow", "Infrastructure=silence")
 	flaky := s.cloudShoot("flaky", "Infrastructure=error")
 	locked := s.cloudShoot("locked", "Infrastructure=error:ERR_INFRA_UNAUTHORIZED")
-	awaitGolden(t, s.Cluster, "shoot-failed", "Parked", "explain shoot/prod -n garden-shop")
+	awaitGolden(t, s.Cluster, "shoot-failed", "prod: Failed", "explain shoot/prod -n garden-shop")
 	awaitGolden(t, s.Cluster, "shoot-waiting", "not picked it up", "explain shoots slow -A")
 	awaitGolden(t, s.Cluster, "shoot-backing-off", "BackingOff", "explain Shoot/flaky -n garden-shop")
 	s.Await(t, locked, func(c *assert.CollectT) { assert.Equal(c, "Create Failed", harness.LastOperation(locked)) })
@@ -152,7 +152,7 @@ func (s reportsGarden) extensions() {
 	t := s.t
 	s.Register(t, "stock", "OnDemand", gardenv1.HelmControllerDeployment{RawChart: harness.ChartOf(t, stockChart)})
 	needy := s.plainShoot("garden-shop", "needy", "spec: {extensions: [{type: stock}, {type: unheard}]}")
-	awaitGolden(t, s.Cluster, "shoot-needs-extensions", "(?s)UnderWay.*has no nodes.*ControllerNotHealthy",
+	awaitGolden(t, s.Cluster, "shoot-needs-extensions", "(?s)needy: Processing.*has no nodes.*ControllerNotHealthy",
 		"explain shoot/needy -n garden-shop")
 	s.drop(needy)
 
@@ -214,11 +214,20 @@ func (s reportsGarden) members() {
 	p := &gardenv1beta1.Project{ObjectMeta: harness.Named("shop")}
 	require.NoError(t, s.MergePatch(t, p, `{"spec":{"members":[{"kind":"User","name":"viewer","role":"viewer"}]}}`))
 	viewer := s.ActingAs(t, "viewer", "garden-shop")
-	awaitGolden(t, viewer, "viewer-shoot", "Parked", "explain shoot/prod")
+	awaitGolden(t, viewer, "viewer-shoot", "prod: Failed", "explain shoot/prod")
 	awaitGolden(t, viewer, "viewer-project", "Phase", "explain project/shop")
 	awaitGolden(t, viewer, "viewer-binding", "Holds", "explain sb/aws")
 	awaitGolden(t, viewer, "viewer-secret", "may not", "explain secret/aws")
 	awaitGolden(t, viewer, "viewer-status", `1 in trouble, 0 busy`, "status")
+	withoutNamespace := s.ActingAs(t, "viewer", "").Espalier(t, "status").Succeeds(t)
+	assert.Equal(t, viewer.Espalier(t, "status").Succeeds(t), withoutNamespace, "a member sees their own Projects")
+	assert.Equal(t, 1, viewer.Espalier(t, "status", "--exit-code").Wait(t))
+	assert.Equal(t, 2, viewer.Espalier(t, "status", "--exit-code", "absent").Wait(t))
+	assert.Contains(t, viewer.Espalier(t, "status", "--exit-code", "sick").Succeeds(t), "0 in trouble, 0 busy, 1 fine.")
+	assert.Regexp(t, `(?s)prod: Failed.*What helps.*espalier: Shoot garden-shop/prod has Failed: .*simulated`,
+		viewer.Espalier(t, "wait", "prod").Fails(t))
+	assert.Contains(t, viewer.Espalier(t, "wait", "garden-idle/any", "--for=deleted").Fails(t), "you may not read")
+	assert.Contains(t, viewer.Espalier(t, "kubeconfig", "sick").Fails(t), "--viewer gives you one")
 	assert.Equal(t, "shoot/prod\nshoot/sick\n:4\n", viewer.Espalier(t, "__complete", "explain", "shoot/").Succeeds(t))
 	for _, format := range []string{"json", "yaml"} { // The example's keys have the value "example".
 		assert.NotRegexp(t, "example|ZXhhbXBsZQ",
@@ -258,5 +267,5 @@ func (s reportsGarden) deletions() {
 	s.ConfirmAndDelete(t, &gardenv1beta1.Shoot{ObjectMeta: harness.In("garden-shop", "prod")})
 	s.ConfirmAndDelete(t, &gardenv1beta1.Project{ObjectMeta: harness.Named("shop")})
 	s.AwaitGone(t, sick)
-	awaitGolden(t, s.Cluster, "project-deletion", "(?s)Terminating.*prod: Parked", "explain project/shop")
+	awaitGolden(t, s.Cluster, "project-deletion", "(?s)Terminating.*prod: Failed", "explain project/shop")
 }

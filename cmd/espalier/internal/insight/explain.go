@@ -9,6 +9,7 @@ import (
 
 	"github.com/espalier-project/espalier/domain/object"
 	"github.com/espalier-project/espalier/domain/seed"
+	"github.com/espalier-project/espalier/domain/shoot"
 	"github.com/espalier-project/espalier/ports"
 )
 
@@ -37,6 +38,23 @@ type Explanation struct {
 	Hidden []string `json:"hidden,omitempty"`
 
 	meta object.Meta
+}
+
+// stateOfReason has the verdicts that only restate a state of the Shoot's operation.
+var stateOfReason = map[object.Reason]shoot.State{
+	shoot.Starting:    shoot.Processing,
+	shoot.UnderWay:    shoot.Processing,
+	shoot.Parked:      shoot.Failed,
+	shoot.Interrupted: shoot.Aborted,
+}
+
+// Title is the reason as people read it. A Shoot's state has the name that it has in the API, whereas JSON keeps the
+// reasons that programs know.
+func (e *Explanation) Title() string {
+	if state, restates := stateOfReason[e.Reason]; restates && e.Kind == object.Shoot {
+		return string(state)
+	}
+	return string(e.Reason)
 }
 
 // Fact is one thing that a verdict rests on.

@@ -79,9 +79,13 @@ func (g Garden) Status(ctx context.Context, namespace string) (Status, error) {
 	}
 	hidden := g.hiddenKinds() // Machines that are hidden are not worth a remark.
 	g.addMachines(ctx, rows, shoots, seeds)
+	return Status{Rows: troubleFirst(rows), Hidden: hidden}, nil
+}
+
+func troubleFirst(rows []Row) []Row {
 	rank := map[Level]int{Trouble: -2, Busy: -1}
 	slices.SortStableFunc(rows, func(a, b Row) int { return rank[a.Level] - rank[b.Level] })
-	return Status{Rows: rows, Hidden: hidden}, nil
+	return rows
 }
 
 func (g Garden) projectsOf(ctx context.Context, namespace string) ([]project.Project, error) {

@@ -102,7 +102,7 @@ func (x *explainer) troubles(ctx context.Context, e *Explanation) error {
 		return nil
 	}
 	if e.Reason != unhealthy {
-		e.fact("Otherwise", fmt.Sprintf("%s: %s", e.Reason, e.Message))
+		e.fact("Otherwise", fmt.Sprintf("%s: %s", e.Title(), e.Message))
 	}
 	e.because(object.KeepsFailing, reports[0].Message, true)
 	e.fact("Failing since", date(reports[0].Since))

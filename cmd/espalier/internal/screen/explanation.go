@@ -13,7 +13,7 @@ import (
 
 // Explanation prints the verdict, the facts, the blockers, what comes next and what helps.
 func (s *Screen) Explanation(e *insight.Explanation, now time.Time) error {
-	s.line(redIf(e.Trouble, green), "%s: %s", e.Object, e.Reason)
+	s.line(redIf(e.Trouble, green), "%s: %s", e.Object, e.Title())
 	s.line(plain, "  %s", e.Message)
 	var facts [][]string
 	for _, f := range e.Facts {
@@ -52,7 +52,7 @@ func (s *Screen) tree(e *insight.Explanation, indent string) {
 		if i == len(e.Blockers)-1 {
 			branch, below = "└─ ", "   "
 		}
-		words := []string{b.String(), string(b.Reason), b.Message}
+		words := []string{b.String(), b.Title(), b.Message}
 		words = slices.DeleteFunc(words, func(w string) bool { return w == "" })
 		// A Shoot's message repeats those of the objects below it.
 		if len(b.Blockers) > 0 && b.Reason != "" {
