@@ -6,6 +6,7 @@ import (
 	"log"
 	"os"
 	"os/exec"
+	"slices"
 	"syscall"
 	"testing"
 	"time"
@@ -43,6 +44,20 @@ func ExampleLaunch() {
 	}
 }
 
+func TestAnyGardenGivesAShootWithNodes(t *testing.T) {
+	suite.Need(t, suite.Long)
+	shoot := gardentest.Start(t).ShootWithNodes(t, 3)
+
+	nodes := &corev1.NodeList{}
+	require.NoError(t, shoot.Client.List(t.Context(), nodes))
+	require.Len(t, nodes.Items, 3)
+	for _, n := range nodes.Items {
+		isReady := func(c corev1.NodeCondition) bool { return c.Type == corev1.NodeReady && c.Status == "True" }
+		assert.True(t, slices.ContainsFunc(n.Status.Conditions, isReady), n.Name)
+		assert.Equal(t, "16Gi", n.Status.Capacity.Memory().String())
+	}
+}
+
 // doomed, in the environment, has the test fail in the way that it names.
 const doomed = "GARDENTEST_DOOMED"
 
@@ -71,7 +86,7 @@ func TestNothingIsLeftOfATestThatFailsOrIsKilled(t *testing.T) {
 	for way, want := range map[string]string{
 		"killed":  "started",
 		"refused": "cannot read the manifest",
-		"failed":  `(?s)it has failed.*Parked.*ERR_INFRA_QUOTA_EXCEEDED.*status:.*Seed +local.*log:.*Serving a Seed`,
+		"failed":  `(?s)it has failed.*: Failed.*ERR_INFRA_QUOTA_EXCEEDED.*status:.*Seed +local.*log:.*Serving a Seed`,
 	} {
 		t.Run(way, func(t *testing.T) {
 			t.Parallel()

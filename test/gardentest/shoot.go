@@ -38,6 +38,14 @@ type Shoot struct {
 // Project of its own. If it cannot succeed, the test fails with the explanation.
 func (g *Garden) Shoot(t testing.TB, edits ...func(*gardenv1beta1.Shoot)) *Shoot {
 	t.Helper()
+	return g.shoot(t, func(context.Context, string) error { return nil }, edits)
+}
+
+// shoot calls prepare with the Shoot's namespace, once that exists.
+func (g *Garden) shoot(
+	t testing.TB, prepare func(context.Context, string) error, edits []func(*gardenv1beta1.Shoot),
+) *Shoot {
+	t.Helper()
 	ctx, cancel := context.WithTimeout(t.Context(), shootPatience)
 	defer cancel()
 	name := "t" + strings.ToLower(rand.Text()[:8])
@@ -58,6 +66,9 @@ func (g *Garden) Shoot(t testing.TB, edits ...func(*gardenv1beta1.Shoot)) *Shoot
 		g.provide(ctx, t, p, "project", func() (bool, bool) {
 			return p.Status.Phase == gardenv1beta1.ProjectReady, p.Status.Phase == gardenv1beta1.ProjectFailed
 		})
+	}
+	if err := prepare(ctx, s.Namespace); err != nil {
+		t.Fatalf("gardentest: preparing namespace %s: %v", s.Namespace, err)
 	}
 	g.provide(ctx, t, s, "shoot", func() (bool, bool) {
 		state := ptr.Deref(s.Status.LastOperation, gardenv1beta1.LastOperation{}).State
