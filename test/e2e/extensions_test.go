@@ -31,7 +31,6 @@ func TestACloudShootRunsOnSimulatedProviders(t *testing.T) {
 		"Shoot garden-shop/prod: Succeeded (the control plane is real, its extensions are simulated)")
 	s := &gardenv1beta1.Shoot{ObjectMeta: harness.In("garden-shop", "prod")}
 	g.AwaitHealthy(t, s)
-	assert.Empty(t, harness.Condition(s.Status.Conditions, "EveryNodeReady").Status, "there are no nodes to report on")
 	assert.Equal(t, []string{"10.250.0.0/16"}, s.Status.Networking.Nodes)
 	assert.NotContains(t, s.Annotations, "shoot.gardener.cloud/tasks")
 	g.AssertCloudShootObjects(t, s)

@@ -1,0 +1,84 @@
+package bench
+
+import (
+	"fmt"
+	"testing"
+	"time"
+
+	gardenv1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
+	"github.com/stretchr/testify/require"
+	appsv1 "k8s.io/api/apps/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/espalier-project/espalier/test/internal/harness"
+)
+
+const simulatedNodes = 1000
+
+func withNodes(n int) string {
+	const format = `{"spec":{"networking":{"type":"local"},"provider":{"type":"local",
+		"workers":[{"name":"pool","minimum":%d,"maximum":%d,"machine":{"type":"local"}}]}}}`
+	return fmt.Sprintf(format, n, n)
+}
+
+// BenchmarkSimulatedNodes grows a pool to 1,000 nodes, and then starts a ReplicaSet's pods on them.
+func BenchmarkSimulatedNodes(b *testing.B) {
+	for _, pods := range []int{1000, 10000} {
+		b.Run(fmt.Sprint(pods, "Pods"), func(b *testing.B) {
+			g := harness.Up(b, b.TempDir(), "--simulate", "all")
+			s := harness.ShootWith(b, *g.ReadyProject(b).Spec.Namespace, withNodes(1))
+			g.MustCreate(b, s)
+			g.AwaitHealthy(b, s)
+			cluster := g.ShootCluster(b, s.Namespace+"/"+s.Name)
+			figures := map[string]float64{}
+
+			measurePhase(b, g, s, figures, "nodes", simulatedNodes, func() { growPool(b, g, s) })
+			time.Sleep(10 * time.Second) // kube-controller-manager is still taking taints off.
+			measurePhase(b, g, s, figures, "pods", pods, func() { startPods(b, cluster, pods) })
+			report(b, figures)
+		})
+	}
+}
+
+func growPool(b *testing.B, g *harness.Garden, s *gardenv1beta1.Shoot) {
+	require.NoError(b, g.MergePatch(b, s, withNodes(simulatedNodes)))
+	until(b, 100*time.Millisecond, func() bool {
+		require.NoError(b, g.Get(b.Context(), client.ObjectKeyFromObject(s), s))
+		return s.Status.ObservedGeneration == s.Generation && harness.LastOperation(s) == "Reconcile Succeeded"
+	})
+}
+
+func startPods(b *testing.B, cluster harness.Cluster, n int) {
+	cluster.KubectlApply(b, fmt.Sprintf(`{apiVersion: apps/v1, kind: ReplicaSet, metadata: {name: web}, spec: {
+		replicas: %d, selector: {matchLabels: {app: web}},
+		template: {metadata: {labels: {app: web}}, spec: {containers: [{name: web, image: web}]}}}}`, n))
+	set := &appsv1.ReplicaSet{ObjectMeta: harness.In("default", "web")}
+	until(b, 200*time.Millisecond, func() bool {
+		require.NoError(b, cluster.Get(b.Context(), client.ObjectKeyFromObject(set), set))
+		return int(set.Status.ReadyReplicas) == n
+	})
+}
+
+// measurePhase adds the rate, the processor time of Espalier and of the Shoot's servers, and Espalier's peak memory.
+func measurePhase(
+	b *testing.B, g *harness.Garden, s *gardenv1beta1.Shoot, figures map[string]float64, what string, n int, run func(),
+) {
+	own := g.Command.Process.Pid
+	cpu := func() (espalier, servers time.Duration) {
+		for _, c := range g.ProcessesOf(b, s) {
+			servers += cpuOf(b, c.PID)
+		}
+		return cpuOf(b, own), servers
+	}
+	espalierBefore, serversBefore := cpu()
+	var peak float64
+	stop := sample(100*time.Millisecond, func() { peak = max(peak, memoryOf(own)) })
+	began := time.Now()
+	run()
+	figures[what+"/s"] = float64(n) / time.Since(began).Seconds()
+	stop()
+	espalier, servers := cpu()
+	figures[what+"-espalier-cpu-s"] = (espalier - espalierBefore).Seconds()
+	figures[what+"-servers-cpu-s"] = (servers - serversBefore).Seconds()
+	figures[what+"-espalier-MiB"] = peak
+}
