@@ -1,5 +1,5 @@
 # A cluster for a public cloud, without the cloud. Its control plane is real; its
-# network, machines and extensions are simulated:
+# network, nodes and extensions are simulated:
 #
 #   espalier up --simulate all --apply examples/cloud.yaml
 apiVersion: core.gardener.cloud/v1beta1

@@ -88,7 +88,7 @@ func (f Facts) healthWithSimulated(now time.Time) Health {
 	if len(simulated) == 0 {
 		return h.without(Simulated)
 	}
-	const format = "The control plane is real. These are simulated, and nothing exists for them: %v."
+	const format = "The control plane is real. These are simulated, and nothing runs for them: %v."
 	constraint := Simulated.Is(object.True, "ExtensionsSimulated", fmt.Sprintf(format, simulated))
 	h.Constraints = object.With(h.Constraints, constraint, now)
 	return h
