@@ -165,7 +165,7 @@ func (s *scaling) place(pod Demand) {
 
 // grow adds a machine to the smallest zone that could take the pod, or returns nil.
 func (s *scaling) grow(pod Demand) *bin {
-	if len(s.bins) >= min(s.inventory.Ranges.slots(), maxSimulatedMachines) {
+	if len(s.bins) >= maxSimulatedMachines {
 		return nil
 	}
 	var best *bin
@@ -182,16 +182,18 @@ func (s *scaling) grow(pod Demand) *bin {
 	return best
 }
 
-// shrink tries the newest machines first. While one drains, it is not known where there will be room.
+// shrink tries the newest machines first. While one is being replaced, it is not known where its pods will go.
 func (s *scaling) shrink() {
-	draining := slices.ContainsFunc(s.inventory.Machines, Machine.isLeaving)
+	replacing := slices.ContainsFunc(s.inventory.Machines, func(m Machine) bool {
+		return m.isLeaving() || m.Template != s.poolOf(m).Template
+	})
 	left := maps.Clone(s.size)
 	for _, b := range slices.Backward(s.bins) {
 		m := b.machine
 		if m == nil {
 			continue
 		}
-		if draining || b.awaited || left[b.part] <= s.least[b.part] || !s.vacate(b) {
+		if replacing || b.awaited || left[b.part] <= s.least[b.part] || !s.vacate(b) {
 			m.Unneeded = time.Time{}
 			continue
 		}

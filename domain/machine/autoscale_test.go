@@ -104,7 +104,10 @@ func TestAMachineStaysForAPinnedPodAndTheOthersGo(t *testing.T) {
 
 func TestAGrownPoolKeepsItsSizeThroughARollingUpdateButNotPastALowerMaximum(t *testing.T) {
 	w := grownToThree(t)
+	w.ill["pool-4"] = true
 	w.request(false, upgraded(elastic(1, 3)))
+	w.settleAfter(time.Minute)
+	w.ill["pool-4"] = false
 	w.settle()
 	assert.Equal(t, []string{"pool-4 Ready", "pool-5 Ready", "pool-6 Ready"}, w.machines())
 

@@ -85,7 +85,7 @@ func (p *pass) takeUpRequest() {
 	switch {
 	case p.inventory.Ranges.Nodes.IsValid(): // Machines keep their addresses for life.
 	case p.isSimulated():
-		p.inventory.Ranges = simulatedRanges(*request)
+		p.inventory.Ranges, p.inventory.Simulated = simulatedRanges(*request), true
 	default:
 		// The Infrastructure reports the error, and converge reports that there are no ranges.
 		p.inventory.Ranges, _ = ChooseRanges(*request)
@@ -95,6 +95,10 @@ func (p *pass) takeUpRequest() {
 func (p *pass) converge() {
 	if p.isSimulated() {
 		p.simulate()
+		return
+	}
+	if p.inventory.Simulated { // Its volumes have no folders, and its ranges were never checked.
+		p.obstacle = "The Shoot's nodes are simulated, and cannot become real; start with --simulate local again."
 		return
 	}
 	if p.Host.Unknown != "" {

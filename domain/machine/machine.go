@@ -90,6 +90,8 @@ type Inventory struct {
 	Shoot      object.UID
 	Ranges     Ranges
 	Hibernated bool
+	// Simulated is true if the machines are. It never changes.
+	Simulated bool
 	// Made counts the machines that the Worker has ever had, so that no name is used twice.
 	Made     int
 	Machines []Machine
@@ -179,6 +181,8 @@ type Cluster struct {
 	Balancers []BalancedService
 	// Demands may be left out unless a pool could grow for one of them, or has grown.
 	Demands []Demand
+	// KubeletProblem says what keeps failing for the simulated kubelets, if anything does.
+	KubeletProblem string
 }
 
 // Facts are all that the rules read.

@@ -59,9 +59,11 @@ func (r Ranges) slots() int {
 	if !r.Nodes.IsValid() {
 		return 0
 	}
-	addresses := 1<<(32-r.Nodes.Bits()) - firstMachine - 1
-	return min(addresses, 1<<(podBits-r.Pods.Bits()))
+	return min(r.nodeAddresses(), r.podRanges())
 }
+
+func (r Ranges) nodeAddresses() int { return 1<<(32-r.Nodes.Bits()) - firstMachine - 1 }
+func (r Ranges) podRanges() int     { return 1 << (podBits - r.Pods.Bits()) }
 
 func nth(of netip.Prefix, n int) netip.Addr {
 	first := of.Addr().As4()
@@ -74,12 +76,14 @@ func (r Ranges) Router() netip.Addr { return nth(r.Nodes, 1) }
 // Gateway returns the address that leads to the host: to the control plane, and to the way out.
 func (r Ranges) Gateway() netip.Addr { return nth(r.Nodes, 2) }
 
-// AddressOf returns a machine's own address.
-func (r Ranges) AddressOf(m Machine) netip.Addr { return nth(r.Nodes, firstMachine+m.Slot) }
+// AddressOf returns a machine's own address. Simulated machines that outnumber a range share its addresses.
+func (r Ranges) AddressOf(m Machine) netip.Addr {
+	return nth(r.Nodes, firstMachine+m.Slot%r.nodeAddresses())
+}
 
 // PodsOf returns the range of a machine's pods.
 func (r Ranges) PodsOf(m Machine) netip.Prefix {
-	return netip.PrefixFrom(nth(r.Pods, m.Slot<<(32-podBits)), podBits)
+	return netip.PrefixFrom(nth(r.Pods, (m.Slot%r.podRanges())<<(32-podBits)), podBits)
 }
 
 // Access is what nodes need in order to work with their control plane.

@@ -47,6 +47,10 @@ func (p *pass) keepNodes() {
 			wanted.Labels[hostnameLabel] = string(m.Name)
 		}
 		node, exists := p.Cluster.Nodes[m.Name]
+		// The labels of a simulated Node describe its machine, so an outdated one keeps them.
+		if exists && p.isSimulated() && m.Template != pool.Template {
+			continue
+		}
 		if exists && node.Applied.equal(wanted) && node.Has.equal(node.With(wanted)) {
 			continue
 		}

@@ -92,6 +92,6 @@ func (r Report) equal(other Report) bool {
 
 func (i Inventory) equal(other Inventory) bool {
 	sameRequest := i.Shoot == other.Shoot && i.Ranges == other.Ranges && i.Hibernated == other.Hibernated
-	sameMachines := i.Made == other.Made && slices.Equal(i.Machines, other.Machines)
+	sameMachines := i.Simulated == other.Simulated && i.Made == other.Made && slices.Equal(i.Machines, other.Machines)
 	return sameRequest && sameMachines && maps.Equal(i.Grown, other.Grown)
 }

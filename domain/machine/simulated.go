@@ -50,12 +50,10 @@ func (p *pass) simulate() {
 		return
 	}
 	p.observeMachines()
-	p.obstacle = p.tooManyMachines()
 	if wanted := p.minimum(); wanted > maxSimulatedMachines {
-		p.obstacle = fmt.Sprintf("The pools ask for %d machines, but at most %d are simulated.", wanted, maxSimulatedMachines)
-	}
-	p.misconfigured = p.obstacle != ""
-	if !p.misconfigured {
+		const format = "The pools ask for %d machines, but at most %d are simulated."
+		p.obstacle, p.misconfigured = fmt.Sprintf(format, wanted, maxSimulatedMachines), true
+	} else {
 		p.autoscale()
 		p.resizePools()
 	}
@@ -66,7 +64,7 @@ func (p *pass) simulate() {
 
 // simulatedHost runs each machine on record. Time in which nobody played its kubelet does not count against it.
 func (p *pass) simulatedHost() Host {
-	host := Host{Room: math.MaxInt, Processes: map[Name]Process{}}
+	host := Host{Room: math.MaxInt, Processes: map[Name]Process{}, Problem: p.Cluster.KubeletProblem}
 	for _, m := range p.inventory.Machines {
 		node, exists := p.Cluster.Nodes[m.Name]
 		process := Process{Since: p.now, Up: m.Joined || node.Ready}

@@ -159,16 +159,53 @@ func TestRangesThatRealMachinesCouldNotUseAreSimulatedAllTheSame(t *testing.T) {
 }
 
 func TestTooManySimulatedMachinesAreRefusedBeforeAnyIsMade(t *testing.T) {
-	for pods, want := range map[string]string{"10.1.0.0/16": "ranges hold 256", "": "at most 3000 are simulated"} {
-		minimum := map[string]int{"10.1.0.0/16": 257, "": 3001}[pods]
-		w := newSimulated(t, elastic(minimum, minimum))
-		w.Worker.Request.Pods = pods
-		w.settle()
+	w := runningSimulated(t, elastic(3001, 3001))
 
-		assert.Contains(t, w.Worker.Report.Description, want)
-		assert.True(t, w.Worker.Report.Misconfigured)
-		assert.Empty(t, w.Cluster.Nodes)
+	assert.Contains(t, w.Worker.Report.Description, "at most 3000 are simulated")
+	assert.True(t, w.Worker.Report.Misconfigured)
+	assert.Empty(t, w.Cluster.Nodes)
+}
+
+func TestSimulatedMachinesShareARangeOnlyIfTheyOutnumberIt(t *testing.T) {
+	w := newSimulated(t, elastic(3, 3))
+	w.Worker.Request.Pods = "10.1.0.0/23"
+	w.settle()
+
+	var ranges []string
+	for _, m := range w.Worker.Inventory.Machines {
+		ranges = append(ranges, w.Worker.Inventory.Ranges.PodsOf(m).String())
 	}
+	assert.Equal(t, []string{"10.1.0.0/24", "10.1.1.0/24", "10.1.0.0/24"}, ranges)
+}
+
+func TestAnOutdatedSimulatedNodeKeepsItsLabels(t *testing.T) {
+	w := runningSimulated(t, elastic(1, 1))
+	next := upgraded(elastic(1, 1))
+	next.Node.Labels, w.ill["pool-2"] = map[string]string{"version": "new"}, true
+	w.request(false, next)
+	w.settle()
+
+	assert.NotContains(t, w.Cluster.Nodes["pool-1"].Has.Labels, "version")
+	assert.Contains(t, w.Cluster.Nodes["pool-2"].Has.Labels, "version")
+}
+
+func TestSimulatedMachinesNeverBoot(t *testing.T) {
+	w := runningSimulated(t, elastic(1, 1))
+	w.Worker.Simulation, w.Host = nil, newWorld(t).Host
+	w.request(false, pool(1))
+	w.world.settle()
+
+	assert.Contains(t, w.Worker.Report.Description, "cannot become real")
+	assert.Empty(t, w.booted())
+	assert.Equal(t, []string{"pool-1 Ready"}, w.machines())
+}
+
+func TestWhatKeepsFailingForTheKubeletsIsReported(t *testing.T) {
+	w := runningSimulated(t, elastic(1, 1))
+	w.Cluster.KubeletProblem = "a webhook says no"
+	w.settle()
+
+	assert.Equal(t, "a webhook says no", object.Find(w.Worker.Report.Conditions, shoot.SystemComponentsHealthy).Message)
 }
 
 func TestASimulatedClusterServesEveryClaimAndBalancer(t *testing.T) {

@@ -21,7 +21,7 @@ func withNodes(n int) string {
 	return fmt.Sprintf(format, n, n)
 }
 
-// BenchmarkSimulatedNodes grows a pool to 1,000 nodes, and then starts a ReplicaSet's pods on them.
+// BenchmarkSimulatedNodes grows a pool to 1,000 nodes, starts a ReplicaSet's pods on them, and hibernates the Shoot.
 func BenchmarkSimulatedNodes(b *testing.B) {
 	for _, pods := range []int{1000, 10000} {
 		b.Run(fmt.Sprint(pods, "Pods"), func(b *testing.B) {
@@ -32,17 +32,19 @@ func BenchmarkSimulatedNodes(b *testing.B) {
 			cluster := g.ShootCluster(b, s.Namespace+"/"+s.Name)
 			figures := map[string]float64{}
 
-			measurePhase(b, g, s, figures, "nodes", simulatedNodes, func() { growPool(b, g, s) })
+			measurePhase(b, g, s, figures, "nodes", simulatedNodes, func() { change(b, g, s, withNodes(simulatedNodes)) })
 			time.Sleep(10 * time.Second) // kube-controller-manager is still taking taints off.
 			measurePhase(b, g, s, figures, "pods", pods, func() { startPods(b, cluster, pods) })
+			figures["hibernate-s"] = change(b, g, s, harness.Hibernate).Seconds()
 			report(b, figures)
 		})
 	}
 }
 
-func growPool(b *testing.B, g *harness.Garden, s *gardenv1beta1.Shoot) {
-	require.NoError(b, g.MergePatch(b, s, withNodes(simulatedNodes)))
-	until(b, 100*time.Millisecond, func() bool {
+// change returns how long the patch takes to take effect.
+func change(b *testing.B, g *harness.Garden, s *gardenv1beta1.Shoot, patch string) time.Duration {
+	require.NoError(b, g.MergePatch(b, s, patch))
+	return until(b, 100*time.Millisecond, func() bool {
 		require.NoError(b, g.Get(b.Context(), client.ObjectKeyFromObject(s), s))
 		return s.Status.ObservedGeneration == s.Generation && harness.LastOperation(s) == "Reconcile Succeeded"
 	})

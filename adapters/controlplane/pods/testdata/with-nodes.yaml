@@ -846,6 +846,8 @@ spec:
       containers:
       - args:
         - --bind-address=0.0.0.0
+        - --kube-api-burst=400
+        - --kube-api-qps=200
         - --kubeconfig=pki/kube-scheduler.kubeconfig
         - --leader-elect=false
         - --profiling=false

@@ -1,6 +1,6 @@
 // Package kubelets plays the kubelets of a Shoot's simulated nodes, by the rules of domain/kubelet.
 //
-//   - kubelets.go: the two controllers of one cluster.
+//   - kubelets.go: the two controllers of one cluster. failures.go remembers what keeps failing.
 //   - node.go: a Node's status and Lease.
 //   - pod.go: a pass over a Pod. pod_status.go translates its status, and addresses.go gives it an IP address.
 //   - server.go: the answer to `kubectl logs` and `exec`.
@@ -13,6 +13,7 @@ import (
 	"math"
 	"net/netip"
 	"net/url"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -22,6 +23,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
+	"github.com/espalier-project/espalier/adapters/k8s/internal/controller"
 	"github.com/espalier-project/espalier/adapters/k8s/internal/filter"
 	"github.com/espalier-project/espalier/adapters/k8s/internal/kube"
 	"github.com/espalier-project/espalier/adapters/k8s/internal/simulator"
@@ -40,6 +42,8 @@ type Cluster struct {
 	Cache cache.Cache
 	// ProviderIDPrefix, followed by its name, is the providerID of each Node that is to be played.
 	ProviderIDPrefix string
+	// ProblemChanged is called when Kubelets.Problem may answer differently. It must not block.
+	ProblemChanged func()
 }
 
 // Kubelets are those of one cluster. Each cluster has its own queues, so that a slow one costs no other its Leases.
@@ -51,6 +55,7 @@ type Kubelets struct {
 	// renewed has the time.Time of the last renewal of each Node's Lease, by the Node's name.
 	renewed   sync.Map
 	addresses addresses
+	failures  failures
 }
 
 // Start plays the cluster's kubelets until the context ends. It fails while the API server does not answer.
@@ -68,24 +73,27 @@ func Start(ctx context.Context, mgr manager.Manager, cluster Cluster, script sim
 	}
 	within := lifetime{Manager: mgr, ctx: ctx}
 	var nodesErr, podsErr error
-	k.nodes, nodesErr = kit.New(within, options("simulator-nodes", k.passOverNode),
+	k.nodes, nodesErr = kit.New(within, k.options(simulator.Node, k.passOverNode),
 		kit.Self[object.Key](cluster.Cache, &corev1.Node{}))
-	k.pods, podsErr = kit.New(within, options("simulator-pods", k.passOverPod),
+	k.pods, podsErr = kit.New(within, k.options(simulator.Pod, k.passOverPod),
 		kit.Self[object.Key](cluster.Cache, &corev1.Pod{}),
 		kit.Map(cluster.Cache, &corev1.Node{}, k.podKeysOn, filter.Updates(affectsPods)))
 	return k, errors.Join(nodesErr, podsErr)
 }
 
-func options(name string, pass func(context.Context, object.Key) (time.Duration, error)) kit.Options[object.Key] {
+func (k *Kubelets) options(kind simulator.Kind, pass controller.Pass[object.Key]) kit.Options[object.Key] {
 	return kit.Options[object.Key]{
-		Name:    name,
+		Name:    "simulator-" + strings.ToLower(string(kind)) + "s",
 		Workers: 8,
 		Reconcile: func(ctx context.Context, key object.Key) (kit.Result, error) {
 			again, err := pass(ctx, key)
-			return kit.Result{Again: again}, client.IgnoreNotFound(err)
+			err = client.IgnoreNotFound(err)
+			if k.failures.note(object.Ref{Kind: object.Kind(kind), Key: key}, err, time.Now()) {
+				k.cluster.ProblemChanged()
+			}
+			return kit.Result{Again: again}, err
 		},
-		// As with a real kubelet, what fails shows in the state of the Node or the Pod. An API server that restarts
-		// would otherwise fill the log with a line for each of them.
+		// Problem reports what lasts. An API server that restarts would otherwise log a line for each node.
 		Routine:     func(error) bool { return true },
 		SyncTimeout: math.MaxInt64,
 		MaxBackoff:  5 * time.Second,
@@ -107,6 +115,9 @@ func (l lifetime) Add(r manager.Runnable) error {
 	}()
 	return nil
 }
+
+// Problem says what has kept failing for the longest, or returns "".
+func (k *Kubelets) Problem() string { return k.failures.oldest() }
 
 // Follow gives the kubelets the script of their Shoot.
 func (k *Kubelets) Follow(ctx context.Context, script simulator.Script) error {

@@ -27,6 +27,7 @@ type status struct {
 	Shoot      object.UID      `json:"shootUID"`
 	Ranges     ranges          `json:"ranges,omitzero"`
 	Hibernated bool            `json:"hibernated,omitempty"`
+	Simulated  bool            `json:"simulated,omitempty"`
 	Made       int             `json:"made"`
 	Machines   []storedMachine `json:"machines,omitempty"`
 	// Grown is by pool and zone.
@@ -77,6 +78,7 @@ func Read(w *extensionsv1alpha1.Worker) (machine.Inventory, error) {
 		Shoot:      s.Shoot,
 		Ranges:     machine.Ranges(s.Ranges),
 		Hibernated: s.Hibernated,
+		Simulated:  s.Simulated,
 		Made:       s.Made,
 		Machines:   convert.Each(s.Machines, storedMachine.toDomain),
 		Grown:      grownToDomain(s.Grown),
@@ -91,6 +93,7 @@ func Encode(i machine.Inventory) (*runtime.RawExtension, error) {
 		Shoot:      i.Shoot,
 		Ranges:     ranges(i.Ranges),
 		Hibernated: i.Hibernated,
+		Simulated:  i.Simulated,
 		Made:       i.Made,
 		Machines:   convert.Each(i.Machines, toStored),
 		Grown:      grownToStored(i.Grown),

@@ -17,11 +17,13 @@ import (
 // stored is in users' gardens, so it must always be read as it is here.
 const stored = `{
 	"apiVersion": "espalier.dev/v1", "kind": "Machines", "shootUID": "uid", "hibernated": true, "made": 3,
+	"simulated": true, "grown": {"pool": {"a": 2}},
 	"ranges": {"nodes": "10.250.0.0/16", "pods": "10.244.0.0/16", "services": "10.96.0.0/16"},
 	"machines": [{
 		"name": "pool-3", "pool": "pool", "zone": "a", "slot": 2, "joined": true,
 		"template": {"hash": "h", "kubernetesVersion": "1.36.0", "maxPods": 50, "featureGates": "A=true"},
-		"phase": "Draining", "detail": "The Shoot hibernates.", "leaving": "2030-01-01T00:00:00Z"
+		"phase": "Draining", "detail": "The Shoot hibernates.", "leaving": "2030-01-01T00:00:00Z",
+		"unneeded": "2029-01-01T00:00:00Z"
 	}]
 }`
 
@@ -34,6 +36,7 @@ func read(text string) (machine.Inventory, error) {
 func TestTheStoredFormHoldsTheWholeInventory(t *testing.T) {
 	inventory := machine.Inventory{
 		Shoot: "uid", Hibernated: true, Made: 3,
+		Simulated: true, Grown: map[machine.PoolZone]int{{Pool: "pool", Zone: "a"}: 2},
 		Ranges: machine.Ranges{
 			Nodes:    netip.MustParsePrefix("10.250.0.0/16"),
 			Pods:     netip.MustParsePrefix("10.244.0.0/16"),
@@ -43,6 +46,7 @@ func TestTheStoredFormHoldsTheWholeInventory(t *testing.T) {
 			Name: "pool-3", Pool: "pool", Zone: "a", Slot: 2, Joined: true,
 			Template: machine.Template{Hash: "h", KubernetesVersion: "1.36.0", MaxPods: 50, FeatureGates: "A=true"},
 			Phase:    machine.Draining, Detail: "The Shoot hibernates.", Leaving: time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC),
+			Unneeded: time.Date(2029, 1, 1, 0, 0, 0, 0, time.UTC),
 		}},
 	}
 

@@ -155,12 +155,15 @@ func (all *clusters) open(w order, text []byte) (*cluster, error) {
 		return nil, err
 	}
 	running, stop := context.WithCancel(all.running)
+	changed := func() { all.changed(w.Key) }
 	if w.Simulation != nil {
-		shoot := kubelets.Cluster{Server: server, Client: c.live, Cache: c.cached, ProviderIDPrefix: providerIDPrefix}
-		c.kubelets, err = kubelets.Start(running, all.manager, shoot, w.script)
+		played := kubelets.Cluster{
+			Server: server, Client: c.live, Cache: c.cached, ProviderIDPrefix: providerIDPrefix, ProblemChanged: changed,
+		}
+		c.kubelets, err = kubelets.Start(running, all.manager, played, w.script)
 	}
 	if err == nil {
-		err = c.watch(running, func() { all.changed(w.Key) })
+		err = c.watch(running, changed)
 	}
 	if err != nil {
 		stop()
@@ -232,6 +235,7 @@ func (c *cluster) facts(ctx context.Context, w machine.Worker, fresh ports.Fresh
 	var failures [5]error
 	f.Nodes, failures[0] = c.nodes(ctx, w.Inventory)
 	if c.isSimulated() {
+		f.KubeletProblem = c.kubelets.Problem()
 		f.Demands, failures[1] = c.demands(ctx, w)
 	} else {
 		f.Requests, failures[1] = c.requests(ctx)

@@ -8,6 +8,7 @@ import (
 	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	podresources "k8s.io/component-helpers/resource"
 	scheduling "k8s.io/component-helpers/scheduling/corev1"
 	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
@@ -129,8 +130,9 @@ func placementRules(p *corev1.Pod) (apart string, others bool) {
 	affinity := ptr.Deref(p.Spec.Affinity, corev1.Affinity{})
 	repulsion := ptr.Deref(affinity.PodAntiAffinity, corev1.PodAntiAffinity{})
 	for _, term := range repulsion.RequiredDuringSchedulingIgnoredDuringExecution {
-		if term.TopologyKey == corev1.LabelHostname {
-			rules = append(rules, p.Namespace+"/"+metav1.FormatLabelSelector(term.LabelSelector))
+		selector, err := metav1.LabelSelectorAsSelector(term.LabelSelector)
+		if err == nil && term.TopologyKey == corev1.LabelHostname && selector.Matches(labels.Set(p.Labels)) {
+			rules = append(rules, p.Namespace+"/"+selector.String())
 		} else {
 			others = true
 		}
@@ -143,5 +145,5 @@ func placementRules(p *corev1.Pod) (apart string, others bool) {
 	if len(rules) == 0 {
 		return "", others
 	}
-	return rules[0], others
+	return rules[0], others || len(rules) > 1
 }

@@ -44,12 +44,16 @@ func (c *cluster) nodes(ctx context.Context, inventory machine.Inventory) (map[m
 			nodes[machine.Name(n.Name)] = nodeOf(n)
 		}
 	}
+	var podReader client.Reader = c.live
+	if c.isSimulated() { // Only then are pods cached, and a thousand machines may leave at once.
+		podReader = c.cached
+	}
 	for _, m := range inventory.Machines {
 		node, exists := nodes[m.Name]
 		if !exists || m.Leaving.IsZero() {
 			continue
 		}
-		pods, err := c.podsOn(ctx, m.Name)
+		pods, err := podsOn(ctx, podReader, m.Name)
 		if err != nil {
 			return nil, err
 		}
@@ -92,8 +96,8 @@ func apiTaints(taints []machine.Taint, existing []corev1.Taint) []corev1.Taint {
 	})
 }
 
-func (c *cluster) podsOn(ctx context.Context, node machine.Name) ([]*corev1.Pod, error) {
-	return kube.List[*corev1.Pod](ctx, c.live, &corev1.PodList{}, client.MatchingFields{"spec.nodeName": string(node)})
+func podsOn(ctx context.Context, from client.Reader, node machine.Name) ([]*corev1.Pod, error) {
+	return kube.List[*corev1.Pod](ctx, from, &corev1.PodList{}, client.MatchingFields{"spec.nodeName": string(node)})
 }
 
 func podOf(p *corev1.Pod) machine.Pod {
@@ -162,7 +166,7 @@ func (c *cluster) evict(ctx context.Context, e machine.Evict) error {
 
 // deleteNode deletes the pods first. Kubernetes would take a minute to notice them, and a StatefulSet would wait.
 func (c *cluster) deleteNode(ctx context.Context, name machine.Name) error {
-	pods, err := c.podsOn(ctx, name)
+	pods, err := podsOn(ctx, c.live, name)
 	if err != nil {
 		return err
 	}

@@ -109,7 +109,7 @@ func (s *simulation) worker(ctx context.Context, site controller.Site, key objec
 		return order{}, err
 	}
 	owner, err := answer.ShootOf(ctx, site.Cluster.Live, stored)
-	if err != nil || stored.DeletionTimestamp != nil || !simulator.HasNodes(stored, owner) {
+	if err != nil || stored.DeletionTimestamp != nil || !simulator.GetsNodes(stored, owner) {
 		return order{}, err
 	}
 	w, err := workerOf(stored, owner, simulator.IsRequested(stored))

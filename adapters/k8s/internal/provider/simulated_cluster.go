@@ -24,11 +24,12 @@ const (
 	gpuResource    corev1.ResourceName = "nvidia.com/gpu"
 	defaultMaxPods                     = 110
 	defaultDisk                        = "50Gi"
+	// A node's /24 has this many.
+	podAddresses = 254
 )
 
 // simulatePool adds what a real machine would know of itself.
 func simulatePool(pool *machine.Pool, from extensionsv1alpha1.WorkerPool, region string) {
-	pool.Template.Hash += "-simulated" // Switching the simulation on or off replaces the machines.
 	pool.Maximum = int(from.Maximum)
 	// The node controller would otherwise add the two beta labels, with one more write for each Node.
 	pool.Node.Labels = labels.Merge(from.Labels, labels.Set{
@@ -50,7 +51,7 @@ func simulatePool(pool *machine.Pool, from extensionsv1alpha1.WorkerPool, region
 		Memory:   machineType.Memory().Value(),
 		Storage:  disk.Value(),
 		GPUs:     machineType.Name("gpu", resource.DecimalSI).Value(),
-		Pods:     int64(cmp.Or(pool.Template.MaxPods, defaultMaxPods)),
+		Pods:     int64(min(cmp.Or(pool.Template.MaxPods, defaultMaxPods), podAddresses)),
 	}
 }
 

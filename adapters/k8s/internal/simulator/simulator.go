@@ -76,7 +76,7 @@ func (s Simulator) Answer(
 		return 0, s.release(ctx, o)
 	case b.Silent:
 		return 0, nil
-	case !terminating && !cue.Holds() && HasNodes(o, owner):
+	case !terminating && !cue.Holds() && GetsNodes(o, owner):
 		return 0, nil
 	case cue.settled:
 		return 0, s.finish(ctx, o, func() { reportHealth(kind, o, b, now) })
@@ -92,15 +92,16 @@ func (s Simulator) Answer(
 	return 0, s.succeed(ctx, kind, o, owner, b, now)
 }
 
-// HasNodes is true for a Shoot's Worker, unless a release without simulated nodes has answered it. That one gets them
-// with its next request, by when its control plane has what nodes need.
-func HasNodes(o extensionsv1alpha1.Object, owner *gardenv1beta1.Shoot) bool {
+// GetsNodes is true for the Worker of a Shoot, with two exceptions. One with real machines keeps them, for when the
+// simulation is switched off. One that a release without simulated nodes has answered gets them with its next request,
+// by when its control plane has what nodes need.
+func GetsNodes(o extensionsv1alpha1.Object, owner *gardenv1beta1.Shoot) bool {
 	worker, is := o.(*extensionsv1alpha1.Worker)
 	if !is || owner.UID == "" {
 		return false
 	}
 	inventory, err := machinestatus.Read(worker)
-	return inventory.Shoot != "" || err != nil || IsRequested(o)
+	return err != nil || inventory.Simulated || inventory.Shoot == "" && IsRequested(o)
 }
 
 // IsRequested is true from a request until its success. A delay or an error takes the request's annotation off.
