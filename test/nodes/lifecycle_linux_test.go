@@ -178,7 +178,9 @@ func TestWhatTheHostLacksIsInTheShootsStatusWithItsCure(t *testing.T) {
 	versions := slices.Sorted(slices.Values(controlplane.KubernetesVersions()))
 	oldest, next := versions[0], versions[1]
 	g := user.up(t)
-	g.Kubectl(t, "apply", "-f", user.manifest(t, oldest)).Succeeds(t)
+	for _, o := range harness.ParseFile(t, user.manifest(t, oldest)) {
+		g.MustCreate(t, o)
+	}
 	s := harness.MinimalShoot("garden-dev", "work")
 	g.Await(t, s, func(c *assert.CollectT) {
 		require.NotEmpty(c, s.Status.LastErrors)
