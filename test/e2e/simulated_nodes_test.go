@@ -137,6 +137,7 @@ spec:
 	s.awaitOutput(t, `\A5\z`, "get deployment big -o jsonpath={.status.readyReplicas}")
 	assert.Equal(t, 6, strings.Count(s.run(t, "get nodes -o name"), "\n"), "the pool's maximum is 5")
 	s.run(t, "scale deployment big --replicas 1")
+	s.awaitOutput(t, `\A(node/.*\n){3}\z`, "get nodes -o name")
 
 	for name, script := range map[string]string{"crashes": "crash", "fails": "error", "misspelt": "crush"} {
 		s.run(t, "run "+name+" --image any --annotations espalier.dev/simulate="+script)
@@ -147,7 +148,6 @@ spec:
 	s.run(t, "annotate pod crashes espalier.dev/simulate-")
 	s.awaitOutput(t, `1/1 +Running`, "get pod crashes")
 	s.run(t, "delete pods crashes fails misspelt")
-	s.awaitOutput(t, `\A(node/.*\n){3}\z`, "get nodes -o name")
 
 	s.awaitNodesReady(t, true)
 	s.run(t, "annotate node sandbox-3 espalier.dev/simulate=unhealthy")
