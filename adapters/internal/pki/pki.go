@@ -6,6 +6,7 @@ import (
 	"crypto/ecdsa"
 	"crypto/elliptic"
 	"crypto/rand"
+	"crypto/rsa"
 	"crypto/tls"
 	"crypto/x509"
 	"crypto/x509/pkix"
@@ -33,13 +34,20 @@ type Subject struct {
 	Groups []string
 	// Hosts are DNS names or IP addresses. With any, the certificate is a server's; without, it is a client's.
 	Hosts []string
+	// RSA asks for an RSA key in place of the usual ECDSA key, which is far quicker to make.
+	RSA bool
 }
 
 // NewCA returns a self-signed certificate authority.
 func NewCA(name string, now time.Time, validity time.Duration) (Pair, error) {
-	template := newTemplate(Subject{Name: name}, now, validity)
+	subject := Subject{Name: name}
+	template := newTemplate(subject, now, validity)
 	template.IsCA, template.KeyUsage = true, x509.KeyUsageDigitalSignature|x509.KeyUsageCertSign
-	return sign(template, nil, nil)
+	key, err := newKey(subject)
+	if err != nil {
+		return Pair{}, err
+	}
+	return sign(template, key, template, key)
 }
 
 // Issue returns a certificate that p, a CA, has signed.
@@ -58,7 +66,11 @@ func (p Pair) Issue(subject Subject, now time.Time, validity time.Duration) (Pai
 			template.DNSNames = append(template.DNSNames, host)
 		}
 	}
-	return sign(template, signer.Leaf, signer.PrivateKey)
+	key, err := newKey(subject)
+	if err != nil {
+		return Pair{}, err
+	}
+	return sign(template, key, signer.Leaf, signer.PrivateKey)
 }
 
 // Parse checks that the key is the certificate's, and returns both.
@@ -95,15 +107,17 @@ func newTemplate(subject Subject, now time.Time, validity time.Duration) *x509.C
 	}
 }
 
-// sign gives the template a new key. Without an issuer, it signs itself.
-func sign(template, issuer *x509.Certificate, issuerKey crypto.PrivateKey) (Pair, error) {
-	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
-	if err != nil {
-		return Pair{}, err
+func newKey(subject Subject) (crypto.Signer, error) {
+	if subject.RSA {
+		return rsa.GenerateKey(rand.Reader, 2048)
 	}
-	if issuer == nil {
-		issuer, issuerKey = template, key
-	}
+	return ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
+}
+
+// sign returns the key with a certificate for it.
+func sign(
+	template *x509.Certificate, key crypto.Signer, issuer *x509.Certificate, issuerKey crypto.PrivateKey,
+) (Pair, error) {
 	der, err := x509.CreateCertificate(rand.Reader, template, issuer, key.Public(), issuerKey)
 	if err != nil {
 		return Pair{}, fmt.Errorf("signing a certificate for %q: %w", template.Subject.CommonName, err)

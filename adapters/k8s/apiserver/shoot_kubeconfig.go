@@ -141,7 +141,8 @@ func (k kubeconfigs) subject(ctx context.Context) (pki.Subject, error) {
 	}
 	isOperator, err := allowed(ctx, k.auth, caller, listRights[k.class.OperatorsMayList])
 	name, group := k.class.Identity(caller.GetName(), isOperator)
-	return pki.Subject{Name: name, Groups: []string{group}}, err
+	// gardenlogin, through which gardenctl's users log in, refuses any other kind of key.
+	return pki.Subject{Name: name, Groups: []string{group}, RSA: true}, err
 }
 
 // publishedCA returns the data of one of the Shoot's CAs. It ignores a CA that an earlier Shoot of that name has left.

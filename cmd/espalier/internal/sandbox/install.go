@@ -100,8 +100,8 @@ func (s *Sandbox) rolesAndCRDs() step {
 	applyAll := s.installer(manifest)
 	return func(ctx context.Context) error {
 		applyErr := applyAll(ctx)
-		identityErr := s.createIfMissing(ctx, clusterIdentity())
-		if err := cmp.Or(applyErr, identityErr); err != nil {
+		createErr := s.createIfMissing(ctx, clusterIdentity(), managedSeedsCRD())
+		if err := cmp.Or(applyErr, createErr); err != nil {
 			return err
 		}
 		return until(ctx, "the CRDs", func(context.Context) error { return s.checkServed(manifest) })

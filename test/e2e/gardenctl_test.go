@@ -1,0 +1,34 @@
+package e2e
+
+import (
+	"encoding/pem"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/espalier-project/espalier/test/internal/harness"
+)
+
+func TestGardenctlCanFindOutThatASeedIsNoManagedSeed(t *testing.T) {
+	g := harness.FullGarden(t)
+	kubectl := func(command string) *harness.Program { return g.Kubectl(t, strings.Fields(command)...) }
+
+	assert.Contains(t, kubectl("-n garden get managedseed local").Fails(t), "(NotFound)")
+	assert.Empty(t, kubectl("-n garden get managedseeds --field-selector spec.shoot.name=demo -o name").Succeeds(t))
+
+	ordered := harness.Parse(t, `{apiVersion: seedmanagement.gardener.cloud/v1alpha1, kind: ManagedSeed,
+		metadata: {namespace: garden, name: demo}, spec: {shoot: {name: demo}, gardenlet: {bootstrap: None}}}`)
+	assert.ErrorContains(t, g.Create(t.Context(), ordered[0]), "Espalier has no ManagedSeeds; annotate the Shoot")
+}
+
+func TestAnIssuedKubeconfigHasTheKindOfKeyThatGardenloginAccepts(t *testing.T) {
+	g := harness.FullGarden(t)
+	for _, flag := range []string{"--viewer=false", "--viewer"} {
+		key, rest := pem.Decode(g.ShootCluster(t, "garden-dev/demo", flag).Config.KeyData)
+		require.NotNil(t, key)
+		assert.Equal(t, "RSA PRIVATE KEY", key.Type)
+		assert.Empty(t, rest)
+	}
+}
