@@ -7,6 +7,9 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/espalier-project/espalier/test/internal/harness"
 )
@@ -31,4 +34,14 @@ func TestAnIssuedKubeconfigHasTheKindOfKeyThatGardenloginAccepts(t *testing.T) {
 		assert.Equal(t, "RSA PRIVATE KEY", key.Type)
 		assert.Empty(t, rest)
 	}
+}
+
+func TestEveryUserCanReadTheGardensIdentityAndNothingBesideIt(t *testing.T) {
+	user := harness.FullGarden(t).As(t, harness.UniqueName())
+	read := func(name string) error {
+		return user.Get(t.Context(), client.ObjectKey{Namespace: "kube-system", Name: name}, &corev1.ConfigMap{})
+	}
+
+	assert.NoError(t, read("cluster-identity"))
+	assert.True(t, apierrors.IsForbidden(read("kube-root-ca.crt")))
 }

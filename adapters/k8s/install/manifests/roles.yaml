@@ -135,6 +135,30 @@ roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: "gardene
 subjects:
 - {apiGroup: rbac.authorization.k8s.io, kind: Group, name: "system:authenticated"}
 ---
+# Clients such as gardenctl tell gardens apart by this ConfigMap.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: gardener.cloud:system:read-cluster-identity-configmap
+  namespace: kube-system
+rules:
+- apiGroups: [""]
+  resources: [configmaps]
+  resourceNames: [cluster-identity]
+  verbs: [get, list, watch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: gardener.cloud:system:read-cluster-identity-configmap
+  namespace: kube-system
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: gardener.cloud:system:read-cluster-identity-configmap
+subjects:
+- {apiGroup: rbac.authorization.k8s.io, kind: Group, name: "system:authenticated"}
+---
 # The roles of a garden's operators are unbound too. The admin may not release Espalier's finalizers, and has no right
 # to webhooks, APIServices, CRDs or Services: the garden's cluster may run other things than the garden.
 apiVersion: rbac.authorization.k8s.io/v1
