@@ -56,6 +56,7 @@ var phases = map[kubelet.Stage]corev1.PodPhase{
 func (s podStatus) applyTo(p *corev1.Pod) {
 	p.Status.Phase, p.Status.ObservedGeneration = phases[s.Stage], p.Generation
 	p.Status.StartTime = cmp.Or(p.Status.StartTime, new(metav1.NewTime(s.now)))
+	p.Status.Message = s.script.Invalid // `kubectl describe` shows this, and no message of a container or condition.
 	if s.Stage == kubelet.Failed && !s.Remove {
 		p.Status.Message = "This failure is simulated."
 	}
