@@ -42,6 +42,8 @@ type Demand struct {
 	Apart string
 	// OnEveryNode is true for a DaemonSet's pod. Pinned is true for one that is not to be moved.
 	OnEveryNode, Pinned bool
+	// Guarded is true while a disruption budget forbids its eviction.
+	Guarded bool
 }
 
 // bin is a machine, or one that is yet to come, with the pods that it has or would get.
@@ -217,7 +219,7 @@ func (s *scaling) vacate(from *bin) (done bool) {
 			continue
 		}
 		to := firstFit(s.bins, pod)
-		if pod.Pinned || to == nil || to.machine == nil || to.machine.Phase != Ready {
+		if pod.Pinned || pod.Guarded || to == nil || to.machine == nil || to.machine.Phase != Ready {
 			for b, was := range before {
 				*b = was
 			}

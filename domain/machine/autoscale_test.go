@@ -102,6 +102,15 @@ func TestAMachineStaysForAPinnedPodAndTheOthersGo(t *testing.T) {
 	assert.Equal(t, []string{"pool-3 Ready"}, w.machines())
 }
 
+func TestAMachineIsNotCordonedWhileABudgetGuardsItsPod(t *testing.T) {
+	w := grownToThree(t)
+	guarded := w.demand("pool-3", 1)
+	guarded.Guarded = true
+	w.have(w.demand("pool-1", 1500), w.demand("pool-2", 1500), guarded)
+	w.settleAfter(time.Minute)
+	assert.Equal(t, []string{"pool-1 Ready", "pool-2 Ready", "pool-3 Ready"}, w.machines())
+}
+
 func TestAGrownPoolKeepsItsSizeThroughARollingUpdateButNotPastALowerMaximum(t *testing.T) {
 	w := grownToThree(t)
 	w.ill["pool-4"] = true

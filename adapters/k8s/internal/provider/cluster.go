@@ -14,6 +14,7 @@ import (
 	certificatesv1 "k8s.io/api/certificates/v1"
 	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
+	policyv1 "k8s.io/api/policy/v1"
 	"k8s.io/client-go/rest"
 	toolscache "k8s.io/client-go/tools/cache"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
@@ -190,7 +191,7 @@ func (c *cluster) watch(ctx context.Context, changed func()) error {
 		&corev1.Node{}, &corev1.PersistentVolumeClaim{}, &corev1.PersistentVolume{}, &corev1.Service{},
 	}
 	if c.isSimulated() {
-		kinds = append(kinds, &corev1.Pod{})
+		kinds = append(kinds, &corev1.Pod{}, &policyv1.PodDisruptionBudget{})
 	} else {
 		kinds = append(kinds, &certificatesv1.CertificateSigningRequest{}, &discoveryv1.EndpointSlice{})
 	}
@@ -219,6 +220,8 @@ func (c *cluster) matters(o any) bool {
 		return c.balancing.Load()
 	case *corev1.Pod:
 		return isUnschedulable(o)
+	case *policyv1.PodDisruptionBudget: // Only a grown pool reads them, and its passes repeat.
+		return false
 	}
 	return true
 }

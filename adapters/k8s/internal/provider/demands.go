@@ -7,6 +7,7 @@ import (
 
 	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	podresources "k8s.io/component-helpers/resource"
@@ -40,15 +41,37 @@ func (c *cluster) demands(ctx context.Context, w machine.Worker) ([]machine.Dema
 	if err != nil || len(w.Inventory.Grown) == 0 && !slices.ContainsFunc(pods, isUnschedulable) {
 		return nil, err
 	}
+	budgets, err := kube.List[*policyv1.PodDisruptionBudget](ctx, c.cached, &policyv1.PodDisruptionBudgetList{})
+	if err != nil {
+		return nil, err
+	}
+	isGuarded := guardedBy(budgets)
 	kube.SortByKey(pods)
 	samples := sampleNodes(w.Pools)
 	var demands []machine.Demand
 	for _, p := range pods {
 		if p.DeletionTimestamp == nil && !hasEnded(p) && (p.Spec.NodeName != "" || isUnschedulable(p)) {
-			demands = append(demands, demandOf(p, samples))
+			demand := demandOf(p, samples)
+			demand.Guarded = isGuarded(p)
+			demands = append(demands, demand)
 		}
 	}
 	return demands, nil
+}
+
+// guardedBy returns a test for the pods of the budgets that allow no disruption.
+func guardedBy(budgets []*policyv1.PodDisruptionBudget) func(*corev1.Pod) bool {
+	byNamespace := map[string][]labels.Selector{}
+	for _, b := range budgets {
+		selector, err := metav1.LabelSelectorAsSelector(b.Spec.Selector)
+		if err == nil && b.Status.DisruptionsAllowed == 0 {
+			byNamespace[b.Namespace] = append(byNamespace[b.Namespace], selector)
+		}
+	}
+	return func(p *corev1.Pod) bool {
+		selects := func(s labels.Selector) bool { return s.Matches(labels.Set(p.Labels)) }
+		return slices.ContainsFunc(byNamespace[p.Namespace], selects)
+	}
 }
 
 // sampleNode has the labels and taints that a new Node in a part of a pool would get.

@@ -6,6 +6,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/yaml"
 
 	"github.com/espalier-project/espalier/domain/machine"
@@ -57,4 +59,19 @@ func TestAPodMovesOnlyIfItsConstraintsAreUnderstood(t *testing.T) {
 	assert.True(t, demandWith(t, repelling("db")).Pinned)
 	assert.True(t, demandWith(t, `containers: [{ports: [{hostPort: 80}, {hostPort: 443}]}]`).Pinned)
 	assert.True(t, demandWith(t, `topologySpreadConstraints: [{whenUnsatisfiable: DoNotSchedule}]`).Pinned)
+}
+
+func TestOnlyAnExhaustedBudgetThatSelectsAPodGuardsIt(t *testing.T) {
+	pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: "shop", Labels: map[string]string{"app": "web"}}}
+	for text, want := range map[string]bool{
+		`{metadata: {namespace: shop}, spec: {selector: {matchLabels: {app: web}}}}`:           true,
+		`{metadata: {namespace: shop}, spec: {selector: {matchLabels: {app: db}}}}`:            false,
+		`{metadata: {namespace: shop}, spec: {}}`:                                              false,
+		`{metadata: {namespace: other}, spec: {selector: {}}}`:                                 false,
+		`{metadata: {namespace: shop}, spec: {selector: {}}, status: {disruptionsAllowed: 1}}`: false,
+	} {
+		budget := &policyv1.PodDisruptionBudget{}
+		require.NoError(t, yaml.UnmarshalStrict([]byte(text), budget))
+		assert.Equal(t, want, guardedBy([]*policyv1.PodDisruptionBudget{budget})(pod), text)
+	}
 }
