@@ -164,15 +164,19 @@ func (c *cluster) evict(ctx context.Context, e machine.Evict) error {
 	return client.IgnoreNotFound(err)
 }
 
-// deleteNode deletes the pods first. Kubernetes would take a minute to notice them, and a StatefulSet would wait.
+// deleteNode deletes the Node's pods too. Kubernetes would take a minute to notice them, and a StatefulSet would wait.
+// They go last, or a DaemonSet would put a new pod on the Node.
 func (c *cluster) deleteNode(ctx context.Context, name machine.Name) error {
 	pods, err := podsOn(ctx, c.live, name)
 	if err != nil {
 		return err
 	}
+	if err := c.live.Delete(ctx, namedNode(name)); client.IgnoreNotFound(err) != nil {
+		return err
+	}
 	for _, pod := range pods {
-		// If this is refused, Kubernetes keeps trying once the Node is gone.
+		// If this is refused, Kubernetes keeps trying.
 		_ = c.live.Delete(ctx, pod, client.GracePeriodSeconds(0), client.Preconditions{UID: &pod.UID})
 	}
-	return client.IgnoreNotFound(c.live.Delete(ctx, namedNode(name)))
+	return nil
 }
