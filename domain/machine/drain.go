@@ -78,7 +78,11 @@ func (p *pass) drain(m *Machine) (evictions []Change, drained bool) {
 			evictions = append(evictions, Evict{Pod: pod, IgnoreBudgets: p.inventory.Hibernated})
 		}
 	}
-	if len(pods) > 0 {
+	running := object.First(pods, func(pod Pod) bool { return !pod.Terminating })
+	switch {
+	case len(evictions) > 0 && !p.inventory.Hibernated:
+		m.Detail = fmt.Sprintf("Pod %s is evicted once its disruption budget, if it has one, allows that.", running.Key)
+	case len(pods) > 0:
 		m.Detail = fmt.Sprintf("Pod %s has not left yet.", pods[0].Key)
 	}
 	return evictions, len(pods) == 0

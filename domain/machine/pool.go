@@ -188,7 +188,7 @@ func (p *pass) resize(pool Pool) {
 			ready = left
 			p.startLeaving(m, "Its pool no longer wants it.")
 		} else {
-			p.waitFor(fmt.Sprintf("Machine %s is yet to be replaced.", m.Name))
+			p.waitForPool(pool, fmt.Sprintf("Machine %s is yet to be replaced.", m.Name))
 		}
 	}
 	surge := pool.MaxSurge
@@ -196,6 +196,18 @@ func (p *pass) resize(pool Pool) {
 		surge = 1
 	}
 	p.addMachines(pool, missing, size+surge-total)
+}
+
+// waitForPool names a drain instead, if the pool has one, because that holds up the rest.
+func (p *pass) waitForPool(pool Pool, what string) {
+	if p.waitingFor != "" {
+		return
+	}
+	draining := object.First(p.inventory.Machines, func(m Machine) bool { return m.Pool == pool.Name && m.isLeaving() })
+	if draining.Name != "" {
+		what = describe(draining)
+	}
+	p.waitFor(what)
 }
 
 // membersByMerit returns the pool's machines, those first that are best kept: the Ready ones, and of them the oldest.
@@ -216,7 +228,7 @@ func (p *pass) membersByMerit(pool Pool) []*Machine {
 func (p *pass) addMachines(pool Pool, missing map[PoolZone]int, allowed int) {
 	for _, part := range pool.Parts() {
 		for ; missing[part] > 0; missing[part]-- {
-			p.waitFor(fmt.Sprintf("Pool %s lacks machines.", pool.Name))
+			p.waitForPool(pool, fmt.Sprintf("Pool %s lacks machines.", pool.Name))
 			if allowed <= 0 || !p.addMachine(pool, part.Zone) {
 				return
 			}

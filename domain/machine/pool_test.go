@@ -129,11 +129,23 @@ func TestADrainWaitsForABudgetUntilItsTimeout(t *testing.T) {
 	w.request(false, upgraded(pool(1)))
 	w.settle()
 	assert.Equal(t, []string{"pool-1 Draining", "pool-2 Ready"}, w.machines())
-	assert.Equal(t, "Machine pool-1 is Draining: Pod default/web has not left yet.", w.Worker.Report.Description)
+	assert.Regexp(t, "^Machine pool-1 is Draining: Pod default/web .* disruption budget", w.Worker.Report.Description)
 
 	w.now = w.now.Add(2 * time.Hour)
 	w.settle()
 	assert.Equal(t, []string{"pool-2 Ready"}, w.machines())
+}
+
+func TestARollThatADrainHoldsUpNamesThatDrain(t *testing.T) {
+	w := runningWorld(t, pool(3))
+	for _, name := range w.booted() {
+		w.putPod(name, string(name), false)
+	}
+	w.budgetForbids = true
+	w.request(false, upgraded(pool(3)))
+	w.settle()
+
+	assert.Regexp(t, "^Machine pool-3 is Draining: Pod default/pool-3 ", w.Worker.Report.Description)
 }
 
 func TestADrainLeavesTheDaemonSetsPods(t *testing.T) {
