@@ -21,7 +21,7 @@ func newExplainCommand() *cobra.Command {
 		Long: "Say why an object is as it is, what comes next, and what would help.\n" +
 			targetHelp + "\nKIND is one of " + strings.Join(kindNames(""), ", ") + ".",
 		Example:           "  espalier explain project/dev\n  espalier explain garden-dev/demo",
-		Args:              cobra.RangeArgs(1, 2),
+		Args:              needsTarget,
 		ValidArgsFunction: f.completeObject,
 		RunE:              f.explain,
 	}

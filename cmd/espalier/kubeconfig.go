@@ -32,7 +32,7 @@ func newKubeconfigCommand() *cobra.Command {
 		Short:   "Print a short-lived kubeconfig for a Shoot",
 		Long:    "Print a short-lived kubeconfig for a Shoot.\n" + shootHelp,
 		Example: "  espalier kubeconfig garden-dev/demo > demo.yaml",
-		Args:    cobra.RangeArgs(1, 2),
+		Args:    needsTarget,
 		RunE:    f.run,
 
 		ValidArgsFunction: f.completeShoot,

@@ -15,6 +15,14 @@ import (
 	"github.com/espalier-project/espalier/ports"
 )
 
+// needsTarget checks the arguments of a command that cannot do without an object.
+func needsTarget(cmd *cobra.Command, args []string) error {
+	if len(args) == 0 {
+		return fmt.Errorf("name an object, as in `%s garden-dev/demo`", cmd.CommandPath())
+	}
+	return cobra.MaximumNArgs(2)(cmd, args)
+}
+
 // connectAndLocate returns the object that the arguments name, with its namespace. Without arguments, it only connects.
 func (f *reportFlags) connectAndLocate(
 	ctx context.Context, args []string, parse func([]string) (object.Ref, error),

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -58,6 +59,8 @@ func (f *statusFlags) run(cmd *cobra.Command, args []string) (err error) {
 	switch {
 	case err != nil:
 		return err
+	case f.exitCode && len(status.Rows) == 0: // A check with a misspelt namespace would otherwise pass.
+		return errors.New("there is nothing to check, or you may not see it; check the namespace")
 	case f.output != "":
 		err = screen.Data(cmd.OutOrStdout(), f.output, status)
 	default:

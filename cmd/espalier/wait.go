@@ -41,7 +41,7 @@ func newWaitCommand() *cobra.Command {
 			"change has succeeded and its API server answers. If the operation has Failed, the wait ends at once.\n" +
 			shootHelp,
 		Example: "  espalier wait shoot/demo -n garden-dev\n  espalier wait garden-dev/demo --for deleted --timeout 2m",
-		Args:    cobra.RangeArgs(1, 2),
+		Args:    needsTarget,
 		RunE:    f.run,
 
 		ValidArgsFunction: f.completeShoot,

@@ -127,6 +127,7 @@ clusters: [{name: c, cluster: {server: "`+gone.URL+`"}}]`)
 		{"cannot become ready: it does not exist", []string{"wait", "garden-dev/absent"}},
 		{`--for "awake" is not ready, hibernated or deleted`, []string{"wait", "garden-dev/demo", "--for", "awake"}},
 		{"is not deleted after 1s: ", []string{"wait", "garden-dev/demo", "--for", "deleted", "--timeout", "1s"}},
+		{"name an object, as in `espalier wait garden-dev/demo`", []string{"wait"}},
 		{"must be at least 600", []string{"kubeconfig", "garden-dev/demo", "--expiration", "1m"}},
 		{`there is no controller "shot"; choose from`, []string{"run", "--controllers", "shot"}},
 	}

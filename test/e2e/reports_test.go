@@ -223,6 +223,7 @@ func (s reportsGarden) members() {
 	assert.Equal(t, viewer.Espalier(t, "status").Succeeds(t), withoutNamespace, "a member sees their own Projects")
 	assert.Equal(t, 1, viewer.Espalier(t, "status", "--exit-code").Wait(t))
 	assert.Equal(t, 2, viewer.Espalier(t, "status", "--exit-code", "absent").Wait(t))
+	assert.Equal(t, 2, viewer.Espalier(t, "status", "--exit-code", "-n", "garden-shpo").Wait(t))
 	assert.Contains(t, viewer.Espalier(t, "status", "--exit-code", "sick").Succeeds(t), "0 in trouble, 0 busy, 1 fine.")
 	assert.Regexp(t, `(?s)prod: Failed.*What helps.*espalier: Shoot garden-shop/prod has Failed: .*simulated`,
 		viewer.Espalier(t, "wait", "prod").Fails(t))

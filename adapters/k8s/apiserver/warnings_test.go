@@ -8,8 +8,8 @@ import (
 
 const (
 	onlyIPv4    = ": IPv6 has no effect in Espalier, whose control planes and Services use only IPv4"
-	noNodeJoins = "spec.provider.workers: extensions get these pools, " +
-		"but Espalier installs no node agent, so no real node joins the cluster"
+	noNodeJoins = "spec.provider.workers: unless the provider is simulated, " +
+		"no node joins the cluster, because Espalier installs no node agent"
 )
 
 func hasNoEffect(path string) string { return path + " has no effect in Espalier" }

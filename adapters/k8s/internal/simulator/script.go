@@ -61,7 +61,7 @@ func parse(annotation string, unnamed Kind) (Script, error) {
 		}
 		b := script[subject]
 		if !b.add(Kind(kind), action) {
-			return nil, fmt.Errorf("%q: the action must be %s", item, Kind(kind).actions())
+			return nil, fmt.Errorf("%q: the action must be %s (a DURATION is like 30s)", item, Kind(kind).actions())
 		}
 		script[subject] = b
 	}

@@ -87,12 +87,13 @@ func (s *Screen) hidden(what []string) {
 
 // OneLine replaces whatever is not a visible character.
 func OneLine(text string) string {
+	lines := strings.FieldsFunc(text, func(r rune) bool { return r == '\n' })
 	return strings.Map(func(r rune) rune {
 		if unicode.IsGraphic(r) {
 			return r
 		}
 		return ' '
-	}, strings.ReplaceAll(strings.TrimRight(text, "\n"), "\n", "; "))
+	}, strings.Join(lines, "; "))
 }
 
 // ShellWord quotes text for a command that the user is to paste.

@@ -18,6 +18,7 @@ const hostile = "a\x1b[2Jb\nc\u202ed\u009b1m\x7f\t é\n"
 
 func TestOneLineHasOnlyVisibleCharacters(t *testing.T) {
 	assert.Equal(t, "a [2Jb; c d 1m   é", OneLine(hostile))
+	assert.Equal(t, "a; b", OneLine("a\n\nb\n"))
 }
 
 func TestPathsAreQuotedForTheShell(t *testing.T) {

@@ -29,7 +29,7 @@ func nodelessPools(p gardenv1beta1.Provider) []string {
 	if len(p.Workers) == 0 || p.Type == "local" {
 		return nil
 	}
-	const why = ": extensions get these pools, but Espalier installs no node agent, so no real node joins the cluster"
+	const why = ": unless the provider is simulated, no node joins the cluster, because Espalier installs no node agent"
 	return []string{specPath.Child("provider", "workers").String() + why}
 }
 
