@@ -108,7 +108,7 @@ func TestAMachineIsNotCordonedWhileABudgetGuardsItsPod(t *testing.T) {
 	guarded.Guarded = true
 	w.have(w.demand("pool-1", 1500), w.demand("pool-2", 1500), guarded)
 	w.settleAfter(time.Minute)
-	assert.Equal(t, []string{"pool-1 Ready", "pool-2 Ready", "pool-3 Ready"}, w.machines())
+	assert.Equal(t, []string{"pool-1 Ready", "pool-3 Ready"}, w.machines())
 }
 
 func TestAGrownPoolKeepsItsSizeThroughARollingUpdateButNotPastALowerMaximum(t *testing.T) {

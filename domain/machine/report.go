@@ -10,6 +10,9 @@ import (
 	"github.com/espalier-project/espalier/domain/shoot"
 )
 
+// maxChanges is how many writes a pass asks for.
+const maxChanges = 200
+
 // Report is what a Worker's status tells its Shoot.
 type Report struct {
 	// State is Processing, Succeeded or Error.
@@ -29,14 +32,34 @@ func describe(m Machine) string {
 }
 
 func (p *pass) conclude() Decision {
+	batch := firstBatch(p.changes)
+	if len(batch) < len(p.changes) {
+		p.waitFor("The nodes are being changed.")
+		p.lookAgain(object.AtOnce)
+	}
 	w, report := p.Worker, p.report()
 	d := object.Because[Change](object.Reason(report.State), report.Description)
 	if w.Request != nil || !report.equal(w.Report) || !p.inventory.equal(w.Inventory) {
 		d.Changes = []Change{SetStatus{Inventory: p.inventory, Report: report}}
 	}
-	d.Changes = append(d.Changes, p.changes...)
+	d.Changes = append(d.Changes, batch...)
 	d.Again = p.again
 	return d
+}
+
+// firstBatch keeps a pass over a thousand machines short. An eviction that a budget may refuse does not count, or the
+// changes behind many of them would never be made.
+func firstBatch(changes []Change) []Change {
+	left := maxChanges
+	for i, change := range changes {
+		if left == 0 {
+			return changes[:i]
+		}
+		if evict, is := change.(Evict); !is || evict.IgnoreBudgets {
+			left--
+		}
+	}
+	return changes
 }
 
 // report leaves an operation that has succeeded alone. What goes wrong after it shows in the conditions.

@@ -221,3 +221,34 @@ func TestASimulatedClusterServesEveryClaimAndBalancer(t *testing.T) {
 	assert.True(t, netip.MustParsePrefix("198.18.0.0/15").Contains(w.Cluster.Balancers[0].Ingress.Address))
 	assert.Empty(t, machine.DecideBalancers(w.Facts).Changes)
 }
+
+func TestALargePoolIsChangedOverSeveralShortPasses(t *testing.T) {
+	large := elastic(450, 450)
+	w := runningSimulated(t, large)
+	large.Node.Labels = map[string]string{"team": "a"}
+	w.request(false, large)
+
+	d := w.decide()
+	assert.Len(t, d.Changes, 1+200)
+	assert.Equal(t, object.AtOnce, d.Again)
+	w.pass()
+	assert.Equal(t, shoot.Processing, w.Worker.Report.State)
+
+	w.settle()
+	assert.Equal(t, shoot.Succeeded, w.Worker.Report.State)
+	assert.Equal(t, "a", w.Cluster.Nodes["pool-450"].Has.Labels["team"])
+}
+
+func TestEvictionsThatBudgetsRefuseDoNotUseUpAPass(t *testing.T) {
+	w := runningSimulated(t, elastic(1, 1))
+	for i := range 300 {
+		w.putPod("pool-1", fmt.Sprint("web-", i), false)
+	}
+	w.budgetForbids = true
+	w.request(false, upgraded(elastic(1, 1)))
+	w.settle()
+
+	w.request(false, upgraded(elastic(2, 2)))
+	w.settle()
+	assert.Len(t, w.Cluster.Nodes, 3)
+}
