@@ -34,11 +34,20 @@ func BenchmarkSimulatedNodes(b *testing.B) {
 
 			measurePhase(b, g, s, figures, "nodes", simulatedNodes, func() { change(b, g, s, withNodes(simulatedNodes)) })
 			time.Sleep(10 * time.Second) // kube-controller-manager is still taking taints off.
+			figures["idle-espalier-cpu-ms/s"] = idleCost(b, g)
 			measurePhase(b, g, s, figures, "pods", pods, func() { startPods(b, cluster, pods) })
 			figures["hibernate-s"] = change(b, g, s, harness.Hibernate).Seconds()
 			report(b, figures)
 		})
 	}
+}
+
+// idleCost returns the milliseconds of processor time that Espalier takes in each second, mostly for the Leases.
+func idleCost(b *testing.B, g *harness.Garden) float64 {
+	const window = 40 * time.Second // Each Lease is renewed twice.
+	before := cpuOf(b, g.Command.Process.Pid)
+	time.Sleep(window)
+	return float64((cpuOf(b, g.Command.Process.Pid) - before).Milliseconds()) / window.Seconds()
 }
 
 // change returns how long the patch takes to take effect.
