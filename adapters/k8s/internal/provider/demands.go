@@ -59,18 +59,27 @@ func (c *cluster) demands(ctx context.Context, w machine.Worker) ([]machine.Dema
 	return demands, nil
 }
 
-// guardedBy returns a test for the pods of the budgets that allow no disruption.
+// guardedBy returns a test for the pods that Kubernetes would refuse to evict: those whose budget allows no
+// disruption, and those that have more than one.
 func guardedBy(budgets []*policyv1.PodDisruptionBudget) func(*corev1.Pod) bool {
-	byNamespace := map[string][]labels.Selector{}
+	type budget struct {
+		selector  labels.Selector
+		exhausted bool
+	}
+	byNamespace := map[string][]budget{}
 	for _, b := range budgets {
-		selector, err := metav1.LabelSelectorAsSelector(b.Spec.Selector)
-		if err == nil && b.Status.DisruptionsAllowed == 0 {
-			byNamespace[b.Namespace] = append(byNamespace[b.Namespace], selector)
+		if selector, err := metav1.LabelSelectorAsSelector(b.Spec.Selector); err == nil {
+			byNamespace[b.Namespace] = append(byNamespace[b.Namespace], budget{selector, b.Status.DisruptionsAllowed == 0})
 		}
 	}
 	return func(p *corev1.Pod) bool {
-		selects := func(s labels.Selector) bool { return s.Matches(labels.Set(p.Labels)) }
-		return slices.ContainsFunc(byNamespace[p.Namespace], selects)
+		var own []budget
+		for _, b := range byNamespace[p.Namespace] {
+			if b.selector.Matches(labels.Set(p.Labels)) {
+				own = append(own, b)
+			}
+		}
+		return len(own) > 1 || len(own) == 1 && own[0].exhausted
 	}
 }
 

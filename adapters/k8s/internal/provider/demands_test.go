@@ -1,6 +1,8 @@
 package provider
 
 import (
+	"context"
+	"fmt"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -8,6 +10,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/client/fake"
 	"sigs.k8s.io/yaml"
 
 	"github.com/espalier-project/espalier/domain/machine"
@@ -61,17 +66,37 @@ func TestAPodMovesOnlyIfItsConstraintsAreUnderstood(t *testing.T) {
 	assert.True(t, demandWith(t, `topologySpreadConstraints: [{whenUnsatisfiable: DoNotSchedule}]`).Pinned)
 }
 
-func TestOnlyAnExhaustedBudgetThatSelectsAPodGuardsIt(t *testing.T) {
-	pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: "shop", Labels: map[string]string{"app": "web"}}}
-	for text, want := range map[string]bool{
-		`{metadata: {namespace: shop}, spec: {selector: {matchLabels: {app: web}}}}`:           true,
-		`{metadata: {namespace: shop}, spec: {selector: {matchLabels: {app: db}}}}`:            false,
-		`{metadata: {namespace: shop}, spec: {}}`:                                              false,
-		`{metadata: {namespace: other}, spec: {selector: {}}}`:                                 false,
-		`{metadata: {namespace: shop}, spec: {selector: {}}, status: {disruptionsAllowed: 1}}`: false,
-	} {
-		budget := &policyv1.PodDisruptionBudget{}
-		require.NoError(t, yaml.UnmarshalStrict([]byte(text), budget))
-		assert.Equal(t, want, guardedBy([]*policyv1.PodDisruptionBudget{budget})(pod), text)
+// listed is a cache that can only list.
+type listed struct {
+	cache.Cache
+	from client.Reader
+}
+
+func (l listed) List(ctx context.Context, list client.ObjectList, options ...client.ListOption) error {
+	return l.from.List(ctx, list, options...)
+}
+
+func TestAPodIsGuardedIfKubernetesWouldRefuseToEvictIt(t *testing.T) {
+	pod := &corev1.Pod{Spec: corev1.PodSpec{NodeName: "plain-1"}}
+	pod.Namespace, pod.Name, pod.Labels = "shop", "web", map[string]string{"app": "web"}
+	grown := machine.Worker{Pools: []machine.Pool{{Name: "plain", Maximum: 1}}}
+	grown.Inventory.Grown = map[machine.PoolZone]int{zoneA: 1}
+	budget := func(namespace, app string, allowed int32) *policyv1.PodDisruptionBudget {
+		b := &policyv1.PodDisruptionBudget{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: fmt.Sprint(allowed)}}
+		b.Spec.Selector = &metav1.LabelSelector{MatchLabels: map[string]string{"app": app}}
+		b.Status.DisruptionsAllowed = allowed
+		return b
 	}
+	isGuardedBy := func(budgets ...client.Object) bool {
+		c := cluster{cached: listed{from: fake.NewClientBuilder().WithObjects(pod).WithObjects(budgets...).Build()}}
+		demands, err := c.demands(t.Context(), grown)
+		require.NoError(t, err)
+		require.Len(t, demands, 1)
+		return demands[0].Guarded
+	}
+
+	assert.True(t, isGuardedBy(budget("shop", "web", 0)))
+	assert.True(t, isGuardedBy(budget("shop", "web", 1), budget("shop", "web", 2)))
+	assert.False(t, isGuardedBy(budget("shop", "web", 1)))
+	assert.False(t, isGuardedBy(budget("shop", "db", 0), budget("other", "web", 0)))
 }
