@@ -251,8 +251,11 @@ func (p *pass) removeStrays() {
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(p.Cluster.Nodes)) {
-		if !onRecord[name] {
-			p.waitFor(fmt.Sprintf("Node %s is being deleted.", name))
+		if onRecord[name] {
+			continue
+		}
+		p.waitFor(fmt.Sprintf("Node %s is being deleted.", name))
+		if !p.Cluster.Nodes[name].Terminating {
 			p.do(DeleteNode{Name: name})
 		}
 	}

@@ -23,6 +23,8 @@ type Node struct {
 	Since    time.Time
 	Problem  string
 	Cordoned bool
+	// Terminating is true once it has been deleted, while a finalizer keeps it.
+	Terminating bool
 	// Has is all that is on the Node. Applied is what the provider last put there.
 	Has, Applied NodeSettings
 	// Pods is valid if PodsKnown is true, which it is only for the Node of a machine that is leaving.
@@ -36,7 +38,9 @@ const (
 )
 
 // keepNodes creates each machine's Node before its kubelet starts, so that no pod sees it without its taints.
+// Updates go last, so that those which a webhook undoes cannot fill every pass.
 func (p *pass) keepNodes() {
+	var updates []Change
 	for _, m := range p.inventory.Machines {
 		pool := p.poolOf(m)
 		if m.isLeaving() || pool.Name == "" {
@@ -54,15 +58,21 @@ func (p *pass) keepNodes() {
 		if exists && node.Applied.equal(wanted) && node.Has.equal(node.With(wanted)) {
 			continue
 		}
-		p.do(PutNode{
+		put := PutNode{
 			Name:              m.Name,
 			PodRange:          p.inventory.Ranges.PodsOf(m),
 			Settings:          wanted,
 			Address:           p.inventory.Ranges.AddressOf(m),
 			Capacity:          pool.Capacity,
 			KubernetesVersion: m.Template.KubernetesVersion,
-		})
+		}
+		if exists {
+			updates = append(updates, put)
+		} else {
+			p.do(put)
+		}
 	}
+	p.do(updates...)
 }
 
 // NodeIn returns the settings of the pool's Nodes in a zone. The labels are a copy.

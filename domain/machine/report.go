@@ -10,7 +10,7 @@ import (
 	"github.com/espalier-project/espalier/domain/shoot"
 )
 
-// maxChanges is how many writes a pass asks for.
+// maxChanges is the size of a batch.
 const maxChanges = 200
 
 // Report is what a Worker's status tells its Shoot.
@@ -35,7 +35,7 @@ func (p *pass) conclude() Decision {
 	batch := firstBatch(p.changes)
 	if len(batch) < len(p.changes) {
 		p.waitFor("The nodes are being changed.")
-		p.lookAgain(object.AtOnce)
+		p.lookAgain(recheckCluster) // The batch's writes bring the next pass sooner, unless they have no effect.
 	}
 	w, report := p.Worker, p.report()
 	d := object.Because[Change](object.Reason(report.State), report.Description)

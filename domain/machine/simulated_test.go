@@ -230,7 +230,7 @@ func TestALargePoolIsChangedOverSeveralShortPasses(t *testing.T) {
 
 	d := w.decide()
 	assert.Len(t, d.Changes, 1+200)
-	assert.Equal(t, object.AtOnce, d.Again)
+	assert.Equal(t, time.Second, d.Again)
 	w.pass()
 	assert.Equal(t, shoot.Processing, w.Worker.Report.State)
 
@@ -251,4 +251,16 @@ func TestEvictionsThatBudgetsRefuseDoNotUseUpAPass(t *testing.T) {
 	w.request(false, upgraded(elastic(2, 2)))
 	w.settle()
 	assert.Len(t, w.Cluster.Nodes, 3)
+}
+
+func TestWritesThatHaveNoEffectDoNotKeepANewMachineFromItsNode(t *testing.T) {
+	w := runningSimulated(t, elastic(450, 450))
+	for i := range 450 {
+		w.editNode(machine.Name(fmt.Sprint("pool-", i+1)), func(n *machine.Node) { n.Has.Labels = nil })
+		w.Cluster.Nodes[machine.Name(fmt.Sprint("finalized-", i))] = machine.Node{Terminating: true}
+	}
+	w.request(false, elastic(451, 451))
+	w.pass()
+
+	assert.Contains(t, w.Cluster.Nodes, machine.Name("pool-451"))
 }

@@ -3,6 +3,7 @@ package provider
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"maps"
 	"slices"
 
@@ -68,13 +69,14 @@ func nodeOf(n *corev1.Node) machine.Node {
 	var last applied
 	_ = json.Unmarshal([]byte(n.Annotations[appliedAnnotation]), &last) // Without it, nothing is taken off the Node.
 	return machine.Node{
-		Created:  n.CreationTimestamp.Time,
-		Ready:    ready.Status == corev1.ConditionTrue,
-		Since:    ready.LastTransitionTime.Time,
-		Problem:  object.Excerpt(ready.Message),
-		Cordoned: n.Spec.Unschedulable,
-		Has:      settingsOf(applied{n.Labels, n.Annotations, n.Spec.Taints}),
-		Applied:  settingsOf(last),
+		Created:     n.CreationTimestamp.Time,
+		Ready:       ready.Status == corev1.ConditionTrue,
+		Since:       ready.LastTransitionTime.Time,
+		Problem:     object.Excerpt(ready.Message),
+		Cordoned:    n.Spec.Unschedulable,
+		Terminating: n.DeletionTimestamp != nil,
+		Has:         settingsOf(applied{n.Labels, n.Annotations, n.Spec.Taints}),
+		Applied:     settingsOf(last),
 	}
 }
 
@@ -167,16 +169,12 @@ func (c *cluster) evict(ctx context.Context, e machine.Evict) error {
 // deleteNode deletes the Node's pods too. Kubernetes would take a minute to notice them, and a StatefulSet would wait.
 // They go last, or a DaemonSet would put a new pod on the Node.
 func (c *cluster) deleteNode(ctx context.Context, name machine.Name) error {
-	pods, err := podsOn(ctx, c.live, name)
-	if err != nil {
-		return err
-	}
-	if err := c.live.Delete(ctx, namedNode(name)); client.IgnoreNotFound(err) != nil {
-		return err
-	}
+	// The pods go even if this fails, since the webhook that fails it may be one of them.
+	nodeErr := client.IgnoreNotFound(c.live.Delete(ctx, namedNode(name)))
+	pods, podsErr := podsOn(ctx, c.live, name)
 	for _, pod := range pods {
-		// If this is refused, Kubernetes keeps trying.
+		// If this is refused, Kubernetes keeps trying once the Node is gone.
 		_ = c.live.Delete(ctx, pod, client.GracePeriodSeconds(0), client.Preconditions{UID: &pod.UID})
 	}
-	return nil
+	return errors.Join(nodeErr, podsErr)
 }
