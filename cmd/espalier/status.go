@@ -42,7 +42,7 @@ func newStatusCommand() *cobra.Command {
 	f.addTo(cmd, "show only this `NAMESPACE`, its Project and its Seeds (default: the context's, or all that you may see)")
 	cmd.Flags().BoolVarP(&f.watch, "watch", "w", false, "show it again whenever it has changed")
 	cmd.Flags().BoolVar(&f.exitCode, exitCodeFlag, false,
-		"exit with 1 if an object is in trouble, and with 2 after an error")
+		"exit with 1 if an object is in trouble, and with 2 after an error or if there is no object")
 	cmd.MarkFlagsMutuallyExclusive("watch", exitCodeFlag)
 	return cmd
 }

@@ -16,9 +16,14 @@ import (
 
 func TestGardenctlCanFindOutThatASeedIsNoManagedSeed(t *testing.T) {
 	g := harness.FullGarden(t)
-	kubectl := func(command string) *harness.Program { return g.Kubectl(t, strings.Fields(command)...) }
+	name := harness.UniqueName()
+	g.Kubectl(t, "create", "clusterrolebinding", name, "--clusterrole=gardener.cloud:viewer", "--user", name).Succeeds(t)
+	operator := g.ActingAs(t, name, "")
+	kubectl := func(command string) *harness.Program { return operator.Kubectl(t, strings.Fields(command)...) }
 
-	assert.Contains(t, kubectl("-n garden get managedseed local").Fails(t), "(NotFound)")
+	harness.Eventually(t, func(c *assert.CollectT) {
+		assert.Contains(c, kubectl("-n garden get managedseed local").Fails(t), "(NotFound)")
+	})
 	assert.Empty(t, kubectl("-n garden get managedseeds --field-selector spec.shoot.name=demo -o name").Succeeds(t))
 
 	ordered := harness.Parse(t, `{apiVersion: seedmanagement.gardener.cloud/v1alpha1, kind: ManagedSeed,

@@ -192,6 +192,10 @@ rules:
 - apiGroups: [coordination.k8s.io]
   resources: [leases]
   verbs: [get, list, watch]
+# gardenctl asks for these.
+- apiGroups: [seedmanagement.gardener.cloud]
+  resources: [managedseeds]
+  verbs: [get, list, watch]
 ---
 # It leaves out what may hold credentials: Secrets, InternalSecrets, ControllerDeployments and ShootStates.
 apiVersion: rbac.authorization.k8s.io/v1
@@ -229,6 +233,9 @@ rules:
   verbs: *read
 - apiGroups: [coordination.k8s.io]
   resources: [leases]
+  verbs: *read
+- apiGroups: [seedmanagement.gardener.cloud]
+  resources: [managedseeds]
   verbs: *read
 ---
 # These two add what a Project's members may do, in every namespace.

@@ -98,13 +98,14 @@ func (s *Sandbox) checkDiscovery(ctx context.Context) error {
 func (s *Sandbox) rolesAndCRDs() step {
 	manifest := slices.Concat(install.Garden(), install.Seed())
 	applyAll := s.installer(manifest)
+	awaited := slices.Concat(manifest, install.Manifest{managedSeedsCRD()})
 	return func(ctx context.Context) error {
 		applyErr := applyAll(ctx)
 		createErr := s.createIfMissing(ctx, clusterIdentity(), managedSeedsCRD())
 		if err := cmp.Or(applyErr, createErr); err != nil {
 			return err
 		}
-		return until(ctx, "the CRDs", func(context.Context) error { return s.checkServed(manifest) })
+		return until(ctx, "the CRDs", func(context.Context) error { return s.checkServed(awaited) })
 	}
 }
 
