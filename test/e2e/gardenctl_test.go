@@ -15,7 +15,7 @@ import (
 )
 
 func TestGardenctlCanFindOutThatASeedIsNoManagedSeed(t *testing.T) {
-	g := harness.FullGarden(t)
+	g := harness.LocalGarden(t)
 	name := harness.UniqueName()
 	g.Kubectl(t, "create", "clusterrolebinding", name, "--clusterrole=gardener.cloud:viewer", "--user", name).Succeeds(t)
 	operator := g.ActingAs(t, name, "")
