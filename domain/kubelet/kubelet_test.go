@@ -15,7 +15,8 @@ var start = time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)
 // life returns the pod's first changes, each as "time stage ready restarts".
 func life(p kubelet.Pod) (changes []string) {
 	names := map[kubelet.Stage]string{
-		kubelet.Running: "Running", kubelet.BackingOff: "BackingOff", kubelet.Succeeded: "Succeeded", kubelet.Failed: "Failed",
+		kubelet.Running: "Running", kubelet.BackingOff: "BackingOff",
+		kubelet.Succeeded: "Succeeded", kubelet.Failed: "Failed",
 	}
 	p.Since = start
 	for now := start; len(changes) < 5; {
@@ -92,7 +93,8 @@ func TestADeletedPodKeepsItsResult(t *testing.T) {
 func TestASlowNodeJoinsOnTimeAndRenewsItsLeaseMeanwhile(t *testing.T) {
 	n := kubelet.Node{Created: start, Script: kubelet.Script{Delay: 30 * time.Second}}
 	const slow = "It is simulated to take 30s to join."
-	assert.Equal(t, kubelet.NodeReport{Problem: slow, RenewLease: true, Again: 20 * time.Second}, kubelet.RunNode(n, start))
+	joining := kubelet.NodeReport{Problem: slow, RenewLease: true, Again: 20 * time.Second}
+	assert.Equal(t, joining, kubelet.RunNode(n, start))
 
 	n.Renewed = start.Add(20 * time.Second)
 	assert.Equal(t, kubelet.NodeReport{Problem: slow, Again: 10 * time.Second}, kubelet.RunNode(n, n.Renewed))

@@ -21,9 +21,10 @@ const (
 	// Gardener's providers give their default StorageClass this name.
 	simulatedStorageClass = "default"
 
-	gpuResource    corev1.ResourceName = "nvidia.com/gpu"
-	defaultMaxPods                     = 110
-	defaultDisk                        = "50Gi"
+	gpuResource corev1.ResourceName = "nvidia.com/gpu"
+
+	defaultMaxPods = 110
+	defaultDisk    = "50Gi"
 	// A node's /24 has this many.
 	podAddresses = 254
 )
