@@ -33,7 +33,7 @@ func (a *addresses) assign(ctx context.Context, cached client.Reader, p *corev1.
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	neighbours, err := kube.List[*corev1.Pod](ctx, cached, &corev1.PodList{},
-		client.MatchingFields{nodeNameField: n.Name}, client.UnsafeDisableDeepCopy)
+		client.MatchingFields{kube.NodeNameField: n.Name}, client.UnsafeDisableDeepCopy)
 	if err != nil {
 		return "", err
 	}
@@ -43,7 +43,7 @@ func (a *addresses) assign(ctx context.Context, cached client.Reader, p *corev1.
 		if promised := a.unrecorded[n.Name][other.UID]; address == "" && promised != "" {
 			address, unrecorded[other.UID] = promised, promised
 		}
-		if other.Status.Phase != corev1.PodSucceeded && other.Status.Phase != corev1.PodFailed {
+		if !kube.HasEnded(other) {
 			taken[address] = true
 		}
 	}

@@ -31,8 +31,6 @@ import (
 	"github.com/espalier-project/espalier/domain/object"
 )
 
-const nodeNameField = "spec.nodeName"
-
 // Cluster is a Shoot's.
 type Cluster struct {
 	// Server is its API server's address.
@@ -63,7 +61,7 @@ func Start(ctx context.Context, mgr manager.Manager, cluster Cluster, script sim
 	k := &Kubelets{cluster: cluster}
 	k.script.Store(&script)
 	nodeOf := func(p client.Object) []string { return []string{p.(*corev1.Pod).Spec.NodeName} }
-	err := cluster.Cache.IndexField(ctx, &corev1.Pod{}, nodeNameField, nodeOf)
+	err := cluster.Cache.IndexField(ctx, &corev1.Pod{}, kube.NodeNameField, nodeOf)
 	if err != nil {
 		return nil, err
 	}
@@ -136,7 +134,7 @@ func (k *Kubelets) Follow(ctx context.Context, script simulator.Script) error {
 }
 
 func (k *Kubelets) podKeysOn(ctx context.Context, n *corev1.Node) ([]object.Key, error) {
-	return kube.ListKeys(ctx, k.cluster.Cache, &corev1.PodList{}, client.MatchingFields{nodeNameField: n.Name})
+	return kube.ListKeys(ctx, k.cluster.Cache, &corev1.PodList{}, client.MatchingFields{kube.NodeNameField: n.Name})
 }
 
 func affectsPods(before, after *corev1.Node) bool {

@@ -13,6 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/client/fake"
 
+	"github.com/espalier-project/espalier/adapters/k8s/internal/kube"
 	"github.com/espalier-project/espalier/domain/kubelet"
 	"github.com/espalier-project/espalier/domain/object"
 )
@@ -63,7 +64,7 @@ func TestNoAddressIsGivenTwiceWhileTheCacheIsBehind(t *testing.T) {
 	ended.Status.PodIP, ended.Status.Phase = "10.0.0.2", corev1.PodSucceeded
 	byNode := func(client.Object) []string { return []string{"node"} }
 	cached := fake.NewClientBuilder().WithObjects(running, ended, first, second).
-		WithIndex(&corev1.Pod{}, nodeNameField, byNode).Build()
+		WithIndex(&corev1.Pod{}, kube.NodeNameField, byNode).Build()
 	node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: "node"}, Spec: corev1.NodeSpec{PodCIDR: "10.0.0.0/24"}}
 
 	var all addresses

@@ -29,10 +29,6 @@ func isUnschedulable(p *corev1.Pod) bool {
 	})
 }
 
-func hasEnded(p *corev1.Pod) bool {
-	return p.Status.Phase == corev1.PodSucceeded || p.Status.Phase == corev1.PodFailed
-}
-
 func (c *cluster) demands(ctx context.Context, w machine.Worker) ([]machine.Demand, error) {
 	if !slices.ContainsFunc(w.Pools, func(p machine.Pool) bool { return p.Maximum > p.Minimum }) {
 		return nil, nil
@@ -50,7 +46,7 @@ func (c *cluster) demands(ctx context.Context, w machine.Worker) ([]machine.Dema
 	samples := sampleNodes(w.Pools)
 	var demands []machine.Demand
 	for _, p := range pods {
-		if p.DeletionTimestamp == nil && !hasEnded(p) && (p.Spec.NodeName != "" || isUnschedulable(p)) {
+		if p.DeletionTimestamp == nil && !kube.HasEnded(p) && (p.Spec.NodeName != "" || isUnschedulable(p)) {
 			demand := demandOf(p, samples)
 			demand.Guarded = isGuarded(p)
 			demands = append(demands, demand)

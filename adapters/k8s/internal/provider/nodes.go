@@ -99,13 +99,14 @@ func apiTaints(taints []machine.Taint, existing []corev1.Taint) []corev1.Taint {
 }
 
 func podsOn(ctx context.Context, from client.Reader, node machine.Name) ([]*corev1.Pod, error) {
-	return kube.List[*corev1.Pod](ctx, from, &corev1.PodList{}, client.MatchingFields{"spec.nodeName": string(node)})
+	return kube.List[*corev1.Pod](ctx, from, &corev1.PodList{}, client.MatchingFields{kube.NodeNameField: string(node)})
 }
 
 func podOf(p *corev1.Pod) machine.Pod {
 	owner := metav1.GetControllerOf(p)
 	_, static := p.Annotations[corev1.MirrorPodAnnotationKey]
-	return machine.Pod{Meta: convert.Meta(p), Stays: static || hasEnded(p) || owner != nil && owner.Kind == "DaemonSet"}
+	stays := static || kube.HasEnded(p) || owner != nil && owner.Kind == "DaemonSet"
+	return machine.Pod{Meta: convert.Meta(p), Stays: stays}
 }
 
 func namedNode(name machine.Name) *corev1.Node {

@@ -8,6 +8,7 @@ import (
 	gardenv1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	extensionsv1alpha1 "github.com/gardener/gardener/pkg/apis/extensions/v1alpha1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/espalier-project/espalier/adapters/k8s/internal/answer"
@@ -70,7 +71,8 @@ func (s *simulation) serve(site controller.Site) []kit.Watch[controller.SeedKey]
 		finalizer: answer.SimulatorFinalizer,
 		worker:    func(ctx context.Context, key object.Key) (order, error) { return s.worker(ctx, site, key) },
 	}
-	workers := &service.Workers{Workers: simulated, Machines: noHost{}, Clock: wallClock{}}
+	// The clock is the real one, because its times are compared with those of the Shoot's API server.
+	workers := &service.Workers{Workers: simulated, Machines: noHost{}, Clock: clock.RealClock{}}
 	s.services.Store(site.Name, workers)
 	context.AfterFunc(site.Lifetime, func() { s.services.CompareAndDelete(site.Name, workers) })
 
@@ -129,8 +131,3 @@ func (noHost) Observe(context.Context, machine.ClusterID) (machine.Host, error) 
 }
 func (noHost) Apply(context.Context, machine.ClusterID, machine.HostChange) error { return nil }
 func (noHost) Subscribe(context.Context, func(object.Key))                        {}
-
-// wallClock is the simulator's. Its times are compared with those of the Shoot's API server.
-type wallClock struct{}
-
-func (wallClock) Now() time.Time { return time.Now() }

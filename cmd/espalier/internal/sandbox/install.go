@@ -98,10 +98,11 @@ func (s *Sandbox) checkDiscovery(ctx context.Context) error {
 func (s *Sandbox) rolesAndCRDs() step {
 	manifest := slices.Concat(install.Garden(), install.Seed())
 	applyAll := s.installer(manifest)
-	awaited := slices.Concat(manifest, install.Manifest{managedSeedsCRD()})
+	managedSeeds := managedSeedsCRD()
+	awaited := slices.Concat(manifest, install.Manifest{managedSeeds})
 	return func(ctx context.Context) error {
 		applyErr := applyAll(ctx)
-		createErr := s.createIfMissing(ctx, clusterIdentity(), managedSeedsCRD())
+		createErr := s.createIfMissing(ctx, clusterIdentity(), managedSeeds.DeepCopy())
 		if err := cmp.Or(applyErr, createErr); err != nil {
 			return err
 		}
