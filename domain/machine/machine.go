@@ -9,6 +9,7 @@
 //   - volumes.go: the volumes of the default StorageClass ([DecideVolumes]).
 //   - balancers.go: Services of type LoadBalancer ([DecideBalancers]).
 //   - simulated.go: a pass over a Worker without a host. autoscale.go grows and shrinks its pools.
+//   - failures.go: when passes that keep failing are reported ([Failures]).
 package machine
 
 import (

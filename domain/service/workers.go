@@ -3,16 +3,12 @@ package service
 import (
 	"context"
 	"errors"
-	"sync"
 	"time"
 
 	"github.com/espalier-project/espalier/domain/machine"
 	"github.com/espalier-project/espalier/domain/object"
 	"github.com/espalier-project/espalier/ports"
 )
-
-// A Worker's status reports passes that have been failing for this long.
-const reportWorkerFailureAfter = 10 * time.Second
 
 // Workers is the service of provider "local". It keeps a Shoot's machines, and gives its nodes certificates, volumes
 // and load balancers.
@@ -21,19 +17,15 @@ type Workers struct {
 	Machines ports.Machines
 	Clock    ports.Clock
 
-	mu      sync.Mutex
-	failing map[object.Key]workerFailure
-}
-
-type workerFailure struct {
-	since time.Time
-	cause string
+	failures machine.Failures
 }
 
 // Reconcile makes one pass over a Worker.
 func (s *Workers) Reconcile(ctx context.Context, key object.Key) (time.Duration, error) {
 	again, err := s.reconcile(ctx, key)
-	s.noteOutcome(key, err)
+	if err == nil || isFailure(err) {
+		s.failures.Note(object.Ref{Key: key}, err, s.Clock.Now())
+	}
 	return again, err
 }
 
@@ -76,7 +68,7 @@ func (s *Workers) gather(ctx context.Context, key object.Key, fresh ports.Freshn
 		return f, err
 	}
 	f.Worker.Key = key // Machines may have outlived their Worker.
-	f.Failure = s.lastingFailure(key)
+	f.Failure = s.failures.Of(object.Ref{Key: key}, s.Clock.Now())
 	f.Host, err = s.Machines.Observe(ctx, f.Worker.ClusterID())
 	if err != nil {
 		f.Host = machine.Host{Unknown: err.Error()}
@@ -98,36 +90,4 @@ func (s *Workers) apply(ctx context.Context, worker machine.Worker, change machi
 		return s.Machines.Apply(ctx, worker.ClusterID(), onHost)
 	}
 	return s.Workers.Apply(ctx, worker, change)
-}
-
-func (s *Workers) noteOutcome(key object.Key, err error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if err == nil {
-		delete(s.failing, key)
-	}
-	if !isFailure(err) {
-		return
-	}
-	if s.failing == nil {
-		s.failing = map[object.Key]workerFailure{}
-	}
-	failure, known := s.failing[key]
-	if !known {
-		failure.since = s.Clock.Now()
-	}
-	// The cause stays as it is once it is reported. A new wording for each pass would be a write, and bring the next.
-	if s.Clock.Now().Sub(failure.since) < reportWorkerFailureAfter {
-		failure.cause = err.Error()
-	}
-	s.failing[key] = failure
-}
-
-func (s *Workers) lastingFailure(key object.Key) string {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if failure := s.failing[key]; s.Clock.Now().Sub(failure.since) >= reportWorkerFailureAfter {
-		return failure.cause
-	}
-	return ""
 }

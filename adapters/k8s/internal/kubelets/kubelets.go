@@ -1,6 +1,6 @@
 // Package kubelets plays the kubelets of a Shoot's simulated nodes, by the rules of domain/kubelet.
 //
-//   - kubelets.go: the two controllers of one cluster. failures.go remembers what keeps failing.
+//   - kubelets.go: the two controllers of one cluster.
 //   - node.go: a Node's status and Lease.
 //   - pod.go: a pass over a Pod. pod_status.go translates its status, and addresses.go gives it an IP address.
 //   - server.go: the answer to `kubectl logs` and `exec`.
@@ -9,6 +9,7 @@ package kubelets
 import (
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"math"
 	"net/netip"
@@ -19,6 +20,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
@@ -28,6 +30,7 @@ import (
 	"github.com/espalier-project/espalier/adapters/k8s/internal/kube"
 	"github.com/espalier-project/espalier/adapters/k8s/internal/simulator"
 	"github.com/espalier-project/espalier/adapters/k8s/kit"
+	"github.com/espalier-project/espalier/domain/machine"
 	"github.com/espalier-project/espalier/domain/object"
 )
 
@@ -53,7 +56,7 @@ type Kubelets struct {
 	// renewed has the time.Time of the last renewal of each Node's Lease, by the Node's name.
 	renewed   sync.Map
 	addresses addresses
-	failures  failures
+	failures  machine.Failures
 }
 
 // Start plays the cluster's kubelets until the context ends. It fails while the API server does not answer.
@@ -86,7 +89,8 @@ func (k *Kubelets) options(kind simulator.Kind, pass controller.Pass[object.Key]
 		Reconcile: func(ctx context.Context, key object.Key) (kit.Result, error) {
 			again, err := pass(ctx, key)
 			err = client.IgnoreNotFound(err)
-			if k.failures.note(object.Ref{Kind: object.Kind(kind), Key: key}, err, time.Now()) {
+			about := object.Ref{Kind: object.Kind(kind), Key: key}
+			if !apierrors.IsConflict(err) && k.failures.Note(about, err, time.Now()) {
 				k.cluster.ProblemChanged()
 			}
 			return kit.Result{Again: again}, err
@@ -115,7 +119,13 @@ func (l lifetime) Add(r manager.Runnable) error {
 }
 
 // Problem says what has kept failing for the longest, or returns "".
-func (k *Kubelets) Problem() string { return k.failures.oldest() }
+func (k *Kubelets) Problem() string {
+	about, cause := k.failures.Oldest(time.Now())
+	if cause == "" {
+		return ""
+	}
+	return fmt.Sprintf("The simulated kubelet keeps failing for %s: %s", about, cause)
+}
 
 // Follow gives the kubelets the script of their Shoot.
 func (k *Kubelets) Follow(ctx context.Context, script simulator.Script) error {

@@ -1,7 +1,6 @@
 package kubelets
 
 import (
-	"errors"
 	"testing"
 	"time"
 
@@ -75,18 +74,4 @@ func TestNoAddressIsGivenTwiceWhileTheCacheIsBehind(t *testing.T) {
 		given = append(given, address)
 	}
 	assert.Equal(t, []string{"10.0.0.2", "10.0.0.3", "10.0.0.2"}, given)
-}
-
-func TestAFailureIsReportedFromWhenItHasLastedUntilItEnds(t *testing.T) {
-	var f failures
-	pod, refused := object.Ref{Kind: "Pod", Key: object.Key{Namespace: "shop", Name: "web"}}, errors.New("refused")
-	assert.False(t, f.note(pod, refused, start))
-	assert.Empty(t, f.oldest())
-
-	assert.True(t, f.note(pod, refused, start.Add(reportFailureAfter)))
-	assert.False(t, f.note(pod, errors.New("refused again"), start.Add(time.Hour)))
-	assert.Equal(t, "The simulated kubelet keeps failing for Pod shop/web: refused", f.oldest())
-
-	assert.True(t, f.note(pod, nil, start.Add(time.Hour)))
-	assert.Empty(t, f.oldest())
 }
