@@ -11,6 +11,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/discovery"
+	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/espalier-project/espalier/adapters/k8s"
@@ -22,6 +23,8 @@ import (
 const (
 	waitInterval = 250 * time.Millisecond
 	probeTimeout = 5 * time.Second
+	// A kubeconfig costs the garden an RSA key, so one serves many probes. It is replaced in case the CA has changed.
+	reuseKubeconfigFor = 10 * time.Second
 )
 
 var goals = []string{string(insight.Ready), string(insight.Hibernated), string(insight.Deleted)}
@@ -98,6 +101,9 @@ type waiter struct {
 	// uid is that of the Shoot at the first look.
 	uid  object.UID
 	last insight.Progress
+	// shootAPI has the credentials that were issued at the time in issued.
+	shootAPI rest.Interface
+	issued   time.Time
 }
 
 // isOver outlasts a restart of the garden, and gives up only if the caller lacks a right.
@@ -143,6 +149,18 @@ func (w *waiter) look(ctx context.Context) (insight.Progress, error) {
 func (w *waiter) probe(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
+	if time.Since(w.issued) > reuseKubeconfigFor {
+		if err := w.connectToShoot(ctx); err != nil {
+			return err
+		}
+	}
+	if err := w.shootAPI.Get().AbsPath("/readyz").Do(ctx).Error(); err != nil {
+		return fmt.Errorf("its API server does not answer: %v", err) //nolint:errorlint // Its 401 is not the garden's.
+	}
+	return nil
+}
+
+func (w *waiter) connectToShoot(ctx context.Context) error {
 	issued, err := requestKubeconfig(ctx, w.flags.garden, w.target.Key, viewerAccess, 10*time.Minute)
 	if apierrors.IsForbidden(err) {
 		issued, err = requestKubeconfig(ctx, w.flags.garden, w.target.Key, adminAccess, 10*time.Minute)
@@ -161,8 +179,6 @@ func (w *waiter) probe(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := api.RESTClient().Get().AbsPath("/readyz").Do(ctx).Error(); err != nil {
-		return fmt.Errorf("its API server does not answer: %v", err) //nolint:errorlint // Its 401 is not the garden's.
-	}
+	w.shootAPI, w.issued = api.RESTClient(), time.Now()
 	return nil
 }
