@@ -38,6 +38,8 @@ type Explanation struct {
 	Hidden []string `json:"hidden,omitempty"`
 
 	meta object.Meta
+	// settled is the state of a Shoot that is up to date, as `status` names it.
+	settled string
 }
 
 // stateOfReason has the verdicts that only restate a state of the Shoot's operation.
@@ -48,11 +50,16 @@ var stateOfReason = map[object.Reason]shoot.State{
 	shoot.Interrupted: shoot.Aborted,
 }
 
-// Title is the reason as people read it. A Shoot's state has the name that it has in the API, whereas JSON keeps the
+// Title is the reason as people read it. A Shoot's state has the name that it has in `status`, whereas JSON keeps the
 // reasons that programs know.
 func (e *Explanation) Title() string {
-	if state, restates := stateOfReason[e.Reason]; restates && e.Kind == object.Shoot {
+	state, restates := stateOfReason[e.Reason]
+	switch {
+	case e.Kind != object.Shoot:
+	case restates:
 		return string(state)
+	case e.Reason == shoot.UpToDate:
+		return e.settled
 	}
 	return string(e.Reason)
 }

@@ -209,7 +209,7 @@ func (x *explainer) concludeShoot(e *Explanation, f shoot.Facts, d shoot.Decisio
 	e.setVerdict(d.Verdict, true)
 	switch d.Verdict.Reason {
 	case shoot.UpToDate:
-		e.Trouble = false
+		e.Trouble, e.settled = false, settledState(s)
 		if bad := badCondition(s); bad.Status != "" {
 			e.because(unhealthy, bad.Message, true)
 		}

@@ -138,6 +138,7 @@ func TestASettledShootSaysWhenItIsReconciledAgain(t *testing.T) {
 	e := g.explain(demoShoot)
 
 	assert.Equal(t, shoot.UpToDate, e.Reason)
+	assert.Equal(t, "Ready", e.Title())
 	assert.False(t, e.Trouble)
 	require.Len(t, e.Next, 1)
 	assert.Equal(t, "It is reconciled again.", e.Next[0].What)

@@ -146,11 +146,20 @@ func shootRow(s shoot.Shoot) Row {
 	case s.Terminating || s.Status.ObservedGeneration != s.Generation:
 		r.Level, r.State, r.Detail = Busy, "Changed", "No operation has begun for its latest change."
 	case s.Status.Hibernated:
-		r.Level, r.State, r.Detail = Fine, "Hibernated", ""
+		r.Level, r.State, r.Detail = Fine, settledState(s), ""
 	default:
-		r.Level, r.State, r.Detail = Fine, "Ready", fmt.Sprintf("Kubernetes %s on Seed %s", s.KubernetesVersion, s.Seed)
+		r.Level, r.State = Fine, settledState(s)
+		r.Detail = fmt.Sprintf("Kubernetes %s on Seed %s", s.KubernetesVersion, s.Seed)
 	}
 	return r
+}
+
+// settledState names the state of a healthy Shoot whose last operation has succeeded.
+func settledState(s shoot.Shoot) string {
+	if s.Status.Hibernated {
+		return "Hibernated"
+	}
+	return "Ready"
 }
 
 // markUnserved corrects the row of a Shoot on which no controller works, because its status is then out of date.
