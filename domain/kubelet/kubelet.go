@@ -7,8 +7,14 @@ import (
 	"time"
 )
 
-// Kubernetes gives up on a node whose Lease is 50 seconds old.
-const renewLeaseAfter = 20 * time.Second
+const (
+	// Kubernetes gives up on a node whose Lease is 50 seconds old.
+	renewLeaseWithin = 30 * time.Second
+	// Renewals fall on multiples of this, because waking up for each one costs more than the request does.
+	leaseTick = 5 * time.Second
+)
+
+func nextRenewal(last time.Time) time.Time { return last.Add(renewLeaseWithin).Truncate(leaseTick) }
 
 // Script is what the annotation espalier.dev/simulate asks of a node or a pod. The zero value is that all goes well.
 type Script struct {
@@ -50,9 +56,9 @@ func RunNode(n Node, now time.Time) NodeReport {
 	if n.Script.Silent {
 		return NodeReport{Silent: true}
 	}
-	report := NodeReport{Again: n.Renewed.Add(renewLeaseAfter).Sub(now)}
+	report := NodeReport{Again: nextRenewal(n.Renewed).Sub(now)}
 	if report.Again <= 0 {
-		report.RenewLease, report.Again = true, renewLeaseAfter
+		report.RenewLease, report.Again = true, nextRenewal(now).Sub(now)
 	}
 	untilJoined := n.Created.Add(n.Script.Delay).Sub(now)
 	switch {

@@ -90,15 +90,24 @@ func TestADeletedPodKeepsItsResult(t *testing.T) {
 	assert.True(t, report.Silent && report.Remove)
 }
 
+func TestNodesRenewTheirLeasesTogetherAndWithinThirtySeconds(t *testing.T) {
+	const due = 30 * time.Second
+	for _, late := range []time.Duration{0, time.Millisecond, 4 * time.Second} {
+		n := kubelet.Node{Ready: true, Renewed: start.Add(late)}
+		assert.Equal(t, kubelet.NodeReport{Again: due - late}, kubelet.RunNode(n, n.Renewed))
+		assert.Equal(t, kubelet.NodeReport{RenewLease: true, Again: due - late}, kubelet.RunNode(n, n.Renewed.Add(due)))
+	}
+}
+
 func TestASlowNodeJoinsOnTimeAndRenewsItsLeaseMeanwhile(t *testing.T) {
-	n := kubelet.Node{Created: start, Script: kubelet.Script{Delay: 30 * time.Second}}
-	const slow = "It is simulated to take 30s to join."
-	joining := kubelet.NodeReport{Problem: slow, RenewLease: true, Again: 20 * time.Second}
+	n := kubelet.Node{Created: start, Script: kubelet.Script{Delay: 40 * time.Second}}
+	const slow = "It is simulated to take 40s to join."
+	joining := kubelet.NodeReport{Problem: slow, RenewLease: true, Again: 30 * time.Second}
 	assert.Equal(t, joining, kubelet.RunNode(n, start))
 
-	n.Renewed = start.Add(20 * time.Second)
+	n.Renewed = start.Add(30 * time.Second)
 	assert.Equal(t, kubelet.NodeReport{Problem: slow, Again: 10 * time.Second}, kubelet.RunNode(n, n.Renewed))
-	assert.Equal(t, kubelet.NodeReport{Again: 10 * time.Second}, kubelet.RunNode(n, start.Add(30*time.Second)))
+	assert.Equal(t, kubelet.NodeReport{Again: 20 * time.Second}, kubelet.RunNode(n, start.Add(40*time.Second)))
 
 	n.Ready = true
 	assert.Empty(t, kubelet.RunNode(n, n.Renewed).Problem, "a node that has joined does not join again")
