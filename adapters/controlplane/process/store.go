@@ -1,12 +1,15 @@
 package process
 
 import (
+	"bytes"
 	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"reflect"
+	"slices"
 	"sync"
 	"time"
 
@@ -31,10 +34,18 @@ type store struct {
 	record record
 	// files are the last that were intact, or nil.
 	files certificates.Files
-	etcd  etcdData
+	// derived is what files were last completed for.
+	derived derivation
+	etcd    etcdData
 	// problem is what the last inspection found, and inspected what the files looked like before it.
 	problem   error
 	inspected fingerprint
+}
+
+// derivation is a control plane's settings, and the minute in which its certificates were checked.
+type derivation struct {
+	plane  components.Plane
+	minute int64
 }
 
 // createStore fails if there is anything at the path.
@@ -172,6 +183,9 @@ func (s *store) readFiles() (certificates.Files, error) {
 			return nil, errLost(path, err)
 		}
 	}
+	if s.hasUnchanged(files, certificates.Roots()) {
+		return files, nil
+	}
 	if err := files.CheckRoots(); err != nil {
 		// The error begins with the file's name.
 		return nil, fmt.Errorf("%s%c%w", s.join(components.FilesDir), filepath.Separator, err)
@@ -179,11 +193,26 @@ func (s *store) readFiles() (certificates.Files, error) {
 	return files, nil
 }
 
+// hasUnchanged reports whether the named files are as when they were last intact.
+func (s *store) hasUnchanged(found certificates.Files, names []string) bool {
+	differs := func(name string) bool { return !bytes.Equal(found[name], s.files[name]) }
+	return s.files != nil && !slices.ContainsFunc(names, differs)
+}
+
+// complete parses unchanged files only once a minute, because that is most of what an idle control plane costs.
+func (s *store) complete(wanted derivation, found certificates.Files) (certificates.Files, error) {
+	if reflect.DeepEqual(wanted, s.derived) && s.hasUnchanged(found, wanted.plane.Stored()) {
+		return s.files, nil
+	}
+	found.RestoreLeaves(wanted.plane.Leaves(), s.files)
+	return wanted.plane.Complete(found, time.Now())
+}
+
 // writeDerived writes the record and every file that derives from the roots, unless they are up to date.
 func (s *store) writeDerived(found certificates.Files) error {
 	plane := s.record.plane(s.name())
-	found.RestoreLeaves(plane.Leaves(), s.files)
-	files, err := plane.Complete(found, time.Now())
+	wanted := derivation{plane: plane, minute: time.Now().Unix() / 60}
+	files, err := s.complete(wanted, found)
 	if err != nil {
 		return err
 	}
@@ -192,7 +221,7 @@ func (s *store) writeDerived(found certificates.Files) error {
 			return err
 		}
 	}
-	s.files = files
+	s.files, s.derived = files, wanted
 	if plane.Garden {
 		if err := writeFile(s.join("..", kubeconfigFile), files[components.AdminKubeconfig]); err != nil {
 			return err
