@@ -1,7 +1,10 @@
 package bench
 
 import (
+	"cmp"
+	"flag"
 	"fmt"
+	"strings"
 	"testing"
 	"time"
 
@@ -15,13 +18,15 @@ import (
 
 const simulatedNodes = 1000
 
+var otherEspalier = flag.String("espalier", "", "the program that ShootsWithoutPools measures in place of this checkout's")
+
 func withNodes(n int) string {
 	const format = `{"spec":{"networking":{"type":"local"},"provider":{"type":"local",
 		"workers":[{"name":"pool","minimum":%d,"maximum":%d,"machine":{"type":"local"}}]}}}`
 	return fmt.Sprintf(format, n, n)
 }
 
-// BenchmarkSimulatedNodes grows a pool to 1,000 nodes, starts a ReplicaSet's pods on them, and hibernates the Shoot.
+// BenchmarkSimulatedNodes grows a pool to 1,000 nodes, starts pods on them, and hibernates the Shoot.
 func BenchmarkSimulatedNodes(b *testing.B) {
 	for _, pods := range []int{1000, 10000} {
 		b.Run(fmt.Sprint(pods, "Pods"), func(b *testing.B) {
@@ -42,9 +47,9 @@ func BenchmarkSimulatedNodes(b *testing.B) {
 	}
 }
 
-// idleCost returns the milliseconds of processor time that Espalier takes in each second, mostly for the Leases.
+// idleCost returns the milliseconds of processor time that Espalier takes in each second.
 func idleCost(b *testing.B, g *harness.Garden) float64 {
-	const window = 40 * time.Second // Each Lease is renewed twice.
+	const window = 30 * time.Second // Each Lease is renewed once.
 	before := cpuOf(b, g.Command.Process.Pid)
 	time.Sleep(window)
 	return float64((cpuOf(b, g.Command.Process.Pid) - before).Milliseconds()) / window.Seconds()
@@ -53,20 +58,30 @@ func idleCost(b *testing.B, g *harness.Garden) float64 {
 // change returns how long the patch takes to take effect.
 func change(b *testing.B, g *harness.Garden, s *gardenv1beta1.Shoot, patch string) time.Duration {
 	require.NoError(b, g.MergePatch(b, s, patch))
+	return awaitSuccess(b, g, s)
+}
+
+func awaitSuccess(b *testing.B, g *harness.Garden, s *gardenv1beta1.Shoot) time.Duration {
 	return until(b, 100*time.Millisecond, func() bool {
 		require.NoError(b, g.Get(b.Context(), client.ObjectKeyFromObject(s), s))
-		return s.Status.ObservedGeneration == s.Generation && harness.LastOperation(s) == "Reconcile Succeeded"
+		return s.Status.ObservedGeneration == s.Generation && strings.HasSuffix(harness.LastOperation(s), " Succeeded")
 	})
 }
 
+// startPods makes ReplicaSets of one size. The work of their controller grows with the square of a set's pods.
 func startPods(b *testing.B, cluster harness.Cluster, n int) {
-	cluster.KubectlApply(b, fmt.Sprintf(`{apiVersion: apps/v1, kind: ReplicaSet, metadata: {name: web}, spec: {
-		replicas: %d, selector: {matchLabels: {app: web}},
-		template: {metadata: {labels: {app: web}}, spec: {containers: [{name: web, image: web}]}}}}`, n))
-	set := &appsv1.ReplicaSet{ObjectMeta: harness.In("default", "web")}
+	const size = 100
+	const format = `{apiVersion: apps/v1, kind: ReplicaSet, metadata: {name: web%[1]d, namespace: default}, spec: {
+		replicas: %[2]d, selector: {matchLabels: {app: web%[1]d}},
+		template: {metadata: {labels: {app: web%[1]d}}, spec: {containers: [{name: web, image: web}]}}}}`
+	for i := range n / size {
+		require.NoError(b, cluster.Create(b.Context(), harness.Parse(b, fmt.Sprintf(format, i, size))[0]))
+	}
+	sets := cachedReader(b, cluster)
 	until(b, 200*time.Millisecond, func() bool {
-		require.NoError(b, cluster.Get(b.Context(), client.ObjectKeyFromObject(set), set))
-		return int(set.Status.ReadyReplicas) == n
+		all := &appsv1.ReplicaSetList{}
+		require.NoError(b, sets.List(b.Context(), all))
+		return count(all.Items, func(s *appsv1.ReplicaSet) bool { return s.Status.ReadyReplicas == size }) == n/size
 	})
 }
 
@@ -92,4 +107,32 @@ func measurePhase(
 	figures[what+"-espalier-cpu-s"] = (espalier - espalierBefore).Seconds()
 	figures[what+"-servers-cpu-s"] = (servers - serversBefore).Seconds()
 	figures[what+"-espalier-MiB"] = peak
+}
+
+// BenchmarkShootsWithoutPools creates simulated Shoots that have no nodes, one after the other, and leaves them idle.
+func BenchmarkShootsWithoutPools(b *testing.B) {
+	const shoots = 5
+	g := harness.UpWith(b, []string{cmp.Or(*otherEspalier, harness.Binary(b))}, b.TempDir(), "--simulate", "all")
+	namespace := *g.ReadyProject(b).Spec.Namespace
+	own := g.Command.Process.Pid
+	cpuBefore := cpuOf(b, own)
+	var created []time.Duration
+	var servers []int
+	for i := range shoots {
+		s := harness.MinimalShoot(namespace, fmt.Sprint("demo", i))
+		g.MustCreate(b, s)
+		created = append(created, awaitSuccess(b, g, s))
+		for _, c := range g.ProcessesOf(b, s) {
+			servers = append(servers, c.PID)
+		}
+	}
+	figures := map[string]float64{
+		"create-s":              median(created),
+		"create-espalier-cpu-s": (cpuOf(b, own) - cpuBefore).Seconds() / shoots,
+		"processes":             float64(len(servers)) / shoots,
+	}
+	figures["idle-espalier-cpu-ms/s"] = idleCost(b, g)
+	figures["espalier-MiB"] = memoryOf(own)
+	figures["servers-MiB"] = memoryOf(servers...) / shoots
+	report(b, figures)
 }
