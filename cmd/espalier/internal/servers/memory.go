@@ -7,15 +7,17 @@ import (
 )
 
 // releaseUnusedMemory keeps a mostly idle server close to its live heap, which Go would otherwise let double.
-// A busy server pays at most one more collection every ten seconds, which costs far less than a low GOGC.
+// A busy server is left alone until it is quiet again, because its heap is large, and Go collects that often enough.
 func releaseUnusedMemory() {
-	const worthCollecting = 4 << 20
+	const worthCollecting, busy = 4 << 20, 32 << 20
 	sample := []metrics.Sample{{Name: "/gc/heap/allocs:bytes"}}
-	var atLastCollection uint64
+	var atLastCollection, atLastTick uint64
 	for range time.Tick(10 * time.Second) {
 		metrics.Read(sample)
 		allocated := sample[0].Value.Uint64()
-		if allocated-atLastCollection > worthCollecting {
+		isQuiet := allocated-atLastTick < busy
+		atLastTick = allocated
+		if isQuiet && allocated-atLastCollection > worthCollecting {
 			atLastCollection = allocated
 			debug.FreeOSMemory()
 		}
