@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"net/netip"
 	"net/url"
+	"slices"
 	"time"
 
 	ocispec "github.com/opencontainers/image-spec/specs-go/v1"
@@ -78,9 +79,28 @@ func (c charts) open(from installation.Registry, transport *http.Transport) (*re
 		if err != nil {
 			return nil, errors.New("its pull Secret is no Docker configuration") // The library's error could quote it.
 		}
-		client.Credential = credentials.Credential(store)
+		client.Credential = credentialFrom(store)
 	}
 	return repository, nil
+}
+
+// dockerHub are the names under which people store the credentials of that registry.
+var dockerHub = []string{"index.docker.io", "docker.io", "registry-1.docker.io"}
+
+// credentialFrom replaces credentials.Credential, which asks for Docker Hub by a URL that this store never has.
+func credentialFrom(store credentials.Store) auth.CredentialFunc {
+	return func(ctx context.Context, host string) (auth.Credential, error) {
+		names := []string{host}
+		if slices.Contains(dockerHub, host) {
+			names = dockerHub
+		}
+		for _, name := range names {
+			if found, err := store.Get(ctx, name); err != nil || found != auth.EmptyCredential {
+				return found, err
+			}
+		}
+		return auth.EmptyCredential, nil
+	}
 }
 
 func isLoopback(hostPort string) bool {
