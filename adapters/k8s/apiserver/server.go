@@ -26,6 +26,8 @@ import (
 	genericserver "k8s.io/apiserver/pkg/server"
 	genericoptions "k8s.io/apiserver/pkg/server/options"
 	"k8s.io/apiserver/pkg/util/compatibility"
+	"k8s.io/apiserver/pkg/util/feature"
+	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/informers"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
@@ -100,13 +102,15 @@ func (c Config) complete() (genericserver.CompletedConfig, *stores, error) {
 	config.OpenAPIV3Config = genericserver.DefaultOpenAPIV3Config(definitions, namer)
 	config.OpenAPIConfig.Info.Title, config.OpenAPIV3Config.Info.Title = "Espalier", "Espalier"
 
-	options := c.options()
 	host, err := c.connect(config)
 	if err == nil {
-		err = c.configureAdmission(options, host, stores)
+		err = c.options().ApplyTo(config)
 	}
 	if err == nil {
-		err = options.ApplyTo(config)
+		config.Authorization.Authorizer, err = newAuthorizer(config.ClientConfig)
+	}
+	if err == nil {
+		err = c.configureAdmission(config, host, stores)
 	}
 	if err != nil {
 		return genericserver.CompletedConfig{}, nil, err
@@ -125,11 +129,11 @@ func (c Config) options() *genericoptions.RecommendedOptions {
 	etcd.CertFile, etcd.KeyFile = c.EtcdCertFile, c.EtcdKeyFile
 	o.Etcd.EncryptionProviderConfigFilepath = c.EncryptionConfig
 
-	o.Authentication.RemoteKubeConfigFile, o.Authorization.RemoteKubeConfigFile = c.Kubeconfig, c.Kubeconfig
+	o.Authentication.RemoteKubeConfigFile = c.Kubeconfig
 	o.Authentication.ClientCert.ClientCA = c.ClientCAFile
 	o.Authentication.RequestHeader.ClientCAFile = c.FrontProxyCAFile
-	// Some rights, such as manage-members, are checked only here. A change of RBAC must count at once.
-	o.Authorization.AllowCacheTTL, o.Authorization.DenyCacheTTL = 0, 0
+	// complete sets these two up, because admission must get the authorizer of newAuthorizer.
+	o.Authorization, o.Admission = nil, nil
 
 	// Requests arrive through kube-apiserver, which has queued them fairly.
 	o.Features.EnablePriorityAndFairness, o.Features.EnableProfiling = false, false
@@ -155,18 +159,15 @@ func (c Config) connect(config *genericserver.RecommendedConfig) (kubernetes.Int
 }
 
 func (c Config) configureAdmission(
-	options *genericoptions.RecommendedOptions,
+	config *genericserver.RecommendedConfig,
 	host kubernetes.Interface,
 	stores *stores,
 ) error {
 	const name = "Espalier"
-	o := options.Admission
+	o := genericoptions.NewAdmissionOptions()
 	// ResourceQuotas count our kinds too. The check comes last, so that a refused object is not counted.
 	resourcequota.Register(o.Plugins)
 	o.RecommendedPluginOrder = append(o.RecommendedPluginOrder, resourcequota.PluginName)
-	options.ExtraAdmissionInitializers = func(*genericserver.RecommendedConfig) ([]admission.PluginInitializer, error) {
-		return []admission.PluginInitializer{countObjects{}}, nil
-	}
 	o.Plugins.Register(name, func(io.Reader) (admission.Interface, error) {
 		return &admitter{stores: stores, kube: host.CoreV1(), enforceQuotas: c.EnforceQuotas}, nil
 	})
@@ -182,7 +183,12 @@ func (c Config) configureAdmission(
 	if !slices.ContainsFunc(served.APIResources, isPolicy) {
 		o.DisablePlugins = append(o.DisablePlugins, mutatingpolicy.PluginName)
 	}
-	return nil
+	anyKind, err := dynamic.NewForConfig(config.ClientConfig)
+	if err != nil {
+		return err
+	}
+	return o.ApplyTo(&config.Config, config.SharedInformerFactory, host, anyKind,
+		feature.DefaultFeatureGate, config.EffectiveVersion, countObjects{})
 }
 
 // countObjects configures the quota plugin without evaluators, so that it only counts objects.
