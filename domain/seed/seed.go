@@ -24,6 +24,7 @@ type Seed struct {
 	Labels                   map[string]string
 	Provider, BackupProvider string
 	Region                   string
+	Zones                    []string
 	Taints                   []Taint
 	// Hidden is true if its scheduling setting makes it invisible to the scheduler.
 	Hidden            bool

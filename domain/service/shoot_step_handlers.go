@@ -58,6 +58,10 @@ func awaitComponent(component shoot.Component) stepHandler {
 	})
 }
 
+func (s steps) awaitReplicas(_ context.Context, plane shoot.ControlPlane) shoot.Outcome {
+	return shoot.Outcome{WaitingFor: plane.Degradation()}
+}
+
 func (s steps) prepareForNodes(ctx context.Context, plane shoot.ControlPlane) shoot.Outcome {
 	cluster, able := s.clusters.(ports.ShootNodes)
 	if !able {

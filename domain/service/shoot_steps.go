@@ -27,6 +27,7 @@ var stepHandlers = withAwaitHandlers(map[shoot.StepName]stepHandler{
 	shoot.DeployControlPlane:  withControlPlane(steps.deployControlPlane),
 	shoot.PrepareForNodes:     withControlPlane(steps.prepareForNodes),
 	shoot.GrantAccess:         withControlPlane(steps.grantAccess),
+	shoot.AwaitReplicas:       withControlPlane(steps.awaitReplicas),
 	shoot.StopControlPlane:    withControlPlane(steps.stopControlPlane),
 	shoot.WakeControlPlane:    withControlPlane(steps.wakeControlPlane),
 	shoot.CleanCluster:        withControlPlane(steps.cleanCluster),

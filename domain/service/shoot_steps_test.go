@@ -16,6 +16,7 @@ import (
 func shootWithEverything() shoot.Facts {
 	var f shoot.Facts
 	f.Shoot.Pools = []shoot.Pool{{Name: "pool", Runtimes: []string{"gvisor"}}}
+	f.Shoot.Availability = shoot.Availability{Tolerance: shoot.NodeFailure, Confirmed: true}
 	f.Shoot.Provider, f.Seed.Provided = "local", []string{"local"}
 	f.Seed.DNS.Internal = seed.Domain{Name: "example.net", Provider: "route53"}
 	moments := []extension.Moment{extension.BeforeAPIServer, extension.AfterAPIServer, extension.AfterWorker}

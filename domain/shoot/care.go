@@ -44,7 +44,7 @@ type CarePolicy struct {
 
 // Care turns what was found into the Shoot's conditions, constraints and status label.
 func Care(s Shoot, found Findings, policy CarePolicy, now time.Time) Decision {
-	conditions, constraints := found.conditions(s, policy, now), found.constraints(now)
+	conditions, constraints := found.conditions(s, policy, now), found.constraints(s, now)
 	if s.Hibernation.Enabled || s.Status.Hibernated {
 		const hibernated = "Shoot cluster has been hibernated."
 		conditions = allWithStatus(careConditions, object.True, "ConditionNotChecked", hibernated)
@@ -67,8 +67,10 @@ func Care(s Shoot, found Findings, policy CarePolicy, now time.Time) Decision {
 		Conditions:  s.mergeResults(kept, conditions, now),
 		Constraints: s.mergeResults(s.Health.Constraints, constraints, now),
 	}
-	if found.PlaneErr == nil && object.Find(constraints, etcdMaintained).Type == "" {
-		health = health.without(etcdMaintained)
+	for _, absentIfWell := range []object.ConditionType{etcdMaintained, highAvailabilityInEffect} {
+		if found.PlaneErr == nil && object.Find(constraints, absentIfWell).Type == "" {
+			health = health.without(absentIfWell)
+		}
 	}
 	d := s.withHealth(health)
 	d.Events = s.warnOfFailedChecks(health)

@@ -175,11 +175,15 @@ func (p ControlPlane) condition() object.Condition {
 			return c
 		}
 	}
+	if degradation := p.Degradation(); degradation != "" {
+		c.Reason, c.Message = "ReplicaMissing", degradation
+		return c
+	}
 	c.Status, c.Reason, c.Message = object.True, "ControlPlaneRunning", "Every component of the control plane is ready."
 	return c
 }
 
-func (f Findings) constraints(now time.Time) []object.Condition {
+func (f Findings) constraints(s Shoot, now time.Time) []object.Condition {
 	constraints := f.webhookConstraints()
 	expires := f.Plane.Expiry.CAs
 	if !expires.IsZero() && expires.Sub(now) < shortCAValidity {
@@ -193,6 +197,9 @@ func (f Findings) constraints(now time.Time) []object.Condition {
 	if failure := f.Plane.EtcdMaintenanceFailure; failure != "" {
 		message := object.Excerpt("Looking after etcd has failed: " + failure)
 		constraints = append(constraints, etcdMaintained.Is(object.False, "MaintenanceFailed", message))
+	}
+	if c := s.Availability.constraint(f.Plane); c.Type != "" {
+		constraints = append(constraints, c)
 	}
 	return constraints
 }

@@ -49,6 +49,8 @@ type ControlPlaneSpec struct {
 	Settings          Settings
 	// Nodes may be ignored by a host, which then does not report the components that it adds.
 	Nodes NodeSupport
+	// Tolerance is ignored by a host that cannot replicate. A control plane that has one keeps it.
+	Tolerance FailureTolerance
 	// Names are the API server's DNS names.
 	Names []string
 	// Hibernated control planes keep their data and run nothing.
@@ -101,6 +103,8 @@ type ControlPlane struct {
 	Damage string
 	// EtcdMaintenanceFailure says why the last check whether etcd needs defragmenting has failed, if it has.
 	EtcdMaintenanceFailure string
+	// CanReplicate is true if the host acts on a spec's Tolerance.
+	CanReplicate bool
 }
 
 // Has reports whether the component is part of the control plane.
@@ -122,6 +126,8 @@ type Readiness struct {
 	Ready bool
 	// Problem is what last kept it from being ready, if that is known.
 	Problem string
+	// Degraded is set for a component that is ready with fewer replicas than it should have. It says why.
+	Degraded string
 }
 
 // Access is what it takes to reach a Shoot's API server and to let others in.
@@ -161,6 +167,7 @@ func (f Facts) ControlPlaneSpec(hibernated bool) ControlPlaneSpec {
 		KubernetesVersion: s.KubernetesVersion,
 		Settings:          s.Settings,
 		Nodes:             f.nodeSupport(),
+		Tolerance:         s.Availability.inEffect(),
 		Names:             s.hosts(f.Seed.DNS),
 		Hibernated:        hibernated,
 		Established:       s.nextType() != Create || s.hadControlPlane(),

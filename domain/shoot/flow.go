@@ -58,6 +58,7 @@ func Flow(f Facts) []Step {
 			controlPlaneSteps(wanted, f.nodeSupport()),
 			extensionSteps(wanted, GrantAccess, false),
 			workerSteps(wanted, false),
+			s.Availability.replicaSteps(),
 		)
 	}
 }

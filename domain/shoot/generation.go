@@ -14,7 +14,7 @@ const (
 // Edit is one write to a stored Shoot. It decides whether the Shoot gets a new
 // generation, which is what starts an operation outside the regular schedule.
 type Edit struct {
-	// Before and After are the stored and the written Shoot. Only Seed, Forced,
+	// Before and After are the stored and the written Shoot. Only Seed, Forced, Availability,
 	// Hibernation.Enabled, Maintenance.Confined and Status.Operation are read.
 	Before, After Shoot
 	// SpecChanged covers the whole spec, of which a Shoot value holds only a part.
@@ -27,7 +27,8 @@ type Edit struct {
 func (e Edit) RaisesGeneration() bool {
 	_, startsOperation := e.AcceptedOperation()
 	forcesDeletion := e.After.Forced && !e.Before.Forced
-	return startsOperation || forcesDeletion || e.SpecChanged && !e.waitsForMaintenance()
+	changed := e.SpecChanged || e.After.Availability.inEffect() != e.Before.Availability.inEffect()
+	return startsOperation || forcesDeletion || changed && !e.waitsForMaintenance()
 }
 
 // AcceptedOperation returns the requested operation that the edit starts, which is then to be removed from the

@@ -58,7 +58,12 @@ func Schedule(p Placement, now time.Time) Decision {
 	})
 	var objections []string
 	for _, c := range byLoad {
-		objection := cmp.Or(p.placeObjection(c.Seed), s.taintOrNetworkObjection(c.Seed), c.unavailable())
+		objection := cmp.Or(
+			p.placeObjection(c.Seed),
+			s.Availability.zoneObjection(c.Seed.Zones),
+			s.taintOrNetworkObjection(c.Seed),
+			c.unavailable(),
+		)
 		if objection == "" {
 			return bind(s, c.Seed.Name())
 		}

@@ -15,6 +15,7 @@
 //   - conclude.go: the status that follows from the steps' outcomes ([Conclude]). errors.go has the error codes.
 //   - orders.go and dns.go: which extension objects it wants. delivery.go reconciles and deletes them.
 //   - controlplane.go: the control plane that it wants. start.go handles one that does not start.
+//   - availability.go: when its control plane is highly available.
 //   - nodes.go: what its control plane and its cluster need for nodes, and how those are checked.
 //   - cleanup.go: what a deletion takes out of its cluster ([CleanupKinds]).
 //   - hosting.go: why a Shoot that hosts other Shoots keeps running.
@@ -68,10 +69,11 @@ type Shoot struct {
 	// Extensions has the types that it lists: true if enabled, false if disabled.
 	Extensions map[string]bool
 	// Domain has a provider only if the Shoot brings its own.
-	Domain      seed.Domain
-	Settings    Settings
-	Hibernation Hibernation
-	Maintenance Maintenance
+	Domain       seed.Domain
+	Settings     Settings
+	Availability Availability
+	Hibernation  Hibernation
+	Maintenance  Maintenance
 	// Ignored and SyncPeriod come from annotations, which count only where the Policy respects them.
 	Ignored    bool
 	SyncPeriod time.Duration

@@ -22,6 +22,7 @@ const (
 	AwaitControllerManager StepName = "Waiting for kube-controller-manager"
 	PrepareForNodes        StepName = "prepare-for-nodes"
 	GrantAccess            StepName = "Granting access to admins, viewers and extensions"
+	AwaitReplicas          StepName = "await-replicas"
 	StopControlPlane       StepName = "Stopping the control plane"
 
 	WakeControlPlane   StepName = "Waking the control plane for the extensions"

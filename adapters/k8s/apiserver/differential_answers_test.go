@@ -30,7 +30,7 @@ type answers map[string]answer
 // notCompared are the fields that differ from one request to the next, and those that Espalier is meant to fill in for
 // every object. docs/gardener.md has a row for each of the latter.
 var notCompared = regexp.MustCompile(`^(status|spec\.cloudProfileName$|` +
-	`metadata\.(uid|resourceVersion|creationTimestamp|managedFields|annotations\.espalier\.dev/))`)
+	`metadata\.(uid|resourceVersion|creationTimestamp|managedFields|annotations\.(confirmation\.)?espalier\.dev/))`)
 
 func answerTo(manifest, result document, err error) answer {
 	if err != nil {

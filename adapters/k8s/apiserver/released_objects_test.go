@@ -122,3 +122,27 @@ func TestSmallEditsDoNotAddUpToAShootOfAnySize(t *testing.T) {
 	assert.Equal(t, 528<<10, size)
 	assert.True(t, isSmallEdit(1_570_000, 1_570_100), "one that an earlier release accepted can be confirmed for deletion")
 }
+
+func TestAStoredRequestForHighAvailabilityWarnsUntilItIsConfirmed(t *testing.T) {
+	stored := storedShoot()
+	node := core.HighAvailability{FailureTolerance: core.FailureTolerance{Type: core.FailureToleranceTypeNode}}
+	stored.Spec.ControlPlane = &core.ControlPlane{HighAvailability: &node}
+	write := func(s, old *core.Shoot) (generation int64, warnings []string) {
+		prepareShoot(s, old)
+		setShootGeneration(s, old)
+		return s.Generation, shootWarnings(s)
+	}
+
+	generation, warnings := write(stored.DeepCopy(), stored)
+	assert.Zero(t, generation)
+	assert.Contains(t, strings.Join(warnings, ""), "stays off until")
+
+	confirming := stored.DeepCopy()
+	confirming.Annotations = map[string]string{"confirmation.espalier.dev/high-availability": "true"}
+	generation, warnings = write(confirming, stored)
+	assert.EqualValues(t, 1, generation)
+	assert.Empty(t, warnings)
+
+	_, warnings = write(stored.DeepCopy(), storedShoot())
+	assert.Empty(t, warnings, "a new request confirms itself")
+}

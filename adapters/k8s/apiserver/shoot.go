@@ -75,6 +75,7 @@ func prepareShoot(s, old *core.Shoot) {
 	delete(s.Labels, constants.ShootIsSelfHosted) // Other programs trust it, and no Shoot here hosts itself.
 	shootcheck.CompleteDNSCredentials(&s.Spec, value(old).Spec)
 	recordHibernationChange(s, value(old))
+	confirmAvailability(s, old)
 	addTasks(s, old)
 }
 

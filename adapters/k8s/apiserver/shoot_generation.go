@@ -36,10 +36,11 @@ func editOf(s, old *core.Shoot) shoot.Edit {
 // generationFacts returns a domain Shoot with only the fields that shoot.Edit reads.
 func generationFacts(s *core.Shoot) shoot.Shoot {
 	facts := shoot.Shoot{
-		Seed:        seed.Name(value(s.Spec.SeedName)),
-		Forced:      deletionForced(s),
-		Hibernation: shoot.Hibernation{Enabled: hibernationEnabled(s)},
-		Maintenance: shoot.Maintenance{Confined: value(value(s.Spec.Maintenance).ConfineSpecUpdateRollout)},
+		Seed:         seed.Name(value(s.Spec.SeedName)),
+		Availability: availabilityOf(s),
+		Forced:       deletionForced(s),
+		Hibernation:  shoot.Hibernation{Enabled: hibernationEnabled(s)},
+		Maintenance:  shoot.Maintenance{Confined: value(value(s.Spec.Maintenance).ConfineSpecUpdateRollout)},
 	}
 	if last := s.Status.LastOperation; last != nil {
 		facts.Status.Operation = shoot.Operation{

@@ -37,6 +37,7 @@ func FromAPI(s *gardenv1beta1.Seed) seed.Seed {
 		Labels:            s.Labels,
 		Provider:          s.Spec.Provider.Type,
 		Region:            s.Spec.Provider.Region,
+		Zones:             s.Spec.Provider.Zones,
 		BackupProvider:    ptr.Deref(s.Spec.Backup, gardenv1beta1.Backup{}).Provider,
 		Hidden:            !IsVisible(s),
 		MinimumVolumeSize: minimumVolumeSize(s.Spec.Volume),

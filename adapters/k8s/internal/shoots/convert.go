@@ -42,6 +42,7 @@ func FromAPI(s *gardenv1beta1.Shoot) shoot.Shoot {
 		Tasks:             convert.Strings[shoot.Task](shootspec.List(s.Annotations[constants.ShootTasks])),
 		Forced:            object.Truthy(s.Annotations[constants.AnnotationConfirmationForceDeletion]),
 		Settings:          shootspec.Settings(s),
+		Availability:      shootspec.Availability(s),
 		Hibernation:       shootspec.Hibernation(s),
 		Maintenance:       maintenanceOf(s),
 		Ignored:           object.Truthy(s.Annotations[constants.ShootIgnore]),

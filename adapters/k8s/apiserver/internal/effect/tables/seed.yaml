@@ -60,8 +60,7 @@ SeedProvider:
   providerConfig: For the provider's extension, which reads it in its chart's values or in a Cluster object.
   region: The scheduler places only Shoots of this region here, unless they are for testing or of another provider.
   type: The provider, such as aws. Its extension is installed, and the scheduler places its Shoots here.
-  zones: The Seed's zones. A Shoot that names the Seed and asks to tolerate the failure of a zone needs three. Espalier
-    does not spread control planes over them.
+  zones: The Seed's zones. A Shoot that asks to tolerate the failure of a zone needs three.
 
 SeedSettings:
   scheduling: How the scheduler treats the Seed.

@@ -8,6 +8,7 @@ ShootSpec:
     warning: the API checks the region, and a Seed that you name, but the scheduler does not consider these
   cloudProfile: The profile from which the Shoot chooses its region, versions and machines.
   cloudProfileName: The older way to name a CloudProfile. The API keeps it in step with cloudProfile.
+  controlPlane: How many replicas the control plane has.
   credentialsBindingName: The CredentialsBinding, in the Shoot's namespace, whose credentials the provider's extension
     gets. It cannot go away while the Shoot names it.
   dns: The DNS name of the API server. It needs a Seed that has spec.dns.
@@ -36,6 +37,16 @@ ShootSpec:
 AccessRestrictionWithOptions:
   name: The name under which the region and the Seed list the restriction.
 
+ControlPlane:
+  highAvailability: Runs three etcd members, and two of each other component, where control planes are pods. You can
+    add it to a running Shoot, but not remove it.
+
+HighAvailability:
+  failureTolerance: What the control plane survives the loss of.
+
+FailureTolerance:
+  type: With node, the replicas run on different nodes of the Seed. With zone, they run in different zones.
+
 DNS:
   domain: The API server is named api.<domain>. The default is <shoot>.<project> under the Seed's first default
     domain. Any other domain needs a primary provider.
@@ -61,8 +72,8 @@ HibernationSchedule:
   location: The time zone of both expressions, such as Europe/Berlin. The default is UTC.
 
 Kubernetes:
-  kubeAPIServer: The settings of kube-apiserver. A change restarts the control plane.
-  kubeControllerManager: The settings of kube-controller-manager. A change restarts the control plane.
+  kubeAPIServer: The settings of kube-apiserver. A change restarts it.
+  kubeControllerManager: The settings of kube-controller-manager. A change restarts it.
   kubelet: The settings of the kubelet for each pool that has none of its own. The Worker object passes them to the
     provider's extension. Provider local uses only maxPods and featureGates.
   version: One of the profile's versions. If you give none, or only a minor such as 1.37, you get the newest that
