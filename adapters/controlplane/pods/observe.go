@@ -6,7 +6,7 @@ import (
 	"fmt"
 
 	"github.com/espalier-project/espalier/adapters/controlplane/internal/components"
-	"github.com/espalier-project/espalier/adapters/controlplane/internal/etcd"
+	"github.com/espalier-project/espalier/adapters/internal/etcd"
 	"github.com/espalier-project/espalier/domain/shoot"
 )
 

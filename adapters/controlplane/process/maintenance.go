@@ -7,7 +7,7 @@ import (
 	"maps"
 	"time"
 
-	"github.com/espalier-project/espalier/adapters/controlplane/internal/etcd"
+	"github.com/espalier-project/espalier/adapters/internal/etcd"
 	"github.com/espalier-project/espalier/domain/shoot"
 )
 

@@ -8,7 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/espalier-project/espalier/adapters/controlplane"
-	"github.com/espalier-project/espalier/adapters/controlplane/internal/etcd"
+	"github.com/espalier-project/espalier/adapters/internal/etcd"
 	"github.com/espalier-project/espalier/domain/shoot"
 )
 

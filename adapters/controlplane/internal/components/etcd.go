@@ -2,7 +2,7 @@ package components
 
 import (
 	"github.com/espalier-project/espalier/adapters/controlplane/internal/certificates"
-	"github.com/espalier-project/espalier/adapters/controlplane/internal/etcd"
+	"github.com/espalier-project/espalier/adapters/internal/etcd"
 	"github.com/espalier-project/espalier/adapters/internal/pki"
 	"github.com/espalier-project/espalier/domain/shoot"
 )

@@ -1,5 +1,5 @@
-// Package etcd maintains a running etcd, wherever it is hosted. It needs only the member's URL and a client
-// certificate.
+// Package etcd maintains a running etcd, wherever it is hosted, and changes its members (membership.go). It needs
+// only one member's URL and a client certificate.
 package etcd
 
 import (
@@ -20,7 +20,10 @@ import (
 const MaintenanceTimeout = 5 * time.Minute
 
 const (
-	connectTimeout = 30 * time.Second
+	connectTimeout    = 30 * time.Second
+	membershipTimeout = 10 * time.Second
+
+	defaultPeerURL = "http://localhost:2380"
 
 	// minGain is the least that a defragmentation must free, because it blocks all requests while it runs.
 	minGain = 64 << 20
@@ -37,11 +40,14 @@ type Member struct {
 	TLS *tls.Config
 }
 
+func (m Member) connect(ctx context.Context) (*clientv3.Client, error) {
+	return clientv3.New(clientv3.Config{Context: ctx, Endpoints: []string{m.URL}, TLS: m.TLS, Logger: zap.NewNop()})
+}
+
 // Maintain defragments the member when that frees enough, and makes it writable again after it has reached its
 // quota. It returns the number of bytes that it has freed.
 func (m Member) Maintain(ctx context.Context) (freed int64, err error) {
-	config := clientv3.Config{Context: ctx, Endpoints: []string{m.URL}, TLS: m.TLS, Logger: zap.NewNop()}
-	client, err := clientv3.New(config)
+	client, err := m.connect(ctx)
 	if err != nil {
 		return 0, err
 	}
@@ -56,8 +62,7 @@ func (m Member) Maintain(ctx context.Context) (freed int64, err error) {
 	if err != nil {
 		return 0, err
 	}
-	noSpace := slices.IndexFunc(alarms.Alarms, isNoSpace)
-	full := noSpace >= 0
+	full := slices.ContainsFunc(alarms.Alarms, isNoSpace)
 	if full {
 		// The API server cannot compact a full etcd, because it records each compaction with a write.
 		_, err := client.Compact(ctx, alarms.Header.Revision, clientv3.WithCompactPhysical())
@@ -72,8 +77,25 @@ func (m Member) Maintain(ctx context.Context) (freed int64, err error) {
 	if status.DbSize >= status.DbSizeQuota {
 		return freed, ErrFull
 	}
-	_, err = client.AlarmDisarm(ctx, (*clientv3.AlarmMember)(alarms.Alarms[noSpace]))
-	return freed, err
+	return freed, disarm(ctx, client, alarms.Alarms, status.Header.MemberId)
+}
+
+// disarm ends a member's own lack of space, and that of members which have left. Any other may still be full.
+func disarm(ctx context.Context, client *clientv3.Client, alarms []*etcdserverpb.AlarmMember, own uint64) error {
+	list, err := client.MemberList(ctx)
+	if err != nil {
+		return err
+	}
+	for _, alarm := range alarms {
+		isAnothers := func(m *etcdserverpb.Member) bool { return m.ID == alarm.MemberID && m.ID != own }
+		if !isNoSpace(alarm) || slices.ContainsFunc(list.Members, isAnothers) {
+			continue
+		}
+		if _, err := client.AlarmDisarm(ctx, (*clientv3.AlarmMember)(alarm)); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func isNoSpace(alarm *etcdserverpb.AlarmMember) bool {

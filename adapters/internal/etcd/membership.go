@@ -1,0 +1,117 @@
+package etcd
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"go.etcd.io/etcd/api/v3/etcdserverpb"
+	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
+	clientv3 "go.etcd.io/etcd/client/v3"
+
+	"github.com/espalier-project/espalier/domain/quorum"
+)
+
+// Peer is a member as the other members know it.
+type Peer struct{ Name, URL string }
+
+// InitialCluster returns the value of etcd's setting of that name.
+func InitialCluster(peers []Peer) string {
+	var items []string
+	for _, peer := range peers {
+		items = append(items, peer.Name+"="+peer.URL)
+	}
+	return strings.Join(items, ",")
+}
+
+// Cluster is etcd's list of its members. It is valid only within WithCluster.
+type Cluster struct {
+	client  *clientv3.Client
+	members []*etcdserverpb.Member
+}
+
+// WithCluster reads the list through the member, which must have a quorum, and calls use with it.
+func (m Member) WithCluster(ctx context.Context, use func(context.Context, *Cluster) error) error {
+	client, err := m.connect(ctx)
+	if err != nil {
+		return err
+	}
+	defer client.Close() //nolint:errcheck // It only repeats the context's error.
+	ctx, cancel := context.WithTimeout(ctx, membershipTimeout)
+	defer cancel()
+	list, err := client.MemberList(ctx)
+	if err != nil {
+		return fmt.Errorf("listing etcd's members: %w", err)
+	}
+	return use(ctx, &Cluster{client: client, members: list.Members})
+}
+
+// find returns nil for a peer that is not listed. The getters of that member then give zero values.
+func (c *Cluster) find(peer Peer) *etcdserverpb.Member {
+	for _, m := range c.members {
+		if slices.Contains(m.PeerURLs, peer.URL) {
+			return m
+		}
+	}
+	return nil
+}
+
+// Role returns what the list says of a peer.
+func (c *Cluster) Role(peer Peer) quorum.Role {
+	switch m := c.find(peer); {
+	case m == nil:
+		return quorum.Outsider
+	case !m.IsLearner:
+		return quorum.Voter
+	case m.Name == "": // A member publishes its name when it has started.
+		return quorum.Invited
+	}
+	return quorum.Learner
+}
+
+// Peers returns all that are listed. One that has never started has no name.
+func (c *Cluster) Peers() (peers []Peer) {
+	for _, m := range c.members {
+		peers = append(peers, Peer{Name: m.Name, URL: m.PeerURLs[0]})
+	}
+	return peers
+}
+
+// AddressFirst gives the only member of a cluster the URL of its first peer. Such a member was made with etcd's
+// default, at which no other could reach it.
+func (c *Cluster) AddressFirst(ctx context.Context, first Peer) error {
+	if len(c.members) != 1 || !slices.Equal(c.members[0].PeerURLs, []string{defaultPeerURL}) {
+		return nil
+	}
+	updated, err := c.client.MemberUpdate(ctx, c.members[0].ID, []string{first.URL})
+	if err == nil {
+		c.members = updated.Members
+	}
+	return err
+}
+
+// Invite adds a peer as a learner.
+func (c *Cluster) Invite(ctx context.Context, peer Peer) error {
+	_, err := c.client.MemberAddAsLearner(ctx, []string{peer.URL})
+	return err
+}
+
+// Remove takes a peer off the list.
+func (c *Cluster) Remove(ctx context.Context, peer Peer) error {
+	_, err := c.client.MemberRemove(ctx, c.find(peer).GetID())
+	return err
+}
+
+// Promote makes a learner a voter.
+func (c *Cluster) Promote(ctx context.Context, peer Peer) error {
+	_, err := c.client.MemberPromote(ctx, c.find(peer).GetID())
+	return err
+}
+
+// IsTooEarly is true for etcd's refusal of a change that it accepts once its members have caught up.
+func IsTooEarly(err error) bool {
+	refusals := []error{rpctypes.ErrMemberLearnerNotReady, rpctypes.ErrUnhealthy, rpctypes.ErrTooManyLearners}
+	return slices.ContainsFunc(refusals, func(refusal error) bool { return errors.Is(err, rpctypes.Error(refusal)) })
+}
