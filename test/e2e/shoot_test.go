@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"fmt"
 	"maps"
 	"os"
 	"path/filepath"
@@ -209,6 +210,13 @@ webhooks:
 	g.AwaitHealthy(t, s)
 	assert.NotNil(t, s.Status.LastMaintenance)
 	assert.Equal(t, before[1].PID, g.ProcessesOf(t, s)[1].PID)
+
+	t.Log("A setting restarts only the component that it concerns.")
+	g.Change(t, s, `{"spec":{"kubernetes":{"kubeAPIServer":{"runtimeConfig":{"autoscaling/v1":null}}}}}`)
+	assert.Contains(t, tuned.Kubectl(t, "api-versions").Succeeds(t), "autoscaling/v1")
+	kept := harness.Survivors(t, before)
+	require.Len(t, kept, len(before)-1)
+	assert.NotContains(t, fmt.Sprint(kept), "child kube-apiserver")
 
 	t.Log("A schedule hibernates it, and it is deleted asleep.")
 	require.NoError(t, g.MergePatch(t, s,

@@ -33,14 +33,17 @@ const (
 // memory to the operating system.
 const Thrifty = "ESPALIER_THRIFTY"
 
-// child keeps one component running.
+// child keeps one component running with one set of flags.
 type child struct {
 	*plane
 	component components.Component
+	config    components.Plane
+	cancel    context.CancelFunc
+	stopped   chan struct{}
 }
 
 // supervise restarts the child, with backoff, until the context ends.
-func (c child) supervise(ctx context.Context) {
+func (c *child) supervise(ctx context.Context) {
 	log := childlog.Rotated(c.logPath(), privateFile)
 	defer log.Close() //nolint:errcheck // Nothing is buffered.
 	initial := wait.Backoff{Duration: 250 * time.Millisecond, Factor: 2, Cap: 30 * time.Second, Steps: math.MaxInt}
@@ -57,9 +60,9 @@ func (c child) supervise(ctx context.Context) {
 		}
 		pause := retryInterval
 		if _, interrupted := errors.AsType[interruption](err); interrupted {
-			c.report(c.component.Name, shoot.Readiness{Problem: err.Error()})
+			c.report(shoot.Readiness{Problem: err.Error()})
 		} else {
-			c.reportFailure(c.component.Name, describeExit(err, output))
+			c.reportFailure(describeExit(err, output))
 			pause = backoff.Step()
 		}
 		select {
@@ -81,10 +84,10 @@ func describeExit(err error, output *childlog.LastLine) string {
 	return strings.TrimSuffix(fmt.Sprintf("it exited (%v): %s", err, output), ": ")
 }
 
-func (c child) logPath() string { return c.store.join(logsDir, string(c.component.Name)+".log") }
+func (c *child) logPath() string { return c.store.join(logsDir, string(c.component.Name)+".log") }
 
 // run returns when the process has ended.
-func (c child) run(ctx context.Context, output *childlog.LastLine) error {
+func (c *child) run(ctx context.Context, output *childlog.LastLine) error {
 	ctx, end := context.WithCancelCause(ctx)
 	defer end(nil)
 	releaseSlot, err := c.acquireStartSlot(ctx)
@@ -112,7 +115,7 @@ func (c child) run(ctx context.Context, output *childlog.LastLine) error {
 	return context.Cause(ctx)
 }
 
-func (c child) command(ctx context.Context, output *childlog.LastLine) *exec.Cmd {
+func (c *child) command(ctx context.Context, output *childlog.LastLine) *exec.Cmd {
 	args := slices.Concat(c.dir.command[1:], []string{string(c.component.Name)}, c.component.Args(c.config))
 	command := exec.CommandContext(ctx, c.dir.command[0], args...)
 	command.Dir = c.store.path
@@ -134,7 +137,7 @@ func (c child) command(ctx context.Context, output *childlog.LastLine) *exec.Cmd
 
 // acquireStartSlot lets only a few of the Shoots' costly components start at once. Many together would starve the
 // garden and run into their own timeouts. A component that stalls loses its slot.
-func (c child) acquireStartSlot(ctx context.Context) (release func(), err error) {
+func (c *child) acquireStartSlot(ctx context.Context) (release func(), err error) {
 	if !c.isForShoot() || !c.component.CostlyStart {
 		return func() {}, nil
 	}

@@ -106,7 +106,7 @@ func (g *Garden) Start(ctx context.Context, component shoot.Component) error {
 		health = all[component]
 		return health != shoot.Readiness{} && !strings.HasPrefix(health.Problem, stalled)
 	})
-	log := child{g.plane, row}.logPath()
+	log := g.plane.childOf(component).logPath()
 	switch {
 	case !settled:
 		return fmt.Errorf("%s did not become ready (%w): %s; see %s", component, context.Cause(ctx), health.Problem, log)

@@ -165,7 +165,7 @@ func (h *Host) create(spec shoot.ControlPlaneSpec) error {
 	return h.launch(s, wanted, nil)
 }
 
-// launch stores the spec and runs it. If that takes a restart, the components that ran before are stopped first.
+// launch stores the spec and runs it. Whatever must restart for that is stopped first.
 func (h *Host) launch(s *store, wanted desired.Spec, before *hosted) (err error) {
 	ports := s.current().record.Ports
 	if !wanted.Hibernated {
@@ -179,7 +179,8 @@ func (h *Host) launch(s *store, wanted desired.Spec, before *hosted) (err error)
 	}
 	owner := wanted.Owner.Key()
 	p := newPlane(h.dir, s, h.log, func() { h.subscribers.Notify(owner) })
-	if before != nil && before.plane.spec.Hibernated == wanted.Hibernated && !before.plane.config.NeedsRestart(p.config) {
+	if before != nil && before.plane.spec.Hibernated == wanted.Hibernated && before.plane.config.Nodes == p.config.Nodes {
+		before.plane.reconfigure(wanted, p.config)
 		return nil
 	}
 	p.startSlots = h.startSlots

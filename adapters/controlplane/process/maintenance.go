@@ -4,7 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
-	"maps"
+	"slices"
 	"time"
 
 	"github.com/espalier-project/espalier/adapters/internal/etcd"
@@ -57,7 +57,10 @@ func (p *plane) inspect() {
 		return
 	}
 	files := p.store.current().files
-	p.interrupt(errRenewed, func(running process) bool { return !maps.EqualFunc(running.files, files, bytes.Equal) })
+	p.interrupt(errRenewed, func(running process) bool {
+		isRenewed := func(name string) bool { return !bytes.Equal(running.files[name], files[name]) }
+		return slices.ContainsFunc(p.config.Stored(), isRenewed)
+	})
 }
 
 func (p *plane) maintainEtcd(ctx context.Context) {

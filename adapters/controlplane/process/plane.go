@@ -15,12 +15,12 @@ import (
 
 type readiness = map[shoot.Component]shoot.Readiness
 
-// plane runs the components of one control plane with one set of flags. A change of flags makes a new plane, which
-// starts once the previous one has stopped.
+// plane runs one set of a control plane's components. Hibernating, waking up or a change of that set makes a new
+// plane, which starts once the previous one has stopped.
 type plane struct {
-	dir    *Directory
-	store  *store
-	spec   desired.Spec
+	dir   *Directory
+	store *store
+	// config is as when the plane was made. Its addresses and components stay so, and each child has its own settings.
 	config components.Plane
 	log    *slog.Logger
 	// notify is called, without the lock, after each change of readiness or damage.
@@ -33,10 +33,13 @@ type plane struct {
 	// stops has a function for each goroutine, in the order of their start. Only the plane's owner touches it.
 	stops []func()
 
-	mu        sync.Mutex
+	mu   sync.Mutex
+	spec desired.Spec
+	// children has the one that speaks for each component. One that it has replaced may still be stopping.
+	children  map[shoot.Component]*child
 	processes map[shoot.Component]process
 	ready     readiness
-	// started has the components that have ever been ready in this plane, in the order in which they first were.
+	// started has the components that have been ready with their present settings, in the order in which they first were.
 	started []shoot.Component
 	// failures counts each component's exits since it was last ready.
 	failures map[shoot.Component]int
@@ -67,6 +70,7 @@ func newPlane(dir *Directory, s *store, log *slog.Logger, notify func()) *plane 
 		log:             log.With("controlPlane", s.name()),
 		notify:          notify,
 		previousStopped: noPrevious,
+		children:        map[shoot.Component]*child{},
 		processes:       map[shoot.Component]process{},
 		ready:           readiness{},
 		failures:        map[shoot.Component]int{},
@@ -79,10 +83,13 @@ func (p *plane) isForShoot() bool { return p.startSlots != nil }
 // start returns at once. Each component starts when those that it needs are ready.
 func (p *plane) start(chosen ...components.Component) {
 	for _, component := range chosen {
-		p.list(component.Name)
-		p.spawn(func(ctx context.Context) {
-			child{plane: p, component: component}.supervise(ctx)
-			p.report(component.Name, shoot.Readiness{})
+		p.mu.Lock()
+		p.replaceChild(component, p.config)
+		p.mu.Unlock()
+		p.stops = append(p.stops, func() {
+			last := p.childOf(component.Name)
+			last.cancel()
+			<-last.stopped
 		})
 		if component.StoresData {
 			p.spawn(func(ctx context.Context) { p.maintain(ctx, component.Name) })
@@ -90,11 +97,44 @@ func (p *plane) start(chosen ...components.Component) {
 	}
 }
 
-// list has Observe report the component from now on.
-func (p *plane) list(component shoot.Component) {
+// reconfigure restarts the components that a new spec concerns, and leaves the others running.
+func (p *plane) reconfigure(spec desired.Spec, config components.Plane) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.ready[component] = shoot.Readiness{}
+	p.spec = spec
+	for name, running := range p.children {
+		// One that keeps exiting may do so because of another's settings, so it begins afresh too.
+		if running.component.NeedsRestart(running.config, config) || p.failures[name] > 0 {
+			p.log.Info("Restarting a component", "component", name, "kubernetes", spec.KubernetesVersion)
+			p.replaceChild(running.component, config)
+		}
+	}
+}
+
+// replaceChild needs the lock. The new child starts once the old one, if there is any, has stopped.
+func (p *plane) replaceChild(component components.Component, config components.Plane) {
+	ctx, cancel := context.WithCancel(context.Background())
+	old := p.children[component.Name]
+	c := &child{plane: p, component: component, config: config, cancel: cancel, stopped: make(chan struct{})}
+	p.children[component.Name] = c
+	p.ready[component.Name] = shoot.Readiness{}
+	delete(p.failures, component.Name)
+	p.started = slices.DeleteFunc(p.started, func(name shoot.Component) bool { return name == component.Name })
+	go func() {
+		defer close(c.stopped)
+		if old != nil {
+			old.cancel()
+			<-old.stopped
+		}
+		c.supervise(ctx)
+		c.report(shoot.Readiness{})
+	}()
+}
+
+func (p *plane) childOf(component shoot.Component) *child {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.children[component]
 }
 
 func (p *plane) spawn(run func(context.Context)) {
@@ -115,17 +155,6 @@ func (p *plane) awaitDependencies(ctx context.Context, component components.Comp
 	case <-ctx.Done():
 		return false
 	}
-}
-
-// markStarted notes that a component is ready. It returns true once, when the last component is ready for the
-// first time.
-func (p *plane) markStarted(name shoot.Component) (wasLast bool) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if !slices.Contains(p.started, name) {
-		p.started = append(p.started, name)
-	}
-	return slices.Index(p.started, name) == len(p.config.Components())-1
 }
 
 // await reports whether the condition came true before the context ended.
@@ -191,26 +220,6 @@ func (p *plane) update(change func() bool) {
 	if changed {
 		p.notify()
 	}
-}
-
-func (p *plane) report(component shoot.Component, r shoot.Readiness) {
-	p.update(func() bool {
-		before := p.ready[component]
-		p.ready[component] = r
-		if r.Ready {
-			delete(p.failures, component)
-		}
-		return r != before
-	})
-}
-
-// reportFailure is for a component that has exited, or could not be started.
-func (p *plane) reportFailure(component shoot.Component, problem string) {
-	p.update(func() bool {
-		p.ready[component] = shoot.Readiness{Problem: problem}
-		p.failures[component]++
-		return true
-	})
 }
 
 // reportDamage takes nil for a store that is intact.

@@ -34,7 +34,7 @@ var (
 
 // watch reports when the running child becomes ready, and when it stops being
 // so. It returns an error if the child must be restarted.
-func (c child) watch(ctx context.Context, files certificates.Files, output *childlog.LastLine, onReady func()) error {
+func (c *child) watch(ctx context.Context, files certificates.Files, output *childlog.LastLine, onReady func()) error {
 	if err := c.awaitReady(ctx, files, output, time.Now().Add(startTimeout)); err != nil {
 		return err
 	}
@@ -56,13 +56,13 @@ func (c child) watch(ctx context.Context, files certificates.Files, output *chil
 		// Only a change is reported: the errors of one outage vary, and each would be a write to the Shoot.
 		if ready != (err == nil) {
 			ready = err == nil
-			c.report(c.component.Name, shoot.Readiness{Ready: ready, Problem: textOf(err)})
+			c.report(shoot.Readiness{Ready: ready, Problem: textOf(err)})
 		}
 	}
 	return errFrozen
 }
 
-func (c child) awaitReady(
+func (c *child) awaitReady(
 	ctx context.Context, files certificates.Files, output *childlog.LastLine, deadline time.Time,
 ) error {
 	for reported := time.Now(); time.Now().Before(deadline); {
@@ -74,18 +74,18 @@ func (c child) awaitReady(
 		case ctx.Err() != nil:
 			return ctx.Err()
 		case err == nil:
-			c.report(c.component.Name, shoot.Readiness{Ready: true})
+			c.report(shoot.Readiness{Ready: true})
 			return nil
 		case time.Since(reported) > stalledAfter:
 			reported = time.Now()
 			problem := fmt.Sprintf("%s (%v): %s", stalled, err, output)
-			c.report(c.component.Name, shoot.Readiness{Problem: problem})
+			c.report(shoot.Readiness{Problem: problem})
 		}
 	}
 	return errNeverReady
 }
 
-func (c child) probeAfter(ctx context.Context, pause time.Duration, files certificates.Files) error {
+func (c *child) probeAfter(ctx context.Context, pause time.Duration, files certificates.Files) error {
 	select {
 	case <-ctx.Done():
 		return ctx.Err()
@@ -95,7 +95,7 @@ func (c child) probeAfter(ctx context.Context, pause time.Duration, files certif
 }
 
 // recordReady stores what a component's readiness proves. It runs before that readiness is reported.
-func (c child) recordReady() error {
+func (c *child) recordReady() error {
 	if c.component.StoresData {
 		c.store.withEtcd((*etcdData).recordOpenFiles)
 	}
@@ -104,8 +104,8 @@ func (c child) recordReady() error {
 			return err
 		}
 	}
-	if c.markStarted(c.component.Name) {
-		return c.store.recordSettings(c.spec)
+	if spec, hasServed := c.markStarted(); hasServed {
+		return c.store.recordSettings(spec)
 	}
 	return nil
 }

@@ -23,19 +23,26 @@ func TestOnlyTheEmbeddedServersAreToldWhichReleaseTheyStandFor(t *testing.T) {
 	}
 }
 
-func TestAnotherMinorNeedsARestartAndAnotherPatchDoesNot(t *testing.T) {
-	running := Plane{KubernetesVersion: "1.35.4"}
-
-	assert.False(t, running.NeedsRestart(Plane{KubernetesVersion: "1.35.7"}))
-	assert.True(t, running.NeedsRestart(Plane{KubernetesVersion: "1.36.0"}))
-}
-
-func TestAnotherPluginConfigurationNeedsARestart(t *testing.T) {
-	with := func(config string) Plane {
-		plugins := []shoot.AdmissionPlugin{{Name: "PodSecurity", Config: config}}
-		return Plane{Settings: shoot.Settings{AdmissionPlugins: plugins}}
+func TestAChangeRestartsOnlyTheComponentsThatItConcerns(t *testing.T) {
+	configured := func(config string) shoot.Settings {
+		return shoot.Settings{AdmissionPlugins: []shoot.AdmissionPlugin{{Name: "PodSecurity", Config: config}}}
+	}
+	running := Plane{KubernetesVersion: "1.35.4", Settings: configured(`{"a":1}`)}
+	restarted := func(change func(*Plane)) (names []shoot.Component) {
+		next := running
+		change(&next)
+		for _, c := range running.Components() {
+			if c.NeedsRestart(running, next) {
+				names = append(names, c.Name)
+			}
+		}
+		return names
 	}
 
-	assert.False(t, with(`{"a":1}`).NeedsRestart(with(`{"a":1}`)))
-	assert.True(t, with(`{"a":1}`).NeedsRestart(with(`{"a":2}`)))
+	assert.Empty(t, restarted(func(p *Plane) { p.KubernetesVersion = "1.35.7" }))
+	assert.Equal(t, []shoot.Component{shoot.APIServer, shoot.ControllerManager},
+		restarted(func(p *Plane) { p.KubernetesVersion = "1.36.0" }))
+	assert.Equal(t, []shoot.Component{shoot.APIServer}, restarted(func(p *Plane) { p.Settings = configured(`{"a":2}`) }))
+	assert.Equal(t, []shoot.Component{shoot.ControllerManager},
+		restarted(func(p *Plane) { p.Settings.ControllerManagerGates = map[string]bool{"A": true} }))
 }

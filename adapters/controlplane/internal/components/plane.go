@@ -1,9 +1,9 @@
 package components
 
 import (
+	"bytes"
 	"maps"
 	"net"
-	"slices"
 	"strconv"
 
 	"github.com/espalier-project/espalier/domain/shoot"
@@ -69,13 +69,16 @@ func (p Plane) hosts(name shoot.Component, aliases ...string) []string {
 	return hosts
 }
 
-// NeedsRestart reports whether components that run as p must be restarted to run as next.
-func (p Plane) NeedsRestart(next Plane) bool {
-	// The plugins' configuration is in a file, so the flags do not show a change of it.
-	if !slices.Equal(p.Settings.AdmissionPlugins, next.Settings.AdmissionPlugins) || p.Nodes != next.Nodes {
+// NeedsRestart reports whether a component that runs as before must be restarted to run as after.
+func (c Component) NeedsRestart(before, after Plane) bool {
+	if !maps.Equal(c.restartFlags(before), c.restartFlags(after)) {
 		return true
 	}
-	return slices.ContainsFunc(p.Components(), func(c Component) bool {
-		return !maps.Equal(c.restartFlags(p), c.restartFlags(next))
-	})
+	if c.Configs == nil {
+		return false
+	}
+	// Files that cannot be made are absent, and so differ from those that could.
+	filesBefore, _ := c.Configs(before)
+	filesAfter, _ := c.Configs(after)
+	return !maps.EqualFunc(filesBefore, filesAfter, bytes.Equal)
 }
