@@ -46,6 +46,9 @@ func (f *planeFlags) addTo(cmd *cobra.Command) {
 		service.Annotations = labels.Merge(service.Annotations, labels.Set{key: value})
 		return nil
 	})
+	flags.IntVar(&service.Port, "service-port", 0, "`PORT` of each API server's Service (default: 443)")
+	flags.StringArrayVar(&f.pods.PullSecrets, "image-pull-secret", nil,
+		"`NAMESPACE/NAME` of a Secret on the Seed with which control planes' images are pulled; may be repeated")
 	flags.StringVar(&service.NodeAddress, "node-address", "", "`HOST` at which node ports are reached")
 	flags.StringVar(&f.pods.StorageClass, "storage-class", "",
 		"`NAME` of the storage class for etcd (default: the cluster's)")

@@ -15,8 +15,8 @@ import (
 )
 
 // apply writes an object, unless it has every field as wanted. What others have added stays.
-func (h *host) apply(ctx context.Context, wanted client.Object) error {
-	kind, err := h.cached.GroupVersionKindFor(wanted)
+func apply(ctx context.Context, c client.Client, wanted client.Object) error {
+	kind, err := c.GroupVersionKindFor(wanted)
 	if err != nil {
 		return err
 	}
@@ -32,7 +32,7 @@ func (h *host) apply(ctx context.Context, wanted client.Object) error {
 	applied.SetAnnotations(annotations)
 
 	stored := reflect.New(reflect.TypeOf(wanted).Elem()).Interface().(client.Object)
-	if err := h.cached.Get(ctx, client.ObjectKeyFromObject(wanted), stored); client.IgnoreNotFound(err) != nil {
+	if err := c.Get(ctx, client.ObjectKeyFromObject(wanted), stored); client.IgnoreNotFound(err) != nil {
 		return err
 	}
 	have, err := runtime.DefaultUnstructuredConverter.ToUnstructured(stored)
@@ -44,5 +44,5 @@ func (h *host) apply(ctx context.Context, wanted client.Object) error {
 	if err != nil {
 		return err
 	}
-	return h.cached.Patch(ctx, wanted, client.RawPatch(types.ApplyPatchType, text), client.ForceOwnership)
+	return c.Patch(ctx, wanted, client.RawPatch(types.ApplyPatchType, text), client.ForceOwnership)
 }

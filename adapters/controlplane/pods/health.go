@@ -6,13 +6,13 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/espalier-project/espalier/adapters/controlplane/internal/components"
 	"github.com/espalier-project/espalier/domain/object"
 )
 
@@ -23,20 +23,23 @@ type workload struct {
 	replicas int32
 	// seen is true if its controller has acted on the spec, and rolledOut if all pods are then new and ready.
 	seen, rolledOut bool
+	// serving is true if all pods are new, and at least one of them is ready.
+	serving bool
 	// refusal says why no pod could be created.
 	refusal string
 	pods    []corev1.Pod
 }
 
-func (h *host) workload(ctx context.Context, s *state, c components.Component) (workload, error) {
-	w := workload{object: blankWorkload(s.namespace, c)}
+func (h *host) workload(ctx context.Context, s *state, r replica) (workload, error) {
+	w := workload{object: r.blankWorkload(s.namespace)}
 	pods := &corev1.PodList{}
-	ofComponent := client.MatchingLabels(selectorOf(c).MatchLabels)
+	ofComponent := client.MatchingLabels(selectorOf(r.Component).MatchLabels)
 	if err := h.cached.List(ctx, pods, client.InNamespace(s.namespace), ofComponent); err != nil {
 		return w, err
 	}
 	w.pods = slices.DeleteFunc(pods.Items, func(p corev1.Pod) bool {
-		return p.Status.Phase == corev1.PodFailed || p.Status.Phase == corev1.PodSucceeded
+		isAnothers := r.StoresData && p.Name != r.member.podName()
+		return isAnothers || p.Status.Phase == corev1.PodFailed || p.Status.Phase == corev1.PodSucceeded
 	})
 	if err := h.cached.Get(ctx, client.ObjectKeyFromObject(w.object), w.object); err != nil {
 		w.seen = true
@@ -60,14 +63,17 @@ func isReplicaFailure(c appsv1.DeploymentCondition) bool {
 	return c.Type == appsv1.DeploymentReplicaFailure
 }
 
-func (w *workload) count(wanted *int32, observedGeneration int64, counts ...int32) {
+func (w *workload) count(wanted *int32, observedGeneration int64, present, updated, ready int32) {
 	w.replicas = ptr.Deref(wanted, 1)
 	w.seen = observedGeneration >= w.object.GetGeneration()
-	w.rolledOut = w.seen && w.replicas > 0 && !slices.ContainsFunc(counts, func(n int32) bool { return n != w.replicas })
+	w.serving = w.seen && w.replicas > 0 && present == updated && ready > 0
+	w.rolledOut = w.serving && present == w.replicas && ready == w.replicas
 }
 
+func (w workload) exists() bool { return w.object.GetUID() != "" }
+
 func (w workload) isReady(r record) bool {
-	return w.rolledOut && w.object.GetAnnotations()[recordAnnotation] == r.digest()
+	return w.serving && w.object.GetAnnotations()[recordAnnotation] == r.digest()
 }
 
 func (w workload) hasStopped() bool { return w.seen && w.replicas == 0 && len(w.pods) == 0 }
@@ -89,13 +95,10 @@ func byCreation(a, b corev1.Pod) int { return a.CreationTimestamp.Compare(b.Crea
 // failures is how often the newest pod has failed to start. It is 0 until the workload has
 // taken up the record, because the pods before that say nothing about its settings.
 func (w workload) failures(r record) int {
-	current := slices.DeleteFunc(slices.Clone(w.pods), func(p corev1.Pod) bool {
-		return p.DeletionTimestamp != nil || !w.isMadeFromTemplate(p)
-	})
-	if len(current) == 0 || w.object.GetAnnotations()[recordAnnotation] != r.digest() {
+	if w.object.GetAnnotations()[recordAnnotation] != r.digest() {
 		return 0
 	}
-	newest := slices.MaxFunc(current, byCreation)
+	newest := w.newestPod()
 	failures := 0
 	for _, c := range newest.Status.ContainerStatuses {
 		if waiting := c.State.Waiting; waiting != nil && strings.HasSuffix(waiting.Reason, "BackOff") {
@@ -106,6 +109,27 @@ func (w workload) failures(r record) int {
 		}
 	}
 	return failures
+}
+
+// isCrashingSince reports whether the kubelet keeps restarting the newest pod, which has not been ready since then.
+func (w workload) isCrashingSince(then time.Time) bool {
+	status := w.newestPod().Status
+	backsOff := slices.ContainsFunc(status.ContainerStatuses, func(c corev1.ContainerStatus) bool {
+		return c.State.Waiting != nil && c.State.Waiting.Reason == "CrashLoopBackOff"
+	})
+	ready := object.First(status.Conditions, func(c corev1.PodCondition) bool { return c.Type == corev1.PodReady })
+	return backsOff && ready.Status == corev1.ConditionFalse && ready.LastTransitionTime.Time.Before(then)
+}
+
+// newestPod returns an absent one if no pod has the workload's present settings.
+func (w workload) newestPod() corev1.Pod {
+	current := slices.DeleteFunc(slices.Clone(w.pods), func(p corev1.Pod) bool {
+		return p.DeletionTimestamp != nil || !w.isMadeFromTemplate(p)
+	})
+	if len(current) == 0 {
+		return corev1.Pod{}
+	}
+	return slices.MaxFunc(current, byCreation)
 }
 
 // isMadeFromTemplate compares what settings change: the files and the flags.

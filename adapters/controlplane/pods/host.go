@@ -29,15 +29,14 @@ type host struct {
 	cluster *rest.Config
 	// cached reads from the cache, but only once that has seen the client's own writes.
 	cached      client.Client
-	live        client.Reader
+	live        client.Client
 	subscribers *subscribers.Set
-	// failures maps a namespace to the text of the error with which its last pass failed.
-	failures sync.Map
+	// These are the failures of the host's three controllers.
+	failures, membershipFailures, etcdFailures failures
 	// owners maps a namespace to the object.Key of its Shoot, which is notified when the record has gone.
 	owners sync.Map
-	// etcdFailures maps a namespace to why the last maintenance of its etcd has failed, and etcdBackoff delays the next.
-	etcdFailures sync.Map
-	etcdBackoff  *flowcontrol.Backoff
+	// etcdBackoff delays the maintenance that follows a failed one.
+	etcdBackoff *flowcontrol.Backoff
 }
 
 func (h *host) ensure(ctx context.Context, spec shoot.ControlPlaneSpec) error {
@@ -54,8 +53,11 @@ func (h *host) ensure(ctx context.Context, spec shoot.ControlPlaneSpec) error {
 	if err := s.checkOwner(spec.ID); err != nil {
 		return err
 	}
-	r := record{Format: formatVersion, Service: h.options.Service, Names: spec.Names}
-	r.Spec, err = s.record.NextOrRollback(spec, s.claim.Annotations[servedAnnotation], s.served())
+	r := record{Format: plainFormat, Service: h.options.Service, Names: spec.Names, PullSecrets: h.options.PullSecrets}
+	if r.Tolerance = cmp.Or(s.record.Tolerance, spec.Tolerance); r.Tolerance != "" {
+		r.Format = replicatedFormat
+	}
+	r.Spec, err = s.record.NextOrRollback(spec, s.ofData(servedAnnotation), s.served())
 	if err != nil {
 		return err
 	}
@@ -76,7 +78,7 @@ func (s *state) checkOwner(id shoot.ControlPlaneID) error {
 	owners := []string{
 		string(s.record.Owner.UID),
 		s.secret.Annotations[ownerAnnotation],
-		s.claim.Annotations[ownerAnnotation],
+		s.ofData(ownerAnnotation),
 	}
 	for _, uid := range owners {
 		if uid != "" && uid != string(id.UID) {
@@ -90,7 +92,7 @@ func (s *state) checkOwner(id shoot.ControlPlaneID) error {
 // ensureStorage makes the keys and the volume, but never in place of those that a cluster has had.
 func (h *host) ensureStorage(ctx context.Context, s *state, r record, established bool) error {
 	// The keys are made first, then the volume, then the record. If a later one exists, a missing earlier one was lost.
-	if established || s.exists() || s.claim.UID != "" {
+	if established || s.exists() || s.hasData() || s.claims[0].UID != "" {
 		return s.checkData()
 	}
 	owned := map[string]string{ownerAnnotation: string(r.Owner.UID)}
@@ -105,33 +107,24 @@ func (h *host) ensureStorage(ctx context.Context, s *state, r record, establishe
 			return err
 		}
 	}
-	claim := s.newClaim(h.options)
+	claim := s.newClaim(0, h.options)
 	claim.Annotations = owned
 	return h.cached.Create(ctx, claim)
 }
 
 // checkData fails if the cluster's keys or its volume are lost or damaged.
 func (s *state) checkData() error {
-	claim := s.describeClaim()
-	switch {
-	case s.secret.UID == "":
+	if s.secret.UID == "" {
 		return fmt.Errorf("the cluster's keys, Secret %s/%s, are missing; restore them from a backup, or delete the Shoot",
 			s.namespace, stateName)
-	case s.claim.UID == "":
-		return fmt.Errorf("the cluster's data, %s, is missing; restore it from a backup, or delete the Shoot", claim)
-	case s.claim.DeletionTimestamp != nil:
-		return fmt.Errorf("the cluster's data, %s, is being deleted, and goes when etcd stops; back it up now", claim)
-	case s.claim.Status.Phase == corev1.ClaimLost:
-		return fmt.Errorf("the volume of %s is missing; restore it from a backup, or delete the Shoot", claim)
+	}
+	if err := s.checkVolumes(); err != nil {
+		return err
 	}
 	if err := certificates.Files(s.secret.Data).CheckRoots(); err != nil {
 		return fmt.Errorf("in Secret %s/%s, %w", s.namespace, stateName, err)
 	}
 	return nil
-}
-
-func (s *state) describeClaim() string {
-	return fmt.Sprintf("PersistentVolumeClaim %s/%s", s.namespace, claimName)
 }
 
 func (h *host) markForRemoval(ctx context.Context, id shoot.ControlPlaneID) error {

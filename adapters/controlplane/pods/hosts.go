@@ -1,7 +1,8 @@
 // Package pods runs control planes as pods, each in its Shoot's namespace on the Seed.
 //
 // Ensure only stores what is wanted. A controller of the host's own makes the
-// objects from that, and keeps them so, whatever the Shoot's operations do. A second one maintains etcd.
+// objects from that, and keeps them so, whatever the Shoot's operations do. A second one maintains etcd, and a
+// third changes the members of an etcd that is highly available.
 package pods
 
 import (
@@ -57,15 +58,14 @@ func (hs *Hosts) Serve(
 	if err != nil {
 		return err
 	}
-	h := &host{options: hs.options, log: hs.log, cluster: cluster, subscribers: &hs.subscribers, live: m.GetAPIReader()}
+	h := &host{options: hs.options, log: hs.log, cluster: cluster, subscribers: &hs.subscribers}
 	h.etcdBackoff = flowcontrol.NewBackOff(etcdMaintenanceInterval, maxEtcdMaintenancePause)
-	h.cached, err = client.New(cluster, client.Options{
-		HTTPClient: m.GetHTTPClient(),
-		Mapper:     m.GetRESTMapper(),
-		FieldOwner: "espalier",
-		Cache:      &client.CacheOptions{Reader: m.GetCache(), EnableReadYourWritesConsistency: new(true)},
-	})
-	if err != nil {
+	options := client.Options{HTTPClient: m.GetHTTPClient(), Mapper: m.GetRESTMapper(), FieldOwner: "espalier"}
+	if h.live, err = client.New(cluster, options); err != nil {
+		return err
+	}
+	options.Cache = &client.CacheOptions{Reader: m.GetCache(), EnableReadYourWritesConsistency: new(true)}
+	if h.cached, err = client.New(cluster, options); err != nil {
 		return err
 	}
 	started, err := h.addControllers(m)
@@ -96,8 +96,22 @@ func (h *host) addControllers(m manager.Manager) (started <-chan struct{}, err e
 		Workers:     10,
 		Logger:      h.log,
 		Reconcile:   h.reconcile,
+		Routine:     isRoutine,
 		PassTimeout: time.Minute,
 		MaxBackoff:  30 * time.Second,
+		GracePeriod: noGracePeriod,
+	}, watches(m.GetCache())...)
+	if err != nil {
+		return nil, err
+	}
+	_, err = kit.New(m, kit.Options[string]{
+		Name:        "control-plane-members",
+		Workers:     4,
+		Logger:      h.log,
+		Reconcile:   h.changeMembership,
+		Routine:     isRoutine,
+		PassTimeout: time.Minute,
+		MaxBackoff:  10 * time.Second,
 		GracePeriod: noGracePeriod,
 	}, watches(m.GetCache())...)
 	if err != nil {

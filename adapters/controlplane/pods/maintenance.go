@@ -5,8 +5,6 @@ import (
 	"errors"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
-
 	"github.com/espalier-project/espalier/adapters/internal/etcd"
 	"github.com/espalier-project/espalier/adapters/k8s/kit"
 	"github.com/espalier-project/espalier/domain/shoot"
@@ -32,7 +30,7 @@ func (h *host) maintainEtcd(ctx context.Context, namespace string) (kit.Result, 
 		return kit.Result{}, nil // The watch on the record brings the next pass.
 	}
 	again := kit.Result{Again: etcdMaintenanceInterval}
-	if s.claim.Annotations[servedAnnotation] == "" {
+	if s.ofData(servedAnnotation) == "" {
 		return again, nil // No API server has used this etcd yet.
 	}
 	if h.etcdBackoff.IsInBackOffSinceUpdate(namespace, time.Now()) {
@@ -42,53 +40,42 @@ func (h *host) maintainEtcd(ctx context.Context, namespace string) (kit.Result, 
 	if err != nil {
 		return kit.Result{}, err
 	}
-	w, err := h.workload(ctx, s, component)
-	if err != nil || !w.rolledOut {
+	all, err := h.observeMembers(ctx, s, component)
+	if err != nil || len(all.serving()) == 0 {
 		return again, err
 	}
-	for _, pod := range w.pods {
-		if pod.DeletionTimestamp != nil {
-			continue
-		}
-		freed, err := h.maintainMember(ctx, s, pod, component.Pod.Port)
-		if err != nil && !errors.Is(ctx.Err(), context.Canceled) {
-			h.log.Error("Could not maintain etcd", "controlPlane", namespace, "error", err)
-			h.etcdFailures.Store(namespace, err.Error())
-			if !errors.Is(err, etcd.ErrFull) { // Users who make room should not have to wait.
-				h.etcdBackoff.Next(namespace, time.Now())
-			}
-			return again, nil
-		}
-		if freed > 0 {
-			h.log.Info("Defragmented etcd", "controlPlane", namespace, "freedBytes", freed)
+	err = h.maintainMembers(ctx, s, all)
+	switch {
+	case err == nil:
+		h.forgetEtcdFailure(namespace)
+	case !errors.Is(ctx.Err(), context.Canceled):
+		h.log.Error("Could not maintain etcd", "controlPlane", namespace, "error", err)
+		h.etcdFailures.note(namespace, err)
+		if !errors.Is(err, etcd.ErrFull) { // Users who make room should not have to wait.
+			h.etcdBackoff.Next(namespace, time.Now())
 		}
 	}
-	h.forgetEtcdFailure(namespace)
 	return again, nil
 }
 
-func (h *host) forgetEtcdFailure(namespace string) {
-	h.etcdFailures.Delete(namespace)
-	h.etcdBackoff.Reset(namespace)
-}
-
-// etcdFailure returns why the last maintenance of the etcd in a namespace has failed, if it has.
-func (h *host) etcdFailure(namespace string) string {
-	if failure, ok := h.etcdFailures.Load(namespace); ok {
-		return failure.(string)
-	}
-	return ""
-}
-
-func (h *host) maintainMember(ctx context.Context, s *state, pod corev1.Pod, port int) (freed int64, err error) {
-	member, err := s.plane().EtcdMember(s.secret.Data)
-	if err != nil {
-		return 0, err
-	}
-	err = withForwardedPort(ctx, h.cluster, pod, port, func(ctx context.Context, address string) (err error) {
-		member.URL = "https://" + address // etcd's certificate names the loopback address too.
-		freed, err = member.Maintain(ctx)
+// maintainMembers takes one after the other.
+func (h *host) maintainMembers(ctx context.Context, s *state, all etcdMembers) error {
+	maintain := func(ctx context.Context, m etcd.Member) error {
+		freed, err := m.Maintain(ctx)
+		if freed > 0 {
+			h.log.Info("Defragmented etcd", "controlPlane", s.namespace, "freedBytes", freed)
+		}
 		return err
-	})
-	return freed, err
+	}
+	for _, m := range all.serving() {
+		if err := h.withMember(ctx, s, all.workloads[m], maintain); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (h *host) forgetEtcdFailure(namespace string) {
+	h.etcdFailures.note(namespace, nil)
+	h.etcdBackoff.Reset(namespace)
 }

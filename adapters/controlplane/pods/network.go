@@ -13,9 +13,13 @@ import (
 
 const dnsPort = 53
 
+// A policy sees the port of the pod behind a Service. Gardener's DNS servers listen on 8053, and OpenShift's on 5353.
+var dnsPodPorts = []int{5353, 8053}
+
 type peers = []networkingv1.NetworkPolicyPeer
 
-// networkObjects returns the NetworkPolicies and Services. They exist before any pod, and stay during hibernation.
+// networkObjects returns the NetworkPolicies, the Services, and what etcd's members are told of each other.
+// They exist before any pod, and stay during hibernation.
 func (s *state) networkObjects() []client.Object {
 	var objects []client.Object
 	for _, c := range s.plane().Components() {
@@ -28,7 +32,19 @@ func (s *state) networkObjectsOf(c components.Component) []client.Object {
 	if c.Pod.Service == "" {
 		return []client.Object{s.policyOf(c)}
 	}
-	return []client.Object{s.policyOf(c), s.serviceOf(c)}
+	objects := []client.Object{s.policyOf(c), s.serviceOf(c)}
+	if s.hasPeers(c) {
+		for _, m := range s.members() {
+			objects = append(objects, s.clientService(c, m), s.peerService(c, m))
+		}
+		objects = append(objects, s.initialClusters())
+	}
+	return objects
+}
+
+// hasPeers is true for a component whose replicas call each other.
+func (s *state) hasPeers(c components.Component) bool {
+	return c.StoresData && s.record.Tolerance != ""
 }
 
 func (s *state) serviceOf(c components.Component) *corev1.Service {
@@ -39,7 +55,7 @@ func (s *state) serviceOf(c components.Component) *corev1.Service {
 			Ports: []corev1.ServicePort{{
 				Name:       string(c.Name),
 				Protocol:   corev1.ProtocolTCP,
-				Port:       int32(c.Pod.ServicePort),
+				Port:       int32(s.servicePortOf(c)),
 				TargetPort: intstr.FromInt(c.Pod.Port),
 			}},
 		},
@@ -67,22 +83,25 @@ func (s *state) policyOf(c components.Component) *networkingv1.NetworkPolicy {
 			Egress:      s.egressOf(c),
 		},
 	}
-	// A rule without peers would admit everybody.
-	if clients := s.clientsOf(c); len(clients) > 0 {
-		rule := networkingv1.NetworkPolicyIngressRule{From: clients, Ports: port(corev1.ProtocolTCP, c.Pod.Port)}
-		policy.Spec.Ingress = []networkingv1.NetworkPolicyIngressRule{rule}
+	admit := func(from peers, to int) {
+		rule := networkingv1.NetworkPolicyIngressRule{From: from, Ports: port(corev1.ProtocolTCP, to)}
+		policy.Spec.Ingress = append(policy.Spec.Ingress, rule)
+	}
+	if c.ServesAPI {
+		admit(s.apiClients(), c.Pod.Port)
+	} else if clients := s.clientsOf(c); len(clients) > 0 { // A rule without peers would admit everybody.
+		admit(clients, c.Pod.Port)
 	}
 	if number, offered := c.OtherPorts[c.Pod.PortForNodes]; offered {
-		rule := networkingv1.NetworkPolicyIngressRule{From: s.apiClients(), Ports: port(corev1.ProtocolTCP, number)}
-		policy.Spec.Ingress = append(policy.Spec.Ingress, rule)
+		admit(s.apiClients(), number)
+	}
+	if s.hasPeers(c) {
+		admit(peers{podsOf(c)}, components.EtcdPeerPort)
 	}
 	return policy
 }
 
 func (s *state) clientsOf(c components.Component) peers {
-	if c.ServesAPI {
-		return s.apiClients()
-	}
 	var clients peers
 	for _, dependent := range s.plane().Dependents(c) {
 		clients = append(clients, podsOf(dependent))
@@ -91,16 +110,16 @@ func (s *state) clientsOf(c components.Component) peers {
 }
 
 // apiClients are the pods of the control plane's own namespace, and of every namespace that is not a Shoot's.
-// If the Service is exposed outside the cluster, every address is a client too.
+// If the Service is exposed, it returns no peers, which admits anybody. An address block would not do: some network
+// plugins match it against neither pods nor nodes.
 func (s *state) apiClients() peers {
-	clients := peers{
+	if s.record.Service.kind() != corev1.ServiceTypeClusterIP {
+		return nil
+	}
+	return peers{
 		{PodSelector: &metav1.LabelSelector{}},
 		namespaces(metav1.LabelSelectorOpNotIn, constants.GardenRoleShoot),
 	}
-	if s.record.Service.kind() == corev1.ServiceTypeClusterIP {
-		return clients
-	}
-	return append(clients, addresses("0.0.0.0/0"), addresses("::/0"))
 }
 
 func (s *state) egressOf(c components.Component) []networkingv1.NetworkPolicyEgressRule {
@@ -112,11 +131,28 @@ func (s *state) egressOf(c components.Component) []networkingv1.NetworkPolicyEgr
 	if c.Pod.CallsWebhooks {
 		rules = append(rules, networkingv1.NetworkPolicyEgressRule{To: webhooks()})
 	}
+	if s.hasPeers(c) {
+		ports := port(corev1.ProtocolTCP, components.EtcdPeerPort)
+		rules = append(rules, networkingv1.NetworkPolicyEgressRule{To: peers{podsOf(c)}, Ports: ports})
+	}
 	if len(rules) == 0 {
 		return nil // A component that calls nothing needs no DNS either.
 	}
-	dns := append(port(corev1.ProtocolUDP, dnsPort), port(corev1.ProtocolTCP, dnsPort)...)
-	return append([]networkingv1.NetworkPolicyEgressRule{{Ports: dns}}, rules...)
+	return append(dnsRules(), rules...)
+}
+
+// dnsRules allow port 53 anywhere, because a cache on the node may answer, and the other ports only on pods.
+func dnsRules() []networkingv1.NetworkPolicyEgressRule {
+	both := func(number int) []networkingv1.NetworkPolicyPort {
+		return append(port(corev1.ProtocolUDP, number), port(corev1.ProtocolTCP, number)...)
+	}
+	onPods := networkingv1.NetworkPolicyEgressRule{
+		To: peers{namespaces(metav1.LabelSelectorOpNotIn, constants.GardenRoleShoot)},
+	}
+	for _, number := range dnsPodPorts {
+		onPods.Ports = append(onPods.Ports, both(number)...)
+	}
+	return []networkingv1.NetworkPolicyEgressRule{{Ports: both(dnsPort)}, onPods}
 }
 
 // webhooks are where a Shoot's admin may have its API server call. They exclude the Seed's own networks and its

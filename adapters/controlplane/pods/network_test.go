@@ -109,3 +109,28 @@ func TestOneShootsPodsAreKeptFromAnothers(t *testing.T) {
 	}
 	assert.ElementsMatch(t, want, allowed)
 }
+
+func TestDNSIsReachedOnEachPortOnWhichClustersServeIt(t *testing.T) {
+	s := &state{namespace: own}
+	server := end{namespace: "kube-system"}
+	var reached []string
+	for _, rule := range s.egressOf(s.plane().Components()[2]) {
+		isServer := func(peer networkingv1.NetworkPolicyPeer) bool { return server.isPeer(t, peer) }
+		if len(rule.To) > 0 && !slices.ContainsFunc(rule.To, isServer) {
+			continue
+		}
+		for _, port := range rule.Ports {
+			reached = append(reached, string(*port.Protocol)+" "+port.Port.String())
+		}
+	}
+
+	assert.ElementsMatch(t, []string{"UDP 53", "TCP 53", "UDP 5353", "TCP 5353", "UDP 8053", "TCP 8053"}, reached)
+}
+
+func TestAnExposedAPIServerAdmitsAnybodyWithoutNamingAddresses(t *testing.T) {
+	s := &state{namespace: own, record: record{Service: Service{Type: "LoadBalancer"}}}
+
+	rules := s.policyOf(s.plane().Components()[1]).Spec.Ingress
+
+	assert.Equal(t, []networkingv1.NetworkPolicyIngressRule{{Ports: port("TCP", 6443)}}, rules)
+}

@@ -6,7 +6,6 @@ import (
 	"fmt"
 
 	"github.com/espalier-project/espalier/adapters/controlplane/internal/components"
-	"github.com/espalier-project/espalier/adapters/internal/etcd"
 	"github.com/espalier-project/espalier/domain/shoot"
 )
 
@@ -19,33 +18,75 @@ func (h *host) observe(ctx context.Context, id shoot.ControlPlaneID) (shoot.Cont
 		return shoot.ControlPlane{}, err
 	}
 	observed := s.describe()
-	observed.EtcdMaintenanceFailure = h.etcdFailure(s.namespace)
-	obstacle := h.obstacle(s)
+	observed.EtcdMaintenanceFailure = h.etcdFailures.of(s.namespace)
 	for _, c := range s.plane().Components() {
-		w, err := h.workload(ctx, s, c)
-		if err != nil {
+		observeComponent := h.observeDeployment
+		if c.StoresData {
+			observeComponent = h.observeEtcd
+		}
+		if err := observeComponent(ctx, s, c, &observed); err != nil {
 			return shoot.ControlPlane{}, err
 		}
-		health := shoot.Readiness{Ready: w.isReady(s.record)}
-		if !health.Ready {
-			health.Problem = cmp.Or(obstacle, w.problem())
-			observed.Failures[c.Name] = w.failures(s.record)
-		}
-		if c.StoresData && etcd.FoundNoData(health.Problem) {
-			observed.Damage = fmt.Sprintf("the volume of %s is empty; restore it from a backup, or delete the Shoot",
-				s.describeClaim())
-			health.Problem = observed.Damage
-		}
-		observed.Components[c.Name] = health
-		observed.Running = observed.Running || !w.hasStopped()
 	}
 	return observed, nil
+}
+
+func (h *host) observeDeployment(
+	ctx context.Context, s *state, c components.Component, observed *shoot.ControlPlane,
+) error {
+	w, err := h.workload(ctx, s, replica{Component: c})
+	if err != nil {
+		return err
+	}
+	health := shoot.Readiness{Ready: w.isReady(s.record)}
+	switch {
+	case !health.Ready:
+		health.Problem = cmp.Or(h.obstacle(s), w.problem())
+		observed.Failures[c.Name] = w.failures(s.record)
+	case !w.rolledOut:
+		health.Degraded = cmp.Or(w.problem(), "a pod is not ready")
+	}
+	observed.Components[c.Name] = health
+	observed.Running = observed.Running || !w.hasStopped()
+	return nil
+}
+
+func (h *host) observeEtcd(ctx context.Context, s *state, c components.Component, observed *shoot.ControlPlane) error {
+	all, err := h.observeMembers(ctx, s, c)
+	if err != nil {
+		return err
+	}
+	health := shoot.Readiness{Ready: all.isReady(s)}
+	emptied, isEmptied := all.emptied(s)
+	switch problem := all.problem(s); {
+	case health.Ready && problem != "":
+		health.Degraded = cmp.Or(h.obstacle(s), h.membershipFailures.of(s.namespace), problem)
+	case health.Ready:
+	case isEmptied:
+		const format = "the volume of %s is empty; restore it from a backup, or delete the Shoot"
+		observed.Damage = fmt.Sprintf(format, s.describeClaim(emptied))
+		health.Problem = observed.Damage
+	case s.hasQuorumOfThree():
+		health.Problem = cmp.Or(h.obstacle(s), problem)
+	default:
+		health.Problem = cmp.Or(h.obstacle(s), all.workloads[0].problem())
+	}
+	observed.Components[c.Name] = health
+	for _, m := range s.members() {
+		w := all.workloads[m]
+		observed.Running = observed.Running || !w.hasStopped()
+		if !health.Ready {
+			observed.Failures[c.Name] = max(observed.Failures[c.Name], w.failures(s.record))
+		}
+	}
+	return nil
 }
 
 // describe returns all that is known of the control plane without a look at its workloads.
 func (s *state) describe() shoot.ControlPlane {
 	observed := shoot.ControlPlane{
 		Exists:            true,
+		CanReplicate:      true,
 		Running:           !s.record.Hibernated,
 		KubernetesVersion: s.record.KubernetesVersion,
 		Components:        map[shoot.Component]shoot.Readiness{},
@@ -67,8 +108,8 @@ func (s *state) describe() shoot.ControlPlane {
 
 // obstacle returns what keeps all of the components from being applied, if anything does.
 func (h *host) obstacle(s *state) string {
-	if failure, ok := h.failures.Load(s.namespace); ok {
-		return failure.(string)
+	if failure := h.failures.of(s.namespace); failure != "" {
+		return failure
 	}
 	if host, _ := s.address(); host == "" {
 		return fmt.Sprintf("Service %s/%s has no address yet", s.namespace, components.APIService)

@@ -12,18 +12,19 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/portforward"
+
+	"github.com/espalier-project/espalier/adapters/controlplane/internal/components"
 )
 
 const handshakeTimeout = 30 * time.Second
 
-// withForwardedPort makes a pod's port reachable at a local address while use runs. The traffic passes through the
-// cluster's API server and the kubelet, so it works from outside the cluster and needs no NetworkPolicy. If the tunnel
-// breaks, the context of use ends, and the result says why.
+// withForwardedPort makes the port of an etcd pod reachable at a local address while use runs. The traffic passes
+// through the cluster's API server and the kubelet, so it works from outside the cluster and needs no NetworkPolicy.
+// If the tunnel breaks, the context of use ends, and the result says why.
 func withForwardedPort(
 	ctx context.Context,
 	cluster *rest.Config,
 	pod corev1.Pod,
-	port int,
 	use func(ctx context.Context, address string) error,
 ) error {
 	const loopback = "127.0.0.1"
@@ -40,7 +41,7 @@ func withForwardedPort(
 	if err != nil {
 		return err
 	}
-	fromAnyPort := fmt.Sprintf("0:%d", port)
+	fromAnyPort := fmt.Sprintf("0:%d", components.EtcdClientPort)
 	listening := make(chan struct{})
 	forwarder, err := portforward.NewOnAddressesForStreamingWithContext(
 		ctx, dialer, []string{loopback}, []string{fromAnyPort}, listening, io.Discard, io.Discard,

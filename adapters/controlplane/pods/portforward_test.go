@@ -36,7 +36,7 @@ func TestATunnelThatBreaksEndsItsUseAndSaysWhy(t *testing.T) {
 		return untilEnded(ctx, address)
 	}
 
-	err := withForwardedPort(t.Context(), &rest.Config{Host: seed.URL}, etcdPod, 2379, use)
+	err := withForwardedPort(t.Context(), &rest.Config{Host: seed.URL}, etcdPod, use)
 
 	assert.EqualError(t, err, "forwarding a port to pod etcd-main-0: lost connection to pod")
 }
@@ -51,7 +51,7 @@ func TestARefusedPortForwardSaysWhy(t *testing.T) {
 	}))
 	defer seed.Close()
 
-	err := withForwardedPort(t.Context(), &rest.Config{Host: seed.URL + "/behind/a/proxy"}, etcdPod, 2379, untilEnded)
+	err := withForwardedPort(t.Context(), &rest.Config{Host: seed.URL + "/behind/a/proxy"}, etcdPod, untilEnded)
 
 	assert.ErrorContains(t, err, `pods "etcd-main-0" is forbidden: no right`)
 }
@@ -66,7 +66,7 @@ func TestASeedThatNeverAnswersHoldsUpNoShutdown(t *testing.T) {
 	defer seed.Close()
 	defer close(testEnded)
 
-	err := withForwardedPort(ctx, &rest.Config{Host: seed.URL}, etcdPod, 2379, untilEnded)
+	err := withForwardedPort(ctx, &rest.Config{Host: seed.URL}, etcdPod, untilEnded)
 
 	assert.ErrorIs(t, err, context.Canceled)
 }

@@ -3,12 +3,12 @@ package pods
 import (
 	"bytes"
 	"context"
+	"errors"
 	"maps"
 	"slices"
 	"time"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	appsv1 "k8s.io/api/apps/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -28,7 +28,7 @@ func (h *host) reconcile(ctx context.Context, namespace string) (kit.Result, err
 		return kit.Result{}, err
 	}
 	if !s.exists() {
-		h.failures.Delete(namespace)
+		h.failures.note(namespace, nil)
 		if owner, known := h.owners.LoadAndDelete(namespace); known {
 			h.subscribers.Notify(owner.(object.Key))
 		}
@@ -40,18 +40,14 @@ func (h *host) reconcile(ctx context.Context, namespace string) (kit.Result, err
 	} else {
 		err = h.converge(ctx, s)
 	}
-	if err == nil || apierrors.IsConflict(err) {
-		h.failures.Delete(namespace)
-	} else {
-		h.failures.Store(namespace, err.Error())
-	}
+	h.failures.note(namespace, err)
 	h.subscribers.Notify(s.record.Owner.Key())
 	return kit.Result{Again: renewalPeriod}, err
 }
 
 func (h *host) converge(ctx context.Context, s *state) error {
 	for _, o := range s.networkObjects() {
-		if err := h.apply(ctx, o); err != nil {
+		if err := apply(ctx, h.cached, o); err != nil {
 			return err
 		}
 	}
@@ -70,7 +66,9 @@ func (h *host) converge(ctx context.Context, s *state) error {
 	if err := h.renew(ctx, s); err != nil {
 		return err
 	}
-	return h.start(ctx, s)
+	// Pods start without these, and an earlier copy of a pull Secret may still be good.
+	extras := errors.Join(h.copyPullSecrets(ctx, s), h.applyBudgets(ctx, s))
+	return errors.Join(h.start(ctx, s), extras)
 }
 
 // renew brings the certificates and configuration files in the Secret up to date.
@@ -95,7 +93,7 @@ func (h *host) start(ctx context.Context, s *state) error {
 		if !c.CanStart(ready) {
 			continue
 		}
-		isReady, err := h.applyWorkload(ctx, s, c)
+		isReady, err := h.deploy(ctx, s, c)
 		if err != nil {
 			return err
 		}
@@ -104,10 +102,10 @@ func (h *host) start(ctx context.Context, s *state) error {
 		}
 		if c.StoresData && !s.hasData() {
 			// This annotation changes etcd's flags. The next pass restarts etcd, before anything depends on it.
-			return h.annotateClaim(ctx, s, initialisedAnnotation, "true")
+			return h.annotateData(ctx, s, initialisedAnnotation, "true")
 		}
 		if c.ServesAPI {
-			if err := h.annotateClaim(ctx, s, servedAnnotation, s.record.KubernetesVersion); err != nil {
+			if err := h.annotateData(ctx, s, servedAnnotation, s.record.KubernetesVersion); err != nil {
 				return err
 			}
 		}
@@ -119,6 +117,9 @@ func (h *host) start(ctx context.Context, s *state) error {
 	if err := h.prune(ctx, s, own); err != nil {
 		return err
 	}
+	if err := h.prunePullSecrets(ctx, s, s.pullSecretRefs()); err != nil {
+		return err
+	}
 	return s.recordServed(ctx, h.cached)
 }
 
@@ -128,12 +129,12 @@ func (h *host) prune(ctx context.Context, s *state, keep []components.Component)
 		if slices.ContainsFunc(keep, func(kept components.Component) bool { return kept.Name == c.Name }) {
 			continue
 		}
-		for _, o := range append(s.networkObjectsOf(c), blankWorkload(s.namespace, c)) {
-			err := h.cached.Get(ctx, client.ObjectKeyFromObject(o), o)
-			if err == nil {
-				err = h.cached.Delete(ctx, o, client.DisableReadYourWritesConsistency)
-			}
-			if client.IgnoreNotFound(err) != nil {
+		objects := s.networkObjectsOf(c)
+		for _, r := range s.replicasOf(c) {
+			objects = append(objects, r.blankWorkload(s.namespace))
+		}
+		for _, o := range objects {
+			if err := h.deleteIfPresent(ctx, o); err != nil {
 				return err
 			}
 		}
@@ -141,40 +142,61 @@ func (h *host) prune(ctx context.Context, s *state, keep []components.Component)
 	return nil
 }
 
-func (h *host) applyWorkload(ctx context.Context, s *state, c components.Component) (ready bool, err error) {
-	image, err := s.record.imageOf(c.Name, h.options.Images)
-	if err != nil {
+func (h *host) deleteIfPresent(ctx context.Context, o client.Object) error {
+	err := h.cached.Get(ctx, client.ObjectKeyFromObject(o), o)
+	if err == nil {
+		err = h.cached.Delete(ctx, o, client.Preconditions{UID: new(o.GetUID())}, client.DisableReadYourWritesConsistency)
+	}
+	return client.IgnoreNotFound(err)
+}
+
+func (h *host) deploy(ctx context.Context, s *state, c components.Component) (ready bool, err error) {
+	if c.StoresData {
+		return h.deployMembers(ctx, s, c)
+	}
+	if err := h.applyWorkload(ctx, s, replica{Component: c}); err != nil {
 		return false, err
 	}
-	if err := h.apply(ctx, s.workloadOf(c, image)); err != nil {
-		return false, err
-	}
-	w, err := h.workload(ctx, s, c)
+	w, err := h.workload(ctx, s, replica{Component: c})
 	return err == nil && w.isReady(s.record), err
 }
 
-// annotateClaim writes nothing if the annotation has that value already.
-func (h *host) annotateClaim(ctx context.Context, s *state, key, value string) error {
-	if s.claim.Annotations[key] == value {
-		return nil
+func (h *host) applyWorkload(ctx context.Context, s *state, r replica) error {
+	image, err := s.record.imageOf(r.Name, h.options.Images)
+	if err != nil {
+		return err
 	}
-	metav1.SetMetaDataAnnotation(&s.claim.ObjectMeta, key, value)
-	return h.cached.Update(ctx, &s.claim)
+	present, err := h.workload(ctx, s, r)
+	if err != nil {
+		return err
+	}
+	wanted := s.workloadOf(r, image)
+	if deployment, ok := wanted.(*appsv1.Deployment); ok {
+		deployment.Spec.Strategy = s.strategyOf(r.Component, present)
+	}
+	return apply(ctx, h.cached, wanted)
 }
 
 // stop scales each component down before those that it needs, so that it can finish its writes.
 func (h *host) stop(ctx context.Context, s *state) (stopped bool, err error) {
 	scaleToZero := client.RawPatch(types.MergePatchType, []byte(`{"spec":{"replicas":0}}`))
 	for _, c := range slices.Backward(components.All()) {
-		w, err := h.workload(ctx, s, c)
-		if err == nil && w.replicas > 0 {
-			err = h.cached.Patch(ctx, w.object, scaleToZero)
+		stopped = true
+		for _, r := range s.replicasOf(c) {
+			w, err := h.workload(ctx, s, r)
+			if err == nil && w.replicas > 0 {
+				err = h.cached.Patch(ctx, w.object, scaleToZero)
+			}
+			if err != nil {
+				return false, err
+			}
+			stopped = stopped && w.hasStopped()
 		}
-		if err != nil || !w.hasStopped() {
-			return false, err
+		if !stopped {
+			break
 		}
 	}
-	return true, nil
+	return stopped, nil
 }
 
 // remove deletes the record last, so that the control plane exists until nothing of it is left.
@@ -186,10 +208,16 @@ func (h *host) remove(ctx context.Context, s *state) error {
 	if err != nil || confirmed.configMap.ResourceVersion != s.configMap.ResourceVersion {
 		return err
 	}
-	if err := h.prune(ctx, s, nil); err != nil {
+	if err := errors.Join(h.prune(ctx, s, nil), h.prunePullSecrets(ctx, s, nil)); err != nil {
 		return err
 	}
-	for _, o := range []client.Object{&confirmed.claim, &confirmed.secret, &confirmed.configMap} {
+	for _, budget := range s.budgets() {
+		if err := h.live.Delete(ctx, budget); client.IgnoreNotFound(err) != nil {
+			return err
+		}
+	}
+	claims := &confirmed.claims
+	for _, o := range []client.Object{&claims[2], &claims[1], &claims[0], &confirmed.secret, &confirmed.configMap} {
 		if o.GetUID() == "" {
 			continue
 		}
@@ -197,8 +225,7 @@ func (h *host) remove(ctx context.Context, s *state) error {
 			return nil
 		}
 		// One object is deleted in each pass. Its disappearance triggers the next.
-		exactly := client.Preconditions{UID: new(o.GetUID()), ResourceVersion: new(o.GetResourceVersion())}
-		return client.IgnoreNotFound(h.cached.Delete(ctx, o, exactly, client.DisableReadYourWritesConsistency))
+		return h.deleteAsSeen(ctx, o)
 	}
 	return nil
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/espalier-project/espalier/adapters/controlplane/internal/components"
 	"github.com/espalier-project/espalier/adapters/controlplane/internal/desired"
 	"github.com/espalier-project/espalier/adapters/internal/digest"
+	"github.com/espalier-project/espalier/domain/quorum"
 	"github.com/espalier-project/espalier/domain/shoot"
 )
 
@@ -26,7 +27,6 @@ const (
 	stateName = "control-plane"
 	recordKey = "controlplane.json"
 	servedKey = "served-with.json"
-	claimName = "main-etcd-etcd-main-0"
 
 	// componentLabel is on every object of a control plane, and keeps all others out of the cache.
 	componentLabel = "espalier.dev/control-plane"
@@ -36,21 +36,33 @@ const (
 	servedAnnotation = "espalier.dev/served-as"
 	// initialisedAnnotation is on a volume once etcd has been ready with it.
 	initialisedAnnotation = "espalier.dev/initialised"
+	// joiningAnnotation is on the volume of a new member until that votes. quorumAnnotation is on each volume once
+	// a second member has voted.
+	joiningAnnotation = "espalier.dev/joining"
+	quorumAnnotation  = "espalier.dev/quorum-of-three"
+	// templateAnnotation sums up the pod template of a member of a highly available etcd.
+	templateAnnotation = "espalier.dev/template"
 	// recordAnnotation has the digest of the record that an object was made from.
 	recordAnnotation = "espalier.dev/record"
 	// digestAnnotation sums up the fields that we set on an object or, on a pod, its files.
 	digestAnnotation = "espalier.dev/digest"
 )
 
-const formatVersion = 1
+// Only a highly available control plane gets format 2. Releases that know one member would damage it, and refuse it.
+const (
+	plainFormat      = 1
+	replicatedFormat = 2
+)
 
 // record is all that a control plane's objects are made from. It is a stored format.
 type record struct {
 	Format int `json:"format"`
 	desired.Spec
-	Images  map[shoot.Component]string `json:"images"`
-	Service Service                    `json:"service,omitzero"`
-	Names   []string                   `json:"names,omitempty"`
+	Images      map[shoot.Component]string `json:"images"`
+	Service     Service                    `json:"service,omitzero"`
+	Names       []string                   `json:"names,omitempty"`
+	Tolerance   shoot.FailureTolerance     `json:"tolerance,omitempty"`
+	PullSecrets []string                   `json:"pullSecrets,omitempty"`
 	// Removing is set by a confirmed deletion, and by nothing else.
 	Removing bool `json:"removing,omitempty"`
 }
@@ -74,8 +86,8 @@ type state struct {
 	// configMap holds the record, and secret the keys, certificates and configuration files.
 	configMap corev1.ConfigMap
 	secret    corev1.Secret
-	// claim is etcd's, and service the API server's.
-	claim   corev1.PersistentVolumeClaim
+	// claims are those of etcd's members, and service is the API server's.
+	claims  [quorum.Size]corev1.PersistentVolumeClaim
 	service corev1.Service
 }
 
@@ -84,8 +96,10 @@ func read(ctx context.Context, from client.Reader, namespace string) (*state, er
 	names := map[client.Object]string{
 		&s.configMap: stateName,
 		&s.secret:    stateName,
-		&s.claim:     claimName,
 		&s.service:   components.APIService,
+	}
+	for m := range member(quorum.Size) {
+		names[&s.claims[m]] = m.claimName()
 	}
 	for o, name := range names {
 		if err := from.Get(ctx, client.ObjectKey{Namespace: namespace, Name: name}, o); client.IgnoreNotFound(err) != nil {
@@ -99,19 +113,14 @@ func read(ctx context.Context, from client.Reader, namespace string) (*state, er
 		return nil, fmt.Errorf("ConfigMap %s/%s is damaged; delete it and reconcile the Shoot: %w",
 			namespace, stateName, err)
 	}
-	if s.record.Format > formatVersion {
+	if s.record.Format > replicatedFormat {
 		return nil, fmt.Errorf("ConfigMap %s/%s has format %d, but this Espalier reads only up to %d; use a newer one",
-			namespace, stateName, s.record.Format, formatVersion)
+			namespace, stateName, s.record.Format, replicatedFormat)
 	}
 	return s, nil
 }
 
 func (s *state) exists() bool { return s.configMap.UID != "" }
-
-// hasData reports whether etcd has ever been ready with the volume. Earlier releases set only servedAnnotation.
-func (s *state) hasData() bool {
-	return s.claim.Annotations[initialisedAnnotation] != "" || s.claim.Annotations[servedAnnotation] != ""
-}
 
 func (s *state) belongsTo(id shoot.ControlPlaneID) bool {
 	return s.exists() && s.record.Owner.UID == id.UID
@@ -155,7 +164,7 @@ func (s *state) served() *desired.Served {
 	if json.Unmarshal([]byte(s.configMap.Data[servedKey]), &served) == nil {
 		return served
 	}
-	if s.exists() && s.claim.Annotations[servedAnnotation] != "" {
+	if s.exists() && s.ofData(servedAnnotation) != "" {
 		return s.record.Served()
 	}
 	return nil
@@ -184,13 +193,29 @@ func (s *state) plane() components.Plane {
 		plane.Ports[c.Name] = c.Pod.Port
 		maps.Copy(plane.Ports, c.OtherPorts)
 		if c.Pod.Service != "" {
-			plane.Pods.Services[c.Name] = hostPort(s.inCluster(c.Pod.Service), c.Pod.ServicePort)
+			plane.Pods.Services[c.Name] = hostPort(s.inCluster(c.Pod.Service), s.servicePortOf(c))
 		}
 	}
-	if host, _ := s.address(); host != "" {
+	if host, port := s.address(); host != "" {
 		plane.Pods.Names = append([]string{host}, s.record.Names...)
+		plane.Pods.Address, plane.Pods.ClusterIP = hostPort(host, port), s.service.Spec.ClusterIP
+	}
+	if s.record.Tolerance != "" {
+		plane.Pods.Replicated = true
+		for _, m := range s.members() {
+			plane.Pods.Members = append(plane.Pods.Members, components.Member{
+				Name: m.name(), ClientHost: s.inCluster(m.name()), PeerHost: s.inCluster(m.peerService()),
+			})
+		}
 	}
 	return plane
+}
+
+func (s *state) servicePortOf(c components.Component) int {
+	if c.ServesAPI {
+		return s.record.Service.port()
+	}
+	return c.Pod.ServicePort
 }
 
 // inCluster returns a Service's DNS name. It omits the cluster's domain, which each pod's search path supplies.
@@ -203,11 +228,11 @@ func (s *state) address() (host string, port int) {
 	switch {
 	case spec.Type != s.record.Service.kind(): // The Service is absent, or its type is about to change.
 	case spec.Type == corev1.ServiceTypeClusterIP:
-		return s.inCluster(s.service.Name), components.APIServicePort
+		return s.inCluster(s.service.Name), s.record.Service.port()
 	case spec.Type == corev1.ServiceTypeNodePort && len(spec.Ports) > 0:
 		return s.record.Service.NodeAddress, int(spec.Ports[0].NodePort)
 	case len(balancers) > 0:
-		return cmp.Or(balancers[0].Hostname, balancers[0].IP), components.APIServicePort
+		return cmp.Or(balancers[0].Hostname, balancers[0].IP), s.record.Service.port()
 	}
 	return "", 0
 }

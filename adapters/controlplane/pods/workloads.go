@@ -14,7 +14,6 @@ import (
 
 	"github.com/espalier-project/espalier/adapters/controlplane/internal/components"
 	"github.com/espalier-project/espalier/adapters/internal/digest"
-	"github.com/espalier-project/espalier/domain/shoot"
 )
 
 const (
@@ -35,53 +34,77 @@ func labelsOf(c components.Component) map[string]string {
 	}
 }
 
-// blankWorkload returns the component's StatefulSet or Deployment, with only its name set.
-func blankWorkload(namespace string, c components.Component) client.Object {
-	meta := metav1.ObjectMeta{Namespace: namespace, Name: c.Pod.Name}
-	if c.StoresData {
-		return &appsv1.StatefulSet{ObjectMeta: meta}
-	}
-	return &appsv1.Deployment{ObjectMeta: meta}
+// replica names a workload: a component's Deployment, or the StatefulSet of one of etcd's members.
+type replica struct {
+	components.Component
+	member member
 }
 
-func (s *state) workloadOf(c components.Component, image string) client.Object {
-	o := blankWorkload(s.namespace, c)
+// replicasOf returns the workloads that a component is to have.
+func (s *state) replicasOf(c components.Component) []replica {
+	if !c.StoresData {
+		return []replica{{Component: c}}
+	}
+	var all []replica
+	for _, m := range s.members() {
+		all = append(all, replica{c, m})
+	}
+	return all
+}
+
+// blankWorkload returns the StatefulSet or Deployment, with only its name set.
+func (r replica) blankWorkload(namespace string) client.Object {
+	if r.StoresData {
+		return &appsv1.StatefulSet{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: r.member.workloadName()}}
+	}
+	return &appsv1.Deployment{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: r.Pod.Name}}
+}
+
+// workloadOf leaves a Deployment's strategy to the caller, because that depends on the pods that run.
+func (s *state) workloadOf(r replica, image string) client.Object {
+	c, template := r.Component, s.podTemplate(r, image)
+	o := r.blankWorkload(s.namespace)
 	o.SetLabels(labelsOf(c))
 	o.SetAnnotations(map[string]string{recordAnnotation: s.record.digest()})
 	switch o := o.(type) {
 	case *appsv1.StatefulSet:
+		// The members share a selector. A StatefulSet takes only the pods that are named after it.
 		o.Spec = appsv1.StatefulSetSpec{
-			Replicas:    new(c.Replicas),
+			Replicas:    new(int32(1)),
 			Selector:    selectorOf(c),
-			Template:    s.podTemplate(c, image),
+			Template:    template,
 			ServiceName: c.Pod.Service,
 			// Under the default policy, a pod that never gets ready is never replaced.
 			PodManagementPolicy: appsv1.ParallelPodManagement,
 		}
+		if s.record.Tolerance != "" {
+			o.Annotations[templateAnnotation] = digest.Of(template)
+		}
 	case *appsv1.Deployment:
 		o.Spec = appsv1.DeploymentSpec{
-			Replicas:             new(c.Replicas),
+			Replicas:             new(s.plane().ReplicasOf(c)),
 			Selector:             selectorOf(c),
-			Template:             s.podTemplate(c, image),
+			Template:             template,
 			RevisionHistoryLimit: new(int32(1)),
-		}
-		if c.Singleton {
-			o.Spec.Strategy.Type = appsv1.RecreateDeploymentStrategyType
 		}
 	}
 	return o
 }
 
 // podTemplate mounts only the files that the component reads. It changes only with them, the flags or the image.
-func (s *state) podTemplate(c components.Component, image string) corev1.PodTemplateSpec {
-	plane := s.plane()
+func (s *state) podTemplate(r replica, image string) corev1.PodTemplateSpec {
+	c, plane := r.Component, s.plane()
+	plane.Pods.Member = int(r.member)
 	files := c.Reads(plane)
 	var contents [][]byte
 	for _, name := range files {
 		contents = append(contents, s.secret.Data[name])
 	}
-	volumes := volumesOf(c, files)
+	volumes := volumesOf(r, files)
 	container := containerOf(c, image, c.Args(plane))
+	if s.hasPeers(c) {
+		container.Env = []corev1.EnvVar{r.member.initialClusterVariable()}
+	}
 	for _, volume := range volumes {
 		container.VolumeMounts = append(container.VolumeMounts, corev1.VolumeMount{
 			Name:      volume.Name,
@@ -90,7 +113,7 @@ func (s *state) podTemplate(c components.Component, image string) corev1.PodTemp
 		})
 	}
 	user := new(int64(nobody))
-	return corev1.PodTemplateSpec{
+	template := corev1.PodTemplateSpec{
 		ObjectMeta: metav1.ObjectMeta{
 			Labels:      labelsOf(c),
 			Annotations: map[string]string{digestAnnotation: digest.Of(contents)},
@@ -98,6 +121,7 @@ func (s *state) podTemplate(c components.Component, image string) corev1.PodTemp
 		Spec: corev1.PodSpec{
 			Containers:                   []corev1.Container{container},
 			Volumes:                      volumes,
+			ImagePullSecrets:             s.pullSecretRefs(),
 			PriorityClassName:            c.Pod.PriorityClass,
 			AutomountServiceAccountToken: new(false),
 			EnableServiceLinks:           new(false),
@@ -111,20 +135,22 @@ func (s *state) podTemplate(c components.Component, image string) corev1.PodTemp
 			},
 		},
 	}
+	s.spread(c, &template.Spec)
+	return template
 }
 
 // volumesOf names each volume after the folder at which it is mounted.
-func volumesOf(c components.Component, files []string) []corev1.Volume {
+func volumesOf(r replica, files []string) []corev1.Volume {
 	secret := &corev1.SecretVolumeSource{SecretName: stateName, DefaultMode: new(int32(0o440))}
 	for _, name := range files {
 		secret.Items = append(secret.Items, corev1.KeyToPath{Key: name, Path: name})
 	}
 	volumes := []corev1.Volume{{Name: components.FilesDir, VolumeSource: corev1.VolumeSource{Secret: secret}}}
-	if !c.StoresData {
+	if !r.StoresData {
 		return volumes
 	}
-	// The StatefulSet has no claim template, because it would replace a lost claim with an empty one.
-	data := corev1.VolumeSource{PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: claimName}}
+	claim := &corev1.PersistentVolumeClaimVolumeSource{ClaimName: r.member.claimName()}
+	data := corev1.VolumeSource{PersistentVolumeClaim: claim}
 	return append(volumes, corev1.Volume{Name: components.DataDir, VolumeSource: data})
 }
 
@@ -169,20 +195,4 @@ func probeOf(c components.Component, path string, periodSeconds, failureThreshol
 		FailureThreshold: failureThreshold,
 		TimeoutSeconds:   10,
 	}
-}
-
-// newClaim returns the claim for etcd's volume.
-func (s *state) newClaim(o Options) *corev1.PersistentVolumeClaim {
-	size := corev1.ResourceList{corev1.ResourceStorage: o.volumeSize()}
-	claim := &corev1.PersistentVolumeClaim{
-		ObjectMeta: s.meta(claimName, shoot.Etcd),
-		Spec: corev1.PersistentVolumeClaimSpec{
-			AccessModes: []corev1.PersistentVolumeAccessMode{corev1.ReadWriteOnce},
-			Resources:   corev1.VolumeResourceRequirements{Requests: size},
-		},
-	}
-	if o.StorageClass != "" {
-		claim.Spec.StorageClassName = &o.StorageClass
-	}
-	return claim
 }

@@ -28,7 +28,7 @@ const (
 var kubeAPIServer = Component{
 	Name:         shoot.APIServer,
 	Needs:        []shoot.Component{shoot.Etcd, shoot.Tunnel},
-	Replicas:     1,
+	Replicas:     2,
 	Flags:        apiServerFlags,
 	Certificates: apiServerCertificates,
 	Configs:      apiServerConfigs,
@@ -76,7 +76,7 @@ func apiServerFlags(p Plane) Flags {
 		// Without this, open watches hold up a shutdown for a minute.
 		"shutdown-watch-termination-grace-period": "1s",
 
-		"etcd-servers":               p.URL(shoot.Etcd),
+		"etcd-servers":               strings.Join(p.etcdURLs(), ","),
 		"etcd-cafile":                file(certificates.EtcdCA.Cert()),
 		"etcd-certfile":              file(EtcdClient.Cert()),
 		"etcd-keyfile":               file(EtcdClient.Key()),
@@ -100,8 +100,7 @@ func apiServerFlags(p Plane) Flags {
 	if p.Pods == nil {
 		flags["anonymous-auth"] = "false"
 	} else {
-		flags["authentication-config"] = file(authenticationConfigFile)
-		flags["shutdown-delay-duration"] = "3s" // The Service needs a moment to stop sending it requests.
+		maps.Copy(flags, apiServerPodFlags(p))
 	}
 
 	minor, reported := p.emulation()
@@ -122,17 +121,34 @@ func apiServerFlags(p Plane) Flags {
 	return flags
 }
 
+func apiServerPodFlags(p Plane) Flags {
+	flags := Flags{
+		"authentication-config":   file(authenticationConfigFile),
+		"shutdown-delay-duration": "3s", // The Service needs a moment to stop sending it requests.
+	}
+	flags.setUnlessEmpty("external-hostname", p.Pods.Address) // OIDC discovery names the keys at this address.
+	if address, err := netip.ParseAddr(p.Pods.ClusterIP); err == nil && address.Is4() {
+		flags["advertise-address"] = p.Pods.ClusterIP
+	}
+	if p.IsReplicated() {
+		flags["shutdown-delay-duration"] = "15s" // No request may fail, even where a load balancer is slow to follow.
+	}
+	return flags
+}
+
 // apiServerNodeFlags let kubelets join, hold each to its own node's objects, and let the API server call them.
 func apiServerNodeFlags(p Plane) Flags {
 	flags := Flags{
 		"authorization-mode":          "Node,RBAC",
 		"enable-bootstrap-token-auth": "true",
-		"service-account-jwks-uri":    serviceAccountIssuer + "/openid/v1/jwks",
 
 		"kubelet-certificate-authority":   file(certificates.ClusterCA.Cert()),
 		"kubelet-client-certificate":      file(kubeletClient.Cert()),
 		"kubelet-client-key":              file(kubeletClient.Key()),
 		"kubelet-preferred-address-types": "InternalIP,Hostname,ExternalIP",
+	}
+	if p.Pods == nil { // A process advertises loopback, which the Shoot's own pods cannot reach.
+		flags["service-account-jwks-uri"] = serviceAccountIssuer + "/openid/v1/jwks"
 	}
 	if p.Nodes.Tunnel {
 		flags["egress-selector-config-file"] = file(egressSelectorFile)

@@ -24,7 +24,7 @@ const (
 var kubeControllerManager = Component{
 	Name:         shoot.ControllerManager,
 	Needs:        []shoot.Component{shoot.APIServer},
-	Replicas:     1,
+	Replicas:     2,
 	Flags:        controllerManagerFlags,
 	Certificates: controllerManagerCertificates,
 	Probe: Probe{
@@ -56,7 +56,7 @@ func controllerManagerFlags(p Plane) Flags {
 		"kubeconfig":                       file(controllerManagerKubeconfig),
 		"kube-api-qps":                     "200",
 		"kube-api-burst":                   "400",
-		"leader-elect":                     "false",
+		leaderElectFlag:                    strconv.FormatBool(p.IsReplicated()),
 		"controllers":                      strings.Join(controllers(p), ","),
 		"use-service-account-credentials":  "true",
 		"root-ca-file":                     file(certificates.ClusterCA.Cert()),

@@ -18,7 +18,7 @@ const (
 var kubeScheduler = Component{
 	Name:         shoot.Scheduler,
 	Needs:        []shoot.Component{shoot.APIServer},
-	Replicas:     1,
+	Replicas:     2,
 	Flags:        schedulerFlags,
 	Certificates: schedulerCertificates,
 	// /readyz would never pass in a Shoot that has switched off one of the APIs that the scheduler watches.
@@ -51,7 +51,7 @@ func schedulerFlags(p Plane) Flags {
 		"kubeconfig":     file(schedulerKubeconfig),
 		"kube-api-qps":   "200",
 		"kube-api-burst": "400",
-		"leader-elect":   "false",
+		leaderElectFlag:  strconv.FormatBool(p.IsReplicated()),
 	}
 	minor, _ := p.emulation()
 	flags.setUnlessEmpty("emulated-version", minor)

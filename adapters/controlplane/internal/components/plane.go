@@ -34,9 +34,19 @@ type InPods struct {
 	Services map[shoot.Component]string
 	// Names are the API server's further DNS names and IP addresses.
 	Names []string
+	// Address is the "host:port" at which users reach the API server, and ClusterIP that of its Service.
+	Address, ClusterIP string
 	// HasData keeps etcd from starting on an empty volume.
 	HasData bool
+	// Replicated is true for a highly available control plane. It then has Members, and Member says for which of
+	// them etcd's flags are.
+	Replicated bool
+	Members    []Member
+	Member     int
 }
+
+// Member is one of etcd's, with the DNS names at which its clients and its peers reach it.
+type Member struct{ Name, ClientHost, PeerHost string }
 
 // URL returns the address at which the other components reach one.
 func (p Plane) URL(name shoot.Component) string {

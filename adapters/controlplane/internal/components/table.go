@@ -28,7 +28,7 @@ type Component struct {
 	// Needs are the components that this one calls, if the control plane has them. It starts once they are ready, and
 	// stops before they do. In pods, the NetworkPolicies allow these calls and no others between components.
 	Needs []shoot.Component
-	// Replicas is the number of its pods. The process host runs one process of each component.
+	// Replicas is the number of its pods in a highly available control plane. Any other has one of each component.
 	Replicas int32
 	// Flags returns its command line.
 	Flags func(Plane) Flags
@@ -46,7 +46,7 @@ type Component struct {
 	// ServesAPI marks the component that users call. Its address is in their kubeconfigs and must not change. Once it
 	// is ready, the data may be in the format of its Kubernetes version, which hosts therefore record.
 	ServesAPI bool
-	// Singleton marks a component that elects no leader, so that two of its instances must never run at once.
+	// Singleton marks a component of which two instances must never work at once. Its replicas elect a leader.
 	Singleton bool
 	// CostlyStart marks a component that takes seconds of processor time to start. The process host starts only a few
 	// of those at once.

@@ -93,13 +93,15 @@ func TestTheRowsAskForNothingThatTheHostsCannotDo(t *testing.T) {
 	for _, c := range components.All() {
 		if c.StoresData {
 			storeData = append(storeData, c.Name)
-			assert.EqualValues(t, 1, c.Replicas, "the replicas of %s would share one volume", c.Name)
 		}
 		if c.ServesAPI {
 			serveAPI = append(serveAPI, c.Name)
 		}
-		if c.Singleton {
-			assert.EqualValues(t, 1, c.Replicas, "%s must elect a leader before it can have more replicas", c.Name)
+		if c.Singleton && c.Replicas > 1 {
+			const why = "%s must elect a leader before it can have more replicas"
+			assert.Contains(t, c.Args(components.Plane{}), components.Unelected, why, c.Name)
+			replicated := components.Plane{Pods: &components.InPods{Replicated: true}}
+			assert.Contains(t, c.Args(replicated), "--leader-elect=true", why, c.Name)
 		}
 	}
 	assert.Equal(t, []shoot.Component{shoot.Etcd}, storeData, "the hosts guard one data folder, which is etcd's")

@@ -71,6 +71,22 @@ spec:
     - port: 53
       protocol: TCP
   - ports:
+    - port: 5353
+      protocol: UDP
+    - port: 5353
+      protocol: TCP
+    - port: 8053
+      protocol: UDP
+    - port: 8053
+      protocol: TCP
+    to:
+    - namespaceSelector:
+        matchExpressions:
+        - key: gardener.cloud/role
+          operator: NotIn
+          values:
+          - shoot
+  - ports:
     - port: 2379
       protocol: TCP
     to:
@@ -93,19 +109,7 @@ spec:
         - 172.16.0.0/12
         - 192.168.0.0/16
   ingress:
-  - from:
-    - podSelector: {}
-    - namespaceSelector:
-        matchExpressions:
-        - key: gardener.cloud/role
-          operator: NotIn
-          values:
-          - shoot
-    - ipBlock:
-        cidr: 0.0.0.0/0
-    - ipBlock:
-        cidr: ::/0
-    ports:
+  - ports:
     - port: 6443
       protocol: TCP
   podSelector:
@@ -149,6 +153,22 @@ spec:
       protocol: UDP
     - port: 53
       protocol: TCP
+  - ports:
+    - port: 5353
+      protocol: UDP
+    - port: 5353
+      protocol: TCP
+    - port: 8053
+      protocol: UDP
+    - port: 8053
+      protocol: TCP
+    to:
+    - namespaceSelector:
+        matchExpressions:
+        - key: gardener.cloud/role
+          operator: NotIn
+          values:
+          - shoot
   - ports:
     - port: 6443
       protocol: TCP
@@ -333,7 +353,7 @@ spec:
       containers:
       - args:
         - --admission-control-config-file=pki/admission.json
-        - --advertise-address=127.0.0.1
+        - --advertise-address=10.96.0.9
         - --allow-privileged=true
         - --authentication-config=pki/authentication.yaml
         - --authorization-mode=RBAC
@@ -345,6 +365,7 @@ spec:
         - --etcd-certfile=pki/etcd-client.crt
         - --etcd-keyfile=pki/etcd-client.key
         - --etcd-servers=https://etcd-main-client.shoot--dev--demo.svc:2379
+        - --external-hostname=203.0.113.1:443
         - --profiling=false
         - --proxy-client-cert-file=pki/front-proxy.crt
         - --proxy-client-key-file=pki/front-proxy.key

@@ -67,6 +67,22 @@ spec:
     - port: 53
       protocol: TCP
   - ports:
+    - port: 5353
+      protocol: UDP
+    - port: 5353
+      protocol: TCP
+    - port: 8053
+      protocol: UDP
+    - port: 8053
+      protocol: TCP
+    to:
+    - namespaceSelector:
+        matchExpressions:
+        - key: gardener.cloud/role
+          operator: NotIn
+          values:
+          - shoot
+  - ports:
     - port: 2379
       protocol: TCP
     to:
@@ -139,6 +155,22 @@ spec:
       protocol: UDP
     - port: 53
       protocol: TCP
+  - ports:
+    - port: 5353
+      protocol: UDP
+    - port: 5353
+      protocol: TCP
+    - port: 8053
+      protocol: UDP
+    - port: 8053
+      protocol: TCP
+    to:
+    - namespaceSelector:
+        matchExpressions:
+        - key: gardener.cloud/role
+          operator: NotIn
+          values:
+          - shoot
   - ports:
     - port: 6443
       protocol: TCP
@@ -322,7 +354,7 @@ spec:
       containers:
       - args:
         - --admission-control-config-file=pki/admission.json
-        - --advertise-address=127.0.0.1
+        - --advertise-address=10.96.0.9
         - --allow-privileged=true
         - --authentication-config=pki/authentication.yaml
         - --authorization-mode=RBAC
@@ -334,6 +366,7 @@ spec:
         - --etcd-certfile=pki/etcd-client.crt
         - --etcd-keyfile=pki/etcd-client.key
         - --etcd-servers=https://etcd-main-client.shoot--dev--demo.svc:2379
+        - --external-hostname=kube-apiserver.shoot--dev--demo.svc:443
         - --profiling=false
         - --proxy-client-cert-file=pki/front-proxy.crt
         - --proxy-client-key-file=pki/front-proxy.key

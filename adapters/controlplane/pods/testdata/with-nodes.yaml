@@ -127,6 +127,22 @@ spec:
     - port: 53
       protocol: TCP
   - ports:
+    - port: 5353
+      protocol: UDP
+    - port: 5353
+      protocol: TCP
+    - port: 8053
+      protocol: UDP
+    - port: 8053
+      protocol: TCP
+    to:
+    - namespaceSelector:
+        matchExpressions:
+        - key: gardener.cloud/role
+          operator: NotIn
+          values:
+          - shoot
+  - ports:
     - port: 2379
       protocol: TCP
     to:
@@ -207,6 +223,22 @@ spec:
     - port: 53
       protocol: TCP
   - ports:
+    - port: 5353
+      protocol: UDP
+    - port: 5353
+      protocol: TCP
+    - port: 8053
+      protocol: UDP
+    - port: 8053
+      protocol: TCP
+    to:
+    - namespaceSelector:
+        matchExpressions:
+        - key: gardener.cloud/role
+          operator: NotIn
+          values:
+          - shoot
+  - ports:
     - port: 6443
       protocol: TCP
     to:
@@ -232,6 +264,22 @@ spec:
       protocol: UDP
     - port: 53
       protocol: TCP
+  - ports:
+    - port: 5353
+      protocol: UDP
+    - port: 5353
+      protocol: TCP
+    - port: 8053
+      protocol: UDP
+    - port: 8053
+      protocol: TCP
+    to:
+    - namespaceSelector:
+        matchExpressions:
+        - key: gardener.cloud/role
+          operator: NotIn
+          values:
+          - shoot
   - ports:
     - port: 6443
       protocol: TCP
@@ -535,7 +583,7 @@ spec:
       containers:
       - args:
         - --admission-control-config-file=pki/admission.json
-        - --advertise-address=127.0.0.1
+        - --advertise-address=10.96.0.9
         - --allow-privileged=true
         - --authentication-config=pki/authentication.yaml
         - --authorization-mode=Node,RBAC
@@ -551,6 +599,7 @@ spec:
         - --etcd-certfile=pki/etcd-client.crt
         - --etcd-keyfile=pki/etcd-client.key
         - --etcd-servers=https://etcd-main-client.shoot--dev--demo.svc:2379
+        - --external-hostname=kube-apiserver.shoot--dev--demo.svc:443
         - --kubelet-certificate-authority=pki/ca.crt
         - --kubelet-client-certificate=pki/kube-apiserver-kubelet.crt
         - --kubelet-client-key=pki/kube-apiserver-kubelet.key
@@ -566,7 +615,6 @@ spec:
         - --runtime-config=batch/v1=false
         - --secure-port=6443
         - --service-account-issuer=https://kubernetes.default.svc
-        - --service-account-jwks-uri=https://kubernetes.default.svc/openid/v1/jwks
         - --service-account-key-file=pki/service-account.key
         - --service-account-signing-key-file=pki/service-account.key
         - --service-cluster-ip-range=10.96.0.0/16
