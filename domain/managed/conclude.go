@@ -27,11 +27,8 @@ type Result struct {
 	Err    error
 }
 
-// skipped is true for an autoscaling or monitoring object whose kind the cluster does not serve. Extensions ship
-// such objects to every cluster, and work without them.
 func (r Result) skipped() bool {
-	optional := r.ID.Group == "autoscaling.k8s.io" || r.ID.Group == "monitoring.coreos.com"
-	return optional && errors.Is(r.Err, ErrUnserved)
+	return slices.Contains(optionalGroups, r.ID.Group) && errors.Is(r.Err, ErrUnserved)
 }
 
 func (r Result) failed() bool { return r.Err != nil && !r.skipped() }

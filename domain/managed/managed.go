@@ -3,6 +3,8 @@
 //
 //   - decide.go: whether to work on a ManagedResource, and which objects to apply or delete ([Decide]).
 //   - conclude.go: which objects are spared, and the status that follows from a pass ([Conclude]).
+//   - kinds.go: what happens with the kinds that Gardener's Seeds serve, and others may not.
+//   - token.go: when an extension's token for a Shoot is replaced. garbage.go: which Secrets it has superseded.
 package managed
 
 import (

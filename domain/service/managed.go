@@ -12,6 +12,7 @@ import (
 )
 
 // Managed is the service of the ManagedResource controller. It applies the ManagedResources on our Seeds.
+// Like Gardener's resource manager, it also issues tokens (managed_tokens.go) and collects garbage.
 type Managed struct {
 	Shoots   ports.Shoots
 	Sites    ports.Sites
@@ -61,23 +62,24 @@ func (s *Managed) gather(
 	facts := managedFacts{Facts: stored}
 	facts.Reach = managed.Reachable
 	if err == nil && facts.Resource.Class == managed.ForShoot {
-		facts.Reach, facts.access, err = s.reachShoot(ctx, site, on, stored)
+		facts.Reach, facts.access, err = s.reachShoot(ctx, site, on, stored.Shoot, key.Namespace)
 	}
 	return facts, err
 }
 
-// reachShoot finds out whether the cluster of the Shoot that a ManagedResource belongs to can be written to, and how.
+// reachShoot finds out whether the cluster of the Shoot that a namespace belongs to can be written to, and how.
 func (s *Managed) reachShoot(
 	ctx context.Context,
 	site ports.Site,
 	on seed.Name,
-	f managed.Facts,
+	of object.Key,
+	namespace string,
 ) (managed.Reach, shoot.Access, error) {
-	owner, err := s.Shoots.Shoot(ctx, f.Shoot)
+	owner, err := s.Shoots.Shoot(ctx, of)
 	switch {
-	case err != nil, f.Shoot.Name == "", owner.Exists() && owner.Seed != on:
+	case err != nil, of.Name == "", owner.Exists() && owner.Seed != on:
 		return managed.Foreign, shoot.Access{}, err
-	case string(owner.Status.TechnicalID) != f.Resource.Key.Namespace:
+	case string(owner.Status.TechnicalID) != namespace:
 		return managed.Lost, shoot.Access{}, nil
 	}
 	plane, err := site.ControlPlanes.Observe(ctx, owner.ControlPlaneID())
