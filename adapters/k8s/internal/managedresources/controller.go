@@ -2,6 +2,7 @@ package managedresources
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"slices"
 	"time"
@@ -22,6 +23,7 @@ import (
 	"github.com/espalier-project/espalier/adapters/k8s/internal/target"
 	"github.com/espalier-project/espalier/adapters/k8s/kit"
 	"github.com/espalier-project/espalier/domain/object"
+	"github.com/espalier-project/espalier/domain/seed"
 	"github.com/espalier-project/espalier/domain/service"
 )
 
@@ -36,19 +38,46 @@ var bySecret = kube.Index[*resourcesv1alpha1.ManagedResource]{
 	},
 }
 
-// Add adds the controller "managedresource".
+// Add adds the controller "managedresource", and its companions for tokens and garbage.
 func Add(g *controller.Group, s controller.Settings, resources *service.Managed) error {
-	spec := controller.Spec[controller.SeedKey]{
-		Settings: s,
-		Subjects: seeds.ShootOrSeed(g.Sites, func(key controller.SeedKey) controller.SeedKey { return key }),
-		Pass: func(ctx context.Context, key controller.SeedKey) (time.Duration, error) {
-			return resources.Reconcile(ctx, key.Seed, key.Key)
-		},
+	type pass = func(context.Context, seed.Name, object.Key) (time.Duration, error)
+	add := func(s controller.Settings, over pass, watches func(controller.Site) []watch) error {
+		spec := controller.Spec[controller.SeedKey]{
+			Settings: s,
+			Subjects: seeds.ShootOrSeed(g.Sites, func(key controller.SeedKey) controller.SeedKey { return key }),
+			Pass: func(ctx context.Context, key controller.SeedKey) (time.Duration, error) {
+				return over(ctx, key.Seed, key.Key)
+			},
+		}
+		_, err := controller.AddOnSeeds(g, spec, watches)
+		return err
 	}
-	_, err := controller.AddOnSeeds(g, spec, func(site controller.Site) []watch {
-		return slices.Concat(watchContents(site), watchShoots(g.Garden, site), watchWorkloads(site))
-	})
-	return err
+	collect := func(ctx context.Context, on seed.Name, _ object.Key) (time.Duration, error) {
+		return resources.CollectGarbage(ctx, on)
+	}
+	return errors.Join(
+		add(s, resources.Reconcile, func(site controller.Site) []watch {
+			ofShoots := watchShoots(g.Garden, site, &resourcesv1alpha1.ManagedResourceList{})
+			return slices.Concat(watchContents(site), ofShoots, watchWorkloads(site))
+		}),
+		add(s.Companion("-tokens", 5), resources.RequestToken, func(site controller.Site) []watch {
+			ofShoots := watchShoots(g.Garden, site, kube.MetadataList(object.Secret), tokenRequestLabels)
+			return append(ofShoots, watchTokenRequests(site))
+		}),
+		add(s.Companion("-garbage", 1), collect, func(site controller.Site) []watch {
+			return []watch{controller.QueueAtStart(controller.SeedKey{Seed: site.Name})}
+		}),
+	)
+}
+
+func watchTokenRequests(site controller.Site) watch {
+	itself := func(_ context.Context, secret *metav1.PartialObjectMetadata) ([]controller.SeedKey, error) {
+		if !asksForToken(secret) {
+			return nil, nil
+		}
+		return site.Keys(convert.Key(secret)), nil
+	}
+	return kit.Map(site.Cluster.Cache(), kube.Metadata(object.Secret), itself)
 }
 
 // watchContents queues a ManagedResource when it or one of its Secrets changes.
@@ -72,14 +101,16 @@ func watchContents(site controller.Site) []watch {
 	}
 }
 
-// watchShoots queues a Shoot's ManagedResources when it is deleted, and when its control plane changes.
-func watchShoots(garden *kube.Cluster, site controller.Site) []watch {
+// watchShoots queues the objects in a Shoot's namespace when it is deleted, and when its control plane changes.
+func watchShoots(
+	garden *kube.Cluster, site controller.Site, kind client.ObjectList, only ...client.ListOption,
+) []watch {
 	resourcesOf := func(ctx context.Context, s *gardenv1beta1.Shoot) ([]controller.SeedKey, error) {
 		if s.Status.TechnicalID == "" {
 			return nil, nil
 		}
-		blank := &resourcesv1alpha1.ManagedResourceList{}
-		keys, err := kube.ListKeys(ctx, site.Cluster.Cache(), blank, client.InNamespace(s.Status.TechnicalID))
+		options := append(slices.Clip(only), client.InNamespace(s.Status.TechnicalID))
+		keys, err := kube.ListKeys(ctx, site.Cluster.Cache(), kind.DeepCopyObject().(client.ObjectList), options...)
 		return site.Keys(keys...), err
 	}
 	beingDeleted := func(before, after *gardenv1beta1.Shoot) bool {

@@ -30,7 +30,7 @@ func New(c *kube.Cluster) ports.ManagedResources { return port{c} }
 
 type port struct{ cluster *kube.Cluster }
 
-func (p port) Seed() ports.Target { return target.New(p.cluster.Live, func() {}) }
+func (p port) Seed() ports.Target { return target.ForSeed(p.cluster.Live) }
 
 func (p port) In(ctx context.Context, id shoot.TechnicalID) ([]managed.Resource, error) {
 	if id == "" { // The Shoot has no namespace yet.
@@ -48,19 +48,24 @@ func (p port) Facts(ctx context.Context, key object.Key, fresh ports.Freshness) 
 		return managed.Facts{}, err
 	}
 	facts := managed.Facts{Resource: FromAPI(stored)}
-	namespace := &corev1.Namespace{}
-	if err := p.cluster.Get(ctx, fresh, client.ObjectKey{Name: key.Namespace}, namespace); err != nil {
+	var err error
+	if facts.Shoot, err = p.shootOf(ctx, key.Namespace, fresh); err != nil || facts.Resource.Terminating {
 		return facts, err
-	}
-	owners, err := seeds.ShootOfNamespace(ctx, namespace)
-	if err == nil && len(owners) > 0 {
-		facts.Shoot = owners[0]
-	}
-	if facts.Resource.Terminating {
-		return facts, nil
 	}
 	err = p.readManifests(ctx, stored, &facts)
 	return facts, err
+}
+
+// shootOf returns the zero key for a namespace that is no Shoot's.
+func (p port) shootOf(ctx context.Context, name string, fresh ports.Freshness) (object.Key, error) {
+	namespace := &corev1.Namespace{}
+	if err := p.cluster.Get(ctx, fresh, client.ObjectKey{Name: name}, namespace); err != nil {
+		return object.Key{}, err
+	}
+	if owners, err := seeds.ShootOfNamespace(ctx, namespace); err == nil && len(owners) > 0 {
+		return owners[0], nil
+	}
+	return object.Key{}, nil
 }
 
 // readManifests gives no manifest if any is unreadable: the objects of the missing ones would otherwise be pruned.
@@ -86,6 +91,9 @@ func (p port) readManifests(
 			}
 			all = append(all, manifests...)
 		}
+	}
+	if facts.Unreadable = target.MountTokens(all); facts.Unreadable != nil {
+		return nil //nolint:nilerr // It is in the facts.
 	}
 	facts.Manifests = all
 	facts.Checksum = digest.Of(all)

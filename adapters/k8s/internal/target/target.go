@@ -31,12 +31,22 @@ import (
 // manifestAnnotation sums up the manifest that was last applied, so that a field's removal is seen too.
 const manifestAnnotation = "espalier.dev/manifest"
 
+// CollectableLabel is on a Secret or ConfigMap that is to be deleted once nothing refers to it.
+const CollectableLabel = "resources.gardener.cloud/garbage-collectable-reference"
+
 // New returns the port over a client that reads live. done is called by Close.
-func New(c client.Client, done func()) ports.Target { return cluster{c, done} }
+func New(c client.Client, done func()) ports.Target { return cluster{client: c, done: done} }
+
+// ForSeed is New for a Seed's own cluster.
+func ForSeed(c client.Client) ports.Target {
+	return cluster{client: c, done: func() {}, hasCollector: true}
+}
 
 type cluster struct {
 	client client.Client
 	done   func()
+	// hasCollector keeps collectable objects from being pruned, because the pods of an older rollout may need them.
+	hasCollector bool
 }
 
 func (c cluster) Close() { c.done() }
@@ -83,6 +93,9 @@ func (c cluster) Put(ctx context.Context, owner object.Key, m managed.Manifest) 
 	if err := c.client.Get(ctx, client.ObjectKeyFromObject(live), live); client.IgnoreNotFound(err) != nil {
 		return managed.Object{}, err
 	}
+	if err := c.preserve(ctx, wanted, live); err != nil {
+		return managed.Object{}, err
+	}
 	upToDate := equality.Semantic.DeepDerivative(wanted.Object, live.Object)
 	if live.GetUID() != "" && (upToDate || flagged(wanted, resourcesv1alpha1.Ignore)) {
 		return objectOf(m.ID, live), nil
@@ -121,6 +134,9 @@ func (c cluster) Observe(ctx context.Context, id managed.ID) (managed.Object, er
 		return managed.Object{}, client.IgnoreNotFound(err)
 	}
 	o := objectOf(id, live)
+	if c.hasCollector && id.Group == "" && (id.Kind == "Secret" || id.Kind == "ConfigMap") {
+		o.Keep = o.Keep || live.GetLabels()[CollectableLabel] == "true"
+	}
 	if id.Group == apiextensionsv1.GroupName && !o.Terminating {
 		o.Populated, err = c.populated(ctx, live)
 	}
@@ -189,6 +205,10 @@ func healthOf(live *unstructured.Unstructured) (unhealthy, rollingOut string) {
 		return "", ""
 	case result.Status != status.InProgressStatus:
 		return result.Message, ""
+	}
+	pods, _, _ := unstructured.NestedInt64(live.Object, "status", "availableReplicas")
+	if live.GetKind() == "Deployment" && pods == 0 { // Its maxUnavailable may let it say so without any pod.
+		return result.Message, result.Message
 	}
 	if o, err := status.GetObjectWithConditions(live.Object); err == nil {
 		available := object.First(o.Status.Conditions, func(c status.BasicCondition) bool { return c.Type == "Available" })
