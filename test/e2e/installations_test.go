@@ -21,7 +21,7 @@ import (
 )
 
 func TestAChartComesFromARegistryAndABadOneLeavesItRunning(t *testing.T) {
-	g, name := harness.FullGarden(t), harness.UniqueName()
+	g, name := harness.LocalGarden(t), harness.UniqueName() // A pod could not reach the registry.
 	repository := serveCharts(t, map[string][]byte{
 		"good":     harness.ChartOf(t, harness.SettingsChart),
 		"broken":   harness.ChartOf(t, "{{ .Values.no.such }}"),
@@ -80,6 +80,13 @@ spec:
 ---
 {apiVersion: monitoring.coreos.com/v1alpha1, kind: ScrapeConfig, metadata: {name: controller}}
 ---
+{apiVersion: fluentbit.fluent.io/v1alpha2, kind: ClusterFilter, metadata: {name: controller}}
+---
+{apiVersion: storage.k8s.io/v1, kind: StorageClass, metadata: {name: "{{ .Release.Name }}"}, provisioner: example.com/a}
+---
+{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: "{{ .Release.Name }}"},
+ rules: [{apiGroups: [machine.sapcloud.io], resources: ["*"], verbs: [get]}]}
+---
 {apiVersion: rbac.authorization.k8s.io/v1, kind: Role, metadata: {name: controller},
  rules: [{apiGroups: [""], resources: [pods], verbs: [get], misspelt: field}]}
 `
@@ -99,6 +106,7 @@ func TestAShootInstallsAStockChartAndSaysWhyItCannotRun(t *testing.T) {
 		assert.Contains(c, s.Status.LastOperation.Description, "no ControllerRegistration serves Extension/unheard")
 	})
 
+	g.Kubectl(t, "get", "verticalpodautoscalers,etcds,machines,machinedeployments", "--all-namespaces").Succeeds(t)
 	controller := &appsv1.Deployment{ObjectMeta: harness.In("extension-"+i.Name, "controller")}
 	require.NoError(t, g.Get(t.Context(), client.ObjectKeyFromObject(controller), controller))
 	pod := &corev1.Pod{ObjectMeta: controller.ObjectMeta, Spec: controller.Spec.Template.Spec}

@@ -89,10 +89,15 @@ func (p Pair) User() *clientcmdapi.AuthInfo {
 
 // Kubeconfig returns a kubeconfig with which the user reaches a server.
 func Kubeconfig(name, server string, serverCA []byte, user *clientcmdapi.AuthInfo) ([]byte, error) {
+	return KubeconfigFor(name, &clientcmdapi.Cluster{Server: server, CertificateAuthorityData: serverCA}, user)
+}
+
+// KubeconfigFor is Kubeconfig for a cluster that has more than an address and a CA.
+func KubeconfigFor(name string, cluster *clientcmdapi.Cluster, user *clientcmdapi.AuthInfo) ([]byte, error) {
 	return clientcmd.Write(clientcmdapi.Config{
 		CurrentContext: name,
 		Contexts:       map[string]*clientcmdapi.Context{name: {Cluster: name, AuthInfo: name}},
-		Clusters:       map[string]*clientcmdapi.Cluster{name: {Server: server, CertificateAuthorityData: serverCA}},
+		Clusters:       map[string]*clientcmdapi.Cluster{name: cluster},
 		AuthInfos:      map[string]*clientcmdapi.AuthInfo{name: user},
 	})
 }

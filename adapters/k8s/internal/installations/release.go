@@ -83,11 +83,14 @@ func (p releasePort) Release(
 }
 
 func (p releasePort) Deploy(ctx context.Context, i extension.Installation, rendering installation.Rendering) error {
-	manifests, err := p.manifestsOf(i, rendering)
+	chart, manifests, err := p.manifestsOf(i, rendering)
 	if err != nil {
 		return installation.Invalid(installation.RenderingFailed, "%w", err)
 	}
 	if err := p.ensureNamespace(ctx, i); err != nil {
+		return err
+	}
+	if err := p.ensureStandIns(ctx, chart); err != nil {
 		return err
 	}
 	if err := p.syncGardenAccess(ctx, i, rendering.NeedsGarden); err != nil {

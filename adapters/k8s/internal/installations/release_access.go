@@ -13,7 +13,6 @@ import (
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/espalier-project/espalier/adapters/internal/pki"
 	"github.com/espalier-project/espalier/adapters/k8s/internal/convert"
 	"github.com/espalier-project/espalier/adapters/k8s/internal/kube"
 	"github.com/espalier-project/espalier/adapters/k8s/internal/kubeconfig"
@@ -72,7 +71,7 @@ func (p releasePort) syncGardenAccess(ctx context.Context, i extension.Installat
 			return err
 		}
 	}
-	text, err := p.gardenKubeconfig()
+	text, err := p.gardenKubeconfig(ctx)
 	if err != nil {
 		return err
 	}
@@ -81,13 +80,16 @@ func (p releasePort) syncGardenAccess(ctx context.Context, i extension.Installat
 	})
 }
 
-func (p releasePort) gardenKubeconfig() ([]byte, error) {
+func (p releasePort) gardenKubeconfig(ctx context.Context) ([]byte, error) {
 	own := rest.CopyConfig(p.garden.Runtime.GetConfig())
 	if err := rest.LoadTLSFiles(own); err != nil {
 		return nil, err
 	}
-	user := &clientcmdapi.AuthInfo{TokenFile: gardenMount + "/" + tokenKey}
-	return pki.Kubeconfig("garden", own.Host, own.CAData, user)
+	server, err := kubeconfig.Server{URL: own.Host, Name: own.ServerName, CA: own.CAData}.ForPods(ctx, p.seed.Live)
+	if err != nil {
+		return nil, err
+	}
+	return server.Write("garden", &clientcmdapi.AuthInfo{TokenFile: gardenMount + "/" + tokenKey})
 }
 
 func (p releasePort) renewToken(ctx context.Context, i extension.Installation, token *corev1.Secret) error {

@@ -15,30 +15,32 @@ import (
 
 	"github.com/espalier-project/espalier/adapters/k8s/install"
 	"github.com/espalier-project/espalier/adapters/k8s/internal/kubeconfig"
+	"github.com/espalier-project/espalier/adapters/k8s/internal/target"
 	"github.com/espalier-project/espalier/domain/extension"
 	"github.com/espalier-project/espalier/domain/installation"
 )
 
-// manifestsOf returns a chart's objects, adapted to the Seed, as YAML documents that fit into one Secret.
-func (p releasePort) manifestsOf(i extension.Installation, rendering installation.Rendering) ([]byte, error) {
-	var all []byte
+// manifestsOf returns a chart's objects, adapted to the Seed, and those as YAML documents that fit into one Secret.
+func (p releasePort) manifestsOf(
+	i extension.Installation, rendering installation.Rendering,
+) (chart install.Manifest, all []byte, err error) {
 	for _, name := range slices.Sorted(maps.Keys(rendering.Files)) {
 		objects, err := install.Parse(strings.NewReader(rendering.Files[name]))
 		if err != nil {
-			return nil, fmt.Errorf("%s: %w", name, err)
+			return nil, nil, fmt.Errorf("%s: %w", name, err)
 		}
 		for _, o := range objects {
 			text, err := p.manifestOf(o, i, rendering.NeedsGarden)
 			if err != nil {
-				return nil, fmt.Errorf("%s: %w", name, err)
+				return nil, nil, fmt.Errorf("%s: %w", name, err)
 			}
-			all = append(all, text...)
+			chart, all = append(chart, o), append(all, text...)
 		}
 	}
 	if len(all) > corev1.MaxSecretSize {
-		return nil, fmt.Errorf("the chart renders to %d bytes, and the limit is %d", len(all), corev1.MaxSecretSize)
+		return nil, nil, fmt.Errorf("the chart renders to %d bytes, and the limit is %d", len(all), corev1.MaxSecretSize)
 	}
-	return all, nil
+	return chart, all, nil
 }
 
 // manifestOf returns nothing for one of Helm's test hooks.
@@ -67,21 +69,10 @@ func (p releasePort) manifestOf(
 	return append([]byte("---\n"), text...), err
 }
 
-// podSpecPaths has the path to the spec of the pods in each kind of workload.
-var podSpecPaths = map[string][]string{
-	"Pod":              {"spec"},
-	"Deployment.apps":  {"spec", "template", "spec"},
-	"StatefulSet.apps": {"spec", "template", "spec"},
-	"DaemonSet.apps":   {"spec", "template", "spec"},
-	"ReplicaSet.apps":  {"spec", "template", "spec"},
-	"Job.batch":        {"spec", "template", "spec"},
-	"CronJob.batch":    {"spec", "jobTemplate", "spec", "template", "spec"},
-}
-
 // editPodSpec does nothing to an object that is no workload.
 func editPodSpec(o *unstructured.Unstructured, edit func(*corev1.PodSpec)) error {
-	path, isWorkload := podSpecPaths[o.GroupVersionKind().GroupKind().String()]
-	if !isWorkload {
+	path := target.PodSpecPath(o.GroupVersionKind().GroupKind())
+	if path == nil {
 		return nil
 	}
 	fields, _, err := unstructured.NestedMap(o.Object, path...)

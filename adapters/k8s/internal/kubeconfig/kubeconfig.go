@@ -1,4 +1,4 @@
-// Package kubeconfig reads kubeconfigs that were stored in the API.
+// Package kubeconfig reads kubeconfigs that were stored in the API, and writes those for pods.
 package kubeconfig
 
 import (

@@ -15,11 +15,18 @@ import (
 // Kubeconfigs are renewed after a third of this.
 const kubeconfigValidity = 90 * 24 * time.Hour
 
+// ServerOf returns a Shoot's API server as Espalier reaches it.
+func ServerOf(access shoot.Access) kubeconfig.Server {
+	return kubeconfig.Server{URL: access.URL, CA: []byte(access.ClusterCA)}
+}
+
 // KeepAdminKubeconfig gives a Secret the kubeconfig of an admin of the Shoot, unless the one that it has is intact
 // and not yet due for renewal.
-func KeepAdminKubeconfig(secret *corev1.Secret, user string, access shoot.Access, now time.Time) error {
+func KeepAdminKubeconfig(
+	secret *corev1.Secret, user string, access shoot.Access, server kubeconfig.Server, now time.Time,
+) error {
 	sum := func() string {
-		return digest.Of(access.URL, access.ClusterCA, access.ClientCA, secret.Data[kubeconfig.Key])
+		return digest.Of(server.URL, access.ClusterCA, access.ClientCA, secret.Data[kubeconfig.Key])
 	}
 	if secret.Annotations[kube.DigestAnnotation] == sum() && now.Before(kube.RenewalTime(secret)) {
 		return nil
@@ -29,7 +36,7 @@ func KeepAdminKubeconfig(secret *corev1.Secret, user string, access shoot.Access
 	if err != nil {
 		return err
 	}
-	text, err := pki.Kubeconfig(user, access.URL, []byte(access.ClusterCA), identity.User())
+	text, err := server.Write(user, identity.User())
 	if err != nil {
 		return err
 	}

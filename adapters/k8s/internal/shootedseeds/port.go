@@ -101,7 +101,7 @@ func (p port) shareAccess(ctx context.Context, c hosting.ShareAccess) error {
 			return
 		}
 		s.OwnerReferences = []metav1.OwnerReference{convert.ControllerRef(object.Shoot, c.Shoot, false)}
-		failure = shootclusters.KeepAdminKubeconfig(s, "seed", c.Access, time.Now())
+		failure = shootclusters.KeepAdminKubeconfig(s, "seed", c.Access, shootclusters.ServerOf(c.Access), time.Now())
 	})
 	return errors.Join(failure, err)
 }

@@ -1,5 +1,6 @@
 // Package shootobjects implements ports.ShootObjects and ports.Sharing: what a Shoot has in its Seed's cluster for
-// extensions. That is its extension objects (port.go), its Cluster object (cluster.go), and Secrets (sharing.go).
+// extensions. That is its extension objects (port.go), its Cluster object (cluster.go), copies of Secrets
+// (sharing.go), and the ways into its cluster (access.go).
 package shootobjects
 
 import (

@@ -2,21 +2,17 @@ package shootobjects
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"time"
 
 	gardenv1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	"github.com/gardener/gardener/pkg/apis/core/v1beta1/constants"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/espalier-project/espalier/adapters/k8s/internal/bindings"
 	"github.com/espalier-project/espalier/adapters/k8s/internal/convert"
 	"github.com/espalier-project/espalier/adapters/k8s/internal/kube"
-	"github.com/espalier-project/espalier/adapters/k8s/internal/shootclusters"
 	"github.com/espalier-project/espalier/domain/object"
 	"github.com/espalier-project/espalier/domain/sharing"
 	"github.com/espalier-project/espalier/domain/shoot"
@@ -33,39 +29,6 @@ var copyLabels = map[sharing.Purpose]map[string]string{
 }
 
 var _ ports.Sharing = port{}
-
-// ShareAccess keeps the two kubeconfigs with which extensions reach the Shoot, and what Espalier's nodes need.
-func (p port) ShareAccess(ctx context.Context, id shoot.TechnicalID, access shoot.Access) error {
-	share := func(name string) error {
-		var issueErr error
-		named := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: string(id), Name: name}}
-		err := kube.Upsert(ctx, p.seed.Live, named, func(secret *corev1.Secret) {
-			issueErr = shootclusters.KeepAdminKubeconfig(secret, name, access, time.Now())
-		})
-		return errors.Join(issueErr, asGone(err))
-	}
-	return errors.Join(
-		p.shareNodeAccess(ctx, id, access),
-		share(constants.SecretNameGardener),
-		share(constants.SecretNameGardenerInternal),
-	)
-}
-
-func (p port) shareNodeAccess(ctx context.Context, id shoot.TechnicalID, access shoot.Access) error {
-	tunnel := access.Tunnel
-	if tunnel.Address == "" {
-		return nil
-	}
-	named := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: string(id), Name: shootclusters.NodeAccessSecret}}
-	return asGone(kube.Upsert(ctx, p.seed.Live, named, func(secret *corev1.Secret) {
-		secret.Data = map[string][]byte{
-			shootclusters.TunnelAddressKey: []byte(tunnel.Address),
-			shootclusters.ClientCAKey:      []byte(access.ClientCA),
-			corev1.TLSCertKey:              []byte(tunnel.Cert),
-			corev1.TLSPrivateKeyKey:        []byte(tunnel.Key),
-		}
-	}))
-}
 
 func (p port) ShareSecrets(ctx context.Context, of shoot.Shoot, orders []shoot.Order) error {
 	facts, err := p.SharingFacts(ctx, of)

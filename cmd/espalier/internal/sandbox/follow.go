@@ -154,6 +154,8 @@ func simulationNote(s *gardenv1beta1.Shoot, inForce StandIns) string {
 		return ""
 	case len(inForce.Simulated) == 0:
 		return " (its extensions were simulated, and no longer are)"
+	case !slices.Contains(inForce.Simulated, seed.AllTypes):
+		return " (the control plane is real, its extensions of the chosen types are simulated)"
 	}
 	return " (the control plane is real, its extensions are simulated)"
 }
