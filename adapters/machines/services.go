@@ -12,10 +12,10 @@ import (
 	"github.com/espalier-project/espalier/domain/machine"
 )
 
-// The gateway's ports for the host's services count up from these.
+// The gateway's ports for the host's services count up from these. They lie below those of API servers.
 const (
 	firstNameServerPort = 5300
-	firstRegistryPort   = 15000
+	firstRegistryPort   = 5400
 )
 
 func (h *Host) configOf(network machine.Network) protocol.Config {

@@ -140,7 +140,7 @@ func (p *pass) dropUnbootable() {
 
 // canRun reports whether the host, the cluster and the network are ready for machines, and gets them there.
 func (p *pass) canRun() bool {
-	network := Network{Ranges: p.inventory.Ranges, Access: p.Cluster.Access}
+	network := Network{Ranges: p.inventory.Ranges, Access: p.Cluster.Access, SeedPorts: p.Worker.SeedPorts}
 	tooMany := p.tooManyMachines()
 	switch {
 	case p.Host.Lacks != "":

@@ -110,6 +110,9 @@ type Worker struct {
 	Request   *Request
 	Inventory Inventory
 	Report    Report
+	// SeedPorts is empty unless the Shoot is a Seed. Its extensions' pods must then reach the API servers of the garden
+	// and of its guests, which listen on these.
+	SeedPorts HostPorts
 	// Simulation is nil for a Worker whose machines are real.
 	Simulation *Simulation
 }

@@ -3,8 +3,10 @@ package machine
 import (
 	"cmp"
 	"encoding/binary"
+	"fmt"
 	"net/netip"
 	"slices"
+	"strings"
 
 	"github.com/espalier-project/espalier/domain/shoot"
 )
@@ -100,6 +102,25 @@ type Access struct {
 type Network struct {
 	Ranges
 	Access
+	// SeedPorts are as in the Worker.
+	SeedPorts HostPorts
+}
+
+// HostPorts is a set of ports on the host's loopback. It is text, so that a Network can be compared.
+type HostPorts string
+
+// NewHostPorts leaves out port 0.
+func NewHostPorts(ports ...uint16) (set HostPorts) {
+	for _, port := range slices.Compact(slices.Sorted(slices.Values(ports))) {
+		if port != 0 {
+			set += HostPorts(fmt.Sprintf("[%d]", port))
+		}
+	}
+	return set
+}
+
+func (set HostPorts) has(port uint16) bool {
+	return strings.Contains(string(set), fmt.Sprintf("[%d]", port))
 }
 
 // The gateway's ports that lead to the control plane.
@@ -109,8 +130,8 @@ const (
 )
 
 // Route returns the host and port that the host dials when a node or a pod calls an address. services are further
-// ports of the gateway, for the host's name servers and the operator's registries. Nothing else on the host's loopback
-// can be reached, and no link-local address, where clouds serve their machines' credentials.
+// ports of the gateway, for the host's name servers and the operator's registries. But for SeedPorts, nothing else on
+// the host's loopback can be reached, and no link-local address, where clouds serve credentials.
 func (n Network) Route(to netip.AddrPort, services map[uint16]string) (target string, allowed bool) {
 	address := to.Addr()
 	switch {
@@ -118,6 +139,8 @@ func (n Network) Route(to netip.AddrPort, services map[uint16]string) (target st
 		return n.APIServer, true
 	case address == n.Gateway() && to.Port() == TunnelPort:
 		return n.Tunnel.Address, true
+	case address == n.Gateway() && n.SeedPorts.has(to.Port()):
+		return fmt.Sprint("127.0.0.1:", to.Port()), true
 	case address == n.Gateway():
 		target, allowed = services[to.Port()]
 		return target, allowed

@@ -39,6 +39,7 @@ func TestRangesThatCannotWorkAreRefusedByName(t *testing.T) {
 func TestWhatANodeMayReach(t *testing.T) {
 	network := machine.Network{Ranges: defaultRanges(t)}
 	network.APIServer, network.Tunnel.Address = "127.0.0.1:20001", "127.0.0.1:20002"
+	network.SeedPorts = machine.NewHostPorts(20004, 0)
 	services := map[uint16]string{15000: "127.0.0.1:5000"}
 	const refused = ""
 	for to, want := range map[string]string{
@@ -46,6 +47,9 @@ func TestWhatANodeMayReach(t *testing.T) {
 		"10.250.0.2:8132":     "127.0.0.1:20002",
 		"10.250.0.2:15000":    "127.0.0.1:5000",
 		"198.51.100.7:80":     "198.51.100.7:80",
+		"10.250.0.2:20004":    "127.0.0.1:20004",
+		"10.250.0.2:2000":     refused,
+		"10.250.0.2:0":        refused,
 		"10.250.0.2:20003":    refused,
 		"127.0.0.1:20001":     refused,
 		"127.8.9.10:80":       refused,

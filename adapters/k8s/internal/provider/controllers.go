@@ -4,6 +4,7 @@
 //   - controllers.go: its two controllers.
 //   - answers.go: the objects for which it has nothing to run.
 //   - port.go and worker.go: ports.Workers, and a Worker in the domain's form.
+//   - guests.go: the API servers that the nodes of a Shoot reach while it is a Seed.
 //   - cluster.go: the connection to a Shoot. prepare.go, nodes.go, certificates.go, volumes.go and balancers.go
 //     read and write its objects.
 //   - simulated.go: the controller and the port for simulated Workers. simulated_cluster.go and demands.go have what
@@ -72,11 +73,11 @@ func (p provider) addWorkers(mgr manager.Manager, machines ports.Machines, clock
 		MaxBackoff:  5 * time.Second,
 	}
 	isOwnType := predicate.NewTypedPredicateFuncs(func(w *extensionsv1alpha1.Worker) bool { return w.Spec.Type == Type })
-	_, err := kit.New(mgr, options,
+	_, err := kit.New(mgr, options, append(p.watchGuests(),
 		kit.Self[object.Key](mgr.GetCache(), &extensionsv1alpha1.Worker{}, isOwnType),
 		kit.Func(machines.Subscribe),
 		kit.Func(shoots.subscribe),
-	)
+	)...)
 	return err
 }
 

@@ -67,6 +67,9 @@ func (p provider) worker(ctx context.Context, key object.Key) (order, error) {
 		return order{}, err
 	}
 	w, err := workerOf(stored, owner, answer.Triggered(stored))
+	if err == nil && !w.Terminating {
+		w.SeedPorts, err = p.seedPorts(ctx, w.Owner)
+	}
 	return order{Worker: w}, err
 }
 

@@ -17,6 +17,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/espalier-project/espalier/adapters/k8s/internal/kube"
+	"github.com/espalier-project/espalier/adapters/k8s/internal/kubeconfig"
 	"github.com/espalier-project/espalier/domain/machine"
 )
 
@@ -87,6 +88,7 @@ func (c *cluster) publishAPI(ctx context.Context, gateway netip.Addr) error {
 		}}
 	})
 	port := corev1.ServicePort{Name: "https", Protocol: corev1.ProtocolTCP, Port: machine.APIPort}
+	service.Labels = map[string]string{kubeconfig.GatewayLabel: "true"}
 	return errors.Join(err, c.putEndpoint(ctx, service, gateway, port))
 }
 
@@ -95,6 +97,7 @@ func (c *cluster) putEndpoint(
 ) error {
 	return kube.Upsert(ctx, c.live, &discoveryv1.EndpointSlice{ObjectMeta: service}, func(s *discoveryv1.EndpointSlice) {
 		kube.AddLabels(s, map[string]string{discoveryv1.LabelServiceName: service.Name})
+		kube.AddLabels(s, service.Labels)
 		s.AddressType = discoveryv1.AddressTypeIPv4
 		s.Endpoints = []discoveryv1.Endpoint{{
 			Addresses:  []string{address.String()},

@@ -12,7 +12,7 @@ import (
 )
 
 // Version changes whenever the two binaries must be replaced together.
-const Version = "1"
+const Version = "2"
 
 // The names under which espalier-node runs Espalier's own parts.
 const (
