@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/espalier-project/espalier/adapters/gardenetcd"
 	"github.com/espalier-project/espalier/adapters/k8s/apiserver"
 	"github.com/espalier-project/espalier/app"
 )
@@ -13,6 +14,7 @@ import (
 func newAPIServerCommand() *cobra.Command {
 	config := apiserver.Config{UserAgent: app.UserAgent()}
 	var address string
+	var maintainEtcd bool
 	cmd := &cobra.Command{
 		Use:   "apiserver",
 		Short: "Serve the garden's API alone, aggregated into a Kubernetes cluster",
@@ -21,7 +23,7 @@ func newAPIServerCommand() *cobra.Command {
 			"The cluster authenticates and authorizes its callers, and needs APIServices that lead to it.",
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) (err error) {
-			newLogger(cmd.ErrOrStderr(), app.Config{})
+			log := newLogger(cmd.ErrOrStderr(), app.Config{})
 			config.Listener, err = net.Listen("tcp", address)
 			if err != nil {
 				return fmt.Errorf("cannot listen (%w); choose another --address", err)
@@ -29,6 +31,14 @@ func newAPIServerCommand() *cobra.Command {
 			server, err := apiserver.New(config)
 			if err != nil {
 				return err
+			}
+			if maintainEtcd {
+				for _, url := range config.EtcdURLs {
+					etcd := gardenetcd.Client{
+						URL: url, CAFile: config.EtcdCAFile, CertFile: config.EtcdCertFile, KeyFile: config.EtcdKeyFile,
+					}
+					go etcd.Maintain(cmd.Context(), log)
+				}
 			}
 			return server.Run(cmd.Context())
 		},
@@ -41,6 +51,8 @@ func newAPIServerCommand() *cobra.Command {
 	flags.StringVar(&config.EtcdCAFile, "etcd-cafile", "", "`FILE` with the CA of etcd")
 	flags.StringVar(&config.EtcdCertFile, "etcd-certfile", "", "`FILE` with the client certificate for etcd")
 	flags.StringVar(&config.EtcdKeyFile, "etcd-keyfile", "", "`FILE` with its key")
+	flags.BoolVar(&maintainEtcd, "maintain-etcd", false,
+		"defragment etcd, make it writable after it was full, and promote its learners; not for an etcd that others manage")
 	flags.StringVar(&config.EncryptionConfig, "encryption-provider-config", "",
 		"`FILE` with the EncryptionConfiguration for what is stored")
 	flags.StringVar(&config.Kubeconfig, "kubeconfig", "",

@@ -76,6 +76,7 @@ func newRootCommand() *cobra.Command {
 		newUpCommand(),
 		newRunCommand(),
 		newAPIServerCommand(),
+		newEtcdJoinCommand(),
 		newKubeconfigCommand(),
 		newWaitCommand(),
 		newStatusCommand(),
