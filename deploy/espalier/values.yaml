@@ -10,6 +10,8 @@ image:
 imagePullSecrets: []
 nodeSelector: {}
 tolerations: []
+# The priority class of the chart's pods. The default is a class of the chart's own, above those of Shoots' pods.
+priorityClassName: ""
 
 # If the garden is another cluster, the name of a Secret that has the garden's kubeconfig under the key "kubeconfig".
 gardenKubeconfigSecret: ""
@@ -25,6 +27,8 @@ enforceQuotas: false
 apiServer:
   enabled: true
   replicas: 2
+  # The port on which its pods listen. Some clusters' firewalls let kube-apiserver reach only certain ones.
+  port: 8443
   resources:
     requests: {cpu: 100m, memory: 200Mi}
   # The names of your own Secrets, to use instead of those that the chart generates. You need them with tools that
@@ -33,10 +37,12 @@ apiServer:
   tlsSecret: ""         # It has the keys tls.crt and tls.key, issued for RELEASE-apiserver.NAMESPACE.svc
   caBundle: ""          # The CA that has signed that certificate, in PEM format.
   etcd:
-    # The URLs of your own etcd. If there are none, the chart runs an etcd with a single member.
+    # The URLs of your own etcd. If there are none, the chart runs one.
     servers: []
     # The Secret with the client certificate for your own etcd. It has the keys ca.crt, tls.crt and tls.key.
     tlsSecret: ""
+    # The members of the chart's etcd: 1 or 3. Three need as many nodes. You can go from 1 to 3, but not back.
+    members: 1
     image: registry.k8s.io/etcd:3.7.0-0
     storageClass: ""
     volumeSize: 10Gi
@@ -76,11 +82,14 @@ seed:
     # The type of each Shoot's API server Service: ClusterIP, LoadBalancer or NodePort. NodePort needs nodeAddress.
     serviceType: ClusterIP
     serviceAnnotations: {}
+    servicePort: 443
     nodeAddress: ""
     storageClass: ""
     volumeSize: 10Gi
     # Images to use instead of those from registry.k8s.io. docs/kubernetes.md shows the format.
     images: []
+    # Secrets in the release's namespace with which those images are pulled. Each Shoot's namespace gets a copy.
+    imagePullSecrets: []
 
 serviceMonitor:
   enabled: false

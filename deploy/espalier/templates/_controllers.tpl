@@ -45,6 +45,12 @@ config.yaml: {{ toYaml $config | toJson }}
 {{- $args = append $args (printf "--%s=%s" $flag $value) }}
 {{- end }}
 {{- end }}
+{{- if ne (int (.servicePort | default 443)) 443 }}
+{{- $args = append $args (printf "--service-port=%d" (int .servicePort)) }}
+{{- end }}
+{{- range .imagePullSecrets }}
+{{- $args = append $args (printf "--image-pull-secret=%s/%s" $root.Release.Namespace .name) }}
+{{- end }}
 {{- range $key, $value := .serviceAnnotations }}
 {{- $args = append $args (printf "--service-annotation=%s=%s" $key $value) }}
 {{- end }}

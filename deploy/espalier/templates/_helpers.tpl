@@ -22,6 +22,7 @@ imagePullPolicy: {{ .Values.image.pullPolicy }}
 {{- define "espalier.pod" -}}
 {{- $values := (first .).Values -}}
 enableServiceLinks: false
+priorityClassName: {{ $values.priorityClassName | default (include "espalier.name" (list (first .) "system")) | quote }}
 imagePullSecrets: {{ toJson $values.imagePullSecrets }}
 nodeSelector: {{ toJson $values.nodeSelector }}
 tolerations: {{ toJson $values.tolerations }}

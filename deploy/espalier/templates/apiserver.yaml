@@ -22,7 +22,7 @@ spec:
     metadata:
       labels: {{ include "espalier.selector" $part }}
       annotations:
-        espalier.dev/digest: {{ omit .keys "etcd" | toJson | sha256sum | quote }}
+        espalier.dev/digest: {{ omit .keys "etcd" "etcd-peer" | toJson | sha256sum | quote }}
     spec:
       serviceAccountName: {{ $name }}
       {{- include "espalier.pod" $part | nindent 6 }}
@@ -32,7 +32,7 @@ spec:
         {{- include "espalier.container" $ | nindent 8 }}
         args:
         - apiserver
-        - --address=0.0.0.0:8443
+        - --address=0.0.0.0:{{ $api.port | default 8443 }}
         - --shutdown-delay-duration=3s
         - --tls-cert-file=/srv/tls/tls.crt
         - --tls-private-key-file=/srv/tls/tls.key
@@ -41,11 +41,14 @@ spec:
         - --etcd-cafile=/srv/etcd/ca.crt
         - --etcd-certfile=/srv/etcd/tls.crt
         - --etcd-keyfile=/srv/etcd/tls.key
+        {{- if not $api.etcd.servers }}
+        - --maintain-etcd
+        {{- end }}
         {{- if .Values.enforceQuotas }}
         - --enforce-quotas
         {{- end }}
         ports:
-        - {name: https, containerPort: 8443}
+        - {name: https, containerPort: {{ $api.port | default 8443 }}}
         startupProbe:
           {httpGet: {scheme: HTTPS, port: https, path: /readyz}, periodSeconds: 1, failureThreshold: 300, timeoutSeconds: 10}
         readinessProbe:

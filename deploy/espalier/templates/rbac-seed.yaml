@@ -10,8 +10,9 @@ rules:
 - {apiGroups: [""], resources: [namespaces, secrets, configmaps, services, persistentvolumeclaims], verbs: &write [get, list, watch, create, update, patch, delete]}
 - {apiGroups: [apps], resources: [deployments, statefulsets], verbs: *write}
 - {apiGroups: [networking.k8s.io], resources: [networkpolicies], verbs: *write}
+- {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [get, create, patch, delete]}
 - {apiGroups: [""], resources: [pods, nodes], verbs: [list, watch]}
-# For defragmenting each control plane's etcd, which Espalier reaches through a port-forward.
+# For defragmenting each control plane's etcd and changing its members, which Espalier reaches through a port-forward.
 - {apiGroups: [""], resources: [pods/portforward], verbs: [get, create]}
 # For writing extension objects and ManagedResources, and for checking their health.
 - {apiGroups: [extensions.gardener.cloud, resources.gardener.cloud], resources: ["*"], verbs: *write}
@@ -20,6 +21,10 @@ rules:
 - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [get]}
 - {apiGroups: [apiextensions.k8s.io], resources: [customresourcedefinitions], verbs: [get, list, watch]}
 - {apiGroups: [scheduling.k8s.io], resources: [priorityclasses], verbs: [get]}
+# For leaving replicas to their autoscalers, and for finding the Secrets and ConfigMaps that are no longer in use.
+- {apiGroups: [autoscaling], resources: [horizontalpodautoscalers], verbs: [list]}
+- {apiGroups: [batch], resources: [jobs, cronjobs], verbs: [list]}
+- {apiGroups: [monitoring.coreos.com], resources: [prometheuses], verbs: [list]}
 ---
 {{ include "espalier.grant" (list $ "seed" $role) }}
 ---
@@ -41,20 +46,14 @@ subjects:
 {{- if .Values.seed.installExtensions }}
 {{- $role = print .Release.Name ":installer" }}
 ---
-# This role covers the kinds that the charts of extensions usually contain.
-# To allow more, bind a role of your own to the same ServiceAccount.
+# A chart may hold any kind. A shorter list would protect nothing, because the chart may grant itself any right.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
   name: {{ quote $role }}
 rules:
-- {apiGroups: [""], resources: [serviceaccounts], verbs: &apply [get, list, create, patch, delete]}
-- {apiGroups: [apps], resources: [daemonsets], verbs: *apply}
-- {apiGroups: [apiextensions.k8s.io, admissionregistration.k8s.io, autoscaling, autoscaling.k8s.io, batch], resources: ["*"], verbs: *apply}
-- {apiGroups: [monitoring.coreos.com, policy, rbac.authorization.k8s.io, scheduling.k8s.io], resources: ["*"], verbs: *apply}
+- {apiGroups: ["*"], resources: ["*"], verbs: [get, list, create, patch, delete]}
 - {apiGroups: [rbac.authorization.k8s.io], resources: [roles, clusterroles], verbs: [bind, escalate]}
-# A chart's CRD is deleted only if it has no objects, so the controller must be able to list any kind.
-- {apiGroups: ["*"], resources: ["*"], verbs: [list]}
 ---
 {{ include "espalier.grant" (list $ "seed" $role) }}
 {{- end }}
