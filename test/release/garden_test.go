@@ -16,6 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/espalier-project/espalier/test/internal/builds"
 	"github.com/espalier-project/espalier/test/internal/harness"
 )
 
@@ -48,7 +49,7 @@ func TestAGardenThatAReleaseMadeOpensWhole(t *testing.T) {
 			{"a creation that was cut short finishes", interruptedCreation},
 			{"a deletion that was cut short finishes", interruptedDeletion},
 		}
-		if released.commit == releases[0] {
+		if released.commit == builds.Releases[0] {
 			flags = append(flags, "--apply=testdata/refused.yaml")
 			stories = append(stories,
 				namedStory{"a schedule that is now refused can be edited and deleted", refusedSchedule},
@@ -130,7 +131,8 @@ func (k keepsake) assertSameCluster(t *testing.T, fresh cluster) {
 func (g *garden) assertFine(t *testing.T, shoots ...string) {
 	t.Helper()
 	harness.Eventually(t, func(c *assert.CollectT) {
-		text, err := output(t.Context(), ".", g.version.binary, "status", "-o=json", "--kubeconfig="+g.ready.Kubeconfig)
+		text, err := builds.Output(t.Context(), ".",
+			g.version.binary, "status", "-o=json", "--kubeconfig="+g.ready.Kubeconfig)
 		require.NoError(c, err)
 		var status struct {
 			Objects []struct{ Kind, Name, Level string }

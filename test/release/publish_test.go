@@ -17,6 +17,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/espalier-project/espalier/test/internal/builds"
 	"github.com/espalier-project/espalier/test/internal/gobuild"
 	"github.com/espalier-project/espalier/test/internal/harness"
 	"github.com/espalier-project/espalier/test/internal/suite"
@@ -132,10 +133,8 @@ func TestAnotherModuleCanUseARelease(t *testing.T) {
 func TestTheReleaseArchiveRunsTheQuickstart(t *testing.T) {
 	suite.Need(t, suite.Release, "git", "tar")
 	t.Parallel()
-	dist := filepath.Join(t.TempDir(), "dist")
-	tool(t, harness.Root, nil, "go", "run", "./deploy/release", "-o", dist, "-trimpath=false",
-		"-platforms", runtime.GOOS+"/"+runtime.GOARCH)
-	tool(t, dist, nil, "tar", "-xzf", harness.Must(filepath.Glob(filepath.Join(dist, "*.tar.gz")))(t)[0])
+	dist := t.TempDir()
+	tool(t, dist, nil, "tar", "-xzf", harness.Must(builds.Today())(t).Archive)
 	runsTheQuickstart(t, filepath.Join(dist, "espalier"), filepath.Join(dist, "examples", "quickstart.yaml"))
 	if runtime.GOOS == "linux" {
 		assert.Contains(t, harness.Start(t, nil, filepath.Join(dist, "espalier-node")).Fails(t), "Keep it beside espalier")
