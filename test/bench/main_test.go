@@ -7,9 +7,10 @@ import (
 
 	"github.com/espalier-project/espalier/test/internal/harness"
 	"github.com/espalier-project/espalier/test/internal/nodetest"
+	"github.com/espalier-project/espalier/test/internal/suite"
 )
 
 func TestMain(m *testing.M) {
-	nodetest.Isolate()
+	nodetest.Isolate(suite.Nodes)
 	harness.Main(m)
 }

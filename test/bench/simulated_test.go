@@ -18,7 +18,7 @@ import (
 
 const simulatedNodes = 1000
 
-var otherEspalier = flag.String("espalier", "", "the program that ShootsWithoutPools measures in place of this checkout's")
+var otherEspalier = flag.String("espalier", "", "another program for ShootsWithoutPools to measure")
 
 func withNodes(n int) string {
 	const format = `{"spec":{"networking":{"type":"local"},"provider":{"type":"local",

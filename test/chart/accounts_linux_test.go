@@ -22,8 +22,7 @@ import (
 // `espalier up` runs everything as the cluster's admin. These tests find the rights that the chart's roles lack.
 
 func TestTheEndToEndTestsPassUnderTheChartsAccounts(t *testing.T) {
-	suite.Need(t, suite.Chart, "helm")
-	kube.Run(t, "", func(k *kube.Kube) {
+	onCluster(t, kube.Options{}, func(k *kube.Kube) {
 		var config map[string]json.RawMessage
 		require.NoError(t, yaml.Unmarshal([]byte(harness.QuotaConfig), &config))
 		configJSON := harness.Must(json.Marshal(config))(t)
@@ -40,8 +39,7 @@ func TestTheEndToEndTestsPassUnderTheChartsAccounts(t *testing.T) {
 }
 
 func TestTheContractsHoldOnTheChartsAPIServer(t *testing.T) {
-	suite.Need(t, suite.Chart, "helm")
-	kube.Run(t, "", func(k *kube.Kube) {
+	onCluster(t, kube.Options{}, func(k *kube.Kube) {
 		installRelease(t, k.Cluster, "espalier", "{garden: {enabled: false}, seed: {enabled: false}}").Succeeds(t)
 		k.ApplyAll(t, install.Seed()) // The contracts of the Seed's ports need its kinds.
 		applyFiles(t, k.Cluster, cloudProfile)
@@ -60,5 +58,5 @@ func runPackage(t *testing.T, k *kube.Kube, name, mustPass string) {
 	command.Dir = dir
 	// Some tests of the suite long take a shared garden too. The tests of the other suites do not.
 	command.Env = append(os.Environ(), harness.ChartKubeconfig+"="+k.Kubeconfig, suite.Variable+"="+string(suite.Long))
-	kube.RunTests(t, command, mustPass)
+	harness.RunTests(t, command, mustPass)
 }

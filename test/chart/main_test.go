@@ -1,4 +1,4 @@
-// Package chart installs the Helm chart on a real API server, and runs its pods on the test node.
+// Package chart installs the Helm chart in a Shoot with real nodes, and lets it host Shoots.
 // It is the suite "chart"; see package suite.
 package chart
 
@@ -7,10 +7,14 @@ import (
 	"testing"
 
 	"github.com/espalier-project/espalier/test/internal/harness"
+	"github.com/espalier-project/espalier/test/internal/nodetest"
 	"github.com/espalier-project/espalier/test/internal/suite"
 )
 
-func TestMain(m *testing.M) { harness.Main(m, harness.RareGC) }
+func TestMain(m *testing.M) {
+	nodetest.Isolate(suite.Chart)
+	harness.Main(m, harness.RareGC, "PATH=/usr/bin:/bin")
+}
 
 // The files of these suites compile only on Linux, and elsewhere they would pass for lack of tests.
 func TestTheSuitesThatNeedLinuxAreAskedForOnlyThere(t *testing.T) {

@@ -1,8 +1,8 @@
 package chart
 
 import (
-	"os"
 	"os/exec"
+	"path/filepath"
 	"strings"
 	"syscall"
 	"testing"
@@ -16,31 +16,47 @@ import (
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/espalier-project/espalier/adapters/controlplane"
+	"github.com/espalier-project/espalier/domain/shoot"
+	"github.com/espalier-project/espalier/test/internal/builds"
 	"github.com/espalier-project/espalier/test/internal/harness"
 	"github.com/espalier-project/espalier/test/internal/kube"
-	"github.com/espalier-project/espalier/test/internal/node"
+	"github.com/espalier-project/espalier/test/internal/nodetest"
 	"github.com/espalier-project/espalier/test/internal/suite"
 )
 
 const (
-	chart        = "../../deploy/espalier"
 	cloudProfile = "../../examples/cloudprofile.yaml"
+	podSecurity  = "pod-security.kubernetes.io/enforce"
 )
 
-// otherServers, in the environment, names a directory with the kube-apiserver and kube-controller-manager of another
-// Kubernetes release. The test of the chart's upgrade then runs on those.
-const otherServers = "ESPALIER_TEST_KUBERNETES_DIR"
+// onCluster runs the test in a cluster of its own, whose nodes can pull Espalier's images.
+func onCluster(t *testing.T, o kube.Options, test func(*kube.Kube)) {
+	t.Helper()
+	nodetest.NeedFor(t, suite.Chart, "helm", "nsenter", "git")
+	o.WithEspalier = true
+	kube.Run(t, o, test)
+}
 
 func helm(t testing.TB, c harness.Cluster, args ...string) *harness.Program {
 	t.Helper()
 	return harness.Start(t, c.Env(), harness.Must(exec.LookPath("helm"))(t), args...)
 }
 
-// installRelease installs or upgrades the chart, in a namespace of the release's name.
-func installRelease(t testing.TB, c harness.Cluster, name, values string) *harness.Program {
+// installRelease installs this checkout's chart, or upgrades to it, in a namespace of the release's name.
+func installRelease(t testing.TB, c harness.Cluster, name, values string, flags ...string) *harness.Program {
 	t.Helper()
-	return helm(t, c, "upgrade", "--install", name, chart, "--namespace", name, "--create-namespace", "--wait",
-		"--set", "image.repository="+kube.EspalierImage, "--values", harness.WriteFile(t, values))
+	return installChart(t, c, harness.Must(builds.Today())(t).Chart, name, values, flags...)
+}
+
+// installChart holds the chart's pods to the Pod Security level "restricted".
+func installChart(t testing.TB, c harness.Cluster, chart, name, values string, flags ...string) *harness.Program {
+	t.Helper()
+	c.KubectlApply(t, `{apiVersion: v1, kind: Namespace,
+		metadata: {name: `+name+`, labels: {`+podSecurity+`: restricted}}}`)
+	args := []string{"upgrade", "--install", name, chart, "--namespace", name, "--wait"}
+	args = append(args, "--set", "image.repository="+kube.EspalierImage, "--values", harness.WriteFile(t, values))
+	return helm(t, c, append(args, flags...)...)
 }
 
 func applyFiles(t testing.TB, c harness.Cluster, paths ...string) {
@@ -52,10 +68,56 @@ func applyFiles(t testing.TB, c harness.Cluster, paths ...string) {
 	}
 }
 
+func TestAReleasedChartUpgradesWithItsShoot(t *testing.T) {
+	versions := controlplane.KubernetesVersions()
+	oldest := versions[len(versions)-1]
+	onCluster(t, kube.Options{Version: oldest}, func(k *kube.Kube) {
+		commit := builds.Releases[0]
+		released := filepath.Join(harness.Must(builds.Released(commit))(t).Source, "deploy", "espalier")
+		installChart(t, k.Cluster, released, "espalier", "image: {tag: "+commit+"}").Succeeds(t)
+		applyFiles(t, k.Cluster, cloudProfile)
+		s := harness.ShootWith(t, *k.ReadyProject(t).Spec.Namespace, tolerateNodeFailure)
+		s.Spec.Kubernetes.Version = oldest
+		k.MustCreate(t, s)
+		k.AwaitHealthy(t, s)
+		demo := k.ShootCluster(t, s.Namespace+"/demo")
+		demo.Kubectl(t, "create", "secret", "generic", "mine").Succeeds(t)
+
+		const upgrade = "image: {tag: " + kube.NextTag + "}\n"
+		refusal := installRelease(t, k.Cluster, "espalier", upgrade+"apiServer: {etcd: {members: 3}}").Fails(t)
+		assert.Contains(t, refusal, "upgrade once with apiServer.etcd.members=1")
+		installRelease(t, k.Cluster, "espalier", upgrade, "--reuse-values").Succeeds(t)
+		k.Await(t, s, func(c *assert.CollectT) {
+			assert.Equal(c, "NotConfirmed", harness.Condition(s.Status.Constraints, "HighAvailabilityInEffect").Reason)
+		})
+		k.Change(t, s, harness.RequestOperation("reconcile"))
+		demo.Kubectl(t, "get", "secret", "mine").Succeeds(t)
+		assert.Equal(t, "etcd-main", k.Kubectl(t, "get", "statefulsets", "-n", s.Status.TechnicalID,
+			"-ojsonpath={.items[*].metadata.name}").Succeeds(t), "its etcd has not grown")
+
+		t.Log("No pod of a Shoot can preempt one of the garden.")
+		for _, own := range podsIn(t, k.Cluster, "espalier") {
+			for _, guest := range podsIn(t, k.Cluster, s.Status.TechnicalID) {
+				assert.True(t, own.DeletionTimestamp != nil || *own.Spec.Priority > *guest.Spec.Priority, own.Name)
+			}
+		}
+
+		t.Log("The garden's etcd recovers when it is full.")
+		garden := gardenEtcd(t, k.Cluster)
+		garden.Fill(t)
+		garden.AwaitRecovery(t)
+
+		k.Change(t, s, harness.Hibernate)
+		assert.Empty(t, podsOf(t, k.Cluster, s))
+		k.Change(t, s, harness.Wake)
+		demo.Kubectl(t, "get", "secret", "mine").Succeeds(t)
+		k.ConfirmAndDelete(t, s)
+		k.AwaitGone(t, s, &corev1.Namespace{ObjectMeta: harness.Named(s.Status.TechnicalID)})
+	})
+}
+
 func TestTheChartSurvivesAFailoverAnUpgradeAndAReinstallation(t *testing.T) {
-	suite.Need(t, suite.Chart, "helm")
-	kube.Run(t, os.Getenv(otherServers), func(k *kube.Kube) {
-		t.Log(k.Kubectl(t, "version").Succeeds(t))
+	onCluster(t, kube.Options{}, func(k *kube.Kube) {
 		installRelease(t, k.Cluster, "espalier", "").Succeeds(t)
 		applyFiles(t, k.Cluster, cloudProfile, harness.Quickstart)
 		s := harness.DemoShoot()
@@ -65,11 +127,11 @@ func TestTheChartSurvivesAFailoverAnUpgradeAndAReinstallation(t *testing.T) {
 			require.Equal(c, "Create Processing", harness.LastOperation(s))
 			assert.Contains(c, s.Status.LastOperation.Description, "kube-apiserver")
 		})
-		leader, killed := leaderOf(t, k.Cluster, "espalier", "espalier-seed"), s.Status.Gardener.ID
-		require.NoError(t, k.Node.Signal(client.ObjectKeyFromObject(leader), syscall.SIGSTOP))
+		leader, killed := k.ProcessOf(t, leaderOf(t, k.Cluster, "espalier", "espalier-seed")), s.Status.Gardener.ID
+		require.NoError(t, syscall.Kill(leader, syscall.SIGSTOP))
 		require.NoError(t, k.Get(t.Context(), client.ObjectKeyFromObject(s), s))
 		require.Equal(t, "Create Processing", harness.LastOperation(s))
-		require.NoError(t, k.Node.Signal(client.ObjectKeyFromObject(leader), syscall.SIGKILL))
+		require.NoError(t, syscall.Kill(leader, syscall.SIGKILL))
 		k.AwaitHealthy(t, s)
 		assert.Equal(t, "Create Succeeded", harness.LastOperation(s))
 		assert.NotEqual(t, killed, s.Status.Gardener.ID)
@@ -83,7 +145,7 @@ func TestTheChartSurvivesAFailoverAnUpgradeAndAReinstallation(t *testing.T) {
 
 		t.Log("An upgrade keeps the keys, and the Shoot's pods.")
 		keys, pods := keysOf(t, k.Cluster, "espalier"), podsOf(t, k.Cluster, s)
-		installRelease(t, k.Cluster, "espalier", "image: {tag: next}").Succeeds(t)
+		installRelease(t, k.Cluster, "espalier", "image: {tag: "+kube.NextTag+"}").Succeeds(t)
 		k.Change(t, s, harness.RequestOperation("reconcile"))
 		assert.Equal(t, keys, keysOf(t, k.Cluster, "espalier"))
 		assert.Equal(t, pods, podsOf(t, k.Cluster, s))
@@ -112,12 +174,12 @@ func TestTheChartSurvivesAFailoverAnUpgradeAndAReinstallation(t *testing.T) {
 	})
 }
 
-func leaderOf(t *testing.T, c harness.Cluster, namespace, name string) *corev1.Pod {
+func leaderOf(t *testing.T, c harness.Cluster, namespace, name string) string {
 	t.Helper()
 	lease := &coordinationv1.Lease{ObjectMeta: harness.In(namespace, name)}
 	require.NoError(t, c.Get(t.Context(), client.ObjectKeyFromObject(lease), lease))
 	pod, _, _ := strings.Cut(*lease.Spec.HolderIdentity, "_")
-	return &corev1.Pod{ObjectMeta: harness.In(namespace, pod)}
+	return pod
 }
 
 func keysOf(t *testing.T, c harness.Cluster, release string) map[string]map[string][]byte {
@@ -126,13 +188,13 @@ func keysOf(t *testing.T, c harness.Cluster, release string) map[string]map[stri
 	for _, secret := range secrets.Items {
 		keys[secret.Name] = secret.Data
 	}
-	require.Len(t, keys, 4)
+	require.Len(t, keys, 5)
 	return keys
 }
 
 const (
 	gardenAlone = `
-apiServer: {replicas: 1}
+apiServer: {replicas: 1, etcd: {members: 3}}
 garden: {replicas: 1}
 seed: {enabled: false}
 remoteAccounts: [{name: far, role: seed}]`
@@ -143,14 +205,14 @@ garden: {enabled: false}
 seed:
   replicas: 1
   config: {seedConfig: {metadata: {name: far, annotations: {espalier.dev/simulated-types: all}}}}
-  controlPlanes: {serviceType: NodePort, nodeAddress: ` + node.Address + `}`
+  controlPlanes: {serviceType: NodePort, nodeAddress: ` + kube.FirstNode + `}`
 )
 
 // The two releases share a cluster, but each of the Seed's two accounts has only the rights of its own side.
 func TestAFurtherSeedJoinsAGarden(t *testing.T) {
-	suite.Need(t, suite.Chart, "helm")
-	kube.Run(t, "", func(k *kube.Kube) {
+	onCluster(t, kube.Options{Nodes: 3}, func(k *kube.Kube) {
 		installRelease(t, k.Cluster, "espalier", gardenAlone).Succeeds(t)
+		assertThreeVoters(t, gardenEtcd(t, k.Cluster))
 		token := k.Kubectl(t, "create", "token", "espalier-remote-far", "--namespace", "espalier").Succeeds(t)
 		kubeconfig := harness.Must(clientcmd.LoadFromFile(k.Kubeconfig))(t)
 		for _, user := range kubeconfig.AuthInfos {
@@ -169,13 +231,17 @@ func TestAFurtherSeedJoinsAGarden(t *testing.T) {
 		s := &gardenv1beta1.Shoot{ObjectMeta: harness.In("garden-shop", "prod")}
 		k.AwaitHealthy(t, s)
 		k.AssertCloudShootObjects(t, s)
-		assert.Contains(t, k.ShootCluster(t, "garden-shop/prod").Config.Host, node.Address+":3")
+		assert.Contains(t, k.ShootCluster(t, "garden-shop/prod").Config.Host, kube.FirstNode+":3")
 		k.ConfirmAndDelete(t, s)
 
-		t.Log("It makes a Seed of a Shoot.")
-		k.ApplyAll(t, harness.ParseFile(t, "../../examples/seeds.yaml")[:3])
+		t.Log("It makes a Seed of a Shoot that is highly available from its start.")
+		const provider = "  provider:\n"
+		const available = "  controlPlane: {highAvailability: {failureTolerance: {type: node}}}\n"
+		seeds := harness.ReadFile(t, "../../examples/seeds.yaml")
+		k.ApplyAll(t, harness.Parse(t, seeds, provider, available+provider)[:3])
 		host := &gardenv1beta1.Shoot{ObjectMeta: harness.In("garden", "host")}
 		k.AwaitHealthy(t, host)
+		assert.Len(t, nodesOf(t, k, host.Status.TechnicalID, shoot.Etcd), 3)
 		made := &gardenv1beta1.Seed{ObjectMeta: harness.Named("host")}
 		k.Await(t, made, func(*assert.CollectT) {})
 		k.ConfirmAndDelete(t, host)

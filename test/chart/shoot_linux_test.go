@@ -1,7 +1,9 @@
 package chart
 
 import (
+	"context"
 	"slices"
+	"strings"
 	"testing"
 
 	gardenv1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
@@ -16,13 +18,20 @@ import (
 	"github.com/espalier-project/espalier/test/internal/harness"
 )
 
+const componentLabel = "espalier.dev/control-plane"
+
+func podsIn(t require.TestingT, c harness.Cluster, namespace string) []corev1.Pod {
+	all := &corev1.PodList{}
+	require.NoError(t, c.List(context.Background(), all, client.InNamespace(namespace)))
+	return all.Items
+}
+
 // podsOf returns the UIDs of a Shoot's pods, by component.
 func podsOf(t testing.TB, c harness.Cluster, s *gardenv1beta1.Shoot) map[shoot.Component]types.UID {
-	all, uids := &corev1.PodList{}, map[shoot.Component]types.UID{}
-	require.NoError(t, c.List(t.Context(), all, client.InNamespace(s.Status.TechnicalID)))
-	for _, pod := range all.Items {
+	uids := map[shoot.Component]types.UID{}
+	for _, pod := range podsIn(t, c, s.Status.TechnicalID) {
 		if pod.DeletionTimestamp == nil {
-			uids[shoot.Component(pod.Labels["espalier.dev/control-plane"])] = pod.UID
+			uids[shoot.Component(pod.Labels[componentLabel])] = pod.UID
 		}
 	}
 	return uids
@@ -36,7 +45,7 @@ func shootRunsInPods(t *testing.T, g harness.Cluster) {
 	g.AwaitHealthy(t, s)
 	demo, namespace := g.ShootCluster(t, s.Namespace+"/demo"), s.Status.TechnicalID
 	demo.Kubectl(t, "create", "secret", "generic", "mine").Succeeds(t)
-	demo.AssertVersion(t, versions[3])
+	assert.Contains(t, demo.Kubectl(t, "version").Succeeds(t), "Server Version: v"+strings.TrimSuffix(versions[3], "0"))
 	pods := podsOf(t, g, s)
 	require.Len(t, pods, len(shoot.Components()))
 	rolled := func(want ...shoot.Component) {

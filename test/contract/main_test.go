@@ -6,6 +6,11 @@ import (
 	"testing"
 
 	"github.com/espalier-project/espalier/test/internal/harness"
+	"github.com/espalier-project/espalier/test/internal/nodetest"
+	"github.com/espalier-project/espalier/test/internal/suite"
 )
 
-func TestMain(m *testing.M) { harness.Main(m, harness.RareGC) }
+func TestMain(m *testing.M) {
+	nodetest.Isolate(suite.Nodes)
+	harness.Main(m, harness.RareGC, "PATH=/usr/bin:/bin")
+}

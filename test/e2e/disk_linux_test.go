@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"syscall"
@@ -19,13 +20,27 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/espalier-project/espalier/test/internal/harness"
-	"github.com/espalier-project/espalier/test/internal/kube"
 	"github.com/espalier-project/espalier/test/internal/suite"
 )
 
+// mayMount, in the environment, tells a test process that it has user and mount namespaces of its own.
+const mayMount = "ESPALIER_TEST_MAY_MOUNT"
+
 func TestAFullDiskIsNamedAndSurvived(t *testing.T) {
 	suite.Need(t, suite.UserNS)
-	kube.Isolate(t, func(dir string) { fillDisk(t, filepath.Join(dir, "disk")) })
+	if dir := os.Getenv(mayMount); dir != "" {
+		fillDisk(t, filepath.Join(dir, "disk"))
+		return
+	}
+	t.Parallel()
+	command := exec.CommandContext(t.Context(), "/proc/self/exe", "-test.v", "-test.run=^"+t.Name()+"$")
+	command.Env = append(os.Environ(), harness.Prebuild(t), mayMount+"="+t.TempDir())
+	command.SysProcAttr = &syscall.SysProcAttr{
+		Cloneflags:  syscall.CLONE_NEWUSER | syscall.CLONE_NEWNS,
+		UidMappings: []syscall.SysProcIDMap{{HostID: os.Getuid(), Size: 1}},
+		GidMappings: []syscall.SysProcIDMap{{HostID: os.Getgid(), Size: 1}},
+	}
+	harness.RunIsolated(t, command)
 }
 
 func fillDisk(t *testing.T, disk string) {

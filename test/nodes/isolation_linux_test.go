@@ -90,7 +90,7 @@ func (w *work) assertIsolation(t *testing.T, before map[string]string) {
 func (w *work) machineProcesses(t *testing.T) (all []harness.Child) {
 	for _, child := range w.garden.Children(t) {
 		if strings.Contains(child.Args, "espalier-network") {
-			all = append(append(all, child), below(t, child.PID)...)
+			all = append(append(all, child), harness.Descendants(t, child.PID)...)
 		}
 	}
 	return all

@@ -16,13 +16,14 @@ import (
 
 	"github.com/espalier-project/espalier/test/internal/harness"
 	"github.com/espalier-project/espalier/test/internal/nodetest"
+	"github.com/espalier-project/espalier/test/internal/suite"
 )
 
 // workers is the README's manifest. It has Project dev, a binding and Shoot work.
 const workers = harness.Root + "/examples/workers.yaml"
 
 func TestMain(m *testing.M) {
-	nodetest.Isolate()
+	nodetest.Isolate(suite.Nodes)
 	harness.Main(m, harness.RareGC, "PATH=/usr/bin:/bin")
 }
 
@@ -113,14 +114,4 @@ func get(url string) (string, error) {
 		err = fmt.Errorf("%s: %s", response.Status, body)
 	}
 	return string(body), err
-}
-
-// below returns every process that descends from one.
-func below(t *testing.T, pid int) (all []harness.Child) {
-	byParent := harness.Processes(t)
-	all = byParent[pid]
-	for i := 0; i < len(all); i++ {
-		all = append(all, byParent[all[i].PID]...)
-	}
-	return all
 }

@@ -180,3 +180,13 @@ func WriteFile(t testing.TB, content string) string {
 func ReadFile(t require.TestingT, path string) string {
 	return string(Must(os.ReadFile(path))(t))
 }
+
+// Descendants returns every process that descends from one.
+func Descendants(t require.TestingT, pid int) []Child {
+	byParent := Processes(t)
+	all := byParent[pid]
+	for i := 0; i < len(all); i++ {
+		all = append(all, byParent[all[i].PID]...)
+	}
+	return all
+}

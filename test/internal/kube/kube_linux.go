@@ -3,152 +3,120 @@ package kube
 import (
 	"bytes"
 	"cmp"
-	"context"
-	"encoding/json"
 	"fmt"
-	"log/slog"
 	"os"
-	"path"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 
-	"github.com/stretchr/testify/assert"
+	gardenv1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	"github.com/stretchr/testify/require"
-	auditv1 "k8s.io/apiserver/pkg/apis/audit/v1"
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/espalier-project/espalier/adapters/controlplane/process"
-	"github.com/espalier-project/espalier/domain/shoot"
+	"github.com/espalier-project/espalier/adapters/controlplane"
 	"github.com/espalier-project/espalier/test/internal/harness"
-	"github.com/espalier-project/espalier/test/internal/node"
 )
 
-// EspalierImage is the repository from which the test node pulls this checkout's binary.
-const EspalierImage = "example.invalid/espalier"
-
-// Run gives a top-level test a cluster of its own. If servers names a directory, its kube-apiserver and
-// kube-controller-manager run in place of the embedded ones.
-func Run(t *testing.T, servers string, test func(*Kube)) {
-	t.Helper()
-	if servers != "" {
-		require.FileExists(t, filepath.Join(servers, "kube-apiserver"))
-	}
-	Isolate(t, func(dir string) {
-		k := start(t, dir, servers)
-		t.Cleanup(func() { k.logPodsOnFailure(t) })
-		test(k)
-	})
+// Options describe a cluster. The zero value has one node of the newest Kubernetes.
+type Options struct {
+	Nodes   int
+	Version string
+	// WithEspalier offers the images of this checkout's release and of the earlier ones.
+	WithEspalier bool
 }
 
-// Kube is a plain Kubernetes cluster with the test node.
+// Kube is a running cluster.
 type Kube struct {
-	harness.Cluster
-	Node *node.Node
-	dir  string
+	harness.Cluster `json:"-"`
+	// Home has the audit log, and Data the machines' disks and volumes.
+	Home, Data string
+	// PID is that of `espalier up`, from which all of the cluster's processes descend.
+	PID int
 }
 
-// launcher is a shell script that starts one component. Its arguments are espalier's path, the directory of other
-// servers, the directory of the audit log, and the component's name and flags.
-const launcher = `
-export ` + harness.RareGC + `
-own=$0 other=$1/$3 audit=$2 name=$3; shift 3
-[ "$name" != kube-apiserver ] || set -- "$@" \
-  --audit-policy-file="$audit/audit.yaml" --audit-log-path="$audit/audit.log" \
-  --audit-log-maxsize=1000 --enable-admission-plugins=OwnerReferencesPermissionEnforcement
-[ "$name" = etcd ] || [ ! -x "$other" ] || exec "$other" "$@"
-exec "$own" child "$name" "$@"`
+// host has ranges apart from the defaults, which the Shoots on it use.
+const host = `
+spec:
+  secretBindingName: local
+  kubernetes:
+    version: %s
+    kubeAPIServer: {admissionPlugins: [{name: OwnerReferencesPermissionEnforcement}]}
+  networking: {type: local, nodes: 10.10.0.0/16, pods: 10.11.0.0/16, services: 10.12.0.0/16}
+  provider: {type: local, workers: [{name: pool, minimum: %d, maximum: %[2]d, machine: {type: local}}]}`
 
-const auditPolicy = `
-apiVersion: audit.k8s.io/v1
-kind: Policy
-omitStages: [RequestReceived]
-rules:
-- {level: None, userGroups: ["system:serviceaccounts:kube-system"]}
-- {level: Metadata, userGroups: ["system:serviceaccounts"]}`
+// FirstNode is the address of a new cluster's first node.
+const FirstNode = "10.10.0.3"
 
-func start(t testing.TB, home, servers string) *Kube {
-	k := &Kube{dir: home}
-	require.NoError(t, os.WriteFile(filepath.Join(k.dir, "audit.yaml"), []byte(auditPolicy), 0o600))
-	command := []string{"/bin/sh", "-c", launcher, harness.Binary(t), cmp.Or(servers, home), home}
-	dir := harness.Must(process.Open(t.Context(), filepath.Join(home, "cluster"), command...))(t)
-	plane := harness.Must(dir.Garden(0, slog.New(slog.DiscardHandler)))(t)
-	ctx, stop := context.WithCancel(context.WithoutCancel(t.Context()))
-	harness.AfterAll(plane.Stop)
-	harness.AfterAll(stop)
-	for _, component := range shoot.Components() {
-		require.NoError(t, plane.Start(ctx, component))
-	}
-	k.Cluster, k.Node = harness.Connect(t, plane.Kubeconfig()), &node.Node{Dir: k.dir, Pull: pull(harness.Binary(t))}
-	require.NoError(t, k.Node.Start(ctx, k.Config))
+// Start returns a cluster that lasts as long as the test. The test reaches its API and its load balancers.
+func Start(t *testing.T, o Options) *Kube {
+	t.Helper()
+	k := &Kube{Home: t.TempDir()}
+	espalier := filepath.Join(k.Home, "espalier")
+	harness.Start(t, nil, "/bin/cp", harness.Binary(t), harness.Build(t, "cmd/espalier-node"), k.Home).Succeeds(t)
+	registry := serveImages(t, o.WithEspalier)
+	g := harness.UpWith(t, []string{espalier}, filepath.Join(k.Home, "garden"),
+		"--node-registry", upstreamRegistry+"="+registry, "--node-registry", ownRegistry+"="+registry)
+	k.PID = g.Command.Process.Pid
+	k.auditChildrenOf(t, espalier)
+
+	g.ApplyAll(t, harness.ParseFile(t, harness.Root+"/examples/workers.yaml")[:1])
+	g.AwaitReady(t, &gardenv1beta1.Project{ObjectMeta: harness.Named("dev")})
+	g.ApplyAll(t, harness.ParseFile(t, harness.Root+"/examples/workers.yaml")[1:3])
+	version := cmp.Or(o.Version, controlplane.KubernetesVersion)
+	s := harness.ShootWith(t, "garden-dev", fmt.Sprintf(host, version, max(o.Nodes, 1)))
+	g.MustCreate(t, s)
+	g.AwaitHealthy(t, s)
+	// Like a garden's kubeconfig, this one is that of the user "admin", in the group system:masters.
+	k.Cluster = harness.Connect(t, filepath.Join(g.Dir, "shoots", s.Status.TechnicalID, "pki", "admin.kubeconfig"))
+	k.Data = filepath.Join(g.Dir, "machines", fmt.Sprint(s.Status.TechnicalID, "_", s.UID), "data")
+	t.Cleanup(func() { k.logOnFailure(t) })
 	return k
 }
 
-// pull has the embedded servers stand in for upstream's images.
-func pull(espalier string) func(string) (node.Image, error) {
-	return func(reference string) (node.Image, error) {
-		image := node.Image{
-			Files:      map[string]string{"/espalier": espalier},
-			Entrypoint: []string{"/espalier"},
-			Env:        []string{harness.RareGC},
-		}
-		repository, tag, _ := strings.Cut(reference, ":")
-		name, isUpstream := strings.CutPrefix(repository, "registry.k8s.io/")
-		switch {
-		case repository == EspalierImage:
-		case isUpstream && slices.Contains(shoot.AllComponents(), shoot.Component(name)):
-			image.Rewrite = func(command []string) []string {
-				if shoot.Component(name) != shoot.Etcd {
-					command = append(command, "--emulated-version="+tag[1:strings.LastIndexByte(tag, '.')])
-				}
-				if strings.Contains(strings.Join(command, " "), harness.FatalPlugin) {
-					command = append(command, harness.UnknownFlag)
-				}
-				return slices.Concat([]string{"/espalier", "child", strings.TrimPrefix(command[0], "/usr/local/bin/")}, command[1:])
-			}
-		default:
-			return image, fmt.Errorf("there is no image %s", reference)
-		}
-		return image, nil
-	}
+// processes returns all that run in the cluster.
+func (k *Kube) processes(t require.TestingT) []harness.Child { return harness.Descendants(t, k.PID) }
+
+// ProcessOf returns the PID of a pod's program, which must have no children.
+func (k *Kube) ProcessOf(t require.TestingT, pod string) int {
+	all := k.processes(t)
+	i := slices.IndexFunc(all, func(c harness.Child) bool {
+		environment, _ := os.ReadFile(fmt.Sprintf("/proc/%d/environ", c.PID)) // It may have ended.
+		return bytes.Contains(environment, []byte("HOSTNAME="+pod+"\x00"))
+	})
+	require.GreaterOrEqual(t, i, 0, "pod %s has no process", pod)
+	return all[i].PID
 }
 
-// requests returns the audit events of the ServiceAccounts whose names have the prefix.
-func (k *Kube) requests(t testing.TB, prefix string) (events []auditv1.Event) {
-	for line := range bytes.Lines(harness.Must(os.ReadFile(filepath.Join(k.dir, "audit.log")))(t)) {
-		var event auditv1.Event
-		err := json.Unmarshal(line, &event) // The last line may be incomplete.
-		account := path.Base(strings.ReplaceAll(event.User.Username, ":", "/"))
-		if err == nil && strings.HasPrefix(account, prefix) {
-			events = append(events, event)
-		}
-	}
-	return events
+// ProcessOfNode returns the PID with which all of a node's processes end.
+func (k *Kube) ProcessOfNode(t require.TestingT, node string) int {
+	all := k.processes(t)
+	i := slices.IndexFunc(all, func(c harness.Child) bool { return strings.Contains(c.Args, "espalier-machine "+node) })
+	require.GreaterOrEqual(t, i, 0, "node %s has no process", node)
+	return all[i].PID
 }
 
-// AssertNothingRefused fails if RBAC has refused any request of a Helm release's accounts, even one whose failure
-// nobody would notice.
-func (k *Kube) AssertNothingRefused(t testing.TB, release string) {
-	requests, refused := k.requests(t, release+"-"), map[string]string{}
-	assert.NotEmpty(t, requests)
-	for _, r := range requests {
-		if r.Annotations["authorization.k8s.io/decision"] == "forbid" && r.ObjectRef != nil {
-			right := fmt.Sprint(r.User.Username, " ", r.Verb, " ", r.ObjectRef.Resource, "/", r.ObjectRef.Subresource)
-			refused[right] = r.RequestURI
-		}
-	}
-	assert.Empty(t, refused)
+// Volume returns the folder that has a claim's files.
+func (k *Kube) Volume(t testing.TB, namespace, claim string) string {
+	bound := &corev1.PersistentVolumeClaim{}
+	require.NoError(t, k.Get(t.Context(), client.ObjectKey{Namespace: namespace, Name: claim}, bound))
+	require.NotEmpty(t, bound.Spec.VolumeName)
+	return filepath.Join(k.Data, "volumes", bound.Spec.VolumeName)
 }
 
-// logPodsOnFailure shows the pods and the end of each one's log if the test has failed.
-func (k *Kube) logPodsOnFailure(t testing.TB) {
+// logOnFailure shows the pods, the warnings and the end of each container's log if the test has failed.
+func (k *Kube) logOnFailure(t testing.TB) {
 	if !t.Failed() {
 		return
 	}
-	t.Log("\n", k.Kubectl(t, "get", "pods", "--all-namespaces").Succeeds(t))
-	for name, log := range harness.Must(k.Node.Logs())(t) {
-		if name != "audit" {
-			t.Logf("%s:\n%s", name, log[max(0, len(log)-2000):])
-		}
+	for _, args := range [][]string{{"pods", "-owide"}, {"events", "--field-selector=type=Warning"}} {
+		shown := k.Kubectl(t, append([]string{"get", "--all-namespaces"}, args...)...)
+		shown.Wait(t)
+		t.Log("\n", &shown.Stdout)
+	}
+	for _, path := range harness.Must(filepath.Glob(filepath.Join(k.Data, "disks/*/log/pods/*/*/*.log")))(t) {
+		log, _ := os.ReadFile(path) // Its pod may just have gone.
+		t.Logf("%s:\n%s", strings.TrimPrefix(path, k.Data), log[max(0, len(log)-2000):])
 	}
 }

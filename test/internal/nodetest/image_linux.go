@@ -22,31 +22,56 @@ import (
 	"github.com/espalier-project/espalier/test/internal/harness"
 )
 
+// File is an executable in an image.
+type File struct {
+	// Path is where the image has it, and From where the host does. Without From, it is the link in Header.
+	Path, From string
+	Header     tar.Header
+}
+
+// Layer returns an uncompressed one.
+func Layer(t testing.TB, files ...File) imagev1.Layer {
+	t.Helper()
+	var layer bytes.Buffer
+	archive := tar.NewWriter(&layer)
+	for _, file := range files {
+		var content []byte
+		if file.From != "" {
+			content = harness.Must(os.ReadFile(file.From))(t)
+		}
+		file.Header.Name, file.Header.Mode, file.Header.Size = file.Path, 0o755, int64(len(content))
+		require.NoError(t, archive.WriteHeader(&file.Header))
+		harness.Must(archive.Write(content))(t)
+	}
+	require.NoError(t, archive.Close())
+	return static.NewLayer(layer.Bytes(), types.DockerUncompressedLayer)
+}
+
+// ImageOf returns an image for this machine.
+func ImageOf(t testing.TB, config imagev1.Config, layers ...imagev1.Layer) imagev1.Image {
+	t.Helper()
+	file := &imagev1.ConfigFile{OS: "linux", Architecture: runtime.GOARCH, Config: config}
+	file.RootFS.Type = "layers"
+	base := harness.Must(mutate.ConfigFile(empty.Image, file))(t)
+	return harness.Must(mutate.AppendLayers(base, layers...))(t)
+}
+
 // Image returns one with busybox, which must be linked statically, and with further programs of the host in /bin.
 // It runs the first of these.
 func Image(t testing.TB, programs ...string) imagev1.Image {
 	t.Helper()
-	busybox := harness.Must(exec.LookPath("busybox"))(t)
-	var layer bytes.Buffer
-	files := tar.NewWriter(&layer)
-	for _, program := range append(programs, busybox) {
-		content := harness.Must(os.ReadFile(program))(t)
-		header := &tar.Header{Name: "bin/" + filepath.Base(program), Mode: 0o755, Size: int64(len(content))}
-		require.NoError(t, files.WriteHeader(header))
-		harness.Must(files.Write(content))(t)
+	var files []File
+	for _, program := range append(programs, harness.Must(exec.LookPath("busybox"))(t)) {
+		files = append(files, File{Path: "bin/" + filepath.Base(program), From: program})
 	}
 	for applet := range strings.FieldsSeq("cat find ps seq sh sleep tar wget") {
-		link := &tar.Header{Name: "bin/" + applet, Typeflag: tar.TypeSymlink, Linkname: "busybox"}
-		require.NoError(t, files.WriteHeader(link))
+		files = append(files, File{Path: "bin/" + applet, Header: tar.Header{Typeflag: tar.TypeSymlink, Linkname: "busybox"}})
 	}
-	require.NoError(t, files.Close())
-	config := &imagev1.ConfigFile{OS: "linux", Architecture: runtime.GOARCH, RootFS: imagev1.RootFS{Type: "layers"}}
-	config.Config = imagev1.Config{Env: []string{"PATH=/bin"}, Cmd: []string{"sleep", "inf"}}
+	config := imagev1.Config{Env: []string{"PATH=/bin"}, Cmd: []string{"sleep", "inf"}}
 	if len(programs) > 0 {
-		config.Config.Cmd = []string{filepath.Base(programs[0])}
+		config.Cmd = []string{filepath.Base(programs[0])}
 	}
-	base := harness.Must(mutate.ConfigFile(empty.Image, config))(t)
-	return harness.Must(mutate.AppendLayers(base, static.NewLayer(layer.Bytes(), types.DockerUncompressedLayer)))(t)
+	return ImageOf(t, config, Layer(t, files...))
 }
 
 // Save writes an image into a folder as `docker save` would.

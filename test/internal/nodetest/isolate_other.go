@@ -2,5 +2,7 @@
 
 package nodetest
 
+import "github.com/espalier-project/espalier/test/internal/suite"
+
 // Isolate has nothing to do where no node can run.
-func Isolate() {}
+func Isolate(suite.Name) {}

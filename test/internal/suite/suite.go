@@ -23,11 +23,12 @@ type Name string
 const (
 	// Long has the tests that restart servers often or wait for timeouts, and every case of those that use Sample.
 	Long Name = "long"
-	// Chart installs the Helm chart. It needs helm, and Linux with user namespaces.
+	// Chart installs the Helm chart in Shoots with real nodes. It needs what Nodes and Release need.
 	Chart Name = "chart"
-	// UserNS runs control planes as pods, and fills a disk. It needs Linux with user namespaces.
+	// UserNS fills a disk. It needs Linux with user namespaces.
 	UserNS Name = "userns"
-	// Nodes runs Shoots with real nodes. It needs root, busybox, helm, kubelet, and what docs/nodes.md lists.
+	// Nodes runs Shoots with real nodes, and control planes as pods on them. It needs root, busybox, helm, kubelet,
+	// and what docs/nodes.md lists.
 	Nodes Name = "nodes"
 	// Monitoring checks the alerts and the dashboard. It needs prometheus and promtool.
 	Monitoring Name = "monitoring"
