@@ -11,6 +11,7 @@ import (
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/espalier-project/espalier/adapters/k8s/internal/convert"
 	"github.com/espalier-project/espalier/adapters/k8s/internal/kube"
@@ -38,15 +39,10 @@ var nodeRoles = map[string]string{
 }
 
 func (p port) PrepareForNodes(ctx context.Context, access shoot.Access, info map[string]string) error {
-	conn, err := p.connect(access)
-	if err != nil {
-		return err
-	}
-	defer conn.close()
-	c, err := conn.client()
-	if err != nil {
-		return err
-	}
+	return p.withClient(access, func(c client.Client) error { return prepareForNodes(ctx, c, info) })
+}
+
+func prepareForNodes(ctx context.Context, c client.Client, info map[string]string) error {
 	named := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: metav1.NamespaceSystem, Name: "shoot-info"}}
 	errs := []error{kube.Upsert(ctx, c, named, func(m *corev1.ConfigMap) { m.Data = info })}
 	for role, group := range nodeRoles {

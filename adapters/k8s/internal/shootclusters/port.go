@@ -59,6 +59,19 @@ func (p port) connect(access shoot.Access) (connection, error) {
 	return connection{config, httpClient}, nil
 }
 
+func (p port) withClient(access shoot.Access, use func(client.Client) error) error {
+	conn, err := p.connect(access)
+	if err != nil {
+		return err
+	}
+	defer conn.close()
+	c, err := conn.client()
+	if err != nil {
+		return err
+	}
+	return use(c)
+}
+
 func clientCA(access shoot.Access) pki.Pair {
 	return pki.Pair{Cert: []byte(access.ClientCA), Key: []byte(access.ClientCAKey)}
 }

@@ -19,19 +19,6 @@ import (
 
 var _ ports.ShootTokens = port{}
 
-func (p port) withClient(access shoot.Access, use func(client.Client) error) error {
-	conn, err := p.connect(access)
-	if err != nil {
-		return err
-	}
-	defer conn.close()
-	c, err := conn.client()
-	if err != nil {
-		return err
-	}
-	return use(c)
-}
-
 func (p port) TokenWorks(ctx context.Context, access shoot.Access, r managed.TokenRequest) (bool, error) {
 	review := &authenticationv1.TokenReview{Spec: authenticationv1.TokenReviewSpec{Token: r.Token}}
 	err := p.withClient(access, func(c client.Client) (err error) {
