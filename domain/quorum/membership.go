@@ -51,10 +51,10 @@ func (all Members) needs(i int) Action {
 		return CreateVolume
 	case m.Volume != Joining:
 		return Remove
-	case m.Role == Learner && MayPromote([]Role{all[0].Role, all[1].Role, all[2].Role}):
-		return Promote
 	case all.isDamaged(i) && all.others(i, isSoundVoter):
 		return Remove
+	case m.Role == Learner && MayPromote([]Role{all[0].Role, all[1].Role, all[2].Role}):
+		return Promote
 	}
 	return ""
 }
@@ -93,5 +93,5 @@ func isSoundVoter(m Member) bool { return m.Role == Voter && isReady(m) }
 
 // isDamaged is true for a member that crashes with an image and flags that another runs well with.
 func (all Members) isDamaged(i int) bool {
-	return all[i].Crashing && !all.others(i, func(m Member) bool { return m.Outdated })
+	return all[i].Crashing && !all[i].Outdated && !all.others(i, func(m Member) bool { return m.Outdated })
 }

@@ -44,6 +44,8 @@ const (
 	Invited
 	// Learner copies the data, and does not vote.
 	Learner
+	// Silent is a learner that does not answer now. etcd would promote it all the same.
+	Silent
 	Voter
 )
 
@@ -61,9 +63,10 @@ type Member struct {
 }
 
 // MayPromote reports whether a learner may get its vote. Two voters fail if either does, so the second waits until
-// the third has started too.
+// the third runs too.
 func MayPromote(all []Role) bool {
-	return len(all) == Size && !slices.Contains(all, Outsider) && !slices.Contains(all, Invited)
+	isAbsent := func(r Role) bool { return r != Learner && r != Voter }
+	return len(all) == Size && !slices.ContainsFunc(all, isAbsent)
 }
 
 // Members are the three in their fixed order. The first is the one that a cluster begins with.

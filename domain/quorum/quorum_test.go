@@ -90,6 +90,10 @@ func TestASecondMemberGetsNoVoteWhileTheThirdCannotStart(t *testing.T) {
 	pending := quorum.Member{Volume: quorum.Joining, Deployed: true, Role: quorum.Invited}
 
 	assert.Zero(t, quorum.Members{sound, learner, pending}.Next())
+
+	pending.Role = quorum.Silent
+	assert.Zero(t, quorum.Members{sound, learner, pending}.Next())
+	assert.Zero(t, quorum.Members{sound, pending, learner}.Next())
 }
 
 func TestABrokenMemberLeavesBeforeItsSuccessorJoins(t *testing.T) {
@@ -97,6 +101,7 @@ func TestABrokenMemberLeavesBeforeItsSuccessorJoins(t *testing.T) {
 		"its claim is gone":          {Deployed: true, Role: quorum.Voter},
 		"its volume is empty":        {Volume: quorum.Lost, Deployed: true, Role: quorum.Voter},
 		"its claim is being deleted": {Volume: quorum.Leaving, Deployed: true, Ready: true, Role: quorum.Voter},
+		"it crashes while joining":   {Volume: quorum.Joining, Deployed: true, Crashing: true, Role: quorum.Silent},
 		"its data is damaged":        {Volume: quorum.Holding, Deployed: true, Crashing: true, Role: quorum.Voter},
 	} {
 		c := cluster{Members: quorum.Members{broken, sound, sound}}
@@ -120,6 +125,8 @@ func TestNoMemberIsGivenUpUnlessBothOthersAreSound(t *testing.T) {
 	assert.Zero(t, quorum.Members{unlisted, down, sound}.Next())
 	assert.Zero(t, quorum.Members{crashing, outdated, outdated}.Next(), "the new image may be at fault")
 	assert.Zero(t, quorum.Members{down, sound, sound}.Next(), "its node may come back")
+	crashing.Outdated = true
+	assert.Zero(t, quorum.Members{crashing, sound, sound}.Next(), "the image at fault has just been taken back")
 }
 
 func TestMembersRestartOneAtATime(t *testing.T) {

@@ -82,17 +82,17 @@ func (h *host) observeMembers(ctx context.Context, s *state, c components.Compon
 			Ready:    w.rolledOut,
 			Crashing: w.isCrashingSince(time.Now().Add(-quorum.CrashingAfter)),
 		}
-		if s.hasQuorumOfThree() && all.facts[m].Volume == quorum.Holding && etcd.FoundNoData(w.problem()) {
+		if s.hasQuorumOfThree() && all.facts[m].Volume == quorum.Holding && w.foundNoData() {
 			all.facts[m].Volume = quorum.Lost
 		}
 	}
 	return all, nil
 }
 
-// serving returns the members that have the data and answer.
+// serving returns the members that vote and answer. One may do so while its volume is still marked as joining.
 func (all etcdMembers) serving() (members []member) {
 	for i, m := range all.facts {
-		if m.Volume == quorum.Holding && m.Ready {
+		if m.Ready && (m.Volume == quorum.Holding || m.Volume == quorum.Joining) {
 			members = append(members, member(i))
 		}
 	}
@@ -109,7 +109,7 @@ func (all etcdMembers) isReady(s *state) bool {
 // problem describes the first member that does not serve as the record says, if there is one.
 func (all etcdMembers) problem(s *state) string {
 	members := s.members()
-	isDown := func(m member) bool { return !slices.Contains(all.serving(), m) }
+	isDown := func(m member) bool { return all.facts[m].Volume != quorum.Holding || !all.facts[m].Ready }
 	if i := slices.IndexFunc(members, isDown); i >= 0 {
 		if problem := all.workloads[i].problem(); problem != "" && !etcd.FoundNoData(problem) {
 			return problem
@@ -132,13 +132,27 @@ func (all etcdMembers) describe(s *state, m member) string {
 	return fmt.Sprintf("member %s has lost its volume, and is being replaced", m.name())
 }
 
-// emptied returns the first member that has started on a volume without content, if too few others are left.
-func (all etcdMembers) emptied(s *state) (first member, found bool) {
-	i := slices.IndexFunc(all.workloads[:], func(w workload) bool { return etcd.FoundNoData(w.problem()) })
-	if s.hasQuorumOfThree() {
-		return member(i), i >= 0 && all.facts.Holders() <= quorum.Size/2
+// foundNoData ignores the last exit of a member that runs, because one that is joining may have said the same.
+func (w workload) foundNoData() bool {
+	runs := func(c corev1.ContainerStatus) bool { return c.State.Running != nil }
+	return etcd.FoundNoData(w.problem()) && !slices.ContainsFunc(w.newestPod().Status.ContainerStatuses, runs)
+}
+
+// checkContent fails if members have started on volumes without content, and too few others are left.
+func (all etcdMembers) checkContent(s *state) error {
+	var emptied []string
+	for _, m := range s.members() {
+		if all.workloads[m].foundNoData() {
+			emptied = append(emptied, m.claimName())
+		}
 	}
-	return 0, i == 0
+	switch {
+	case !s.hasQuorumOfThree() && all.workloads[0].foundNoData():
+		return fmt.Errorf("the volume of %s is empty; restore it from a backup, or delete the Shoot", s.describeClaim(0))
+	case s.hasQuorumOfThree() && len(emptied) > 0 && all.facts.Holders() <= quorum.Size/2:
+		return s.errTooFewVolumes(emptied...)
+	}
+	return nil
 }
 
 // deployMembers applies the workloads of those members whose turn it is.

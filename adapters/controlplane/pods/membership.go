@@ -53,6 +53,7 @@ func (h *host) stepMembership(ctx context.Context, s *state) (again time.Duratio
 	if !s.hasQuorumOfThree() && all.facts[0].Outdated {
 		return 0, nil // The first member does not listen for peers yet, or is about to restart.
 	}
+	check := func(ctx context.Context, m etcd.Member) error { return m.Check(ctx) }
 	err = h.withMember(ctx, s, through, func(ctx context.Context, m etcd.Member) error {
 		return m.WithCluster(ctx, func(ctx context.Context, cluster *etcd.Cluster) error {
 			peers := s.plane().EtcdPeers()
@@ -60,7 +61,9 @@ func (h *host) stepMembership(ctx context.Context, s *state) (again time.Duratio
 				return err
 			}
 			for i, peer := range peers {
-				all.facts[i].Role = cluster.Role(peer)
+				all.facts[i].Role = cluster.LiveRole(ctx, peer, func(ctx context.Context) error {
+					return h.withMember(ctx, s, all.workloads[i], check)
+				})
 			}
 			again = recheckWhileWaiting
 			step := all.facts.Next()
@@ -130,7 +133,7 @@ func (h *host) deleteAsSeen(ctx context.Context, o client.Object) error {
 	return client.IgnoreNotFound(h.cached.Delete(ctx, o, exactly, client.DisableReadYourWritesConsistency))
 }
 
-// withMember calls use with a way to the etcd of a workload that has rolled out.
+// withMember calls use with a way to the etcd of a workload.
 func (h *host) withMember(
 	ctx context.Context, s *state, w workload, use func(context.Context, etcd.Member) error,
 ) error {

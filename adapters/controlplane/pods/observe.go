@@ -57,14 +57,13 @@ func (h *host) observeEtcd(ctx context.Context, s *state, c components.Component
 		return err
 	}
 	health := shoot.Readiness{Ready: all.isReady(s)}
-	emptied, isEmptied := all.emptied(s)
+	damage := all.checkContent(s)
 	switch problem := all.problem(s); {
 	case health.Ready && problem != "":
 		health.Degraded = cmp.Or(h.obstacle(s), h.membershipFailures.of(s.namespace), problem)
 	case health.Ready:
-	case isEmptied:
-		const format = "the volume of %s is empty; restore it from a backup, or delete the Shoot"
-		observed.Damage = fmt.Sprintf(format, s.describeClaim(emptied))
+	case damage != nil:
+		observed.Damage = damage.Error()
 		health.Problem = observed.Damage
 	case s.hasQuorumOfThree():
 		health.Problem = cmp.Or(h.obstacle(s), problem)

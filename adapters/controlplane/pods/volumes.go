@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
@@ -77,16 +78,22 @@ func (s *state) checkVolumes() error {
 	if !s.hasQuorumOfThree() {
 		return s.checkVolume(0)
 	}
-	var lost []error
+	var lost []string
 	for m := range member(quorum.Size) {
-		if err := s.checkVolume(m); err != nil {
-			lost = append(lost, err)
+		if s.checkVolume(m) != nil {
+			lost = append(lost, m.claimName())
 		}
 	}
 	if len(lost) > quorum.Size/2 {
-		return fmt.Errorf("etcd needs two of its three volumes, but %w. Also, %w", lost[0], lost[1])
+		return s.errTooFewVolumes(lost...)
 	}
 	return nil
+}
+
+// errTooFewVolumes asks for no more than a quorum, because two old copies could outvote a member with newer data.
+func (s *state) errTooFewVolumes(claims ...string) error {
+	return fmt.Errorf("etcd needs two of its three volumes, but in namespace %s these are lost or being deleted: %s; "+
+		"restore from a backup only as many as make two, or delete the Shoot", s.namespace, strings.Join(claims, ", "))
 }
 
 func (s *state) checkVolume(m member) error {

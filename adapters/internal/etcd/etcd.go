@@ -22,6 +22,7 @@ const MaintenanceTimeout = 5 * time.Minute
 const (
 	connectTimeout    = 30 * time.Second
 	membershipTimeout = 10 * time.Second
+	checkTimeout      = 3 * time.Second
 
 	defaultPeerURL = "http://localhost:2380"
 

@@ -48,6 +48,28 @@ func (m Member) WithCluster(ctx context.Context, use func(context.Context, *Clus
 	return use(ctx, &Cluster{client: client, members: list.Members})
 }
 
+// Check fails unless the member answers, which a learner does too.
+func (m Member) Check(ctx context.Context) error {
+	client, err := m.connect(ctx)
+	if err != nil {
+		return err
+	}
+	defer client.Close() //nolint:errcheck // It only repeats the context's error.
+	_, err = etcdserverpb.NewMaintenanceClient(client.ActiveConnection()).Status(ctx, &etcdserverpb.StatusRequest{})
+	return err
+}
+
+// LiveRole is Role, except that it calls check to find out whether a learner is Silent.
+func (c *Cluster) LiveRole(ctx context.Context, peer Peer, check func(context.Context) error) quorum.Role {
+	ctx, cancel := context.WithTimeout(ctx, checkTimeout)
+	defer cancel()
+	role := c.Role(peer)
+	if role == quorum.Learner && check(ctx) != nil {
+		return quorum.Silent
+	}
+	return role
+}
+
 // find returns nil for a peer that is not listed. The getters of that member then give zero values.
 func (c *Cluster) find(peer Peer) *etcdserverpb.Member {
 	for _, m := range c.members {

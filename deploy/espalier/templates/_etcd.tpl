@@ -8,11 +8,12 @@
 {{- $name := include "espalier.name" (list $ "etcd") }}
 {{- $three := eq (include "espalier.etcdMembers" .) "3" }}
 {{- $running := lookup "apps/v1" "StatefulSet" .Release.Namespace $name }}
-{{- $claim := printf "data-%s-1" $name }}
-{{- $second := lookup "v1" "PersistentVolumeClaim" .Release.Namespace $claim }}
-{{- if and (not $three) $second (not (dig "metadata" "deletionTimestamp" "" $second)) }}
-{{- fail (printf "the garden's etcd has three members, as claim %s shows, and cannot go back to one; set apiServer.etcd.members to 3, or delete that claim if its pod has never been ready" $claim) }}
-{{- else if and $three $running (not (lookup "v1" "Secret" .Release.Namespace (print $name "-peer"))) }}
+{{- range $claim := list (printf "data-%s-1" $name) (printf "data-%s-2" $name) }}
+{{- if and (not $three) (lookup "v1" "PersistentVolumeClaim" $.Release.Namespace $claim) }}
+{{- fail (printf "the garden's etcd has three members, as claim %s shows, and cannot go back to one; set apiServer.etcd.members to 3. Only if no second member has ever been ready, scale StatefulSet %s to 1 and delete the claims that end in -1 and -2" $claim $name) }}
+{{- end }}
+{{- end }}
+{{- if and $three $running (not (lookup "v1" "Secret" .Release.Namespace (print $name "-peer"))) }}
 {{- fail "the garden's etcd does not listen for peers yet; upgrade once with apiServer.etcd.members=1, and then set it to 3" }}
 {{- end }}
 {{- end }}

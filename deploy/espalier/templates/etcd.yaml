@@ -141,7 +141,7 @@ spec:
 {{- if eq $members 3 }}
 {{- range until $members }}
 ---
-# Members must find each other in order to become ready.
+# Members must find each other in order to become ready. The API server asks a new one whether it runs.
 apiVersion: v1
 kind: Service
 metadata:
@@ -152,6 +152,7 @@ spec:
   publishNotReadyAddresses: true
   selector: {statefulset.kubernetes.io/pod-name: {{ $name }}-{{ . }}}
   ports:
+  - {name: client, port: 2379, targetPort: client}
   - {name: peer, port: 2380, targetPort: 2380}
 {{- end }}
 ---

@@ -93,6 +93,7 @@ func (c cluster) Put(ctx context.Context, owner object.Key, m managed.Manifest) 
 	if err := c.client.Get(ctx, client.ObjectKeyFromObject(live), live); client.IgnoreNotFound(err) != nil {
 		return managed.Object{}, err
 	}
+	asNew := wanted.DeepCopy()
 	if err := c.preserve(ctx, wanted, live); err != nil {
 		return managed.Object{}, err
 	}
@@ -103,6 +104,7 @@ func (c cluster) Put(ctx context.Context, owner object.Key, m managed.Manifest) 
 	err = c.apply(ctx, wanted)
 	if apierrors.IsInvalid(err) && live.GetUID() != "" && flagged(wanted, resourcesv1alpha1.DeleteOnInvalidUpdate) {
 		if err = c.Delete(ctx, objectOf(m.ID, live)); err == nil {
+			wanted = asNew
 			err = c.apply(ctx, wanted)
 		}
 	}
