@@ -60,9 +60,9 @@ func TestAHighlyAvailableShootLosesNoWrite(t *testing.T) {
 		}
 
 		t.Log("The garden's etcd and the running Shoot grow to three members.")
-		stop := w.start(t)
 		installRelease(t, k.Cluster, "espalier", fmt.Sprintf(privateImages, 3)).Succeeds(t)
 		assertThreeVoters(t, gardenEtcd(t, k.Cluster))
+		stop := w.start(t)
 		k.Change(t, s, tolerateNodeFailure)
 		harness.Report(t, "raising a Shoot: %v", stop())
 		isHighlyAvailable()

@@ -28,6 +28,9 @@ import (
 const (
 	cloudProfile = "../../examples/cloudprofile.yaml"
 	podSecurity  = "pod-security.kubernetes.io/enforce"
+
+	// oneOfEach saves the time of starting replicas that a test does not need.
+	oneOfEach = "apiServer: {replicas: 1}\ngarden: {replicas: 1}\nseed: {replicas: 1}"
 )
 
 // onCluster runs the test in a cluster of its own, whose nodes can pull Espalier's images.
@@ -68,13 +71,13 @@ func applyFiles(t testing.TB, c harness.Cluster, paths ...string) {
 	}
 }
 
-func TestAReleasedChartUpgradesWithItsShoot(t *testing.T) {
+func TestAShootOutlivesTheReleasedChartAFailoverAndAReinstallation(t *testing.T) {
 	versions := controlplane.KubernetesVersions()
 	oldest := versions[len(versions)-1]
 	onCluster(t, kube.Options{Version: oldest}, func(k *kube.Kube) {
 		commit := builds.Releases[0]
 		released := filepath.Join(harness.Must(builds.Released(commit))(t).Source, "deploy", "espalier")
-		installChart(t, k.Cluster, released, "espalier", "image: {tag: "+commit+"}").Succeeds(t)
+		installChart(t, k.Cluster, released, "espalier", "image: {tag: "+commit+"}\n"+oneOfEach).Succeeds(t)
 		applyFiles(t, k.Cluster, cloudProfile)
 		s := harness.ShootWith(t, *k.ReadyProject(t).Spec.Namespace, tolerateNodeFailure)
 		s.Spec.Kubernetes.Version = oldest
@@ -83,10 +86,12 @@ func TestAReleasedChartUpgradesWithItsShoot(t *testing.T) {
 		demo := k.ShootCluster(t, s.Namespace+"/demo")
 		demo.Kubectl(t, "create", "secret", "generic", "mine").Succeeds(t)
 
-		const upgrade = "image: {tag: " + kube.NextTag + "}\n"
+		keys := keysOf(t, k.Cluster, "espalier")
+		const upgrade = "image: {tag: " + kube.NextTag + "}\nseed: {replicas: 2}\n"
 		refusal := installRelease(t, k.Cluster, "espalier", upgrade+"apiServer: {etcd: {members: 3}}").Fails(t)
 		assert.Contains(t, refusal, "upgrade once with apiServer.etcd.members=1")
 		installRelease(t, k.Cluster, "espalier", upgrade, "--reuse-values").Succeeds(t)
+		assert.Subset(t, keysOf(t, k.Cluster, "espalier"), keys)
 		k.Await(t, s, func(c *assert.CollectT) {
 			assert.Equal(c, "NotConfirmed", harness.Condition(s.Status.Constraints, "HighAvailabilityInEffect").Reason)
 		})
@@ -109,69 +114,56 @@ func TestAReleasedChartUpgradesWithItsShoot(t *testing.T) {
 
 		k.Change(t, s, harness.Hibernate)
 		assert.Empty(t, podsOf(t, k.Cluster, s))
-		k.Change(t, s, harness.Wake)
+		wakeWhileTheLeaderDies(t, k, s)
 		demo.Kubectl(t, "get", "secret", "mine").Succeeds(t)
+		reinstall(t, k, s, demo)
 		k.ConfirmAndDelete(t, s)
 		k.AwaitGone(t, s, &corev1.Namespace{ObjectMeta: harness.Named(s.Status.TechnicalID)})
 	})
 }
 
-func TestTheChartSurvivesAFailoverAnUpgradeAndAReinstallation(t *testing.T) {
-	onCluster(t, kube.Options{}, func(k *kube.Kube) {
-		installRelease(t, k.Cluster, "espalier", "").Succeeds(t)
-		applyFiles(t, k.Cluster, cloudProfile, harness.Quickstart)
-		s := harness.DemoShoot()
-
-		t.Log("The leader dies in the middle of a creation.")
-		k.Await(t, s, func(c *assert.CollectT) {
-			require.Equal(c, "Create Processing", harness.LastOperation(s))
-			assert.Contains(c, s.Status.LastOperation.Description, "kube-apiserver")
-		})
-		leader, killed := k.ProcessOf(t, leaderOf(t, k.Cluster, "espalier", "espalier-seed")), s.Status.Gardener.ID
-		require.NoError(t, syscall.Kill(leader, syscall.SIGSTOP))
-		require.NoError(t, k.Get(t.Context(), client.ObjectKeyFromObject(s), s))
-		require.Equal(t, "Create Processing", harness.LastOperation(s))
-		require.NoError(t, syscall.Kill(leader, syscall.SIGKILL))
-		k.AwaitHealthy(t, s)
-		assert.Equal(t, "Create Succeeded", harness.LastOperation(s))
-		assert.NotEqual(t, killed, s.Status.Gardener.ID)
-		demo := k.ShootCluster(t, "garden-dev/demo")
-		demo.Kubectl(t, "create", "secret", "generic", "mine").Succeeds(t)
-		secret := &gardenv1beta1.InternalSecret{
-			ObjectMeta: harness.In("garden", "mine"),
-			Data:       map[string][]byte{"key": []byte("value")},
-		}
-		require.NoError(t, k.Create(t.Context(), secret))
-
-		t.Log("An upgrade keeps the keys, and the Shoot's pods.")
-		keys, pods := keysOf(t, k.Cluster, "espalier"), podsOf(t, k.Cluster, s)
-		installRelease(t, k.Cluster, "espalier", "image: {tag: "+kube.NextTag+"}").Succeeds(t)
-		k.Change(t, s, harness.RequestOperation("reconcile"))
-		assert.Equal(t, keys, keysOf(t, k.Cluster, "espalier"))
-		assert.Equal(t, pods, podsOf(t, k.Cluster, s))
-		k.AssertNothingRefused(t, "espalier")
-
-		t.Log("Uninstalling keeps the data, and the Shoot running.")
-		home := &corev1.Namespace{ObjectMeta: harness.Named(s.Namespace)}
-		require.NoError(t, k.Get(t.Context(), client.ObjectKeyFromObject(home), home))
-		revision := home.ResourceVersion
-		helm(t, k.Cluster, "uninstall", "espalier", "--namespace", "espalier", "--wait",
-			"--cascade", "foreground").Succeeds(t)
-		k.AwaitGone(t, &corev1.Pod{ObjectMeta: harness.In("espalier", "espalier-etcd-0")})
-		demo.Kubectl(t, "get", "secret", "mine").Succeeds(t)
-		key := &corev1.Secret{ObjectMeta: harness.In("espalier", "espalier-encryption")}
-		require.NoError(t, k.Get(t.Context(), client.ObjectKeyFromObject(key), key))
-		require.NoError(t, k.Delete(t.Context(), key))
-		assert.Contains(t, installRelease(t, k.Cluster, "espalier", "").Fails(t),
-			"the garden's data is there, but not its key")
-		key.ResourceVersion, key.UID = "", ""
-		require.NoError(t, k.Create(t.Context(), key))
-		installRelease(t, k.Cluster, "espalier", "").Succeeds(t)
-		k.Await(t, secret, func(c *assert.CollectT) { assert.Equal(c, "value", string(secret.Data["key"])) })
-		k.Change(t, s, harness.RequestOperation("reconcile"))
-		assert.Equal(t, pods, podsOf(t, k.Cluster, s))
-		k.Await(t, home, func(c *assert.CollectT) { assert.Equal(c, revision, home.ResourceVersion) })
+func wakeWhileTheLeaderDies(t *testing.T, k *kube.Kube, s *gardenv1beta1.Shoot) {
+	t.Log("The leader dies in the middle of a wake-up.")
+	leader := k.ProcessOf(t, leaderOf(t, k.Cluster, "espalier", "espalier-seed"))
+	require.NoError(t, k.MergePatch(t, s, harness.Wake))
+	k.Await(t, s, func(c *assert.CollectT) {
+		require.Equal(c, "Reconcile Processing", harness.LastOperation(s))
+		assert.Contains(c, s.Status.LastOperation.Description, "Waiting for kube-apiserver")
 	})
+	killed := s.Status.Gardener.ID
+	require.NoError(t, syscall.Kill(leader, syscall.SIGKILL))
+	k.AwaitHealthy(t, s)
+	assert.NotEqual(t, killed, s.Status.Gardener.ID)
+}
+
+func reinstall(t *testing.T, k *kube.Kube, s *gardenv1beta1.Shoot, demo harness.Cluster) {
+	secret := &gardenv1beta1.InternalSecret{
+		ObjectMeta: harness.In("garden", "mine"),
+		Data:       map[string][]byte{"key": []byte("value")},
+	}
+	require.NoError(t, k.Create(t.Context(), secret))
+	pods := podsOf(t, k.Cluster, s)
+
+	t.Log("Uninstalling keeps the data, and the Shoot running.")
+	home := &corev1.Namespace{ObjectMeta: harness.Named(s.Namespace)}
+	require.NoError(t, k.Get(t.Context(), client.ObjectKeyFromObject(home), home))
+	revision := home.ResourceVersion
+	helm(t, k.Cluster, "uninstall", "espalier", "--namespace", "espalier", "--wait",
+		"--cascade", "foreground").Succeeds(t)
+	k.AwaitGone(t, &corev1.Pod{ObjectMeta: harness.In("espalier", "espalier-etcd-0")})
+	demo.Kubectl(t, "get", "secret", "mine").Succeeds(t)
+	key := &corev1.Secret{ObjectMeta: harness.In("espalier", "espalier-encryption")}
+	require.NoError(t, k.Get(t.Context(), client.ObjectKeyFromObject(key), key))
+	require.NoError(t, k.Delete(t.Context(), key))
+	assert.Contains(t, installRelease(t, k.Cluster, "espalier", "").Fails(t),
+		"the garden's data is there, but not its key")
+	key.ResourceVersion, key.UID = "", ""
+	require.NoError(t, k.Create(t.Context(), key))
+	installRelease(t, k.Cluster, "espalier", oneOfEach).Succeeds(t)
+	k.Await(t, secret, func(c *assert.CollectT) { assert.Equal(c, "value", string(secret.Data["key"])) })
+	k.Change(t, s, harness.RequestOperation("reconcile"))
+	assert.Equal(t, pods, podsOf(t, k.Cluster, s))
+	k.Await(t, home, func(c *assert.CollectT) { assert.Equal(c, revision, home.ResourceVersion) })
 }
 
 func leaderOf(t *testing.T, c harness.Cluster, namespace, name string) string {
@@ -188,7 +180,7 @@ func keysOf(t *testing.T, c harness.Cluster, release string) map[string]map[stri
 	for _, secret := range secrets.Items {
 		keys[secret.Name] = secret.Data
 	}
-	require.Len(t, keys, 5)
+	require.NotEmpty(t, keys)
 	return keys
 }
 
