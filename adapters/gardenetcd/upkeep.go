@@ -3,7 +3,6 @@ package gardenetcd
 import (
 	"context"
 	"log/slog"
-	"net"
 	"net/url"
 	"slices"
 	"sync"
@@ -64,23 +63,16 @@ func promoteLearner(ctx context.Context, m etcd.Member) error {
 	return m.WithCluster(ctx, func(ctx context.Context, cluster *etcd.Cluster) error {
 		var roles []quorum.Role
 		for _, peer := range cluster.Peers() {
-			roles = append(roles, cluster.LiveRole(ctx, peer, beside(m, peer).Check))
+			address, err := url.Parse(peer.URL)
+			if err != nil {
+				return err
+			}
+			own := etcd.Member{URL: m.URL, TLS: m.TLS, Host: address.Hostname()}
+			roles = append(roles, cluster.LiveRole(ctx, peer, own.Check))
 		}
 		if i := slices.Index(roles, quorum.Learner); i >= 0 && quorum.MayPromote(roles) {
 			return cluster.Promote(ctx, cluster.Peers()[i])
 		}
 		return nil
 	})
-}
-
-// beside returns a peer as a client reaches it: at the peer's host, with the port and the certificate of any member.
-func beside(m etcd.Member, peer etcd.Peer) etcd.Member {
-	shared, sharedErr := url.Parse(m.URL)
-	own, ownErr := url.Parse(peer.URL)
-	if sharedErr != nil || ownErr != nil || m.TLS == nil {
-		return etcd.Member{} // It does not answer.
-	}
-	config := m.TLS.Clone()
-	config.ServerName = shared.Hostname()
-	return etcd.Member{URL: "https://" + net.JoinHostPort(own.Hostname(), shared.Port()), TLS: config}
 }

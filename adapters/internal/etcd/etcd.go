@@ -6,6 +6,7 @@ import (
 	"context"
 	"crypto/tls"
 	"errors"
+	"net"
 	"slices"
 	"strings"
 	"time"
@@ -14,6 +15,7 @@ import (
 	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 	clientv3 "go.etcd.io/etcd/client/v3"
 	"go.uber.org/zap"
+	"google.golang.org/grpc"
 )
 
 // MaintenanceTimeout is how long a host lets one call of Maintain take.
@@ -39,10 +41,20 @@ var ErrFull = errors.New("its data fills its quota, so it refuses writes until s
 type Member struct {
 	URL string
 	TLS *tls.Config
+	// Host, if set, is dialled in place of the URL's, which remains the name that the certificate must have.
+	Host string
 }
 
 func (m Member) connect(ctx context.Context) (*clientv3.Client, error) {
-	return clientv3.New(clientv3.Config{Context: ctx, Endpoints: []string{m.URL}, TLS: m.TLS, Logger: zap.NewNop()})
+	config := clientv3.Config{Context: ctx, Endpoints: []string{m.URL}, TLS: m.TLS, Logger: zap.NewNop()}
+	if m.Host != "" {
+		dial := func(ctx context.Context, address string) (net.Conn, error) {
+			_, port, _ := net.SplitHostPort(address) // Without a port, the dialling fails.
+			return (&net.Dialer{}).DialContext(ctx, "tcp", net.JoinHostPort(m.Host, port))
+		}
+		config.DialOptions = []grpc.DialOption{grpc.WithContextDialer(dial)}
+	}
+	return clientv3.New(config)
 }
 
 // Maintain defragments the member when that frees enough, and makes it writable again after it has reached its
