@@ -2,7 +2,6 @@ package ports
 
 import (
 	"context"
-	"time"
 
 	"github.com/espalier-project/espalier/domain/managed"
 	"github.com/espalier-project/espalier/domain/object"
@@ -13,9 +12,9 @@ import (
 type TokenRequests interface {
 	// TokenRequest reads a Secret live. It is absent unless it asks for a token of a Shoot.
 	TokenRequest(context.Context, object.Key) (managed.TokenRequest, error)
-	// Fulfil stores when to renew and, unless the request has a Destination, the token and the CA if that is asked for.
+	// Fulfil stores the request's RenewAt and, unless it has a Destination, its Token and the CA if that is asked for.
 	// It fails with ErrConflict if the Secret has changed since it was read.
-	Fulfil(ctx context.Context, r managed.TokenRequest, token managed.Token, ca string, renewAt time.Time) error
+	Fulfil(context.Context, managed.TokenRequest) error
 }
 
 // ShootTokens is optional for a ShootClusters.

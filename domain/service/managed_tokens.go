@@ -43,5 +43,5 @@ func (s *Managed) RequestToken(ctx context.Context, on seed.Name, key object.Key
 		return 0, cmp.Or(err, fmt.Errorf(format, request.Account))
 	}
 	request.RenewAt = token.RenewAt(s.Clock.Now())
-	return request.Keep(true, s.Clock.Now()), requests.Fulfil(ctx, request, token, access.ClusterCA, request.RenewAt)
+	return request.Keep(true, s.Clock.Now()), requests.Fulfil(ctx, request)
 }

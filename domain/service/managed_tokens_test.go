@@ -39,8 +39,8 @@ func (s *tokenStory) TokenRequest(context.Context, object.Key) (managed.TokenReq
 	return s.request, nil
 }
 
-func (s *tokenStory) Fulfil(_ context.Context, _ managed.TokenRequest, t managed.Token, _ string, at time.Time) error {
-	s.request.Token, s.request.RenewAt = t.Text, at
+func (s *tokenStory) Fulfil(_ context.Context, r managed.TokenRequest) error {
+	s.request.Token, s.request.RenewAt = r.Token, r.RenewAt
 	s.stored++
 	return nil
 }

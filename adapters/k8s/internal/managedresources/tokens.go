@@ -86,9 +86,7 @@ func tokenRequestOf(secret *corev1.Secret) (managed.TokenRequest, error) {
 	return r, err
 }
 
-func (p port) Fulfil(
-	ctx context.Context, r managed.TokenRequest, token managed.Token, ca string, renewAt time.Time,
-) error {
+func (p port) Fulfil(ctx context.Context, r managed.TokenRequest) error {
 	secret := &corev1.Secret{}
 	if err := p.cluster.Live.Get(ctx, client.ObjectKey(r.Key), secret); err != nil {
 		return kube.AsConflict(err)
@@ -97,14 +95,14 @@ func (p port) Fulfil(
 		return fmt.Errorf("%w: Secret %s has changed", ports.ErrConflict, r.Key)
 	}
 	patch := kube.LockedPatch(secret.DeepCopy())
-	renewal := renewAt.UTC().Format(time.RFC3339)
+	renewal := r.RenewAt.UTC().Format(time.RFC3339)
 	kube.AddAnnotations(secret, map[string]string{resourcesv1alpha1.ServiceAccountTokenRenewTimestamp: renewal})
 	if !r.WithCA {
-		ca = ""
+		r.CA = ""
 	}
 	if r.Destination.Name != "" {
 		delete(secret.Data, resourcesv1alpha1.DataKeyToken)
-	} else if err := tokensecret.Write(secret, token.Text, ca); err != nil {
+	} else if err := tokensecret.Write(secret, r.Token, r.CA); err != nil {
 		return err
 	}
 	return kube.AsConflict(p.cluster.Live.Patch(ctx, secret, patch))
