@@ -1,0 +1,117 @@
+package backup
+
+import (
+	"time"
+
+	"github.com/espalier-project/espalier/domain/object"
+	"github.com/espalier-project/espalier/domain/seed"
+)
+
+// Record is what the garden knows about one Shoot's backups: its ShootBackup. Users learn from it what they can
+// restore, and Seeds where to find that. It outlives the Shoot. One that is not stored has only its Owner.
+type Record struct {
+	Owner
+	// Stored is its Revision in the garden.
+	Stored object.Revision
+
+	// Seed is the one whose store has the newest backup. Copy has written that, up to LastRevision at least.
+	Seed         seed.Name
+	Copy         Copy
+	LastRevision int64
+	Spans        []Span
+
+	// Manifest is the JSON of a Shoot that is no longer in the garden.
+	Manifest string
+	// Deleted is when its deletion began, and Expires when its backups are removed.
+	Deleted, Expires time.Time
+
+	Answer  Answer
+	Arrival Arrival
+}
+
+// Answer is the result of the last Task.
+type Answer struct {
+	ID, Message string
+	Failed      bool
+}
+
+// Arrival is what the Seed to which a Shoot is to move says about that.
+type Arrival struct {
+	Seed seed.Name
+	// Generation is the Shoot's.
+	Generation int64
+	// Obstacle is empty if the Seed can take the Shoot.
+	Obstacle string
+}
+
+// Showing returns the record of a series in a Seed's store.
+func (r Record) Showing(s Series, on seed.Name) Record {
+	r.Seed, r.Copy, r.LastRevision, r.Spans = on, s.LastCopy(), s.LastRevision(), s.Spans()
+	r.Deleted = s.Deleted()
+	if r.Deleted.IsZero() {
+		r.Manifest, r.Expires = "", time.Time{}
+	}
+	return r
+}
+
+// CheckComplete finds that the end of a series is missing, which the series itself cannot show.
+func (r Record) CheckComplete(s Series) error {
+	if last := s.LastRevision(); s.HasSnapshot() && last < r.LastRevision {
+		const format = "the backup has a gap: it ends at revision %d, but has reached %d; ask for an earlier moment"
+		return Unusable(format, last, r.LastRevision)
+	}
+	return nil
+}
+
+// Remains is a series in a Seed's store whose Shoot is not on that Seed.
+type Remains struct {
+	Series Series
+	// Lives is true if the Shoot is on another Seed.
+	Lives  bool
+	Record Record
+	// InProject is true if the Shoot's Project still exists.
+	InProject bool
+}
+
+// Disposal is what is to be done with Remains.
+type Disposal int
+
+// The disposals.
+const (
+	// Leave keeps them as they are.
+	Leave Disposal = iota
+	// Offer keeps them, and shows them to the Project in the Record.
+	Offer
+	// Mark stores a Deletion in a series that its Shoot has left behind for another store.
+	Mark
+	// Remove removes the series.
+	Remove
+)
+
+// Dispose returns what to do with remains, and when they expire. Only a Deletion lets them expire. So the backups of
+// a Shoot stay for ever if the garden has merely been restored to a time before it.
+func (r Retention) Dispose(f Remains, now time.Time) (d Disposal, expires time.Time) {
+	deleted := f.Series.Deleted()
+	leftBehind := f.Lives && f.Record.Copy.Epoch > f.Series.LastCopy().Epoch
+	offered := !f.Lives && f.InProject && f.Series.HasSnapshot()
+	switch {
+	case f.Lives && !leftBehind:
+		return Leave, time.Time{}
+	case deleted.IsZero() && leftBehind:
+		return Mark, time.Time{}
+	case deleted.IsZero():
+	case !offered:
+		expires = deleted.Add(r.Deleted)
+	case f.Record.Expires.IsZero(): // The time counts from its announcement.
+		return Offer, now.Add(r.Deleted).Truncate(time.Second)
+	default:
+		expires = f.Record.Expires
+	}
+	switch {
+	case !expires.IsZero() && !now.Before(expires):
+		return Remove, expires
+	case offered:
+		return Offer, expires
+	}
+	return Leave, expires
+}
