@@ -51,7 +51,7 @@ type References interface {
 type Shoots interface {
 	// Shoot returns the Shoot alone.
 	Shoot(context.Context, object.Key) (shoot.Shoot, error)
-	// OnSeed returns the Shoots whose spec names the Seed.
+	// OnSeed returns the Shoots that the Seed works on.
 	OnSeed(context.Context, seed.Name) ([]shoot.Shoot, error)
 	// Facts returns the garden's part of a Shoot's facts: Shoot, Project, MissingProfile, Catalog, GardenIdentity
 	// and Hosting. service.ShootGatherer adds the Seed's part.

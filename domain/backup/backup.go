@@ -144,6 +144,17 @@ func (s Series) Deleted() time.Time {
 	return deletion.At
 }
 
+// DeletionBy returns the Deletion that a copy is to store, unless the series is empty or has one. Its time is after
+// every write, whatever the clock says.
+func (s Series) DeletionBy(own Copy, now time.Time) (deletion Object, needed bool) {
+	for _, o := range s {
+		if o.At.After(now) {
+			now = o.At
+		}
+	}
+	return Object{Kind: Deletion, Copy: Copy{Epoch: own.Epoch}, At: now}, len(s) > 0 && s.Deleted().IsZero()
+}
+
 // UnusableError says why a backup cannot be restored as asked. Trying again does not help.
 type UnusableError struct{ Reason string }
 
@@ -153,6 +164,12 @@ func (e *UnusableError) Error() string { return e.Reason }
 func Unusable(format string, args ...any) error {
 	return &UnusableError{Reason: fmt.Sprintf(format, args...)}
 }
+
+// These say that there is no backup at all.
+var (
+	ErrNoStore    = Unusable("the Seed has no store for backups")
+	ErrNoSnapshot = Unusable("the store has no snapshot of it")
+)
 
 // FormatTime writes a moment in full, so that it can be asked for again.
 func FormatTime(moment time.Time) string { return moment.UTC().Format(time.RFC3339Nano) }

@@ -124,7 +124,7 @@ func TestWhatAnOldCopyWritesAfterARestoreDoesNotCount(t *testing.T) {
 	w := newWriter()
 	old := *w
 	w.now = w.now.Add(time.Minute)
-	restored := w.series.NextCopy(backup.Copy{}, "first")
+	restored := w.series.NextCopy("first")
 	w.begin(restored)
 	old.change(time.Hour)
 	series := append(w.series, old.snapshot())
@@ -192,7 +192,7 @@ func TestRetentionNeverChangesAKeptMomentEvenIfItIsCutShort(t *testing.T) {
 				w.begin(w.copy)
 			case 4:
 				w.now = w.now.Add(time.Minute)
-				w.begin(w.series.NextCopy(w.copy, "restore"))
+				w.begin(w.series.NextCopy("restore"))
 			}
 			now := w.now.Add(time.Duration(random.IntN(30)) * time.Hour)
 			w.now = now

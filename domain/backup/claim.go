@@ -1,7 +1,6 @@
 package backup
 
 import (
-	"cmp"
 	"errors"
 	"slices"
 )
@@ -33,10 +32,14 @@ func (s Series) CheckClaim(own Copy) (claimed bool, err error) {
 // LastCopy returns the one that has claimed the series last.
 func (s Series) LastCopy() Copy { return s.ofKind(Claim).last().Copy }
 
-// NextCopy returns the identity of what is restored from the series, in place of a copy that may never have claimed it.
-func (s Series) NextCopy(replaced Copy, holder string) Copy {
-	last := slices.MaxFunc(append(Series{{Copy: replaced}}, s...), func(a, b Object) int {
-		return cmp.Compare(a.Epoch, b.Epoch)
-	})
-	return Copy{Epoch: last.Epoch + 1, Holder: holder}
+// NextCopy returns the identity of what is restored from the series, in place of copies that may never have claimed it.
+func (s Series) NextCopy(holder string, replaced ...Copy) Copy {
+	var last int
+	for _, o := range s {
+		last = max(last, o.Epoch)
+	}
+	for _, c := range replaced {
+		last = max(last, c.Epoch)
+	}
+	return Copy{Epoch: last + 1, Holder: holder}
 }

@@ -45,7 +45,7 @@ func (s Series) Plan(moment time.Time) (Plan, error) {
 	base := snapshots.upTo(moment).last()
 	switch {
 	case len(snapshots) == 0:
-		return Plan{}, Unusable("the store has no snapshot of it")
+		return Plan{}, ErrNoSnapshot
 	case base.Kind == "":
 		return Plan{}, Unusable("its backups begin at %s", FormatTime(snapshots[0].At))
 	}

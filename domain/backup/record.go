@@ -1,6 +1,7 @@
 package backup
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/espalier-project/espalier/domain/object"
@@ -19,6 +20,8 @@ type Record struct {
 	Copy         Copy
 	LastRevision int64
 	Spans        []Span
+	// HandedOver is true once that copy has stopped for a move, and the store has all its writes.
+	HandedOver bool
 
 	// Manifest is the JSON of a Shoot that is no longer in the garden.
 	Manifest string
@@ -44,13 +47,15 @@ type Arrival struct {
 	Obstacle string
 }
 
-// Showing returns the record of a series in a Seed's store.
+// Showing returns the record of a series in a Seed's store. The series of an earlier copy changes nothing.
 func (r Record) Showing(s Series, on seed.Name) Record {
+	if r.Copy.Supersedes(s.LastCopy()) {
+		return r
+	}
+	r.HandedOver = r.HandedOver && r.Copy == s.LastCopy() && r.LastRevision == s.LastRevision()
 	r.Seed, r.Copy, r.LastRevision, r.Spans = on, s.LastCopy(), s.LastRevision(), s.Spans()
 	r.Deleted = s.Deleted()
-	if r.Deleted.IsZero() {
-		r.Manifest, r.Expires = "", time.Time{}
-	}
+	r.Manifest, r.Expires = "", time.Time{}
 	return r
 }
 
@@ -73,6 +78,19 @@ type Remains struct {
 	InProject bool
 }
 
+// isLeftBehind is true if the Shoot has gone on in another store.
+func (f Remains) isLeftBehind() bool { return f.Record.Copy.Epoch > f.Series.LastCopy().Epoch }
+
+// IsOnRecord is true if the Record is that of these remains, and so goes with them.
+func (f Remains) IsOnRecord() bool { return !f.Lives && !f.isLeftBehind() }
+
+// Offered returns the Record that shows the remains to their Project. Seeds may share a store, so the one on record stays.
+func (f Remains) Offered(on seed.Name, manifest string, expires time.Time) Record {
+	r := f.Record.Showing(f.Series, cmp.Or(f.Record.Seed, on))
+	r.Manifest, r.Expires = manifest, expires
+	return r
+}
+
 // Disposal is what is to be done with Remains.
 type Disposal int
 
@@ -92,8 +110,8 @@ const (
 // a Shoot stay for ever if the garden has merely been restored to a time before it.
 func (r Retention) Dispose(f Remains, now time.Time) (d Disposal, expires time.Time) {
 	deleted := f.Series.Deleted()
-	leftBehind := f.Lives && f.Record.Copy.Epoch > f.Series.LastCopy().Epoch
-	offered := !f.Lives && f.InProject && f.Series.HasSnapshot()
+	leftBehind := f.isLeftBehind()
+	offered := f.IsOnRecord() && f.InProject && f.Series.HasSnapshot()
 	switch {
 	case f.Lives && !leftBehind:
 		return Leave, time.Time{}

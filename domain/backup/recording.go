@@ -1,6 +1,7 @@
 package backup
 
 import (
+	"errors"
 	"strings"
 	"time"
 )
@@ -50,7 +51,13 @@ type Recording struct {
 	Failure error
 }
 
+// isRefused is true for a failure that does not end by itself: the store is another's, or has another key.
+func (r Recording) isRefused() bool {
+	_, unusable := errors.AsType[*UnusableError](r.Failure)
+	return unusable || errors.Is(r.Failure, ErrSuperseded)
+}
+
 // IsFailing allows for a short failure, such as that during a restart of etcd.
 func (r Recording) IsFailing(now time.Time) bool {
-	return r.Failure != nil && now.Sub(r.Complete) > AtRisk
+	return r.isRefused() || r.Failure != nil && now.Sub(r.Complete) > AtRisk
 }

@@ -1,6 +1,7 @@
 package backup
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -78,6 +79,15 @@ func (r Restore) Source(target Owner) Owner {
 	return Owner{Key: object.Key{Namespace: target.Key.Namespace, Name: r.Shoot}, UID: r.UID}
 }
 
+// SourceStore chooses where to read. It takes the store that the backup's Seed names, the one from which the garden
+// was restored, the default for all Seeds, and that of the Shoot's own Seed. Any of them may be absent.
+func (r Restore) SourceStore(named, gardenRestoredFrom, byDefault, own Store) Store {
+	if r.IfLost {
+		return cmp.Or(named, gardenRestoredFrom, byDefault, own)
+	}
+	return cmp.Or(named, byDefault, own)
+}
+
 // Action is work on one Shoot's backups that may take long.
 type Action string
 
@@ -143,4 +153,12 @@ type Progress struct {
 	Message string
 	// Err is set for one that is done and has failed.
 	Err error
+}
+
+// Answer returns what to tell the user of a task that has ended.
+func (t Task) Answer(ended Progress) Answer {
+	if ended.Err != nil {
+		return Answer{ID: t.ID, Message: object.Excerpt(ended.Err.Error()), Failed: true}
+	}
+	return Answer{ID: t.ID, Message: ended.Message}
 }

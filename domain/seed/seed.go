@@ -2,6 +2,7 @@
 //
 //   - heartbeat.go: giving the heartbeat ([Decide]), and what the garden does when it stops ([Monitor]).
 //   - identity.go: refusing a kubeconfig that leads to another cluster than before ([Seed.CheckCluster]).
+//   - backup.go: when its spec.backup takes effect.
 //   - taint.go: which taints keep a Shoot off a Seed ([Untolerated]).
 package seed
 
@@ -46,7 +47,9 @@ type Seed struct {
 	EmergencyStop bool
 	// ConfirmedCluster is the value of its ConfirmAnnotation.
 	ConfirmedCluster string
-	Status           Status
+	// Backup is what its spec.backup asks of Espalier.
+	Backup Backup
+	Status Status
 }
 
 // Name returns the Seed's name.

@@ -17,6 +17,8 @@ type ShootGatherer struct {
 	// Complete also reads what the controller skips to save requests: the attempt of a Shoot whose
 	// operation has succeeded, and the extension objects of one that has no operation under way.
 	Complete bool
+	// Backups is optional. Without it, the facts say that the Shoot is not backed up.
+	Backups *Backups
 }
 
 // Gather returns the facts of one Shoot. If the Seed is not asked, they lack the attempt and the extension objects.
@@ -29,6 +31,12 @@ func (g ShootGatherer) Gather(ctx context.Context, key object.Key, fresh ports.F
 	if !reached {
 		facts.NoRoom = facts.Shoot.ReportedNoRoom()
 		return facts, nil
+	}
+	facts.BackedUp = g.Backups.isOn(facts.Seed)
+	if g.Backups != nil && facts.Shoot.ReadsBackupRecord() {
+		if facts.Backup, err = g.Backups.Records.Record(ctx, facts.Shoot.BackupOwner()); err != nil {
+			return facts, err
+		}
 	}
 	facts.NoRoom, err = noRoom(ctx, site.ControlPlanes, facts.Shoot)
 	if err != nil {

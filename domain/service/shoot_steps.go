@@ -12,7 +12,8 @@ import (
 // outcome says what it waits for, and a later pass calls the handler again. The zero Outcome means done.
 type stepHandler func(steps, context.Context) shoot.Outcome
 
-// stepHandlers has the handler of every step in domain/shoot/flow.go. The handlers are in shoot_step_handlers.go.
+// stepHandlers has the handler of every step in domain/shoot/flow.go. The handlers are in shoot_step_handlers.go
+// and shoot_data_steps.go.
 var stepHandlers = withAwaitHandlers(map[shoot.StepName]stepHandler{
 	shoot.DescribeCluster: steps.describeCluster,
 	shoot.AwaitExtensions: steps.awaitExtensions,
@@ -32,6 +33,21 @@ var stepHandlers = withAwaitHandlers(map[shoot.StepName]stepHandler{
 	shoot.WakeControlPlane:    withControlPlane(steps.wakeControlPlane),
 	shoot.CleanCluster:        withControlPlane(steps.cleanCluster),
 	shoot.RemoveControlPlane:  withControlPlane(steps.removeControlPlane),
+
+	shoot.FetchBackup:        withControlPlane(steps.fetchBackup),
+	shoot.ReplaceData:        withControlPlane(steps.replaceData),
+	shoot.FinishRestore:      steps.finishRestore,
+	shoot.MarkDeleted:        steps.markDeleted,
+	shoot.SaveState:          steps.saveState,
+	shoot.KeepManagedObjects: steps.keepManagedObjects,
+
+	// shoot.Facts.SavingFor says how these differ.
+	shoot.SaveBeforeSleep:    withControlPlane(steps.saveData),
+	shoot.SaveBeforeDeletion: withControlPlane(steps.saveData),
+	shoot.SaveBeforeReplace:  withControlPlane(steps.saveData),
+	shoot.SaveRestored:       withControlPlane(steps.saveData),
+	shoot.CheckStore:         withControlPlane(steps.saveData),
+	shoot.HandOverData:       withControlPlane(steps.saveData),
 
 	// These steps share one handler. Their rows in the flow say which objects it reconciles or deletes.
 	shoot.DeployInfrastructure:  steps.syncExtensionObjects,
@@ -57,6 +73,9 @@ var stepHandlers = withAwaitHandlers(map[shoot.StepName]stepHandler{
 	shoot.DeleteExternalRecord:  steps.syncExtensionObjects,
 	shoot.DeleteDNSRecords:      steps.syncExtensionObjects,
 	shoot.DeleteEverything:      steps.syncExtensionObjects,
+
+	shoot.MigrateExtensions:      steps.syncExtensionObjects,
+	shoot.DeleteExtensionObjects: steps.syncExtensionObjects,
 })
 
 // withAwaitHandlers adds the handlers of the steps that wait for the control plane's components.
@@ -74,6 +93,7 @@ type steps struct {
 	site     ports.Site
 	cas      ports.ShootCAs
 	clusters ports.ShootClusters
+	backups  *Backups
 	clock    ports.Clock
 	apply    func(context.Context, shoot.Change) error
 

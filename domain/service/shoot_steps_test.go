@@ -45,6 +45,8 @@ func everyFlow() map[string][]shoot.Step {
 		"wake-up":         func(s *shoot.Shoot) { s.Status.Operation, s.Status.Hibernated = succeeded, true },
 		"deletion":        func(s *shoot.Shoot) { s.Terminating = true },
 		"forced deletion": func(s *shoot.Shoot) { s.Terminating, s.Forced = true, true },
+		"restore":         func(s *shoot.Shoot) { s.Status.Operation, s.Restore.ID = succeeded, "first" },
+		"move":            func(s *shoot.Shoot) { s.Status.Operation.Type, s.Destination = shoot.Migrate, "next" },
 	}
 	flows := map[string][]shoot.Step{}
 	for kind, facts := range kinds {
@@ -52,6 +54,8 @@ func everyFlow() map[string][]shoot.Step {
 			f := facts
 			begin(&f.Shoot)
 			flows["the "+operation+" of "+kind] = shoot.Flow(f)
+			f.BackedUp = true
+			flows["the "+operation+" of "+kind+", with backups"] = shoot.Flow(f)
 		}
 	}
 	return flows
@@ -91,7 +95,7 @@ func TestExactlyTheStepsWithExtensionObjectsSyncThem(t *testing.T) {
 	for id, rows := range rowsByID() {
 		hasObjects := false
 		for _, row := range rows {
-			hasObjects = hasObjects || len(row.Orders) > 0 || row.Removes != nil
+			hasObjects = hasObjects || len(row.Orders) > 0 || row.Removes != nil || row.Migrates
 		}
 		syncs := reflect.ValueOf(stepHandlers[id]).Pointer() == syncing
 		if hasObjects && !syncs {

@@ -23,6 +23,8 @@ type Shoots struct {
 	Policy   shoot.Policy
 	// Metrics is optional.
 	Metrics ports.Metrics
+	// Backups is optional. Without it, no Shoot is backed up, restored or moved.
+	Backups *Backups
 }
 
 // AbortStale marks the operations that an earlier process left on a Seed as Aborted.
@@ -39,12 +41,15 @@ func (s *Shoots) AbortStale(ctx context.Context, on seed.Name) error {
 
 // Reconcile makes one pass over a Shoot.
 func (s *Shoots) Reconcile(ctx context.Context, key object.Key) (time.Duration, error) {
-	gatherer := ShootGatherer{Shoots: s.Shoots, Site: s.siteOf}
+	gatherer := ShootGatherer{Shoots: s.Shoots, Site: s.siteOf, Backups: s.Backups}
 	gather := func(fresh ports.Freshness) (shoot.Facts, error) { return gatherer.Gather(ctx, key, fresh) }
 	facts, d, err := decide(gather, s.rule)
 	site, served := s.siteOf(facts)
 	if err != nil || !served {
 		return 0, err
+	}
+	if s.Backups != nil { // A restore that an earlier attempt has begun must not replace anything behind our back.
+		s.Backups.Backups.Cancel(key, facts.Attempt.ID())
 	}
 	if d.Verdict.Reason == shoot.UnderWay {
 		return s.runSteps(ctx, site, facts)
@@ -59,7 +64,9 @@ func (s *Shoots) runSteps(ctx context.Context, site ports.Site, facts shoot.Fact
 		return 0, err
 	}
 	apply := s.applyOn(site)
-	flow := steps{facts: facts, site: site, cas: s.CAs, clusters: s.Clusters, clock: s.Clock, apply: apply}
+	flow := steps{
+		facts: facts, site: site, cas: s.CAs, clusters: s.Clusters, backups: s.Backups, clock: s.Clock, apply: apply,
+	}
 	pass, err := flow.run(ctx)
 	if err != nil {
 		return 0, err
@@ -108,6 +115,8 @@ func (s *Shoots) applyOn(site ports.Site) shootApplier {
 			return site.ShootObjects.Trigger(ctx, c)
 		case shoot.Withdraw:
 			return site.ShootObjects.Withdraw(ctx, c)
+		case shoot.AskToMigrate:
+			return withStates(site, func(states ports.ShootStates) error { return states.AskToMigrate(ctx, c) })
 		default:
 			return s.Shoots.Apply(ctx, change)
 		}

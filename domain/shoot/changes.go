@@ -86,6 +86,18 @@ type (
 		// Seen is the object as the rule saw it.
 		Seen    object.Meta
 		Request Request
+		// WithState gives the object the state that it had on the last Seed, and asks for "restore".
+		WithState bool
+	}
+	// AskToMigrate asks an extension to let go of its object, without destroying anything.
+	AskToMigrate struct {
+		Object  ExtensionObject
+		Request Request
+	}
+	// RemoveAnnotations takes off the Shoot what it has asked for.
+	RemoveAnnotations struct {
+		Shoot object.Meta
+		Keys  []string
 	}
 	// Withdraw confirms an extension object's deletion, and deletes it.
 	Withdraw struct {
@@ -101,23 +113,25 @@ type (
 	ForgetAttempt struct{ Shoot object.Meta }
 )
 
-func (Protect) isChange()         {}
-func (Release) isChange()         {}
-func (SetStatus) isChange()       {}
-func (SetHealth) isChange()       {}
-func (SetLabel) isChange()        {}
-func (Bind) isChange()            {}
-func (SetHibernation) isChange()  {}
-func (NoteAlarm) isChange()       {}
-func (Update) isChange()          {}
-func (NoteMaintenance) isChange() {}
-func (SetTasks) isChange()        {}
-func (SetNodeRange) isChange()    {}
-func (RefreshCluster) isChange()  {}
-func (Trigger) isChange()         {}
-func (Withdraw) isChange()        {}
-func (SaveAttempt) isChange()     {}
-func (ForgetAttempt) isChange()   {}
+func (Protect) isChange()           {}
+func (Release) isChange()           {}
+func (SetStatus) isChange()         {}
+func (SetHealth) isChange()         {}
+func (SetLabel) isChange()          {}
+func (Bind) isChange()              {}
+func (SetHibernation) isChange()    {}
+func (NoteAlarm) isChange()         {}
+func (Update) isChange()            {}
+func (NoteMaintenance) isChange()   {}
+func (SetTasks) isChange()          {}
+func (SetNodeRange) isChange()      {}
+func (RefreshCluster) isChange()    {}
+func (Trigger) isChange()           {}
+func (Withdraw) isChange()          {}
+func (SaveAttempt) isChange()       {}
+func (ForgetAttempt) isChange()     {}
+func (AskToMigrate) isChange()      {}
+func (RemoveAnnotations) isChange() {}
 
 // report returns the write that makes op the Shoot's last operation, if it is not already.
 func report(s Shoot, op Operation) []Change {

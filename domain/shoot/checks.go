@@ -100,20 +100,28 @@ func (f Findings) fault(s Shoot) (c object.Condition, found bool) {
 	switch {
 	case f.PlaneErr != nil:
 		return ControlPlaneHealthy.Is(object.Unknown, "ConditionCheckError", f.PlaneErr.Error()), true
-	case s.Terminating && !f.Plane.Exists:
+	case (s.Terminating || s.isMoving()) && !f.Plane.Exists:
 		return c, false
 	case f.Plane.Damage != "":
 		return ControlPlaneHealthy.Is(object.False, dataMissingOrDamaged, f.Plane.Damage), true
 	case !f.Plane.Exists && s.hadControlPlane():
 		missing := fmt.Sprintf("Control plane %s is missing on Seed %q; restore it from a backup, or delete the Shoot.",
 			s.Status.TechnicalID, s.Seed)
-		return ControlPlaneHealthy.Is(object.False, "EtcdMissing", missing), true
+		return ControlPlaneHealthy.Is(object.False, etcdMissing, missing), true
 	case f.Plane.isCrashLooping():
 		c = f.Plane.condition()
 		c.Reason = crashLooping
 		return c, true
 	}
 	return c, false
+}
+
+const etcdMissing object.Reason = "EtcdMissing"
+
+// HasLostData reports whether the last health check has found keys or data missing.
+func (s Shoot) HasLostData() bool {
+	c := object.Find(s.Health.Conditions, ControlPlaneHealthy)
+	return c.Status != object.True && (c.Reason == etcdMissing || c.Reason == dataMissingOrDamaged)
 }
 
 // The reasons for which ControlPlaneHealthy is False even while an operation is under way.

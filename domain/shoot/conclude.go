@@ -91,7 +91,7 @@ func concludeFlow(flow []Step, f Facts, pass Pass, policy Policy, now time.Time)
 	isResolved := func(e StepError) bool { return pass.Outcomes.done(e.Step) }
 	status.Errors = slices.DeleteFunc(slices.Clone(status.Errors), isResolved)
 	access := pass.Plane.Access
-	if access.URL != "" && !s.Terminating {
+	if access.URL != "" && !s.Terminating && s.nextType() != Migrate {
 		status.URL, status.InternalURL = s.addresses(f.Seed.DNS, access.URL)
 		status.Issuer = access.Issuer
 	}
@@ -251,13 +251,17 @@ func succeed(f Facts, status Status, policy Policy, now time.Time) Decision {
 	status.Operation.State, status.Operation.Description = Succeeded, text.success
 	status.Errors = nil
 	status.RetryCycleStart = time.Time{}
-	status.Hibernated = s.Hibernation.Enabled
+	if status.Operation.Type == Migrate {
+		status.Seed = "" // This hands the Shoot to the Seed that its spec names.
+	} else {
+		status.Hibernated = s.Hibernation.Enabled
+	}
 	d := object.Because[Change](UpToDate, text.success)
 	health := f.healthWithSimulated(now).awaitingCheck(now)
 	d.Changes = []Change{SetStatus{Shoot: s, Status: status, Health: &health}, ForgetAttempt{Shoot: s.Meta}}
 	d.Events = []object.Event{object.Normal(object.Shoot, s.Meta, text.succeeded, text.success)}
 	s.Status = status
-	if s.Terminating {
+	if s.Terminating || s.isMoving() || s.waitsToLeave() {
 		d.Again = object.AtOnce
 	} else {
 		d.Changes, d.Again = append(d.Changes, RefreshCluster{Shoot: s}), policy.untilNextSync(s, now)

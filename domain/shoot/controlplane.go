@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/espalier-project/espalier/domain/backup"
 	"github.com/espalier-project/espalier/domain/object"
 	"github.com/espalier-project/espalier/domain/seed"
 )
@@ -55,6 +56,8 @@ type ControlPlaneSpec struct {
 	Names []string
 	// Hibernated control planes keep their data and run nothing.
 	Hibernated bool
+	// KeepEtcd lets a hibernated control plane run etcd alone, so that its data can be saved while nothing writes.
+	KeepEtcd bool
 	// Established is true if the control plane has been created before. Its
 	// absence is then an error, and no reason to start an empty cluster.
 	Established bool
@@ -105,6 +108,11 @@ type ControlPlane struct {
 	EtcdMaintenanceFailure string
 	// CanReplicate is true if the host acts on a spec's Tolerance.
 	CanReplicate bool
+	// Quiesced is true once a spec with KeepEtcd has stopped every other component.
+	Quiesced bool
+	// Seed is the one that has last ensured it, if the host knows. Copy tells its data from those before a restore.
+	Seed seed.Name
+	Copy backup.Copy
 }
 
 // Has reports whether the component is part of the control plane.

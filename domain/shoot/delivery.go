@@ -69,12 +69,15 @@ func (order Order) Find(objects []ExtensionObject) ExtensionObject {
 // Deliver returns the writes that a step's extension objects need, and the step's outcome.
 // differing names the orders whose objects exist with another spec.
 func (step Step) Deliver(f Facts, differing []string, now time.Time) ([]Change, Outcome) {
-	d := delivery{Facts: f, request: Request{Attempt: f.Attempt.id(), At: now}}
+	d := delivery{Facts: f, request: Request{Attempt: f.Attempt.ID(), At: now}}
 	var outcomes []Outcome
 	for _, order := range step.Orders {
 		outcomes = append(outcomes, d.reconcile(order, slices.Contains(differing, order.Name)))
 	}
 	for _, o := range f.Objects {
+		if step.Migrates {
+			outcomes = append(outcomes, d.migrate(o))
+		}
 		if step.Removes != nil && step.Removes(o) {
 			outcome := d.remove(o)
 			if !step.Detached {
@@ -98,15 +101,17 @@ type delivery struct {
 
 func (d *delivery) reconcile(order Order, differs bool) Outcome {
 	o := order.Find(d.Objects)
-	unready := o.unready(order)
+	unready, withState := o.unready(order), d.Shoot.restoresStateOf(o)
+	isCurrent := o.Exists() && unready == "" && !differs && !withState
 	switch {
 	case o.Terminating, o.needsReplacing(order):
 		return d.remove(o) // A later pass creates it anew.
 	case o.Request.Attempt == d.request.Attempt: // This attempt has triggered it already.
-	case order.Task != "" && o.Exists() && unready == "" && !differs && !slices.Contains(d.Shoot.Tasks, order.Task):
+	case order.Task != "" && isCurrent && !slices.Contains(d.Shoot.Tasks, order.Task):
 	// The object is ready and up to date, and no task asks for its reconciliation.
 	default:
-		d.changes = append(d.changes, Trigger{Shoot: d.Shoot, Order: order, Seen: o.Meta, Request: d.request})
+		trigger := Trigger{Shoot: d.Shoot, Order: order, Seen: o.Meta, Request: d.request, WithState: withState}
+		d.changes = append(d.changes, trigger)
 		o.Key = object.Key{Namespace: string(d.Shoot.Status.TechnicalID), Name: order.Name}
 		o.Resource, o.Request, o.Pending = order.Resource, d.request, true
 		unready = o.unready(order)

@@ -20,7 +20,9 @@ func whyNotDue(f Facts, policy Policy, now time.Time) (Decision, bool) {
 		return skip(s, "The Seed is annotated to stop all reconciliations.", now), true
 	case s.Ignored && policy.respects(s):
 		return withClusterRefresh(skip(s, "The Shoot is annotated to be ignored.", now), s), true
-	case !s.observedBy(policy.Self):
+	case !s.observedBy(policy.Self), f.mayLeave(), s.nextType() == Restore && op.Type != Restore:
+		return d, false
+	case op.State == Succeeded && f.BackedUp && s.WaitsForFirstSave():
 		return d, false
 	case op.State == Failed && !slices.ContainsFunc(s.Status.Errors, StepError.rateLimited):
 		return withClusterRefresh(object.Because[Change](Parked, op.Description), s), true

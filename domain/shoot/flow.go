@@ -29,6 +29,8 @@ type Step struct {
 	Removes func(ExtensionObject) bool
 	// Detached is true if the step does not wait for the deleted objects to be gone.
 	Detached bool
+	// Migrates is true if the step asks every extension to let go of its objects.
+	Migrates bool
 }
 
 func after(steps ...StepName) []StepName { return steps }
@@ -40,26 +42,29 @@ func Flow(f Facts) []Step {
 	first := []Step{{Name: DescribeCluster, Title: "Describing the cluster to extensions", Repeats: true}}
 	switch {
 	case s.Terminating && s.Forced:
-		return slices.Concat(first, forcedDeletionSteps())
+		return f.withLastBackup(slices.Concat(first, forcedDeletionSteps()), DeleteEverything)
 	case s.Terminating:
-		return slices.Concat(first, extensionDeletionSteps(f.Catalog), finalDeletionSteps())
+		deletion := slices.Concat(first, extensionDeletionSteps(f.Catalog), finalDeletionSteps())
+		return f.withLastBackup(deletion, WakeControlPlane)
+	case s.nextType() == Migrate:
+		return slices.Concat(first, migrationSteps())
 	case s.Hibernation.Enabled:
-		return slices.Concat(
+		return f.withDataSteps(slices.Concat(
 			first,
 			preparationSteps(wanted),
 			extensionSteps(wanted, DeployInfrastructure, true),
 			workerSteps(wanted, true),
 			hibernationSteps(wanted),
-		)
+		))
 	default:
-		return slices.Concat(
+		return f.withDataSteps(slices.Concat(
 			first,
 			preparationSteps(wanted),
 			controlPlaneSteps(wanted, f.nodeSupport()),
 			extensionSteps(wanted, GrantAccess, false),
 			workerSteps(wanted, false),
 			s.Availability.replicaSteps(),
-		)
+		))
 	}
 }
 

@@ -14,7 +14,7 @@ const (
 // Edit is one write to a stored Shoot. It decides whether the Shoot gets a new
 // generation, which is what starts an operation outside the regular schedule.
 type Edit struct {
-	// Before and After are the stored and the written Shoot. Only Seed, Forced, Availability,
+	// Before and After are the stored and the written Shoot. Only Seed, Forced, Availability, Restore,
 	// Hibernation.Enabled, Maintenance.Confined and Status.Operation are read.
 	Before, After Shoot
 	// SpecChanged covers the whole spec, of which a Shoot value holds only a part.
@@ -28,7 +28,14 @@ func (e Edit) RaisesGeneration() bool {
 	_, startsOperation := e.AcceptedOperation()
 	forcesDeletion := e.After.Forced && !e.Before.Forced
 	changed := e.SpecChanged || e.After.Availability.inEffect() != e.Before.Availability.inEffect()
-	return startsOperation || forcesDeletion || changed && !e.waitsForMaintenance()
+	return startsOperation || forcesDeletion || e.changesRestore() || changed && !e.waitsForMaintenance()
+}
+
+// changesRestore is true for a new request, and for one that is taken back after it has failed. The operation itself
+// removes one that it has carried out.
+func (e Edit) changesRestore() bool {
+	before, after := e.Before.Restore, e.After.Restore
+	return after.ID != before.ID && (after.ID != "" || e.Before.Status.Operation.State != Processing)
 }
 
 // AcceptedOperation returns the requested operation that the edit starts, which is then to be removed from the

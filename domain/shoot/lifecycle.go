@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/espalier-project/espalier/domain/backup"
 	"github.com/espalier-project/espalier/domain/extension"
 	"github.com/espalier-project/espalier/domain/object"
 )
@@ -75,6 +76,10 @@ type Facts struct {
 	Hosting Hosting
 	// Objects are the extension objects in its namespace on the Seed. Only the steps read them.
 	Objects []ExtensionObject
+	// BackedUp is true if its Seed has a store for backups.
+	BackedUp bool
+	// Backup is gathered only for a Shoot that moves or is being restored.
+	Backup backup.Record
 }
 
 // Attempt is one try at an operation. It spans many passes, and timeouts and
@@ -91,8 +96,8 @@ type Attempt struct {
 	FailedStart string
 }
 
-// id is unique among the attempts of one Shoot.
-func (a Attempt) id() string {
+// ID is unique among the attempts of one Shoot.
+func (a Attempt) ID() string {
 	return fmt.Sprintf("%d-%d-%d", a.Generation, a.Number, a.Started.UnixNano())
 }
 
@@ -123,18 +128,34 @@ func Decide(f Facts, policy Policy, now time.Time) Decision {
 		d.Confirm = s.Terminating // The flow destroys the cluster's data.
 		return d
 	}
-	if d, notDue := whyNotDue(f, policy, now); notDue {
-		return d
-	}
-	if unmet := unmetPrecondition(f, policy); unmet != "" {
-		d := blocked(s, unmet, now)
-		d.Again = recheckPreconditions
-		return d
-	}
-	if f.NoRoom != "" && !s.Terminating && !s.Hibernation.Enabled {
-		return awaitRoom(s, f.NoRoom, now)
+	if d, waits := whyNotStarting(f, policy, now); waits {
+		return f.awaitingMove(d, now)
 	}
 	return start(f, policy.Self, now)
+}
+
+func whyNotStarting(f Facts, policy Policy, now time.Time) (d Decision, waits bool) {
+	s := f.Shoot
+	if d, notDue := whyNotDue(f, policy, now); notDue {
+		return d, true
+	}
+	if unmet := unmetPrecondition(f, policy); unmet != "" {
+		d = blocked(s, unmet, now)
+		d.Again = recheckPreconditions
+		return d, true
+	}
+	needsRoom := !s.Terminating && !s.Hibernation.Enabled && f.typeToStart() != Migrate
+	if f.NoRoom != "" && needsRoom {
+		return awaitRoom(s, f.NoRoom, now), true
+	}
+	return d, false
+}
+
+func (f Facts) typeToStart() OperationType {
+	if f.mayLeave() {
+		return Migrate
+	}
+	return f.Shoot.nextType()
 }
 
 // hasOpenAttempt is true if an operation is in progress for the Shoot's present generation.
@@ -192,18 +213,18 @@ func unmetPrecondition(f Facts, policy Policy) string {
 func start(f Facts, self object.Operator, now time.Time) Decision {
 	s, status := f.Shoot, f.Shoot.Status
 	attempt := Attempt{Generation: s.Generation, Started: now, Number: 1}
-	if status.RetryCycleStart.IsZero() || !s.observedBy(self) {
+	if status.RetryCycleStart.IsZero() || !s.observedBy(self) || f.mayLeave() {
 		status.RetryCycleStart = now
 	} else if f.Attempt.Generation == s.Generation {
 		attempt.Number = f.Attempt.Number + 1
 	}
-	text := textFor(s.nextType())
-	status.Operation = Operation{Type: s.nextType(), State: Processing, Description: text.begin, Updated: now}
+	text := textFor(f.typeToStart())
+	status.Operation = Operation{Type: f.typeToStart(), State: Processing, Description: text.begin, Updated: now}
 	status.ObservedGeneration, status.Operator = s.Generation, self
 	if !s.Terminating {
 		status = identify(status, f)
 	}
-	health := f.healthWithSimulated(now).without(seedHasRoom)
+	health := f.healthWithSimulated(now).without(seedHasRoom).without(readyForMigration)
 	d := proceed(Starting, text.begin,
 		SaveAttempt{Shoot: s.Meta, Attempt: attempt},
 		SetStatus{Shoot: s, Status: status, Health: &health},
@@ -250,13 +271,30 @@ type operationText struct {
 }
 
 func textFor(t OperationType) operationText {
-	if t == Delete {
+	switch t {
+	case Delete:
 		return operationText{
 			begin:     "Deleting the Shoot cluster.",
 			success:   "Shoot cluster has been successfully deleted.",
 			began:     "Deleting",
 			succeeded: "Deleted",
 			failed:    "DeleteError",
+		}
+	case Migrate:
+		return operationText{
+			begin:     "Taking the Shoot cluster off its Seed.",
+			success:   "Shoot cluster has left its Seed, and waits for the next.",
+			began:     "PrepareMigration",
+			succeeded: "MigrationPrepared",
+			failed:    "MigrationPreparationFailed",
+		}
+	case Restore:
+		return operationText{
+			begin:     "Restoring the Shoot cluster on its new Seed.",
+			success:   "Shoot cluster has been successfully restored.",
+			began:     "Restoring",
+			succeeded: "Restored",
+			failed:    "ReconcileError",
 		}
 	}
 	return operationText{

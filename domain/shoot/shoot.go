@@ -19,11 +19,14 @@
 //   - nodes.go: what its control plane and its cluster need for nodes, and how those are checked.
 //   - cleanup.go: what a deletion takes out of its cluster ([CleanupKinds]).
 //   - hosting.go: why a Shoot that hosts other Shoots keeps running.
+//   - flow_data.go: the steps that save and restore its data. data.go has what they decide.
+//   - move.go: how it leaves one Seed and arrives on another.
 //
 // Its health, which Gardener calls care:
 //
 //   - care.go: its conditions and constraints ([Care]). label.go has its status label.
 //   - checks.go: the checks of the control plane and the webhooks. reports.go has those of the extensions.
+//   - backup_ready.go: the condition of its backups ([CheckBackup]).
 //
 // Its calendar:
 //
@@ -41,6 +44,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/espalier-project/espalier/domain/backup"
 	"github.com/espalier-project/espalier/domain/object"
 	"github.com/espalier-project/espalier/domain/seed"
 )
@@ -51,8 +55,12 @@ type TechnicalID string
 // Shoot is a Kubernetes cluster that a user ordered.
 type Shoot struct {
 	object.Meta
-	// Seed is empty until the Shoot is scheduled.
+	// Seed is the one that works on the Shoot. It is empty until the Shoot is scheduled.
 	Seed seed.Name
+	// Destination is the Seed that its spec names, while the Shoot is still on another. See [Whereabouts].
+	Destination seed.Name
+	// SeedIsOff is the value of the annotation [ConfirmSeedIsOff].
+	SeedIsOff seed.Name
 	// OwnScheduler is true if the Shoot asks for a scheduler other than the default.
 	OwnScheduler     bool
 	Labels           map[string]string
@@ -80,6 +88,9 @@ type Shoot struct {
 	Tasks      []Task
 	// Forced is true if its deletion is to skip all cleaning up.
 	Forced bool
+	// Restore and BackupTask are what its annotations ask of its backups.
+	Restore    backup.Restore
+	BackupTask backup.Task
 
 	Status Status
 	Health Health
@@ -125,6 +136,9 @@ const (
 	Create    OperationType = "Create"
 	Reconcile OperationType = "Reconcile"
 	Delete    OperationType = "Delete"
+	// Migrate takes a Shoot off its Seed, and Restore then brings it up on the next.
+	Migrate OperationType = "Migrate"
+	Restore OperationType = "Restore"
 )
 
 // State says how an operation stands.
@@ -161,6 +175,10 @@ func (s Shoot) nextType() OperationType {
 	switch {
 	case s.Terminating:
 		return Delete
+	case s.isArriving():
+		return Restore
+	case s.hasBegunToLeave():
+		return Migrate
 	case op.Type == "", op.Type == Create && op.State != Succeeded:
 		return Create
 	default:

@@ -33,6 +33,26 @@ const (
 	RemoveCluster      StepName = "Removing the Cluster object"
 )
 
+// The steps that save, restore and move a Shoot's data.
+const (
+	SaveBeforeSleep    StepName = "save-before-sleep"
+	SaveBeforeDeletion StepName = "save-before-deletion"
+	MarkDeleted        StepName = "mark-deleted"
+	SaveState          StepName = "save-extensions-state"
+
+	FetchBackup       StepName = "fetch-backup"
+	SaveBeforeReplace StepName = "save-before-replace"
+	ReplaceData       StepName = "replace-data"
+	SaveRestored      StepName = "save-restored"
+	FinishRestore     StepName = "finish-restore"
+
+	CheckStore             StepName = "check-store"
+	KeepManagedObjects     StepName = "keep-managed-objects"
+	MigrateExtensions      StepName = "migrate-extensions"
+	HandOverData           StepName = "hand-over-data"
+	DeleteExtensionObjects StepName = "delete-migrated-objects"
+)
+
 // The steps that extensions carry out.
 const (
 	DeployInfrastructure  StepName = "Reconciling the Infrastructure"

@@ -1,0 +1,181 @@
+package service
+
+import (
+	"cmp"
+	"context"
+	"errors"
+
+	"github.com/espalier-project/espalier/domain/backup"
+	"github.com/espalier-project/espalier/domain/shoot"
+	"github.com/espalier-project/espalier/ports"
+)
+
+// job returns the current step's, without what only a restore needs.
+func (s steps) job(ctx context.Context, action backup.Action) (ports.BackupJob, error) {
+	if s.backups == nil {
+		return ports.BackupJob{}, backup.ErrNoStore
+	}
+	subject, err := s.backups.subjectOf(ctx, s.facts.Shoot)
+	return ports.BackupJob{BackupSubject: subject, Action: action, Caller: s.facts.Attempt.ID(), Step: s.current.Name}, err
+}
+
+func (s steps) runJob(ctx context.Context, action backup.Action) backup.Progress {
+	job, err := s.job(ctx, action)
+	if err != nil {
+		return backup.Progress{Done: true, Err: err}
+	}
+	return s.backups.Backups.Run(job)
+}
+
+func (s steps) saveData(ctx context.Context, plane shoot.ControlPlane) shoot.Outcome {
+	how := s.facts.SavingFor(s.current.Name, plane)
+	if how.Skip {
+		return shoot.Outcome{Err: how.Refusal}
+	}
+	switch waiting := s.readyEtcd(ctx, how, plane); {
+	case waiting.Err != nil && !isFailure(waiting.Err):
+		return waiting
+	case waiting.Err != nil, waiting.WaitingFor != "":
+		return s.facts.BeforeSaving(s.current.Name, how, waiting, s.clock.Now())
+	}
+	action := backup.Save
+	if how.HandOver {
+		action = backup.HandOver
+	}
+	progress := s.runJob(ctx, action)
+	if !progress.Done {
+		return shoot.AwaitAction(progress, s.clock.Now())
+	}
+	if progress.Err == nil && !s.facts.Shoot.Terminating && (how.HandOver || s.facts.Shoot.WantsData()) {
+		progress.Err = s.recordSaved(ctx, how.HandOver)
+	}
+	if errors.Is(progress.Err, ports.ErrConflict) { // The next pass writes the record.
+		return shoot.Outcome{Err: progress.Err}
+	}
+	outcome := s.facts.AfterSaving(s.current.Name, how, progress.Err, s.clock.Now())
+	if outcome.Err != nil && how.Quiesce {
+		outcome.Err = errors.Join(outcome.Err, s.resume(ctx, plane))
+	}
+	return outcome
+}
+
+// readyEtcd is done once etcd can be saved as asked.
+func (s steps) readyEtcd(ctx context.Context, how shoot.Saving, plane shoot.ControlPlane) shoot.Outcome {
+	if how.Quiesce && !plane.Quiesced {
+		err := s.site.ControlPlanes.Ensure(ctx, s.facts.QuiescedSpec(plane))
+		if errors.Is(err, shoot.ErrNoRoom) {
+			return shoot.Outcome{WaitingFor: err.Error()}
+		}
+		if err == nil {
+			plane, err = s.observe(ctx)
+		}
+		if err != nil || !plane.Quiesced {
+			return until(false, "the API server is stopping", err)
+		}
+	}
+	if !plane.Components[shoot.Etcd].Ready {
+		return plane.Starting(shoot.Etcd)
+	}
+	return shoot.Outcome{}
+}
+
+// recordSaved tells the garden where the newest backup is, before the Shoot's next Seed could look for it.
+func (s steps) recordSaved(ctx context.Context, handedOver bool) error {
+	of := s.facts.Shoot
+	store, err := s.backups.storeOf(ctx, of.Seed)
+	if err != nil {
+		return err
+	}
+	series, err := s.backups.seriesOf(ctx, store, of.BackupOwner())
+	if err != nil {
+		return err
+	}
+	return s.backups.updateRecord(ctx, of.BackupOwner(), func(r *backup.Record) {
+		*r = r.Showing(series, of.Seed)
+		r.HandedOver = handedOver
+	})
+}
+
+// resume lets a control plane that a step has stopped serve again, if it is meant to.
+func (s steps) resume(ctx context.Context, plane shoot.ControlPlane) error {
+	spec := s.facts.StoppedSpec(plane)
+	spec.Hibernated = !s.facts.Shoot.ServesAtOnce()
+	if err := s.site.ControlPlanes.Ensure(ctx, spec); !errors.Is(err, shoot.ErrNoRoom) {
+		return err
+	}
+	return nil // A later step waits for room.
+}
+
+func (s steps) markDeleted(ctx context.Context) shoot.Outcome {
+	progress := s.runJob(ctx, backup.MarkDeleted)
+	if !progress.Done {
+		return shoot.AwaitAction(progress, s.clock.Now())
+	}
+	return s.facts.AfterSaving(s.current.Name, shoot.Saving{Optional: s.facts.Shoot.Forced}, progress.Err, s.clock.Now())
+}
+
+func (s steps) fetchBackup(ctx context.Context, plane shoot.ControlPlane) shoot.Outcome {
+	if !s.facts.NeedsData(plane) {
+		return shoot.Outcome{}
+	}
+	return s.facts.Shoot.AwaitRestore(s.restore(ctx, backup.Fetch, plane), s.clock.Now())
+}
+
+func (s steps) replaceData(ctx context.Context, plane shoot.ControlPlane) shoot.Outcome {
+	var progress backup.Progress
+	if s.facts.NeedsData(plane) {
+		if progress = s.restore(ctx, backup.Replace, plane); !progress.Done {
+			return shoot.AwaitAction(progress, s.clock.Now())
+		}
+	}
+	plane, err := s.observe(ctx)
+	if err == nil && s.facts.Shoot.ServesAtOnce() && plane.Exists && plane.Damage == "" {
+		err = s.resume(ctx, plane)
+	}
+	return s.facts.Shoot.AwaitRestore(backup.Progress{Done: true, Err: cmp.Or(progress.Err, err)}, s.clock.Now())
+}
+
+// restore runs Fetch or Replace, from the store of the Seed that has the newest backup.
+func (s steps) restore(ctx context.Context, action backup.Action, plane shoot.ControlPlane) backup.Progress {
+	of := s.facts.Shoot
+	job, err := s.job(ctx, action)
+	if err == nil {
+		job.From, err = s.backups.Records.Record(ctx, of.Restore.Source(of.BackupOwner()))
+	}
+	if err == nil {
+		job.Source, err = s.backups.Records.Store(ctx, cmp.Or(job.From.Seed, of.Seed))
+	}
+	if err != nil {
+		return backup.Progress{Done: true, Err: err}
+	}
+	job.Source = of.Restore.SourceStore(job.Source, s.backups.RestoredFrom, s.backups.Default, job.Store)
+	job.Request, job.Spec = of.Restore, s.facts.ControlPlaneSpec(true)
+	job.Replaced = []backup.Copy{plane.Copy, s.facts.Backup.Copy}
+	return s.backups.Backups.Run(job)
+}
+
+func (s steps) finishRestore(context.Context) shoot.Outcome {
+	return shoot.Outcome{Write: s.facts.Shoot.FinishRestore()}
+}
+
+func withStates(site ports.Site, use func(ports.ShootStates) error) error {
+	states, able := site.ShootObjects.(ports.ShootStates)
+	if !able {
+		return errors.New("the Seed cannot save the state of extensions")
+	}
+	return use(states)
+}
+
+func (s steps) saveState(ctx context.Context) shoot.Outcome {
+	// An earlier attempt at a move may have deleted some of the objects.
+	keepAbsent := s.facts.Shoot.IsMigrating()
+	return shoot.Outcome{Err: withStates(s.site, func(states ports.ShootStates) error {
+		return states.SaveState(ctx, s.facts.Shoot, keepAbsent)
+	})}
+}
+
+func (s steps) keepManagedObjects(ctx context.Context) shoot.Outcome {
+	return shoot.Outcome{Err: withStates(s.site, func(states ports.ShootStates) error {
+		return states.KeepManagedObjects(ctx, s.facts.Shoot.Status.TechnicalID)
+	})}
+}
