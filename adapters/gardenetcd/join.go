@@ -95,7 +95,7 @@ func (j Joiner) newcomer() (n newcomer, err error) {
 		return n, fmt.Errorf("give %d peers, each as NAME=URL, and one of them with the name %q", quorum.Size, j.Name)
 	}
 	n.self = n.peers[i]
-	n.cluster, err = j.Cluster.member()
+	n.cluster, err = j.Cluster.Member()
 	return n, err
 }
 

@@ -24,7 +24,8 @@ const (
 // Client says how to reach etcd. All but the URL are paths of files.
 type Client struct{ URL, CAFile, CertFile, KeyFile string }
 
-func (c Client) member() (etcd.Member, error) {
+// Member reads the files.
+func (c Client) Member() (etcd.Member, error) {
 	config, err := clientTLS(c.CAFile, c.CertFile, c.KeyFile)
 	return etcd.Member{URL: c.URL, TLS: config}, err
 }
@@ -38,7 +39,7 @@ func (c Client) Maintain(ctx context.Context, log *slog.Logger) {
 			wait.JitterUntilWithContext(ctx, func(ctx context.Context) {
 				limited, cancel := context.WithTimeout(ctx, etcd.MaintenanceTimeout)
 				defer cancel()
-				m, err := c.member()
+				m, err := c.Member()
 				if err == nil {
 					err = round(limited, m)
 				}

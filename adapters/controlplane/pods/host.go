@@ -53,15 +53,14 @@ func (h *host) ensure(ctx context.Context, spec shoot.ControlPlaneSpec) error {
 	if err := s.checkOwner(spec.ID); err != nil {
 		return err
 	}
-	r := record{Format: plainFormat, Service: h.options.Service, Names: spec.Names, PullSecrets: h.options.PullSecrets}
-	if r.Tolerance = cmp.Or(s.record.Tolerance, spec.Tolerance); r.Tolerance != "" {
-		r.Format = replicatedFormat
+	if s.record.Replacing {
+		return errHalfRestored
 	}
-	r.Spec, err = s.record.NextOrRollback(spec, s.ofData(servedAnnotation), s.served())
+	next, err := s.record.NextOrRollback(spec, s.servedAs(), s.served())
 	if err != nil {
 		return err
 	}
-	r.Images, err = h.options.Images.images(r.Spec)
+	r, err := h.recordFor(s, spec, next)
 	if err != nil {
 		return err
 	}
@@ -71,6 +70,16 @@ func (h *host) ensure(ctx context.Context, spec shoot.ControlPlaneSpec) error {
 		return asConflict(err)
 	}
 	return cmp.Or(asConflict(s.store(ctx, h.cached, r)), err)
+}
+
+func (h *host) recordFor(s *state, spec shoot.ControlPlaneSpec, next desired.Spec) (r record, err error) {
+	r = record{Format: plainFormat, Spec: next, Service: h.options.Service, Names: spec.Names}
+	r.PullSecrets = h.options.PullSecrets
+	if r.Tolerance = cmp.Or(s.record.Tolerance, spec.Tolerance); r.Tolerance != "" {
+		r.Format = replicatedFormat
+	}
+	r.Images, err = h.options.Images.images(next)
+	return r, err
 }
 
 // checkOwner keeps a new Shoot from using or deleting the data of an earlier Shoot of the same name.
@@ -114,6 +123,9 @@ func (h *host) ensureStorage(ctx context.Context, s *state, r record, establishe
 
 // checkData fails if the cluster's keys or its volume are lost or damaged.
 func (s *state) checkData() error {
+	if s.record.Replacing {
+		return errHalfRestored
+	}
 	if s.secret.UID == "" {
 		return fmt.Errorf("the cluster's keys, Secret %s/%s, are missing; restore them from a backup, or delete the Shoot",
 			s.namespace, stateName)
@@ -140,7 +152,7 @@ func (h *host) markForRemoval(ctx context.Context, id shoot.ControlPlaneID) erro
 		return err
 	}
 	r := s.record
-	r.Hibernated, r.Removing = true, true
+	r.Hibernated, r.KeepEtcd, r.Removing = true, false, true
 	return asConflict(s.store(ctx, h.cached, r))
 }
 

@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/espalier-project/espalier/adapters/controlplane/internal/components"
+	"github.com/espalier-project/espalier/domain/backup"
 	"github.com/espalier-project/espalier/domain/shoot"
 )
 
@@ -48,6 +49,7 @@ func (h *host) observeDeployment(
 	}
 	observed.Components[c.Name] = health
 	observed.Running = observed.Running || !w.hasStopped()
+	observed.Quiesced = observed.Quiesced && w.hasStopped()
 	return nil
 }
 
@@ -86,7 +88,10 @@ func (s *state) describe() shoot.ControlPlane {
 	observed := shoot.ControlPlane{
 		Exists:            true,
 		CanReplicate:      true,
-		Running:           !s.record.Hibernated,
+		Running:           s.record.RunsEtcd(),
+		Quiesced:          s.record.KeepEtcd,
+		Seed:              s.record.Seed,
+		Copy:              backup.Copy(s.record.Copy),
 		KubernetesVersion: s.record.KubernetesVersion,
 		Components:        map[shoot.Component]shoot.Readiness{},
 		Access:            s.plane().Access(s.secret.Data),

@@ -28,6 +28,8 @@ type Options struct {
 	VolumeSize   resource.Quantity
 	// PullSecrets name image pull Secrets in the Seed's cluster, each as NAMESPACE/NAME. Control planes get copies.
 	PullSecrets []string
+	// RestoreImage is Espalier's own image. A pod of it puts restored data on a volume.
+	RestoreImage string
 }
 
 // Service says how an API server is exposed. It is a stored format.

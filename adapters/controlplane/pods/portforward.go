@@ -18,7 +18,7 @@ import (
 
 const handshakeTimeout = 30 * time.Second
 
-// withForwardedPort makes the port of an etcd pod reachable at a local address while use runs. The traffic passes
+// withForwardedPort makes etcd's port of a pod reachable at a local address while use runs. The traffic passes
 // through the cluster's API server and the kubelet, so it works from outside the cluster and needs no NetworkPolicy.
 // If the tunnel breaks, the context of use ends, and the result says why.
 func withForwardedPort(

@@ -52,8 +52,10 @@ func (h *host) converge(ctx context.Context, s *state) error {
 		}
 	}
 	if s.record.Hibernated {
-		_, err := h.stop(ctx, s)
-		return err
+		stopped, err := h.stop(ctx, s)
+		if !stopped || !s.record.KeepEtcd {
+			return err
+		}
 	}
 	// The Service may just have changed, and the certificate needs its address.
 	key := client.ObjectKey{Namespace: s.namespace, Name: components.APIService}
@@ -90,7 +92,7 @@ func (h *host) start(ctx context.Context, s *state) error {
 	ready := map[shoot.Component]shoot.Readiness{}
 	own := s.plane().Components()
 	for _, c := range own {
-		if !c.CanStart(ready) {
+		if !c.CanStart(ready) || s.record.Hibernated && !c.StoresData {
 			continue
 		}
 		isReady, err := h.deploy(ctx, s, c)
@@ -177,10 +179,14 @@ func (h *host) applyWorkload(ctx context.Context, s *state, r replica) error {
 	return apply(ctx, h.cached, wanted)
 }
 
-// stop scales each component down before those that it needs, so that it can finish its writes.
+// stop scales each component down before those that it needs, so that it can finish its writes. It leaves etcd
+// running if the record says so.
 func (h *host) stop(ctx context.Context, s *state) (stopped bool, err error) {
 	scaleToZero := client.RawPatch(types.MergePatchType, []byte(`{"spec":{"replicas":0}}`))
 	for _, c := range slices.Backward(components.All()) {
+		if c.StoresData && s.record.KeepEtcd {
+			continue
+		}
 		stopped = true
 		for _, r := range s.replicasOf(c) {
 			w, err := h.workload(ctx, s, r)
@@ -210,6 +216,11 @@ func (h *host) remove(ctx context.Context, s *state) error {
 	}
 	if err := errors.Join(h.prune(ctx, s, nil), h.prunePullSecrets(ctx, s, nil)); err != nil {
 		return err
+	}
+	if s.record.Replacing { // The receiver would keep its volume from going.
+		if _, err := h.removeReceiver(ctx, s); err != nil {
+			return err
+		}
 	}
 	for _, budget := range s.budgets() {
 		if err := h.live.Delete(ctx, budget); client.IgnoreNotFound(err) != nil {

@@ -34,6 +34,8 @@ const (
 	ownerAnnotation = "espalier.dev/shoot-uid"
 	// servedAnnotation has the version as which kube-apiserver was last ready with a volume's data.
 	servedAnnotation = "espalier.dev/served-as"
+	// restoredAnnotation has the version that served the data which a restore has put on a volume.
+	restoredAnnotation = "espalier.dev/restored-from"
 	// initialisedAnnotation is on a volume once etcd has been ready with it.
 	initialisedAnnotation = "espalier.dev/initialised"
 	// joiningAnnotation is on the volume of a new member until that votes. quorumAnnotation is on each volume once
@@ -65,6 +67,8 @@ type record struct {
 	PullSecrets []string                   `json:"pullSecrets,omitempty"`
 	// Removing is set by a confirmed deletion, and by nothing else.
 	Removing bool `json:"removing,omitempty"`
+	// Replacing is set while a restore changes the keys and the volumes, which may then not fit each other.
+	Replacing bool `json:"replacing,omitempty"`
 }
 
 func (r record) digest() string { return digest.Of(r) }

@@ -1,6 +1,7 @@
 package pods
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -29,6 +30,10 @@ func (s *state) newClaim(m member, o Options) *corev1.PersistentVolumeClaim {
 	return claim
 }
 
+var dataAnnotations = []string{
+	ownerAnnotation, initialisedAnnotation, servedAnnotation, restoredAnnotation, quorumAnnotation,
+}
+
 // ofData returns one of the annotations that describe the cluster's data. Each claim has them, so that they outlive
 // any one volume.
 func (s *state) ofData(annotation string) string {
@@ -42,12 +47,17 @@ func (s *state) ofData(annotation string) string {
 
 func (s *state) dataAnnotations() map[string]string {
 	all := map[string]string{}
-	for _, key := range []string{ownerAnnotation, initialisedAnnotation, servedAnnotation, quorumAnnotation} {
+	for _, key := range dataAnnotations {
 		if value := s.ofData(key); value != "" {
 			all[key] = value
 		}
 	}
 	return all
+}
+
+// servedAs returns the version that has last served the data, here or before a restore.
+func (s *state) servedAs() string {
+	return cmp.Or(s.ofData(servedAnnotation), s.ofData(restoredAnnotation))
 }
 
 // hasData reports whether etcd has ever been ready with the volume. Earlier releases set only servedAnnotation.

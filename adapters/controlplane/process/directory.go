@@ -33,6 +33,7 @@ const (
 	shootsDir      = "shoots"
 	orphansDir     = "orphans"
 	logsDir        = "logs"
+	workDir        = "tmp"
 
 	privateDir  = 0o700
 	privateFile = 0o600
@@ -160,6 +161,9 @@ func (d *Directory) acquire(ctx context.Context, path string, mode int) error {
 
 // Path returns the directory's absolute path.
 func (d *Directory) Path() string { return d.path }
+
+// WorkDir returns a folder for files that need not outlive the process, from which they can be moved into place.
+func (d *Directory) WorkDir() string { return d.join(workDir, "espalier") }
 
 // Log returns a rotated log file of the parent's own.
 func (d *Directory) Log() io.WriteCloser {

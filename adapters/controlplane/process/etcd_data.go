@@ -1,6 +1,7 @@
 package process
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -20,6 +21,8 @@ const (
 	// logSizesFile has the size of each write-ahead log. etcd takes a log that has been cut short for a
 	// torn write, and starts without the rest. The file is in etcd's folder, so that every backup includes it.
 	logSizesFile = "wal-sizes.json"
+	// restoredFile marks data that a restore has made, and with which etcd has not been ready yet. Those have no log.
+	restoredFile = "restored"
 	// etcd removes a write-ahead log only when it has this many newer ones.
 	logsKept = 5
 )
@@ -55,12 +58,12 @@ func (e *etcdData) paths() []string { return append(e.logs(), e.database()) }
 
 // check fails if a part of the data is missing or truncated. It is for an etcd that has held a cluster.
 func (e *etcdData) check() error {
-	for _, path := range []string{e.dir, e.member(), e.member("snap"), e.member("wal"), e.database()} {
+	for _, path := range []string{e.dir, e.member(), e.member("snap"), e.database()} {
 		if _, err := os.Stat(path); err != nil {
 			return errLost(path, err)
 		}
 	}
-	if err := e.checkLogs(); err != nil {
+	if err := e.checkLogs(); err != nil && absent(e.member(restoredFile)) {
 		return err
 	}
 	if err := e.checkDatabase(); err != nil {
@@ -70,6 +73,9 @@ func (e *etcdData) check() error {
 }
 
 func (e *etcdData) checkLogs() error {
+	if _, err := os.Stat(e.member("wal")); err != nil {
+		return errLost(e.member("wal"), err)
+	}
 	logs := e.logs()
 	var sizes map[string]int64
 	text, _ := os.ReadFile(e.member(logSizesFile))
@@ -154,6 +160,20 @@ func (e *etcdData) starting() error {
 	}
 	e.running, e.open = true, nil
 	return nil
+}
+
+// adopt moves a restored database into a folder that has no data yet.
+func (e *etcdData) adopt(database string) error {
+	if err := os.MkdirAll(e.member("snap"), privateDir); err != nil {
+		return err
+	}
+	return cmp.Or(writeFile(e.member(restoredFile), nil), os.Rename(database, e.database()))
+}
+
+// becameReady is called before anything writes to etcd.
+func (e *etcdData) becameReady() error {
+	e.recordOpenFiles()
+	return os.RemoveAll(e.member(restoredFile))
 }
 
 // recordOpenFiles remembers which files etcd writes to, so that replaced can tell when others take their place.

@@ -15,6 +15,7 @@ import (
 	"github.com/espalier-project/espalier/adapters/controlplane/internal/components"
 	"github.com/espalier-project/espalier/adapters/controlplane/internal/desired"
 	"github.com/espalier-project/espalier/adapters/internal/subscribers"
+	"github.com/espalier-project/espalier/domain/backup"
 	"github.com/espalier-project/espalier/domain/object"
 	"github.com/espalier-project/espalier/domain/shoot"
 )
@@ -114,7 +115,7 @@ func (h *Host) Ensure(_ context.Context, spec shoot.ControlPlaneSpec) error {
 	switch {
 	case err != nil:
 		return err
-	case !wanted.Hibernated && h.noRoom(spec.ID) != "":
+	case h.lacksRoom(spec.ID, wanted):
 		return shoot.ErrNoRoom
 	case current != nil && reflect.DeepEqual(wanted, r.Spec):
 		return damage
@@ -150,7 +151,7 @@ func (h *Host) create(spec shoot.ControlPlaneSpec) error {
 	if err != nil {
 		return err
 	}
-	if !wanted.Hibernated && h.noRoom(spec.ID) != "" {
+	if h.lacksRoom(spec.ID, wanted) {
 		return shoot.ErrNoRoom
 	}
 	ports, err := h.dir.withPorts(wanted, nil, true)
@@ -168,7 +169,7 @@ func (h *Host) create(spec shoot.ControlPlaneSpec) error {
 // launch stores the spec and runs it. Whatever must restart for that is stopped first.
 func (h *Host) launch(s *store, wanted desired.Spec, before *hosted) (err error) {
 	ports := s.current().record.Ports
-	if !wanted.Hibernated {
+	if wanted.RunsEtcd() {
 		ports, err = h.dir.withPorts(wanted, ports, before == nil || before.plane.idle())
 		if err != nil {
 			return err
@@ -179,7 +180,7 @@ func (h *Host) launch(s *store, wanted desired.Spec, before *hosted) (err error)
 	}
 	owner := wanted.Owner.Key()
 	p := newPlane(h.dir, s, h.log, func() { h.subscribers.Notify(owner) })
-	if before != nil && before.plane.spec.Hibernated == wanted.Hibernated && before.plane.config.Nodes == p.config.Nodes {
+	if before != nil && before.plane.hasComponentsOf(p) {
 		before.plane.reconfigure(wanted, p.config)
 		return nil
 	}
@@ -194,15 +195,26 @@ func (h *Host) launch(s *store, wanted desired.Spec, before *hosted) (err error)
 			h.notifyStopped(owner)
 		})
 	}
-	if !wanted.Hibernated {
+	switch {
+	case !wanted.Hibernated:
 		p.log.Info("Starting a control plane", "kubernetes", wanted.KubernetesVersion)
 		p.start(p.config.Components()...)
+	case wanted.KeepEtcd:
+		p.start(components.DataStore())
 	}
 	name := shoot.TechnicalID(s.name())
 	h.hosted[name] = &hosted{owner: wanted.Owner, store: s, plane: p}
 	h.awake[name] = p
 	delete(h.unusable, name)
 	return nil
+}
+
+// spareForEtcd is how many control planes may run etcd alone beyond the limit, so that a full host can save sleepers.
+const spareForEtcd = 2
+
+func (h *Host) lacksRoom(id shoot.ControlPlaneID, wanted desired.Spec) bool {
+	full := wanted.RunsEtcd() && h.noRoom(id) != ""
+	return full && (!wanted.KeepEtcd || len(h.awake) >= h.limit+spareForEtcd)
 }
 
 // noRoom says why a control plane that is not running could not start.
@@ -244,6 +256,8 @@ func (h *Host) Observe(_ context.Context, id shoot.ControlPlaneID) (shoot.Contro
 	found := p.store.current()
 	observed.Exists = true
 	observed.Running = !p.plane.idle()
+	observed.Quiesced = found.record.KeepEtcd && p.plane.previousHasStopped()
+	observed.Seed, observed.Copy = found.record.Seed, backup.Copy(found.record.Copy)
 	observed.KubernetesVersion = found.record.KubernetesVersion
 	observed.LastServed = found.record.ServedWith.SettingsFor(observed.KubernetesVersion)
 	observed.Access = p.plane.config.Access(found.files)

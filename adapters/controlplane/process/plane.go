@@ -181,13 +181,21 @@ func (p *plane) stop() {
 }
 
 // idle is true if no process of this plane or of the previous one runs or is about to.
-func (p *plane) idle() bool {
+func (p *plane) idle() bool { return p.previousHasStopped() && len(p.stops) == 0 }
+
+func (p *plane) previousHasStopped() bool {
 	select {
 	case <-p.previousStopped:
-		return len(p.stops) == 0
+		return true
 	default:
 		return false
 	}
+}
+
+// hasComponentsOf reports whether two planes run the same set.
+func (p *plane) hasComponentsOf(other *plane) bool {
+	sameState := p.spec.Hibernated == other.spec.Hibernated && p.spec.KeepEtcd == other.spec.KeepEtcd
+	return sameState && p.config.Nodes == other.config.Nodes
 }
 
 func (p *plane) observe() (readiness, <-chan struct{}) {

@@ -147,3 +147,15 @@ func (a *portAllocator) release(ports portsByName) {
 		delete(a.reserved, port)
 	}
 }
+
+// takePort reserves a port, unless another control plane or program has it.
+func (d *Directory) takePort(port int) bool {
+	allocator := &d.ports
+	allocator.mu.Lock()
+	defer allocator.mu.Unlock()
+	if allocator.load(d) != nil || allocator.reserved[port] || checkFree(port) != nil {
+		return false
+	}
+	allocator.reserved[port] = true
+	return true
+}

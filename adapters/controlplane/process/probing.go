@@ -97,7 +97,11 @@ func (c *child) probeAfter(ctx context.Context, pause time.Duration, files certi
 // recordReady stores what a component's readiness proves. It runs before that readiness is reported.
 func (c *child) recordReady() error {
 	if c.component.StoresData {
-		c.store.withEtcd((*etcdData).recordOpenFiles)
+		var err error
+		c.store.withEtcd(func(e *etcdData) { err = e.becameReady() })
+		if err != nil {
+			return err
+		}
 	}
 	if c.component.ServesAPI {
 		if err := c.store.recordServedAs(c.config.KubernetesVersion); err != nil {

@@ -99,6 +99,9 @@ func (h *Host) moveToOrphans(name shoot.TechnicalID, r record) error {
 		owner = "unknown-" + rand.Text()[:8]
 	}
 	kept := h.dir.join(orphansDir, fmt.Sprintf("%s-%s", name, owner))
+	if !absent(kept) {
+		kept += "-" + rand.Text()[:8]
+	}
 	if err := os.MkdirAll(filepath.Dir(kept), privateDir); err != nil {
 		return err
 	}

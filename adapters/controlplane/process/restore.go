@@ -41,7 +41,7 @@ func (h *Host) Restore() {
 // RestoreFor is Restore for a caller who knows all of the garden's Shoots; only ID and Established of each count.
 // Observe then names the folder of one that is missing. A stored control plane that belongs to none of
 // them, as after the garden has been restored from an older backup, is not started. RestoreFor returns
-// the paths of those.
+// the paths of those. Neither is one started whose Shoot has moved to another Seed.
 func (h *Host) RestoreFor(shoots []shoot.ControlPlaneSpec) (unclaimed []string) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
@@ -101,7 +101,11 @@ func (h *Host) open(id shoot.ControlPlaneID) {
 	}
 	if err == nil {
 		h.dir.ports.keep(r.Ports)
-		err = h.launch(newStore(path, r), r.Spec, nil)
+		wanted := r.Spec
+		if shoot.IsLeftBehind(r.Seed, id.Seed) {
+			wanted.Hibernated, wanted.KeepEtcd = true, false
+		}
+		err = h.launch(newStore(path, r), wanted, nil)
 	}
 	if err == nil {
 		return

@@ -50,26 +50,32 @@ type derivation struct {
 
 // createStore fails if there is anything at the path.
 func createStore(path string, r record) (*store, error) {
-	draft := path + newSuffix
-	if err := os.RemoveAll(draft); err != nil {
-		return nil, err
-	}
-	if err := os.MkdirAll(filepath.Join(draft, components.FilesDir), privateDir); err != nil {
-		return nil, err
-	}
 	roots, err := certificates.NewRoots(filepath.Base(path), time.Now())
 	if err != nil {
 		return nil, err
 	}
-	for name, content := range roots {
-		if err := writeFile(filepath.Join(draft, components.FilesDir, name), content); err != nil {
-			return nil, err
-		}
-	}
-	if err := r.write(draft); err != nil {
+	draft, err := draftStore(path, r, roots)
+	if err != nil {
 		return nil, err
 	}
 	return newStore(path, r), os.Rename(draft, path)
+}
+
+// draftStore returns a folder that becomes a control plane's when it is renamed to the path.
+func draftStore(path string, r record, roots certificates.Files) (draft string, err error) {
+	draft = path + newSuffix
+	if err := os.RemoveAll(draft); err != nil {
+		return "", err
+	}
+	if err := os.MkdirAll(filepath.Join(draft, components.FilesDir), privateDir); err != nil {
+		return "", err
+	}
+	for name, content := range roots {
+		if err := writeFile(filepath.Join(draft, components.FilesDir, name), content); err != nil {
+			return "", err
+		}
+	}
+	return draft, r.write(draft)
 }
 
 func newStore(path string, r record) *store {

@@ -26,6 +26,9 @@ const (
 	membershipTimeout = 10 * time.Second
 	checkTimeout      = 3 * time.Second
 
+	// Without pings, a watch over a dead connection looks like one of an idle etcd. gRPC allows no shorter interval.
+	keepAliveInterval, keepAliveTimeout = 10 * time.Second, 20 * time.Second
+
 	defaultPeerURL = "http://localhost:2380"
 
 	// minGain is the least that a defragmentation must free, because it blocks all requests while it runs.
@@ -46,7 +49,10 @@ type Member struct {
 }
 
 func (m Member) connect(ctx context.Context) (*clientv3.Client, error) {
-	config := clientv3.Config{Context: ctx, Endpoints: []string{m.URL}, TLS: m.TLS, Logger: zap.NewNop()}
+	config := clientv3.Config{
+		Context: ctx, Endpoints: []string{m.URL}, TLS: m.TLS, Logger: zap.NewNop(),
+		DialKeepAliveTime: keepAliveInterval, DialKeepAliveTimeout: keepAliveTimeout,
+	}
 	if m.Host != "" {
 		dial := func(ctx context.Context, address string) (net.Conn, error) {
 			_, port, _ := net.SplitHostPort(address) // Without a port, the dialling fails.
@@ -55,6 +61,16 @@ func (m Member) connect(ctx context.Context) (*clientv3.Client, error) {
 		config.DialOptions = []grpc.DialOption{grpc.WithContextDialer(dial)}
 	}
 	return clientv3.New(config)
+}
+
+// WithClient calls use with a client of the member, which dials when it is first needed.
+func (m Member) WithClient(ctx context.Context, use func(*clientv3.Client) error) error {
+	client, err := m.connect(ctx)
+	if err != nil {
+		return err
+	}
+	defer client.Close() //nolint:errcheck // It only repeats the context's error.
+	return use(client)
 }
 
 // Maintain defragments the member when that frees enough, and makes it writable again after it has reached its

@@ -34,29 +34,23 @@ type Cluster struct {
 
 // WithCluster reads the list through the member, which must have a quorum, and calls use with it.
 func (m Member) WithCluster(ctx context.Context, use func(context.Context, *Cluster) error) error {
-	client, err := m.connect(ctx)
-	if err != nil {
-		return err
-	}
-	defer client.Close() //nolint:errcheck // It only repeats the context's error.
-	ctx, cancel := context.WithTimeout(ctx, membershipTimeout)
-	defer cancel()
-	list, err := client.MemberList(ctx)
-	if err != nil {
-		return fmt.Errorf("listing etcd's members: %w", err)
-	}
-	return use(ctx, &Cluster{client: client, members: list.Members})
+	return m.WithClient(ctx, func(client *clientv3.Client) error {
+		ctx, cancel := context.WithTimeout(ctx, membershipTimeout)
+		defer cancel()
+		list, err := client.MemberList(ctx)
+		if err != nil {
+			return fmt.Errorf("listing etcd's members: %w", err)
+		}
+		return use(ctx, &Cluster{client: client, members: list.Members})
+	})
 }
 
 // Check fails unless the member answers, which a learner does too.
 func (m Member) Check(ctx context.Context) error {
-	client, err := m.connect(ctx)
-	if err != nil {
+	return m.WithClient(ctx, func(client *clientv3.Client) error {
+		_, err := etcdserverpb.NewMaintenanceClient(client.ActiveConnection()).Status(ctx, &etcdserverpb.StatusRequest{})
 		return err
-	}
-	defer client.Close() //nolint:errcheck // It only repeats the context's error.
-	_, err = etcdserverpb.NewMaintenanceClient(client.ActiveConnection()).Status(ctx, &etcdserverpb.StatusRequest{})
-	return err
+	})
 }
 
 // LiveRole is Role, except that it calls check to find out whether a learner is Silent.

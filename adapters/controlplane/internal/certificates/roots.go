@@ -46,6 +46,16 @@ func Roots() []string {
 	return names
 }
 
+// Identity returns the roots by which a cluster and its users know each other, which is all but the encryption key.
+func (f Files) Identity() Files {
+	identity := Files{}
+	for _, name := range Roots() {
+		identity[name] = f[name]
+	}
+	delete(identity, EncryptionConfig)
+	return identity
+}
+
 // WithoutRoots returns a copy that has only the files that may be overwritten.
 func (f Files) WithoutRoots() Files {
 	derived := maps.Clone(f)

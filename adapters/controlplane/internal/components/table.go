@@ -88,6 +88,9 @@ type Pod struct {
 // All returns every component, each after those that it needs.
 func All() []Component { return slices.Clone(table) }
 
+// DataStore returns the component that keeps the cluster's data.
+func DataStore() Component { return etcdComponent }
+
 // Lookup returns the component of that name, or an error if the control plane has none.
 func (p Plane) Lookup(name shoot.Component) (Component, error) {
 	for _, c := range p.Components() {

@@ -9,6 +9,7 @@ import (
 	"github.com/espalier-project/espalier/adapters/controlplane/internal/components"
 	"github.com/espalier-project/espalier/adapters/internal/servicerange"
 	"github.com/espalier-project/espalier/domain/object"
+	"github.com/espalier-project/espalier/domain/seed"
 	"github.com/espalier-project/espalier/domain/shoot"
 )
 
@@ -20,7 +21,20 @@ type Spec struct {
 	Hibernated        bool        `json:"hibernated,omitempty"`
 	Settings          settings    `json:"settings,omitzero"`
 	Nodes             nodeSupport `json:"nodes,omitzero"`
+	// KeepEtcd goes with Hibernated, so a release that does not know it runs nothing.
+	KeepEtcd bool      `json:"keepEtcd,omitempty"`
+	Seed     seed.Name `json:"seed,omitempty"`
+	Copy     dataCopy  `json:"copy,omitzero"`
 }
+
+// dataCopy is the stored format of backup.Copy.
+type dataCopy struct {
+	Epoch  int    `json:"epoch"`
+	Holder string `json:"holder"`
+}
+
+// RunsEtcd is false for a control plane that is to run nothing.
+func (s Spec) RunsEtcd() bool { return !s.Hibernated || s.KeepEtcd }
 
 // nodeSupport is the stored format of shoot.NodeSupport.
 type nodeSupport struct {
@@ -59,6 +73,7 @@ func (s Spec) Next(wanted shoot.ControlPlaneSpec, servedAs string) (Spec, error)
 		return s, err
 	}
 	exists := s.KubernetesVersion != ""
+	s.KeepEtcd, s.Seed = wanted.Hibernated && wanted.KeepEtcd, wanted.ID.Seed
 	// A cluster keeps its first Service range, unless no API server can start with that range.
 	if exists && servicerange.Problem(s.Settings.ServiceRange) == "" {
 		wanted.Settings.ServiceRange = s.Settings.ServiceRange

@@ -1,0 +1,67 @@
+package pods
+
+import (
+	"context"
+	"errors"
+
+	"github.com/espalier-project/espalier/adapters/controlplane/internal/certificates"
+	"github.com/espalier-project/espalier/adapters/controlplane/internal/components"
+	"github.com/espalier-project/espalier/adapters/internal/etcd"
+	"github.com/espalier-project/espalier/adapters/internal/planedata"
+	"github.com/espalier-project/espalier/domain/shoot"
+)
+
+// Data is for package backups.
+func (hs *Hosts) Data(id shoot.ControlPlaneID) planedata.Plane { return shootData{hosts: hs, id: id} }
+
+type shootData struct {
+	hosts *Hosts
+	id    shoot.ControlPlaneID
+}
+
+func (d shootData) read(ctx context.Context) (*host, *state, error) {
+	h, err := d.hosts.of(d.id)
+	if err != nil {
+		return nil, nil, err
+	}
+	s, err := read(ctx, h.cached, string(d.id.Name))
+	if err == nil && !s.belongsTo(d.id) {
+		err = errors.New("there is no control plane")
+	}
+	return h, s, err
+}
+
+func (d shootData) WithEtcd(ctx context.Context, use func(context.Context, etcd.Member) error) error {
+	h, s, err := d.read(ctx)
+	if err != nil {
+		return err
+	}
+	all, err := h.observeMembers(ctx, s, components.DataStore())
+	if err != nil {
+		return err
+	}
+	if len(all.serving()) == 0 {
+		return errors.New("etcd is not ready")
+	}
+	return h.withMember(ctx, s, all.workloads[all.serving()[0]], use)
+}
+
+func (d shootData) Describe(ctx context.Context) (planedata.Description, error) {
+	_, s, err := d.read(ctx)
+	if err != nil {
+		return planedata.Description{}, err
+	}
+	if s.record.Replacing {
+		return planedata.Description{}, errHalfRestored
+	}
+	files := certificates.Files(s.secret.Data)
+	return s.record.Describe(files, s.servedAs()), files.CheckRoots()
+}
+
+func (d shootData) Replace(ctx context.Context, spec shoot.ControlPlaneSpec, r planedata.Replacement) error {
+	h, err := d.hosts.of(d.id)
+	if err != nil {
+		return err
+	}
+	return h.replace(ctx, spec, r)
+}

@@ -1,0 +1,83 @@
+package pods
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"path"
+
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/espalier-project/espalier/adapters/controlplane/internal/components"
+	"github.com/espalier-project/espalier/adapters/internal/transfer"
+	"github.com/espalier-project/espalier/domain/object"
+)
+
+// receiverName is that of the pod which puts a restored database on the first member's volume. It listens only on its
+// own loopback address, which nothing but a port-forward reaches. So it needs neither the store nor its key.
+const receiverName = "etcd-restore"
+
+// receiver returns a pod that is scheduled and confined as etcd's is, with only the volume for the data.
+func (s *state) receiver(image string) *corev1.Pod {
+	spec := s.podTemplate(replica{Component: components.DataStore()}, image).Spec
+	isData := func(v corev1.Volume) bool { return v.Name == components.DataDir }
+	spec.Volumes = []corev1.Volume{object.First(spec.Volumes, isData)}
+	etcd, dataDir := spec.Containers[0], path.Join(workingDir, components.DataDir)
+	spec.Containers = []corev1.Container{{
+		Name:  receiverName,
+		Image: image,
+		Args: []string{
+			"etcd-receive", "--data-dir=" + dataDir, fmt.Sprintf("--address=127.0.0.1:%d", components.EtcdClientPort),
+		},
+		VolumeMounts:             []corev1.VolumeMount{{Name: components.DataDir, MountPath: dataDir}},
+		Resources:                etcd.Resources,
+		SecurityContext:          etcd.SecurityContext,
+		TerminationMessagePolicy: etcd.TerminationMessagePolicy,
+	}}
+	spec.TerminationGracePeriodSeconds = new(int64(1))
+	return &corev1.Pod{ObjectMeta: s.meta(receiverName, receiverName), Spec: spec}
+}
+
+// findReceiver returns a pod without a UID if there is none.
+func (h *host) findReceiver(ctx context.Context, s *state) (*corev1.Pod, error) {
+	pod := &corev1.Pod{}
+	err := h.live.Get(ctx, client.ObjectKey{Namespace: s.namespace, Name: receiverName}, pod)
+	return pod, client.IgnoreNotFound(err)
+}
+
+func (r replacement) startReceiver(ctx context.Context, s *state) (string, error) {
+	pod, err := r.findReceiver(ctx, s)
+	switch {
+	case err != nil, pod.Status.Phase == corev1.PodRunning:
+		return "", err
+	case pod.UID == "":
+		err = cmp.Or(r.copyPullSecrets(ctx, s), r.live.Create(ctx, s.receiver(r.options.RestoreImage)))
+	}
+	return fmt.Sprintf("pod %s: %s", receiverName, cmp.Or(problemOf(pod.Status), "it is starting")), err
+}
+
+func (r replacement) send(ctx context.Context, s *state) (string, error) {
+	pod, err := r.findReceiver(ctx, s)
+	if err != nil {
+		return "", err
+	}
+	err = withForwardedPort(ctx, r.cluster, *pod, func(ctx context.Context, address string) error {
+		return transfer.Send(ctx, address, r.Database)
+	})
+	if err == nil || transfer.IsRefusal(err) {
+		return "", err
+	}
+	return fmt.Sprintf("sending the data to pod %s: %v", receiverName, err), nil // It may not listen yet.
+}
+
+func (h *host) removeReceiver(ctx context.Context, s *state) (string, error) {
+	pod, err := h.findReceiver(ctx, s)
+	if err != nil || pod.UID == "" {
+		return "", err
+	}
+	if pod.DeletionTimestamp == nil {
+		err = client.IgnoreNotFound(h.live.Delete(ctx, pod))
+	}
+	return fmt.Sprintf("pod %s is being deleted", receiverName), err
+}
