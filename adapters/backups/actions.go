@@ -1,0 +1,138 @@
+package backups
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/espalier-project/espalier/adapters/backups/internal/archive"
+	"github.com/espalier-project/espalier/adapters/controlplane"
+	"github.com/espalier-project/espalier/adapters/internal/planedata"
+	"github.com/espalier-project/espalier/domain/backup"
+)
+
+// carryOut returns what to tell the user.
+func (k *Keeper) carryOut(ctx context.Context, j *job) (string, error) {
+	switch j.Action {
+	case backup.Save:
+		return "", k.save(ctx, j)
+	case backup.TakeSnapshot:
+		return "The store has a snapshot with all writes so far.", k.save(ctx, j)
+	case backup.HandOver:
+		if err := k.save(ctx, j); err != nil {
+			return "", err
+		}
+		return "", k.readBack(ctx, j)
+	case backup.MarkDeleted:
+		return "", k.markDeleted(ctx, j)
+	case backup.Fetch:
+		return "", k.fetch(ctx, j)
+	case backup.Replace:
+		return "", k.replace(ctx, j)
+	case backup.Verify:
+		return k.verify(ctx, j.Source, j.From, j.Request.To, j.say)
+	}
+	return "", fmt.Errorf("there is no action %q", j.Action)
+}
+
+func (k *Keeper) save(ctx context.Context, j *job) error {
+	r, err := k.recorderOf(ctx, j.BackupSubject)
+	if err != nil {
+		return err
+	}
+	j.say("they are being uploaded")
+	return r.Save(ctx, j.Action == backup.TakeSnapshot)
+}
+
+func (k *Keeper) readBack(ctx context.Context, j *job) error {
+	r, err := k.plan(ctx, j.Store, backup.Record{Owner: ownerOf(j.BackupSubject)}, time.Time{})
+	if err != nil {
+		return err
+	}
+	return r.entries(ctx, j.say)(func(archive.Entry) error { return nil })
+}
+
+func (k *Keeper) markDeleted(ctx context.Context, j *job) error {
+	a, err := k.open(j.Store)
+	if err != nil {
+		return err
+	}
+	series, err := a.Series(ctx, ownerOf(j.BackupSubject))
+	if err != nil {
+		return err
+	}
+	own := series.LastCopy()
+	if d, err := k.host.Data(j.Plane).Describe(ctx); err == nil { // A control plane that is lost has no copy to ask.
+		own = d.Copy
+	}
+	return markDeleted(ctx, a, ownerOf(j.BackupSubject), series, own)
+}
+
+// fetched is a database that waits for its control plane.
+type fetched struct {
+	plan backup.Plan
+	planedata.Replacement
+}
+
+func (k *Keeper) fetch(ctx context.Context, j *job) (err error) {
+	j.fetched, err = k.prepare(ctx, j, nil)
+	return err
+}
+
+// replace fetches again if more has been saved since, or if this process has not fetched.
+func (k *Keeper) replace(ctx context.Context, j *job) error {
+	var earlier *fetched
+	if j.fetch != nil && j.fetch.current().Done {
+		earlier = j.fetch.fetched
+	}
+	f, err := k.prepare(ctx, j, earlier)
+	if err != nil {
+		return err
+	}
+	j.say("the control plane is getting them")
+	return k.host.Data(j.Plane).Replace(ctx, j.Spec, f.Replacement)
+}
+
+// prepare makes all that a control plane is to get. It reuses an earlier database that has the same data.
+func (k *Keeper) prepare(ctx context.Context, j *job, earlier *fetched) (*fetched, error) {
+	r, err := k.plan(ctx, j.Source, j.From, j.Request.To)
+	if err != nil {
+		return nil, err
+	}
+	own, err := k.host.Data(j.Plane).Describe(ctx)
+	if err != nil { // It is new, or has lost its keys.
+		own = planedata.Description{}
+	}
+	d, origin, err := r.descriptionFor(j, own)
+	if err != nil {
+		return nil, err
+	}
+	if _, err := controlplane.NextVersion(j.Spec.KubernetesVersion, d.ServedAs); err != nil {
+		return nil, err
+	}
+	f := &fetched{plan: r.plan, Replacement: planedata.Replacement{Description: d}}
+	if earlier != nil && earlier.plan.Equal(r.plan) {
+		f.Database = earlier.Database
+		return f, nil
+	}
+	built, err := k.build(ctx, r, forShoot(origin), j.say)
+	f.Database = built.path
+	return f, err
+}
+
+// descriptionFor joins what belongs to the data with the identity that the Shoot is to have.
+func (r restoration) descriptionFor(j *job, own planedata.Description) (planedata.Description, backup.Origin, error) {
+	source := backup.Cluster{Owner: r.owner, Project: r.latest.Project, CA: r.latest.CA}
+	origin, err := backup.OriginOf(source, backup.Cluster{Owner: ownerOf(j.BackupSubject), Project: j.Project, CA: own.CA})
+	d := r.atMoment.Description
+	d.Identity, d.Ports = own.Identity, nil
+	if origin != backup.Foreign {
+		d.Ports = r.latest.Ports
+		if own.Identity == nil {
+			d.Identity = r.latest.Identity
+		}
+	}
+	d.Copy = r.series.NextCopy(cmp.Or(j.Request.ID, newID()), j.Replaced...)
+	return d, origin, err
+}
