@@ -4,7 +4,7 @@ import "github.com/gardener/gardener/pkg/apis/core"
 
 var backupEntries = row[*core.BackupEntry]{
 	plural: "backupentries", shortNames: []string{"bec"}, versions: inCore, namespaced: true,
-	about: "A BackupEntry is one Shoot's share of a BackupBucket. Espalier takes no backups.",
+	about: "A BackupEntry is one Shoot's share of a BackupBucket. Espalier only stores it.",
 	fields: map[string]func(*core.BackupEntry) string{
 		core.BackupEntrySeedName:          func(e *core.BackupEntry) string { return value(e.Spec.SeedName) },
 		core.BackupEntryBucketName:        func(e *core.BackupEntry) string { return e.Spec.BucketName },

@@ -31,6 +31,7 @@ var seeds = row[*core.Seed]{
 	setGeneration: setSeedGeneration,
 	validateSpec:  validateSeedSpec,
 	validate:      validateSeed,
+	warn:          seedWarnings,
 	review:        (*review).checkSeed,
 	checkDeletion: (*admitter).checkSeedDeletion,
 }
@@ -39,8 +40,9 @@ func (a *admitter) mutateSeed(ctx context.Context, s, _ *core.Seed, _ admission.
 	return a.labelSeed(ctx, s)
 }
 
-// prepareSeed sets the labels by which selectors pick Seeds.
-func prepareSeed(s, _ *core.Seed) {
+// prepareSeed also sets the labels by which selectors pick Seeds.
+func prepareSeed(s, old *core.Seed) {
+	confirmBackup(s, old)
 	labelWithSeedName(s, s.Name)
 	setLabel(s, constants.LabelSeedProvider, s.Spec.Provider.Type)
 	setLabel(s, constants.LabelSeedRegion, s.Spec.Provider.Region)
@@ -57,7 +59,9 @@ func setSeedGeneration(s, old *core.Seed) {
 	}
 }
 
-func validateSeedSpec(s *core.Seed) field.ErrorList { return seedcheck.Spec(s.Spec) }
+func validateSeedSpec(s *core.Seed) field.ErrorList {
+	return append(seedcheck.Spec(s.Spec), validateBackupStore(s)...)
+}
 
 func validateSeed(s, old *core.Seed) field.ErrorList {
 	var errs field.ErrorList

@@ -78,7 +78,13 @@ func (r *review) checkSeedKeepsWhatShootsUse(ctx context.Context, s *core.Seed, 
 }
 
 func (a *admitter) shootsOn(ctx context.Context, s *core.Seed) ([]*core.Shoot, error) {
-	return list[*core.Shoot](ctx, a.stores, "", fields.Set{core.ShootSeedName: s.Name})
+	bound, err := list[*core.Shoot](ctx, a.stores, "", fields.Set{core.ShootSeedName: s.Name})
+	if err != nil {
+		return nil, err
+	}
+	taken, err := list[*core.Shoot](ctx, a.stores, "", fields.Set{core.ShootStatusSeedName: s.Name})
+	isNotLeaving := func(hosted *core.Shoot) bool { return moveFacts(hosted).Destination == "" }
+	return append(bound, slices.DeleteFunc(taken, isNotLeaving)...), err
 }
 
 func (a *admitter) checkSeedDeletion(ctx context.Context, s *core.Seed, request admission.Attributes) error {

@@ -15,7 +15,13 @@ import (
 func (r *review) checkShoot(ctx context.Context, s, old *core.Shoot) {
 	r.checkShootSize(ctx, s, old)
 	r.checkShootQuotas(ctx, s, old)
+	r.checkRestore(ctx, s, value(old))
+	r.checkSeedIsOff(ctx, s, value(old))
 	if old != nil && sameSpec(s, old) {
+		return
+	}
+	if old != nil && old.Spec.SeedName != nil && !same(s.Spec.SeedName, old.Spec.SeedName) {
+		r.checkMove(ctx, s, old)
 		return
 	}
 	if isScheduling(s, r.request) {

@@ -24,6 +24,9 @@ func (a *admitter) checkShootDeletion(ctx context.Context, s *core.Shoot, reques
 	if err := a.checkDualApproval(ctx, s, request); err != nil {
 		return err
 	}
+	if objection := moveFacts(s).ObjectionToDeletion(); objection != "" {
+		return forbidDeletion(s, request, objection)
+	}
 	objection, err := a.objectionOfOwnSeed(ctx, s)
 	if objection == "" {
 		return err

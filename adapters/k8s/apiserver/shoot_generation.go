@@ -39,6 +39,7 @@ func generationFacts(s *core.Shoot) shoot.Shoot {
 		Seed:         seed.Name(value(s.Spec.SeedName)),
 		Availability: availabilityOf(s),
 		Forced:       deletionForced(s),
+		Restore:      restoreOf(s),
 		Hibernation:  shoot.Hibernation{Enabled: hibernationEnabled(s)},
 		Maintenance:  shoot.Maintenance{Confined: value(value(s.Spec.Maintenance).ConfineSpecUpdateRollout)},
 	}

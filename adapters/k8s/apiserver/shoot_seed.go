@@ -12,6 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/apiserver/pkg/admission"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -89,17 +90,21 @@ func demandsOnSeed(spec core.ShootSpec) core.ShootSpec {
 	}
 }
 
+func (r *review) requireRightToBind(ctx context.Context, s *core.Shoot, path *field.Path) {
+	bind := right{
+		Verb:        "update",
+		APIGroup:    core.GroupName,
+		Resource:    "shoots",
+		Subresource: "binding",
+		Namespace:   s.Namespace,
+		Name:        s.Name,
+	}
+	r.requireRight(ctx, bind, path, "setting it needs the right to update shoots/binding")
+}
+
 func (r *review) checkNewSeed(ctx context.Context, s *core.Shoot) {
 	if r.request.GetSubresource() != "binding" {
-		bind := right{
-			Verb:        "update",
-			APIGroup:    core.GroupName,
-			Resource:    "shoots",
-			Subresource: "binding",
-			Namespace:   s.Namespace,
-			Name:        s.Name,
-		}
-		r.requireRight(ctx, bind, seedNamePath, "setting it needs the right to update shoots/binding")
+		r.requireRightToBind(ctx, s, seedNamePath)
 	}
 	if host, found := r.seedOf(ctx, s); found {
 		r.checkScheduling(ctx, s)

@@ -38,6 +38,7 @@ func validateShoot(s, old *core.Shoot) field.ErrorList {
 		validateForceDeletion(s, old),
 		validateSimulatorScript(s, value(old)),
 		validateManagedIssuer(s, value(old)),
+		validateBackupRequests(s, value(old)),
 	)
 	switch {
 	case old == nil:

@@ -69,10 +69,7 @@ func TestASeedWarnsOfSettingsWithoutEffect(t *testing.T) {
 		toSecret  = `{apiVersion: v1, kind: Secret, namespace: garden, name: a}`
 		backup    = `spec: {backup: {provider: local, credentialsRef: ` + toSecret + `}}`
 	)
-	noBackups := warns(
-		hasNoEffect("spec.backup.credentialsRef"),
-		"spec.backup: Espalier takes no backups, so this has no effect but to install the provider's extension",
-	)
+	noBackups := warns("spec.backup: without a url in providerConfig, this only installs the provider's extension")
 	g := newGarden(t, `{kind: Secret, metadata: {name: a, namespace: garden}}`)
 
 	g.testCreate(plainSeed, []testCase{
@@ -131,11 +128,12 @@ func TestTheOtherKindsWarnOfSettingsWithoutEffect(t *testing.T) {
 			"spec: Espalier issues no tokens, so extensions get only targetSystem.providerConfig",
 		)},
 		{"a BackupBucket", of("BackupBucket", `spec: {provider: {type: a}}`),
-			warns("spec: Espalier only stores a BackupBucket; it creates no bucket and takes no backups")},
+			warns("spec: Espalier only stores a BackupBucket; it creates no bucket, and backs up to the store of a Seed")},
 		{"a BackupEntry", of("BackupEntry", `spec: {bucketName: a}`),
-			warns("spec: Espalier only stores a BackupEntry; it takes no backups")},
-		{"a ShootState", of("ShootState", `spec: {}`),
-			warns("spec: Espalier only stores a ShootState; it moves no control plane to another Seed")},
+			warns("spec: Espalier only stores a BackupEntry; a ShootBackup shows the backups that it takes")},
+		{"a ShootState", of("ShootState", `spec: {gardener: [{name: a, type: b}],
+			extensions: [{kind: Worker, name: a, state: {b: c}, resources: [{name: d, resourceRef: {kind: Secret, name: d}}]}],
+			resources: [{apiVersion: v1, kind: Secret, name: d, data: {e: f}}]}`), warnsOfIgnored("spec.gardener")},
 	})
 }
 

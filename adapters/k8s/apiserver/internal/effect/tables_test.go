@@ -64,7 +64,7 @@ func TestEveryListedFieldHasADescription(t *testing.T) {
 
 func TestADescriptionSaysHowMuchEffectAFieldHas(t *testing.T) {
 	assert.Contains(t, Describe("ShootSpec", "region"), "One of the profile's regions.")
-	assert.Contains(t, Describe("SeedSpec", "backup"), "gives a warning: Espalier takes no backups")
+	assert.Contains(t, Describe("SeedSpec", "ingress"), "gives a warning: extensions' charts get the domain")
 	assert.Equal(t, Unused, Describe("ShootSpec", "addons"))
 	assert.Equal(t, Unused, Describe("Addons", "nginxIngress"))
 }

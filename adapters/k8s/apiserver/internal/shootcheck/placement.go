@@ -28,7 +28,7 @@ func placement(spec *core.ShootSpec) field.ErrorList {
 
 func placementChange(spec, was *core.ShootSpec) field.ErrorList {
 	return slices.Concat(
-		check.ImmutableOnceSet(spec.SeedName, was.SeedName, specPath.Child("seedName")),
+		check.ForbiddenIf(spec.SeedName == nil && was.SeedName != nil, specPath.Child("seedName"), "it cannot be removed"),
 		check.ImmutableOnceSet(spec.SchedulerName, was.SchedulerName, specPath.Child("schedulerName")),
 	)
 }

@@ -6,9 +6,7 @@ SeedSpec:
   accessRestrictions:
     about: The restrictions that the Seed meets.
     warning: the API checks a Shoot that names this Seed, but the scheduler does not consider these
-  backup:
-    about: Names the provider of an object store.
-    warning: Espalier takes no backups, so this has no effect but to install the provider's extension
+  backup: Where the control planes of the Seed's Shoots are backed up.
   dns: The domains under which the API servers of the Seed's Shoots get their names.
   extensions:
     about: Extensions to install on the Seed, or not to install although their registration asks for it.
@@ -23,7 +21,9 @@ SeedSpec:
   volume: The Seed's disks, for the charts of extensions.
 
 Backup:
-  provider: In a Seed with Shoots, the extension for BackupBuckets of this type is installed. It gets no object.
+  credentialsRef: The Secret with the backups' key under "key" and, for a bucket, accessKeyID and secretAccessKey.
+  provider: Any name. Without a url in providerConfig, the extension for BackupBuckets of this type is installed.
+  providerConfig: It has the url of the store, and may have a retention with continuous, daily, weekly and deleted.
 
 SeedDNS:
   defaults: The domains under which Shoots get a name without a DNS provider of their own. A new Shoot gets the first.

@@ -29,8 +29,8 @@ ShootSpec:
   schedulerName: With any name but default-scheduler, Espalier leaves the choice of a Seed to somebody else.
   secretBindingName: The SecretBinding, in the Shoot's namespace, whose Secret the provider's extension gets. It
     cannot go away while the Shoot names it.
-  seedName: The Seed that hosts the control plane. The scheduler fills it in, and it cannot change afterwards. To set
-    it yourself, you need the right to update shoots/binding.
+  seedName: The Seed that hosts the control plane. The scheduler fills it in. To set it yourself, you need the right
+    to update shoots/binding. Changing it through that subresource moves the Shoot.
   seedSelector: Narrows the Seeds among which the scheduler chooses.
   tolerations: The taints of Seeds that do not keep the Shoot away. Each must be on the Project's whitelist.
 

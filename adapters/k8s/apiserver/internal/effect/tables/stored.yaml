@@ -2,7 +2,7 @@
 BackupBucket:
   spec:
     about: The bucket, and the Seed that is to look after it.
-    warning: Espalier only stores a BackupBucket; it creates no bucket and takes no backups
+    warning: Espalier only stores a BackupBucket; it creates no bucket, and backs up to the store of a Seed
 
 BackupBucketSpec:
   provider: The provider of the object store.
@@ -14,13 +14,8 @@ BackupBucketProvider:
 BackupEntry:
   spec:
     about: The bucket that the entry is part of. While a Project has an entry, it does not become stale.
-    warning: Espalier only stores a BackupEntry; it takes no backups
+    warning: Espalier only stores a BackupEntry; a ShootBackup shows the backups that it takes
 
 BackupEntrySpec:
   bucketName: The BackupBucket, whose provider's extension is installed. It gets no object.
   seedName: The Seed on which that extension is installed.
-
-ShootState:
-  spec:
-    about: The state that another Seed would restore.
-    warning: Espalier only stores a ShootState; it moves no control plane to another Seed
