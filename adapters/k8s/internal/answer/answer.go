@@ -12,6 +12,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
@@ -25,7 +26,37 @@ const (
 )
 
 // Triggered reports whether Espalier has asked for a reconciliation that has not been taken up.
-func Triggered(o client.Object) bool { return o.GetAnnotations()[constants.GardenerOperation] != "" }
+func Triggered(o client.Object) bool { return requestOf(o) != "" && !WaitsForState(o) }
+
+func requestOf(o client.Object) string { return o.GetAnnotations()[constants.GardenerOperation] }
+
+// WaitsForState is true for an object that must be left alone until it has the state from its last Seed.
+func WaitsForState(o client.Object) bool {
+	return requestOf(o) == constants.GardenerOperationWaitForState
+}
+
+// IsMigrating is true from the request to let go of an object until a request to take it up again.
+func IsMigrating(o extensionsv1alpha1.Object) bool {
+	return operationType(o) == gardenv1beta1.LastOperationTypeMigrate
+}
+
+// operationType returns that of the operation which an answer is about, if the object is not being deleted.
+func operationType(o extensionsv1alpha1.Object) gardenv1beta1.LastOperationType {
+	last := ptr.Deref(o.GetExtensionStatus().GetLastOperation(), gardenv1beta1.LastOperation{})
+	isReconciled := last.Type == gardenv1beta1.LastOperationTypeReconcile || last.Type == gardenv1beta1.LastOperationTypeDelete
+	switch {
+	case requestOf(o) == constants.GardenerOperationMigrate:
+		return gardenv1beta1.LastOperationTypeMigrate
+	case requestOf(o) == constants.GardenerOperationRestore:
+		return gardenv1beta1.LastOperationTypeRestore
+	case last.Type == "":
+		return gardenv1beta1.LastOperationTypeCreate
+	case last.Type == gardenv1beta1.LastOperationTypeMigrate,
+		last.State != gardenv1beta1.LastOperationStateSucceeded && !isReconciled:
+		return last.Type
+	}
+	return gardenv1beta1.LastOperationTypeReconcile
+}
 
 // ShootOf returns an empty Shoot for an object that belongs to none.
 func ShootOf(ctx context.Context, live client.Reader, o client.Object) (*gardenv1beta1.Shoot, error) {
@@ -99,17 +130,13 @@ func Report(o extensionsv1alpha1.Object, state gardenv1beta1.LastOperationState,
 	status := o.GetExtensionStatus()
 	last := status.GetLastOperation()
 	op := &gardenv1beta1.LastOperation{
-		Type:           gardenv1beta1.LastOperationTypeReconcile,
+		Type:           operationType(o),
 		State:          state,
 		Description:    description,
 		LastUpdateTime: metav1.NewTime(now),
 	}
-	switch {
-	case o.GetDeletionTimestamp() != nil:
+	if o.GetDeletionTimestamp() != nil {
 		op.Type = gardenv1beta1.LastOperationTypeDelete
-	case last == nil,
-		last.Type == gardenv1beta1.LastOperationTypeCreate && last.State != gardenv1beta1.LastOperationStateSucceeded:
-		op.Type = gardenv1beta1.LastOperationTypeCreate
 	}
 	if state == gardenv1beta1.LastOperationStateSucceeded {
 		op.Progress = 100

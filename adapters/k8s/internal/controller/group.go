@@ -185,9 +185,11 @@ func loadOf[K comparable](state kit.Snapshot[K]) (ports.Load, error) {
 }
 
 // AwaitCache is a watch that queues nothing. It has a controller wait for a cache that its passes read.
-func AwaitCache(c *kube.Cluster, kind client.Object) Watch {
-	nothing := predicate.NewPredicateFuncs(func(client.Object) bool { return false })
-	return kit.Self[object.Key](c.Cache(), kind, nothing)
+func AwaitCache(c *kube.Cluster, kind client.Object) Watch { return AwaitCacheFor[object.Key](c, kind) }
+
+// AwaitCacheFor is AwaitCache for a controller with other keys.
+func AwaitCacheFor[K comparable](c *kube.Cluster, kind client.Object) kit.Watch[K] {
+	return kit.Map(c.Cache(), kind, func(context.Context, client.Object) ([]K, error) { return nil, nil })
 }
 
 // QueueAtStart is a watch that queues one key when it starts.

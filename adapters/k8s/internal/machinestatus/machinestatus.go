@@ -3,6 +3,7 @@
 package machinestatus
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"net/netip"
@@ -62,12 +63,13 @@ type template struct {
 
 // Read returns an empty inventory for a Worker that the provider has not answered.
 func Read(w *extensionsv1alpha1.Worker) (machine.Inventory, error) {
-	if w.Status.ProviderStatus == nil {
+	stored := cmp.Or(w.Status.ProviderStatus, w.Status.State) // A Worker that has moved here has only the second.
+	if stored == nil {
 		return machine.Inventory{}, nil
 	}
 	var s status
 	// Unmarshal fills in what it can, so the kind is known even if another provider's fields do not fit.
-	err := json.Unmarshal(w.Status.ProviderStatus.Raw, &s)
+	err := json.Unmarshal(stored.Raw, &s)
 	if s.APIVersion != apiVersion || s.Kind != kind {
 		return machine.Inventory{}, nil
 	}

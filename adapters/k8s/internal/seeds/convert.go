@@ -10,6 +10,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/espalier-project/espalier/adapters/k8s/internal/convert"
+	"github.com/espalier-project/espalier/adapters/k8s/internal/seedbackup"
 	"github.com/espalier-project/espalier/adapters/k8s/internal/shootspec"
 	"github.com/espalier-project/espalier/domain/object"
 	"github.com/espalier-project/espalier/domain/seed"
@@ -32,13 +33,19 @@ const clusterUIDAnnotation = "espalier.dev/cluster-uid"
 
 // FromAPI returns the domain's form of a Seed.
 func FromAPI(s *gardenv1beta1.Seed) seed.Seed {
+	store := ptr.Deref(s.Spec.Backup, gardenv1beta1.Backup{})
+	backups := seedbackup.Request(store.ProviderConfig, s.Annotations)
+	if backups.IsOn() {
+		store.Provider = "" // Espalier writes to the store itself, and needs no extension for that.
+	}
 	return seed.Seed{
 		Meta:              convert.Meta(s),
 		Labels:            s.Labels,
 		Provider:          s.Spec.Provider.Type,
 		Region:            s.Spec.Provider.Region,
 		Zones:             s.Spec.Provider.Zones,
-		BackupProvider:    ptr.Deref(s.Spec.Backup, gardenv1beta1.Backup{}).Provider,
+		BackupProvider:    store.Provider,
+		Backup:            backups,
 		Hidden:            !IsVisible(s),
 		MinimumVolumeSize: minimumVolumeSize(s.Spec.Volume),
 		Taints:            convert.Each(s.Spec.Taints, taintOf),

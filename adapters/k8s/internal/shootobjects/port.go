@@ -1,6 +1,6 @@
 // Package shootobjects implements ports.ShootObjects and ports.Sharing: what a Shoot has in its Seed's cluster for
 // extensions. That is its extension objects (port.go), its Cluster object (cluster.go), copies of Secrets
-// (sharing.go), and the ways into its cluster (access.go).
+// (sharing.go), the ways into its cluster (access.go), and what moves with it to another Seed (state.go).
 package shootobjects
 
 import (
@@ -130,6 +130,9 @@ func (p port) Trigger(ctx context.Context, c shoot.Trigger) error {
 	if err != nil {
 		return err
 	}
+	if c.WithState {
+		return p.triggerWithState(ctx, c, func(o extensionsv1alpha1.Object) { in.Fill(o, c.Order) })
+	}
 	return kube.PutAsSeen(ctx, p.seed, p.namedObject(c.Shoot, c.Order), c.Seen, func(o extensionsv1alpha1.Object) {
 		in.Fill(o, c.Order)
 		annotateRequest(o, c.Request, constants.GardenerOperation, constants.GardenerOperationReconcile)
@@ -138,14 +141,21 @@ func (p port) Trigger(ctx context.Context, c shoot.Trigger) error {
 
 // Withdraw confirms the deletion of an extension object, and deletes it.
 func (p port) Withdraw(ctx context.Context, c shoot.Withdraw) error {
-	blank := convert.WithIdentity(extensions.Blank(p.seed, c.Object.Kind), object.Meta{Key: c.Object.Key})
-	o := convert.WithIdentity(extensions.Blank(p.seed, c.Object.Kind), kube.AnyRevision(c.Object.Meta))
-	annotateRequest(o, c.Request, constants.ConfirmationDeletion, "true")
-	err := p.seed.Cached.Patch(ctx, o, client.MergeFrom(blank))
+	o, err := p.annotate(ctx, c.Object, c.Request, constants.ConfirmationDeletion, "true")
 	if err == nil && o.GetDeletionTimestamp() == nil {
 		err = p.seed.Cached.Delete(ctx, o, client.Preconditions{UID: new(types.UID(c.Object.UID))})
 	}
 	return kube.AsConflict(err)
+}
+
+// annotate makes a request of an extension object, whatever its revision, and returns the object.
+func (p port) annotate(
+	ctx context.Context, of shoot.ExtensionObject, request shoot.Request, annotation, value string,
+) (client.Object, error) {
+	blank := convert.WithIdentity(extensions.Blank(p.seed, of.Kind), object.Meta{Key: of.Key})
+	o := convert.WithIdentity(extensions.Blank(p.seed, of.Kind), kube.AnyRevision(of.Meta))
+	annotateRequest(o, request, annotation, value)
+	return o, p.seed.Cached.Patch(ctx, o, client.MergeFrom(blank))
 }
 
 // annotateRequest sets the annotation that makes a request, and notes which attempt has made it and when.

@@ -15,6 +15,7 @@ import (
 
 	"github.com/espalier-project/espalier/adapters/k8s/internal/convert"
 	"github.com/espalier-project/espalier/adapters/k8s/internal/kube"
+	"github.com/espalier-project/espalier/domain/object"
 	"github.com/espalier-project/espalier/domain/shoot"
 )
 
@@ -40,6 +41,12 @@ func (p port) Apply(ctx context.Context, change shoot.Change) error {
 		return p.garden.WriteStatus(ctx, kube.Edit{Of: kube.AnyRevision(c.Shoot), From: blank, To: to})
 	case shoot.SetTasks:
 		return p.setTasks(ctx, c)
+	case shoot.RemoveAnnotations:
+		absent := map[string]*string{}
+		for _, key := range c.Keys {
+			absent[key] = nil
+		}
+		return p.annotate(ctx, c.Shoot, absent)
 	case shoot.SetNodeRange:
 		to.Spec.Networking = &gardenv1beta1.Networking{Nodes: &c.CIDR}
 		return p.garden.Write(ctx, kube.Edit{Of: c.Shoot, From: blank, To: to})
@@ -73,14 +80,18 @@ func (p port) noteMaintenance(ctx context.Context, c shoot.NoteMaintenance) erro
 	return p.garden.WriteStatus(ctx, kube.Edit{Of: kube.AnyRevision(c.Shoot), From: from, To: to})
 }
 
-// setTasks sends null, which removes the annotation, if no task is left.
 func (p port) setTasks(ctx context.Context, c shoot.SetTasks) error {
 	list := strings.Join(convert.Strings[string](c.Tasks), ",")
-	value, err := json.Marshal(convert.Optional(list))
+	return p.annotate(ctx, c.Shoot, map[string]*string{constants.ShootTasks: convert.Optional(list)})
+}
+
+// annotate removes the annotations whose value is nil.
+func (p port) annotate(ctx context.Context, of object.Meta, values map[string]*string) error {
+	annotations, err := json.Marshal(values)
 	if err != nil {
 		return err
 	}
-	const format = `{"metadata":{"resourceVersion":%q,"annotations":{%q:%s}}}`
-	patch := client.RawPatch(types.MergePatchType, fmt.Appendf(nil, format, c.Shoot.Revision, constants.ShootTasks, value))
-	return kube.AsConflict(p.garden.Cached.Patch(ctx, convert.WithIdentity(&gardenv1beta1.Shoot{}, c.Shoot), patch))
+	const format = `{"metadata":{"resourceVersion":%q,"annotations":%s}}`
+	patch := client.RawPatch(types.MergePatchType, fmt.Appendf(nil, format, of.Revision, annotations))
+	return kube.AsConflict(p.garden.Cached.Patch(ctx, convert.WithIdentity(&gardenv1beta1.Shoot{}, of), patch))
 }

@@ -49,7 +49,10 @@ func AddShoots(g *controller.Group, s controller.Settings, lifecycle *service.Sh
 			return nil
 		}
 		return controller.AddOnSeeds(g, spec, func(site controller.Site) []controller.Watch {
-			return lifecycleWatches(g.Garden, site)
+			if lifecycle.Backups == nil {
+				return lifecycleWatches(g.Garden, site)
+			}
+			return append(lifecycleWatches(g.Garden, site), kit.Func(lifecycle.Backups.Backups.Subscribe))
 		})
 	}
 

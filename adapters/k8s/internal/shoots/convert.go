@@ -11,6 +11,7 @@ import (
 
 	"github.com/espalier-project/espalier/adapters/k8s/internal/convert"
 	"github.com/espalier-project/espalier/adapters/k8s/internal/shootspec"
+	"github.com/espalier-project/espalier/domain/backup"
 	"github.com/espalier-project/espalier/domain/object"
 	"github.com/espalier-project/espalier/domain/seed"
 	"github.com/espalier-project/espalier/domain/shoot"
@@ -22,9 +23,17 @@ func FromAPI(s *gardenv1beta1.Shoot) shoot.Shoot {
 	syncPeriod, _ := time.ParseDuration(s.Annotations[constants.ShootSyncPeriod])
 	networking := ptr.Deref(s.Spec.Networking, gardenv1beta1.Networking{})
 	scheduler := ptr.Deref(s.Spec.SchedulerName, constants.DefaultSchedulerName)
+	// A malformed request, which Espalier's API refuses, asks for nothing.
+	restore, _ := backup.ParseRestore(s.Annotations[backup.RestoreAnnotation])
+	task, _ := backup.ParseTask(s.Annotations[backup.TaskAnnotation])
+	on, destination := Whereabouts(s)
 	return shoot.Shoot{
 		Meta:              convert.Meta(s),
-		Seed:              seed.Name(ptr.Deref(s.Spec.SeedName, "")),
+		Seed:              on,
+		Destination:       destination,
+		SeedIsOff:         seed.Name(s.Annotations[shoot.ConfirmSeedIsOff]),
+		Restore:           restore,
+		BackupTask:        task,
 		OwnScheduler:      scheduler != constants.DefaultSchedulerName,
 		Provider:          s.Spec.Provider.Type,
 		Region:            s.Spec.Region,
@@ -54,6 +63,12 @@ func FromAPI(s *gardenv1beta1.Shoot) shoot.Shoot {
 			Constraints: convert.Conditions(s.Status.Constraints),
 		},
 	}
+}
+
+// Whereabouts returns the Seed that works on a Shoot, and the one to which it is to move, if any.
+func Whereabouts(s *gardenv1beta1.Shoot) (on, destination seed.Name) {
+	inSpec, inStatus := seed.Name(ptr.Deref(s.Spec.SeedName, "")), seed.Name(ptr.Deref(s.Status.SeedName, ""))
+	return shoot.Whereabouts(inSpec, inStatus, seed.Name(s.Annotations[shoot.ConfirmSeedIsOff]))
 }
 
 func maintenanceOf(s *gardenv1beta1.Shoot) shoot.Maintenance {

@@ -6,10 +6,10 @@ package shoots
 
 import (
 	"context"
+	"slices"
 
 	gardenv1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	"github.com/gardener/gardener/pkg/apis/core/v1beta1/constants"
-	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/espalier-project/espalier/adapters/k8s/internal/catalogs"
@@ -23,12 +23,19 @@ import (
 	"github.com/espalier-project/espalier/ports"
 )
 
-// BySeed finds Shoots by the name of their Seed. Those that are not scheduled are under "".
+// BySeed finds Shoots by the name of their Seed. Those that are not scheduled are under "", and one that moves is under
+// both its Seeds.
 var BySeed = kube.Index[*gardenv1beta1.Shoot]{
-	Name:   "shoots-by-seed",
-	Blank:  &gardenv1beta1.Shoot{},
-	List:   &gardenv1beta1.ShootList{},
-	Values: func(s *gardenv1beta1.Shoot) []string { return []string{ptr.Deref(s.Spec.SeedName, "")} },
+	Name:  "shoots-by-seed",
+	Blank: &gardenv1beta1.Shoot{},
+	List:  &gardenv1beta1.ShootList{},
+	Values: func(s *gardenv1beta1.Shoot) []string {
+		on, destination := Whereabouts(s)
+		if destination != "" {
+			return []string{string(on), string(destination)}
+		}
+		return []string{string(on)}
+	},
 }
 
 // New returns the Shoots port of a garden.
@@ -44,7 +51,8 @@ func (p port) Shoot(ctx context.Context, key object.Key) (shoot.Shoot, error) {
 
 func (p port) OnSeed(ctx context.Context, name seed.Name) ([]shoot.Shoot, error) {
 	found, err := BySeed.Find(ctx, p.garden, ports.Cached, string(name))
-	return convert.Each(found, FromAPI), err
+	isElsewhere := func(s shoot.Shoot) bool { return s.Seed != name }
+	return slices.DeleteFunc(convert.Each(found, FromAPI), isElsewhere), err
 }
 
 // Facts heeds the freshness for the Shoot, the Seed that was made of it, and the Shoots on that Seed. The Project, the

@@ -74,7 +74,9 @@ func (s Simulator) Answer(
 	switch {
 	case terminating && object.Truthy(owner.Annotations[constants.AnnotationConfirmationForceDeletion]):
 		return 0, s.release(ctx, o)
-	case b.Silent:
+	case terminating && answer.IsMigrating(o):
+		return 0, s.release(ctx, o)
+	case b.Silent, !terminating && answer.WaitsForState(o):
 		return 0, nil
 	case !terminating && !cue.Holds() && GetsNodes(o, owner):
 		return 0, nil
@@ -97,7 +99,7 @@ func (s Simulator) Answer(
 // by when its control plane has what nodes need.
 func GetsNodes(o extensionsv1alpha1.Object, owner *gardenv1beta1.Shoot) bool {
 	worker, is := o.(*extensionsv1alpha1.Worker)
-	if !is || owner.UID == "" {
+	if !is || owner.UID == "" || answer.IsMigrating(o) || answer.WaitsForState(o) {
 		return false
 	}
 	inventory, err := machinestatus.Read(worker)
@@ -124,6 +126,9 @@ func (s Simulator) succeed(
 	return s.finish(ctx, o, func() {
 		answer.Report(o, gardenv1beta1.LastOperationStateSucceeded, "Simulated: nothing was created.", now)
 		reportHealth(kind, o, b, now)
+		if worker, ok := o.(*extensionsv1alpha1.Worker); ok && answer.IsMigrating(o) {
+			worker.Status.State = cmp.Or(worker.Status.ProviderStatus, worker.Status.State) // Its nodes move along.
+		}
 		if system, ok := o.(*extensionsv1alpha1.OperatingSystemConfig); ok {
 			system.Status.CloudConfig = cloudConfig
 		}
