@@ -53,6 +53,9 @@ const (
 // neither AllControllers nor GardenControllers lists it.
 const ShootQuotaController Controller = "shoot-quota"
 
+// BackupController keeps Shoots backed up. It is one of a Seed's, and runs only if the application provides Backups.
+const BackupController Controller = "shoot-backup"
+
 // controllerSpec is one row of the table of controllers.
 type controllerSpec struct {
 	name Controller
@@ -242,6 +245,14 @@ var controllerTable = []controllerSpec{
 		module:        shootsModule,
 		workers:       20,
 		add:           withService((*k8s.Controllers).AddCare),
+		controlPlanes: true,
+	},
+	{
+		name:          BackupController,
+		program:       gardenletProgram,
+		module:        shootsModule,
+		workers:       10,
+		add:           withService(addBackups),
 		controlPlanes: true,
 	},
 	{

@@ -88,9 +88,9 @@ func TestTheControllersKeepTheirOrder(t *testing.T) {
 		"controllerregistration", "controllerdeployment", "seed-lifecycle",
 	}
 	seed := []Controller{
-		"seed", "shoot", "shoot-care", "shoot-hibernation", "shoot-maintenance", "shooted-seed-registration",
-		"controllerinstallation", "controllerinstallation-care", "controllerinstallation-required", "managedresource",
-		"simulator",
+		"seed", "shoot", "shoot-care", "shoot-backup", "shoot-hibernation", "shoot-maintenance",
+		"shooted-seed-registration", "controllerinstallation", "controllerinstallation-care",
+		"controllerinstallation-required", "managedresource", "simulator",
 	}
 
 	assert.Equal(t, garden, GardenControllers())
@@ -101,6 +101,7 @@ func TestTheControllersKeepTheirOrder(t *testing.T) {
 func TestTheControllersKeepTheirDefaultWorkers(t *testing.T) {
 	unusual := map[Controller]int{
 		SeedController:             20,
+		BackupController:           10,
 		HostingController:          11,
 		RequiredController:         1,
 		SchedulerController:        1,

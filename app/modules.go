@@ -52,11 +52,11 @@ func Seeds() fx.Option {
 
 // Shoots runs the lifecycle, care, schedules and maintenance of the Shoots on the Seeds that are served, and makes
 // Seeds of those that ask for it. Control planes are pods, unless the application decorates ports.ControlPlanes.
-// It provides service.Shoots, Updates, Care, Calendar and Hosting, each as a [Provided].
+// It provides service.Shoots, Updates, Care, Backups, Calendar and Hosting, each as a [Provided].
 func Shoots() fx.Option {
 	return module(shootsModule, fx.Provide(
 		k8s.NewShootCAs, k8s.NewHosting, k8s.NewMaintenance,
-		newShoots, newUpdates, newCare, newCalendar, newHosting,
+		newShoots, newUpdates, newCare, newBackups, newCalendar, newHosting,
 	))
 }
 

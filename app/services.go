@@ -99,6 +99,7 @@ func newShoots(
 	shoots ports.Shoots,
 	cas ports.ShootCAs,
 	clusters ports.ShootClusters,
+	backups Provided[*service.Backups],
 ) Provided[*service.Shoots] {
 	policy := c.Setup.config.ShootPolicy()
 	policy.Self = c.Setup.self
@@ -111,6 +112,7 @@ func newShoots(
 		Clock:    c.Clock,
 		Policy:   policy,
 		Metrics:  c.Metrics,
+		Backups:  backups.Service,
 	})
 }
 

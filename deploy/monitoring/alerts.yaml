@@ -62,6 +62,18 @@ groups:
     annotations:
       summary: "A Shoot on Seed {{ $labels.seed }} has CAs that end within a year."
       description: "They cannot be rotated, so move its content to a new Shoot."
+  - alert: EspalierShootBackupsOld
+    expr: max by (seed) (espalier_shoot_backup_age_seconds) > 300
+    labels: {severity: critical}
+    annotations:
+      summary: "A running Shoot on Seed {{ $labels.seed }} has not been backed up for five minutes."
+      description: "`espalier backup list` names it, and its condition BackupReady says why."
+  - alert: EspalierGardenBackupOld
+    expr: max(espalier_garden_backup_age_seconds) > 300
+    labels: {severity: critical}
+    annotations:
+      summary: "The garden has not been backed up for five minutes."
+      description: "The log of `espalier up`, or of the chart's backup pod, says why."
   - alert: EspalierControllerFailing
     expr: sum by (controller) (rate(espalier_controller_reconcile_errors_total[10m])) / sum by (controller) (rate(espalier_controller_reconcile_duration_seconds_count[10m])) > 0.5
     for: 15m

@@ -142,3 +142,25 @@ tests:
       exp_annotations:
         summary: "Controller shoot has had a backlog for 15 minutes."
         description: "Raise its concurrentSyncs, or the client's qps."
+- interval: 1m
+  input_series:
+  - {series: 'espalier_shoot_backup_age_seconds{seed="local"}', values: 3x4 5+60x20}
+  - {series: 'espalier_shoot_backup_age_seconds{seed="far"}', values: 3x25}
+  - {series: 'espalier_garden_backup_age_seconds', values: 3x4 5+60x20}
+  alert_rule_test:
+  - {alertname: EspalierShootBackupsOld, eval_time: 9m}
+  - {alertname: EspalierGardenBackupOld, eval_time: 9m}
+  - alertname: EspalierShootBackupsOld
+    eval_time: 11m
+    exp_alerts:
+    - exp_labels: {severity: critical, seed: local}
+      exp_annotations:
+        summary: "A running Shoot on Seed local has not been backed up for five minutes."
+        description: "`espalier backup list` names it, and its condition BackupReady says why."
+  - alertname: EspalierGardenBackupOld
+    eval_time: 11m
+    exp_alerts:
+    - exp_labels: {severity: critical}
+      exp_annotations:
+        summary: "The garden has not been backed up for five minutes."
+        description: "The log of `espalier up`, or of the chart's backup pod, says why."
