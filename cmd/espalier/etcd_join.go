@@ -24,9 +24,14 @@ func newEtcdJoinCommand() *cobra.Command {
 	flags.StringArrayVar(&j.Peers, "peer", nil, "`NAME=URL` of a member; give all three, in their order")
 	flags.StringVar(&j.Config, "config", "", "`FILE` with the configuration that the members share")
 	flags.StringVar(&j.Output, "output", "", "`FILE` to which this member's configuration is written")
-	flags.StringVar(&j.Cluster.URL, "etcd-server", "", "`URL` that leads to any member that is ready")
-	flags.StringVar(&j.Cluster.CAFile, "etcd-cafile", "", "`FILE` with the CA of etcd")
-	flags.StringVar(&j.Cluster.CertFile, "etcd-certfile", "", "`FILE` with the client certificate for etcd")
-	flags.StringVar(&j.Cluster.KeyFile, "etcd-keyfile", "", "`FILE` with its key")
+	addEtcdClientFlags(cmd, &j.Cluster)
 	return cmd
+}
+
+func addEtcdClientFlags(cmd *cobra.Command, c *gardenetcd.Client) {
+	flags := cmd.Flags()
+	flags.StringVar(&c.URL, "etcd-server", "", "`URL` that leads to any member that is ready")
+	flags.StringVar(&c.CAFile, "etcd-cafile", "", "`FILE` with the CA of etcd")
+	flags.StringVar(&c.CertFile, "etcd-certfile", "", "`FILE` with the client certificate for etcd")
+	flags.StringVar(&c.KeyFile, "etcd-keyfile", "", "`FILE` with its key")
 }

@@ -49,6 +49,7 @@ func (f *planeFlags) addTo(cmd *cobra.Command) {
 	flags.IntVar(&service.Port, "service-port", 0, "`PORT` of each API server's Service (default: 443)")
 	flags.StringArrayVar(&f.pods.PullSecrets, "image-pull-secret", nil,
 		"`NAMESPACE/NAME` of a Secret on the Seed with which control planes' images are pulled; may be repeated")
+	flags.StringVar(&f.pods.RestoreImage, "restore-image", "", "`IMAGE` of Espalier itself, which restores need")
 	flags.StringVar(&service.NodeAddress, "node-address", "", "`HOST` at which node ports are reached")
 	flags.StringVar(&f.pods.StorageClass, "storage-class", "",
 		"`NAME` of the storage class for etcd (default: the cluster's)")

@@ -1,50 +1,205 @@
 package main
 
 import (
+	"bufio"
+	"cmp"
 	"context"
+	"encoding/json"
+	"errors"
 	"fmt"
+	"slices"
+	"strings"
+	"time"
 
 	gardenv1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
-	"k8s.io/client-go/rest"
+	"github.com/spf13/cobra"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/espalier-project/espalier/adapters/controlplane/process"
 	"github.com/espalier-project/espalier/adapters/k8s"
+	"github.com/espalier-project/espalier/cmd/espalier/internal/insight"
+	"github.com/espalier-project/espalier/cmd/espalier/internal/screen"
+	"github.com/espalier-project/espalier/domain/backup"
 	"github.com/espalier-project/espalier/domain/object"
 	"github.com/espalier-project/espalier/domain/shoot"
 )
 
-// restoreControlPlanes starts the stored control planes of the garden's Shoots. It warns of each that has no Shoot.
-func restoreControlPlanes(ctx context.Context, host *process.Host, garden *rest.Config, warn func(string)) {
-	shoots, err := controlPlanesOf(ctx, garden)
-	if err != nil { // Users' clusters must not stay down only because this list has failed.
-		warn(fmt.Sprintf("starting every stored control plane, because the garden's Shoots cannot be listed: %v", err))
-		host.Restore()
-		return
-	}
-	for _, path := range host.RestoreFor(shoots) {
-		warn(path + " belongs to no Shoot of this garden, and is not started; " +
-			"restore the garden from a backup that has the Shoot, or remove the folder")
-	}
+// A Seed puts a deleted Shoot's manifest on record just after the Shoot has gone.
+const manifestPatience = 10 * time.Second
+
+type restoreFlags struct {
+	waitFlags
+	to          moment
+	as, from    string
+	yes, dryRun bool
 }
 
-func controlPlanesOf(ctx context.Context, garden *rest.Config) ([]shoot.ControlPlaneSpec, error) {
-	c, err := client.New(garden, client.Options{Scheme: k8s.NewScheme()})
+func newRestoreCommand() *cobra.Command {
+	var f restoreFlags
+	cmd := &cobra.Command{
+		Use:   "restore shoot/NAME",
+		Short: "Bring back a damaged or deleted Shoot, or an earlier state of one",
+		Long: "Bring back a damaged or deleted Shoot, or an earlier state of one, from its backups. " +
+			"Data that are replaced are backed up first. Pods' volumes are not part of a backup.\n" + shootHelp,
+		Example: "  espalier restore shoot/demo -n garden-dev\n  espalier restore garden-dev/demo --to 10m --as demo-before",
+		Args:    needsTarget,
+		RunE:    f.run,
+
+		ValidArgsFunction: f.completeShoot,
+	}
+	f.addConnectionTo(cmd, namespaceOfShoot)
+	flags := cmd.Flags()
+	flags.Var(&f.to, "to", "`TIME` to go back to, "+momentHelp)
+	flags.StringVar(&f.as, "as", "", "`NAME` of a new, hibernated Shoot that is to be a copy; the original stays as it is")
+	flags.StringVar(&f.from, "from", "", "`UID` of the Shoot whose backup is meant, if several have had the name")
+	flags.BoolVarP(&f.yes, "yes", "y", false, "replace a cluster's data without asking")
+	flags.BoolVar(&f.dryRun, "dry-run", false, "print the Shoot that would be written, and change nothing")
+	flags.DurationVar(&f.timeout, "timeout", 30*time.Minute, "how long to wait")
+	return cmd
+}
+
+func (f *restoreFlags) run(cmd *cobra.Command, args []string) error {
+	ctx := cmd.Context()
+	target, err := f.connectAndLocate(ctx, args, parseShoot)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	shoots := &gardenv1beta1.ShootList{}
-	if err := c.List(ctx, shoots); err != nil {
-		return nil, err
+	switch {
+	case cmd.Flags().Changed("as") && (f.as == "" || f.as == target.Key.Name):
+		return errors.New("--as needs another name than the original's")
+	case f.timeout <= 0:
+		return errTimeoutNotPositive
 	}
-	var specs []shoot.ControlPlaneSpec
-	for _, s := range shoots.Items {
-		id := shoot.ControlPlaneID{
-			Name:  shoot.TechnicalID(s.Status.TechnicalID),
-			Shoot: object.Key(client.ObjectKeyFromObject(&s)),
-			UID:   object.UID(s.UID),
+	c, err := f.client()
+	if err != nil {
+		return err
+	}
+	s, request, err := f.shootToWrite(ctx, c, target.Key)
+	if err != nil {
+		return err
+	}
+	if f.dryRun {
+		manifest := k8s.ShootManifest(s)
+		metav1.SetMetaDataAnnotation(&manifest.ObjectMeta, backup.RestoreAnnotation, request.String())
+		return screen.Data(cmd.OutOrStdout(), screen.YAML, manifest)
+	}
+	replaces := s.UID != ""
+	if replaces {
+		err = f.replace(cmd, c, s, request)
+	} else {
+		metav1.SetMetaDataAnnotation(&s.ObjectMeta, backup.RestoreAnnotation, request.String())
+		err = c.Create(ctx, s)
+	}
+	if err != nil {
+		return err
+	}
+	if err := f.follow(cmd, s); err != nil {
+		return fmt.Errorf("%s. %s", strings.TrimSuffix(err.Error(), "."), afterFailure(ctx, c, s, replaces))
+	}
+	return nil
+}
+
+// shootToWrite returns the stored Shoot that is to get the data, or one without a UID that is to be created for them.
+func (f *restoreFlags) shootToWrite(
+	ctx context.Context, c client.Client, key object.Key,
+) (*gardenv1beta1.Shoot, backup.Restore, error) {
+	living := &gardenv1beta1.Shoot{}
+	if err := c.Get(ctx, client.ObjectKey(key), living); client.IgnoreNotFound(err) != nil {
+		return nil, backup.Restore{}, err
+	}
+	source, err := f.choose(ctx, c, insight.Wish{Shoot: key, Living: object.UID(living.UID), From: f.from, To: f.to.Time})
+	request := backup.Restore{ID: newRequestID(), Shoot: key.Name, UID: source.UID, To: f.to.Time}
+	if err != nil || living.UID != "" && f.as == "" {
+		return living, request, err
+	}
+	created := k8s.ShootManifest(living)
+	if source.UID != object.UID(living.UID) {
+		created = &gardenv1beta1.Shoot{}
+		if err := json.Unmarshal([]byte(source.Manifest), created); err != nil {
+			return nil, request, fmt.Errorf("the ShootBackup of %s has no manifest yet; is Seed %q served?", key, source.Seed)
 		}
-		specs = append(specs, shoot.ControlPlaneSpec{ID: id, Established: len(s.Status.AdvertisedAddresses) > 0})
 	}
-	return specs, nil
+	if f.as != "" {
+		makeCopy(created, f.as)
+	}
+	return created, request, nil
+}
+
+func (f *restoreFlags) choose(ctx context.Context, c client.Client, wish insight.Wish) (found backup.Record, err error) {
+	_ = wait.PollUntilContextTimeout(ctx, waitInterval, manifestPatience, true, func(context.Context) (bool, error) {
+		var records []backup.Record
+		if records, err = k8s.ListBackupRecords(ctx, c, wish.Shoot.Namespace); err == nil {
+			found, err = wish.Choose(records)
+		}
+		return err != nil || found.UID == wish.Living || found.Manifest != "", nil
+	})
+	return found, cmp.Or(err, ctx.Err())
+}
+
+// makeCopy takes from a manifest what only one Shoot can have, and keeps the copy from waking by itself.
+func makeCopy(s *gardenv1beta1.Shoot, name string) {
+	s.Name = name
+	s.Spec.Hibernation = &gardenv1beta1.Hibernation{Enabled: new(true)}
+	s.Spec.DNS = nil
+	delete(s.Annotations, shoot.UseAsSeed)
+}
+
+func (f *restoreFlags) replace(cmd *cobra.Command, c client.Client, s *gardenv1beta1.Shoot, r backup.Restore) error {
+	if r.UID == object.UID(s.UID) {
+		if err := checkBackedUp(s); err != nil && s.Annotations[backup.RestoreAnnotation] == "" {
+			return err
+		}
+	}
+	if !f.yes {
+		cmd.PrintErrf("This stops Shoot %s/%s for a moment, and replaces its data with those of %s.\n"+
+			"What it has now is backed up first, unless that is damaged. Go on? [y/N] ",
+			s.Namespace, s.Name, cmp.Or(f.to.String(), "its last backup"))
+		answer, _ := bufio.NewReader(cmd.InOrStdin()).ReadString('\n') // No answer means no.
+		if !slices.Contains([]string{"y", "yes"}, strings.ToLower(strings.TrimSpace(answer))) {
+			return errors.New("nothing has been changed; --yes restores without asking")
+		}
+	}
+	return annotate(cmd.Context(), c, s, backup.RestoreAnnotation, new(r.String()))
+}
+
+func (f *restoreFlags) follow(cmd *cobra.Command, s *gardenv1beta1.Shoot) error {
+	f.goal = string(insight.Ready)
+	if h := s.Spec.Hibernation; h != nil && ptr.Deref(h.Enabled, false) {
+		f.goal = string(insight.Hibernated)
+	}
+	say := printer(cmd.OutOrStdout())
+	target := object.Ref{Kind: object.Shoot, Key: object.Key(client.ObjectKeyFromObject(s))}
+	if _, err := f.await(cmd.Context(), target, say); err != nil {
+		return err
+	}
+	say(fmt.Sprintf("%s is restored, and %s.", target, f.goal))
+	return nil
+}
+
+// afterFailure takes back a request that has failed before it touched anything, so that it does not hold up the
+// Shoot's next operations. It returns what the user should know.
+func afterFailure(ctx context.Context, c client.Client, s *gardenv1beta1.Shoot, replaces bool) string {
+	const stands = "The request stands; removing the Shoot's annotation " + backup.RestoreAnnotation + " takes it back."
+	request := s.Annotations[backup.RestoreAnnotation]
+	if c.Get(ctx, client.ObjectKeyFromObject(s), s) != nil {
+		return stands
+	}
+	isBeforeReplace := func(e gardenv1beta1.LastError) bool {
+		step := shoot.StepName(ptr.Deref(e.TaskID, ""))
+		return step == shoot.FetchBackup || step == shoot.SaveBeforeReplace
+	}
+	last := ptr.Deref(s.Status.LastOperation, gardenv1beta1.LastOperation{})
+	switch {
+	case s.Annotations[backup.RestoreAnnotation] != request:
+		return "The restore itself is over."
+	case last.State != gardenv1beta1.LastOperationStateFailed || !slices.ContainsFunc(s.Status.LastErrors, isBeforeReplace):
+		return stands
+	case !replaces:
+		return "The new Shoot has no cluster; delete it before you try again."
+	case annotate(ctx, c, s, backup.RestoreAnnotation, nil) != nil:
+		return stands
+	}
+	return "The cluster's data are as they were."
 }

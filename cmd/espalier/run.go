@@ -14,6 +14,7 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/espalier-project/espalier/adapters/backups"
 	"github.com/espalier-project/espalier/adapters/controlplane/process"
 	"github.com/espalier-project/espalier/adapters/k8s"
 	"github.com/espalier-project/espalier/app"
@@ -26,6 +27,7 @@ type runFlags struct {
 	connection connectionFlags
 	planes     planeFlags
 	election   electionFlags
+	store      storeFlags
 	seed       string
 }
 
@@ -44,6 +46,8 @@ func newRunCommand() *cobra.Command {
 	f.connection.addTo(cmd)
 	f.planes.addTo(cmd)
 	f.election.addTo(cmd)
+	f.store.addTo(cmd, "`URL` of the store for the Shoots of each Seed that names none: "+storeHelp)
+	f.store.addRetentionTo(cmd)
 	cmd.MarkFlagsMutuallyExclusive("seed", "seed-selector")
 	return cmd
 }
@@ -127,6 +131,10 @@ func (f *runFlags) run(cmd *cobra.Command) error {
 	if err != nil {
 		return err
 	}
+	store, err := f.store.open()
+	if err != nil {
+		return err
+	}
 	warnOfIgnored(cmd, loaded)
 	f.connection.kubeconfig = cmp.Or(f.connection.kubeconfig, config.Kubeconfig)
 	garden, err := f.connection.connect(ctx)
@@ -135,6 +143,7 @@ func (f *runFlags) run(cmd *cobra.Command) error {
 	}
 	log := newLogger(cmd.ErrOrStderr(), config)
 	var planes ports.ControlPlanes
+	var workDir string
 	if f.planes.kind == asProcesses {
 		dir, err := openDirectory(ctx, f.planes.dir)
 		if err != nil {
@@ -145,16 +154,23 @@ func (f *runFlags) run(cmd *cobra.Command) error {
 		warn := func(trouble string) { log.Warn("Restoring control planes", "trouble", trouble) }
 		restoreControlPlanes(ctx, host, garden, warn)
 		defer host.Stop()
-		planes = host
+		planes, workDir = host, dir.WorkDir()
 	}
-	return runControllers(ctx, config, garden, log, planes, func(ctx context.Context, runtime *app.Runtime) error {
+	options, err := keeperOptions(workDir)
+	if err != nil {
+		return err
+	}
+	keeper := backups.NewKeeper(options)
+	defer keeper.Close()
+	ready := func(ctx context.Context, runtime *app.Runtime) error {
 		if err := registerSeed(ctx, garden, config); err != nil {
 			return err
 		}
 		log.Info("The controllers are running",
 			"controllers", config.Controllers, "garden", garden.Host, "metrics", runtime.URLs()[0]+"/metrics")
 		return nil
-	})
+	}
+	return runControllers(ctx, config, garden, log, planes, ready, withBackups(keeper, app.Backups{Default: store}, nil))
 }
 
 // registerSeed creates the configured Seed if it is missing.

@@ -10,11 +10,13 @@ import (
 	"path/filepath"
 	"slices"
 	"syscall"
+	"time"
 
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/validation"
 
+	"github.com/espalier-project/espalier/adapters/backups"
 	"github.com/espalier-project/espalier/adapters/controlplane/process"
 	"github.com/espalier-project/espalier/adapters/k8s/install"
 	"github.com/espalier-project/espalier/adapters/machines"
@@ -30,6 +32,7 @@ type upFlags struct {
 	manifests        []string
 	standIns         sandbox.StandIns
 	nodes            nodeFlags
+	backups          upBackupFlags
 	untilStdinCloses bool
 }
 
@@ -61,6 +64,7 @@ func newUpCommand() *cobra.Command {
 			"'' is none (default: as at the last start)")
 	f.addTo(cmd)
 	f.nodes.addTo(cmd)
+	f.backups.addTo(cmd)
 	return cmd
 }
 
@@ -147,6 +151,9 @@ func (f *upFlags) runInDir(cmd *cobra.Command) error {
 	if f.forPrograms(cmd) {
 		u.say, u.program = printer(cmd.ErrOrStderr()), cmd.OutOrStdout()
 	}
+	if u.backups, err = f.backups.prepare(cmd, dir, u.say); err != nil {
+		return err
+	}
 	return u.run(cmd.Context())
 }
 
@@ -168,6 +175,7 @@ type up struct {
 	manifest install.Manifest
 	standIns sandbox.StandIns
 	machines *machines.Host
+	backups  *gardenBackups
 	say      func(string)
 	// program, if set, gets the summary as one line of JSON.
 	program io.Writer
@@ -187,27 +195,65 @@ func (u up) run(ctx context.Context) error {
 		return err
 	}
 	defer garden.Stop()
+	keeper := backups.NewKeeper(u.backups.options)
+	recording, err := u.backups.record(keeper, garden, log)
+	if err != nil {
+		return err
+	}
+	var gardenBackedUp func() time.Time
+	if recording != nil {
+		defer recording.Stop()
+		gardenBackedUp = recording.Complete
+	}
 	if err := garden.Declare(ctx, u.config.Seed, u.standIns); err != nil {
 		return err
 	}
 	host := process.NewHost(u.dir, u.config.MaxControlPlanes, log)
 	restoreControlPlanes(ctx, host, garden.RESTConfig(), func(trouble string) { u.say("Trouble: " + trouble) })
 	defer host.Stop()
+	defer keeper.Close()
 	defer u.machines.Stop()
-	ready := func(ctx context.Context, runtime *app.Runtime) error { return u.populate(ctx, garden, host, runtime) }
-	return runControllers(ctx, u.config, garden.RESTConfig(), log, host, ready, localProvider(u.config, u.machines))
+	ready := func(ctx context.Context, runtime *app.Runtime) error {
+		if err := u.open(ctx, garden, recording, runtime); err != nil {
+			return err
+		}
+		return u.populate(ctx, garden, host, runtime)
+	}
+	return runControllers(ctx, u.config, garden.RESTConfig(), log, host, ready,
+		localProvider(u.config, u.machines), withBackups(keeper, u.backups.stores, gardenBackedUp))
 }
 
-// populate creates the Seed and the user's objects once the controllers run, and reports how they fare.
-func (u up) populate(ctx context.Context, garden *sandbox.Sandbox, host *process.Host, runtime *app.Runtime) error {
+// open creates the Seed once the controllers run, and from then on reports the garden's own troubles on it.
+func (u up) open(
+	ctx context.Context, garden *sandbox.Sandbox, recording *backups.GardenRecording, runtime *app.Runtime,
+) error {
 	if err := garden.Open(ctx, u.config, u.standIns); err != nil {
 		return err
 	}
 	u.say(fmt.Sprintf("Ready: controllers and Seed %s", u.config.Seed))
 	ownSeed := object.Ref{Kind: object.Seed, Key: object.Key{Name: string(u.config.Seed)}}
-	go garden.FollowTroubles(ctx, func(source string, cause error) {
+	report := func(source string, cause error) {
 		runtime.Report(object.TroubleKey{About: ownSeed, Source: source}, cause)
+	}
+	go garden.FollowTroubles(ctx, report)
+	const backupSource = "garden-backup"
+	if recording == nil {
+		report(backupSource, nil) // An earlier start may have had backups.
+		return nil
+	}
+	go followRecording(ctx, recording, func(cause error) {
+		report(backupSource, cause)
+		if cause != nil {
+			u.say("Trouble: " + cause.Error())
+		} else {
+			u.say("Ready: backups to " + u.backups.settings.URL)
+		}
 	})
+	return nil
+}
+
+// populate creates the user's objects, and reports how they fare.
+func (u up) populate(ctx context.Context, garden *sandbox.Sandbox, host *process.Host, runtime *app.Runtime) error {
 	if err := garden.Apply(ctx, u.manifest); err != nil {
 		return err
 	}

@@ -29,6 +29,8 @@ const (
 
 var goals = []string{string(insight.Ready), string(insight.Hibernated), string(insight.Deleted)}
 
+var errTimeoutNotPositive = errors.New("--timeout must be more than 0, such as 5m")
+
 type waitFlags struct {
 	reportFlags
 	goal    string
@@ -49,7 +51,7 @@ func newWaitCommand() *cobra.Command {
 
 		ValidArgsFunction: f.completeShoot,
 	}
-	f.addConnectionTo(cmd, "`NAMESPACE` of the Shoot (default: the context's)")
+	f.addConnectionTo(cmd, namespaceOfShoot)
 	cmd.Flags().StringVar(&f.goal, "for", goals[0], "`STATE` to wait for: ready, hibernated or deleted")
 	cmd.Flags().DurationVar(&f.timeout, "timeout", 10*time.Minute, "how long to wait")
 	complete := cobra.FixedCompletions(goals, cobra.ShellCompDirectiveNoFileComp)
@@ -62,29 +64,38 @@ func (f *waitFlags) run(cmd *cobra.Command, args []string) error {
 		return fmt.Errorf("--for %q is not ready, hibernated or deleted", f.goal)
 	}
 	if f.timeout <= 0 {
-		return errors.New("--timeout must be more than 0, such as 5m")
+		return errTimeoutNotPositive
 	}
 	target, err := f.connectAndLocate(cmd.Context(), args, parseShoot)
 	if err != nil {
 		return err
 	}
-	w := waiter{flags: f, target: target, last: insight.Progress{Lacks: "the garden has not answered"}}
-	err = wait.PollUntilContextTimeout(cmd.Context(), waitInterval, f.timeout, true, w.isOver)
-	switch {
-	case cmd.Context().Err() != nil:
-		return fmt.Errorf("the wait was interrupted, and %s is not %s yet: %s", target, f.goal, w.last.Lacks)
-	case wait.Interrupted(err):
-		return fmt.Errorf("%s is not %s after %v: %s", target, f.goal, f.timeout, w.last.Lacks)
-	case err != nil:
-		return err
-	case w.last.Failed:
+	last, err := f.await(cmd.Context(), target, func(string) {})
+	if last.Failed {
 		f.explainFailure(cmd, target)
-		return fmt.Errorf("%s has Failed: %s", target, w.last.Lacks)
-	case w.last.Hopeless:
-		return fmt.Errorf("%s cannot become %s: %s", target, f.goal, w.last.Lacks)
 	}
-	printer(cmd.OutOrStdout())(fmt.Sprintf("%s is %s.", target, f.goal))
-	return nil
+	if err == nil {
+		printer(cmd.OutOrStdout())(fmt.Sprintf("%s is %s.", target, f.goal))
+	}
+	return err
+}
+
+// await calls report with each new description of the Shoot's operation.
+func (f *waitFlags) await(ctx context.Context, target object.Ref, report func(string)) (insight.Progress, error) {
+	w := waiter{flags: f, target: target, last: insight.Progress{Lacks: "the garden has not answered"}, report: report}
+	err := wait.PollUntilContextTimeout(ctx, waitInterval, f.timeout, true, w.isOver)
+	switch {
+	case ctx.Err() != nil:
+		err = fmt.Errorf("the wait was interrupted, and %s is not %s yet: %s", target, f.goal, w.last.Lacks)
+	case wait.Interrupted(err):
+		err = fmt.Errorf("%s is not %s after %v: %s", target, f.goal, f.timeout, w.last.Lacks)
+	case err != nil:
+	case w.last.Failed:
+		err = fmt.Errorf("%s has Failed: %s", target, w.last.Lacks)
+	case w.last.Hopeless:
+		err = fmt.Errorf("%s cannot become %s: %s", target, f.goal, w.last.Lacks)
+	}
+	return w.last, err
 }
 
 // explainFailure prints nothing if it cannot, because the error that follows has the cause too.
@@ -99,8 +110,9 @@ type waiter struct {
 	flags  *waitFlags
 	target object.Ref
 	// uid is that of the Shoot at the first look.
-	uid  object.UID
-	last insight.Progress
+	uid    object.UID
+	last   insight.Progress
+	report func(lacks string)
 	// shootAPI has the credentials that were issued at the time in issued.
 	shootAPI rest.Interface
 	issued   time.Time
@@ -115,6 +127,9 @@ func (w *waiter) isOver(ctx context.Context) (bool, error) {
 	case err != nil && ctx.Err() == nil:
 		w.last = insight.Progress{Lacks: err.Error()}
 	case err == nil:
+		if progress.Operating && progress != w.last {
+			w.report(progress.Lacks)
+		}
 		w.last = progress
 	}
 	return w.last.Hopeless || w.last.Lacks == "", nil

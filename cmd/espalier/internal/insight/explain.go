@@ -236,6 +236,11 @@ func (x *explainer) kubectl(verb string, o Object, args ...string) []string {
 	return append(command, args...)
 }
 
+// espalier returns one of our own commands, with the flags by which kubectl reaches the garden.
+func (x *explainer) espalier(args ...string) []string {
+	return slices.Concat([]string{"espalier"}, args, x.program[1:])
+}
+
 func (x *explainer) list(args ...string) []string {
 	return slices.Concat(x.program, []string{"get"}, args)
 }

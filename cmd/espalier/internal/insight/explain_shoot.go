@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/espalier-project/espalier/domain/backup"
 	"github.com/espalier-project/espalier/domain/object"
 	"github.com/espalier-project/espalier/domain/quota"
 	"github.com/espalier-project/espalier/domain/seed"
@@ -88,7 +89,7 @@ func (x *explainer) unservedShoot(ctx context.Context, e *Explanation, f shoot.F
 	case !f.Seed.Exists() && !refused(object.Seed):
 		e.because(unserved, seedMissing(name), true)
 		e.then("It goes on as soon as that Seed exists and is served.")
-		e.remedy("A Shoot cannot move. Add the Seed, or create the Shoot again on one of these", x.list("seeds"))
+		e.remedy("Add the Seed, or create the Shoot again on one of these", x.list("seeds"))
 	case f.Seed.Status.Ready.Status != object.True:
 		e.because(unserved, seedNotServed(name), true)
 		return x.block(ctx, e, seedRef(name))
@@ -104,6 +105,7 @@ func seedRef(name seed.Name) object.Ref {
 
 func (e *Explanation) shootFacts(s shoot.Shoot) {
 	e.fact("Seed", string(s.Seed))
+	e.fact("Moving to", string(s.Destination))
 	if op := s.Status.Operation; op.Type != "" {
 		e.fact("Operation", fmt.Sprintf("%s %s, as of %s", op.Type, op.State, date(op.Updated)))
 	}
@@ -167,6 +169,7 @@ func (x *explainer) decideShoot(f visibleFacts) shoot.Decision {
 	if status.Operation.State == shoot.Processing { // Another process may run the operation than gives the heartbeat.
 		policy.Self.ID = status.Operator.ID
 	}
+	f.Shoot.Destination = "" // Only the Seed knows whether it can move, and says so in a constraint.
 	d := shoot.Decide(f.Facts, policy, x.Now)
 	backsOff := d.Verdict.Reason == shoot.BackingOff && status.Operation.State == shoot.Error
 	if !f.complete && (backsOff || slices.ContainsFunc(d.Changes, setsStatus)) {
@@ -240,9 +243,29 @@ func (x *explainer) concludeShoot(e *Explanation, f shoot.Facts, d shoot.Decisio
 		e.then("The operation goes on.")
 		x.deadlines(e, f)
 	}
+	x.dataRemedies(e, s)
 	if s.Terminating && !s.Forced && slices.ContainsFunc(codesOf(s), shoot.ErrorCode.AllowsForce) {
 		e.remedy("Or delete it by force, which may leave resources at its provider",
 			x.kubectl("annotate", e.Object, "confirmation.gardener.cloud/force-deletion=true"))
+	}
+}
+
+// dataRemedies adds what helps with lost data, with a restore that has failed, and with a move that does not begin.
+func (x *explainer) dataRemedies(e *Explanation, s shoot.Shoot) {
+	hasBackups := object.Find(s.Health.Conditions, shoot.BackupReady).Type != ""
+	op := s.Status.Operation
+	switch {
+	case s.Terminating:
+	case s.Restore.ID != "" && op.State == shoot.Failed:
+		e.remedy("See which moments can be restored", x.espalier("backup", "list", s.Key.String()))
+		if !s.HasLostData() {
+			e.remedy("Or take the restore back", x.kubectl("annotate", e.Object, backup.RestoreAnnotation+"-"))
+		}
+	case s.HasLostData() && hasBackups && s.Restore.ID == "":
+		e.remedy("Restore it from its last backup", x.espalier("restore", "shoot/"+s.Key.Name, "-n", s.Key.Namespace))
+	case s.ReportedObstacleToMove() != "":
+		patch := fmt.Sprintf(`{"spec":{"seedName":%q}}`, s.Seed)
+		e.remedy("Call the move off", x.kubectl("patch", e.Object, "--subresource=binding", "--type=merge", "-p", patch))
 	}
 }
 

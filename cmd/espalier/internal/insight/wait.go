@@ -24,6 +24,8 @@ type Progress struct {
 	Lacks string
 	// Hopeless is true if waiting longer cannot help. Failed is true if a failed operation is the cause.
 	Hopeless, Failed bool
+	// Operating is true if Lacks describes an operation that goes on.
+	Operating bool
 }
 
 // ProgressOf goes by the Shoot's status alone. awaited is the UID that it had when the wait began.
@@ -43,9 +45,14 @@ func (g Goal) ProgressOf(s shoot.Shoot, awaited object.UID) Progress {
 	case observed && op.State == shoot.Failed:
 		return Progress{Lacks: op.Description, Hopeless: true, Failed: true}
 	case op.State == shoot.Pending, observed && op.State != shoot.Succeeded:
-		return Progress{Lacks: fmt.Sprintf("%s %s: %s", cmp.Or(op.Type, shoot.Create), op.State, op.Description)}
+		lacks := fmt.Sprintf("%s %s: %s", cmp.Or(op.Type, shoot.Create), op.State, op.Description)
+		return Progress{Lacks: lacks, Operating: true}
 	case !observed:
 		return Progress{Lacks: "no operation has begun for its latest change"}
+	case g != Deleted && s.Destination != "":
+		return Progress{Lacks: cmp.Or(s.ReportedObstacleToMove(), "it is about to move")}
+	case g != Deleted && s.WantsData():
+		return Progress{Lacks: "it is about to be restored"}
 	case g == Deleted:
 		return Progress{Lacks: "it still has finalizers"}
 	case g == Ready && s.Status.Hibernated:

@@ -15,6 +15,7 @@ import (
 
 	"github.com/espalier-project/espalier/adapters/k8s/install"
 	"github.com/espalier-project/espalier/app"
+	"github.com/espalier-project/espalier/domain/backup"
 	"github.com/espalier-project/espalier/domain/binding"
 	"github.com/espalier-project/espalier/domain/object"
 	"github.com/espalier-project/espalier/domain/seed"
@@ -210,6 +211,11 @@ func shootStanding(ctx context.Context, s *gardenv1beta1.Shoot, own []seed.Name,
 	state := shoot.State(op.State)
 	// After a restart the status says Succeeded while the processes are still starting.
 	switch {
+	case s.Annotations[backup.RestoreAnnotation] != "":
+		standing.stuck = observed && state == shoot.Failed
+		if !observed {
+			standing.State = "to be restored"
+		}
 	case plane.Damage != "":
 		standing.State, standing.stuck = plane.Damage, true
 	case state == shoot.Pending:

@@ -238,6 +238,9 @@ func (w warnings) HandleWarningHeaderWithContext(_ context.Context, _ int, _, me
 // RESTConfig returns the controllers' access to the garden.
 func (s *Sandbox) RESTConfig() *rest.Config { return rest.CopyConfig(s.espalier) }
 
+// ControlPlane returns the servers behind the garden.
+func (s *Sandbox) ControlPlane() *process.Garden { return s.garden }
+
 // Kubeconfig returns the path of the admin's kubeconfig.
 func (s *Sandbox) Kubeconfig() string { return s.garden.Kubeconfig() }
 
