@@ -91,6 +91,23 @@ seed:
     # Secrets in the release's namespace with which those images are pulled. Each Shoot's namespace gets a copy.
     imagePullSecrets: []
 
+# Continuous backups of the garden, and of the Shoots of a Seed that names no store. docs/backups.md describes them.
+backup:
+  # s3://BUCKET/PREFIX[?endpoint=https://HOST&region=NAME]. Without this or volumeClaim, there are no backups.
+  url: ""
+  # A claim to use instead of a bucket. Several pods mount it, so it usually needs the mode ReadWriteMany.
+  volumeClaim: ""
+  # The Secret with the key that encrypts them, under "key". For a bucket it also has accessKeyID and secretAccessKey.
+  secret: ""
+  # How long they are kept. The defaults are {continuous: 24h, daily: 168h, weekly: 744h, deleted: 72h}.
+  retention: {}
+  # Fills the garden's etcd from the store, if that etcd has no data.
+  restore: false
+  # The moment to restore, such as 2026-06-01T12:00:00Z. The default is the latest.
+  restoreTo: ""
+  resources:
+    requests: {cpu: 20m, memory: 100Mi}
+
 serviceMonitor:
   enabled: false
   labels: {}

@@ -51,6 +51,10 @@ config.yaml: {{ toYaml $config | toJson }}
 {{- range .imagePullSecrets }}
 {{- $args = append $args (printf "--image-pull-secret=%s/%s" $root.Release.Namespace .name) }}
 {{- end }}
+{{- $args = append $args (print "--restore-image=" (include "espalier.imageName" $root)) }}
+{{- if include "espalier.store" $root }}
+{{- $args = concat $args (include "espalier.backupFlags" $root | fromJsonArray) }}
+{{- end }}
 {{- range $key, $value := .serviceAnnotations }}
 {{- $args = append $args (printf "--service-annotation=%s=%s" $key $value) }}
 {{- end }}

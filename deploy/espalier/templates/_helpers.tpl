@@ -14,8 +14,12 @@ namespace: {{ (first .).Release.Namespace | quote }}
 labels: {{ include "espalier.selector" . }}
 {{- end }}
 
+{{- define "espalier.imageName" -}}
+{{ required "set image.repository to where you have pushed Espalier's image" .Values.image.repository }}:{{ .Values.image.tag | default .Chart.AppVersion }}
+{{- end }}
+
 {{- define "espalier.image" -}}
-image: {{ printf "%s:%s" (required "set image.repository to where you have pushed Espalier's image" .Values.image.repository) (.Values.image.tag | default .Chart.AppVersion) | quote }}
+image: {{ include "espalier.imageName" . | quote }}
 imagePullPolicy: {{ .Values.image.pullPolicy }}
 {{- end }}
 

@@ -3,6 +3,7 @@
 {{- if $values.enabled }}
 {{- $part := list $ $component }}
 {{- $name := include "espalier.name" $part }}
+{{- $hasStore := and (eq $component "seed") (include "espalier.store" $) }}
 ---
 apiVersion: v1
 kind: ConfigMap
@@ -31,6 +32,9 @@ spec:
       - name: controllers
         {{- include "espalier.image" $ | nindent 8 }}
         {{- include "espalier.container" $ | nindent 8 }}
+        {{- if $hasStore }}
+        {{- include "espalier.storeEnv" $ | nindent 8 }}
+        {{- end }}
         args: {{ include "espalier.arguments" $part }}
         ports:
         - {name: metrics, containerPort: 8080}
@@ -44,8 +48,21 @@ spec:
         {{- if $.Values.gardenKubeconfigSecret }}
         - {name: garden, mountPath: /srv/garden, readOnly: true}
         {{- end }}
+        {{- if eq $component "seed" }}
+        - {name: tmp, mountPath: /tmp}
+        {{- end }}
+        {{- if $hasStore }}
+        {{- include "espalier.storeMounts" $ | nindent 8 }}
+        {{- end }}
       volumes:
       - {name: config, configMap: {name: {{ $name }}}}
+      {{- if eq $component "seed" }}
+      # Snapshots and restored databases pass through it.
+      - {name: tmp, emptyDir: {}}
+      {{- end }}
+      {{- if $hasStore }}
+      {{- include "espalier.storeVolumes" $ | nindent 6 }}
+      {{- end }}
       {{- with $.Values.gardenKubeconfigSecret }}
       - {name: garden, secret: {secretName: {{ quote . }}}}
       {{- end }}

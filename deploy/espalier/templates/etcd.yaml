@@ -5,6 +5,7 @@
 {{- $name := include "espalier.name" $part }}
 {{- $members := include "espalier.etcdMembers" $ | int }}
 {{- include "espalier.checkEtcdMembers" $ }}
+{{- $backup := .Values.backup | default dict }}
 apiVersion: v1
 kind: ConfigMap
 metadata:
@@ -64,6 +65,21 @@ spec:
         - {name: client, mountPath: /srv/client, readOnly: true}
         - {name: peer, mountPath: /srv/peer, readOnly: true}
         - {name: data, mountPath: /srv/data, readOnly: true}
+      {{- else if $backup.restore }}
+      {{- $args := concat (list "etcd-restore" "--data-dir=/srv/data") (include "espalier.storeFlags" $ | fromJsonArray) }}
+      {{- with $backup.restoreTo }}
+      {{- $args = append $args (print "--to=" .) }}
+      {{- end }}
+      initContainers:
+      - name: restore
+        {{- include "espalier.image" $ | nindent 8 }}
+        {{- include "espalier.container" $ | nindent 8 }}
+        {{- include "espalier.storeEnv" $ | nindent 8 }}
+        args: {{ toJson $args | replace "$" "$$" }}
+        resources: {{ toJson $etcd.resources }}
+        volumeMounts:
+        - {name: data, mountPath: /srv/data}
+        {{- include "espalier.storeMounts" $ | nindent 8 }}
       {{- end }}
       containers:
       - name: etcd
@@ -96,6 +112,9 @@ spec:
       - {name: config, emptyDir: {}}
       {{- else }}
       - {name: config, configMap: {name: {{ $name }}}}
+      {{- end }}
+      {{- if $backup.restore }}
+      {{- include "espalier.storeVolumes" $ | nindent 6 }}
       {{- end }}
   # Neither Helm nor Kubernetes deletes this claim.
   volumeClaimTemplates:
@@ -130,6 +149,8 @@ spec:
   - from:
     - podSelector:
         matchLabels: {{ include "espalier.selector" (list $ "apiserver") }}
+    - podSelector:
+        matchLabels: {{ include "espalier.selector" (list $ "backup") }}
     ports:
     - {port: client, protocol: TCP}
   - from:

@@ -58,6 +58,9 @@ rules:
 # For reading the credentials and resources of Shoots, and for publishing their CAs.
 - {apiGroups: [""], resources: [secrets, configmaps], verbs: [get, list, watch, create, patch, delete]}
 - {apiGroups: [core.gardener.cloud], resources: [internalsecrets], verbs: [get, create, patch, delete]}
+# For saying what can be restored, and for taking the state of extensions from one Seed to the next.
+- {apiGroups: [espalier.dev], resources: [shootbackups], verbs: [get, create, update, delete]}
+- {apiGroups: [core.gardener.cloud], resources: [shootstates], verbs: [get, create, patch, delete]}
 # For giving extensions access to the garden.
 - {apiGroups: [""], resources: [serviceaccounts], verbs: [create, delete]}
 - {apiGroups: [""], resources: [serviceaccounts/token], verbs: [create]}

@@ -14,6 +14,8 @@ rules:
 - {apiGroups: [""], resources: [pods, nodes], verbs: [list, watch]}
 # For defragmenting each control plane's etcd and changing its members, which Espalier reaches through a port-forward.
 - {apiGroups: [""], resources: [pods/portforward], verbs: [get, create]}
+# For the pod that puts restored data on etcd's volume.
+- {apiGroups: [""], resources: [pods], verbs: [get, create, delete]}
 # For writing extension objects and ManagedResources, and for checking their health.
 - {apiGroups: [extensions.gardener.cloud, resources.gardener.cloud], resources: ["*"], verbs: *write}
 - {apiGroups: [dns.gardener.cloud], resources: [dnsproviders], verbs: [list, watch]}

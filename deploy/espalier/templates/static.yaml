@@ -4,7 +4,7 @@
 {{ include "espalier.manifest" (list $ "policies.yaml") }}
 {{- end }}
 
-{{- /* The following objects stay after an uninstall, because Shoots' pods and extension objects need them. */}}
+{{- /* The following objects stay after an uninstall, because Shoots' pods, extension objects and ShootBackups need them. */}}
 {{- $kept := list }}
 {{- if .Values.seed.enabled }}
 {{- range $file := list "zz_generated.crds.yaml" "seed.yaml" }}
@@ -14,6 +14,9 @@
 {{- end }}
 {{- end }}
 {{- if .Values.apiServer.enabled }}
+{{- range splitList "\n---\n" (include "espalier.manifest" (list $ "backups.yaml")) }}
+{{- $kept = append $kept (fromYaml .) }}
+{{- end }}
 {{- $identity := lookup "v1" "ConfigMap" "kube-system" "cluster-identity" | dig "data" "cluster-identity" "" }}
 {{- $identity = $identity | default (lookup "v1" "Namespace" "" "kube-system" | dig "metadata" "uid" .Release.Name) }}
 {{- $kept = append $kept (dict "apiVersion" "v1" "kind" "ConfigMap" "metadata" (dict "namespace" "kube-system" "name" "cluster-identity") "data" (dict "cluster-identity" $identity)) }}
