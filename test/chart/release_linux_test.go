@@ -1,6 +1,7 @@
 package chart
 
 import (
+	"fmt"
 	"os/exec"
 	"path/filepath"
 	"strings"
@@ -36,7 +37,7 @@ const (
 // onCluster runs the test in a cluster of its own, whose nodes can pull Espalier's images.
 func onCluster(t *testing.T, o kube.Options, test func(*kube.Kube)) {
 	t.Helper()
-	nodetest.NeedFor(t, suite.Chart, "helm", "nsenter", "git")
+	nodetest.NeedFor(t, suite.Chart, "helm", "nsenter", "git", "weed")
 	o.WithEspalier = true
 	kube.Run(t, o, test)
 }
@@ -71,7 +72,7 @@ func applyFiles(t testing.TB, c harness.Cluster, paths ...string) {
 	}
 }
 
-func TestAShootOutlivesTheReleasedChartAFailoverAndAReinstallation(t *testing.T) {
+func TestAShootOutlivesTheReleasedChartAFailoverAndTheLossOfItsGarden(t *testing.T) {
 	versions := controlplane.KubernetesVersions()
 	oldest := versions[len(versions)-1]
 	onCluster(t, kube.Options{Version: oldest}, func(k *kube.Kube) {
@@ -116,7 +117,12 @@ func TestAShootOutlivesTheReleasedChartAFailoverAndAReinstallation(t *testing.T)
 		assert.Empty(t, podsOf(t, k.Cluster, s))
 		wakeWhileTheLeaderDies(t, k, s)
 		demo.Kubectl(t, "get", "secret", "mine").Succeeds(t)
-		reinstall(t, k, s, demo)
+		store, keyFile := startStore(t, k, "espalier")
+		backedUp := fmt.Sprintf("%s\nbackup: {url: %q, secret: backup}", oneOfEach, store)
+		reinstall(t, k, s, demo, backedUp)
+		loseEverything(t, k, s, backedUp, store, keyFile)
+		demo.Kubectl(t, "get", "secret", "mine").Succeeds(t)
+		k.Kubectl(t, "get", "internalsecret", "mine", "-n", "garden").Succeeds(t)
 		k.ConfirmAndDelete(t, s)
 		k.AwaitGone(t, s, &corev1.Namespace{ObjectMeta: harness.Named(s.Status.TechnicalID)})
 	})
@@ -136,7 +142,7 @@ func wakeWhileTheLeaderDies(t *testing.T, k *kube.Kube, s *gardenv1beta1.Shoot) 
 	assert.NotEqual(t, killed, s.Status.Gardener.ID)
 }
 
-func reinstall(t *testing.T, k *kube.Kube, s *gardenv1beta1.Shoot, demo harness.Cluster) {
+func reinstall(t *testing.T, k *kube.Kube, s *gardenv1beta1.Shoot, demo harness.Cluster, values string) {
 	secret := &gardenv1beta1.InternalSecret{
 		ObjectMeta: harness.In("garden", "mine"),
 		Data:       map[string][]byte{"key": []byte("value")},
@@ -159,7 +165,7 @@ func reinstall(t *testing.T, k *kube.Kube, s *gardenv1beta1.Shoot, demo harness.
 		"the garden's data is there, but not its key")
 	key.ResourceVersion, key.UID = "", ""
 	require.NoError(t, k.Create(t.Context(), key))
-	installRelease(t, k.Cluster, "espalier", oneOfEach).Succeeds(t)
+	installRelease(t, k.Cluster, "espalier", values).Succeeds(t)
 	k.Await(t, secret, func(c *assert.CollectT) { assert.Equal(c, "value", string(secret.Data["key"])) })
 	k.Change(t, s, harness.RequestOperation("reconcile"))
 	assert.Equal(t, pods, podsOf(t, k.Cluster, s))
@@ -215,7 +221,8 @@ func TestAFurtherSeedJoinsAGarden(t *testing.T) {
 			ObjectMeta: harness.In("far", "garden"),
 			Data:       map[string][]byte{"kubeconfig": harness.Must(clientcmd.Write(*kubeconfig))(t)},
 		})
-		installRelease(t, k.Cluster, "far", seedAlone).Succeeds(t)
+		store, _ := startStore(t, k, "far")
+		installRelease(t, k.Cluster, "far", fmt.Sprintf("%s\nbackup: {url: %q, secret: backup}", seedAlone, store)).Succeeds(t)
 		k.AwaitSeed(t, "far", gardenv1beta1.ConditionTrue)
 
 		t.Log("It hosts a Shoot with workers.")
@@ -234,6 +241,9 @@ func TestAFurtherSeedJoinsAGarden(t *testing.T) {
 		host := &gardenv1beta1.Shoot{ObjectMeta: harness.In("garden", "host")}
 		k.AwaitHealthy(t, host)
 		assert.Len(t, nodesOf(t, k, host.Status.TechnicalID, shoot.Etcd), 3)
+		goBack(t, k.Cluster, host)
+		assertThreeVoters(t, harness.ShootEtcd(t, k.Cluster, host.Status.TechnicalID,
+			"etcd-main-client."+host.Status.TechnicalID+".svc:2379"))
 		made := &gardenv1beta1.Seed{ObjectMeta: harness.Named("host")}
 		k.Await(t, made, func(*assert.CollectT) {})
 		k.ConfirmAndDelete(t, host)

@@ -65,7 +65,8 @@ func TestEveryStuckStateIsExplained(t *testing.T) {
 	suite.Need(t, suite.Long)
 	t.Parallel()
 	g := harness.Up(t, t.TempDir(), "--simulate", "aws,calico,gardenlinux,gvisor,shoot-networking-filter,probe",
-		"--max-control-planes", "1", "--config", staleAtOnce)
+		"--max-control-planes", "1", "--config", staleAtOnce,
+		"--backup", t.TempDir(), "--backup-key", filepath.Join(t.TempDir(), "key"))
 	prometheus := startPrometheus(t, g)
 	g.MustCreate(t, &gardenv1beta1.Seed{
 		ObjectMeta: harness.Named("far"),

@@ -4,8 +4,6 @@ import (
 	"fmt"
 	"net"
 	"path/filepath"
-	"regexp"
-	"strconv"
 	"sync"
 	"syscall"
 	"testing"
@@ -61,8 +59,7 @@ func blackHole(t *testing.T) string {
 }
 
 func goroutines(t require.TestingT, metricsURL string) int {
-	match := regexp.MustCompile(`\ngo_goroutines (\d+)`).FindStringSubmatch(harness.HTTPGet(t, metricsURL+"/metrics"))
-	return harness.Must(strconv.Atoi(match[1]))(t)
+	return int(harness.Metric(t, metricsURL, "go_goroutines"))
 }
 
 func signalAll(t *testing.T, children []harness.Child, signal syscall.Signal) {

@@ -4,6 +4,8 @@ import (
 	"errors"
 	"io"
 	"net/http"
+	"strconv"
+	"strings"
 	"sync/atomic"
 
 	"github.com/stretchr/testify/require"
@@ -47,4 +49,12 @@ func HTTPGet(t require.TestingT, url string) string {
 	require.NoError(t, errors.Join(err, response.Body.Close()))
 	require.Equal(t, http.StatusOK, response.StatusCode, "%s", body)
 	return string(body)
+}
+
+// Metric returns the value of a series, which is given with its labels.
+func Metric(t require.TestingT, metricsURL, series string) float64 {
+	_, rest, found := strings.Cut(HTTPGet(t, metricsURL+"/metrics"), "\n"+series+" ")
+	require.True(t, found, series)
+	value, _, _ := strings.Cut(rest, "\n")
+	return Must(strconv.ParseFloat(value, 64))(t)
 }

@@ -23,7 +23,7 @@ type Name string
 const (
 	// Long has the tests that restart servers often or wait for timeouts, and every case of those that use Sample.
 	Long Name = "long"
-	// Chart installs the Helm chart in Shoots with real nodes. It needs what Nodes and Release need.
+	// Chart installs the Helm chart in Shoots with real nodes. It needs what Nodes, S3 and Release need.
 	Chart Name = "chart"
 	// UserNS fills a disk. It needs Linux with user namespaces.
 	UserNS Name = "userns"
@@ -32,13 +32,15 @@ const (
 	Nodes Name = "nodes"
 	// Monitoring checks the alerts and the dashboard. It needs prometheus and promtool.
 	Monitoring Name = "monitoring"
+	// S3 backs up to a real S3-compatible server. It needs weed, which is SeaweedFS.
+	S3 Name = "s3"
 	// Release compares this checkout with each release, and makes a release of it. It needs a git clone with its history.
 	Release Name = "release"
 
 	all Name = "all"
 )
 
-var names = []Name{Long, Chart, UserNS, Nodes, Monitoring, Release, all}
+var names = []Name{Long, Chart, UserNS, Nodes, Monitoring, S3, Release, all}
 
 // Asked reports whether the suite is to run. With -short, none is.
 func Asked(t testing.TB, suite Name) bool {
