@@ -44,6 +44,10 @@ func (b bundle) reconcile(ctx context.Context, key client.ObjectKey) (kit.Result
 	switch {
 	case e.DeletionTimestamp != nil:
 		return kit.Result{}, b.remove(ctx, e, resource)
+	case e.Annotations[constants.GardenerOperation] == constants.GardenerOperationWaitForState:
+		return kit.Result{}, nil // The Shoot is arriving from another Seed.
+	case operationOf(e) == gardenv1beta1.LastOperationTypeMigrate:
+		return kit.Result{}, b.answer(ctx, e, gardenv1beta1.LastOperationStateSucceeded, "The bundle stays in the cluster.")
 	case controllerutil.AddFinalizer(e, finalizer):
 		return kit.Result{}, b.seed.Update(ctx, e)
 	}
@@ -56,6 +60,16 @@ func (b bundle) reconcile(ctx context.Context, key client.ObjectKey) (kit.Result
 	}
 	state, description := progressOf(resource, asleep)
 	return kit.Result{}, b.answer(ctx, e, state, description)
+}
+
+// operationOf returns Migrate from the request to let go of the object until the next request.
+func operationOf(e *extensionsv1alpha1.Extension) gardenv1beta1.LastOperationType {
+	request, last := e.Annotations[constants.GardenerOperation], e.Status.LastOperation
+	hasMigrated := last != nil && last.Type == gardenv1beta1.LastOperationTypeMigrate
+	if request == constants.GardenerOperationMigrate || request == "" && hasMigrated {
+		return gardenv1beta1.LastOperationTypeMigrate
+	}
+	return gardenv1beta1.LastOperationTypeReconcile
 }
 
 // handOver names the Secret after its content, so that another bundle is another generation of the resource.
@@ -121,7 +135,7 @@ func (b bundle) answer(
 	}
 	e.Status.ObservedGeneration, e.Status.LastError = e.Generation, nil
 	e.Status.LastOperation = &gardenv1beta1.LastOperation{
-		Type:           gardenv1beta1.LastOperationTypeReconcile,
+		Type:           operationOf(e),
 		State:          state,
 		Description:    description,
 		LastUpdateTime: metav1.Now(),

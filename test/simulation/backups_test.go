@@ -211,7 +211,7 @@ func playBackups(ctx context.Context, seed uint64) (w *dataWorld, told []string)
 	return w, append(told, "all faults end")
 }
 
-func TestRandomStoriesOfBackupsAndMoves(t *testing.T) {
+func TestStoriesOfBackupsAndMoves(t *testing.T) {
 	tally, stories := map[string]int{}, *steps/storyLength
 	if testing.Short() {
 		stories /= 20

@@ -1,6 +1,7 @@
 package simulation
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"os"
@@ -25,6 +26,8 @@ type guard struct {
 	pkg, is, without string
 	// seed is where the search begins, if the first story that fails comes late.
 	seed int
+	// stories is the test that checks the invariant, unless that is TestRandomStories.
+	stories string
 }
 
 var guards = []guard{
@@ -120,6 +123,22 @@ var guards = []guard{
 		is:        "d.Confirm, d.Again = true, object.AtOnce",
 		without:   "d.Again = object.AtOnce",
 	},
+	{
+		invariant: 12,
+		name:      "the snapshot before the oldest kept moment stays",
+		pkg:       "backup",
+		is:        ", snapshots.upTo(oldest).last()}",
+		without:   "}",
+		stories:   "TestStoriesOfBackupsAndMoves",
+	},
+	{
+		invariant: 13,
+		name:      "a Seed stops its copy of a Shoot that has left it",
+		pkg:       "shoot",
+		is:        `return ensuredOn != "" && shootOn != "" && ensuredOn != shootOn`,
+		without:   "return false",
+		stories:   "TestStoriesOfBackupsAndMoves",
+	},
 }
 
 // locate returns the path of the file that has the guard.
@@ -171,7 +190,8 @@ func TestTheLossOfAGuardIsCaught(t *testing.T) {
 	for _, g := range suite.Sample(t, 1, guards) {
 		t.Run(g.name, func(t *testing.T) {
 			search := exec.CommandContext(t.Context(), "go", "test", "-vet=off", "-overlay", g.overlay(t), ".",
-				"-run=TestRandomStories", "-steps=400000", "-shrink=false", fmt.Sprint("-seed=", max(g.seed, 1)))
+				"-run="+cmp.Or(g.stories, "TestRandomStories"), "-steps=400000", "-shrink=false",
+				fmt.Sprint("-seed=", max(g.seed, 1)))
 
 			out, _ := search.CombinedOutput() // It is meant to fail.
 
