@@ -41,6 +41,8 @@ type cluster struct {
 	server      *embed.Etcd
 	client      *clientv3.Client
 	description planedata.Description
+	// describeErr is returned with the description.
+	describeErr error
 }
 
 func newCluster(t *testing.T) *cluster {
@@ -67,13 +69,17 @@ func (c *cluster) startKeeper() {
 	c.keeper.host = c
 }
 
-func (c *cluster) startEtcd() {
+func etcdConfig(dataDir string) *embed.Config {
 	config := embed.NewConfig()
 	anyPort := []url.URL{{Scheme: "http", Host: "127.0.0.1:0"}}
-	config.Dir, config.ListenClientUrls, config.ListenPeerUrls = c.dataDir, anyPort, anyPort
+	config.Dir, config.ListenClientUrls, config.ListenPeerUrls = dataDir, anyPort, anyPort
 	config.TickMs, config.ElectionMs, config.UnsafeNoFsync = 10, 100, true
 	config.ZapLoggerBuilder = embed.NewZapLoggerBuilder(zap.NewNop())
-	server, err := embed.StartEtcd(config)
+	return config
+}
+
+func (c *cluster) startEtcd() {
+	server, err := embed.StartEtcd(etcdConfig(c.dataDir))
 	require.NoError(c.t, err)
 	<-server.Server.ReadyNotify()
 	endpoint := "http://" + server.Clients[0].Addr().String()
@@ -102,7 +108,7 @@ func (c *cluster) WithEtcd(ctx context.Context, use func(context.Context, etcd.M
 func (c *cluster) Describe(context.Context) (planedata.Description, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return c.description, nil
+	return c.description, c.describeErr
 }
 
 func (c *cluster) describe(change func(*planedata.Description)) {

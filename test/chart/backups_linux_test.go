@@ -35,6 +35,14 @@ func goBack(t *testing.T, g harness.Cluster, s *gardenv1beta1.Shoot) {
 	cluster.AssertWrites(t, "early")
 }
 
+func assertEachMemberHasTheData(t *testing.T, seed harness.Cluster, namespace string) {
+	for _, member := range []string{"etcd-main-0", "etcd-main-1", "etcd-main-2"} {
+		etcd := harness.ShootEtcd(t, seed, namespace, member+"."+namespace+".svc:2379")
+		assertThreeVoters(t, etcd)
+		assert.Len(t, harness.Must(etcd.Get(t.Context(), "/registry/secrets/default/early"))(t).Kvs, 1, member)
+	}
+}
+
 // loseEverything takes from the cluster all that the release with these values has made, and restores the garden.
 func loseEverything(t *testing.T, k *kube.Kube, s *gardenv1beta1.Shoot, values, store, keyFile string) {
 	t.Log("The garden's volume, its keys, its Project's namespace and its Shoot's control plane are lost.")

@@ -242,8 +242,7 @@ func TestAFurtherSeedJoinsAGarden(t *testing.T) {
 		k.AwaitHealthy(t, host)
 		assert.Len(t, nodesOf(t, k, host.Status.TechnicalID, shoot.Etcd), 3)
 		goBack(t, k.Cluster, host)
-		assertThreeVoters(t, harness.ShootEtcd(t, k.Cluster, host.Status.TechnicalID,
-			"etcd-main-client."+host.Status.TechnicalID+".svc:2379"))
+		assertEachMemberHasTheData(t, k.Cluster, host.Status.TechnicalID)
 		made := &gardenv1beta1.Seed{ObjectMeta: harness.Named("host")}
 		k.Await(t, made, func(*assert.CollectT) {})
 		k.ConfirmAndDelete(t, host)

@@ -110,8 +110,34 @@ func (c *Cluster) AddressFirst(ctx context.Context, first Peer) error {
 
 // Invite adds a peer as a learner.
 func (c *Cluster) Invite(ctx context.Context, peer Peer) error {
+	if err := c.outgrowFirstLog(ctx); err != nil {
+		return err
+	}
 	_, err := c.client.MemberAddAsLearner(ctx, []string{peer.URL})
 	return err
+}
+
+// outgrowFirstLog makes sure that a new member of a restored cluster gets the leader's database. Restored keys are in
+// no entry of the raft log, so a member that could replay that from its start would end up without them. etcd drops
+// the start of its log once it has applied 100 entries.
+func (c *Cluster) outgrowFirstLog(ctx context.Context) error {
+	const enoughEntries = 200
+	status, err := etcdserverpb.NewMaintenanceClient(c.client.ActiveConnection()).Status(ctx, &etcdserverpb.StatusRequest{})
+	if err != nil {
+		return err
+	}
+	if isRestored := uint64(status.Header.Revision) > status.RaftAppliedIndex; !isRestored {
+		return nil
+	}
+	if strings.HasPrefix(status.Version, "3.4.") || strings.HasPrefix(status.Version, "3.5.") { // They keep all of it.
+		return fmt.Errorf("a restored etcd needs version 3.6 or later to get further members, and has %s", status.Version)
+	}
+	for range enoughEntries - min(status.RaftAppliedIndex, enoughEntries) {
+		if _, err := c.client.Delete(ctx, "espalier-absent-key"); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // Remove takes a peer off the list.
