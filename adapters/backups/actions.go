@@ -3,6 +3,7 @@ package backups
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -62,11 +63,23 @@ func (k *Keeper) markDeleted(ctx context.Context, j *job) error {
 	if err != nil {
 		return err
 	}
-	own := series.LastCopy()
-	if d, err := k.host.Data(j.Plane).Describe(ctx); err == nil { // A control plane that is lost has no copy to ask.
-		own = d.Copy
+	own, err := k.describe(ctx, j)
+	if err != nil {
+		return err
 	}
-	return markDeleted(ctx, a, ownerOf(j.BackupSubject), series, own)
+	if own.Identity == nil { // The store's last copy may be that of another garden.
+		own.Copy = j.From.Copy
+	}
+	return markDeleted(ctx, a, ownerOf(j.BackupSubject), series, own.Copy)
+}
+
+// describe returns an empty description for a control plane that is new, or has lost its keys.
+func (k *Keeper) describe(ctx context.Context, j *job) (planedata.Description, error) {
+	d, err := k.host.Data(j.Plane).Describe(ctx)
+	if errors.Is(err, planedata.ErrNoKeys) || errors.Is(err, planedata.ErrHalfRestored) {
+		return d, nil
+	}
+	return d, err
 }
 
 // fetched is a database that waits for its control plane.
@@ -100,9 +113,9 @@ func (k *Keeper) prepare(ctx context.Context, j *job, earlier *fetched) (*fetche
 	if err != nil {
 		return nil, err
 	}
-	own, err := k.host.Data(j.Plane).Describe(ctx)
-	if err != nil { // It is new, or has lost its keys.
-		own = planedata.Description{}
+	own, err := k.describe(ctx, j)
+	if err != nil {
+		return nil, err
 	}
 	d, origin, err := r.descriptionFor(j, own)
 	if err != nil {

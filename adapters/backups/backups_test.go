@@ -1,6 +1,7 @@
 package backups
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"math/rand/v2"
@@ -169,6 +170,19 @@ func TestAnEarlierMomentComesBackUnderTheLatestCAs(t *testing.T) {
 	assert.Equal(t, latest, c.description.Identity)
 }
 
+func TestASecondTryAtARestoreKeepsTheShootsOwnCAs(t *testing.T) {
+	c := newCluster(t)
+	c.save()
+	c.keeper.Close()
+	c.startKeeper()
+	own := map[string][]byte{"ca.key": []byte("own")}
+	c.description.Identity, c.describeErr = own, errors.New("the Seed does not answer")
+	require.ErrorIs(t, c.restore(time.Time{}), c.describeErr)
+	c.describeErr = planedata.ErrHalfRestored
+	require.NoError(t, c.restore(time.Time{}))
+	assert.Equal(t, own, c.description.Identity)
+}
+
 func TestOnlyChangesAreUploadedAndThoseUnasked(t *testing.T) {
 	if testing.Short() {
 		t.Skip("waits for two uploads")
@@ -255,6 +269,8 @@ func TestDamageIsNamedAndTheRunningDataAreLeftAlone(t *testing.T) {
 func TestARecordingOutlastsAStoreThatIsAway(t *testing.T) {
 	c := newCluster(t)
 	c.save()
+	c.put("/meanwhile", "before")
+	c.save()
 	away := c.store + ".away"
 	require.NoError(t, os.Rename(c.store, away))
 	require.NoError(t, os.WriteFile(c.store, nil, 0o600))
@@ -263,6 +279,7 @@ func TestARecordingOutlastsAStoreThatIsAway(t *testing.T) {
 	assert.Error(t, c.keeper.Record(c.subject).Failure)
 
 	require.NoError(t, os.Remove(c.store))
+	assert.ErrorContains(t, c.run(backup.Save, time.Time{}), "the store has become empty")
 	require.NoError(t, os.Rename(away, c.store))
 	c.save()
 	assert.NoError(t, c.keeper.Record(c.subject).Failure)
@@ -282,6 +299,10 @@ func TestACopyThatWasReplacedWritesNoMore(t *testing.T) {
 	c.startKeeper()
 	c.put("/stale", "x")
 	assert.ErrorIs(t, c.run(backup.Save, time.Time{}), backup.ErrSuperseded)
+	c.keeper.Close()
+	c.description, c.describeErr = planedata.Description{}, planedata.ErrNoKeys
+	c.startKeeper()
+	assert.ErrorIs(t, c.run(backup.MarkDeleted, time.Time{}), backup.ErrSuperseded)
 	assert.Equal(t, files, c.files(""))
 }
 
@@ -302,12 +323,13 @@ func TestAStoresURLIsChecked(t *testing.T) {
 	key, err := NewKey()
 	require.NoError(t, err)
 	for url, want := range map[string]string{
-		"gs://bucket":                 "neither file:///PATH nor s3://",
-		"file://relative/path":        "neither file:///PATH nor s3://",
-		"s3://id:secret@bucket":       "may not have credentials",
-		"s3:///prefix":                "names no bucket",
-		"s3://bucket?endpont=x":       `the parameter "endpont"`,
-		"s3://bucket?endpoint=host:9": "must look like https://HOST",
+		"gs://bucket":                    "neither file:///PATH nor s3://",
+		"file://relative/path":           "neither file:///PATH nor s3://",
+		"s3://id:secret@bucket":          "may not have credentials",
+		"s3://b-1?endpoint=http://a:b@c": "must look like https://HOST",
+		"s3:///prefix":                   "names no bucket",
+		"s3://bucket?endpont=x":          `the parameter "endpont"`,
+		"s3://bucket?endpoint=host:9":    "must look like https://HOST",
 	} {
 		assert.ErrorContains(t, Check(backup.Store{URL: url, Key: key}), want, url)
 	}

@@ -49,6 +49,8 @@ type Recording struct {
 	Complete time.Time
 	// Failure is why the last try has failed, if it has.
 	Failure error
+	// SnapshotFailure is why a snapshot that is due cannot be taken. The changes are stored all the same.
+	SnapshotFailure error
 }
 
 // isRefused is true for a failure that does not end by itself: the store is another's, or has another key.

@@ -3,6 +3,7 @@ package pods
 import (
 	"context"
 	"errors"
+	"fmt"
 
 	"github.com/espalier-project/espalier/adapters/controlplane/internal/certificates"
 	"github.com/espalier-project/espalier/adapters/controlplane/internal/components"
@@ -26,7 +27,7 @@ func (d shootData) read(ctx context.Context) (*host, *state, error) {
 	}
 	s, err := read(ctx, h.cached, string(d.id.Name))
 	if err == nil && !s.belongsTo(d.id) {
-		err = errors.New("there is no control plane")
+		err = planedata.ErrNoKeys
 	}
 	return h, s, err
 }
@@ -51,11 +52,14 @@ func (d shootData) Describe(ctx context.Context) (planedata.Description, error) 
 	if err != nil {
 		return planedata.Description{}, err
 	}
-	if s.record.Replacing {
-		return planedata.Description{}, errHalfRestored
-	}
 	files := certificates.Files(s.secret.Data)
-	return s.record.Describe(files, s.servedAs()), files.CheckRoots()
+	if err := files.CheckRoots(); err != nil {
+		return planedata.Description{}, fmt.Errorf("%w: %w", planedata.ErrNoKeys, err)
+	}
+	if s.record.Replacing {
+		err = planedata.ErrHalfRestored
+	}
+	return s.record.Describe(files, s.servedAs()), err
 }
 
 func (d shootData) Replace(ctx context.Context, spec shoot.ControlPlaneSpec, r planedata.Replacement) error {

@@ -17,6 +17,7 @@ import (
 
 	"github.com/espalier-project/espalier/adapters/controlplane/internal/certificates"
 	"github.com/espalier-project/espalier/adapters/controlplane/internal/desired"
+	"github.com/espalier-project/espalier/adapters/internal/planedata"
 	"github.com/espalier-project/espalier/adapters/internal/subscribers"
 	"github.com/espalier-project/espalier/domain/shoot"
 	"github.com/espalier-project/espalier/ports"
@@ -54,7 +55,7 @@ func (h *host) ensure(ctx context.Context, spec shoot.ControlPlaneSpec) error {
 		return err
 	}
 	if s.record.Replacing {
-		return errHalfRestored
+		return planedata.ErrHalfRestored
 	}
 	next, err := s.record.NextOrRollback(spec, s.servedAs(), s.served())
 	if err != nil {
@@ -124,7 +125,7 @@ func (h *host) ensureStorage(ctx context.Context, s *state, r record, establishe
 // checkData fails if the cluster's keys or its volume are lost or damaged.
 func (s *state) checkData() error {
 	if s.record.Replacing {
-		return errHalfRestored
+		return planedata.ErrHalfRestored
 	}
 	if s.secret.UID == "" {
 		return fmt.Errorf("the cluster's keys, Secret %s/%s, are missing; restore them from a backup, or delete the Shoot",

@@ -25,8 +25,6 @@ const (
 	replaceInterval    = 200 * time.Millisecond
 )
 
-var errHalfRestored = errors.New("a restore has begun to replace the cluster's data, and must be finished")
-
 // replacement gives a control plane restored data. They go to the first member's volume. A highly available etcd
 // gets its other members as it does when it is new.
 type replacement struct {
@@ -55,7 +53,8 @@ func (h *host) replace(ctx context.Context, spec shoot.ControlPlaneSpec, data pl
 		return err
 	}
 	for _, step := range []replaceStep{
-		r.begin, r.awaitStopped, r.removeReceiver, r.discardVolumes, r.awaitStopped, r.prepareVolume, r.storeKeys,
+		r.removeReceiver, r.tryImage, r.removeReceiver,
+		r.begin, r.awaitStopped, r.discardVolumes, r.awaitStopped, r.prepareVolume, r.storeKeys,
 		r.startReceiver, r.send, r.removeReceiver, r.finish,
 	} {
 		if err := r.complete(ctx, step); err != nil {

@@ -3,6 +3,7 @@ package process
 import (
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"os"
 	"path/filepath"
@@ -31,7 +32,7 @@ func (p *plane) WithEtcd(ctx context.Context, use func(context.Context, etcd.Mem
 func (p *plane) Describe(context.Context) (planedata.Description, error) {
 	found := p.store.current()
 	if err := found.files.CheckRoots(); err != nil {
-		return planedata.Description{}, err
+		return planedata.Description{}, fmt.Errorf("%w: %w", planedata.ErrNoKeys, err)
 	}
 	d := found.record.Describe(found.files, found.record.ServedAs)
 	d.Ports = found.record.Ports
@@ -82,7 +83,7 @@ func (d shootData) plane() (*plane, error) {
 	if p := d.host.find(d.id); p != nil {
 		return p.plane, nil
 	}
-	return nil, errors.New("there is no control plane")
+	return nil, planedata.ErrNoKeys
 }
 
 func (d shootData) WithEtcd(ctx context.Context, use func(context.Context, etcd.Member) error) error {

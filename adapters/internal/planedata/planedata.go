@@ -4,6 +4,7 @@ package planedata
 
 import (
 	"context"
+	"errors"
 
 	"github.com/espalier-project/espalier/adapters/internal/etcd"
 	"github.com/espalier-project/espalier/domain/backup"
@@ -27,11 +28,18 @@ type Description struct {
 	Copy backup.Copy `json:"-"`
 }
 
+// The errors of Describe that are facts, and no failure to find out.
+var (
+	ErrNoKeys = errors.New("there is no control plane with keys")
+	// ErrHalfRestored comes with the description that the control plane had before.
+	ErrHalfRestored = errors.New("a restore has begun to replace the cluster's data, and must be finished")
+)
+
 // Source is a control plane that can be backed up.
 type Source interface {
 	// WithEtcd calls use with a way to its running etcd.
 	WithEtcd(ctx context.Context, use func(context.Context, etcd.Member) error) error
-	// Describe fails if the control plane or its keys are missing.
+	// Describe fails with ErrNoKeys if the control plane or its keys are missing.
 	Describe(context.Context) (Description, error)
 }
 

@@ -25,6 +25,11 @@ const (
 // The old content stays in place until the new is whole.
 func Install(dataDir string, fill func(database string) error) error {
 	join := func(names ...string) string { return filepath.Join(append([]string{dataDir}, names...)...) }
+	if hasRun(join(memberDir)) { // The volume may not have room for three.
+		if err := os.RemoveAll(join(replacedDir)); err != nil {
+			return err
+		}
+	}
 	if err := cmp.Or(os.RemoveAll(join(newDir)), os.MkdirAll(join(newDir, "snap"), 0o700)); err != nil {
 		return err
 	}
@@ -39,9 +44,14 @@ func Install(dataDir string, fill func(database string) error) error {
 	return os.Rename(join(newDir), join(memberDir))
 }
 
+func hasRun(member string) bool {
+	_, err := os.Stat(filepath.Join(member, "wal"))
+	return err == nil
+}
+
 // setAside keeps what etcd has run with. A member without a log is from an earlier try at the same restore.
 func setAside(member, replaced string) error {
-	if _, err := os.Stat(filepath.Join(member, "wal")); err != nil {
+	if !hasRun(member) {
 		if _, err := os.Stat(replaced); err == nil {
 			return os.RemoveAll(member)
 		}

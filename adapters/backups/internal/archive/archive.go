@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"sync/atomic"
 	"time"
 
 	"github.com/espalier-project/espalier/adapters/backups/internal/bucket"
@@ -38,6 +39,8 @@ type Archive struct {
 	key    key
 	// Garden, if set, is the garden that writes. Nothing is written or removed once that has been superseded.
 	Garden *backup.Copy
+	// wasUsed is set once the store has been seen with content.
+	wasUsed atomic.Bool
 }
 
 // Open checks the URL and the key. It does not touch the store.
@@ -80,11 +83,12 @@ func (a *Archive) CheckFormat(ctx context.Context) (used bool, err error) {
 	defer cancel()
 	content, err := a.bucket.Get(ctx, formatName)
 	if errors.Is(err, fs.ErrNotExist) {
-		return false, nil
+		return false, a.checkNotEmptied(ctx)
 	}
 	if err != nil {
 		return false, failed("read", err)
 	}
+	a.wasUsed.Store(true)
 	defer content.Close() //nolint:errcheck // It was only read.
 	text, err := io.ReadAll(io.LimitReader(content, 1<<10))
 	if err != nil {
@@ -102,6 +106,18 @@ func (a *Archive) CheckFormat(ctx context.Context) (used bool, err error) {
 			a.key.fingerprint(), stored.Key)
 	}
 	return true, nil
+}
+
+// checkNotEmptied keeps a store whose disk is no longer mounted from being begun anew in its mount point.
+func (a *Archive) checkNotEmptied(ctx context.Context) error {
+	if !a.wasUsed.Load() {
+		return nil
+	}
+	names, err := a.list(ctx, "", "")
+	if err == nil && len(names) == 0 {
+		return errors.New("the store has become empty; mount it again, or restart Espalier if you have emptied it")
+	}
+	return err
 }
 
 // Owners returns the Shoots that have a series.
@@ -142,6 +158,7 @@ func (a *Archive) Claim(ctx context.Context, owner backup.Owner, own backup.Copy
 	if err == nil && !used {
 		text, _ := json.Marshal(format{Version: formatVersion, Key: a.key.fingerprint()}) // It cannot fail.
 		err = a.put(ctx, formatName, bytes.NewReader(append(text, '\n')), int64(len(text)+1))
+		a.wasUsed.CompareAndSwap(false, err == nil)
 	}
 	if err == nil && a.Garden != nil {
 		err = a.claim(ctx, backup.Owner{}, *a.Garden)

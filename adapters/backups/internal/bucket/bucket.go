@@ -34,7 +34,7 @@ func Open(store backup.Store) (Bucket, error) {
 	case u.Scheme == "s3":
 		return openS3(u, store)
 	case u.Scheme == "file" && u.Host+u.RawQuery+u.Fragment == "" && filepath.IsAbs(u.Path):
-		return directory(filepath.Clean(u.Path)), nil
+		return newInterruptible(directory(filepath.Clean(u.Path))), nil
 	}
 	return nil, fmt.Errorf("%q is neither file:///PATH nor s3://BUCKET/PREFIX", store.URL)
 }

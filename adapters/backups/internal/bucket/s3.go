@@ -36,7 +36,8 @@ func openS3(u *url.URL, store backup.Store) (Bucket, error) {
 		}
 	}
 	endpoint, err := url.Parse(cmp.Or(query.Get("endpoint"), awsEndpoint))
-	if err != nil || endpoint.Scheme != "https" && endpoint.Scheme != "http" || strings.Trim(endpoint.Path, "/") != "" {
+	isWeb := err == nil && (endpoint.Scheme == "https" || endpoint.Scheme == "http")
+	if !isWeb || endpoint.User != nil || strings.Trim(endpoint.Path, "/") != "" {
 		return nil, errors.New("the store's endpoint must look like https://HOST or https://HOST:PORT")
 	}
 	keys := credentials.NewChainCredentials([]credentials.Provider{
@@ -72,7 +73,7 @@ func (s s3) Get(ctx context.Context, name string) (io.ReadCloser, error) {
 
 func (s s3) List(ctx context.Context, folder, prefix string) ([]string, error) {
 	var names []string
-	options := minio.ListObjectsOptions{Prefix: path.Join(s.root, folder) + "/" + prefix}
+	options := minio.ListObjectsOptions{Prefix: strings.TrimPrefix(path.Join(s.root, folder)+"/"+prefix, "/")}
 	for o := range s.client.ListObjectsIter(ctx, s.bucket, options) {
 		if o.Err != nil {
 			return nil, o.Err

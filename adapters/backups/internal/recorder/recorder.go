@@ -121,7 +121,8 @@ func (r *Recorder) update(change func()) {
 	r.mu.Lock()
 	before := r.state
 	change()
-	noteworthy := r.state.Started != before.Started || (r.state.Failure == nil) != (before.Failure == nil)
+	noteworthy := r.state.Started != before.Started || (r.state.Failure == nil) != (before.Failure == nil) ||
+		(r.state.SnapshotFailure == nil) != (before.SnapshotFailure == nil)
 	close(r.changed)
 	r.changed = make(chan struct{})
 	r.mu.Unlock()
@@ -131,7 +132,7 @@ func (r *Recorder) update(change func()) {
 }
 
 func (r *Recorder) beginSession(s *session) {
-	r.update(func() { r.session, r.state.Started = s, true })
+	r.update(func() { r.session, r.state.Started, r.state.SnapshotFailure = s, true, nil })
 }
 
 func (r *Recorder) endSession(ended failedSession) (hadBegun bool) {
@@ -145,14 +146,31 @@ func (r *Recorder) endSession(ended failedSession) (hadBegun bool) {
 	return hadBegun
 }
 
-// report takes the result of an upload that was to make the store complete up to a moment.
-func (r *Recorder) report(complete time.Time, err error) {
+var errBehind = errors.New("etcd's writes come faster than they are backed up, or etcd does not answer")
+
+// report takes the result of an upload.
+func (r *Recorder) report(err error) {
 	r.update(func() {
-		r.state.Failure = err
-		if err == nil {
-			r.state.Complete = complete
+		if err != nil || !errors.Is(r.state.Failure, errBehind) {
+			r.state.Failure = err
 		}
 	})
+}
+
+// reportComplete takes the time up to which the store has all writes, or the zero time if that has not advanced.
+func (r *Recorder) reportComplete(complete time.Time) {
+	r.update(func() {
+		switch {
+		case !complete.IsZero():
+			r.state.Complete, r.state.Failure = complete, nil
+		case time.Since(r.state.Complete) > backup.AtRisk:
+			r.state.Failure = errBehind
+		}
+	})
+}
+
+func (r *Recorder) reportSnapshot(err error) {
+	r.update(func() { r.state.SnapshotFailure = err })
 }
 
 // Save returns once the store has every write that etcd has acknowledged so far and, if asked for, a snapshot of them.

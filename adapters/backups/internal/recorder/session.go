@@ -17,6 +17,7 @@ import (
 const (
 	lastUploadTimeout = 3 * time.Second
 	witnessTimeout    = 10 * time.Second
+	catchUpTimeout    = time.Second
 	// After a snapshot has failed, the next one waits this long. The changes are uploaded meanwhile.
 	snapshotPause = time.Minute
 )
@@ -33,6 +34,8 @@ type session struct {
 	end      context.CancelCauseFunc
 	copy     backup.Copy
 	buffer   *buffer
+	// goal is what catchUp has not reached yet.
+	goal goal
 
 	// snapshotting is held while a snapshot is taken.
 	snapshotting sync.Mutex
@@ -166,7 +169,10 @@ func (s *session) uploadChanges() {
 	interval := time.NewTicker(backup.UploadInterval)
 	defer interval.Stop()
 	for {
-		_ = s.upload(s.lifetime, false) // It is reported, and tried again.
+		complete := s.catchUp()
+		if err := s.upload(s.lifetime, false); err == nil { // A failure is reported, and tried again.
+			s.reportComplete(complete)
+		}
 		select {
 		case <-s.lifetime.Done():
 			return
@@ -176,6 +182,41 @@ func (s *session) uploadChanges() {
 	}
 }
 
+// goal is the revision that etcd had at a time.
+type goal struct {
+	revision int64
+	at       time.Time
+}
+
+// catchUp returns a time up to which the buffer has had every write, or the zero time if it is still behind.
+func (s *session) catchUp() time.Time {
+	ctx, cancel := context.WithTimeout(s.lifetime, catchUpTimeout)
+	defer cancel()
+	if s.goal.at.IsZero() {
+		asked := time.Now()
+		revision, err := s.etcd.Revision(ctx)
+		if err != nil {
+			return time.Time{}
+		}
+		s.goal = goal{revision: revision, at: asked}
+	}
+	if reached, _ := s.awaitRevision(ctx, s.goal.revision); !reached {
+		return time.Time{}
+	}
+	reached := s.goal
+	s.goal = goal{}
+	return reached.at
+}
+
+// awaitRevision also returns once the buffer is due to be uploaded.
+func (s *session) awaitRevision(ctx context.Context, revision int64) (reached bool, err error) {
+	err = s.buffer.await(ctx, func(open batch) bool {
+		reached = open.to >= revision
+		return reached || open.size >= uploadSize
+	})
+	return reached, err
+}
+
 // upload stores the description if that has changed, and all writes that the buffer has.
 func (s *session) upload(ctx context.Context, evenIfIdle bool) error {
 	s.uploading.Lock()
@@ -183,7 +224,7 @@ func (s *session) upload(ctx context.Context, evenIfIdle bool) error {
 	began := time.Now()
 	err := s.sendAll(ctx, evenIfIdle)
 	if ctx.Err() == nil {
-		s.report(began, err)
+		s.report(err)
 	}
 	if s.stored.NeedsSnapshot(began) {
 		signal(s.snapshotDue)
@@ -258,7 +299,11 @@ func (s *session) snapshot(ctx context.Context, evenIfNotDue bool) error {
 		return nil
 	}
 	o.Kind, o.From = backup.Snapshot, o.To
-	return s.storeSnapshot(ctx, o, witness)
+	err := s.storeSnapshot(ctx, o, witness)
+	if isDue := stored.NeedsSnapshot(time.Now()); ctx.Err() == nil && (isDue || err == nil) {
+		s.reportSnapshot(err)
+	}
+	return err
 }
 
 func (s *session) history() (stored backup.Plan, witness string) {
@@ -318,11 +363,7 @@ func (s *session) save(ctx context.Context, withSnapshot bool) error {
 // uploadThrough may need several uploads, because the buffer holds only so much.
 func (s *session) uploadThrough(ctx context.Context, revision int64) error {
 	for {
-		var reached bool
-		err := s.buffer.await(ctx, func(open batch) bool {
-			reached = open.to >= revision
-			return reached || open.size >= uploadSize
-		})
+		reached, err := s.awaitRevision(ctx, revision)
 		if err == nil {
 			err = s.upload(ctx, true)
 		}
