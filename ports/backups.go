@@ -27,7 +27,7 @@ type BackupJob struct {
 	Caller string
 	Step   shoot.StepName
 
-	// These are for Fetch, Replace and Verify. From is the Record of the backup's owner, and Source its Seed's store.
+	// From is the Record of the backup's owner. The rest is for Fetch, Replace and Verify, which read from Source.
 	Request backup.Restore
 	From    backup.Record
 	Source  backup.Store

@@ -37,6 +37,7 @@ func newEtcdBackupCommand() *cobra.Command {
 	}
 	f.store.addTo(cmd, "`URL` of the store")
 	f.store.addRetentionTo(cmd)
+	f.store.addWorkDirTo(cmd)
 	addEtcdClientFlags(cmd, &f.etcd)
 	flags := cmd.Flags()
 	flags.StringVar(&f.encryption.Namespace, "namespace", "", "`NAMESPACE` of the release")
@@ -49,7 +50,7 @@ func newEtcdBackupCommand() *cobra.Command {
 func (f *etcdBackupFlags) run(cmd *cobra.Command, _ []string) error {
 	ctx, log := cmd.Context(), newLogger(cmd.ErrOrStderr(), app.Config{})
 	store, storeErr := f.store.open()
-	options, optionsErr := keeperOptions("")
+	options, optionsErr := keeperOptions(f.store.ownWorkDir())
 	cluster, clusterErr := clientcmd.BuildConfigFromFlags("", f.kubeconfig)
 	if err := errors.Join(storeErr, optionsErr, clusterErr); err != nil {
 		return err

@@ -30,6 +30,7 @@ const (
 // storeFlags name a store for backups.
 type storeFlags struct {
 	url, keyFile string
+	workDir      string
 	retention    map[string]string
 }
 
@@ -41,6 +42,20 @@ func (f *storeFlags) addTo(cmd *cobra.Command, usage string) {
 func (f *storeFlags) addRetentionTo(cmd *cobra.Command) {
 	cmd.Flags().StringToStringVar(&f.retention, retentionFlag, nil,
 		"`DURATIONS` for which backups are kept (default: continuous=24h,daily=168h,weekly=744h,deleted=72h)")
+}
+
+func (f *storeFlags) addWorkDirTo(cmd *cobra.Command) {
+	cmd.Flags().StringVar(&f.workDir, "backup-work-dir", "",
+		"`DIR` in which the process keeps snapshots and restored data on their way "+
+			"(default: in --dir, or among the system's temporary files)")
+}
+
+// ownWorkDir returns "" unless the flag is given. Whatever is in the result is removed, so it is never the user's own.
+func (f *storeFlags) ownWorkDir() string {
+	if f.workDir == "" {
+		return ""
+	}
+	return filepath.Join(f.workDir, "espalier-backup-work")
 }
 
 func (f *storeFlags) open() (backup.Store, error) {

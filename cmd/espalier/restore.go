@@ -76,7 +76,7 @@ func (f *restoreFlags) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	s, request, err := f.shootToWrite(ctx, c, target.Key)
+	s, request, err := f.shootToWrite(cmd, c, target.Key)
 	if err != nil {
 		return err
 	}
@@ -103,14 +103,19 @@ func (f *restoreFlags) run(cmd *cobra.Command, args []string) error {
 
 // shootToWrite returns the stored Shoot that is to get the data, or one without a UID that is to be created for them.
 func (f *restoreFlags) shootToWrite(
-	ctx context.Context, c client.Client, key object.Key,
+	cmd *cobra.Command, c client.Client, key object.Key,
 ) (*gardenv1beta1.Shoot, backup.Restore, error) {
-	living := &gardenv1beta1.Shoot{}
+	ctx, living := cmd.Context(), &gardenv1beta1.Shoot{}
 	if err := c.Get(ctx, client.ObjectKey(key), living); client.IgnoreNotFound(err) != nil {
 		return nil, backup.Restore{}, err
 	}
 	source, err := f.choose(ctx, c, insight.Wish{Shoot: key, Living: object.UID(living.UID), From: f.from, To: f.to.Time})
-	request := backup.Restore{ID: newRequestID(), Shoot: key.Name, UID: source.UID, To: f.to.Time}
+	request := backup.Restore{ID: newRequestID(), Shoot: key.Name, UID: source.UID, To: source.Nearest(f.to.Time)}
+	if !request.To.Equal(f.to.Time) {
+		cmd.PrintErrf("The backups have nothing of %s. The last moment before it that they have is %s.\n",
+			&f.to, backup.FormatTime(request.To))
+		f.to.Time = request.To
+	}
 	if err != nil || living.UID != "" && f.as == "" {
 		return living, request, err
 	}

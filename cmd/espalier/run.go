@@ -48,6 +48,7 @@ func newRunCommand() *cobra.Command {
 	f.election.addTo(cmd)
 	f.store.addTo(cmd, "`URL` of the store for the Shoots of each Seed that names none: "+storeHelp)
 	f.store.addRetentionTo(cmd)
+	f.store.addWorkDirTo(cmd)
 	cmd.MarkFlagsMutuallyExclusive("seed", "seed-selector")
 	return cmd
 }
@@ -156,7 +157,7 @@ func (f *runFlags) run(cmd *cobra.Command) error {
 		defer host.Stop()
 		planes, workDir = host, dir.WorkDir()
 	}
-	options, err := keeperOptions(workDir)
+	options, err := keeperOptions(cmp.Or(f.store.ownWorkDir(), workDir))
 	if err != nil {
 		return err
 	}

@@ -174,11 +174,11 @@ func followRecording(ctx context.Context, recording *backups.GardenRecording, re
 	var reported, failing bool
 	wait.UntilWithContext(ctx, func(context.Context) {
 		state := recording.State()
-		fails := state.IsFailing(time.Now())
-		works := state.Started && state.Failure == nil
+		fails := state.IsFailing(time.Now()) || state.SnapshotFailure != nil
+		works := state.Started && state.Failure == nil && !fails
 		switch {
 		case fails && !failing:
-			report(fmt.Errorf("the garden is not backed up: %w", state.Failure))
+			report(fmt.Errorf("the garden's backup is failing: %w", cmp.Or(state.Failure, state.SnapshotFailure)))
 		case works && (failing || !reported):
 			report(nil)
 		default:

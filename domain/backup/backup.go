@@ -126,6 +126,11 @@ func (s Series) HasSnapshot() bool {
 // LastDescription returns the newest, which has the owner's latest CAs. It has no Kind if there is none.
 func (s Series) LastDescription() Object { return s.ofKind(Description).last() }
 
+// end returns the last moment that the series has data of.
+func (s Series) end() time.Time {
+	return s.where(func(o Object) bool { return o.Kind == Snapshot || o.Kind == Changes }).last().At
+}
+
 // LastRevision returns the highest revision that the series has.
 func (s Series) LastRevision() (revision int64) {
 	for _, o := range s {

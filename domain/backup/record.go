@@ -2,6 +2,7 @@ package backup
 
 import (
 	"cmp"
+	"slices"
 	"time"
 
 	"github.com/espalier-project/espalier/domain/object"
@@ -20,6 +21,8 @@ type Record struct {
 	Copy         Copy
 	LastRevision int64
 	Spans        []Span
+	// Earlier has what is left in the stores of Seeds that the Shoot has moved away from, oldest first.
+	Earlier []Stay
 	// HandedOver is true once that copy has stopped for a move, and the store has all its writes.
 	HandedOver bool
 
@@ -30,6 +33,49 @@ type Record struct {
 
 	Answer  Answer
 	Arrival Arrival
+}
+
+// Stay is a Shoot's time on a Seed with another store than its present one's.
+type Stay struct {
+	Seed seed.Name
+	// Epoch is that of its last copy there.
+	Epoch int
+	Spans []Span
+}
+
+// AllSpans returns those of all stores, oldest first.
+func (r Record) AllSpans() []Span {
+	all := slices.Clone(r.Spans)
+	for _, stay := range r.Earlier {
+		all = append(all, stay.Spans...)
+	}
+	slices.SortFunc(all, func(a, b Span) int { return a.From.Compare(b.From) })
+	return all
+}
+
+// SeedWith returns the Seed whose store has a moment, or for the zero time the latest.
+func (r Record) SeedWith(moment time.Time) seed.Name {
+	found, began := r.Seed, time.Time{}
+	for _, stay := range append(slices.Clone(r.Earlier), Stay{Seed: r.Seed, Spans: r.Spans}) {
+		for _, span := range stay.Spans {
+			if !span.From.After(moment) && span.From.After(began) {
+				found, began = stay.Seed, span.From
+			}
+		}
+	}
+	return found
+}
+
+// Nearest returns the moment whose data a restore gives. That is an earlier one if nothing is on record for the moment
+// itself: the cluster was stopped or idle then, or its changes are no longer kept.
+func (r Record) Nearest(moment time.Time) time.Time {
+	spans := r.AllSpans()
+	for i := 1; i < len(spans); i++ {
+		if moment.After(spans[i-1].To) && moment.Before(spans[i].From) {
+			return spans[i-1].To
+		}
+	}
+	return moment
 }
 
 // Answer is the result of the last Task.
@@ -52,10 +98,28 @@ func (r Record) Showing(s Series, on seed.Name) Record {
 	if r.Copy.Supersedes(s.LastCopy()) {
 		return r
 	}
-	r.HandedOver = r.HandedOver && r.Copy == s.LastCopy() && r.LastRevision == s.LastRevision()
-	r.Seed, r.Copy, r.LastRevision, r.Spans = on, s.LastCopy(), s.LastRevision(), s.Spans()
+	if !r.knowsALaterEndThan(s) {
+		earlier := append(slices.Clone(r.Earlier), Stay{Seed: r.Seed, Epoch: r.Copy.Epoch, Spans: r.Spans})
+		r.Earlier = slices.DeleteFunc(earlier, func(stay Stay) bool {
+			return len(stay.Spans) == 0 || stay.Seed == on || len(s.Of(Copy{Epoch: stay.Epoch})) > 0
+		})
+		r.HandedOver = r.HandedOver && r.Copy == s.LastCopy() && r.LastRevision == s.LastRevision()
+		r.Seed, r.Copy, r.LastRevision, r.Spans = on, s.LastCopy(), s.LastRevision(), s.Spans()
+	}
 	r.Deleted = s.Deleted()
 	r.Manifest, r.Expires = "", time.Time{}
+	return r
+}
+
+// knowsALaterEndThan is true for a series that was listed before the record was written, or has lost its end since.
+func (r Record) knowsALaterEndThan(s Series) bool {
+	isShorter := r.Copy == s.LastCopy() && s.LastRevision() < r.LastRevision
+	return isShorter && len(r.Spans) > 0 && !s.end().After(r.Spans[len(r.Spans)-1].To)
+}
+
+// Without returns the record once a series that the Shoot has left behind is removed.
+func (r Record) Without(s Series) Record {
+	r.Earlier = slices.DeleteFunc(slices.Clone(r.Earlier), func(stay Stay) bool { return stay.Epoch == s.LastCopy().Epoch })
 	return r
 }
 
@@ -115,6 +179,8 @@ func (r Retention) Dispose(f Remains, now time.Time) (d Disposal, expires time.T
 	switch {
 	case f.Lives && !leftBehind:
 		return Leave, time.Time{}
+	case f.Lives && now.Sub(f.Series.end()) <= max(r.Continuous, r.Daily, r.Weekly):
+		return Leave, time.Time{} // It has moments that are still to be kept.
 	case deleted.IsZero() && leftBehind:
 		return Mark, time.Time{}
 	case deleted.IsZero():

@@ -88,7 +88,7 @@ func (s *Backups) Reconcile(ctx context.Context, on seed.Name, key object.Key) (
 	if stored.Destination != on {
 		return 0, nil
 	}
-	return s.answerMove(ctx, stored)
+	return s.answerMove(ctx, site, stored)
 }
 
 func (s *Backups) keepBackedUp(ctx context.Context, site ports.Site, of shoot.Shoot) (time.Duration, error) {
@@ -163,9 +163,13 @@ func (s *Backups) doTask(
 	if record.Answer.ID != task.ID {
 		progress, settled := found.Settles(of)
 		if !settled {
+			source, err := s.storeOf(ctx, cmp.Or(record.SeedWith(task.To), of.Seed))
+			if err != nil {
+				return false, err
+			}
 			progress = s.Backups.Run(ports.BackupJob{
 				BackupSubject: subject, Action: task.Action, Caller: task.ID,
-				Request: backup.Restore{To: task.To}, From: record, Source: subject.Store,
+				Request: backup.Restore{To: task.To}, From: record, Source: source,
 			})
 		}
 		if !progress.Done {

@@ -1,6 +1,7 @@
 package service
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"time"
@@ -46,12 +47,16 @@ func (s *Backups) stopOldCopy(ctx context.Context, site ports.Site, on seed.Name
 }
 
 // answerMove tells the Seed that a Shoot is on whether the destination can take it.
-func (s *Backups) answerMove(ctx context.Context, of shoot.Shoot) (time.Duration, error) {
-	catalog, err := s.Catalogs.Catalog(ctx, of.Destination)
-	if err != nil {
+func (s *Backups) answerMove(ctx context.Context, site ports.Site, of shoot.Shoot) (time.Duration, error) {
+	id := of.ControlPlaneID()
+	id.Seed = of.Destination
+	catalog, catalogErr := s.Catalogs.Catalog(ctx, of.Destination)
+	plane, err := site.ControlPlanes.Observe(ctx, id)
+	if err = cmp.Or(catalogErr, err); err != nil {
 		return 0, err
 	}
-	arrival := backup.Arrival{Seed: of.Destination, Generation: of.Generation, Obstacle: of.ObstacleToArriving(catalog)}
+	arrival := backup.Arrival{Seed: of.Destination, Generation: of.Generation}
+	arrival.Obstacle = of.ObstacleToArriving(catalog, plane.NoRoom)
 	if err := s.checkReadable(ctx, of); err != nil {
 		arrival.Obstacle = object.Excerpt(fmt.Sprintf("that Seed cannot read its backup: %v", err))
 	}

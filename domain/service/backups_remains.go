@@ -84,10 +84,15 @@ func (s *Backups) gatherRemains(
 
 func (s *Backups) removeRemains(ctx context.Context, store backup.Store, remains backup.Remains) error {
 	all, owner := remains.Series.Everything(), remains.Record.Owner
-	if len(all) <= removalsPerPass && remains.IsOnRecord() {
-		if err := s.Records.Forget(ctx, owner); err != nil {
-			return err
-		}
+	var err error
+	switch {
+	case !remains.IsOnRecord():
+		err = s.Records.Put(ctx, remains.Record.Without(remains.Series))
+	case len(all) <= removalsPerPass:
+		err = s.Records.Forget(ctx, owner)
+	}
+	if err != nil {
+		return err
 	}
 	return s.Stores.Remove(ctx, store, owner, all[:min(len(all), removalsPerPass)])
 }

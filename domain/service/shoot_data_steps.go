@@ -16,8 +16,11 @@ func (s steps) job(ctx context.Context, action backup.Action) (ports.BackupJob, 
 		return ports.BackupJob{}, backup.ErrNoStore
 	}
 	subject, err := s.backups.subjectOf(ctx, s.facts.Shoot)
-	return ports.BackupJob{BackupSubject: subject, Action: action, Caller: s.facts.Attempt.ID(), Step: s.current.Name}, err
+	return ports.BackupJob{BackupSubject: subject, Action: action, Caller: callerOf(s.facts), Step: s.current.Name}, err
 }
+
+// callerOf changes with the attempt, and when a restore is taken back. Either ends the jobs that were started before.
+func callerOf(f shoot.Facts) string { return f.Attempt.ID() + "/" + f.Shoot.Restore.ID }
 
 func (s steps) runJob(ctx context.Context, action backup.Action) backup.Progress {
 	job, err := s.job(ctx, action)
@@ -54,7 +57,7 @@ func (s steps) saveData(ctx context.Context, plane shoot.ControlPlane) shoot.Out
 	}
 	outcome := s.facts.AfterSaving(s.current.Name, how, progress.Err, s.clock.Now())
 	if outcome.Err != nil && how.Quiesce {
-		outcome.Err = errors.Join(outcome.Err, s.resume(ctx, plane))
+		outcome.Err = errors.Join(outcome.Err, s.resume(ctx))
 	}
 	return outcome
 }
@@ -96,8 +99,16 @@ func (s steps) recordSaved(ctx context.Context, handedOver bool) error {
 	})
 }
 
-// resume lets a control plane that a step has stopped serve again, if it is meant to.
-func (s steps) resume(ctx context.Context, plane shoot.ControlPlane) error {
+// resume lets a control plane that a step has stopped serve again, if it is meant to. It ends the attempt's jobs
+// first: none may change the data from now on, and no save that has ended has the writes that follow.
+func (s steps) resume(ctx context.Context) error {
+	if s.backups != nil {
+		s.backups.Backups.Cancel(s.facts.Shoot.Key, "")
+	}
+	plane, err := s.observe(ctx)
+	if err != nil || !plane.Exists || plane.Damage != "" {
+		return err
+	}
 	spec := s.facts.StoppedSpec(plane)
 	spec.Hibernated = !s.facts.Shoot.ServesAtOnce()
 	if err := s.site.ControlPlanes.Ensure(ctx, spec); !errors.Is(err, shoot.ErrNoRoom) {
@@ -107,7 +118,14 @@ func (s steps) resume(ctx context.Context, plane shoot.ControlPlane) error {
 }
 
 func (s steps) markDeleted(ctx context.Context) shoot.Outcome {
-	progress := s.runJob(ctx, backup.MarkDeleted)
+	job, err := s.job(ctx, backup.MarkDeleted)
+	if err == nil {
+		job.From, err = s.backups.Records.Record(ctx, s.facts.Shoot.BackupOwner())
+	}
+	progress := backup.Progress{Done: true, Err: err}
+	if err == nil {
+		progress = s.backups.Backups.Run(job)
+	}
 	if !progress.Done {
 		return shoot.AwaitAction(progress, s.clock.Now())
 	}
@@ -118,7 +136,11 @@ func (s steps) fetchBackup(ctx context.Context, plane shoot.ControlPlane) shoot.
 	if !s.facts.NeedsData(plane) {
 		return shoot.Outcome{}
 	}
-	return s.facts.Shoot.AwaitRestore(s.restore(ctx, backup.Fetch, plane), s.clock.Now())
+	outcome := s.facts.Shoot.AwaitRestore(s.restore(ctx, backup.Fetch, plane), s.clock.Now())
+	if outcome.Err != nil && plane.Quiesced { // An earlier attempt has stopped it.
+		outcome.Err = errors.Join(outcome.Err, s.resume(ctx))
+	}
+	return outcome
 }
 
 func (s steps) replaceData(ctx context.Context, plane shoot.ControlPlane) shoot.Outcome {
@@ -128,9 +150,9 @@ func (s steps) replaceData(ctx context.Context, plane shoot.ControlPlane) shoot.
 			return shoot.AwaitAction(progress, s.clock.Now())
 		}
 	}
-	plane, err := s.observe(ctx)
-	if err == nil && s.facts.Shoot.ServesAtOnce() && plane.Exists && plane.Damage == "" {
-		err = s.resume(ctx, plane)
+	var err error
+	if s.facts.Shoot.ServesAtOnce() {
+		err = s.resume(ctx)
 	}
 	return s.facts.Shoot.AwaitRestore(backup.Progress{Done: true, Err: cmp.Or(progress.Err, err)}, s.clock.Now())
 }
@@ -143,7 +165,7 @@ func (s steps) restore(ctx context.Context, action backup.Action, plane shoot.Co
 		job.From, err = s.backups.Records.Record(ctx, of.Restore.Source(of.BackupOwner()))
 	}
 	if err == nil {
-		job.Source, err = s.backups.Records.Store(ctx, cmp.Or(job.From.Seed, of.Seed))
+		job.Source, err = s.backups.Records.Store(ctx, cmp.Or(job.From.SeedWith(of.Restore.To), of.Seed))
 	}
 	if err != nil {
 		return backup.Progress{Done: true, Err: err}
@@ -167,8 +189,8 @@ func withStates(site ports.Site, use func(ports.ShootStates) error) error {
 }
 
 func (s steps) saveState(ctx context.Context) shoot.Outcome {
-	// An earlier attempt at a move may have deleted some of the objects.
-	keepAbsent := s.facts.Shoot.IsMigrating()
+	// An earlier attempt at a move may have deleted some of the objects, and a restore may not have made all yet.
+	keepAbsent := s.facts.Shoot.IsMigrating() || s.facts.Shoot.WantsData()
 	return shoot.Outcome{Err: withStates(s.site, func(states ports.ShootStates) error {
 		return states.SaveState(ctx, s.facts.Shoot, keepAbsent)
 	})}

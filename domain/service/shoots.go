@@ -49,7 +49,7 @@ func (s *Shoots) Reconcile(ctx context.Context, key object.Key) (time.Duration, 
 		return 0, err
 	}
 	if s.Backups != nil { // A restore that an earlier attempt has begun must not replace anything behind our back.
-		s.Backups.Backups.Cancel(key, facts.Attempt.ID())
+		s.Backups.Backups.Cancel(key, callerOf(facts))
 	}
 	if d.Verdict.Reason == shoot.UnderWay {
 		return s.runSteps(ctx, site, facts)

@@ -15,13 +15,15 @@ const BackupReady object.ConditionType = "BackupReady"
 
 // The reasons of BackupReady.
 const (
-	backupRecording   object.Reason = "Recording"
-	backupStarting    object.Reason = "FirstSnapshot"
-	backupFailing     object.Reason = "BackupFailing"
-	backupSuperseded  object.Reason = "Superseded"
-	backupAsleep      object.Reason = "SavedAsleep"
-	backupNotSavedYet object.Reason = "NotSavedYet"
-	backupSaveFailed  object.Reason = "SaveFailed"
+	backupRecording     object.Reason = "Recording"
+	backupStarting      object.Reason = "FirstSnapshot"
+	backupFailing       object.Reason = "BackupFailing"
+	backupSuperseded    object.Reason = "Superseded"
+	backupAsleep        object.Reason = "SavedAsleep"
+	backupAsleepNoStore object.Reason = "StoreUnreachable"
+	backupNoSnapshot    object.Reason = "SnapshotFailing"
+	backupNotSavedYet   object.Reason = "NotSavedYet"
+	backupSaveFailed    object.Reason = "SaveFailed"
 )
 
 const (
@@ -57,6 +59,7 @@ func CheckBackup(s Shoot, f BackupFindings, now time.Time) Decision {
 		isIt := func(c object.Condition) bool { return c.Type == BackupReady }
 		conditions = slices.DeleteFunc(slices.Clone(conditions), isIt)
 	case !f.Plane.Exists, s.Terminating:
+	case f.Plane.Running && s.Hibernation.Enabled && s.hasNotedSleep(): // It is stopping.
 	case f.Plane.Running && !f.Plane.Quiesced:
 		conditions = s.withBackupCondition(f.whileRunning(now), now)
 	case s.Status.Hibernated && s.Status.Operation.State != Processing:
@@ -84,6 +87,9 @@ func (f BackupFindings) whileRunning(now time.Time) object.Condition {
 		return BackupReady.Is(object.False, backupSuperseded, "Nothing is backed up: "+r.Failure.Error())
 	case r.IsFailing(now) && f.Plane.Components[Etcd].Ready:
 		return backupFailure(r.Failure)
+	case r.Failure == nil && r.SnapshotFailure != nil:
+		message := "Writes are backed up, but a snapshot cannot be taken: " + r.SnapshotFailure.Error()
+		return BackupReady.Is(object.False, backupNoSnapshot, object.Excerpt(message))
 	case r.Failure == nil && r.Started:
 		return BackupReady.Is(object.True, backupRecording, "Writes are backed up within seconds.")
 	case f.StoreErr != nil:
@@ -104,7 +110,8 @@ func (f BackupFindings) whileAsleep(s Shoot) object.Condition {
 	case stored.Reason == backupSaveFailed:
 		return stored
 	case s.isSavedAsleep() && f.StoreErr != nil:
-		return backupFailure(f.StoreErr)
+		message := "The hibernated cluster was backed up, but its store does not work now: " + f.StoreErr.Error()
+		return BackupReady.Is(object.False, backupAsleepNoStore, object.Excerpt(message))
 	case s.isSavedAsleep() && f.HasBackup():
 		return savedAsleep()
 	}
@@ -130,7 +137,21 @@ func (s Shoot) withBackupCondition(c object.Condition, now time.Time) []object.C
 // cannot be reached now.
 func (s Shoot) isSavedAsleep() bool {
 	reason := object.Find(s.Health.Conditions, BackupReady).Reason
-	return s.Status.Hibernated && (reason == backupAsleep || reason == backupFailing)
+	return s.Status.Hibernated && (reason == backupAsleep || reason == backupAsleepNoStore)
+}
+
+func (s Shoot) hasNotedSleep() bool {
+	reason := object.Find(s.Health.Conditions, BackupReady).Reason
+	return reason == backupAsleep || reason == backupSaveFailed
+}
+
+// backupTrouble returns why the Shoot's writes do not reach the store, or "".
+func (s Shoot) backupTrouble() string {
+	c := object.Find(s.Health.Conditions, BackupReady)
+	if c.Status != object.False || c.Reason == backupNoSnapshot {
+		return ""
+	}
+	return c.Message
 }
 
 // WaitsForFirstSave is true for a hibernated Shoot that needs an operation in order to get a backup.

@@ -56,6 +56,7 @@ func (p ControlPlane) isBroken() bool { return p.Damage != "" || p.Failures[Etcd
 // SavingFor returns how one of the steps that save is to do so.
 func (f Facts) SavingFor(step StepName, plane ControlPlane) Saving {
 	s := f.Shoot
+	isServing := plane.Running && !plane.Quiesced && !s.Hibernation.Enabled
 	switch {
 	case step == CheckStore || step == HandOverData:
 		return f.savingForMove(step, plane)
@@ -67,6 +68,8 @@ func (f Facts) SavingFor(step StepName, plane ControlPlane) Saving {
 		return Saving{Skip: !plane.Components[Etcd].Ready || !f.BackedUp, Optional: true}
 	case step == SaveBeforeReplace && !f.BackedUp:
 		return Saving{Skip: true, Refusal: Misconfigured("Seed %q has no backups, so these would be lost", s.Seed)}
+	case step == SaveBeforeReplace && isServing && s.backupTrouble() != "":
+		return Saving{Skip: true, Refusal: errors.New(s.backupTrouble())} // Stopping the cluster would be in vain.
 	case step == SaveBeforeReplace:
 		return Saving{Quiesce: true}
 	case step == SaveRestored:

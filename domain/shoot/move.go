@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/espalier-project/espalier/domain/extension"
@@ -121,6 +122,8 @@ func (f Facts) obstacleToLeaving() string {
 		return "it is to be restored first"
 	case s.HasLostData():
 		return "its data are lost or damaged; restore it first"
+	case s.backupTrouble() != "":
+		return "its condition BackupReady is False"
 	case len(f.Hosting.Guests) > 0:
 		return "it hosts other Shoots"
 	case len(f.needs(f.Provides)) > 0:
@@ -131,12 +134,16 @@ func (f Facts) obstacleToLeaving() string {
 	return arrival.Obstacle
 }
 
-// ObstacleToArriving takes the catalog of the Seed to which the Shoot is to move. It returns "" if that has all the
-// extensions that the Shoot needs.
-func (s Shoot) ObstacleToArriving(c extension.Catalog) string {
+// ObstacleToArriving takes the catalog of the Seed to which the Shoot is to move, and ControlPlane.NoRoom there. It
+// returns "" if that Seed can take the Shoot.
+func (s Shoot) ObstacleToArriving(c extension.Catalog, noRoom string) string {
 	f := Facts{Shoot: s, Catalog: c}
 	outcome := f.CheckExtensions()
 	switch {
+	case c.Seed.EmergencyStop:
+		return "the reconciliations of that Seed are stopped"
+	case noRoom != "":
+		return "that Seed has no room: " + strings.TrimSuffix(noRoom, ".")
 	case outcome.Err != nil:
 		return outcome.Err.Error()
 	case slices.ContainsFunc(s.Orders(c), func(o Order) bool { return c.Provides(o.Resource) }):

@@ -162,6 +162,8 @@ func TestAShootMovesBetweenSeedsThatAreKilled(t *testing.T) {
 	assert.ErrorContains(t, m.MergePatch(t, m.s, `{"spec":{"seedName":"second"}}`), "shoots/binding")
 
 	t.Log("It moves under steady writes, from a directory to a bucket.")
+	m.cluster().Write(t, "first")
+	beforeTheMove := m.Moment(t, m.s)
 	ca, stop := m.cluster().Config.CAData, m.keepWriting()
 	m.killAtEachStep("Restore", func() { m.bind("second") })
 	m.awaitArrival("second")
@@ -171,12 +173,12 @@ func TestAShootMovesBetweenSeedsThatAreKilled(t *testing.T) {
 	assert.Equal(t, ca, m.cluster().Config.CAData)
 	assert.NoDirExists(t, filepath.Join(m.Dir, "shoots", m.s.Status.TechnicalID))
 
-	t.Log("It is restored there.")
-	moment := m.Moment(t, m.s)
+	t.Log("It goes back to a moment that only the store of its first Seed has.")
 	m.cluster().Write(t, "mistake")
-	m.killAtEachStep("Reconcile", func() { m.Espalier(t, "restore", "garden-dev/mover", "--to", moment, "--yes") })
+	m.killAtEachStep("Reconcile", func() { m.Espalier(t, "restore", "garden-dev/mover", "--to", beforeTheMove, "--yes") })
 	m.awaitArrival("second")
-	m.cluster().AssertWrites(t, "")
+	m.cluster().AssertWrites(t, "first")
+	m.writes = ""
 
 	t.Log("It moves back.")
 	stop = m.keepWriting()
@@ -203,7 +205,7 @@ func (m *twoSeeds) moveWithoutTheSeed() {
 	m.AwaitSeed(t, "second", "Unknown")
 	require.NoError(t, m.MergePatch(t, m.s, isOff))
 	m.awaitArrival("local")
-	m.cluster().AssertWrites(t, "saved")
+	m.cluster().AssertWrites(t, "first saved")
 	m.assertNothingLost()
 
 	t.Log("The Seed returns. It keeps the data of its copy, and does not run it.")

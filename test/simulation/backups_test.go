@@ -30,9 +30,11 @@ func (w *dataWorld) checkCopies() {
 }
 
 // keptMoments describes what guarantee 12 lets nobody take from a store: the latest moment and those of the last day,
-// for as long as the Shoot lives in that store, and the latest for 72 hours after its deletion.
+// for as long as the Shoot lives, also in a store that it has left, and the latest for 72 hours after its deletion.
 func (w *dataWorld) keptMoments(s *dataStore) string {
-	if w.record.Copy.Epoch > s.series.LastCopy().Epoch {
+	isLeftBehind := w.record.Copy.Epoch > s.series.LastCopy().Epoch
+	isRecent := func(o backup.Object) bool { return o.Kind == backup.Changes && w.Now().Sub(o.At) <= 24*time.Hour }
+	if isLeftBehind && (!w.stored.Exists() || !slices.ContainsFunc(s.series, isRecent)) {
 		return ""
 	}
 	moments := []time.Time{{}}
@@ -76,6 +78,9 @@ func (s *dataSeed) passes() []func(context.Context) {
 // switchOn lets a Seed return. Its copy runs before its controllers do, but their first pass must stop it.
 func (s *dataSeed) switchOn() {
 	s.restart()
+	if s.plane != nil && !s.w.stored.Exists() { // The host of processes starts no control plane that lacks a Shoot.
+		s.plane.spec.Hibernated = true
+	}
 	_, _ = s.backups.Reconcile(s.w.ctx, s.name, movable)
 	s.off = false
 	s.w.checkCopies()
@@ -125,6 +130,9 @@ func (w *dataWorld) actAsUser(random *rand.Rand, s *dataSeed) string {
 	switch n := random.IntN(100); {
 	case !stored.Exists() || stored.Terminating || stored.Status.UID == "":
 	case n < 12 && stored.ObjectionToMove() == "" && w.bound != s.name:
+		if stored.SeedIsOff == s.name {
+			w.stored.SeedIsOff = ""
+		}
 		w.edit(func(*shoot.Shoot) { w.bound = s.name })
 		return fmt.Sprintf("the Shoot is bound to Seed %s", s.name)
 	case n < 16:
@@ -133,7 +141,8 @@ func (w *dataWorld) actAsUser(random *rand.Rand, s *dataSeed) string {
 	case n < 20 && isOnRecord:
 		request := backup.Restore{ID: fmt.Sprint("restore-", random.Uint32())}
 		if random.IntN(2) == 0 {
-			request.To = w.record.Spans[len(w.record.Spans)-1].From
+			spans := w.record.AllSpans()
+			request.To = spans[max(0, len(spans)-1-random.IntN(2))].From
 		}
 		w.edit(func(s *shoot.Shoot) { s.Restore = request })
 		return "a restore is asked for: " + request.String()

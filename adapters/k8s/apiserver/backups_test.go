@@ -56,6 +56,7 @@ func TestAShootMovesOnlyWithABackupAndLeavesOnlyASeedThatIsOff(t *testing.T) {
 		saved   = `status: {conditions: [{type: BackupReady, status: "True"}]}`
 	)
 	isOff := annotated("confirmation.espalier.dev/seed-is-off", "local")
+	notOff := storedWith(`metadata: {annotations: {confirmation.espalier.dev/seed-is-off: null}}`)
 	heartbeat := func(status string) string {
 		return `status: {conditions: [{type: GardenletReady, status: "` + status + `"}]}`
 	}
@@ -74,6 +75,9 @@ func TestAShootMovesOnlyWithABackupAndLeavesOnlyASeedThatIsOff(t *testing.T) {
 	g.via("status").patch(aSeed, heartbeat("Unknown")).must(accepted)
 	g.as("ada").patch(aShoot, isOff).must(refusedWith("shoots/binding"))
 	g.patch(aShoot, isOff).must(accepted)
+	g.via("binding").testPatch(aShoot, []testCase{
+		{"going back withdraws it", toLocal, notOff},
+	})
 	g.patch(aShoot, confirmDeletion).must(accepted)
 	g.delete(aShoot).must(refusedWith("it is moving to another Seed"))
 }

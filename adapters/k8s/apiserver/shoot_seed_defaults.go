@@ -24,6 +24,9 @@ func bindShoot(to, from apiObject) {
 	}
 	old := s.DeepCopy()
 	s.Spec.SeedName = bound.Spec.SeedName
+	if s.Annotations[shoot.ConfirmSeedIsOff] == value(s.Spec.SeedName) { // It must not count for a later move.
+		delete(s.Annotations, shoot.ConfirmSeedIsOff)
+	}
 	networking, dns := value(bound.Spec.Networking), value(bound.Spec.DNS)
 	defaultPods(s, networking.Pods)
 	defaultServices(s, networking.Services)

@@ -52,6 +52,7 @@ config.yaml: {{ toYaml $config | toJson }}
 {{- $args = append $args (printf "--image-pull-secret=%s/%s" $root.Release.Namespace .name) }}
 {{- end }}
 {{- $args = append $args (print "--restore-image=" (include "espalier.imageName" $root)) }}
+{{- $args = append $args "--backup-work-dir=/tmp" }}
 {{- if include "espalier.store" $root }}
 {{- $args = concat $args (include "espalier.backupFlags" $root | fromJsonArray) }}
 {{- end }}

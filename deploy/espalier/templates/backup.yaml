@@ -8,6 +8,7 @@
 {{- $args = append $args (printf "--etcd-server=https://%s-etcd.%s.svc:2379" .Release.Name .Release.Namespace) }}
 {{- $args = concat $args (list "--etcd-cafile=/srv/etcd/ca.crt" "--etcd-certfile=/srv/etcd/tls.crt" "--etcd-keyfile=/srv/etcd/tls.key") }}
 {{- $args = append $args "--metrics-address=0.0.0.0:8080" }}
+{{- $args = append $args "--backup-work-dir=/tmp" }}
 apiVersion: apps/v1
 kind: Deployment
 metadata:

@@ -43,6 +43,21 @@ spec:
                   properties:
                     from: {type: string, format: date-time}
                     to: {type: string, format: date-time}
+              earlier:
+                type: array
+                description: What is left in the stores of Seeds that the Shoot has moved away from.
+                items:
+                  type: object
+                  properties:
+                    seed: {type: string}
+                    epoch: {type: integer}
+                    spans:
+                      type: array
+                      items:
+                        type: object
+                        properties:
+                          from: {type: string, format: date-time}
+                          to: {type: string, format: date-time}
               manifest: {type: string, description: The JSON of a Shoot that is no longer in the garden.}
               deleted: {type: string, format: date-time, description: When the Shoot's deletion began.}
               expires: {type: string, format: date-time, description: When the deleted Shoot's backups are removed.}

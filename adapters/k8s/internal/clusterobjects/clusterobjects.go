@@ -100,11 +100,13 @@ func (f *follower) isGardens(o *unstructured.Unstructured) bool {
 		return isProjects(key.Name)
 	case kind == object.Secret && key == f.encryption, kind == object.ConfigMap && key == object.Key(kube.IdentityKey):
 		return true
-	case secretType == string(corev1.SecretTypeServiceAccountToken), strings.HasPrefix(secretType, "helm.sh/"):
+	case secretType == string(corev1.SecretTypeServiceAccountToken), key.Name == "kube-root-ca.crt":
 		return false
 	}
-	isClusters := key.Name == "kube-root-ca.crt" || o.GetLabels()["app.kubernetes.io/managed-by"] == "Helm"
-	return isProjects(key.Namespace) && !isClusters
+	own := f.encryption.Namespace
+	isOfRelease := o.GetAnnotations()["meta.helm.sh/release-namespace"] == own ||
+		key.Namespace == own && strings.HasPrefix(secretType, "helm.sh/")
+	return isProjects(key.Namespace) && !isOfRelease
 }
 
 func (f *follower) render() (string, error) {

@@ -45,6 +45,7 @@ type status struct {
 	Revision   int64             `json:"revision,omitempty"`
 	HandedOver bool              `json:"handedOver,omitempty"`
 	Spans      []span            `json:"spans,omitempty"`
+	Earlier    []stay            `json:"earlier,omitempty"`
 	Manifest   string            `json:"manifest,omitempty"`
 	Deleted    *metav1.MicroTime `json:"deleted,omitempty"`
 	Expires    *metav1.MicroTime `json:"expires,omitempty"`
@@ -56,6 +57,18 @@ type span struct {
 	From metav1.MicroTime `json:"from"`
 	To   metav1.MicroTime `json:"to"`
 }
+
+type stay struct {
+	Seed  seed.Name `json:"seed"`
+	Epoch int       `json:"epoch,omitempty"`
+	Spans []span    `json:"spans"`
+}
+
+func spanToAPI(s backup.Span) span {
+	return span{From: metav1.MicroTime{Time: s.From}, To: metav1.MicroTime{Time: s.To}}
+}
+
+func spanFromAPI(s span) backup.Span { return backup.Span{From: s.From.UTC(), To: s.To.UTC()} }
 
 type answer struct {
 	ID      string `json:"id,omitempty"`
@@ -86,8 +99,9 @@ func timeOf(t *metav1.MicroTime) time.Time {
 func statusOf(r backup.Record) status {
 	return status{
 		Seed: r.Seed, Epoch: r.Copy.Epoch, Holder: r.Copy.Holder, Revision: r.LastRevision, HandedOver: r.HandedOver,
-		Spans: convert.Each(r.Spans, func(s backup.Span) span {
-			return span{From: metav1.MicroTime{Time: s.From}, To: metav1.MicroTime{Time: s.To}}
+		Spans: convert.Each(r.Spans, spanToAPI),
+		Earlier: convert.Each(r.Earlier, func(s backup.Stay) stay {
+			return stay{Seed: s.Seed, Epoch: s.Epoch, Spans: convert.Each(s.Spans, spanToAPI)}
 		}),
 		Manifest: r.Manifest, Deleted: optionalTime(r.Deleted), Expires: optionalTime(r.Expires),
 		Answer: answer(r.Answer), Arrival: arrival(r.Arrival),
@@ -103,8 +117,9 @@ func recordOf(o *unstructured.Unstructured) (backup.Record, error) {
 		Stored: object.Revision(stored.ResourceVersion),
 		Seed:   s.Seed, Copy: backup.Copy{Epoch: s.Epoch, Holder: s.Holder}, LastRevision: s.Revision,
 		HandedOver: s.HandedOver,
-		Spans: convert.Each(s.Spans, func(s span) backup.Span {
-			return backup.Span{From: s.From.UTC(), To: s.To.UTC()}
+		Spans:      convert.Each(s.Spans, spanFromAPI),
+		Earlier: convert.Each(s.Earlier, func(s stay) backup.Stay {
+			return backup.Stay{Seed: s.Seed, Epoch: s.Epoch, Spans: convert.Each(s.Spans, spanFromAPI)}
 		}),
 		Manifest: s.Manifest, Deleted: timeOf(s.Deleted), Expires: timeOf(s.Expires),
 		Answer: backup.Answer(s.Answer), Arrival: backup.Arrival(s.Arrival),
@@ -123,11 +138,11 @@ func named(owner backup.Owner) *unstructured.Unstructured {
 func (p port) Record(ctx context.Context, owner backup.Owner) (backup.Record, error) {
 	o := named(owner)
 	err := p.garden.Live.Get(ctx, client.ObjectKeyFromObject(o), o)
-	if apierrors.IsNotFound(err) {
+	if apierrors.IsNotFound(err) || meta.IsNoMatchError(err) { // Gardener's own gardens lack the kind.
 		return backup.Record{Owner: owner}, nil
 	}
 	if err != nil {
-		return backup.Record{}, explainKind(err)
+		return backup.Record{}, err
 	}
 	record, err := recordOf(o)
 	if record.Owner != owner { // Its name has only the beginning of the UID.
@@ -169,7 +184,7 @@ func (p port) Put(ctx context.Context, r backup.Record) error {
 		return err
 	}
 	if r.Stored == "" {
-		return kube.AsConflict(p.garden.Live.Create(ctx, &unstructured.Unstructured{Object: fields}))
+		return explainKind(kube.AsConflict(p.garden.Live.Create(ctx, &unstructured.Unstructured{Object: fields})))
 	}
 	return kube.AsConflict(p.garden.Live.Update(ctx, &unstructured.Unstructured{Object: fields}))
 }

@@ -46,7 +46,7 @@ func BackupOf(r backup.Record, ready object.Condition) Backup {
 	if ready.Status == object.False {
 		b.Trouble = ready.Message
 	}
-	for _, span := range r.Spans {
+	for _, span := range r.AllSpans() {
 		b.Spans = append(b.Spans, Span(span))
 	}
 	return b
@@ -62,13 +62,15 @@ type Wish struct {
 	To   time.Time
 }
 
+func beginOf(r backup.Record) time.Time { return r.AllSpans()[0].From }
+
 // Choose returns the record of the backup that is meant. Several Shoots may have had the name.
 func (w Wish) Choose(records []backup.Record) (backup.Record, error) {
 	records = slices.DeleteFunc(slices.Clone(records), func(r backup.Record) bool {
 		return r.Key != w.Shoot || len(r.Spans) == 0 || !strings.HasPrefix(string(r.UID), w.From)
 	})
-	slices.SortFunc(records, func(a, b backup.Record) int { return b.Spans[0].From.Compare(a.Spans[0].From) })
-	hasMoment := func(r backup.Record) bool { return w.To.IsZero() || !r.Spans[0].From.After(w.To) }
+	slices.SortFunc(records, func(a, b backup.Record) int { return beginOf(b).Compare(beginOf(a)) })
+	hasMoment := func(r backup.Record) bool { return w.To.IsZero() || !beginOf(r).After(w.To) }
 	own := object.First(records, func(r backup.Record) bool { return r.UID == w.Living })
 	found := object.First(records, hasMoment)
 	switch {
@@ -76,11 +78,12 @@ func (w Wish) Choose(records []backup.Record) (backup.Record, error) {
 		const format = "--from %s fits %d backups of Shoot %s; `espalier backup list` shows their UIDs"
 		return backup.Record{}, fmt.Errorf(format, w.From, len(records), w.Shoot)
 	case w.From == "" && w.Living != "" && (own.UID != "" && hasMoment(own) || len(records) == 0):
-		return backup.Record{Owner: backup.Owner{Key: w.Shoot, UID: w.Living}}, nil
+		own.Owner = backup.Owner{Key: w.Shoot, UID: w.Living} // Its first backup may not be on record yet.
+		return own, nil
 	case len(records) == 0:
 		return backup.Record{}, fmt.Errorf("there is neither a Shoot %s nor a backup of one", w.Shoot)
 	case found.UID == "":
-		first := records[len(records)-1].Spans[0].From
+		first := beginOf(records[len(records)-1])
 		return backup.Record{}, fmt.Errorf("the backups of Shoot %s begin at %s", w.Shoot, backup.FormatTime(first))
 	case w.From == "" && w.Living != "":
 		const format = "only an earlier Shoot named %s has such a backup; ask for that with --from %.8s"

@@ -1,0 +1,64 @@
+package shoot
+
+import (
+	"errors"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/espalier-project/espalier/domain/backup"
+	"github.com/espalier-project/espalier/domain/extension"
+	"github.com/espalier-project/espalier/domain/object"
+)
+
+var errFullStore = errors.New("the store is full")
+
+// checked returns the Shoot after one check of its backup.
+func checked(s Shoot, f BackupFindings, now time.Time) Shoot {
+	for _, change := range CheckBackup(s, f, now).Changes {
+		s.Health = change.(SetHealth).Health
+	}
+	return s
+}
+
+func TestAFailedSaveBeforeSleepNeverPassesForOneThatSucceeded(t *testing.T) {
+	now := time.Now()
+	s := Shoot{Hibernation: Hibernation{Enabled: true}}
+	s.Health = s.noteSleep(errFullStore, now).(SetHealth).Health
+	f := BackupFindings{On: true, Plane: ControlPlane{Exists: true, Running: true}, StoreErr: errFullStore}
+	s = checked(s, f, now)
+
+	s.Status.Hibernated, f.Plane.Running = true, false
+	f.StoreErr, f.Series = nil, backup.Series{{Kind: backup.Snapshot}}
+	s = checked(s, f, now)
+
+	assert.Equal(t, backupSaveFailed, object.Find(s.Health.Conditions, BackupReady).Reason)
+	assert.False(t, Facts{Shoot: s}.SavingFor(SaveBeforeDeletion, f.Plane).Skip)
+}
+
+func TestOnlyAStoreThatTakesNoWritesHoldsUpARestoreOrAMove(t *testing.T) {
+	plane := ControlPlane{Exists: true, Running: true}
+	for name, c := range map[string]struct {
+		findings BackupFindings
+		holdsUp  bool
+	}{
+		"a full store":      {BackupFindings{StoreErr: errFullStore}, true},
+		"a failed snapshot": {BackupFindings{Recording: backup.Recording{Started: true, SnapshotFailure: errFullStore}}, false},
+	} {
+		c.findings.On, c.findings.Plane = true, plane
+		f := Facts{BackedUp: true, Shoot: checked(Shoot{}, c.findings, time.Now())}
+		assert.Contains(t, object.Find(f.Shoot.Health.Conditions, BackupReady).Message, "the store is full", name)
+		assert.Equal(t, c.holdsUp, f.obstacleToLeaving() != "", name)
+		f.Shoot.Restore.ID = "a"
+		assert.Equal(t, !c.holdsUp, f.SavingFor(SaveBeforeReplace, plane).Quiesce, name)
+	}
+}
+
+func TestAShootDoesNotLeaveForASeedThatCannotStartIt(t *testing.T) {
+	var catalog extension.Catalog
+	assert.Empty(t, Shoot{}.ObstacleToArriving(catalog, ""))
+	assert.Contains(t, Shoot{}.ObstacleToArriving(catalog, "Two run."), "no room")
+	catalog.Seed.EmergencyStop = true
+	assert.Contains(t, Shoot{}.ObstacleToArriving(catalog, ""), "are stopped")
+}
