@@ -146,6 +146,6 @@ func (r restoration) descriptionFor(j *job, own planedata.Description) (planedat
 			d.Identity = r.latest.Identity
 		}
 	}
-	d.Copy = r.series.NextCopy(cmp.Or(j.Request.ID, newID()), j.Replaced...)
+	d.Copy = r.series.NextCopy(cmp.Or(j.Request.HolderOn(j.Plane.Seed), newID()), j.Replaced...)
 	return d, origin, err
 }

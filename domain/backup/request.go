@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/espalier-project/espalier/domain/object"
+	"github.com/espalier-project/espalier/domain/seed"
 )
 
 // The annotations of a Shoot with which users ask for something. Each is removed once it has been carried out.
@@ -69,6 +70,15 @@ func decodeStrictly[T any](text string, into *T) error {
 func (r Restore) String() string {
 	text, _ := json.Marshal(r) // Only a year beyond 9999 fails, and no time that was parsed has one.
 	return string(text)
+}
+
+// HolderOn returns that of the Copy which the request makes on a Seed, or "" for an absent request. A Shoot that leaves
+// a Seed which is off has its request carried out again, and the two copies must not pass for one.
+func (r Restore) HolderOn(on seed.Name) string {
+	if r.ID == "" {
+		return ""
+	}
+	return r.ID + "." + string(on)
 }
 
 // Source returns whose backup a Shoot is to get.

@@ -23,13 +23,7 @@ func (s Shoot) WantsData() bool { return s.Restore.ID != "" || s.nextType() == R
 func (f Facts) NeedsData(plane ControlPlane) bool {
 	s, isWhole := f.Shoot, plane.Exists && plane.Damage == ""
 	isExplicit := s.Restore.ID != "" && !s.Restore.IfLost
-	switch {
-	case !isWhole:
-		return true
-	case isExplicit:
-		return plane.Copy.Holder != s.Restore.ID
-	}
-	return f.IsOldCopy(plane)
+	return !isWhole || f.IsOldCopy(plane) || isExplicit && plane.Copy.Holder != s.Restore.HolderOn(s.Seed)
 }
 
 // IsOldCopy is true for a control plane that the Shoot once left behind on the Seed at which it is arriving again.

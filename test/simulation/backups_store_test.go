@@ -143,9 +143,10 @@ func (s *dataSeed) carryOut(j *dataJob) error {
 		w.promised = slices.Clone(data)
 	}
 	w.tally["Replace"]++
+	holder := cmp.Or(j.Request.HolderOn(s.name), fmt.Sprint("move-", w.tally["Replace"]))
 	s.plane = &dataPlane{
 		spec: j.Spec, data: slices.Clone(data), revision: source.series.FirstRevision(w.Now()),
-		copy: source.series.NextCopy(cmp.Or(j.Request.ID, fmt.Sprint("move-", w.tally["Replace"])), j.Replaced...),
+		copy: source.series.NextCopy(holder, j.Replaced...),
 	}
 	return nil
 }
