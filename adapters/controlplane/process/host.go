@@ -184,6 +184,10 @@ func (h *Host) launch(s *store, wanted desired.Spec, before *hosted) (err error)
 		before.plane.reconfigure(wanted, p.config)
 		return nil
 	}
+	if before != nil && wanted.KeepEtcd && !before.plane.spec.Hibernated {
+		before.plane.keepOnlyEtcd(wanted)
+		return nil
+	}
 	p.startSlots = h.startSlots
 	p.damage = textOf(s.current().problem)
 	if before != nil {
@@ -256,7 +260,7 @@ func (h *Host) Observe(_ context.Context, id shoot.ControlPlaneID) (shoot.Contro
 	found := p.store.current()
 	observed.Exists = true
 	observed.Running = !p.plane.idle()
-	observed.Quiesced = found.record.KeepEtcd && p.plane.previousHasStopped()
+	observed.Quiesced = found.record.KeepEtcd && p.plane.runsOnlyEtcd()
 	observed.Seed, observed.Copy = found.record.Seed, backup.Copy(found.record.Copy)
 	observed.KubernetesVersion = found.record.KubernetesVersion
 	observed.LastServed = found.record.ServedWith.SettingsFor(observed.KubernetesVersion)

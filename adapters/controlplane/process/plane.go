@@ -103,12 +103,42 @@ func (p *plane) reconfigure(spec desired.Spec, config components.Plane) {
 	defer p.mu.Unlock()
 	p.spec = spec
 	for name, running := range p.children {
+		if spec.KeepEtcd && !running.component.StoresData {
+			continue
+		}
 		// One that keeps exiting may do so because of another's settings, so it begins afresh too.
 		if running.component.NeedsRestart(running.config, config) || p.failures[name] > 0 {
 			p.log.Info("Restarting a component", "component", name, "kubernetes", spec.KubernetesVersion)
 			p.replaceChild(running.component, config)
 		}
 	}
+}
+
+// keepOnlyEtcd stops the other components for good, in the background. A large etcd would take seconds to start again.
+func (p *plane) keepOnlyEtcd(spec desired.Spec) {
+	p.mu.Lock()
+	p.spec = spec
+	p.mu.Unlock()
+	p.spawn(func(context.Context) {
+		for _, component := range slices.Backward(p.config.Components()) {
+			if other := p.childOf(component.Name); !component.StoresData {
+				other.cancel()
+				<-other.stopped
+			}
+		}
+		p.notify()
+	})
+}
+
+func (p *plane) runsOnlyEtcd() bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for _, c := range p.children {
+		if !c.component.StoresData && !isClosed(c.stopped) {
+			return false
+		}
+	}
+	return isClosed(p.previousStopped)
 }
 
 // replaceChild needs the lock. The new child starts once the old one, if there is any, has stopped.
@@ -181,11 +211,11 @@ func (p *plane) stop() {
 }
 
 // idle is true if no process of this plane or of the previous one runs or is about to.
-func (p *plane) idle() bool { return p.previousHasStopped() && len(p.stops) == 0 }
+func (p *plane) idle() bool { return isClosed(p.previousStopped) && len(p.stops) == 0 }
 
-func (p *plane) previousHasStopped() bool {
+func isClosed(done <-chan struct{}) bool {
 	select {
-	case <-p.previousStopped:
+	case <-done:
 		return true
 	default:
 		return false

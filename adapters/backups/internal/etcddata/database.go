@@ -7,6 +7,7 @@ import (
 
 	"go.etcd.io/bbolt"
 	"go.etcd.io/etcd/api/v3/mvccpb"
+	"golang.org/x/sync/errgroup"
 	"google.golang.org/protobuf/encoding/protowire"
 	"google.golang.org/protobuf/proto"
 
@@ -22,7 +23,7 @@ var (
 
 const (
 	// transactionSize bounds the memory that writing the file takes.
-	transactionSize = 8 << 20
+	transactionSize = 4 << 20
 
 	// All keys that expire get one lease, with the time to live of an Event.
 	leaseID  = 1
@@ -41,10 +42,10 @@ func WriteDatabase(path string, firstRevision int64, entries archive.Entries) (k
 	}
 	defer func() { err = cmp.Or(err, db.Close()) }()
 	w := databaseWriter{db: db, revision: firstRevision}
-	if err := entries(w.add); err != nil {
+	if err := cmp.Or(entries(w.add), w.commit(), w.committing.Wait()); err != nil {
 		return 0, err
 	}
-	if err := cmp.Or(w.commit(), db.Update(w.finish)); err != nil {
+	if err := db.Update(w.finish); err != nil {
 		return 0, err
 	}
 	return w.revision - firstRevision, db.Sync()
@@ -56,6 +57,8 @@ type databaseWriter struct {
 	revision    int64
 	pending     []*mvccpb.KeyValue
 	pendingSize int64
+	// committing writes one transaction while the entries of the next are read.
+	committing errgroup.Group
 }
 
 func (w *databaseWriter) add(e archive.Entry) error {
@@ -75,6 +78,14 @@ func (w *databaseWriter) add(e archive.Entry) error {
 func (w *databaseWriter) commit() error {
 	pending := w.pending
 	w.pending, w.pendingSize = nil, 0
+	if err := w.committing.Wait(); err != nil {
+		return err
+	}
+	w.committing.Go(func() error { return w.write(pending) })
+	return nil
+}
+
+func (w *databaseWriter) write(pending []*mvccpb.KeyValue) error {
 	return w.db.Update(func(tx *bbolt.Tx) error {
 		keys, err := tx.CreateBucketIfNotExists(keyBucket)
 		if err != nil {
