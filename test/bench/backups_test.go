@@ -18,6 +18,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/espalier-project/espalier/test/internal/harness"
 )
@@ -28,25 +30,38 @@ const (
 	writerRounds, writerRound = 3, 10 * time.Second
 )
 
-// BenchmarkBackups needs etcdutl. Its data are random bytes, which cannot be compressed. They are outside of
-// Kubernetes' keys, so that the API server's start does not hide the time that the data take.
-func BenchmarkBackups(b *testing.B) {
+// filledGarden has a Shoot with data, and a store that its backups can be switched to.
+type filledGarden struct {
+	*harness.Garden
+	store, key string
+}
+
+// forEachSize fills a Shoot with random bytes, which cannot be compressed. They are outside of Kubernetes' keys, so
+// that the API server's start does not hide the time that the data take.
+func forEachSize(b *testing.B, measure func(*testing.B, *filledGarden)) {
 	for _, mebibytes := range []int{50, 500} {
 		b.Run(fmt.Sprint(mebibytes, "MiB"), func(b *testing.B) {
-			g := harness.Up(b, b.TempDir(), "--apply", harness.Quickstart)
-			etcd := etcdOfDemo(b, g)
+			g := &filledGarden{store: filepath.Join(b.TempDir(), "store"), key: filepath.Join(b.TempDir(), "key")}
+			g.Garden = harness.Up(b, b.TempDir(), "--apply", harness.Quickstart)
+			etcd := etcdOfDemo(b, g.Garden)
 			times(b, mebibytes*mebibyte/valueSize, func(i int) error {
 				value := make([]byte, valueSize)
 				_, _ = rand.Read(value) // It never fails.
 				_, err := etcd.Put(b.Context(), fmt.Sprint("/bench/", i), string(value))
 				return err
 			})
-			etcdutl := timeEtcdsOwnRestore(b, etcd)
-			figures := measureRestore(b, g)
-			figures["s-etcdutl"] = etcdutl.Seconds()
-			figures["x-restore"] = figures["s-restore"] / (figures["s-etcdutl"] + figures["s-start"])
-			report(b, figures)
+			measure(b, g)
 		})
+	}
+}
+
+// restart takes "" for no backups. With a store, it returns once that has a snapshot.
+func (g *filledGarden) restart(b *testing.B, store string) {
+	require.Zero(b, g.Signal(b, syscall.SIGTERM))
+	g.Garden = harness.Up(b, g.Dir, "--backup", store, "--backup-key", g.key)
+	g.Espalier(b, "wait", "garden-dev/demo").Succeeds(b)
+	if store != "" {
+		g.Moment(b, harness.DemoShoot())
 	}
 }
 
@@ -76,50 +91,55 @@ func timeEtcdsOwnRestore(b *testing.B, etcd harness.Etcd) time.Duration {
 	})
 }
 
-// measureRestore switches backups on. Each figure for memory is the peak of `espalier up` itself.
-func measureRestore(b *testing.B, g *harness.Garden) map[string]float64 {
-	store := filepath.Join(b.TempDir(), "store")
-	key := filepath.Join(b.TempDir(), "key")
-	figures, s := map[string]float64{}, harness.DemoShoot()
-	restart := func(store string) {
-		require.Zero(b, g.Signal(b, syscall.SIGTERM))
-		g = harness.Up(b, g.Dir, "--backup", store, "--backup-key", key)
-		g.Espalier(b, "wait", "garden-dev/demo").Succeeds(b)
-	}
-	watchMemory := func(unit string) (stop func()) {
-		return sample(20*time.Millisecond, func() { figures[unit] = max(figures[unit], memoryOf(g.Command.Process.Pid)) })
-	}
-	restart(store)
-	g.Moment(b, s)
-	g.ShootCluster(b, "garden-dev/demo").Write(b, "change")
-	stop := watchMemory("MiB-snapshot")
-	took := timed(func() { g.Moment(b, s) })
-	stop()
-	figures["s-snapshot"] = took.Seconds()
+// BenchmarkBackupsRestore needs etcdutl. Each figure for memory is the peak of `espalier up` itself.
+func BenchmarkBackupsRestore(b *testing.B) {
+	forEachSize(b, func(b *testing.B, g *filledGarden) {
+		figures := map[string]float64{"s-etcdutl": timeEtcdsOwnRestore(b, etcdOfDemo(b, g.Garden)).Seconds()}
+		measure := func(name string, do func()) {
+			syscall.Sync()
+			peak := "MiB-" + name
+			stop := sample(20*time.Millisecond, func() { figures[peak] = max(figures[peak], memoryOf(g.Command.Process.Pid)) })
+			took := timed(do)
+			stop()
+			figures["s-"+name] = took.Seconds()
+		}
+		g.restart(b, g.store)
+		s, demo := harness.DemoShoot(), g.ShootCluster(b, "garden-dev/demo")
+		demo.Write(b, "kept")
+		var moment string
+		measure("snapshot", func() { moment = g.Moment(b, s) })
+		g.Change(b, s, harness.Hibernate)
+		measure("start", func() {
+			require.NoError(b, g.MergePatch(b, s, harness.Wake))
+			g.Espalier(b, "wait", "garden-dev/demo").Succeeds(b)
+		})
+		demo.Write(b, "undone")
+		measure("restore", func() {
+			restore := g.Espalier(b, "restore", "garden-dev/demo", "--to", moment, "--yes")
+			figures["s-serving"] = until(b, 100*time.Millisecond, func() bool {
+				undone := client.ObjectKey{Namespace: "default", Name: "undone"}
+				return apierrors.IsNotFound(demo.Get(b.Context(), undone, &corev1.Secret{}))
+			}).Seconds()
+			restore.Succeeds(b)
+		})
+		demo.AssertWrites(b, "kept")
+		report(b, figures)
+	})
+}
 
-	g.Change(b, s, harness.Hibernate)
-	figures["s-start"] = timed(func() {
-		require.NoError(b, g.MergePatch(b, s, harness.Wake))
-		g.Espalier(b, "wait", "garden-dev/demo").Succeeds(b)
-	}).Seconds()
-	syscall.Sync()
-	stop = watchMemory("MiB-restore")
-	took = timed(func() { g.Espalier(b, "restore", "garden-dev/demo", "--yes").Succeeds(b) })
-	stop()
-	figures["s-restore"] = took.Seconds()
-
-	var with, without []float64
-	for range writerRounds {
-		restart("")
-		without = append(without, writesPerSecond(b, g))
-		restart(store)
-		g.Moment(b, s)
-		with = append(with, writesPerSecond(b, g))
-	}
-	b.Log("writes a second, with backups:", with, "without:", without)
-	figures["writes/s-with"] = slices.Sorted(slices.Values(with))[writerRounds/2]
-	figures["writes/s-without"] = slices.Sorted(slices.Values(without))[writerRounds/2]
-	return figures
+func BenchmarkBackupsWriter(b *testing.B) {
+	forEachSize(b, func(b *testing.B, g *filledGarden) {
+		var with, without []float64
+		for range writerRounds {
+			g.restart(b, "")
+			without = append(without, writesPerSecond(b, g.Garden))
+			g.restart(b, g.store)
+			with = append(with, writesPerSecond(b, g.Garden))
+		}
+		b.Log("writes a second, with backups:", with, "without:", without)
+		median := func(all []float64) float64 { return slices.Sorted(slices.Values(all))[len(all)/2] }
+		report(b, map[string]float64{"writes/s-with": median(with), "writes/s-without": median(without)})
+	})
 }
 
 // writesPerSecond has four writers update a ConfigMap of 1 KiB each, as fast as they can.
