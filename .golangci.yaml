@@ -72,6 +72,8 @@ linters:
             - {pkg: sigs.k8s.io/controller-runtime$, desc: its root package adds a global flag}
   exclusions:
     rules:
+      # These tests restore into a real etcd.
+      - {linters: [depguard], path: 'adapters/backups/\w+_test\.go', text: go.etcd.io/etcd/server}
       # Espalier serves what Gardener has deprecated, for as long as users send it.
       - {linters: [staticcheck], text: "SA1019: .*github.com/gardener/gardener/pkg/apis"}
       # These two names stand for types of Gardener's.

@@ -184,9 +184,6 @@ func TestASecondTryAtARestoreKeepsTheShootsOwnCAs(t *testing.T) {
 }
 
 func TestOnlyChangesAreUploadedAndThoseUnasked(t *testing.T) {
-	if testing.Short() {
-		t.Skip("waits for two uploads")
-	}
 	c := newCluster(t)
 	c.put("/registry/leases/kube-system/a", "0")
 	c.save()
@@ -227,7 +224,7 @@ func TestDamageIsNamedAndTheRunningDataAreLeftAlone(t *testing.T) {
 		want string
 	}{
 		"a truncated snapshot":   {first(backup.Snapshot, truncate), `_snapshot_\S+ is truncated or altered`},
-		"truncated changes":      {first(backup.Changes, truncate), `_changes_\S+ is truncated or altered`},
+		"truncated changes":      {first(backup.Changes, truncate), `is truncated .* last moment before it is 20`},
 		"empty changes":          {first(backup.Changes, func([]byte) []byte { return nil }), `_changes_\S+ is truncated`},
 		"an altered snapshot":    {first(backup.Snapshot, flip), `_snapshot_\S+ is truncated or altered`},
 		"an altered description": {first(backup.Description, flip), `_description_\S+ is truncated or altered`},

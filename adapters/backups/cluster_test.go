@@ -46,6 +46,9 @@ type cluster struct {
 }
 
 func newCluster(t *testing.T) *cluster {
+	if testing.Short() {
+		t.Skip("starts etcd")
+	}
 	t.Parallel()
 	key, err := NewKey()
 	require.NoError(t, err)

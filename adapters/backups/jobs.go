@@ -65,8 +65,9 @@ func (k *Keeper) Run(wanted ports.BackupJob) backup.Progress {
 	earlier := w.cancel(func(other jobID) bool { return other.isTask() == id.isTask() && other.caller != id.caller })
 	ctx, cancel := context.WithCancel(context.Background())
 	j := &job{
-		BackupJob: wanted, cancel: cancel, done: make(chan struct{}), progress: backup.Progress{Message: "the store is being asked"},
-		fetch: w.jobs[jobID{caller: id.caller, step: shoot.FetchBackup}],
+		BackupJob: wanted, cancel: cancel, done: make(chan struct{}),
+		progress: backup.Progress{Message: "it has begun"},
+		fetch:    w.jobs[jobID{caller: id.caller, step: shoot.FetchBackup}],
 	}
 	w.jobs[id] = j
 	k.background.Go(func() {

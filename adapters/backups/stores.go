@@ -17,6 +17,15 @@ func Check(store backup.Store) error {
 	return err
 }
 
+// IsUsed reports whether anything has been backed up to a store. It is true, with an error, for one with another key.
+func IsUsed(ctx context.Context, store backup.Store) (bool, error) {
+	a, err := archive.Open(store)
+	if err != nil {
+		return false, err
+	}
+	return a.CheckFormat(ctx)
+}
+
 // open returns the same archive for the same store, so that its connections are shared.
 func (k *Keeper) open(store backup.Store) (*archive.Archive, error) {
 	if !store.Exists() {

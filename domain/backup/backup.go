@@ -7,7 +7,7 @@
 //   - plan.go: which objects give a moment back ([Series.Plan]), and which moments there are.
 //   - retention.go: which objects may be removed ([Retention.Expired]).
 //   - request.go: what users ask for. origin.go says whose data a Shoot may get, and what it keeps of them.
-//   - record.go: what the garden knows about a Shoot's backups.
+//   - record.go: what the garden knows about a Shoot's backups. remains.go is about those whose Shoot has gone.
 package backup
 
 import (

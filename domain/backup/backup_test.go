@@ -230,10 +230,12 @@ func TestOnlyADeletionLetsRemainsExpire(t *testing.T) {
 		want    backup.Disposal
 		expires time.Time
 	}{
-		"unknown to the garden":     {remains: backup.Remains{Series: unknown, InProject: true}, want: backup.Offer},
-		"of an unknown Project":     {remains: backup.Remains{Series: unknown}, want: backup.Leave},
-		"living on another Seed":    {remains: backup.Remains{Series: w.series, Lives: true}, want: backup.Leave},
-		"left for another store":    {remains: backup.Remains{Series: unknown, Lives: true, Record: moved}, want: backup.Mark},
+		"unknown to the garden":  {remains: backup.Remains{Series: unknown, InProject: true}, want: backup.Offer},
+		"of an unknown Project":  {remains: backup.Remains{Series: unknown}, want: backup.Leave},
+		"living on another Seed": {remains: backup.Remains{Series: w.series, Lives: true}, want: backup.Leave},
+		"left for another store": {
+			remains: backup.Remains{Series: unknown, Lives: true, Record: moved}, want: backup.Mark,
+		},
 		"deleted with its Project":  {backup.Remains{Series: w.series}, backup.Remove, monday.Add(3 * day)},
 		"deleted and not announced": {backup.Remains{Series: w.series, InProject: true}, backup.Offer, late.Add(3 * day)},
 		"deleted and announced": {
@@ -300,5 +302,5 @@ func TestBadRequestsAreRefusedWithTheirCause(t *testing.T) {
 	_, err := backup.ParseTask(`{"id":"a","action":"replace"}`)
 	require.ErrorContains(t, err, "its action must be")
 	_, err = backup.ParseRetention(map[string]string{"daily": "7d"})
-	assert.EqualError(t, err, `daily: "7d" is not a duration such as 72h`)
+	assert.EqualError(t, err, `daily: "7d" is not a duration such as 72h; hours are the largest unit`)
 }

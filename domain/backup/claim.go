@@ -18,7 +18,7 @@ type Copy struct {
 func (c Copy) Supersedes(other Copy) bool { return c != other && c.Epoch >= other.Epoch }
 
 // ErrSuperseded is for a copy that may no longer write to a series.
-var ErrSuperseded = errors.New("another copy has taken its place in the store")
+var ErrSuperseded = errors.New("a later or different copy has claimed the backups")
 
 // CheckClaim fails with ErrSuperseded unless the copy may write. claimed is false if it has yet to store its Claim.
 func (s Series) CheckClaim(own Copy) (claimed bool, err error) {

@@ -1,7 +1,6 @@
 package backup
 
 import (
-	"cmp"
 	"slices"
 	"time"
 
@@ -67,8 +66,11 @@ func (r Record) SeedWith(moment time.Time) seed.Name {
 }
 
 // Nearest returns the moment whose data a restore gives. That is an earlier one if nothing is on record for the moment
-// itself: the cluster was stopped or idle then, or its changes are no longer kept.
+// itself: the cluster was stopped, idle or deleted by then, or its changes are no longer kept.
 func (r Record) Nearest(moment time.Time) time.Time {
+	if !r.Deleted.IsZero() && moment.After(r.Deleted) {
+		return r.Deleted
+	}
 	spans := r.AllSpans()
 	for i := 1; i < len(spans); i++ {
 		if moment.After(spans[i-1].To) && moment.Before(spans[i].From) {
@@ -95,7 +97,7 @@ type Arrival struct {
 
 // Showing returns the record of a series in a Seed's store. The series of an earlier copy changes nothing.
 func (r Record) Showing(s Series, on seed.Name) Record {
-	if r.Copy.Supersedes(s.LastCopy()) {
+	if len(r.Spans) > 0 && r.Copy.Supersedes(s.LastCopy()) {
 		return r
 	}
 	if !r.knowsALaterEndThan(s) {
@@ -119,7 +121,8 @@ func (r Record) knowsALaterEndThan(s Series) bool {
 
 // Without returns the record once a series that the Shoot has left behind is removed.
 func (r Record) Without(s Series) Record {
-	r.Earlier = slices.DeleteFunc(slices.Clone(r.Earlier), func(stay Stay) bool { return stay.Epoch == s.LastCopy().Epoch })
+	isIt := func(stay Stay) bool { return stay.Epoch == s.LastCopy().Epoch }
+	r.Earlier = slices.DeleteFunc(slices.Clone(r.Earlier), isIt)
 	return r
 }
 
@@ -130,72 +133,4 @@ func (r Record) CheckComplete(s Series) error {
 		return Unusable(format, last, r.LastRevision)
 	}
 	return nil
-}
-
-// Remains is a series in a Seed's store whose Shoot is not on that Seed.
-type Remains struct {
-	Series Series
-	// Lives is true if the Shoot is on another Seed.
-	Lives  bool
-	Record Record
-	// InProject is true if the Shoot's Project still exists.
-	InProject bool
-}
-
-// isLeftBehind is true if the Shoot has gone on in another store.
-func (f Remains) isLeftBehind() bool { return f.Record.Copy.Epoch > f.Series.LastCopy().Epoch }
-
-// IsOnRecord is true if the Record is that of these remains, and so goes with them.
-func (f Remains) IsOnRecord() bool { return !f.Lives && !f.isLeftBehind() }
-
-// Offered returns the Record that shows the remains to their Project. Seeds may share a store, so the one on record stays.
-func (f Remains) Offered(on seed.Name, manifest string, expires time.Time) Record {
-	r := f.Record.Showing(f.Series, cmp.Or(f.Record.Seed, on))
-	r.Manifest, r.Expires = manifest, expires
-	return r
-}
-
-// Disposal is what is to be done with Remains.
-type Disposal int
-
-// The disposals.
-const (
-	// Leave keeps them as they are.
-	Leave Disposal = iota
-	// Offer keeps them, and shows them to the Project in the Record.
-	Offer
-	// Mark stores a Deletion in a series that its Shoot has left behind for another store.
-	Mark
-	// Remove removes the series.
-	Remove
-)
-
-// Dispose returns what to do with remains, and when they expire. Only a Deletion lets them expire. So the backups of
-// a Shoot stay for ever if the garden has merely been restored to a time before it.
-func (r Retention) Dispose(f Remains, now time.Time) (d Disposal, expires time.Time) {
-	deleted := f.Series.Deleted()
-	leftBehind := f.isLeftBehind()
-	offered := f.IsOnRecord() && f.InProject && f.Series.HasSnapshot()
-	switch {
-	case f.Lives && !leftBehind:
-		return Leave, time.Time{}
-	case f.Lives && now.Sub(f.Series.end()) <= max(r.Continuous, r.Daily, r.Weekly):
-		return Leave, time.Time{} // It has moments that are still to be kept.
-	case deleted.IsZero() && leftBehind:
-		return Mark, time.Time{}
-	case deleted.IsZero():
-	case !offered:
-		expires = deleted.Add(r.Deleted)
-	case f.Record.Expires.IsZero(): // The time counts from its announcement.
-		return Offer, now.Add(r.Deleted).Truncate(time.Second)
-	default:
-		expires = f.Record.Expires
-	}
-	switch {
-	case !expires.IsZero() && !now.Before(expires):
-		return Remove, expires
-	case offered:
-		return Offer, expires
-	}
-	return Leave, expires
 }

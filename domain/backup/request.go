@@ -49,7 +49,7 @@ func ParseRestore(text string) (Restore, error) {
 	switch {
 	case !plainName.MatchString(r.ID):
 		return Restore{}, errBadID
-	case r.Shoot+string(r.UID) != "" && !(plainName.MatchString(r.Shoot) && plainName.MatchString(string(r.UID))):
+	case r.Shoot+string(r.UID) != "" && (!plainName.MatchString(r.Shoot) || !plainName.MatchString(string(r.UID))):
 		return Restore{}, errors.New("give both shoot and uid, as `kubectl get shootbackups` shows them, or neither")
 	}
 	return r, nil

@@ -31,7 +31,7 @@ func ParseRetention(durations map[string]string) (Retention, error) {
 		}
 		duration, err := time.ParseDuration(durations[name])
 		if err != nil || duration < 0 {
-			return r, fmt.Errorf("%s: %q is not a duration such as 72h", name, durations[name])
+			return r, fmt.Errorf("%s: %q is not a duration such as 72h; hours are the largest unit", name, durations[name])
 		}
 		*field = duration
 	}

@@ -71,7 +71,7 @@ func (s *Backups) updateRecord(ctx context.Context, owner backup.Owner, change f
 	return s.Records.Put(ctx, record)
 }
 
-// Reconcile makes one pass over a Shoot for one Seed: the one that it is on, that it is to move to, or that it has left.
+// Reconcile makes one pass over a Shoot for the Seed that it is on, is to move to, or has left.
 func (s *Backups) Reconcile(ctx context.Context, on seed.Name, key object.Key) (time.Duration, error) {
 	site, served := s.Sites.Site(on)
 	stored, err := s.Shoots.Shoot(ctx, key)
@@ -137,15 +137,15 @@ func (s *Backups) gather(
 		subject, found.StoreErr = s.subjectOf(ctx, of)
 	}
 	isBusy := of.Status.Operation.State == shoot.Processing || of.BackupTask.ID != ""
+	hasStore := found.StoreErr == nil
 	switch {
-	case found.StoreErr != nil: // A recording that runs goes on with the store that it has.
-		return found, subject, nil
+	case !hasStore: // A recording that runs goes on with the store that it has.
 	case found.Plane.Running:
 		found.Recording = s.Backups.Record(subject)
 	case !isBusy:
 		s.Backups.Stop(of.Seed, of.Key)
 	}
-	if found.Plane.Exists {
+	if hasStore && found.Plane.Exists {
 		found.Series, found.StoreErr = s.seriesOf(ctx, subject.Store, of.BackupOwner())
 	}
 	return found, subject, nil

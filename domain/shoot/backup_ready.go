@@ -122,11 +122,11 @@ func savedAsleep() object.Condition {
 	return BackupReady.Is(object.True, backupAsleep, "The hibernated cluster is backed up.")
 }
 
-// withBackupCondition keeps the message of a failure that goes on. Its errors differ in detail, and each would be a
+// withBackupCondition keeps the message of a failure for a while. Its errors differ in detail, and each would be a
 // write to the garden.
 func (s Shoot) withBackupCondition(c object.Condition, now time.Time) []object.Condition {
 	stored := object.Find(s.Health.Conditions, BackupReady)
-	goesOn := c.Status == object.False && c.Reason == stored.Reason && now.Sub(stored.Updated) < backupCheckPeriod/6
+	goesOn := c.Status == object.False && c.Reason == stored.Reason && now.Sub(stored.Updated) < recheckStore
 	if c.Type == "" || goesOn {
 		return s.Health.Conditions
 	}

@@ -39,12 +39,13 @@ func TestAFailedSaveBeforeSleepNeverPassesForOneThatSucceeded(t *testing.T) {
 
 func TestOnlyAStoreThatTakesNoWritesHoldsUpARestoreOrAMove(t *testing.T) {
 	plane := ControlPlane{Exists: true, Running: true}
+	noSnapshot := backup.Recording{Started: true, SnapshotFailure: errFullStore}
 	for name, c := range map[string]struct {
 		findings BackupFindings
 		holdsUp  bool
 	}{
 		"a full store":      {BackupFindings{StoreErr: errFullStore}, true},
-		"a failed snapshot": {BackupFindings{Recording: backup.Recording{Started: true, SnapshotFailure: errFullStore}}, false},
+		"a failed snapshot": {BackupFindings{Recording: noSnapshot}, false},
 	} {
 		c.findings.On, c.findings.Plane = true, plane
 		f := Facts{BackedUp: true, Shoot: checked(Shoot{}, c.findings, time.Now())}

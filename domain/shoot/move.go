@@ -52,7 +52,8 @@ func (f Facts) mayLeave() bool { return f.Shoot.waitsToLeave() && f.obstacleToLe
 func (s Shoot) isArriving() bool {
 	op := s.Status.Operation
 	leavesSeedThatIsOff := s.SeedIsOff != "" && s.SeedIsOff == s.Status.Seed && s.Seed != s.SeedIsOff
-	return leavesSeedThatIsOff || op.Type == Migrate && op.State == Succeeded || op.Type == Restore && op.State != Succeeded
+	hasLeft := op.Type == Migrate && op.State == Succeeded
+	return leavesSeedThatIsOff || hasLeft || op.Type == Restore && op.State != Succeeded
 }
 
 func (s Shoot) isMoving() bool { return s.nextType() == Migrate || s.nextType() == Restore }

@@ -122,7 +122,8 @@ func (c *Cluster) Invite(ctx context.Context, peer Peer) error {
 // the start of its log once it has applied 100 entries.
 func (c *Cluster) outgrowFirstLog(ctx context.Context) error {
 	const enoughEntries = 200
-	status, err := etcdserverpb.NewMaintenanceClient(c.client.ActiveConnection()).Status(ctx, &etcdserverpb.StatusRequest{})
+	maintenance := etcdserverpb.NewMaintenanceClient(c.client.ActiveConnection())
+	status, err := maintenance.Status(ctx, &etcdserverpb.StatusRequest{})
 	if err != nil {
 		return err
 	}

@@ -17,6 +17,7 @@ func TestASeedsStoreCountsOnceItIsNamedOrConfirmed(t *testing.T) {
 	newGarden(t, secret).testCreate(aSeed, []testCase{
 		{"a new one", inBucket, both(storedWith(confirmation), warns())},
 		{"a bad retention", seedWithStore(`{url: "s3://b", retention: {daily: 7d}}`), refusedWith("such as 72h")},
+		{"a bare path", seedWithStore(`{url: /mnt/backups}`), refusedWith("must begin with file:///")},
 		{"a misspelt key", seedWithStore(`{url: "s3://b", retension: {}}`), refusedWith(`"retension"`)},
 		{"a confirmation in advance", confirmation, storedWith(`metadata: {annotations: null}`)},
 	})

@@ -132,6 +132,9 @@ func (a *Archive) Series(ctx context.Context, owner backup.Owner) (backup.Series
 	return parseAll(names, parseObject), err
 }
 
+var errOtherGarden = fmt.Errorf("the store belongs to another garden (%w); "+
+	"restore that garden from it, or give this one a store of its own", backup.ErrSuperseded)
+
 func (a *Archive) checkClaim(ctx context.Context, owner backup.Owner, own backup.Copy) (claimed bool, err error) {
 	names, err := a.list(ctx, folderOf(owner), claimPrefix)
 	if err != nil {
@@ -139,7 +142,7 @@ func (a *Archive) checkClaim(ctx context.Context, owner backup.Owner, own backup
 	}
 	claimed, err = backup.Series(parseAll(names, parseObject)).CheckClaim(own)
 	if err != nil && owner == (backup.Owner{}) {
-		return false, fmt.Errorf("the store belongs to another garden: %w", err)
+		return false, errOtherGarden
 	}
 	return claimed, err
 }

@@ -2,7 +2,10 @@ package archive
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"slices"
+	"time"
 
 	"github.com/espalier-project/espalier/domain/backup"
 )
@@ -16,8 +19,12 @@ func (a *Archive) Replay(ctx context.Context, owner backup.Owner, p backup.Plan,
 	return func(add func(Entry) error) error {
 		var read int64
 		changed := map[string]bool{}
-		for _, o := range slices.Backward(p.Changes) {
-			writes, err := a.writesUntil(ctx, owner, o, p)
+		for i, o := range slices.Backward(p.Changes) {
+			writes, err := a.writesUntil(ctx, owner, o, p.Until)
+			if _, isDamaged := errors.AsType[*backup.UnusableError](err); isDamaged {
+				before := backup.Plan{Snapshot: p.Snapshot, Changes: p.Changes[:i]}.Last()
+				return fmt.Errorf("%w; the last moment before it is %s", err, backup.FormatTime(before.At))
+			}
 			if err != nil {
 				return err
 			}
@@ -39,10 +46,12 @@ func (a *Archive) Replay(ctx context.Context, owner backup.Owner, p backup.Plan,
 	}
 }
 
-func (a *Archive) writesUntil(ctx context.Context, owner backup.Owner, o backup.Object, p backup.Plan) ([]Entry, error) {
+func (a *Archive) writesUntil(
+	ctx context.Context, owner backup.Owner, o backup.Object, until time.Time,
+) ([]Entry, error) {
 	var writes []Entry
 	err := a.Read(ctx, owner, o)(func(e Entry) error {
-		if p.Until.IsZero() || !e.At.After(p.Until) {
+		if until.IsZero() || !e.At.After(until) {
 			writes = append(writes, e)
 		}
 		return nil

@@ -14,8 +14,7 @@ import (
 
 	clientv3 "go.etcd.io/etcd/client/v3"
 	"go.uber.org/zap"
-	"google.golang.org/grpc"
-	"google.golang.org/grpc/backoff"
+	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/espalier-project/espalier/adapters/internal/childlog"
 )
@@ -49,7 +48,7 @@ func WithScratch(
 		err := child.Wait()
 		end(fmt.Errorf("the scratch etcd has exited (%w): %s", cmp.Or(err, errors.New("status 0")), output))
 	}()
-	err = useOnceReady(ctx, "unix://"+filepath.Join(sockets, "client:0"), use)
+	err = useOnceReady(ctx, filepath.Join(sockets, "client:0"), use)
 	if err != nil {
 		err = cmp.Or(context.Cause(ctx), err)
 	}
@@ -69,20 +68,23 @@ func scratchFlags(dataDir string) []string {
 	}
 }
 
-func useOnceReady(ctx context.Context, endpoint string, use func(context.Context, *clientv3.Client) error) error {
-	const redial = 20 * time.Millisecond
-	often := grpc.WithConnectParams(grpc.ConnectParams{
-		Backoff: backoff.Config{BaseDelay: redial, MaxDelay: redial}, MinConnectTimeout: connectTimeout,
-	})
-	client, err := clientv3.New(clientv3.Config{
-		Context: ctx, Endpoints: []string{endpoint}, Logger: zap.NewNop(), DialOptions: []grpc.DialOption{often},
+func useOnceReady(ctx context.Context, socket string, use func(context.Context, *clientv3.Client) error) error {
+	starting, cancel := context.WithTimeout(ctx, scratchStartTimeout)
+	defer cancel()
+	// gRPC logs each attempt to dial that fails.
+	err := wait.PollUntilContextCancel(starting, 20*time.Millisecond, true, func(context.Context) (bool, error) {
+		_, err := os.Stat(socket)
+		return err == nil, nil
 	})
 	if err != nil {
 		return err
 	}
-	defer client.Close() //nolint:errcheck // It only repeats the context's error.
-	starting, cancel := context.WithTimeout(ctx, scratchStartTimeout)
-	defer cancel()
+	config := clientv3.Config{Context: ctx, Endpoints: []string{"unix://" + socket}, Logger: zap.NewNop()}
+	client, err := clientv3.New(config)
+	if err != nil {
+		return err
+	}
+	defer client.Close()                                   //nolint:errcheck // It only repeats the context's error.
 	if _, err := client.Get(starting, "any"); err != nil { // The client waits for the server.
 		return err
 	}

@@ -1,5 +1,6 @@
 // Package recorder backs up one running etcd continuously. A Recorder runs one session after another. Each session
 // (session.go) lasts as long as its connection to etcd, and uploads what its buffer (buffer.go) has collected.
+// Now and then it takes a snapshot (snapshots.go).
 package recorder
 
 import (

@@ -43,7 +43,8 @@ func IsMigrating(o extensionsv1alpha1.Object) bool {
 // operationType returns that of the operation which an answer is about, if the object is not being deleted.
 func operationType(o extensionsv1alpha1.Object) gardenv1beta1.LastOperationType {
 	last := ptr.Deref(o.GetExtensionStatus().GetLastOperation(), gardenv1beta1.LastOperation{})
-	isReconciled := last.Type == gardenv1beta1.LastOperationTypeReconcile || last.Type == gardenv1beta1.LastOperationTypeDelete
+	isReconciled := last.Type == gardenv1beta1.LastOperationTypeReconcile ||
+		last.Type == gardenv1beta1.LastOperationTypeDelete
 	switch {
 	case requestOf(o) == constants.GardenerOperationMigrate:
 		return gardenv1beta1.LastOperationTypeMigrate

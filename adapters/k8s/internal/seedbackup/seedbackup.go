@@ -3,6 +3,8 @@ package seedbackup
 
 import (
 	"encoding/json"
+	"errors"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/yaml"
@@ -32,6 +34,9 @@ func Parse(providerConfig *runtime.RawExtension) (backup.Store, error) {
 	var c config
 	if err := yaml.UnmarshalStrict(providerConfig.Raw, &c); err != nil {
 		return backup.Store{}, err
+	}
+	if !strings.HasPrefix(c.URL, "file:///") && !strings.HasPrefix(c.URL, "s3://") {
+		return backup.Store{}, errors.New("its url must begin with file:/// or s3://")
 	}
 	retention, err := backup.ParseRetention(c.Retention)
 	return backup.Store{URL: c.URL, Retention: retention}, err

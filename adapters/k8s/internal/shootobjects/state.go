@@ -93,7 +93,9 @@ func isStateOf(kind extension.Kind, name string) func(gardenv1beta1.ExtensionRes
 }
 
 // putObjectState returns the resources that the state refers to.
-func putObjectState(saved *gardenv1beta1.ShootStateSpec, kind extension.Kind, o extensionsv1alpha1.Object) []resourceRef {
+func putObjectState(
+	saved *gardenv1beta1.ShootStateSpec, kind extension.Kind, o extensionsv1alpha1.Object,
+) []resourceRef {
 	status := o.GetExtensionStatus()
 	saved.Extensions = slices.DeleteFunc(saved.Extensions, isStateOf(kind, o.GetName()))
 	if status.GetState() == nil && len(status.GetResources()) == 0 {
@@ -178,7 +180,8 @@ func (p port) AskToMigrate(ctx context.Context, c shoot.AskToMigrate) error {
 // KeepManagedObjects implements ports.ShootStates.
 func (p port) KeepManagedObjects(ctx context.Context, id shoot.TechnicalID) error {
 	type managedResource = *resourcesv1alpha1.ManagedResource
-	all, err := kube.List[managedResource](ctx, p.seed.Live, &resourcesv1alpha1.ManagedResourceList{}, client.InNamespace(id))
+	blank := &resourcesv1alpha1.ManagedResourceList{}
+	all, err := kube.List[managedResource](ctx, p.seed.Live, blank, client.InNamespace(id))
 	if err != nil {
 		return err
 	}
