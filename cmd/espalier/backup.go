@@ -188,7 +188,11 @@ func (f *backupFlags) ask(cmd *cobra.Command, args []string, action backup.Actio
 		return err
 	}
 	s := &gardenv1beta1.Shoot{}
-	if err := c.Get(ctx, client.ObjectKey(target.Key), s); err != nil {
+	err = c.Get(ctx, client.ObjectKey(target.Key), s)
+	if apierrors.IsNotFound(err) && action == backup.Verify {
+		return fmt.Errorf("the garden has no %s; to verify a deleted one, name its store with --backup", target)
+	}
+	if err != nil {
 		return err
 	}
 	if err := checkBackedUp(s); err != nil {

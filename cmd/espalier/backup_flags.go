@@ -27,6 +27,8 @@ const (
 	storeHelp = "a directory, file:///PATH or s3://BUCKET/PREFIX[?endpoint=https://HOST&region=NAME]"
 )
 
+var errNoStore = errors.New("the flags for backups need a store; name one with --backup")
+
 // storeFlags name a store for backups.
 type storeFlags struct {
 	url, keyFile string
@@ -42,6 +44,7 @@ func (f *storeFlags) addTo(cmd *cobra.Command, usage string) {
 func (f *storeFlags) addRetentionTo(cmd *cobra.Command) {
 	cmd.Flags().StringToStringVar(&f.retention, retentionFlag, nil,
 		"`DURATIONS` for which backups are kept (default: continuous=24h,daily=168h,weekly=744h,deleted=72h)")
+	cmd.Flags().Lookup(retentionFlag).DefValue = ""
 }
 
 func (f *storeFlags) addWorkDirTo(cmd *cobra.Command) {
@@ -60,7 +63,7 @@ func (f *storeFlags) ownWorkDir() string {
 
 func (f *storeFlags) open() (backup.Store, error) {
 	if f.url == "" && (f.keyFile != "" || f.retention != nil) {
-		return backup.Store{}, errors.New("--backup-key and --backup-retention need a store; name one with --backup")
+		return backup.Store{}, errNoStore
 	}
 	return backupconfig.Open(f.url, f.keyFile, f.retention)
 }
@@ -77,7 +80,7 @@ func (m *moment) Set(text string) error {
 	}
 	switch {
 	case err != nil, at.IsZero():
-		return errors.New("give a time with its zone, such as 2026-06-01T12:00:00Z, or how long ago, such as 10m")
+		return errors.New("give a time with its zone, such as 2026-06-01T12:00:00Z, or how long ago, such as 10m or 48h")
 	case at.After(time.Now()):
 		return errors.New("that is in the future")
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/espalier-project/espalier/adapters/backups"
+	"github.com/espalier-project/espalier/cmd/espalier/internal/backupconfig"
 	"github.com/espalier-project/espalier/cmd/espalier/internal/insight"
 	"github.com/espalier-project/espalier/domain/backup"
 	"github.com/espalier-project/espalier/domain/object"
@@ -19,10 +20,13 @@ import (
 
 func (f *backupFlags) readsStore() bool { return f.store.url != "" || f.store.keyFile != "" }
 
-func (f *backupFlags) withStore(use func(*backups.Keeper, backup.Store) error) error {
+func (f *backupFlags) withStore(ctx context.Context, use func(*backups.Keeper, backup.Store) error) error {
 	store, storeErr := f.store.open()
 	options, optionsErr := keeperOptions("")
 	if err := cmp.Or(storeErr, optionsErr); err != nil {
+		return err
+	}
+	if err := backupconfig.RequireBackups(ctx, store); err != nil {
 		return err
 	}
 	keeper := backups.NewKeeper(options)
@@ -43,7 +47,7 @@ func (f *backupFlags) eachSeries(
 		wanted = target.Key
 	}
 	wanted.Namespace = cmp.Or(wanted.Namespace, f.namespace)
-	return f.withStore(func(keeper *backups.Keeper, store backup.Store) error {
+	return f.withStore(ctx, func(keeper *backups.Keeper, store backup.Store) error {
 		owners, err := keeper.Owners(ctx, store)
 		if err != nil {
 			return err
@@ -107,10 +111,10 @@ func newBackupObjectsCommand() *cobra.Command {
 		Short: "Print what a garden of the chart had in its cluster",
 		Long: "Print the namespaces, Secrets and other objects that a garden of the Helm chart kept in its cluster, " +
 			"and not in its own etcd. Apply them before you install the chart with backup.restore. They hold credentials.",
-		Example: "  espalier backup objects --backup s3://backups/garden --backup-key backup.key | kubectl apply --server-side -f -",
+		Example: "  espalier backup objects --backup URL --backup-key FILE | kubectl apply --server-side -f -",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			return f.withStore(func(keeper *backups.Keeper, store backup.Store) error {
+			return f.withStore(cmd.Context(), func(keeper *backups.Keeper, store backup.Store) error {
 				objects, err := keeper.GardenObjects(cmd.Context(), store, f.to.Time)
 				if err == nil {
 					_, err = fmt.Fprintln(cmd.OutOrStdout(), objects)

@@ -69,6 +69,8 @@ func (f *restoreFlags) run(cmd *cobra.Command, args []string) error {
 	switch {
 	case cmd.Flags().Changed("as") && (f.as == "" || f.as == target.Key.Name):
 		return errors.New("--as needs another name than the original's")
+	case strings.Contains(f.as, "/"):
+		return errors.New("--as takes only a name, because a copy is in the original's namespace")
 	case f.timeout <= 0:
 		return errTimeoutNotPositive
 	}
@@ -109,7 +111,8 @@ func (f *restoreFlags) shootToWrite(
 	if err := c.Get(ctx, client.ObjectKey(key), living); client.IgnoreNotFound(err) != nil {
 		return nil, backup.Restore{}, err
 	}
-	source, err := f.choose(ctx, c, insight.Wish{Shoot: key, Living: object.UID(living.UID), From: f.from, To: f.to.Time})
+	wish := insight.Wish{Shoot: key, Living: object.UID(living.UID), From: f.from, To: f.to.Time}
+	source, err := chooseBackup(ctx, c, wish)
 	request := backup.Restore{ID: newRequestID(), Shoot: key.Name, UID: source.UID, To: source.Nearest(f.to.Time)}
 	if !request.To.Equal(f.to.Time) {
 		cmd.PrintErrf("The backups have nothing of %s. The last moment before it that they have is %s.\n",
@@ -132,15 +135,18 @@ func (f *restoreFlags) shootToWrite(
 	return created, request, nil
 }
 
-func (f *restoreFlags) choose(ctx context.Context, c client.Client, wish insight.Wish) (found backup.Record, err error) {
-	_ = wait.PollUntilContextTimeout(ctx, waitInterval, manifestPatience, true, func(context.Context) (bool, error) {
-		var records []backup.Record
-		if records, err = k8s.ListBackupRecords(ctx, c, wish.Shoot.Namespace); err == nil {
+func chooseBackup(ctx context.Context, c client.Client, wish insight.Wish) (found backup.Record, err error) {
+	err = wait.PollUntilContextTimeout(ctx, waitInterval, manifestPatience, true, func(context.Context) (bool, error) {
+		records, err := k8s.ListBackupRecords(ctx, c, wish.Shoot.Namespace)
+		if err == nil {
 			found, err = wish.Choose(records)
 		}
-		return err != nil || found.UID == wish.Living || found.Manifest != "", nil
+		return found.UID == wish.Living || found.Manifest != "", err
 	})
-	return found, cmp.Or(err, ctx.Err())
+	if wait.Interrupted(err) { // The caller says that the manifest is missing.
+		err = ctx.Err()
+	}
+	return found, err
 }
 
 // makeCopy takes from a manifest what only one Shoot can have, and keeps the copy from waking by itself.
@@ -196,10 +202,11 @@ func afterFailure(ctx context.Context, c client.Client, s *gardenv1beta1.Shoot, 
 		return step == shoot.FetchBackup || step == shoot.SaveBeforeReplace
 	}
 	last := ptr.Deref(s.Status.LastOperation, gardenv1beta1.LastOperation{})
+	hasFailed := last.State == gardenv1beta1.LastOperationStateFailed
 	switch {
 	case s.Annotations[backup.RestoreAnnotation] != request:
 		return "The restore itself is over."
-	case last.State != gardenv1beta1.LastOperationStateFailed || !slices.ContainsFunc(s.Status.LastErrors, isBeforeReplace):
+	case !hasFailed || !slices.ContainsFunc(s.Status.LastErrors, isBeforeReplace):
 		return stands
 	case !replaces:
 		return "The new Shoot has no cluster; delete it before you try again."

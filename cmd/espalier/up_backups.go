@@ -66,7 +66,7 @@ func (f *upBackupFlags) settings(cmd *cobra.Command, dir *process.Directory) (s 
 		s.KeyFile, err = filepath.Abs(f.keyFile)
 	}
 	if s.URL+s.RestoredFrom == "" && (f.keyFile != "" || f.retention != nil) && !cmd.Flags().Changed(backupFlag) {
-		return s, errors.New("--backup-key and --backup-retention need a store; name one with --backup")
+		return s, errNoStore
 	}
 	return s, cmp.Or(err, s.Check())
 }
@@ -85,7 +85,7 @@ func (f *upBackupFlags) prepare(cmd *cobra.Command, dir *process.Directory, say 
 		return nil, err
 	}
 	b := &gardenBackups{settings: settings}
-	if err := b.openStores(dir, say); err != nil {
+	if err := b.openStores(cmd.Context(), dir, say); err != nil {
 		return nil, err
 	}
 	if b.options, err = keeperOptions(dir.WorkDir()); err != nil {
@@ -103,14 +103,14 @@ func (f *upBackupFlags) prepare(cmd *cobra.Command, dir *process.Directory, say 
 	return b, nil
 }
 
-func (b *gardenBackups) openStores(dir *process.Directory, say func(string)) (err error) {
+func (b *gardenBackups) openStores(ctx context.Context, dir *process.Directory, say func(string)) (err error) {
 	s := b.settings
 	before, _ := backupconfig.Load(dir.Path()) // It has been loaded once.
 	// A new key would be of no use for a store that has been written to.
 	isNewStore := s.URL != "" && s.URL != before.URL && s.URL != s.RestoredFrom
 	isRestoring := s.RestoredFrom != "" && !dir.HasGarden()
 	if isNewStore && !isRestoring && s.KeyFile != "" {
-		created, err := backupconfig.CreateKey(s.KeyFile)
+		created, err := backupconfig.CreateKey(ctx, s.KeyFile, s.URL)
 		if err != nil {
 			return err
 		}
@@ -119,8 +119,12 @@ func (b *gardenBackups) openStores(dir *process.Directory, say func(string)) (er
 				"without it, no backup can be restored.", s.KeyFile))
 		}
 	}
-	if b.stores.Default, err = backupconfig.Open(s.URL, s.KeyFile, s.Retention); err != nil {
-		return fmt.Errorf("%w; or start without backups, with --backup ''", err)
+	b.stores.Default, err = backupconfig.Open(s.URL, s.KeyFile, s.Retention)
+	if err != nil && !isRestoring {
+		err = fmt.Errorf("%w; or start without backups, with --backup ''", err)
+	}
+	if err != nil {
+		return err
 	}
 	b.stores.RestoredFrom, err = backupconfig.Open(s.RestoredFrom, s.KeyFile, s.Retention)
 	if err != nil && dir.HasGarden() { // Only a Shoot that has not got its data yet would miss it, and says so.
@@ -130,6 +134,9 @@ func (b *gardenBackups) openStores(dir *process.Directory, say func(string)) (er
 }
 
 func (b *gardenBackups) restore(ctx context.Context, dir *process.Directory, say func(string)) error {
+	if err := backupconfig.RequireBackups(ctx, b.stores.RestoredFrom); err != nil {
+		return errors.Join(err, b.settings.Forget())
+	}
 	say("Restoring the garden from " + b.settings.RestoredFrom)
 	keeper := backups.NewKeeper(b.options)
 	defer keeper.Close()

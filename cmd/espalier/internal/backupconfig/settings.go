@@ -55,7 +55,7 @@ func (s Settings) path() string { return filepath.Join(s.dir, settingsFile) }
 // Save writes nothing for a garden that has never had anything to do with backups.
 func (s Settings) Save() error {
 	if _, err := os.Stat(s.path()); err != nil && s.URL+s.RestoredFrom == "" {
-		return nil //nolint:nilerr // There is no file to bring up to date.
+		return nil // There is no file to bring up to date.
 	}
 	text, err := json.MarshalIndent(s, "", "  ")
 	if err != nil {

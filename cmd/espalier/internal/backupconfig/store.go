@@ -3,6 +3,7 @@
 package backupconfig
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -47,12 +48,26 @@ func Open(location, keyFile string, retention map[string]string) (backup.Store, 
 	return store, backups.Check(store)
 }
 
-// CreateKey writes a new key, unless the file exists.
-func CreateKey(path string) (created bool, err error) {
+// RequireBackups fails for a store that has none, which is most likely a mistyped one.
+func RequireBackups(ctx context.Context, store backup.Store) error {
+	used, err := backups.IsUsed(ctx, store)
+	if err == nil && !used {
+		return fmt.Errorf("%s is no store with backups: it has no format.json", store.URL)
+	}
+	return err
+}
+
+// CreateKey writes a new key for a store, unless the file exists.
+func CreateKey(ctx context.Context, path, storeURL string) (created bool, err error) {
 	if _, err := os.Lstat(path); !errors.Is(err, fs.ErrNotExist) {
 		return false, nil // Open reports one that cannot be read.
 	}
 	key, err := backups.NewKey()
+	ctx, cancel := context.WithTimeout(ctx, backup.AtRisk)
+	defer cancel()
+	if used, _ := backups.IsUsed(ctx, backup.Store{URL: storeURL, Key: key}); used { // One that is away may be new.
+		return false, fmt.Errorf("the backup key %s does not exist, and the store already has backups under a key", path)
+	}
 	if err == nil {
 		err = renameio.WriteFile(path, []byte(key), 0o600, renameio.WithTempDir(filepath.Dir(path)))
 	}

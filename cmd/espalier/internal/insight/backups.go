@@ -85,6 +85,8 @@ func (w Wish) Choose(records []backup.Record) (backup.Record, error) {
 	case found.UID == "":
 		first := beginOf(records[len(records)-1])
 		return backup.Record{}, fmt.Errorf("the backups of Shoot %s begin at %s", w.Shoot, backup.FormatTime(first))
+	case w.From == "" && own.UID != "" && !found.Deleted.IsZero() && w.To.After(found.Deleted):
+		return backup.Record{}, fmt.Errorf("the backups of Shoot %s begin at %s", w.Shoot, backup.FormatTime(beginOf(own)))
 	case w.From == "" && w.Living != "":
 		const format = "only an earlier Shoot named %s has such a backup; ask for that with --from %.8s"
 		return backup.Record{}, fmt.Errorf(format, w.Shoot, found.UID)

@@ -17,6 +17,7 @@ func TestAWishGetsANamesakesBackupOnlyIfThatIsClearlyMeant(t *testing.T) {
 		return backup.Record{Owner: backup.Owner{Key: key, UID: uid}, Spans: []backup.Span{{From: day(from)}}}
 	}
 	records := []backup.Record{record("a-old", 2), record("a-new", 5)}
+	records[0].Deleted = day(3)
 	for want, wish := range map[string]Wish{
 		"^a-new$":                      {},
 		"^a-old$":                      {To: day(3)},
@@ -24,6 +25,7 @@ func TestAWishGetsANamesakesBackupOnlyIfThatIsClearlyMeant(t *testing.T) {
 		"^a-old":                       {Living: "a-new", From: "a-o"},
 		"ask for that with --from a-o": {Living: "a-new", To: day(3)},
 		"ask for that with --from a-n": {Living: "third"},
+		"begin at 2026-06-05":          {Living: "a-new", To: day(4)},
 		"fits 2 backups":               {From: "a-"},
 		"begin at 2026-06-02":          {To: day(1)},
 	} {

@@ -256,7 +256,7 @@ func (x *explainer) dataRemedies(e *Explanation, s shoot.Shoot) {
 	op := s.Status.Operation
 	switch {
 	case s.Terminating:
-	case s.Restore.ID != "" && op.State == shoot.Failed:
+	case s.Restore.ID != "" && (op.State == shoot.Failed || op.State == shoot.Error):
 		e.remedy("See which moments can be restored", x.espalier("backup", "list", s.Key.String()))
 		if !s.HasLostData() {
 			e.remedy("Or take the restore back", x.kubectl("annotate", e.Object, backup.RestoreAnnotation+"-"))
