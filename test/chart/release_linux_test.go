@@ -1,7 +1,6 @@
 package chart
 
 import (
-	"fmt"
 	"os/exec"
 	"path/filepath"
 	"strings"
@@ -118,7 +117,7 @@ func TestAShootOutlivesTheReleasedChartAFailoverAndTheLossOfItsGarden(t *testing
 		wakeWhileTheLeaderDies(t, k, s)
 		demo.Kubectl(t, "get", "secret", "mine").Succeeds(t)
 		store, keyFile := startStore(t, k, "espalier")
-		backedUp := fmt.Sprintf("%s\nbackup: {url: %q, secret: backup}", oneOfEach, store)
+		backedUp := withBackups(oneOfEach, store)
 		reinstall(t, k, s, demo, backedUp)
 		loseEverything(t, k, s, backedUp, store, keyFile)
 		demo.Kubectl(t, "get", "secret", "mine").Succeeds(t)
@@ -222,7 +221,7 @@ func TestAFurtherSeedJoinsAGarden(t *testing.T) {
 			Data:       map[string][]byte{"kubeconfig": harness.Must(clientcmd.Write(*kubeconfig))(t)},
 		})
 		store, _ := startStore(t, k, "far")
-		installRelease(t, k.Cluster, "far", fmt.Sprintf("%s\nbackup: {url: %q, secret: backup}", seedAlone, store)).Succeeds(t)
+		installRelease(t, k.Cluster, "far", withBackups(seedAlone, store)).Succeeds(t)
 		k.AwaitSeed(t, "far", gardenv1beta1.ConditionTrue)
 
 		t.Log("It hosts a Shoot with workers.")
@@ -241,7 +240,7 @@ func TestAFurtherSeedJoinsAGarden(t *testing.T) {
 		host := &gardenv1beta1.Shoot{ObjectMeta: harness.In("garden", "host")}
 		k.AwaitHealthy(t, host)
 		assert.Len(t, nodesOf(t, k, host.Status.TechnicalID, shoot.Etcd), 3)
-		goBack(t, k.Cluster, host)
+		goBack(t, k, host)
 		assertEachMemberHasTheData(t, k.Cluster, host.Status.TechnicalID)
 		made := &gardenv1beta1.Seed{ObjectMeta: harness.Named("host")}
 		k.Await(t, made, func(*assert.CollectT) {})

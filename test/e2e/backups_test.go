@@ -19,6 +19,13 @@ import (
 	"github.com/espalier-project/espalier/test/internal/suite"
 )
 
+const (
+	gardenBackupAge = "espalier_garden_backup_age_seconds"
+	shootBackupAge  = "espalier_shoot_backup_age_seconds"
+
+	anyMetricsPort = "--metrics-address=127.0.0.1:0"
+)
+
 // backedUpGarden has one Shoot, whose cluster is reached with the kubeconfig of its first start.
 type backedUpGarden struct {
 	*harness.Garden
@@ -32,7 +39,7 @@ func newBackedUpGarden(t *testing.T) *backedUpGarden {
 	suite.Need(t, suite.Long)
 	t.Parallel()
 	b := &backedUpGarden{t: t, store: filepath.Join(t.TempDir(), "store"), key: filepath.Join(t.TempDir(), "key")}
-	b.Garden = harness.Up(t, t.TempDir(), "--backup", b.store, "--backup-key", b.key)
+	b.Garden = harness.Up(t, t.TempDir(), anyMetricsPort, "--backup", b.store, "--backup-key", b.key)
 	assert.Contains(t, b.Stdout.String(), "Keep a copy of it safe")
 	b.createProject()
 	b.s = harness.MinimalShoot("garden-dev", "demo")
@@ -43,14 +50,13 @@ func newBackedUpGarden(t *testing.T) *backedUpGarden {
 	return b
 }
 
-func (b *backedUpGarden) createProject() *gardenv1beta1.Project {
+func (b *backedUpGarden) createProject() {
 	p := &gardenv1beta1.Project{ObjectMeta: harness.Named("dev"), Spec: gardenv1beta1.ProjectSpec{
 		Namespace: new("garden-dev"),
 		Members:   []gardenv1beta1.ProjectMember{harness.Member("ann", "admin"), harness.Member("vic", "viewer")},
 	}}
 	b.MustCreate(b.t, p)
 	b.AwaitReady(b.t, p)
-	return p
 }
 
 func TestAMemberBringsAShootBack(t *testing.T) {
@@ -177,7 +183,7 @@ func TestAGardenOutlivesItsStoreItsDataAndItsDirectory(t *testing.T) {
 	killed := b.Espalier(t, append([]string{"up", "--dir", b.Dir}, restore...)...)
 	killed.Prints(t, "Restoring the garden")
 	killed.Kill()
-	b.Garden = harness.Up(t, b.Dir)
+	b.Garden = harness.Up(t, b.Dir, anyMetricsPort)
 	harness.Connect(t, before).AwaitHealthy(t, b.s)
 	b.demo.AssertWrites(t, "a b c")
 
@@ -192,11 +198,24 @@ func TestAGardenOutlivesItsStoreItsDataAndItsDirectory(t *testing.T) {
 	require.NoError(t, os.RemoveAll(b.Dir))
 	require.NoError(t, os.Rename(old, b.Dir))
 	stored := contentOf(t, b.store)
-	b.Garden = harness.Up(t, b.Dir)
+	b.Garden = harness.Up(t, b.Dir, anyMetricsPort)
 	b.Prints(t, "the store belongs to another garden")
 	b.AwaitBackup(t, b.s, "Superseded")
 	assert.Equal(t, stored, contentOf(t, b.store))
-	b.Espalier(t, "backup", "verify", "--backup", b.store, "--backup-key", b.key).Prints(t, "the garden: A scratch etcd")
+	b.readStoreDirectly()
+}
+
+func (b *backedUpGarden) readStoreDirectly() {
+	t := b.t
+	command := func(args ...string) *harness.Program { return b.Espalier(t, append(args, "--backup-key", b.key)...) }
+	verify := command("backup", "verify", "--backup", b.store)
+	assert.Contains(t, verify.Succeeds(t), "the garden: A scratch etcd")
+	assert.Empty(t, verify.Stderr.String())
+	assert.Contains(t, command("backup", "list", "--backup", b.store).Succeeds(t), "(the garden)")
+	assert.Contains(t, command("backup", "list", "--backup", b.store+"-typo").Fails(t), "is no store with backups")
+	b.key += "-typo"
+	assert.Contains(t, command("up", "--dir", t.TempDir(), "--backup", b.store).Fails(t), "already has backups")
+	assert.NoFileExists(t, b.key)
 }
 
 func (b *backedUpGarden) kill() {
@@ -211,7 +230,7 @@ func (b *backedUpGarden) awaitGardenBackup() string {
 		asked := time.Now()
 		harness.Eventually(b.t, func(c *assert.CollectT) {
 			waited := time.Since(asked).Seconds()
-			assert.Less(c, harness.Metric(c, b.MetricsURL, "espalier_garden_backup_age_seconds"), waited)
+			assert.Less(c, harness.Metric(c, b.MetricsURL, gardenBackupAge), waited)
 		})
 	}
 	return time.Now().Format(time.RFC3339Nano)
@@ -229,7 +248,7 @@ func (b *backedUpGarden) storeIsAway() {
 	b.demo.Write(t, "b")
 	b.AwaitBackup(t, b.s, "BackupFailing")
 	harness.Eventually(t, func(c *assert.CollectT) {
-		assert.Greater(c, harness.Metric(c, b.MetricsURL, `espalier_shoot_backup_age_seconds{seed="local"}`), 10.0)
+		assert.Greater(c, harness.Metric(c, b.MetricsURL, shootBackupAge+`{seed="local"}`), 10.0)
 	})
 	require.NoError(t, b.MergePatch(t, b.s, harness.RequestOperation("reconcile")))
 	b.Await(t, b.s, func(c *assert.CollectT) {

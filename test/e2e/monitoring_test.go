@@ -67,15 +67,20 @@ func (s scraper) answersTheDashboard(t *testing.T) {
 	}
 	require.NoError(t, json.Unmarshal(harness.Must(os.ReadFile(monitoring+"dashboard.json"))(t), &dashboard))
 	require.NotEmpty(t, dashboard.Panels)
+	answers := func(c *assert.CollectT, query string) {
+		// This garden takes no backups. The tests of backups read these two series.
+		ofBackups := strings.Contains(query, gardenBackupAge) || strings.Contains(query, shootBackupAge)
+		assert.Equal(c, ofBackups, len(s.values(c, query)) == 0, query)
+	}
 	harness.Eventually(t, func(c *assert.CollectT) {
 		for _, panel := range dashboard.Panels {
 			for _, target := range panel.Targets {
-				assert.NotEmpty(c, s.values(c, target.Expr), target.Expr)
+				answers(c, target.Expr)
 			}
 		}
 		alerts := harness.ReadFile(c, monitoring+"alerts.yaml")
 		for _, series := range regexp.MustCompile(`espalier_\w+`).FindAllString(alerts, -1) {
-			assert.NotEmpty(c, s.values(c, series), series)
+			answers(c, series)
 		}
 		for query, want := range map[string]string{
 			`espalier_shoots{seed="local",operation="Delete",state="Failed",health="unhealthy"}`: "1",

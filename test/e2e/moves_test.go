@@ -39,7 +39,7 @@ const seedBackup = `{"spec":{"backup":{"provider":"local","providerConfig":{"url
 
 func newTwoSeeds(t *testing.T) *twoSeeds {
 	g := harness.Up(t, t.TempDir(), "--simulate", "all", "--seed-selector", "name.seed.gardener.cloud/local",
-		"--config", harness.WriteFile(t, quickMonitor), "--apply", harness.Quickstart)
+		"--config", harness.WriteFile(t, quickMonitor), "--apply", harness.Quickstart, anyMetricsPort)
 	m := &twoSeeds{Garden: g, t: t, second: g.ShootCluster(t, "garden-dev/demo"), runDir: t.TempDir()}
 	second := addSeed(t, g.Cluster, "second", harness.ReadFile(t, m.second.Kubeconfig))
 	require.NoError(t, g.MergePatch(t, second, `{"metadata":{"annotations":{"espalier.dev/simulated-types":"all"}}}`))
@@ -49,7 +49,8 @@ func newTwoSeeds(t *testing.T) *twoSeeds {
 	require.NoError(t, g.MergePatch(t, local, fmt.Sprintf(seedBackup, "file://"+t.TempDir())))
 	require.NoError(t, g.MergePatch(t, second, fmt.Sprintf(seedBackup, harness.StartS3(t, "127.0.0.1"))))
 
-	m.s = harness.ShootWith(t, "garden-dev", "{metadata: {name: mover}, spec: {seedName: local, extensions: [{type: kept}]}}")
+	m.s = harness.ShootWith(t, "garden-dev",
+		"{metadata: {name: mover}, spec: {seedName: local, extensions: [{type: kept}]}}")
 	g.MustCreate(t, m.s)
 	g.AwaitHealthy(t, m.s)
 	g.AwaitBackup(t, m.s, "Recording")
@@ -111,8 +112,8 @@ func (m *twoSeeds) assertNothingLost() {
 	assert.Subset(m.t, strings.Fields(names), strings.Fields(m.writes))
 }
 
-var stepWithData = regexp.MustCompile(`Fetching|Saving the [a-z' ]+|Replacing|Backing up|Checking the backup|Migrating|` +
-	`Stopping the cluster|Deleting the migrated|Removing the control plane`)
+var stepWithData = regexp.MustCompile(`Fetching|Saving the [a-z' ]+|Replacing|Backing up|Checking the backup|` +
+	`Migrating|Stopping the cluster|Deleting the migrated|Removing the control plane`)
 
 // killAtEachStep kills Seed second's process once for each step with data that an operation of a type shows after
 // ask, until one has succeeded.

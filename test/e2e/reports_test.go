@@ -65,8 +65,7 @@ func TestEveryStuckStateIsExplained(t *testing.T) {
 	suite.Need(t, suite.Long)
 	t.Parallel()
 	g := harness.Up(t, t.TempDir(), "--simulate", "aws,calico,gardenlinux,gvisor,shoot-networking-filter,probe",
-		"--max-control-planes", "1", "--config", staleAtOnce,
-		"--backup", t.TempDir(), "--backup-key", filepath.Join(t.TempDir(), "key"))
+		"--max-control-planes", "1", "--config", staleAtOnce)
 	prometheus := startPrometheus(t, g)
 	g.MustCreate(t, &gardenv1beta1.Seed{
 		ObjectMeta: harness.Named("far"),

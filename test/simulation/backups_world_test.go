@@ -139,7 +139,7 @@ func (*dataSeed) Record(object.Event) {}
 
 // Site serves only the process's own Seed.
 func (s *dataSeed) Site(name seed.Name) (ports.Site, bool) {
-	site, _ := s.w.Garden.Site(name)
+	site, _ := s.w.Site(name)
 	site.ControlPlanes, site.ShootObjects = dataPlanes{s}, stateless{site.ShootObjects}
 	site.Attempts = mortalAttempts{site.Attempts, s.w}
 	return site, name == s.name
