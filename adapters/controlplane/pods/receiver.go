@@ -55,6 +55,7 @@ func (r replacement) tryImage(ctx context.Context, s *state) (string, error) {
 	}
 	pod := s.receiver(r.options.RestoreImage)
 	pod.Spec.Volumes, pod.Spec.Containers[0].VolumeMounts = nil, nil
+	pod.Spec.Affinity, pod.Spec.TopologySpreadConstraints = nil, nil // Each node may still have a member of etcd.
 	waitingFor, err := r.start(ctx, s, pod)
 	if strings.Contains(waitingFor, "ImagePullBackOff") {
 		_, err = r.removeReceiver(ctx, s)
