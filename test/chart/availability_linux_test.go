@@ -35,7 +35,7 @@ seed:
 )
 
 func TestAHighlyAvailableShootLosesNoWrite(t *testing.T) {
-	onCluster(t, kube.Options{Nodes: 3}, func(k *kube.Kube) {
+	onCluster(t, kube.Options{Nodes: 3, Alone: true}, func(k *kube.Kube) {
 		k.MustCreate(t, &corev1.Namespace{ObjectMeta: harness.Named("espalier")})
 		k.Kubectl(t, "create", "secret", "docker-registry", "registry", "-n", "espalier", "--docker-server",
 			kube.PrivateRegistry, "--docker-username", kube.PrivateUser, "--docker-password", kube.PrivatePassword).Succeeds(t)

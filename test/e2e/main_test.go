@@ -8,10 +8,16 @@ import (
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 
 	"github.com/espalier-project/espalier/test/internal/harness"
+	"github.com/espalier-project/espalier/test/internal/suite"
 )
 
 func TestMain(m *testing.M) {
 	// The tests wait for servers half of the time, so more of them than a small machine has cores may run at once.
-	utilruntime.Must(flag.Set("test.parallel", "4"))
+	// The clusters of the suite chart run beside them, and would lose their Leases under more load.
+	parallel := "4"
+	if suite.Listed(suite.Chart) {
+		parallel = "3"
+	}
+	utilruntime.Must(flag.Set("test.parallel", parallel))
 	harness.Main(m, harness.RareGC)
 }

@@ -39,7 +39,9 @@ func Run(t *testing.T, o Options, body func(*Kube)) {
 		body(given.Kube)
 		return
 	}
-	t.Parallel()
+	if !o.Alone {
+		t.Parallel()
+	}
 	k := Start(t, o)
 	pod := k.startClientPod(t)
 	config := harness.Must(clientcmd.LoadFromFile(k.Kubeconfig))(t)

@@ -25,6 +25,8 @@ type Options struct {
 	Version string
 	// WithEspalier offers the images of this checkout's release and of the earlier ones.
 	WithEspalier bool
+	// Alone has Run go ahead of the package's parallel tests, for one that cannot bear a machine that is starved.
+	Alone bool
 }
 
 // Kube is a running cluster.
