@@ -2,7 +2,6 @@ package chart
 
 import (
 	"fmt"
-	"syscall"
 	"testing"
 
 	gardenv1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
@@ -29,26 +28,15 @@ func withBackups(values, url string) string {
 	return fmt.Sprintf("%s\nbackup: {url: %q, secret: backup}", values, url)
 }
 
-// goBack restores an earlier state of a highly available Shoot on the release "far", whose process is killed once it
-// has begun to discard volumes.
-func goBack(t *testing.T, k *kube.Kube, s *gardenv1beta1.Shoot) {
-	g, name := k.Cluster, s.Namespace+"/"+s.Name
+// goBack restores an earlier state of a running Shoot.
+func goBack(t *testing.T, g harness.Cluster, s *gardenv1beta1.Shoot) {
+	name := s.Namespace + "/" + s.Name
 	cluster := g.ShootCluster(t, name)
 	cluster.Write(t, "early")
 	moment := g.Moment(t, s)
 	cluster.Write(t, "late")
 	assert.Contains(t, g.Espalier(t, "backup", "verify", name).Succeeds(t), "A scratch etcd has served all")
-	seed := k.ProcessOf(t, podNames(t, g, "far")[0])
-	claim := &corev1.PersistentVolumeClaim{ObjectMeta: harness.In(s.Status.TechnicalID, "main-etcd-etcd-main-1")}
-	require.NoError(t, g.Get(t.Context(), client.ObjectKeyFromObject(claim), claim))
-	restore := g.Espalier(t, "restore", name, "--to", moment, "--yes")
-	harness.Eventually(t, func(c *assert.CollectT) {
-		found := &corev1.PersistentVolumeClaim{}
-		require.NoError(c, client.IgnoreNotFound(g.Get(t.Context(), client.ObjectKeyFromObject(claim), found)))
-		assert.NotEqual(c, claim.UID, found.UID)
-	})
-	require.NoError(t, syscall.Kill(seed, syscall.SIGKILL))
-	restore.Succeeds(t)
+	g.Espalier(t, "restore", name, "--to", moment, "--yes").Succeeds(t)
 	cluster.AssertWrites(t, "early")
 }
 

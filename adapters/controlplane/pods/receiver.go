@@ -3,10 +3,8 @@ package pods
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"path"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -48,33 +46,13 @@ func (h *host) findReceiver(ctx context.Context, s *state) (*corev1.Pod, error) 
 	return pod, client.IgnoreNotFound(err)
 }
 
-// tryImage starts the receiver without the volume, so that an image which cannot be pulled costs no data.
-func (r replacement) tryImage(ctx context.Context, s *state) (string, error) {
-	if s.record.Replacing || !s.belongsTo(r.spec.ID) {
-		return "", nil // There are none to lose.
-	}
-	pod := s.receiver(r.options.RestoreImage)
-	pod.Spec.Volumes, pod.Spec.Containers[0].VolumeMounts = nil, nil
-	pod.Spec.Affinity, pod.Spec.TopologySpreadConstraints = nil, nil // Each node may still have a member of etcd.
-	waitingFor, err := r.start(ctx, s, pod)
-	if strings.Contains(waitingFor, "ImagePullBackOff") {
-		_, err = r.removeReceiver(ctx, s)
-		return "", errors.Join(errors.New(waitingFor), err)
-	}
-	return waitingFor, err
-}
-
 func (r replacement) startReceiver(ctx context.Context, s *state) (string, error) {
-	return r.start(ctx, s, s.receiver(r.options.RestoreImage))
-}
-
-func (r replacement) start(ctx context.Context, s *state, wanted *corev1.Pod) (string, error) {
 	pod, err := r.findReceiver(ctx, s)
 	switch {
 	case err != nil, pod.Status.Phase == corev1.PodRunning:
 		return "", err
 	case pod.UID == "":
-		err = cmp.Or(r.copyPullSecrets(ctx, s), r.live.Create(ctx, wanted))
+		err = cmp.Or(r.copyPullSecrets(ctx, s), r.live.Create(ctx, s.receiver(r.options.RestoreImage)))
 	}
 	return fmt.Sprintf("pod %s: %s", receiverName, cmp.Or(problemOf(pod.Status), "it is starting")), err
 }

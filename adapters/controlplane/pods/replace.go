@@ -53,8 +53,7 @@ func (h *host) replace(ctx context.Context, spec shoot.ControlPlaneSpec, data pl
 		return err
 	}
 	for _, step := range []replaceStep{
-		r.removeReceiver, r.tryImage, r.removeReceiver,
-		r.begin, r.awaitStopped, r.discardVolumes, r.awaitStopped, r.prepareVolume, r.storeKeys,
+		r.begin, r.awaitStopped, r.removeReceiver, r.discardVolumes, r.awaitStopped, r.prepareVolume, r.storeKeys,
 		r.startReceiver, r.send, r.removeReceiver, r.finish,
 	} {
 		if err := r.complete(ctx, step); err != nil {
