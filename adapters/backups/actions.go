@@ -59,6 +59,9 @@ func (k *Keeper) markDeleted(ctx context.Context, j *job) error {
 	if err != nil {
 		return err
 	}
+	if _, err := a.CheckFormat(ctx); err != nil { // A store that is not mounted would look as if it needed no mark.
+		return err
+	}
 	series, err := a.Series(ctx, ownerOf(j.BackupSubject))
 	if err != nil {
 		return err
@@ -89,6 +92,12 @@ type fetched struct {
 }
 
 func (k *Keeper) fetch(ctx context.Context, j *job) (err error) {
+	if plane, able := k.host.Data(j.Plane).(planedata.Checker); able {
+		j.say("the Seed is checking that it can replace the data")
+		if err := plane.CheckReplace(ctx); err != nil {
+			return err
+		}
+	}
 	j.fetched, err = k.prepare(ctx, j, nil)
 	return err
 }

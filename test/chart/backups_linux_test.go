@@ -2,6 +2,7 @@ package chart
 
 import (
 	"fmt"
+	"syscall"
 	"testing"
 
 	gardenv1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
@@ -28,15 +29,52 @@ func withBackups(values, url string) string {
 	return fmt.Sprintf("%s\nbackup: {url: %q, secret: backup}", values, url)
 }
 
-// goBack restores an earlier state of a running Shoot.
-func goBack(t *testing.T, g harness.Cluster, s *gardenv1beta1.Shoot) {
-	name := s.Namespace + "/" + s.Name
-	cluster := g.ShootCluster(t, name)
+// unpullable takes the image from the pod with which a restore begins.
+const unpullable = `
+apiVersion: admissionregistration.k8s.io/v1
+kind: MutatingAdmissionPolicy
+metadata: {name: unpullable}
+spec:
+  reinvocationPolicy: Never
+  matchConstraints:
+    resourceRules:
+    - {apiGroups: [""], apiVersions: [v1], resources: [pods], operations: [CREATE], resourceNames: [etcd-restore-check]}
+  mutations:
+  - patchType: JSONPatch
+    jsonPatch: {expression: '[JSONPatch{op: "replace", path: "/spec/containers/0/image", value: "example.invalid/no"}]'}
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: MutatingAdmissionPolicyBinding
+metadata: {name: unpullable}
+spec: {policyName: unpullable}`
+
+// goBack restores an earlier state of a highly available Shoot, which the Seed of a release hosts.
+func goBack(t *testing.T, k *kube.Kube, release string, s *gardenv1beta1.Shoot) {
+	name, namespace := s.Namespace+"/"+s.Name, s.Status.TechnicalID
+	policy := harness.WriteFile(t, unpullable)
+	k.Kubectl(t, "create", "-f", policy).Succeeds(t)
+	cluster := k.ShootCluster(t, name)
 	cluster.Write(t, "early")
-	moment := g.Moment(t, s)
+	moment := k.Moment(t, s)
 	cluster.Write(t, "late")
-	assert.Contains(t, g.Espalier(t, "backup", "verify", name).Succeeds(t), "A scratch etcd has served all")
-	g.Espalier(t, "restore", name, "--to", moment, "--yes").Succeeds(t)
+	assert.Contains(t, k.Espalier(t, "backup", "verify", name).Succeeds(t), "A scratch etcd has served all")
+	restore := func() *harness.Program { return k.Espalier(t, "restore", name, "--to", moment, "--yes") }
+
+	t.Log("A restore whose image cannot be pulled stops nothing.")
+	pods := podNames(t, k.Cluster, namespace)
+	assert.Regexp(t, `which a restore needs: ImagePullBackOff.* data are as they were`, restore().Fails(t))
+	k.Kubectl(t, "delete", "-f", policy).Succeeds(t)
+	k.AwaitGone(t, &corev1.Pod{ObjectMeta: harness.In(namespace, "etcd-restore-check")})
+	assert.Equal(t, pods, podNames(t, k.Cluster, namespace))
+
+	t.Log("The Seed is killed after the restore has deleted a volume, and finishes it.")
+	held := &corev1.PersistentVolumeClaim{ObjectMeta: harness.In(namespace, "main-etcd-etcd-main-2")}
+	require.NoError(t, k.MergePatch(t, held, `{"metadata":{"finalizers":["example.com/held"]}}`))
+	restoring := restore()
+	k.AwaitGone(t, &corev1.PersistentVolumeClaim{ObjectMeta: harness.In(namespace, "main-etcd-etcd-main-1")})
+	require.NoError(t, syscall.Kill(k.ProcessOf(t, leaderOf(t, k.Cluster, release, "espalier-seed")), syscall.SIGKILL))
+	require.NoError(t, k.MergePatch(t, held, `{"metadata":{"finalizers":null}}`))
+	restoring.Succeeds(t)
 	cluster.AssertWrites(t, "early")
 }
 

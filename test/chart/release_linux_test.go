@@ -240,7 +240,7 @@ func TestAFurtherSeedJoinsAGarden(t *testing.T) {
 		host := &gardenv1beta1.Shoot{ObjectMeta: harness.In("garden", "host")}
 		k.AwaitHealthy(t, host)
 		assert.Len(t, nodesOf(t, k, host.Status.TechnicalID, shoot.Etcd), 3)
-		goBack(t, k.Cluster, host)
+		goBack(t, k, "far", host)
 		assertEachMemberHasTheData(t, k.Cluster, host.Status.TechnicalID)
 		made := &gardenv1beta1.Seed{ObjectMeta: harness.Named("host")}
 		k.Await(t, made, func(*assert.CollectT) {})

@@ -62,10 +62,18 @@ func (d shootData) Describe(ctx context.Context) (planedata.Description, error) 
 	return s.record.Describe(files, s.servedAs()), err
 }
 
+func (d shootData) CheckReplace(ctx context.Context) error {
+	h, err := d.hosts.of(d.id)
+	if err != nil {
+		return err
+	}
+	return h.checkReplace(ctx, d.id)
+}
+
 func (d shootData) Replace(ctx context.Context, spec shoot.ControlPlaneSpec, r planedata.Replacement) error {
 	h, err := d.hosts.of(d.id)
 	if err != nil {
 		return err
 	}
-	return h.replace(ctx, spec, r)
+	return h.replace(ctx, spec, r, h.sendThroughTunnel)
 }

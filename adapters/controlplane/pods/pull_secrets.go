@@ -19,8 +19,12 @@ const pullSecretLabel = "espalier.dev/pull-secret"
 // pullSecretCopy names a copy by its place in the list, because originals of two namespaces may share a name.
 func pullSecretCopy(i int) string { return fmt.Sprint("image-pull-", i) }
 
-func (s *state) pullSecretRefs() (refs []corev1.LocalObjectReference) {
-	for i := range s.record.PullSecrets {
+func (s *state) pullSecretRefs() []corev1.LocalObjectReference {
+	return pullSecretCopies(len(s.record.PullSecrets))
+}
+
+func pullSecretCopies(count int) (refs []corev1.LocalObjectReference) {
+	for i := range count {
 		refs = append(refs, corev1.LocalObjectReference{Name: pullSecretCopy(i)})
 	}
 	return refs

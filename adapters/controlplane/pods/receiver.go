@@ -39,45 +39,67 @@ func (s *state) receiver(image string) *corev1.Pod {
 	return &corev1.Pod{ObjectMeta: s.meta(receiverName, receiverName), Spec: spec}
 }
 
-// findReceiver returns a pod without a UID if there is none.
-func (h *host) findReceiver(ctx context.Context, s *state) (*corev1.Pod, error) {
+// findPod returns a pod without a UID if there is none.
+func (h *host) findPod(ctx context.Context, s *state, name string) (*corev1.Pod, error) {
 	pod := &corev1.Pod{}
-	err := h.live.Get(ctx, client.ObjectKey{Namespace: s.namespace, Name: receiverName}, pod)
+	err := h.live.Get(ctx, client.ObjectKey{Namespace: s.namespace, Name: name}, pod)
 	return pod, client.IgnoreNotFound(err)
 }
 
-func (r replacement) startReceiver(ctx context.Context, s *state) (string, error) {
-	pod, err := r.findReceiver(ctx, s)
-	switch {
-	case err != nil, pod.Status.Phase == corev1.PodRunning:
-		return "", err
-	case pod.UID == "":
-		err = cmp.Or(r.copyPullSecrets(ctx, s), r.live.Create(ctx, s.receiver(r.options.RestoreImage)))
+// ensurePod creates a pod unless it exists, and returns its status.
+func (h *host) ensurePod(ctx context.Context, s *state, wanted *corev1.Pod) (corev1.PodStatus, error) {
+	pod, err := h.findPod(ctx, s, wanted.Name)
+	if err == nil && pod.UID == "" {
+		err = cmp.Or(h.copyPullSecrets(ctx, s), h.live.Create(ctx, wanted))
 	}
-	return fmt.Sprintf("pod %s: %s", receiverName, cmp.Or(problemOf(pod.Status), "it is starting")), err
+	return pod.Status, err
+}
+
+func describeStart(pod string, status corev1.PodStatus) string {
+	return fmt.Sprintf("pod %s: %s", pod, cmp.Or(problemOf(status), "it is starting"))
+}
+
+func (h *host) removePod(name string) replaceStep {
+	return func(ctx context.Context, s *state) (string, error) {
+		pod, err := h.findPod(ctx, s, name)
+		if err != nil || pod.UID == "" {
+			return "", err
+		}
+		if pod.DeletionTimestamp == nil {
+			err = client.IgnoreNotFound(h.live.Delete(ctx, pod))
+		}
+		return fmt.Sprintf("pod %s is being deleted", name), err
+	}
+}
+
+func (r replacement) startReceiver(ctx context.Context, s *state) (string, error) {
+	status, err := r.ensurePod(ctx, s, s.receiver(r.options.RestoreImage))
+	if status.Phase == corev1.PodRunning {
+		return "", err
+	}
+	return describeStart(receiverName, status), err
+}
+
+// sender returns once the receiver has put a database on its volume.
+type sender func(ctx context.Context, receiver corev1.Pod, database string) error
+
+func (h *host) sendThroughTunnel(ctx context.Context, receiver corev1.Pod, database string) error {
+	return withForwardedPort(ctx, h.cluster, receiver, func(ctx context.Context, address string) error {
+		return transfer.Send(ctx, address, database)
+	})
 }
 
 func (r replacement) send(ctx context.Context, s *state) (string, error) {
-	pod, err := r.findReceiver(ctx, s)
+	pod, err := r.findPod(ctx, s, receiverName)
 	if err != nil {
 		return "", err
 	}
-	err = withForwardedPort(ctx, r.cluster, *pod, func(ctx context.Context, address string) error {
-		return transfer.Send(ctx, address, r.Database)
-	})
+	if pod.UID == "" {
+		return "", fmt.Errorf("pod %s has been deleted before it had the data", receiverName)
+	}
+	err = r.sendTo(ctx, *pod, r.Database)
 	if err == nil || transfer.IsRefusal(err) {
 		return "", err
 	}
 	return fmt.Sprintf("sending the data to pod %s: %v", receiverName, err), nil // It may not listen yet.
-}
-
-func (h *host) removeReceiver(ctx context.Context, s *state) (string, error) {
-	pod, err := h.findReceiver(ctx, s)
-	if err != nil || pod.UID == "" {
-		return "", err
-	}
-	if pod.DeletionTimestamp == nil {
-		err = client.IgnoreNotFound(h.live.Delete(ctx, pod))
-	}
-	return fmt.Sprintf("pod %s is being deleted", receiverName), err
 }

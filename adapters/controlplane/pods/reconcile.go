@@ -119,7 +119,8 @@ func (h *host) start(ctx context.Context, s *state) error {
 	if err := h.prune(ctx, s, own); err != nil {
 		return err
 	}
-	if err := h.prunePullSecrets(ctx, s, s.pullSecretRefs()); err != nil {
+	inUse := max(len(s.record.PullSecrets), len(h.options.PullSecrets)) // The trial before a restore uses the latter.
+	if err := h.prunePullSecrets(ctx, s, pullSecretCopies(inUse)); err != nil {
 		return err
 	}
 	return s.recordServed(ctx, h.cached)
@@ -218,7 +219,7 @@ func (h *host) remove(ctx context.Context, s *state) error {
 		return err
 	}
 	if s.record.Replacing { // The receiver would keep its volume from going.
-		if _, err := h.removeReceiver(ctx, s); err != nil {
+		if _, err := h.removePod(receiverName)(ctx, s); err != nil {
 			return err
 		}
 	}

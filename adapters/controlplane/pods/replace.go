@@ -30,19 +30,22 @@ const (
 type replacement struct {
 	*host
 	planedata.Replacement
-	spec  shoot.ControlPlaneSpec
-	next  desired.Spec
-	roots certificates.Files
+	spec   shoot.ControlPlaneSpec
+	next   desired.Spec
+	roots  certificates.Files
+	sendTo sender
 }
 
 // replaceStep returns what it waits for, or "" once it is done. It may be repeated.
 type replaceStep func(context.Context, *state) (waitingFor string, err error)
 
-func (h *host) replace(ctx context.Context, spec shoot.ControlPlaneSpec, data planedata.Replacement) (err error) {
+func (h *host) replace(
+	ctx context.Context, spec shoot.ControlPlaneSpec, data planedata.Replacement, send sender,
+) (err error) {
 	if h.options.RestoreImage == "" {
-		return shoot.Misconfigured("this Seed cannot restore control planes, because it was not given --restore-image")
+		return errNoRestoreImage
 	}
-	r := replacement{host: h, Replacement: data, spec: spec}
+	r := replacement{host: h, Replacement: data, spec: spec, sendTo: send}
 	if r.next, err = desired.Restored(spec, data.Description); err != nil {
 		return err
 	}
@@ -52,11 +55,15 @@ func (h *host) replace(ctx context.Context, spec shoot.ControlPlaneSpec, data pl
 	if err := desired.CheckName(spec.ID.Name); err != nil {
 		return err
 	}
-	for _, step := range []replaceStep{
-		r.begin, r.awaitStopped, r.removeReceiver, r.discardVolumes, r.awaitStopped, r.prepareVolume, r.storeKeys,
-		r.startReceiver, r.send, r.removeReceiver, r.finish,
-	} {
-		if err := r.complete(ctx, step); err != nil {
+	removeReceiver := h.removePod(receiverName)
+	return h.runSteps(ctx, spec.ID,
+		r.begin, r.awaitStopped, removeReceiver, r.discardVolumes, r.awaitStopped, r.prepareVolume, r.storeKeys,
+		r.startReceiver, r.send, removeReceiver, r.finish)
+}
+
+func (h *host) runSteps(ctx context.Context, id shoot.ControlPlaneID, steps ...replaceStep) error {
+	for _, step := range steps {
+		if err := h.complete(ctx, id, step); err != nil {
 			return err
 		}
 	}
@@ -64,17 +71,17 @@ func (h *host) replace(ctx context.Context, spec shoot.ControlPlaneSpec, data pl
 }
 
 // complete repeats a step on the live state until it is done.
-func (r replacement) complete(ctx context.Context, step replaceStep) error {
+func (h *host) complete(ctx context.Context, id shoot.ControlPlaneID, step replaceStep) error {
 	deadline := time.Now().Add(replaceStepTimeout)
 	return wait.PollUntilContextCancel(ctx, replaceInterval, true, func(ctx context.Context) (bool, error) {
-		s, err := read(ctx, r.live, string(r.spec.ID.Name))
+		s, err := read(ctx, h.live, string(id.Name))
 		if err != nil {
 			return false, err
 		}
 		if s.record.Removing {
 			return false, errors.New("the control plane is being removed")
 		}
-		if err := s.checkOwner(r.spec.ID); err != nil {
+		if err := s.checkOwner(id); err != nil {
 			return false, err
 		}
 		waitingFor, err := step(ctx, s)

@@ -59,6 +59,12 @@ type Plane interface {
 	Replace(context.Context, shoot.ControlPlaneSpec, Replacement) error
 }
 
+// Checker is a Plane whose Replace depends on more than this process.
+type Checker interface {
+	// CheckReplace fails if Replace would stop the control plane and then be unable to go on. It disturbs nothing.
+	CheckReplace(context.Context) error
+}
+
 // Host has Shoots' control planes.
 type Host interface {
 	Data(shoot.ControlPlaneID) Plane

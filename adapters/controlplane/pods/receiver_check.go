@@ -1,0 +1,74 @@
+package pods
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/espalier-project/espalier/domain/shoot"
+)
+
+const (
+	// trialName is that of the pod which shows that the receiver can run in a control plane's namespace.
+	trialName = "etcd-restore-check"
+
+	trialRemovalTimeout = 10 * time.Second
+)
+
+var errNoRestoreImage = shoot.Misconfigured(
+	"this Seed cannot restore control planes, because it was not given --restore-image")
+
+// checkReplace runs the receiver's image once, so that one which cannot be pulled stops no working cluster.
+func (h *host) checkReplace(ctx context.Context, id shoot.ControlPlaneID) error {
+	if h.options.RestoreImage == "" {
+		return errNoRestoreImage
+	}
+	s, err := read(ctx, h.live, string(id.Name))
+	if err != nil {
+		return err
+	}
+	if isWhole := s.belongsTo(id) && s.checkData() == nil; !isWhole {
+		return nil
+	}
+	removeTrial := h.removePod(trialName)
+	defer func() {
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), trialRemovalTimeout)
+		defer cancel()
+		_, _ = removeTrial(ctx, s) // Otherwise the next restore removes it.
+	}()
+	return h.runSteps(ctx, id, removeTrial, h.runTrial)
+}
+
+func (h *host) runTrial(ctx context.Context, s *state) (string, error) {
+	s.record.PullSecrets = h.options.PullSecrets // The receiver gets these, which may be newer than the record's.
+	status, err := h.ensurePod(ctx, s, s.trial(h.options.RestoreImage))
+	switch {
+	case status.Phase == corev1.PodSucceeded:
+		return "", nil
+	case status.Phase == corev1.PodFailed, slices.ContainsFunc(status.ContainerStatuses, lacksImage):
+		return "", shoot.Misconfigured("the Seed cannot run image %s, which a restore needs: %s",
+			h.options.RestoreImage, cmp.Or(problemOf(status), status.Message))
+	}
+	return describeStart(trialName, status), err
+}
+
+func lacksImage(c corev1.ContainerStatus) bool {
+	waiting := c.State.Waiting
+	return waiting != nil && (waiting.Reason == "ImagePullBackOff" || waiting.Reason == "InvalidImageName")
+}
+
+// trial returns a receiver that ends at once. It fits beside the running etcd, on any node.
+func (s *state) trial(image string) *corev1.Pod {
+	pod := s.receiver(image)
+	pod.Name = trialName
+	pod.Spec.RestartPolicy = corev1.RestartPolicyNever
+	pod.Spec.Volumes, pod.Spec.Affinity = nil, nil
+	pod.Spec.PriorityClassName = "" // It must preempt nobody.
+	container := &pod.Spec.Containers[0]
+	container.Args = append(container.Args, "--help")
+	container.VolumeMounts, container.Resources = nil, corev1.ResourceRequirements{}
+	return pod
+}
