@@ -10,24 +10,34 @@ import (
 	"github.com/espalier-project/espalier/ports"
 )
 
-// job returns the current step's, without what only a restore needs.
-func (s steps) job(ctx context.Context, action backup.Action) (ports.BackupJob, error) {
-	if s.backups == nil {
-		return ports.BackupJob{}, backup.ErrNoStore
-	}
-	subject, err := s.backups.subjectOf(ctx, s.facts.Shoot)
-	return ports.BackupJob{BackupSubject: subject, Action: action, Caller: callerOf(s.facts), Step: s.current.Name}, err
-}
-
 // callerOf changes with the attempt, and when a restore is taken back. Either ends the jobs that were started before.
 func callerOf(f shoot.Facts) string { return f.Attempt.ID() + "/" + f.Shoot.Restore.ID }
 
-func (s steps) runJob(ctx context.Context, action backup.Action) backup.Progress {
-	job, err := s.job(ctx, action)
+// runJob starts the current step's job, or asks how far it is. Each of more adds what only some actions need.
+func (s steps) runJob(ctx context.Context, action backup.Action, more ...jobDetail) backup.Progress {
+	if s.backups == nil {
+		return backup.Progress{Done: true, Err: backup.ErrNoStore}
+	}
+	subject, err := s.backups.subjectOf(ctx, s.facts.Shoot)
+	job := ports.BackupJob{BackupSubject: subject, Action: action, Caller: callerOf(s.facts), Step: s.current.Name}
+	for _, add := range more {
+		if err == nil {
+			err = add(ctx, &job)
+		}
+	}
 	if err != nil {
 		return backup.Progress{Done: true, Err: err}
 	}
 	return s.backups.Backups.Run(job)
+}
+
+type jobDetail func(context.Context, *ports.BackupJob) error
+
+func (s steps) withRecordOf(owner backup.Owner) jobDetail {
+	return func(ctx context.Context, job *ports.BackupJob) (err error) {
+		job.From, err = s.backups.Records.Record(ctx, owner)
+		return err
+	}
 }
 
 func (s steps) saveData(ctx context.Context, plane shoot.ControlPlane) shoot.Outcome {
@@ -118,14 +128,7 @@ func (s steps) resume(ctx context.Context) error {
 }
 
 func (s steps) markDeleted(ctx context.Context) shoot.Outcome {
-	job, err := s.job(ctx, backup.MarkDeleted)
-	if err == nil {
-		job.From, err = s.backups.Records.Record(ctx, s.facts.Shoot.BackupOwner())
-	}
-	progress := backup.Progress{Done: true, Err: err}
-	if err == nil {
-		progress = s.backups.Backups.Run(job)
-	}
+	progress := s.runJob(ctx, backup.MarkDeleted, s.withRecordOf(s.facts.Shoot.BackupOwner()))
 	if !progress.Done {
 		return shoot.AwaitAction(progress, s.clock.Now())
 	}
@@ -146,34 +149,31 @@ func (s steps) fetchBackup(ctx context.Context, plane shoot.ControlPlane) shoot.
 func (s steps) replaceData(ctx context.Context, plane shoot.ControlPlane) shoot.Outcome {
 	var progress backup.Progress
 	if s.facts.NeedsData(plane) {
+		if err := s.facts.CheckStillSaved(plane); err != nil {
+			return shoot.Outcome{Err: err}
+		}
 		if progress = s.restore(ctx, backup.Replace, plane); !progress.Done {
 			return shoot.AwaitAction(progress, s.clock.Now())
 		}
 	}
-	var err error
+	outcome := s.facts.Shoot.AwaitRestore(backup.Progress{Done: true, Err: progress.Err}, s.clock.Now())
 	if s.facts.Shoot.ServesAtOnce() {
-		err = s.resume(ctx)
+		outcome.Err = errors.Join(outcome.Err, s.resume(ctx))
 	}
-	return s.facts.Shoot.AwaitRestore(backup.Progress{Done: true, Err: cmp.Or(progress.Err, err)}, s.clock.Now())
+	return outcome
 }
 
-// restore runs Fetch or Replace, from the store of the Seed that has the newest backup.
+// restore runs Fetch or Replace, from the store of the Seed that has the moment which is asked for.
 func (s steps) restore(ctx context.Context, action backup.Action, plane shoot.ControlPlane) backup.Progress {
 	of := s.facts.Shoot
-	job, err := s.job(ctx, action)
-	if err == nil {
-		job.From, err = s.backups.Records.Record(ctx, of.Restore.Source(of.BackupOwner()))
+	withRequest := func(ctx context.Context, job *ports.BackupJob) error {
+		ofSeed, err := s.backups.Records.Store(ctx, cmp.Or(job.From.SeedWith(of.Restore.To), of.Seed))
+		job.Source = of.Restore.SourceStore(ofSeed, s.backups.RestoredFrom, s.backups.Default, job.Store)
+		job.Request, job.Spec = of.Restore, s.facts.ControlPlaneSpec(true)
+		job.Replaced = []backup.Copy{plane.Copy, s.facts.Backup.Copy}
+		return err
 	}
-	if err == nil {
-		job.Source, err = s.backups.Records.Store(ctx, cmp.Or(job.From.SeedWith(of.Restore.To), of.Seed))
-	}
-	if err != nil {
-		return backup.Progress{Done: true, Err: err}
-	}
-	job.Source = of.Restore.SourceStore(job.Source, s.backups.RestoredFrom, s.backups.Default, job.Store)
-	job.Request, job.Spec = of.Restore, s.facts.ControlPlaneSpec(true)
-	job.Replaced = []backup.Copy{plane.Copy, s.facts.Backup.Copy}
-	return s.backups.Backups.Run(job)
+	return s.runJob(ctx, action, s.withRecordOf(of.Restore.Source(of.BackupOwner())), withRequest)
 }
 
 func (s steps) finishRestore(context.Context) shoot.Outcome {

@@ -89,6 +89,15 @@ func (f Facts) savingForMove(step StepName, plane ControlPlane) Saving {
 	return Saving{Quiesce: step == HandOverData || !plane.Running || plane.Quiesced, HandOver: step == HandOverData}
 }
 
+// CheckStillSaved fails for a control plane that has served again since the attempt saved it, as it does after a
+// replacement has failed. Only a new attempt saves it again.
+func (f Facts) CheckStillSaved(plane ControlPlane) error {
+	if plane.Running && !plane.Quiesced && !plane.isBroken() && !f.IsOldCopy(plane) {
+		return errors.New("the cluster has served again since its data were saved")
+	}
+	return nil
+}
+
 // QuiescedSpec returns the control plane with nothing but its etcd running, and nothing else changed.
 func (f Facts) QuiescedSpec(plane ControlPlane) ControlPlaneSpec {
 	spec := f.StoppedSpec(plane)

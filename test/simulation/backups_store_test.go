@@ -129,7 +129,7 @@ func (s *dataSeed) carryOut(j *dataJob) error {
 		return dataStores{s.w}.MarkDeleted(s.w.ctx, j.Store, backup.Owner{})
 	}
 	source := s.w.stores[j.Source.URL]
-	if source.down {
+	if source.down || j.Action == backup.Replace && s.w.failsNextReplace() {
 		return errStoreDown
 	}
 	data, err := source.at(j.Request.To)
@@ -140,6 +140,7 @@ func (s *dataSeed) carryOut(j *dataJob) error {
 	if j.Request.ID != "" {
 		isCurrent := s.plane != nil && !w.record.Copy.Supersedes(s.plane.copy)
 		w.require(!isCurrent || s.isSaved(), "13: a restore has replaced writes that were not saved")
+		w.require(!isCurrent || !s.serves(), "13: a restore has replaced the data of a cluster that was taking writes")
 		w.promised = slices.Clone(data)
 	}
 	w.tally["Replace"]++
@@ -149,6 +150,14 @@ func (s *dataSeed) carryOut(j *dataJob) error {
 		copy: source.series.NextCopy(holder, j.Replaced...),
 	}
 	return nil
+}
+
+// By chance alone, a store would hardly ever fail between a save and the replacement that follows.
+const replacesPerFailure = 4
+
+func (w *dataWorld) failsNextReplace() bool {
+	w.tally["Replace begun"]++
+	return w.tally["Replace begun"]%replacesPerFailure == 0
 }
 
 type dataStores struct{ w *dataWorld }

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/espalier-project/espalier/domain/backup"
 	"github.com/espalier-project/espalier/domain/object"
@@ -107,6 +108,9 @@ func (w *dataWorld) act(random *rand.Rand) string {
 		w.untilKill = random.IntN(3)
 		s.passes()[1+random.IntN(4)](w.ctx)
 		w.untilKill = -1
+		if n == 73 {
+			return fmt.Sprintf("a write of Seed %s fails during a pass", s.name)
+		}
 		s.restart()
 		return fmt.Sprintf("the process of Seed %s is killed during a pass", s.name)
 	case n < 76:
@@ -146,6 +150,14 @@ func (w *dataWorld) actAsUser(random *rand.Rand, s *dataSeed) string {
 		}
 		w.edit(func(s *shoot.Shoot) { s.Restore = request })
 		return "a restore is asked for: " + request.String()
+	case n >= 90 && n < 99 && stored.Restore.ID != "":
+		w.stored.Restore = backup.Restore{}
+		if (shoot.Edit{Before: stored, After: w.stored}).RaisesGeneration() {
+			w.stored.Generation++
+		}
+		w.touch()
+		w.tally["TakenBack"]++
+		return "the request for a restore is taken back"
 	case n < 25 && !s.off:
 		s.off = true
 		return fmt.Sprintf("Seed %s is switched off", s.name)
@@ -235,8 +247,36 @@ func TestStoriesOfBackupsAndMoves(t *testing.T) {
 			tally[what] += count
 		}
 	}
-	for _, risky := range []string{"Replace", "Remove", "SeedIsOff", "Migrate Succeeded", "Delete Succeeded"} {
+	riskyEvents := []string{"Replace", "TakenBack", "Remove", "SeedIsOff", "Migrate Succeeded", "Delete Succeeded"}
+	for _, risky := range riskyEvents {
 		t.Logf("%s: %d", risky, tally[risky])
 		assert.True(t, tally[risky] > 0 || stories < 200, "no story has led to %s", risky)
 	}
+}
+
+// Random stories hardly ever have these three faults in a row.
+func TestAFailedReplacementIsNotRepeatedOnAClusterThatServesAgain(t *testing.T) {
+	w := newDataWorld(t.Context(), true)
+	s := w.seeds[w.bound]
+	w.settle()
+	w.tally["Replace begun"] = replacesPerFailure - 1
+	w.edit(func(s *shoot.Shoot) { s.Restore = backup.Restore{ID: "a"} })
+	reconcile := func() error {
+		_, err := s.lifecycle.Reconcile(w.ctx, movable)
+		return err
+	}
+	for pass := 0; w.tally["Replace begun"] < replacesPerFailure; pass++ {
+		require.Less(t, pass, 20)
+		require.NoError(t, reconcile())
+		s.work()
+	}
+
+	w.untilKill = 1 // The cluster is started again, but the failure cannot be reported.
+	require.Error(t, reconcile())
+	w.untilKill = -1
+	require.True(t, s.serves())
+
+	w.settle()
+	assert.Empty(t, w.violation)
+	assert.Equal(t, 1, w.tally["Replace"])
 }
