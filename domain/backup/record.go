@@ -73,11 +73,18 @@ func (r Record) Nearest(moment time.Time) time.Time {
 	}
 	spans := r.AllSpans()
 	for i := 1; i < len(spans); i++ {
-		if moment.After(spans[i-1].To) && moment.Before(spans[i].From) {
+		if moment.After(spans[i-1].To) && moment.Before(spans[i].From) && !r.endsAStay(spans[i-1]) {
 			return spans[i-1].To
 		}
 	}
 	return moment
+}
+
+// endsAStay is true for a span that may go on in its store, because a Seed that is lost does not put its end on record.
+func (r Record) endsAStay(span Span) bool {
+	return slices.ContainsFunc(r.Earlier, func(stay Stay) bool {
+		return len(stay.Spans) > 0 && stay.Spans[len(stay.Spans)-1] == span
+	})
 }
 
 // Answer is the result of the last Task.
@@ -119,8 +126,8 @@ func (r Record) knowsALaterEndThan(s Series) bool {
 	return isShorter && len(r.Spans) > 0 && !s.end().After(r.Spans[len(r.Spans)-1].To)
 }
 
-// Without returns the record once a series that the Shoot has left behind is removed.
-func (r Record) Without(s Series) Record {
+// without returns the record once a series that the Shoot has left behind is removed.
+func (r Record) without(s Series) Record {
 	isIt := func(stay Stay) bool { return stay.Epoch == s.LastCopy().Epoch }
 	r.Earlier = slices.DeleteFunc(slices.Clone(r.Earlier), isIt)
 	return r

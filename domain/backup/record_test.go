@@ -36,7 +36,7 @@ func TestAShootKeepsItsHistoryInAStoreThatItHasLeft(t *testing.T) {
 	assert.EqualValues(t, "one", record.SeedWith(before))
 	assert.EqualValues(t, "two", record.SeedWith(w.now))
 	assert.EqualValues(t, "two", record.SeedWith(time.Time{}))
-	assert.Equal(t, before, record.Nearest(before.Add(time.Second)))
+	assert.Equal(t, before.Add(time.Second), record.Nearest(before.Add(time.Second)), "that store may have more")
 	assert.Equal(t, w.now.Add(day), record.Nearest(w.now.Add(day)))
 
 	remains := backup.Remains{Series: left, Lives: true, Record: record}
@@ -44,8 +44,34 @@ func TestAShootKeepsItsHistoryInAStoreThatItHasLeft(t *testing.T) {
 		got, _ := defaults(t).Dispose(remains, before.Add(after))
 		assert.Equal(t, want, got, after)
 	}
-	assert.Empty(t, record.Without(left).Earlier)
+	kept, needed := remains.AfterRemoval()
+	assert.True(t, needed)
+	assert.Equal(t, record.Spans, kept.AllSpans())
 
 	sharedStore := backup.Record{}.Showing(left, "one").Showing(slices.Concat(left, w.series), "two")
 	assert.Empty(t, sharedStore.Earlier)
+}
+
+func TestADeletedShootDoesNotReappearFromAStoreThatItHadLeft(t *testing.T) {
+	w := newWriter()
+	w.change(time.Hour)
+	left, record := slices.Clone(w.series), backup.Record{}.Showing(w.series, "one")
+	w.series = nil
+	w.begin(backup.Copy{Epoch: 1})
+
+	record, needed := backup.Remains{Series: w.series, Record: record.Showing(w.series, "two")}.AfterRemoval()
+	assert.True(t, needed)
+	assert.Empty(t, record.AllSpans())
+
+	remains := backup.Remains{Series: left, Record: record, InProject: true}
+	disposal, _ := defaults(t).Dispose(remains, w.now)
+	assert.Equal(t, backup.Mark, disposal)
+	_, needed = remains.AfterRemoval()
+	assert.False(t, needed)
+}
+
+func TestAMomentThatIsNotOnRecordGivesTheLastOneBeforeIt(t *testing.T) {
+	record := backup.Record{Spans: []backup.Span{{From: monday, To: monday.Add(time.Hour)}, {From: monday.Add(day)}}}
+	assert.Equal(t, monday.Add(time.Hour), record.Nearest(monday.Add(2*time.Hour)))
+	assert.Equal(t, monday.Add(time.Minute), record.Nearest(monday.Add(time.Minute)))
 }

@@ -20,8 +20,8 @@ type Remains struct {
 // isLeftBehind is true if the Shoot has gone on in another store.
 func (f Remains) isLeftBehind() bool { return f.Record.Copy.Epoch > f.Series.LastCopy().Epoch }
 
-// IsOnRecord is true if the Record is that of these remains, and so goes with them.
-func (f Remains) IsOnRecord() bool { return !f.Lives && !f.isLeftBehind() }
+// isOnRecord is true if the Record is that of these remains, and so goes with them.
+func (f Remains) isOnRecord() bool { return !f.Lives && !f.isLeftBehind() }
 
 // Offered returns the Record that shows the remains to their Project. Seeds may share a store, so the one on record
 // stays.
@@ -29,6 +29,19 @@ func (f Remains) Offered(on seed.Name, manifest string, expires time.Time) Recor
 	r := f.Record.Showing(f.Series, cmp.Or(f.Record.Seed, on))
 	r.Manifest, r.Expires = manifest, expires
 	return r
+}
+
+// AfterRemoval returns the Record once the series is gone, and whether that is still needed. While another store has
+// a series that the Shoot has left behind, a Record without moments keeps that from passing for its last backup.
+func (f Remains) AfterRemoval() (r Record, needed bool) {
+	r = f.Record.without(f.Series)
+	if f.isOnRecord() {
+		r.Spans, r.Manifest = nil, ""
+		for i := range r.Earlier {
+			r.Earlier[i].Spans = nil
+		}
+	}
+	return r, f.Lives || len(r.Spans)+len(r.Earlier) > 0
 }
 
 // Disposal is what is to be done with Remains.
@@ -51,7 +64,7 @@ const (
 func (r Retention) Dispose(f Remains, now time.Time) (d Disposal, expires time.Time) {
 	deleted := f.Series.Deleted()
 	leftBehind := f.isLeftBehind()
-	offered := f.IsOnRecord() && f.InProject && f.Series.HasSnapshot()
+	offered := f.isOnRecord() && f.InProject && f.Series.HasSnapshot()
 	switch {
 	case f.Lives && !leftBehind:
 		return Leave, time.Time{}

@@ -85,10 +85,11 @@ func (s *Backups) gatherRemains(
 func (s *Backups) removeRemains(ctx context.Context, store backup.Store, remains backup.Remains) error {
 	all, owner := remains.Series.Everything(), remains.Record.Owner
 	var err error
-	switch {
-	case !remains.IsOnRecord():
-		err = s.Records.Put(ctx, remains.Record.Without(remains.Series))
-	case len(all) <= removalsPerPass:
+	switch record, needed := remains.AfterRemoval(); {
+	case len(all) > removalsPerPass: // The record changes with the last of them.
+	case needed:
+		err = s.Records.Put(ctx, record)
+	default:
 		err = s.Records.Forget(ctx, owner)
 	}
 	if err != nil {
