@@ -53,6 +53,9 @@ type Recording struct {
 	SnapshotFailure error
 }
 
+// ErrBehind is the Failure of a recording whose store works.
+var ErrBehind = errors.New("etcd's writes come faster than they are backed up, or etcd does not answer")
+
 // isRefused is true for a failure that does not end by itself: the store is another's, or has another key.
 func (r Recording) isRefused() bool {
 	_, unusable := errors.AsType[*UnusableError](r.Failure)

@@ -18,6 +18,7 @@ const (
 	backupRecording     object.Reason = "Recording"
 	backupStarting      object.Reason = "FirstSnapshot"
 	backupFailing       object.Reason = "BackupFailing"
+	backupBehind        object.Reason = "FallingBehind"
 	backupSuperseded    object.Reason = "Superseded"
 	backupAsleep        object.Reason = "SavedAsleep"
 	backupAsleepNoStore object.Reason = "StoreUnreachable"
@@ -101,6 +102,9 @@ func (f BackupFindings) whileRunning(now time.Time) object.Condition {
 }
 
 func backupFailure(cause error) object.Condition {
+	if errors.Is(cause, backup.ErrBehind) {
+		return BackupReady.Is(object.False, backupBehind, "The backup is behind: "+cause.Error())
+	}
 	return BackupReady.Is(object.False, backupFailing, object.Excerpt("The backup is failing: "+cause.Error()))
 }
 
@@ -145,10 +149,11 @@ func (s Shoot) hasNotedSleep() bool {
 	return reason == backupAsleep || reason == backupSaveFailed
 }
 
-// backupTrouble returns why the Shoot's writes do not reach the store, or "".
+// backupTrouble returns why the Shoot's writes do not reach the store, or "". A backup that is only behind catches up
+// once the cluster is stopped.
 func (s Shoot) backupTrouble() string {
 	c := object.Find(s.Health.Conditions, BackupReady)
-	if c.Status != object.False || c.Reason == backupNoSnapshot {
+	if c.Status != object.False || c.Reason == backupNoSnapshot || c.Reason == backupBehind {
 		return ""
 	}
 	return c.Message

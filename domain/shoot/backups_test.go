@@ -1,6 +1,7 @@
 package shoot
 
 import (
+	"cmp"
 	"errors"
 	"testing"
 	"time"
@@ -38,7 +39,7 @@ func TestAFailedSaveBeforeSleepNeverPassesForOneThatSucceeded(t *testing.T) {
 }
 
 func TestOnlyAStoreThatTakesNoWritesHoldsUpARestoreOrAMove(t *testing.T) {
-	plane := ControlPlane{Exists: true, Running: true}
+	plane := ControlPlane{Exists: true, Running: true, Components: map[Component]Readiness{Etcd: {Ready: true}}}
 	noSnapshot := backup.Recording{Started: true, SnapshotFailure: errFullStore}
 	for name, c := range map[string]struct {
 		findings BackupFindings
@@ -46,10 +47,12 @@ func TestOnlyAStoreThatTakesNoWritesHoldsUpARestoreOrAMove(t *testing.T) {
 	}{
 		"a full store":      {BackupFindings{StoreErr: errFullStore}, true},
 		"a failed snapshot": {BackupFindings{Recording: noSnapshot}, false},
+		"too many writes":   {BackupFindings{Recording: backup.Recording{Failure: backup.ErrBehind}}, false},
 	} {
 		c.findings.On, c.findings.Plane = true, plane
+		cause := cmp.Or(c.findings.Recording.Failure, errFullStore)
 		f := Facts{BackedUp: true, Shoot: checked(Shoot{}, c.findings, time.Now())}
-		assert.Contains(t, object.Find(f.Shoot.Health.Conditions, BackupReady).Message, "the store is full", name)
+		assert.Contains(t, object.Find(f.Shoot.Health.Conditions, BackupReady).Message, cause.Error(), name)
 		assert.Equal(t, c.holdsUp, f.obstacleToLeaving() != "", name)
 		f.Shoot.Restore.ID = "a"
 		assert.Equal(t, !c.holdsUp, f.SavingFor(SaveBeforeReplace, plane).Quiesce, name)

@@ -147,12 +147,10 @@ func (r *Recorder) endSession(ended failedSession) (hadBegun bool) {
 	return hadBegun
 }
 
-var errBehind = errors.New("etcd's writes come faster than they are backed up, or etcd does not answer")
-
 // report takes the result of an upload.
 func (r *Recorder) report(err error) {
 	r.update(func() {
-		if err != nil || !errors.Is(r.state.Failure, errBehind) {
+		if err != nil || !errors.Is(r.state.Failure, backup.ErrBehind) {
 			r.state.Failure = err
 		}
 	})
@@ -165,7 +163,7 @@ func (r *Recorder) reportComplete(complete time.Time) {
 		case !complete.IsZero():
 			r.state.Complete, r.state.Failure = complete, nil
 		case time.Since(r.state.Complete) > backup.AtRisk:
-			r.state.Failure = errBehind
+			r.state.Failure = backup.ErrBehind
 		}
 	})
 }
