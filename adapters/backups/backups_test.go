@@ -277,12 +277,29 @@ func TestARecordingOutlastsAStoreThatIsAway(t *testing.T) {
 
 	require.NoError(t, os.Remove(c.store))
 	assert.ErrorContains(t, c.run(backup.Save, time.Time{}), "the store has become empty")
+	assert.ErrorContains(t, c.run(backup.MarkDeleted, time.Time{}), "the store has become empty")
 	require.NoError(t, os.Rename(away, c.store))
 	c.save()
 	assert.NoError(t, c.keeper.Record(c.subject).Failure)
 	assert.Len(t, c.files(backup.Snapshot), 1)
 	require.NoError(t, c.restore(time.Time{}))
 	assert.Equal(t, map[string]string{"/meanwhile": "x"}, c.content())
+}
+
+func TestAStoreWhoseFormatFileWasRemovedIsStillRestored(t *testing.T) {
+	c := newCluster(t)
+	c.put("/a", "1")
+	c.save()
+	c.keeper.Close()
+	require.NoError(t, os.Remove(filepath.Join(c.store, "format.json")))
+	c.put("/unsaved", "2")
+	c.startKeeper()
+
+	used, err := IsUsed(t.Context(), c.subject.Store)
+	require.NoError(t, err)
+	assert.True(t, used)
+	require.NoError(t, c.restore(time.Time{}))
+	assert.Equal(t, map[string]string{"/a": "1"}, c.content())
 }
 
 func TestACopyThatWasReplacedWritesNoMore(t *testing.T) {

@@ -1,6 +1,7 @@
 package backups
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/espalier-project/espalier/adapters/backups/internal/archive"
@@ -23,7 +24,13 @@ func IsUsed(ctx context.Context, store backup.Store) (bool, error) {
 	if err != nil {
 		return false, err
 	}
-	return a.CheckFormat(ctx)
+	if used, err := a.CheckFormat(ctx); used || err != nil {
+		return used, err
+	}
+	// A damaged format.json is to be removed, and may then be missing.
+	ofGarden, gardenErr := a.Series(ctx, garden)
+	shoots, shootsErr := a.Owners(ctx)
+	return len(ofGarden)+len(shoots) > 0, cmp.Or(gardenErr, shootsErr)
 }
 
 // open returns the same archive for the same store, so that its connections are shared.

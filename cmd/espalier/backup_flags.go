@@ -49,8 +49,8 @@ func (f *storeFlags) addRetentionTo(cmd *cobra.Command) {
 
 func (f *storeFlags) addWorkDirTo(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&f.workDir, "backup-work-dir", "",
-		"`DIR` in which the process keeps snapshots and restored data on their way "+
-			"(default: in --dir, or among the system's temporary files)")
+		"`DIR` in which the process keeps snapshots and restored data on their way; no other process may use it "+
+			"(default: among the system's temporary files)")
 }
 
 // ownWorkDir returns "" unless the flag is given. Whatever is in the result is removed, so it is never the user's own.

@@ -144,8 +144,11 @@ func (f *runFlags) run(cmd *cobra.Command) error {
 	}
 	log := newLogger(cmd.ErrOrStderr(), config)
 	var planes ports.ControlPlanes
-	var workDir string
+	workDir := f.store.ownWorkDir()
 	if f.planes.kind == asProcesses {
+		if workDir != "" { // Restored data are moved into --dir, which works only within one file system.
+			return errors.New("--backup-work-dir is only for --control-planes pods; processes have theirs in --dir")
+		}
 		dir, err := openDirectory(ctx, f.planes.dir)
 		if err != nil {
 			return err
@@ -157,7 +160,7 @@ func (f *runFlags) run(cmd *cobra.Command) error {
 		defer host.Stop()
 		planes, workDir = host, dir.WorkDir()
 	}
-	options, err := keeperOptions(cmp.Or(f.store.ownWorkDir(), workDir))
+	options, err := keeperOptions(workDir)
 	if err != nil {
 		return err
 	}

@@ -95,7 +95,11 @@ func (f *upBackupFlags) prepare(cmd *cobra.Command, dir *process.Directory, say 
 		return nil, err
 	}
 	if b.stores.RestoredFrom.Exists() && !dir.HasGarden() {
-		if err := b.restore(cmd.Context(), dir, say); err != nil {
+		err := b.restore(cmd.Context(), dir, say)
+		if err != nil && cmd.Context().Err() == nil { // After an interruption, the next start goes on with it.
+			err = errors.Join(err, b.settings.Forget())
+		}
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -135,7 +139,7 @@ func (b *gardenBackups) openStores(ctx context.Context, dir *process.Directory, 
 
 func (b *gardenBackups) restore(ctx context.Context, dir *process.Directory, say func(string)) error {
 	if err := backupconfig.RequireBackups(ctx, b.stores.RestoredFrom); err != nil {
-		return errors.Join(err, b.settings.Forget())
+		return err
 	}
 	say("Restoring the garden from " + b.settings.RestoredFrom)
 	keeper := backups.NewKeeper(b.options)
@@ -145,11 +149,8 @@ func (b *gardenBackups) restore(ctx context.Context, dir *process.Directory, say
 		b.settings.Epoch = epoch
 		return b.settings.Save()
 	})
-	switch {
-	case err == nil:
+	if err == nil {
 		say("Restored the garden as it was at " + backup.FormatTime(moment) + ". Its Shoots get their latest data.")
-	case ctx.Err() == nil:
-		err = errors.Join(err, b.settings.Forget())
 	}
 	return err
 }
