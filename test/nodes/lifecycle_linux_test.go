@@ -107,10 +107,13 @@ func TestAnOrdinaryUsersWorkloadOutlivesItsNodes(t *testing.T) {
 	images := "--node-images=" + webImages(t, user.home)
 	libraries := harness.WriteFile(t, harness.ReadFile(t, "/etc/ld.so.cache"))
 	mountOver(t, "/etc/ld.so.cache", libraries)
-	w := connect(t, user.up(t, "--apply", user.manifest(t, older), images))
+	w := connect(t, user.up(t, "--apply", user.manifest(t, older), images,
+		"--backup", filepath.Join(user.home, "store"), "--backup-key", filepath.Join(user.home, "key")))
 	w.awaitNodes(t, older, "pool-1", "pool-2")
 	w.installChart(t)
 	w.shell(t, w.webPods(t)[0].Name, "echo precious > /data/kept").Succeeds(t)
+	w.assertKubeletsFollowARestore(t)
+	beforeTheUpgrade := w.garden.Moment(t, w.shoot)
 
 	t.Log("A rolling upgrade loses no request, even after `go install` and ldconfig have replaced their files.")
 	harness.Start(t, nil, "/usr/bin/install", node, user.home).Succeeds(t)
@@ -122,6 +125,11 @@ func TestAnOrdinaryUsersWorkloadOutlivesItsNodes(t *testing.T) {
 	assert.Empty(t, failures)
 	assert.Subset(t, answers, []string{"web on pool-1", "web on pool-2", "web on pool-3"})
 	t.Logf("%d requests were answered.", len(answers))
+
+	t.Log("A restore brings back the Nodes of before the upgrade. The present ones take their place and their pods.")
+	w.restore(t, beforeTheUpgrade)
+	w.awaitNodes(t, newest, "pool-3", "pool-4")
+	w.awaitWorkload(t)
 
 	t.Log("A killed node is replaced.")
 	processes := w.machineProcesses(t)
