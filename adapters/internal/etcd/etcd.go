@@ -76,11 +76,14 @@ func (m Member) WithClient(ctx context.Context, use func(*clientv3.Client) error
 // Maintain defragments the member when that frees enough, and makes it writable again after it has reached its
 // quota. It returns the number of bytes that it has freed.
 func (m Member) Maintain(ctx context.Context) (freed int64, err error) {
-	client, err := m.connect(ctx)
-	if err != nil {
-		return 0, err
-	}
-	defer client.Close() //nolint:errcheck // It only repeats the context's error.
+	err = m.WithClient(ctx, func(client *clientv3.Client) (err error) {
+		freed, err = m.maintain(ctx, client)
+		return err
+	})
+	return freed, err
+}
+
+func (m Member) maintain(ctx context.Context, client *clientv3.Client) (freed int64, err error) {
 	// By default, Status and Defragment each dial again. A port-forward breaks whole if one connection through it does.
 	maintenance := etcdserverpb.NewMaintenanceClient(client.ActiveConnection())
 	client.Maintenance = clientv3.NewMaintenanceFromMaintenanceClient(maintenance, client)
