@@ -53,8 +53,11 @@ type Recording struct {
 	SnapshotFailure error
 }
 
-// ErrBehind is the Failure of a recording whose store works.
-var ErrBehind = errors.New("etcd's writes come faster than they are backed up, or etcd does not answer")
+// These are Failures of a recording whose store may work.
+var (
+	ErrBehind       = errors.New("etcd's writes come faster than they are backed up, or etcd does not answer")
+	ErrEtcdNotReady = errors.New("etcd is not ready")
+)
 
 // isRefused is true for a failure that does not end by itself: the store is another's, or has another key.
 func (r Recording) isRefused() bool {
@@ -62,7 +65,8 @@ func (r Recording) isRefused() bool {
 	return unusable || errors.Is(r.Failure, ErrSuperseded)
 }
 
-// IsFailing allows for a short failure, such as that during a restart of etcd.
+// IsFailing allows for a short failure, and for an etcd that is still starting, which takes no writes.
 func (r Recording) IsFailing(now time.Time) bool {
-	return r.isRefused() || r.Failure != nil && now.Sub(r.Complete) > AtRisk
+	hasFailed := r.Failure != nil && !errors.Is(r.Failure, ErrEtcdNotReady)
+	return r.isRefused() || hasFailed && now.Sub(r.Complete) > AtRisk
 }

@@ -66,3 +66,12 @@ func TestAShootDoesNotLeaveForASeedThatCannotStartIt(t *testing.T) {
 	catalog.Seed.EmergencyStop = true
 	assert.Contains(t, Shoot{}.ObstacleToArriving(catalog, ""), "are stopped")
 }
+
+func TestAnEtcdThatWasSlowToStartIsNoFailureOfItsBackup(t *testing.T) {
+	plane := ControlPlane{Exists: true, Running: true, Components: map[Component]Readiness{Etcd: {Ready: true}}}
+	f := BackupFindings{On: true, Plane: plane, Recording: backup.Recording{Failure: backup.ErrEtcdNotReady}}
+
+	s := checked(Shoot{}, f, time.Now())
+
+	assert.Equal(t, backupStarting, object.Find(s.Health.Conditions, BackupReady).Reason)
+}

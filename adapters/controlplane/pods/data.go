@@ -2,13 +2,13 @@ package pods
 
 import (
 	"context"
-	"errors"
 	"fmt"
 
 	"github.com/espalier-project/espalier/adapters/controlplane/internal/certificates"
 	"github.com/espalier-project/espalier/adapters/controlplane/internal/components"
 	"github.com/espalier-project/espalier/adapters/internal/etcd"
 	"github.com/espalier-project/espalier/adapters/internal/planedata"
+	"github.com/espalier-project/espalier/domain/backup"
 	"github.com/espalier-project/espalier/domain/shoot"
 )
 
@@ -42,7 +42,7 @@ func (d shootData) WithEtcd(ctx context.Context, use func(context.Context, etcd.
 		return err
 	}
 	if len(all.serving()) == 0 {
-		return errors.New("etcd is not ready")
+		return backup.ErrEtcdNotReady
 	}
 	return h.withMember(ctx, s, all.workloads[all.serving()[0]], use)
 }

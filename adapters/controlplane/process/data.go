@@ -2,7 +2,6 @@ package process
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"os"
@@ -13,13 +12,14 @@ import (
 	"github.com/espalier-project/espalier/adapters/controlplane/internal/desired"
 	"github.com/espalier-project/espalier/adapters/internal/etcd"
 	"github.com/espalier-project/espalier/adapters/internal/planedata"
+	"github.com/espalier-project/espalier/domain/backup"
 	"github.com/espalier-project/espalier/domain/shoot"
 )
 
 // WithEtcd implements planedata.Source.
 func (p *plane) WithEtcd(ctx context.Context, use func(context.Context, etcd.Member) error) error {
 	if ready, _ := p.observe(); !ready[shoot.Etcd].Ready {
-		return errors.New("etcd is not ready")
+		return backup.ErrEtcdNotReady
 	}
 	member, err := p.config.EtcdMember(p.store.current().files)
 	if err != nil {
