@@ -11,7 +11,6 @@ import (
 
 	imagev1 "github.com/google/go-containerregistry/pkg/v1"
 	"github.com/google/go-containerregistry/pkg/v1/layout"
-	"github.com/stretchr/testify/require"
 	"golang.org/x/sys/unix"
 
 	"github.com/espalier-project/espalier/adapters/controlplane"
@@ -40,10 +39,9 @@ const (
 const otherServers = "ESPALIER_TEST_KUBERNETES_DIR"
 
 // addStandIns adds images that have upstream's names, paths, users and file capabilities.
-func (r *registry) addStandIns(t testing.TB) {
+// The embedded servers come from a layer that has /espalier.
+func (r *registry) addStandIns(t testing.TB, servers imagev1.Layer) {
 	r.add(t, sleepImage, nodetest.Image(t))
-	require.Empty(t, loaderOf(t, harness.Binary(t)), "the images have no C library, so set CGO_ENABLED=0")
-	servers := nodetest.Layer(t, nodetest.File{Path: "espalier", From: harness.Binary(t)})
 	launcher := harness.Build(t, "test/internal/standin")
 	env := []string{harness.RareGC, "STANDIN_FATAL=" + harness.FatalPlugin + " " + harness.UnknownFlag}
 	r.add(t, etcdImage, nodetest.ImageOf(t, imagev1.Config{Env: env}, servers, serverLayer(t, "etcd", launcher)))
@@ -90,8 +88,8 @@ func loaderOf(t testing.TB, path string) string {
 }
 
 // addEspalier adds the image that deploy/release makes. An earlier release's has its binary, and the same settings.
-func (r *registry) addEspalier(t testing.TB) {
-	dir := t.TempDir()
+// It returns the one layer of that image, which stays in dir.
+func (r *registry) addEspalier(t testing.TB, dir string) imagev1.Layer {
 	harness.Start(t, nil, "/bin/tar", "-xf", harness.Must(builds.Today())(t).Image, "-C", dir).Succeeds(t)
 	archive := harness.Must(layout.ImageIndexFromPath(dir))(t)
 	tagged := harness.Must(archive.IndexManifest())(t).Manifests[0]
@@ -105,4 +103,5 @@ func (r *registry) addEspalier(t testing.TB) {
 		config := harness.Must(today.ConfigFile())(t).Config
 		r.add(t, EspalierImage+":"+commit, nodetest.ImageOf(t, config, nodetest.Layer(t, program)))
 	}
+	return harness.Must(today.Layers())(t)[0]
 }

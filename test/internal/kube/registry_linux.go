@@ -17,6 +17,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/espalier-project/espalier/test/internal/harness"
+	"github.com/espalier-project/espalier/test/internal/nodetest"
 )
 
 // The nodes pull the images of both registries from the test's own.
@@ -43,29 +44,31 @@ type registry struct {
 }
 
 var (
-	sharedMu     sync.Mutex
-	shared       *registry
-	withEspalier bool
+	sharedMu sync.Mutex
+	// shared has a registry with Espalier's images, and one without.
+	shared = map[bool]*registry{}
 )
 
-// serveImages returns the address of the registry that the package's tests share.
-func serveImages(t testing.TB, espalier bool) string {
+// serveImages returns the address of a registry that the package's tests share.
+func serveImages(t testing.TB, withEspalier bool) string {
 	sharedMu.Lock()
 	defer sharedMu.Unlock()
-	if shared == nil {
-		dir := harness.Must(os.MkdirTemp("", "espalier-images"))(t) //nolint:usetesting // It outlives the test.
-		r := &registry{blobs: harness.Must(layout.Write(dir, empty.Index))(t)}
-		server := httptest.NewServer(r)
-		harness.AfterAll(func() { server.Close(); _ = os.RemoveAll(dir) })
-		r.address = server.Listener.Addr().String()
-		r.addStandIns(t)
-		shared = r
+	if r := shared[withEspalier]; r != nil {
+		return r.address
 	}
-	if espalier && !withEspalier {
-		shared.addEspalier(t)
-		withEspalier = true
+	require.Empty(t, loaderOf(t, harness.Binary(t)), "the images have no C library, so set CGO_ENABLED=0")
+	dir := harness.Must(os.MkdirTemp("", "espalier-images"))(t) //nolint:usetesting // It outlives the test.
+	r := &registry{blobs: harness.Must(layout.Write(dir, empty.Index))(t)}
+	server := httptest.NewServer(r)
+	harness.AfterAll(func() { server.Close(); _ = os.RemoveAll(dir) })
+	r.address = server.Listener.Addr().String()
+	if withEspalier { // Sharing its layer spares each node the pull of a second binary.
+		r.addStandIns(t, r.addEspalier(t, t.TempDir()))
+	} else {
+		r.addStandIns(t, nodetest.Layer(t, nodetest.File{Path: "espalier", From: harness.Binary(t)}))
 	}
-	return shared.address
+	shared[withEspalier] = r
+	return r.address
 }
 
 // add takes a name with its registry, which it ignores.
