@@ -24,6 +24,9 @@ type Record struct {
 	Earlier []Stay
 	// HandedOver is true once that copy has stopped for a move, and the store has all its writes.
 	HandedOver bool
+	// Made is the last copy that a restore or a move has made. It is on record before it serves, also if it never
+	// reaches a store, so that the next one gets a higher epoch.
+	Made Copy
 
 	// Manifest is the JSON of a Shoot that is no longer in the garden.
 	Manifest string
@@ -41,6 +44,12 @@ type Stay struct {
 	Epoch int
 	Spans []Span
 }
+
+// Supersedes reports whether a copy must give way to one that is on record.
+func (r Record) Supersedes(c Copy) bool { return r.Copy.Supersedes(c) || r.Made.Supersedes(c) }
+
+// Lacks is true for a copy that is newer than all on record.
+func (r Record) Lacks(c Copy) bool { return c.Epoch > max(r.Copy.Epoch, r.Made.Epoch) }
 
 // AllSpans returns those of all stores, oldest first.
 func (r Record) AllSpans() []Span {

@@ -156,11 +156,23 @@ func (s steps) replaceData(ctx context.Context, plane shoot.ControlPlane) shoot.
 			return shoot.AwaitAction(progress, s.clock.Now())
 		}
 	}
+	if err := s.recordCopy(ctx); err != nil {
+		return shoot.Outcome{Err: errors.Join(progress.Err, err)}
+	}
 	outcome := s.facts.Shoot.AwaitRestore(backup.Progress{Done: true, Err: progress.Err}, s.clock.Now())
 	if s.facts.Shoot.ServesAtOnce() {
 		outcome.Err = errors.Join(outcome.Err, s.resume(ctx))
 	}
 	return outcome
+}
+
+// recordCopy tells the garden of the copy that a replacement has made.
+func (s steps) recordCopy(ctx context.Context) error {
+	plane, err := s.observe(ctx)
+	if err != nil || s.backups == nil || !s.facts.Backup.Lacks(plane.Copy) {
+		return err
+	}
+	return s.backups.updateRecord(ctx, s.facts.Shoot.BackupOwner(), func(r *backup.Record) { r.Made = plane.Copy })
 }
 
 // restore runs Fetch or Replace, from the store of the Seed that has the moment which is asked for.
@@ -170,7 +182,7 @@ func (s steps) restore(ctx context.Context, action backup.Action, plane shoot.Co
 		ofSeed, err := s.backups.Records.Store(ctx, cmp.Or(job.From.SeedWith(of.Restore.To), of.Seed))
 		job.Source = of.Restore.SourceStore(ofSeed, s.backups.RestoredFrom, s.backups.Default, job.Store)
 		job.Request, job.Spec = of.Restore, s.facts.ControlPlaneSpec(true)
-		job.Replaced = []backup.Copy{plane.Copy, s.facts.Backup.Copy}
+		job.Replaced = []backup.Copy{plane.Copy, s.facts.Backup.Copy, s.facts.Backup.Made}
 		return err
 	}
 	return s.runJob(ctx, action, s.withRecordOf(of.Restore.Source(of.BackupOwner())), withRequest)

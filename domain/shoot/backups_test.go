@@ -75,3 +75,12 @@ func TestAnEtcdThatWasSlowToStartIsNoFailureOfItsBackup(t *testing.T) {
 
 	assert.Equal(t, backupStarting, object.Find(s.Health.Conditions, BackupReady).Reason)
 }
+
+func TestACopyIsOldOnceALaterOneHasServedEvenIfNoStoreHasThat(t *testing.T) {
+	arriving := Shoot{Status: Status{Operation: Operation{Type: Restore, State: Processing}}}
+	made := backup.Copy{Epoch: 1, Holder: "move"}
+	f := Facts{Shoot: arriving, Backup: backup.Record{Made: made}}
+
+	assert.True(t, f.NeedsData(ControlPlane{Exists: true}))
+	assert.False(t, f.NeedsData(ControlPlane{Exists: true, Copy: made}))
+}

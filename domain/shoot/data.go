@@ -28,7 +28,7 @@ func (f Facts) NeedsData(plane ControlPlane) bool {
 
 // IsOldCopy is true for a control plane that the Shoot once left behind on the Seed at which it is arriving again.
 func (f Facts) IsOldCopy(plane ControlPlane) bool {
-	return f.Shoot.nextType() == Restore && f.Backup.Copy.Supersedes(plane.Copy)
+	return f.Shoot.nextType() == Restore && f.Backup.Supersedes(plane.Copy)
 }
 
 // Saving is how a step is to save a control plane's data.

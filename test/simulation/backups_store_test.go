@@ -70,11 +70,14 @@ func (s *dataSeed) upload() error {
 func (s *dataSeed) isSaved() bool {
 	store := s.w.stores[s.store]
 	history, _ := store.series.Continuation(s.plane.copy)
-	saved := store.content[history.Last()]
+	return store.content[history.Last()].includes(s.plane.data)
+}
+
+func (s *dataSeed) mayBeRemoved() bool {
 	if s.w.stored.Terminating { // What is written after its deletion has begun need not be saved.
-		return !store.series.Deleted().IsZero()
+		return !s.w.stores[s.store].series.Deleted().IsZero()
 	}
-	return saved.includes(s.plane.data)
+	return s.isSaved()
 }
 
 type dataJob struct {
@@ -138,7 +141,7 @@ func (s *dataSeed) carryOut(j *dataJob) error {
 	}
 	w := s.w
 	if j.Request.ID != "" {
-		isCurrent := s.plane != nil && !w.record.Copy.Supersedes(s.plane.copy)
+		isCurrent := s.plane != nil && !w.record.Supersedes(s.plane.copy)
 		w.require(!isCurrent || s.isSaved(), "13: a restore has replaced writes that were not saved")
 		w.require(!isCurrent || !s.serves(), "13: a restore has replaced the data of a cluster that was taking writes")
 		w.promised = slices.Clone(data)

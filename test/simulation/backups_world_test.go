@@ -250,7 +250,7 @@ func (d dataPlanes) Observe(context.Context, shoot.ControlPlaneID) (shoot.Contro
 func (d dataPlanes) Remove(context.Context, shoot.ControlPlaneID) error {
 	return d.s.w.write(func() error {
 		if d.s.plane != nil {
-			d.s.w.require(d.s.isSaved(), "13: Seed %s has removed writes that its store does not have", d.s.name)
+			d.s.w.require(d.s.mayBeRemoved(), "13: Seed %s has removed writes that its store does not have", d.s.name)
 		}
 		d.s.plane = nil
 		return nil

@@ -43,6 +43,12 @@ spec:
                   properties:
                     from: {type: string, format: date-time}
                     to: {type: string, format: date-time}
+              made:
+                type: object
+                description: The last copy of the data that a restore or a move has made. The store may not have it yet.
+                properties:
+                  epoch: {type: integer}
+                  holder: {type: string}
               earlier:
                 type: array
                 description: What is left in the stores of Seeds that the Shoot has moved away from.
