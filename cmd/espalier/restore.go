@@ -192,8 +192,8 @@ func (f *restoreFlags) follow(cmd *cobra.Command, s *gardenv1beta1.Shoot) error 
 // afterFailure takes back a request that has failed before it touched anything, so that it does not hold up the
 // Shoot's next operations. It returns what the user should know.
 func afterFailure(ctx context.Context, c client.Client, s *gardenv1beta1.Shoot, replaces bool) string {
-	const stands = "The request stands. Until the step \"Replacing the data\" has begun, removing the Shoot's annotation " +
-		backup.RestoreAnnotation + " takes it back."
+	const stands = "The request stands. Until the step \"Replacing the data\" has begun, " +
+		"removing the Shoot's annotation " + backup.RestoreAnnotation + " takes it back."
 	request := s.Annotations[backup.RestoreAnnotation]
 	if c.Get(ctx, client.ObjectKeyFromObject(s), s) != nil {
 		return stands

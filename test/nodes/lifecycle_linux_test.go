@@ -178,6 +178,11 @@ func TestAnOrdinaryUsersWorkloadOutlivesItsNodes(t *testing.T) {
 	assert.Empty(t, harness.Survivors(t, processes))
 	assert.NotContains(t, harness.ReadFile(t, "/proc/self/mounts"), user.home)
 	assert.NoDirExists(t, folder)
+
+	t.Log("The deletion is undone. The Shoot gets new machines, which run pods.")
+	w.garden.Espalier(t, "restore", "garden-dev/work").Succeeds(t)
+	w.awaitNodes(t, newest, "pool-1", "pool-2")
+	w.startSleeper(t, "7003")
 }
 
 func TestWhatTheHostLacksIsInTheShootsStatusWithItsCure(t *testing.T) {
