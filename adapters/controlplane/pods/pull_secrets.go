@@ -30,10 +30,19 @@ func pullSecretCopies(count int) (refs []corev1.LocalObjectReference) {
 	return refs
 }
 
+// pullSecretsInUse are the record's copies, and after them those of the trial before a restore.
+func (h *host) pullSecretsInUse(s *state) []corev1.LocalObjectReference {
+	return pullSecretCopies(len(s.record.PullSecrets) + len(h.options.PullSecrets))
+}
+
 func (h *host) copyPullSecrets(ctx context.Context, s *state) error {
+	return h.copyPullSecretsFrom(ctx, s, s.record.PullSecrets, 0)
+}
+
+func (h *host) copyPullSecretsFrom(ctx context.Context, s *state, originals []string, firstPlace int) error {
 	var failures []error
-	for i, name := range s.record.PullSecrets {
-		if err := h.copyPullSecret(ctx, s, name, pullSecretCopy(i)); err != nil {
+	for i, name := range originals {
+		if err := h.copyPullSecret(ctx, s, name, pullSecretCopy(firstPlace+i)); err != nil {
 			failures = append(failures, fmt.Errorf("copying the image pull Secret %s: %w", name, err))
 		}
 	}

@@ -50,7 +50,7 @@ func (h *host) findPod(ctx context.Context, s *state, name string) (*corev1.Pod,
 func (h *host) ensurePod(ctx context.Context, s *state, wanted *corev1.Pod) (corev1.PodStatus, error) {
 	pod, err := h.findPod(ctx, s, wanted.Name)
 	if err == nil && pod.UID == "" {
-		err = cmp.Or(h.copyPullSecrets(ctx, s), h.live.Create(ctx, wanted))
+		err = h.live.Create(ctx, wanted)
 	}
 	return pod.Status, err
 }
@@ -73,6 +73,9 @@ func (h *host) removePod(name string) replaceStep {
 }
 
 func (r replacement) startReceiver(ctx context.Context, s *state) (string, error) {
+	if err := r.copyPullSecrets(ctx, s); err != nil {
+		return "", err
+	}
 	status, err := r.ensurePod(ctx, s, s.receiver(r.options.RestoreImage))
 	if status.Phase == corev1.PodRunning {
 		return "", err

@@ -43,8 +43,19 @@ func (h *host) checkReplace(ctx context.Context, id shoot.ControlPlaneID) error 
 }
 
 func (h *host) runTrial(ctx context.Context, s *state) (string, error) {
-	s.record.PullSecrets = h.options.PullSecrets // The receiver gets these, which may be newer than the record's.
-	status, err := h.ensurePod(ctx, s, s.trial(h.options.RestoreImage))
+	etcd, err := h.findPod(ctx, s, member(0).podName())
+	if err != nil {
+		return "", err
+	}
+	trial := s.trial(h.options.RestoreImage)
+	trial.Spec.NodeName = etcd.Spec.NodeName // Another node may have the image, and so need no Secret.
+	// The receiver gets the Seed's present Secrets, which the record may not have yet.
+	recorded := len(s.record.PullSecrets)
+	trial.Spec.ImagePullSecrets = h.pullSecretsInUse(s)[recorded:]
+	if err := h.copyPullSecretsFrom(ctx, s, h.options.PullSecrets, recorded); err != nil {
+		return "", err
+	}
+	status, err := h.ensurePod(ctx, s, trial)
 	switch {
 	case status.Phase == corev1.PodSucceeded:
 		return "", nil
@@ -60,7 +71,7 @@ func lacksImage(c corev1.ContainerStatus) bool {
 	return waiting != nil && (waiting.Reason == "ImagePullBackOff" || waiting.Reason == "InvalidImageName")
 }
 
-// trial returns a receiver that ends at once. It fits beside the running etcd, on any node.
+// trial returns a receiver that ends at once. It fits beside the running etcd.
 func (s *state) trial(image string) *corev1.Pod {
 	pod := s.receiver(image)
 	pod.Name = trialName

@@ -119,8 +119,7 @@ func (h *host) start(ctx context.Context, s *state) error {
 	if err := h.prune(ctx, s, own); err != nil {
 		return err
 	}
-	inUse := max(len(s.record.PullSecrets), len(h.options.PullSecrets)) // The trial before a restore uses the latter.
-	if err := h.prunePullSecrets(ctx, s, pullSecretCopies(inUse)); err != nil {
+	if err := h.prunePullSecrets(ctx, s, h.pullSecretsInUse(s)); err != nil {
 		return err
 	}
 	return s.recordServed(ctx, h.cached)

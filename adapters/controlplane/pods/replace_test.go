@@ -59,7 +59,8 @@ func newMortalHost(t *testing.T) *mortalHost {
 			return m.write(func() error { return c.Delete(ctx, o) })
 		},
 	}).Build()
-	m.host = &host{options: Options{RestoreImage: "espalier"}, cached: cluster, live: cluster}
+	m.host = &host{cached: client.WithFieldOwner(cluster, "espalier"), live: cluster}
+	m.options.RestoreImage = "espalier"
 	require.NoError(t, m.ensure(t.Context(), m.spec))
 	for i := member(1); i < quorum.Size; i++ {
 		require.NoError(t, cluster.Create(t.Context(), m.state().newClaim(i, m.options)))
@@ -169,4 +170,24 @@ func TestAnImageThatDoesNotRunIsFoundWhileTheClusterIsUntouched(t *testing.T) {
 		assert.Equal(t, before, m.state())
 		assert.Empty(t, m.pods())
 	}
+}
+
+func TestTheTrialRunsWhereTheReceiverWillWithTheSecretsThatItWillHave(t *testing.T) {
+	m := newMortalHost(t)
+	etcd := &corev1.Pod{ObjectMeta: m.state().meta("etcd-main-0", shoot.Etcd), Spec: corev1.PodSpec{NodeName: "a"}}
+	require.NoError(t, m.live.Create(t.Context(), etcd))
+	original := &corev1.Secret{ObjectMeta: m.state().meta("new", shoot.Etcd), Type: corev1.SecretTypeDockerConfigJson}
+	require.NoError(t, m.live.Create(t.Context(), original))
+	m.options.PullSecrets = []string{"shoot--dev--demo/new"}
+	s := m.state()
+	s.record.PullSecrets = []string{"espalier/old"}
+
+	_, err := m.runTrial(t.Context(), s)
+
+	require.NoError(t, err)
+	trial, err := m.findPod(t.Context(), s, trialName)
+	require.NoError(t, err)
+	assert.Equal(t, "a", trial.Spec.NodeName)
+	assert.Equal(t, []corev1.LocalObjectReference{{Name: "image-pull-1"}}, trial.Spec.ImagePullSecrets)
+	assert.NoError(t, m.live.Get(t.Context(), client.ObjectKey{Namespace: s.namespace, Name: "image-pull-1"}, original))
 }
