@@ -157,8 +157,10 @@ func (f *backupFlags) listGarden(ctx context.Context, args []string) (items []in
 		ready[s.UID] = object.Find(s.Health.Conditions, shoot.BackupReady)
 	}
 	for _, r := range records {
-		if target.Key.Name == "" || target.Key == r.Key {
-			items = append(items, insight.BackupOf(r, ready[r.UID]))
+		condition, lives := ready[r.UID]
+		isAskedFor := target.Key.Name == "" || target.Key == r.Key
+		if isAskedFor && (lives || len(r.Spans) > 0) {
+			items = append(items, insight.BackupOf(r, condition))
 		}
 	}
 	return items, cmp.Or(err, shootsErr)

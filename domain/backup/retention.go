@@ -50,10 +50,15 @@ func (r Retention) Expired(s Series, now time.Time) []Object {
 
 // Everything returns all objects in the order in which to remove them. The Deletion goes last, so that the removal
 // is taken up again after a crash.
-func (s Series) Everything() []Object {
+func (s Series) Everything() Series {
 	all := slices.Clone(s)
 	slices.SortStableFunc(all, func(a, b Object) int { return removalRank(a) - removalRank(b) })
 	return all
+}
+
+// Content returns all but the Claims and the Deletion, which only say whose the series is and when it expires.
+func (s Series) Content() Series {
+	return s.where(func(o Object) bool { return o.Kind != Claim && o.Kind != Deletion })
 }
 
 // removalRank puts an object after those that need it.

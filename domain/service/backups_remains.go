@@ -82,18 +82,20 @@ func (s *Backups) gatherRemains(
 	return remains, described, err
 }
 
+// removeRemains changes the record only once nothing is left that could be offered again without it.
 func (s *Backups) removeRemains(ctx context.Context, store backup.Store, remains backup.Remains) error {
 	all, owner := remains.Series.Everything(), remains.Record.Owner
+	if content := all.Content(); len(content) > 0 {
+		return s.Stores.Remove(ctx, store, owner, content[:min(len(content), removalsPerPass)])
+	}
 	var err error
-	switch record, needed := remains.AfterRemoval(); {
-	case len(all) > removalsPerPass: // The record changes with the last of them.
-	case needed:
+	if record, needed := remains.AfterRemoval(); needed {
 		err = s.Records.Put(ctx, record)
-	default:
+	} else {
 		err = s.Records.Forget(ctx, owner)
 	}
 	if err != nil {
 		return err
 	}
-	return s.Stores.Remove(ctx, store, owner, all[:min(len(all), removalsPerPass)])
+	return s.Stores.Remove(ctx, store, owner, all)
 }
