@@ -156,8 +156,10 @@ func (s steps) replaceData(ctx context.Context, plane shoot.ControlPlane) shoot.
 			return shoot.AwaitAction(progress, s.clock.Now())
 		}
 	}
-	if err := s.recordCopy(ctx); err != nil {
-		return shoot.Outcome{Err: errors.Join(progress.Err, err)}
+	if progress.Err == nil {
+		if err := s.recordCopy(ctx); err != nil {
+			return shoot.Outcome{Err: err}
+		}
 	}
 	outcome := s.facts.Shoot.AwaitRestore(backup.Progress{Done: true, Err: progress.Err}, s.clock.Now())
 	if s.facts.Shoot.ServesAtOnce() {

@@ -83,4 +83,9 @@ func TestACopyIsOldOnceALaterOneHasServedEvenIfNoStoreHasThat(t *testing.T) {
 
 	assert.True(t, f.NeedsData(ControlPlane{Exists: true}))
 	assert.False(t, f.NeedsData(ControlPlane{Exists: true, Copy: made}))
+
+	unrecorded := ControlPlane{Exists: true, Copy: backup.Copy{Epoch: 2}}
+	assert.True(t, f.NeedsData(unrecorded), "another copy may have served since it was made")
+	f.Shoot.Restore = f.Shoot.AfterGardenRestore("a")
+	assert.False(t, f.NeedsData(unrecorded), "it may have served since the moment to which the garden went back")
 }

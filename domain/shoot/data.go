@@ -27,8 +27,10 @@ func (f Facts) NeedsData(plane ControlPlane) bool {
 }
 
 // IsOldCopy is true for a control plane that the Shoot once left behind on the Seed at which it is arriving again.
+// That may be one which was made, and has never got on record or served. Only a restored garden lacks one that has.
 func (f Facts) IsOldCopy(plane ControlPlane) bool {
-	return f.Shoot.nextType() == Restore && f.Backup.Supersedes(plane.Copy)
+	hasNeverServed := f.Backup.Lacks(plane.Copy) && !f.Shoot.Restore.IfLost
+	return f.Shoot.nextType() == Restore && (f.Backup.Supersedes(plane.Copy) || hasNeverServed)
 }
 
 // Saving is how a step is to save a control plane's data.

@@ -141,16 +141,15 @@ func (s *dataSeed) carryOut(j *dataJob) error {
 	}
 	w := s.w
 	if j.Request.ID != "" {
-		isCurrent := s.plane != nil && !w.record.Supersedes(s.plane.copy)
+		isCurrent := s.plane != nil && s.plane.hasServed && !w.record.Supersedes(s.plane.copy)
 		w.require(!isCurrent || s.isSaved(), "13: a restore has replaced writes that were not saved")
 		w.require(!isCurrent || !s.serves(), "13: a restore has replaced the data of a cluster that was taking writes")
-		w.promised = slices.Clone(data)
 	}
 	w.tally["Replace"]++
 	holder := cmp.Or(j.Request.HolderOn(s.name), fmt.Sprint("move-", w.tally["Replace"]))
 	s.plane = &dataPlane{
 		spec: j.Spec, data: slices.Clone(data), revision: source.series.FirstRevision(w.Now()),
-		copy: source.series.NextCopy(holder, j.Replaced...),
+		copy: source.series.NextCopy(holder, j.Replaced...), isAskedFor: j.Request.ID != "",
 	}
 	return nil
 }

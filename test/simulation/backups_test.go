@@ -21,7 +21,11 @@ import (
 func (w *dataWorld) checkCopies() {
 	var serving []*dataSeed
 	for _, name := range seedNames {
-		if s := w.seeds[name]; s.serves() {
+		s := w.seeds[name]
+		if p := s.plane; p != nil && p.isAskedFor && (p.copy == w.record.Made || p.runsEtcd()) {
+			w.promised, p.isAskedFor = slices.Clone(p.data), false
+		}
+		if s.serves() {
 			serving = append(serving, s)
 			w.require(s.plane.data.includes(w.promised), "13: Seed %s serves %v, and %v were promised",
 				name, s.plane.data, w.promised)

@@ -210,6 +210,10 @@ type dataPlane struct {
 	copy     backup.Copy
 	data     writes
 	revision int64
+	// hasServed is false for a copy that has only been made.
+	hasServed bool
+	// isAskedFor is true for restored data until they take effect. Their request may be taken back before that.
+	isAskedFor bool
 }
 
 func (p *dataPlane) runsEtcd() bool { return p != nil && (!p.spec.Hibernated || p.spec.KeepEtcd) }
@@ -225,6 +229,7 @@ func (d dataPlanes) Ensure(_ context.Context, spec shoot.ControlPlaneSpec) error
 		}
 		d.s.plane = cmp.Or(d.s.plane, &dataPlane{revision: 1})
 		d.s.plane.spec = spec
+		d.s.plane.hasServed = d.s.plane.hasServed || !spec.Hibernated
 		return nil
 	})
 }
