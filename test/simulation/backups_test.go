@@ -284,3 +284,16 @@ func TestAFailedReplacementIsNotRepeatedOnAClusterThatServesAgain(t *testing.T) 
 	assert.Empty(t, w.violation)
 	assert.Equal(t, 1, w.tally["Replace"])
 }
+
+func TestACopyDoesNotServeWhileItsShootIsOnlyBoundToItsSeedAgain(t *testing.T) {
+	w := newDataWorld(t.Context(), true)
+	w.settle()
+	s, other := w.seeds[w.bound], seedNames[1]
+	require.True(t, s.serves())
+	w.stored.Status.Seed, w.stored.SeedIsOff = other, other
+	w.touch()
+
+	s.switchOn()
+
+	assert.False(t, s.serves())
+}
