@@ -100,7 +100,7 @@ func loseEverything(t *testing.T, k *kube.Kube, s *gardenv1beta1.Shoot, values, 
 		objects = printed.Stdout.String()
 		assert.Contains(c, objects, `"name":"cloud"`, "%s", &printed.Stderr)
 	})
-	helm(t, k.Cluster, "uninstall", "espalier", "-n", "espalier", "--wait", "--cascade", "foreground").Succeeds(t)
+	uninstall(t, k.Cluster, "espalier")
 	k.Kubectl(t, "delete", "-n", "espalier", "pvc/data-espalier-etcd-0", "secret/espalier-encryption").Succeeds(t)
 	k.Kubectl(t, "delete", "namespace", s.Namespace, s.Status.TechnicalID).Succeeds(t)
 

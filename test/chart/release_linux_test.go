@@ -62,6 +62,13 @@ func installChart(t testing.TB, c harness.Cluster, chart, name, values string, f
 	return helm(t, c, append(args, flags...)...)
 }
 
+// uninstall does without Helm's --wait, which sometimes gives up at once on an object that is still terminating.
+func uninstall(t testing.TB, c harness.Cluster, name string) {
+	t.Helper()
+	helm(t, c, "uninstall", name, "--namespace", name).Succeeds(t)
+	harness.Eventually(t, func(collect *assert.CollectT) { assert.Empty(collect, podNames(collect, c, name)) })
+}
+
 func applyFiles(t testing.TB, c harness.Cluster, paths ...string) {
 	t.Helper()
 	for _, path := range paths {
@@ -153,9 +160,7 @@ func reinstall(t *testing.T, k *kube.Kube, s *gardenv1beta1.Shoot, demo harness.
 	home := &corev1.Namespace{ObjectMeta: harness.Named(s.Namespace)}
 	require.NoError(t, k.Get(t.Context(), client.ObjectKeyFromObject(home), home))
 	revision := home.ResourceVersion
-	helm(t, k.Cluster, "uninstall", "espalier", "--namespace", "espalier", "--wait",
-		"--cascade", "foreground").Succeeds(t)
-	k.AwaitGone(t, &corev1.Pod{ObjectMeta: harness.In("espalier", "espalier-etcd-0")})
+	uninstall(t, k.Cluster, "espalier")
 	demo.Kubectl(t, "get", "secret", "mine").Succeeds(t)
 	key := &corev1.Secret{ObjectMeta: harness.In("espalier", "espalier-encryption")}
 	require.NoError(t, k.Get(t.Context(), client.ObjectKeyFromObject(key), key))
