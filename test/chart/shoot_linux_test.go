@@ -20,10 +20,13 @@ import (
 
 const componentLabel = "espalier.dev/control-plane"
 
+// podsIn leaves out those that have ended. A control plane counts as stopped before their objects have gone.
 func podsIn(t require.TestingT, c harness.Cluster, namespace string) []corev1.Pod {
 	all := &corev1.PodList{}
 	require.NoError(t, c.List(context.Background(), all, client.InNamespace(namespace)))
-	return all.Items
+	return slices.DeleteFunc(all.Items, func(pod corev1.Pod) bool {
+		return pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
+	})
 }
 
 // podsOf returns the UIDs of a Shoot's pods, by component.
