@@ -13,31 +13,30 @@ import (
 // callerOf changes with the attempt, and when a restore is taken back. Either ends the jobs that were started before.
 func callerOf(f shoot.Facts) string { return f.Attempt.ID() + "/" + f.Shoot.Restore.ID }
 
-// runJob starts the current step's job, or asks how far it is. Each of more adds what only some actions need.
-func (s steps) runJob(ctx context.Context, action backup.Action, more ...jobDetail) backup.Progress {
+// job returns the current step's, without what only some actions need.
+func (s steps) job(ctx context.Context, action backup.Action) (ports.BackupJob, error) {
 	if s.backups == nil {
-		return backup.Progress{Done: true, Err: backup.ErrNoStore}
+		return ports.BackupJob{}, backup.ErrNoStore
 	}
 	subject, err := s.backups.subjectOf(ctx, s.facts.Shoot)
-	job := ports.BackupJob{BackupSubject: subject, Action: action, Caller: callerOf(s.facts), Step: s.current.Name}
-	for _, add := range more {
-		if err == nil {
-			err = add(ctx, &job)
-		}
+	return ports.BackupJob{BackupSubject: subject, Action: action, Caller: callerOf(s.facts), Step: s.current.Name}, err
+}
+
+// jobFrom is job with the record of the owner whose backup it concerns.
+func (s steps) jobFrom(ctx context.Context, action backup.Action, owner backup.Owner) (ports.BackupJob, error) {
+	job, err := s.job(ctx, action)
+	if err == nil {
+		job.From, err = s.backups.Records.Record(ctx, owner)
 	}
+	return job, err
+}
+
+// runJob starts a job, or asks how far it is. One that could not be put together has failed.
+func (s steps) runJob(job ports.BackupJob, err error) backup.Progress {
 	if err != nil {
 		return backup.Progress{Done: true, Err: err}
 	}
 	return s.backups.Backups.Run(job)
-}
-
-type jobDetail func(context.Context, *ports.BackupJob) error
-
-func (s steps) withRecordOf(owner backup.Owner) jobDetail {
-	return func(ctx context.Context, job *ports.BackupJob) (err error) {
-		job.From, err = s.backups.Records.Record(ctx, owner)
-		return err
-	}
 }
 
 func (s steps) saveData(ctx context.Context, plane shoot.ControlPlane) shoot.Outcome {
@@ -55,7 +54,7 @@ func (s steps) saveData(ctx context.Context, plane shoot.ControlPlane) shoot.Out
 	if how.HandOver {
 		action = backup.HandOver
 	}
-	progress := s.runJob(ctx, action)
+	progress := s.runJob(s.job(ctx, action))
 	if !progress.Done {
 		return shoot.AwaitAction(progress, s.clock.Now())
 	}
@@ -128,7 +127,7 @@ func (s steps) resume(ctx context.Context) error {
 }
 
 func (s steps) markDeleted(ctx context.Context) shoot.Outcome {
-	progress := s.runJob(ctx, backup.MarkDeleted, s.withRecordOf(s.facts.Shoot.BackupOwner()))
+	progress := s.runJob(s.jobFrom(ctx, backup.MarkDeleted, s.facts.Shoot.BackupOwner()))
 	if !progress.Done {
 		return shoot.AwaitAction(progress, s.clock.Now())
 	}
@@ -139,7 +138,7 @@ func (s steps) fetchBackup(ctx context.Context, plane shoot.ControlPlane) shoot.
 	if !s.facts.NeedsData(plane) {
 		return shoot.Outcome{}
 	}
-	outcome := s.facts.Shoot.AwaitRestore(s.restore(ctx, backup.Fetch, plane), s.clock.Now())
+	outcome := s.facts.Shoot.AwaitRestore(s.runJob(s.restoreJob(ctx, backup.Fetch, plane)), s.clock.Now())
 	if outcome.Err != nil && plane.Quiesced { // An earlier attempt has stopped it.
 		outcome.Err = errors.Join(outcome.Err, s.resume(ctx))
 	}
@@ -152,7 +151,7 @@ func (s steps) replaceData(ctx context.Context, plane shoot.ControlPlane) shoot.
 		if err := s.facts.CheckStillSaved(plane); err != nil {
 			return shoot.Outcome{Err: err}
 		}
-		if progress = s.restore(ctx, backup.Replace, plane); !progress.Done {
+		if progress = s.runJob(s.restoreJob(ctx, backup.Replace, plane)); !progress.Done {
 			return shoot.AwaitAction(progress, s.clock.Now())
 		}
 	}
@@ -177,17 +176,20 @@ func (s steps) recordCopy(ctx context.Context) error {
 	return s.backups.updateRecord(ctx, s.facts.Shoot.BackupOwner(), func(r *backup.Record) { r.Made = plane.Copy })
 }
 
-// restore runs Fetch or Replace, from the store of the Seed that has the moment which is asked for.
-func (s steps) restore(ctx context.Context, action backup.Action, plane shoot.ControlPlane) backup.Progress {
+// restoreJob returns a Fetch or a Replace, from the store of the Seed that has the moment which is asked for.
+func (s steps) restoreJob(
+	ctx context.Context, action backup.Action, plane shoot.ControlPlane,
+) (ports.BackupJob, error) {
 	of := s.facts.Shoot
-	withRequest := func(ctx context.Context, job *ports.BackupJob) error {
-		ofSeed, err := s.backups.Records.Store(ctx, cmp.Or(job.From.SeedWith(of.Restore.To), of.Seed))
-		job.Source = of.Restore.SourceStore(ofSeed, s.backups.RestoredFrom, s.backups.Default, job.Store)
-		job.Request, job.Spec = of.Restore, s.facts.ControlPlaneSpec(true)
-		job.Replaced = []backup.Copy{plane.Copy, s.facts.Backup.Copy, s.facts.Backup.Made}
-		return err
+	job, err := s.jobFrom(ctx, action, of.Restore.Source(of.BackupOwner()))
+	if err != nil {
+		return job, err
 	}
-	return s.runJob(ctx, action, s.withRecordOf(of.Restore.Source(of.BackupOwner())), withRequest)
+	ofSeed, err := s.backups.Records.Store(ctx, cmp.Or(job.From.SeedWith(of.Restore.To), of.Seed))
+	job.Source = of.Restore.SourceStore(ofSeed, s.backups.RestoredFrom, s.backups.Default, job.Store)
+	job.Request, job.Spec = of.Restore, s.facts.ControlPlaneSpec(true)
+	job.Replaced = []backup.Copy{plane.Copy, s.facts.Backup.Copy, s.facts.Backup.Made}
+	return job, err
 }
 
 func (s steps) finishRestore(context.Context) shoot.Outcome {
