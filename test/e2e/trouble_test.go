@@ -13,6 +13,7 @@ import (
 )
 
 // writeBans keeps the controllers from writing Secrets, Shoot locked, and the status of Shoot mute.
+// It also refuses to create Shoot probe, which shows that it is in force.
 const writeBans = `---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
@@ -26,6 +27,8 @@ spec:
        operations: [UPDATE]}
     - {apiGroups: [core.gardener.cloud], apiVersions: ["*"], resources: [shoots/status], resourceNames: [mute],
        operations: [UPDATE]}
+    - {apiGroups: [core.gardener.cloud], apiVersions: ["*"], resources: [shoots], resourceNames: [probe],
+       operations: [CREATE]}
   validations: [{expression: "false", message: hands off}]
 ---
 apiVersion: admissionregistration.k8s.io/v1
@@ -40,8 +43,11 @@ func TestWhatKeepsFailingIsShownUntilItEnds(t *testing.T) {
 	secret := &corev1.Secret{ObjectMeta: harness.In(namespace, "keys")}
 	g.MustCreate(t, secret)
 	policy := g.CreateAll(t, namespace, writeBans)
+	// Secrets and Shoots have different API servers, and each loads the policy in its own time.
 	harness.Eventually(t, func(c *assert.CollectT) {
 		assert.ErrorContains(c, g.MergePatch(t, secret, `{"data":{"a":""}}`), "hands off")
+		probe := harness.MinimalShoot(namespace, "probe")
+		assert.ErrorContains(c, g.Create(t.Context(), probe, client.DryRunAll), "hands off")
 	})
 	create := func(name, on string) *gardenv1beta1.Shoot {
 		s := harness.ShootWith(t, namespace, "spec: {hibernation: {enabled: true}, seedName: "+on+"}")
