@@ -39,10 +39,7 @@ func (k *Keeper) plan(ctx context.Context, store backup.Store, of backup.Record,
 	if r.series, err = a.Series(ctx, r.owner); err != nil {
 		return r, err
 	}
-	if r.plan, err = r.series.Plan(to); err == nil && to.IsZero() {
-		err = of.CheckComplete(r.series)
-	}
-	if err != nil {
+	if r.plan, err = of.Plan(r.series, to); err != nil {
 		return r, fmt.Errorf("%s cannot be restored: %w", r.owner, err)
 	}
 	if r.atMoment, err = a.ReadDescription(ctx, r.owner, r.plan.Description); err != nil {

@@ -113,11 +113,13 @@ func TestAMissingEndIsFoundThroughTheRecord(t *testing.T) {
 	w := newWriter()
 	last := w.change(time.Minute)
 	record := backup.Record{}.Showing(w.series, "local")
-	require.NoError(t, record.CheckComplete(w.series))
+	_, err := record.Plan(w.series, time.Time{})
+	require.NoError(t, err)
 
 	w.remove(last)
 
-	assert.ErrorContains(t, record.CheckComplete(w.series), "it ends at revision 100, but has reached 110")
+	_, err = record.Plan(w.series, time.Time{})
+	assert.ErrorContains(t, err, "it ends at revision 100, but has reached 110")
 }
 
 func TestWhatAnOldCopyWritesAfterARestoreDoesNotCount(t *testing.T) {

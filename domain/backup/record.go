@@ -63,15 +63,21 @@ func (r Record) AllSpans() []Span {
 
 // SeedWith returns the Seed whose store has a moment, or for the zero time the latest.
 func (r Record) SeedWith(moment time.Time) seed.Name {
-	found, began := r.Seed, time.Time{}
+	found, _ := r.lastSpanBegunBy(moment)
+	return found
+}
+
+// lastSpanBegunBy returns the Seed that has recorded that span, and its beginning, which is zero if there is none.
+func (r Record) lastSpanBegunBy(moment time.Time) (on seed.Name, began time.Time) {
+	on = r.Seed
 	for _, stay := range append(slices.Clone(r.Earlier), Stay{Seed: r.Seed, Spans: r.Spans}) {
 		for _, span := range stay.Spans {
 			if !span.From.After(moment) && span.From.After(began) {
-				found, began = stay.Seed, span.From
+				on, began = stay.Seed, span.From
 			}
 		}
 	}
-	return found
+	return on, began
 }
 
 // Nearest returns the moment whose data a restore gives. That is an earlier one if nothing is on record for the moment
@@ -142,11 +148,19 @@ func (r Record) without(s Series) Record {
 	return r
 }
 
-// CheckComplete finds that the end of a series is missing, which the series itself cannot show.
-func (r Record) CheckComplete(s Series) error {
-	if last := s.LastRevision(); s.HasSnapshot() && last < r.LastRevision {
-		const format = "the backup has a gap: it ends at revision %d, but has reached %d; ask for an earlier moment"
-		return Unusable(format, last, r.LastRevision)
+// Plan is Series.Plan, but also finds what the series itself cannot show: that it lacks its end, or a whole span.
+// Either would give the data of an earlier moment.
+func (r Record) Plan(s Series, moment time.Time) (Plan, error) {
+	on, began := r.lastSpanBegunBy(moment)
+	if s.ofKind(Snapshot).upTo(moment).last().At.Before(began) {
+		const format = "the store lacks the snapshot of %s, which Seed %q has taken; " +
+			"if that Seed had a store of its own, the Seed and its Secret must still exist"
+		return Plan{}, Unusable(format, FormatTime(began), on)
 	}
-	return nil
+	plan, err := s.Plan(moment)
+	if last := s.LastRevision(); err == nil && moment.IsZero() && last < r.LastRevision {
+		const format = "the backup has a gap: it ends at revision %d, but has reached %d; ask for an earlier moment"
+		return Plan{}, Unusable(format, last, r.LastRevision)
+	}
+	return plan, err
 }

@@ -22,7 +22,27 @@ func TestTheRecordRemembersAnEndThatTheStoreHasLost(t *testing.T) {
 	w.now, w.revision = w.now.Add(time.Minute), -99 // etcd's files were put back from an older copy.
 	w.series = nil
 	w.begin(backup.Copy{})
-	assert.NoError(t, record.Showing(w.series, "one").CheckComplete(w.series))
+	_, err := record.Showing(w.series, "one").Plan(w.series, time.Time{})
+	assert.NoError(t, err)
+}
+
+func TestAMomentOfAnotherStoreIsNotTakenForAnEarlierOne(t *testing.T) {
+	w := newWriter()
+	onOne := w.change(time.Hour).At
+	one, record := slices.Clone(w.series), backup.Record{}.Showing(w.series, "one")
+	w.series, w.now = nil, onOne.Add(time.Minute)
+	w.begin(backup.Copy{Epoch: 1})
+	onTwo := w.change(time.Hour).At
+	record = record.Showing(w.series, "two")
+
+	_, err := record.Plan(one, onTwo)
+	assert.ErrorContains(t, err, `which Seed "two" has taken`)
+	_, err = record.Plan(w.series, onOne)
+	assert.ErrorContains(t, err, `which Seed "one" has taken`)
+	_, err = record.Plan(one, onOne)
+	assert.NoError(t, err)
+	_, err = record.Plan(w.series, onTwo)
+	assert.NoError(t, err)
 }
 
 func TestAShootKeepsItsHistoryInAStoreThatItHasLeft(t *testing.T) {

@@ -135,6 +135,9 @@ func (s *dataSeed) carryOut(j *dataJob) error {
 	if source.down || j.Action == backup.Replace && s.w.failsNextReplace() {
 		return errStoreDown
 	}
+	if _, err := j.From.Plan(source.series, j.Request.To); err != nil {
+		return err
+	}
 	data, err := source.at(j.Request.To)
 	if err != nil || j.Action == backup.Fetch {
 		return err
