@@ -24,14 +24,8 @@ import (
 // copyKey is where the chart's etcd keeps the identity of its data, which thus lives and dies with them.
 const copyKey = "/espalier-backup/copy"
 
-// storedCopy is the stored format of backup.Copy.
-type storedCopy struct {
-	Epoch  int    `json:"epoch"`
-	Holder string `json:"holder"`
-}
-
 func newCopy(epoch int) []byte {
-	text, _ := json.Marshal(storedCopy{Epoch: epoch, Holder: newID()}) // It cannot fail.
+	text, _ := json.Marshal(backup.Copy{Epoch: epoch, Holder: newID()}) // It cannot fail.
 	return text
 }
 
@@ -67,7 +61,7 @@ func (k *Keeper) RecordChartGarden(
 func copyOf(ctx context.Context, member etcd.Member) (backup.Copy, error) {
 	ctx, cancel := context.WithTimeout(ctx, backup.AtRisk)
 	defer cancel()
-	var found storedCopy
+	var found backup.Copy
 	err := member.WithClient(ctx, func(client *clientv3.Client) error {
 		text := newCopy(0)
 		isAbsent := clientv3.Compare(clientv3.CreateRevision(copyKey), "=", 0)
@@ -81,7 +75,7 @@ func copyOf(ctx context.Context, member etcd.Member) (backup.Copy, error) {
 		}
 		return json.Unmarshal(text, &found)
 	})
-	return backup.Copy(found), err
+	return found, err
 }
 
 // RestoreChartGarden fills the data directory of the chart's etcd, on whose volume Options.WorkDir must be. It does

@@ -6,12 +6,12 @@ import (
 )
 
 // Copy identifies one set of a cluster's data. The zero value is the one that a Shoot is created with, and each
-// restore or move makes another.
+// restore or move makes another. Its JSON is a stored format.
 type Copy struct {
 	// Epoch is higher than that of every copy which existed when this one was made.
-	Epoch int
+	Epoch int `json:"epoch"`
 	// Holder tells apart two copies that were made without knowing of each other.
-	Holder string
+	Holder string `json:"holder"`
 }
 
 // Supersedes reports whether the other copy must give way to this one. Of two with one epoch, both must.

@@ -6,7 +6,6 @@ import (
 	"fmt"
 
 	"github.com/espalier-project/espalier/adapters/controlplane/internal/components"
-	"github.com/espalier-project/espalier/domain/backup"
 	"github.com/espalier-project/espalier/domain/shoot"
 )
 
@@ -91,7 +90,7 @@ func (s *state) describe() shoot.ControlPlane {
 		Running:           s.record.RunsEtcd(),
 		Quiesced:          s.record.KeepEtcd,
 		Seed:              s.record.Seed,
-		Copy:              backup.Copy(s.record.Copy),
+		Copy:              s.record.Copy,
 		KubernetesVersion: s.record.KubernetesVersion,
 		Components:        map[shoot.Component]shoot.Readiness{},
 		Access:            s.plane().Access(s.secret.Data),

@@ -134,7 +134,7 @@ func TestARestoreThatDiesAtAnyWriteStartsNothingAndIsFinishedByTheNext(t *testin
 			require.NoError(t, m.ensure(t.Context(), m.spec))
 			assert.Equal(t, "restored", m.database)
 			assert.Equal(t, data.Identity, s.record.Describe(s.secret.Data, "").Identity)
-			assert.Equal(t, data.Copy, backup.Copy(s.record.Copy))
+			assert.Equal(t, data.Copy, s.record.Copy)
 			assert.Equal(t, map[string]string{ownerAnnotation: "1", restoredAnnotation: "1.35.1"}, s.dataAnnotations())
 			assert.Equal(t, before.claims[0].UID, s.claims[0].UID)
 			assert.Empty(t, s.claims[1].UID+s.claims[2].UID, "their old data could outvote the restored member")

@@ -15,7 +15,6 @@ import (
 	"github.com/espalier-project/espalier/adapters/controlplane/internal/components"
 	"github.com/espalier-project/espalier/adapters/controlplane/internal/desired"
 	"github.com/espalier-project/espalier/adapters/internal/subscribers"
-	"github.com/espalier-project/espalier/domain/backup"
 	"github.com/espalier-project/espalier/domain/object"
 	"github.com/espalier-project/espalier/domain/shoot"
 )
@@ -261,7 +260,7 @@ func (h *Host) Observe(_ context.Context, id shoot.ControlPlaneID) (shoot.Contro
 	observed.Exists = true
 	observed.Running = !p.plane.idle()
 	observed.Quiesced = found.record.KeepEtcd && p.plane.runsOnlyEtcd()
-	observed.Seed, observed.Copy = found.record.Seed, backup.Copy(found.record.Copy)
+	observed.Seed, observed.Copy = found.record.Seed, found.record.Copy
 	observed.KubernetesVersion = found.record.KubernetesVersion
 	observed.LastServed = found.record.ServedWith.SettingsFor(observed.KubernetesVersion)
 	observed.Access = p.plane.config.Access(found.files)

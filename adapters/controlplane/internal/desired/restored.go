@@ -6,7 +6,6 @@ import (
 
 	"github.com/espalier-project/espalier/adapters/controlplane/internal/certificates"
 	"github.com/espalier-project/espalier/adapters/internal/planedata"
-	"github.com/espalier-project/espalier/domain/backup"
 	"github.com/espalier-project/espalier/domain/shoot"
 )
 
@@ -18,7 +17,7 @@ func (s Spec) Describe(files certificates.Files, servedAs string) planedata.Desc
 		Encryption:   files[certificates.EncryptionConfig],
 		ServedAs:     servedAs,
 		ServiceRange: s.Settings.ServiceRange,
-		Copy:         backup.Copy(s.Copy),
+		Copy:         s.Copy,
 	}
 }
 
@@ -27,7 +26,7 @@ func Restored(wanted shoot.ControlPlaneSpec, d planedata.Description) (Spec, err
 	wanted.Hibernated, wanted.KeepEtcd = true, false
 	wanted.Settings.ServiceRange = d.ServiceRange // The cluster's Services have their addresses from it.
 	s, err := Spec{}.Next(wanted, d.ServedAs)
-	s.Settings.ServiceRange, s.Copy = d.ServiceRange, dataCopy(d.Copy)
+	s.Settings.ServiceRange, s.Copy = d.ServiceRange, d.Copy
 	return s, err
 }
 

@@ -8,6 +8,7 @@ import (
 	"github.com/espalier-project/espalier/adapters/controlplane"
 	"github.com/espalier-project/espalier/adapters/controlplane/internal/components"
 	"github.com/espalier-project/espalier/adapters/internal/servicerange"
+	"github.com/espalier-project/espalier/domain/backup"
 	"github.com/espalier-project/espalier/domain/object"
 	"github.com/espalier-project/espalier/domain/seed"
 	"github.com/espalier-project/espalier/domain/shoot"
@@ -22,15 +23,9 @@ type Spec struct {
 	Settings          settings    `json:"settings,omitzero"`
 	Nodes             nodeSupport `json:"nodes,omitzero"`
 	// KeepEtcd goes with Hibernated, so a release that does not know it runs nothing.
-	KeepEtcd bool      `json:"keepEtcd,omitempty"`
-	Seed     seed.Name `json:"seed,omitempty"`
-	Copy     dataCopy  `json:"copy,omitzero"`
-}
-
-// dataCopy is the stored format of backup.Copy.
-type dataCopy struct {
-	Epoch  int    `json:"epoch"`
-	Holder string `json:"holder"`
+	KeepEtcd bool        `json:"keepEtcd,omitempty"`
+	Seed     seed.Name   `json:"seed,omitempty"`
+	Copy     backup.Copy `json:"copy,omitzero"`
 }
 
 // RunsEtcd is false for a control plane that is to run nothing.

@@ -44,7 +44,7 @@ type status struct {
 	Holder     string            `json:"holder,omitempty"`
 	Revision   int64             `json:"revision,omitempty"`
 	HandedOver bool              `json:"handedOver,omitempty"`
-	Made       made              `json:"made,omitzero"`
+	Made       backup.Copy       `json:"made,omitzero"`
 	Spans      []span            `json:"spans,omitempty"`
 	Earlier    []stay            `json:"earlier,omitempty"`
 	Manifest   string            `json:"manifest,omitempty"`
@@ -52,11 +52,6 @@ type status struct {
 	Expires    *metav1.MicroTime `json:"expires,omitempty"`
 	Answer     answer            `json:"answer,omitzero"`
 	Arrival    arrival           `json:"arrival,omitzero"`
-}
-
-type made struct {
-	Epoch  int    `json:"epoch"`
-	Holder string `json:"holder"`
 }
 
 type span struct {
@@ -105,7 +100,7 @@ func timeOf(t *metav1.MicroTime) time.Time {
 func statusOf(r backup.Record) status {
 	return status{
 		Seed: r.Seed, Epoch: r.Copy.Epoch, Holder: r.Copy.Holder, Revision: r.LastRevision, HandedOver: r.HandedOver,
-		Made: made(r.Made), Spans: convert.Each(r.Spans, spanToAPI),
+		Made: r.Made, Spans: convert.Each(r.Spans, spanToAPI),
 		Earlier: convert.Each(r.Earlier, func(s backup.Stay) stay {
 			return stay{Seed: s.Seed, Epoch: s.Epoch, Spans: convert.Each(s.Spans, spanToAPI)}
 		}),
@@ -122,7 +117,7 @@ func recordOf(o *unstructured.Unstructured) (backup.Record, error) {
 		Owner:  backup.Owner{Key: object.Key{Namespace: stored.Namespace, Name: stored.Spec.Shoot}, UID: stored.Spec.UID},
 		Stored: object.Revision(stored.ResourceVersion),
 		Seed:   s.Seed, Copy: backup.Copy{Epoch: s.Epoch, Holder: s.Holder}, LastRevision: s.Revision,
-		HandedOver: s.HandedOver, Made: backup.Copy(s.Made),
+		HandedOver: s.HandedOver, Made: s.Made,
 		Spans: convert.Each(s.Spans, spanFromAPI),
 		Earlier: convert.Each(s.Earlier, func(s stay) backup.Stay {
 			return backup.Stay{Seed: s.Seed, Epoch: s.Epoch, Spans: convert.Each(s.Spans, spanFromAPI)}
