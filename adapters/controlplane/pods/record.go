@@ -36,6 +36,8 @@ const (
 	servedAnnotation = "espalier.dev/served-as"
 	// restoredAnnotation has the version that served the data which a restore has put on a volume.
 	restoredAnnotation = "espalier.dev/restored-from"
+	// copyAnnotation repeats the record's Copy, if a restore has made it, for a record that is made anew.
+	copyAnnotation = "espalier.dev/copy"
 	// initialisedAnnotation is on a volume once etcd has been ready with it.
 	initialisedAnnotation = "espalier.dev/initialised"
 	// joiningAnnotation is on the volume of a new member until that votes. quorumAnnotation is on each volume once
@@ -111,7 +113,7 @@ func read(ctx context.Context, from client.Reader, namespace string) (*state, er
 		}
 	}
 	if !s.exists() {
-		return s, nil
+		return s, s.readCopyOfVolumes()
 	}
 	if err := json.Unmarshal([]byte(s.configMap.Data[recordKey]), &s.record); err != nil {
 		return nil, fmt.Errorf("ConfigMap %s/%s is damaged; delete it and reconcile the Shoot: %w",

@@ -3,6 +3,7 @@ package pods
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"time"
@@ -163,6 +164,10 @@ func (r replacement) save(ctx context.Context, o client.Object, annotations map[
 }
 
 func (r replacement) finish(ctx context.Context, s *state) (string, error) {
+	text, _ := json.Marshal(r.next.Copy) // It cannot fail.
+	if err := r.annotateData(ctx, s, copyAnnotation, string(text)); err != nil {
+		return "", err
+	}
 	stored := s.record
 	stored.Copy, stored.Replacing = r.next.Copy, false
 	return "", s.store(ctx, r.cached, stored)

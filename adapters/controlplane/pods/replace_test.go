@@ -100,13 +100,28 @@ func (m *mortalHost) pods() []corev1.Pod {
 	return pods.Items
 }
 
-func TestARestoreThatDiesAtAnyWriteStartsNothingAndIsFinishedByTheNext(t *testing.T) {
+func restoredData(t *testing.T) planedata.Replacement {
 	roots, err := certificates.NewRoots("backup", time.Now())
 	require.NoError(t, err)
-	data := planedata.Replacement{Database: "restored", Description: planedata.Description{
+	return planedata.Replacement{Database: "restored", Description: planedata.Description{
 		Identity: roots.Identity(), Encryption: roots[certificates.EncryptionConfig],
 		ServedAs: "1.35.1", Copy: backup.Copy{Epoch: 1, Holder: "restore"},
 	}}
+}
+
+func TestARestoredCopyOutlivesItsConfigMap(t *testing.T) {
+	m, data := newMortalHost(t), restoredData(t)
+	require.NoError(t, m.restore(data))
+	require.NoError(t, m.live.Delete(t.Context(), &m.state().configMap))
+
+	require.NoError(t, m.ensure(t.Context(), m.spec))
+
+	require.True(t, m.state().exists())
+	assert.Equal(t, data.Copy, m.state().describe().Copy)
+}
+
+func TestARestoreThatDiesAtAnyWriteStartsNothingAndIsFinishedByTheNext(t *testing.T) {
+	data := restoredData(t)
 	const plenty = 1000
 	counted := newMortalHost(t)
 	counted.untilKill = plenty
@@ -135,7 +150,9 @@ func TestARestoreThatDiesAtAnyWriteStartsNothingAndIsFinishedByTheNext(t *testin
 			assert.Equal(t, "restored", m.database)
 			assert.Equal(t, data.Identity, s.record.Describe(s.secret.Data, "").Identity)
 			assert.Equal(t, data.Copy, s.record.Copy)
-			assert.Equal(t, map[string]string{ownerAnnotation: "1", restoredAnnotation: "1.35.1"}, s.dataAnnotations())
+			assert.Equal(t, map[string]string{
+				ownerAnnotation: "1", restoredAnnotation: "1.35.1", copyAnnotation: `{"epoch":1,"holder":"restore"}`,
+			}, s.dataAnnotations())
 			assert.Equal(t, before.claims[0].UID, s.claims[0].UID)
 			assert.Empty(t, s.claims[1].UID+s.claims[2].UID, "their old data could outvote the restored member")
 			assert.Empty(t, m.pods())

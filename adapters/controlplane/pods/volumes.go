@@ -3,6 +3,7 @@ package pods
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"fmt"
 	"maps"
 	"strings"
@@ -31,7 +32,7 @@ func (s *state) newClaim(m member, o Options) *corev1.PersistentVolumeClaim {
 }
 
 var dataAnnotations = []string{
-	ownerAnnotation, initialisedAnnotation, servedAnnotation, restoredAnnotation, quorumAnnotation,
+	ownerAnnotation, initialisedAnnotation, servedAnnotation, restoredAnnotation, copyAnnotation, quorumAnnotation,
 }
 
 // ofData returns one of the annotations that describe the cluster's data. Each claim has them, so that they outlive
@@ -58,6 +59,15 @@ func (s *state) dataAnnotations() map[string]string {
 // servedAs returns the version that has last served the data, here or before a restore.
 func (s *state) servedAs() string {
 	return cmp.Or(s.ofData(servedAnnotation), s.ofData(restoredAnnotation))
+}
+
+// readCopyOfVolumes keeps restored data from passing for the Shoot's first copy, which may no longer be backed up.
+func (s *state) readCopyOfVolumes() error {
+	text := cmp.Or(s.ofData(copyAnnotation), "{}")
+	if err := json.Unmarshal([]byte(text), &s.record.Copy); err != nil {
+		return fmt.Errorf("annotation %s of the claims in namespace %s is damaged: %w", copyAnnotation, s.namespace, err)
+	}
+	return nil
 }
 
 // hasData reports whether etcd has ever been ready with the volume. Earlier releases set only servedAnnotation.
