@@ -32,10 +32,7 @@ func (s *Backups) stopOldCopy(ctx context.Context, site ports.Site, on seed.Name
 	if err == nil && live.Shoot.UID == of.UID {
 		live.Backup, err = s.Records.Record(ctx, of.BackupOwner())
 	}
-	// A Shoot that is only bound here again can still be bound elsewhere, without a hand-over of new writes.
-	isElsewhere := shoot.IsLeftBehind(on, live.Shoot.Seed) || shoot.IsLeftBehind(on, live.Shoot.Status.Seed)
-	isOld := isElsewhere || live.IsOldCopy(plane)
-	if err != nil || live.Shoot.UID != of.UID || !isOld {
+	if err != nil || live.Shoot.UID != of.UID || !live.MustNotRun(plane) {
 		return false, err
 	}
 	spec := live.StoppedSpec(plane)

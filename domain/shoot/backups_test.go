@@ -79,13 +79,25 @@ func TestAnEtcdThatWasSlowToStartIsNoFailureOfItsBackup(t *testing.T) {
 func TestACopyIsOldOnceALaterOneHasServedEvenIfNoStoreHasThat(t *testing.T) {
 	arriving := Shoot{Status: Status{Operation: Operation{Type: Restore, State: Processing}}}
 	made := backup.Copy{Epoch: 1, Holder: "move"}
-	f := Facts{Shoot: arriving, Backup: backup.Record{Made: made}}
+	f := Facts{Shoot: arriving, Backup: backup.Record{Seed: "one", Made: made}}
 
 	assert.True(t, f.NeedsData(ControlPlane{Exists: true}))
 	assert.False(t, f.NeedsData(ControlPlane{Exists: true, Copy: made}))
 
 	unrecorded := ControlPlane{Exists: true, Copy: backup.Copy{Epoch: 2}}
 	assert.True(t, f.NeedsData(unrecorded), "another copy may have served since it was made")
+	assert.False(t, Facts{Shoot: arriving}.NeedsData(unrecorded), "its record may have been deleted")
 	f.Shoot.Restore = f.Shoot.AfterGardenRestore("a")
 	assert.False(t, f.NeedsData(unrecorded), "it may have served since the moment to which the garden went back")
+}
+
+func TestADeletionMayStartTheCopyOnASeedThatTheShootIsOnlyBoundTo(t *testing.T) {
+	f, plane := Facts{Shoot: Shoot{Seed: "one", Status: Status{Seed: "two"}}}, ControlPlane{Exists: true, Seed: "one"}
+	assert.True(t, f.MustNotRun(plane))
+
+	f.Shoot.Terminating = true
+	assert.False(t, f.MustNotRun(plane))
+
+	f.Shoot.Seed = "two"
+	assert.True(t, f.MustNotRun(plane))
 }

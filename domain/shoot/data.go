@@ -29,8 +29,18 @@ func (f Facts) NeedsData(plane ControlPlane) bool {
 // IsOldCopy is true for a control plane that the Shoot once left behind on the Seed at which it is arriving again.
 // That may be one which was made, and has never got on record or served. Only a restored garden lacks one that has.
 func (f Facts) IsOldCopy(plane ControlPlane) bool {
-	hasNeverServed := f.Backup.Lacks(plane.Copy) && !f.Shoot.Restore.IfLost
+	hasRecord := f.Backup.Seed != "" // One that someone has deleted lacks every copy.
+	hasNeverServed := hasRecord && f.Backup.Lacks(plane.Copy) && !f.Shoot.Restore.IfLost
 	return f.Shoot.nextType() == Restore && (f.Backup.Supersedes(plane.Copy) || hasNeverServed)
+}
+
+// MustNotRun is true for a control plane on a Seed that the Shoot has left, or at which it has yet to arrive again.
+func (f Facts) MustNotRun(plane ControlPlane) bool {
+	s := f.Shoot
+	// A Shoot that is only bound here again can still be bound elsewhere, without a hand-over of new writes.
+	// One that is being deleted never arrives, and its deletion needs the control plane.
+	isOnlyBound := IsLeftBehind(plane.Seed, s.Status.Seed) && !s.Terminating
+	return IsLeftBehind(plane.Seed, s.Seed) || isOnlyBound || f.IsOldCopy(plane)
 }
 
 // Saving is how a step is to save a control plane's data.
