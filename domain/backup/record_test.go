@@ -82,6 +82,10 @@ func TestADeletedShootDoesNotReappearFromAStoreThatItHadLeft(t *testing.T) {
 	record, needed := backup.Remains{Series: w.series, Record: record.Showing(w.series, "two")}.AfterRemoval()
 	assert.True(t, needed)
 	assert.Empty(t, record.AllSpans())
+	record.Stored = "1"
+	again, needed := backup.Remains{Series: backup.Series{{Kind: backup.Deletion}}, Record: record}.AfterRemoval()
+	assert.True(t, needed)
+	assert.Equal(t, record, again, "a removal that was cut short is repeated")
 
 	remains := backup.Remains{Series: left, Record: record, InProject: true}
 	disposal, _ := defaults(t).Dispose(remains, w.now)

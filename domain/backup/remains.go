@@ -34,6 +34,9 @@ func (f Remains) Offered(on seed.Name, manifest string, expires time.Time) Recor
 // AfterRemoval returns the Record once the series is gone, and whether that is still needed. While another store has
 // a series that the Shoot has left behind, a Record without moments keeps that from passing for its last backup.
 func (f Remains) AfterRemoval() (r Record, needed bool) {
+	if len(f.Series.ofKind(Claim)) == 0 { // Its removal was cut short, after the Record had been changed.
+		return f.Record, f.Record.Stored != ""
+	}
 	r = f.Record.without(f.Series)
 	if f.isOnRecord() {
 		r.Spans, r.Manifest = nil, ""
