@@ -4,9 +4,11 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/espalier-project/espalier/domain/shoot"
 )
@@ -33,13 +35,24 @@ func (h *host) checkReplace(ctx context.Context, id shoot.ControlPlaneID) error 
 	if isWhole := s.belongsTo(id) && s.checkData() == nil; !isWhole {
 		return nil
 	}
-	removeTrial := h.removePod(trialName)
 	defer func() {
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), trialRemovalTimeout)
 		defer cancel()
-		_, _ = removeTrial(ctx, s) // Otherwise the next restore removes it.
+		_, _ = h.removeTrial(ctx, s) // Otherwise the next restore removes it.
+		_ = h.prunePullSecrets(ctx, s, s.pullSecretRefs())
 	}()
-	return h.runSteps(ctx, id, removeTrial, h.runTrial)
+	return h.runSteps(ctx, id, h.removeTrial, h.copyTrialSecrets, h.runTrial)
+}
+
+// removeTrial does not wait for the pod's node, which may be dead. The pod has no volume that it could damage.
+func (h *host) removeTrial(ctx context.Context, s *state) (string, error) {
+	trial := &corev1.Pod{ObjectMeta: s.meta(trialName, receiverName)}
+	return "", client.IgnoreNotFound(h.live.Delete(ctx, trial, client.GracePeriodSeconds(0)))
+}
+
+// copyTrialSecrets copies the Seed's present Secrets. The receiver will get those, and the record may not have them.
+func (h *host) copyTrialSecrets(ctx context.Context, s *state) (string, error) {
+	return "", h.copyPullSecretsFrom(ctx, s, h.options.PullSecrets, len(s.record.PullSecrets))
 }
 
 func (h *host) runTrial(ctx context.Context, s *state) (string, error) {
@@ -49,15 +62,12 @@ func (h *host) runTrial(ctx context.Context, s *state) (string, error) {
 	}
 	trial := s.trial(h.options.RestoreImage)
 	trial.Spec.NodeName = etcd.Spec.NodeName // Another node may have the image, and so need no Secret.
-	// The receiver gets the Seed's present Secrets, which the record may not have yet.
-	recorded := len(s.record.PullSecrets)
-	trial.Spec.ImagePullSecrets = h.pullSecretsInUse(s)[recorded:]
-	if err := h.copyPullSecretsFrom(ctx, s, h.options.PullSecrets, recorded); err != nil {
-		return "", err
-	}
+	trial.Spec.ImagePullSecrets = h.pullSecretsInUse(s)[len(s.record.PullSecrets):]
 	status, err := h.ensurePod(ctx, s, trial)
 	switch {
 	case status.Phase == corev1.PodSucceeded:
+		return "", nil
+	case strings.HasPrefix(status.Reason, "OutOf"): // The node is full, but the receiver takes etcd's place.
 		return "", nil
 	case status.Phase == corev1.PodFailed, slices.ContainsFunc(status.ContainerStatuses, lacksImage):
 		return "", shoot.Misconfigured("the Seed cannot run image %s, which a restore needs: %s",

@@ -189,22 +189,41 @@ func TestAnImageThatDoesNotRunIsFoundWhileTheClusterIsUntouched(t *testing.T) {
 	}
 }
 
+func TestAFullNodeDoesNotFailARestoreAndTheTrialLeavesNoSecret(t *testing.T) {
+	m := newMortalHost(t)
+	m.newPod = corev1.PodStatus{Phase: corev1.PodFailed, Reason: "OutOfpods"}
+	m.addPullSecret()
+
+	require.NoError(t, m.checkReplace(t.Context(), m.spec.ID))
+
+	copies := &corev1.SecretList{}
+	require.NoError(t, m.live.List(t.Context(), copies, client.HasLabels{pullSecretLabel}))
+	assert.Empty(t, copies.Items)
+}
+
+func (m *mortalHost) addPullSecret() {
+	original := &corev1.Secret{ObjectMeta: m.state().meta("new", shoot.Etcd), Type: corev1.SecretTypeDockerConfigJson}
+	require.NoError(m.t, m.live.Create(m.t.Context(), original))
+	m.options.PullSecrets = []string{"shoot--dev--demo/new"}
+}
+
 func TestTheTrialRunsWhereTheReceiverWillWithTheSecretsThatItWillHave(t *testing.T) {
 	m := newMortalHost(t)
 	etcd := &corev1.Pod{ObjectMeta: m.state().meta("etcd-main-0", shoot.Etcd), Spec: corev1.PodSpec{NodeName: "a"}}
 	require.NoError(t, m.live.Create(t.Context(), etcd))
-	original := &corev1.Secret{ObjectMeta: m.state().meta("new", shoot.Etcd), Type: corev1.SecretTypeDockerConfigJson}
-	require.NoError(t, m.live.Create(t.Context(), original))
-	m.options.PullSecrets = []string{"shoot--dev--demo/new"}
+	m.addPullSecret()
 	s := m.state()
 	s.record.PullSecrets = []string{"espalier/old"}
 
-	_, err := m.runTrial(t.Context(), s)
+	_, err := m.copyTrialSecrets(t.Context(), s)
+	require.NoError(t, err)
+	_, err = m.runTrial(t.Context(), s)
 
 	require.NoError(t, err)
 	trial, err := m.findPod(t.Context(), s, trialName)
 	require.NoError(t, err)
 	assert.Equal(t, "a", trial.Spec.NodeName)
 	assert.Equal(t, []corev1.LocalObjectReference{{Name: "image-pull-1"}}, trial.Spec.ImagePullSecrets)
-	assert.NoError(t, m.live.Get(t.Context(), client.ObjectKey{Namespace: s.namespace, Name: "image-pull-1"}, original))
+	copied := client.ObjectKey{Namespace: s.namespace, Name: "image-pull-1"}
+	assert.NoError(t, m.live.Get(t.Context(), copied, &corev1.Secret{}))
 }
