@@ -55,7 +55,7 @@ func (s *Backups) answerMove(ctx context.Context, site ports.Site, of shoot.Shoo
 		return 0, err
 	}
 	arrival := backup.Arrival{Seed: of.Destination, Generation: of.Generation}
-	arrival.Obstacle = of.ObstacleToArriving(catalog, plane.NoRoom)
+	arrival.Obstacle = of.ObstacleToArriving(catalog, plane)
 	if err := s.checkReadable(ctx, of); err != nil {
 		arrival.Obstacle = object.Excerpt(fmt.Sprintf("that Seed cannot read its backup: %v", err))
 	}

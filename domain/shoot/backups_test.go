@@ -61,10 +61,11 @@ func TestOnlyAStoreThatTakesNoWritesHoldsUpARestoreOrAMove(t *testing.T) {
 
 func TestAShootDoesNotLeaveForASeedThatCannotStartIt(t *testing.T) {
 	var catalog extension.Catalog
-	assert.Empty(t, Shoot{}.ObstacleToArriving(catalog, ""))
-	assert.Contains(t, Shoot{}.ObstacleToArriving(catalog, "Two run."), "no room")
+	assert.Empty(t, Shoot{}.ObstacleToArriving(catalog, ControlPlane{}))
+	assert.Contains(t, Shoot{}.ObstacleToArriving(catalog, ControlPlane{NoRoom: "Two run."}), "no room")
+	assert.Contains(t, Shoot{}.ObstacleToArriving(catalog, ControlPlane{CannotRestore: "no image"}), "no image")
 	catalog.Seed.EmergencyStop = true
-	assert.Contains(t, Shoot{}.ObstacleToArriving(catalog, ""), "are stopped")
+	assert.Contains(t, Shoot{}.ObstacleToArriving(catalog, ControlPlane{}), "are stopped")
 }
 
 func TestAnEtcdThatWasSlowToStartIsNoFailureOfItsBackup(t *testing.T) {

@@ -179,7 +179,11 @@ func (hs *Hosts) Observe(ctx context.Context, id shoot.ControlPlaneID) (shoot.Co
 	if err != nil {
 		return shoot.ControlPlane{}, err
 	}
-	return h.observe(ctx, id)
+	observed, err := h.observe(ctx, id)
+	if h.options.RestoreImage == "" {
+		observed.CannotRestore = noRestoreImage
+	}
+	return observed, err
 }
 
 // Remove implements ports.ControlPlanes.

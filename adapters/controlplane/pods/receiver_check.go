@@ -20,8 +20,9 @@ const (
 	trialRemovalTimeout = 10 * time.Second
 )
 
-var errNoRestoreImage = shoot.Misconfigured(
-	"this Seed cannot restore control planes, because it was not given --restore-image")
+const noRestoreImage = "it was not given --restore-image"
+
+var errNoRestoreImage = shoot.Misconfigured("this Seed cannot restore control planes, because " + noRestoreImage)
 
 // checkReplace runs the receiver's image once, so that one which cannot be pulled stops no working cluster.
 func (h *host) checkReplace(ctx context.Context, id shoot.ControlPlaneID) error {
