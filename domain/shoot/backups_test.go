@@ -92,6 +92,14 @@ func TestACopyIsOldOnceALaterOneHasServedEvenIfNoStoreHasThat(t *testing.T) {
 	assert.False(t, f.NeedsData(unrecorded), "it may have served since the moment to which the garden went back")
 }
 
+func TestDataThatARestoreIsReplacingAreNotReportedAsDamaged(t *testing.T) {
+	findings := Findings{Plane: ControlPlane{Exists: true, Damage: "half replaced"}}
+	for state, want := range map[State]bool{Processing: false, Error: true, Failed: true} {
+		_, found := findings.fault(Shoot{Restore: backup.Restore{ID: "a"}, Status: Status{Operation: Operation{State: state}}})
+		assert.Equal(t, want, found, state)
+	}
+}
+
 func TestADeletionMayStartTheCopyOnASeedThatTheShootIsOnlyBoundTo(t *testing.T) {
 	f, plane := Facts{Shoot: Shoot{Seed: "one", Status: Status{Seed: "two"}}}, ControlPlane{Exists: true, Seed: "one"}
 	assert.True(t, f.MustNotRun(plane))

@@ -32,7 +32,8 @@ type Description struct {
 var (
 	ErrNoKeys = errors.New("there is no control plane with keys")
 	// ErrHalfRestored comes with the description that the control plane had before.
-	ErrHalfRestored = errors.New("a restore has begun to replace the cluster's data, and must be finished")
+	ErrHalfRestored = errors.New(
+		"a restore has begun to replace the cluster's data; if it does not go on, ask for `espalier restore` again")
 )
 
 // Source is a control plane that can be backed up.
