@@ -67,15 +67,31 @@ func goBack(t *testing.T, k *kube.Kube, release string, s *gardenv1beta1.Shoot) 
 	k.AwaitGone(t, &corev1.Pod{ObjectMeta: harness.In(namespace, "etcd-restore-check")})
 	assert.Equal(t, pods, podNames(t, k.Cluster, namespace))
 
-	t.Log("The Seed is killed after the restore has deleted a volume, and finishes it.")
+	t.Log("The Seed is killed at each step, and also between the deletions of two volumes. It finishes the restore.")
 	held := &corev1.PersistentVolumeClaim{ObjectMeta: harness.In(namespace, "main-etcd-etcd-main-2")}
 	require.NoError(t, k.MergePatch(t, held, `{"metadata":{"finalizers":["example.com/held"]}}`))
-	restoring := restore()
-	k.AwaitGone(t, &corev1.PersistentVolumeClaim{ObjectMeta: harness.In(namespace, "main-etcd-etcd-main-1")})
-	require.NoError(t, syscall.Kill(k.ProcessOf(t, leaderOf(t, k.Cluster, release, release+"-seed")), syscall.SIGKILL))
-	require.NoError(t, k.MergePatch(t, held, `{"metadata":{"finalizers":null}}`))
+	var restoring *harness.Program
+	k.KillAtEachStepWithData(t, s, "Reconcile", func() { restoring = restore() }, func(step string) {
+		if step != "Replacing" {
+			killSeed(t, k, release)
+			return
+		}
+		k.AwaitGone(t, &corev1.PersistentVolumeClaim{ObjectMeta: harness.In(namespace, "main-etcd-etcd-main-1")})
+		killSeed(t, k, release)
+		require.NoError(t, k.MergePatch(t, held, `{"metadata":{"finalizers":null}}`))
+	})
 	restoring.Succeeds(t)
 	cluster.AssertWrites(t, "early")
+}
+
+// killSeed returns once another pod leads. It deletes the dead one, whose restarts the kubelet would delay ever longer.
+func killSeed(t *testing.T, k *kube.Kube, release string) {
+	leader := leaderOf(t, k.Cluster, release, release+"-seed")
+	require.NoError(t, syscall.Kill(k.ProcessOf(t, leader), syscall.SIGKILL))
+	require.NoError(t, k.Delete(t.Context(), &corev1.Pod{ObjectMeta: harness.In(release, leader)}))
+	harness.Eventually(t, func(c *assert.CollectT) {
+		assert.NotContains(c, []string{"", leader}, leaderOf(t, k.Cluster, release, release+"-seed"))
+	})
 }
 
 func assertEachMemberHasTheData(t *testing.T, seed harness.Cluster, namespace string) {

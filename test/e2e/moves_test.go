@@ -4,8 +4,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
-	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -112,36 +110,12 @@ func (m *twoSeeds) assertNothingLost() {
 	assert.Subset(m.t, strings.Fields(names), strings.Fields(m.writes))
 }
 
-var stepWithData = regexp.MustCompile(`Fetching|Saving the [a-z' ]+|Replacing|Backing up|Checking the backup|` +
-	`Migrating|Stopping the cluster|Deleting the migrated|Removing the control plane`)
-
-// killAtEachStep kills Seed second's process once for each step with data that an operation of a type shows after
-// ask, until one has succeeded.
+// killAtEachStep kills Seed second's process, and starts it again.
 func (m *twoSeeds) killAtEachStep(operation gardenv1beta1.LastOperationType, ask func()) {
-	t := m.t
-	watcher := harness.Must(client.NewWithWatch(m.Config, client.Options{Scheme: m.Scheme()}))(t)
-	changes := harness.Must(watcher.Watch(t.Context(), &gardenv1beta1.ShootList{},
-		client.MatchingFields{"metadata.name": "mover"}))(t)
-	defer changes.Stop()
-	defer time.AfterFunc(2*harness.Patience, changes.Stop).Stop()
-	ask()
-	var killedAt []string
-	for change := range changes.ResultChan() {
-		s := change.Object.(*gardenv1beta1.Shoot)
-		op := s.Status.LastOperation
-		step := stepWithData.FindString(op.Description)
-		switch {
-		case op.Type != operation:
-		case op.State == "Succeeded" && len(killedAt) > 0:
-			harness.Report(t, "%s was killed at: %s", operation, strings.Join(killedAt, ", "))
-			return
-		case op.State == "Processing" && step != "" && !slices.Contains(killedAt, step):
-			killedAt = append(killedAt, step)
-			m.kill()
-			m.start()
-		}
-	}
-	require.FailNow(t, "the operation has not succeeded", "%s", m.Espalier(t, "explain", "garden-dev/mover").Succeeds(t))
+	m.KillAtEachStepWithData(m.t, m.s, operation, ask, func(string) {
+		m.kill()
+		m.start()
+	})
 }
 
 func TestAShootMovesBetweenSeedsThatAreKilled(t *testing.T) {

@@ -1,6 +1,8 @@
 package harness
 
 import (
+	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -50,4 +52,36 @@ func (c Cluster) AssertWrites(t testing.TB, want string) {
 		found = append(found, string(secret.Data["name"]))
 	}
 	require.ElementsMatch(t, strings.Fields(want), found)
+}
+
+var stepWithData = regexp.MustCompile(`Fetching|Saving the [a-z' ]+|Replacing|Backing up|Checking the backup|` +
+	`Migrating|Stopping the cluster|Deleting the migrated|Removing the control plane`)
+
+// KillAtEachStepWithData calls kill once for each such step that an operation of a type shows after ask, until one has
+// succeeded.
+func (c Cluster) KillAtEachStepWithData(
+	t testing.TB, s *gardenv1beta1.Shoot, operation gardenv1beta1.LastOperationType, ask func(), kill func(step string),
+) {
+	watcher := Must(client.NewWithWatch(c.Config, client.Options{Scheme: c.Scheme()}))(t)
+	changes := Must(watcher.Watch(t.Context(), &gardenv1beta1.ShootList{},
+		client.InNamespace(s.Namespace), client.MatchingFields{"metadata.name": s.Name}))(t)
+	defer changes.Stop()
+	defer time.AfterFunc(2*Patience, changes.Stop).Stop()
+	ask()
+	var killedAt []string
+	for change := range changes.ResultChan() {
+		op := change.Object.(*gardenv1beta1.Shoot).Status.LastOperation
+		step := stepWithData.FindString(op.Description)
+		switch {
+		case op.Type != operation:
+		case op.State == "Succeeded" && len(killedAt) > 0:
+			Report(t, "%s was killed at: %s", operation, strings.Join(killedAt, ", "))
+			return
+		case op.State == "Processing" && step != "" && !slices.Contains(killedAt, step):
+			killedAt = append(killedAt, step)
+			kill(step)
+		}
+	}
+	explanation := c.Espalier(t, "explain", s.Namespace+"/"+s.Name).Succeeds(t)
+	require.FailNow(t, "the operation has not succeeded", "%s", explanation)
 }

@@ -88,8 +88,9 @@ func loaderOf(t testing.TB, path string) string {
 }
 
 // addEspalier adds the image that deploy/release makes. An earlier release's has its binary, and the same settings.
-// It returns the one layer of that image, which stays in dir.
-func (r *registry) addEspalier(t testing.TB, dir string) imagev1.Layer {
+// It returns the one layer of that image.
+func (r *registry) addEspalier(t testing.TB) imagev1.Layer {
+	dir := t.TempDir()
 	harness.Start(t, nil, "/bin/tar", "-xf", harness.Must(builds.Today())(t).Image, "-C", dir).Succeeds(t)
 	archive := harness.Must(layout.ImageIndexFromPath(dir))(t)
 	tagged := harness.Must(archive.IndexManifest())(t).Manifests[0]

@@ -63,7 +63,7 @@ func serveImages(t testing.TB, withEspalier bool) string {
 	harness.AfterAll(func() { server.Close(); _ = os.RemoveAll(dir) })
 	r.address = server.Listener.Addr().String()
 	if withEspalier { // Sharing its layer spares each node the pull of a second binary.
-		r.addStandIns(t, r.addEspalier(t, t.TempDir()))
+		r.addStandIns(t, r.addEspalier(t))
 	} else {
 		r.addStandIns(t, nodetest.Layer(t, nodetest.File{Path: "espalier", From: harness.Binary(t)}))
 	}
