@@ -1,17 +1,12 @@
 package bench
 
 import (
-	"context"
 	"crypto/rand"
 	"fmt"
 	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
-	"strings"
-	"sync"
-	"sync/atomic"
 	"syscall"
 	"testing"
 	"time"
@@ -24,11 +19,7 @@ import (
 	"github.com/espalier-project/espalier/test/internal/harness"
 )
 
-const (
-	valueSize = 16 << 10
-	// The writers take turns with and without backups, so that both meet the same disk and the same neighbours.
-	writerRounds, writerRound = 3, 10 * time.Second
-)
+const valueSize = 16 << 10
 
 // filledGarden has a Shoot with data, and a store that its backups can be switched to.
 type filledGarden struct {
@@ -36,23 +27,25 @@ type filledGarden struct {
 	store, key string
 }
 
-// forEachSize fills a Shoot with random bytes, which cannot be compressed. They are outside of Kubernetes' keys, so
-// that the API server's start does not hide the time that the data take.
-func forEachSize(b *testing.B, measure func(*testing.B, *filledGarden)) {
+func forEachSize(b *testing.B, measure func(b *testing.B, mebibytes int)) {
 	for _, mebibytes := range []int{50, 500} {
-		b.Run(fmt.Sprint(mebibytes, "MiB"), func(b *testing.B) {
-			g := &filledGarden{store: filepath.Join(b.TempDir(), "store"), key: filepath.Join(b.TempDir(), "key")}
-			g.Garden = harness.Up(b, b.TempDir(), "--apply", harness.Quickstart)
-			etcd := etcdOfDemo(b, g.Garden)
-			times(b, mebibytes*mebibyte/valueSize, func(i int) error {
-				value := make([]byte, valueSize)
-				_, _ = rand.Read(value) // It never fails.
-				_, err := etcd.Put(b.Context(), fmt.Sprint("/bench/", i), string(value))
-				return err
-			})
-			measure(b, g)
-		})
+		b.Run(fmt.Sprint(mebibytes, "MiB"), func(b *testing.B) { measure(b, mebibytes) })
 	}
+}
+
+// newFilledGarden fills the Shoot with random bytes, which cannot be compressed. They are outside of Kubernetes' keys,
+// so that the API server's start does not hide the time that the data take.
+func newFilledGarden(b *testing.B, mebibytes int) *filledGarden {
+	g := &filledGarden{store: filepath.Join(b.TempDir(), "store"), key: filepath.Join(b.TempDir(), "key")}
+	g.Garden = harness.Up(b, b.TempDir(), "--apply", harness.Quickstart)
+	etcd := etcdOfDemo(b, g.Garden)
+	times(b, mebibytes*mebibyte/valueSize, func(i int) error {
+		value := make([]byte, valueSize)
+		_, _ = rand.Read(value) // It never fails.
+		_, err := etcd.Put(b.Context(), fmt.Sprint("/bench/", i), string(value))
+		return err
+	})
+	return g
 }
 
 // restart takes "" for no backups. With a store, it returns once that has a snapshot.
@@ -93,7 +86,8 @@ func timeEtcdsOwnRestore(b *testing.B, etcd harness.Etcd) time.Duration {
 
 // BenchmarkBackupsRestore needs etcdutl. Each figure for memory is the peak of `espalier up` itself.
 func BenchmarkBackupsRestore(b *testing.B) {
-	forEachSize(b, func(b *testing.B, g *filledGarden) {
+	forEachSize(b, func(b *testing.B, mebibytes int) {
+		g := newFilledGarden(b, mebibytes)
 		figures := map[string]float64{"s-etcdutl": timeEtcdsOwnRestore(b, etcdOfDemo(b, g.Garden)).Seconds()}
 		measure := func(name string, do func()) {
 			syscall.Sync()
@@ -125,42 +119,4 @@ func BenchmarkBackupsRestore(b *testing.B) {
 		demo.AssertWrites(b, "kept")
 		report(b, figures)
 	})
-}
-
-func BenchmarkBackupsWriter(b *testing.B) {
-	forEachSize(b, func(b *testing.B, g *filledGarden) {
-		var with, without []float64
-		for range writerRounds {
-			g.restart(b, "")
-			without = append(without, writesPerSecond(b, g.Garden))
-			g.restart(b, g.store)
-			with = append(with, writesPerSecond(b, g.Garden))
-		}
-		b.Log("writes a second, with backups:", with, "without:", without)
-		median := func(all []float64) float64 { return slices.Sorted(slices.Values(all))[len(all)/2] }
-		report(b, map[string]float64{"writes/s-with": median(with), "writes/s-without": median(without)})
-	})
-}
-
-// writesPerSecond has four writers update a ConfigMap of 1 KiB each, as fast as they can.
-func writesPerSecond(b *testing.B, g *harness.Garden) float64 {
-	demo := g.ShootCluster(b, "garden-dev/demo")
-	ctx, cancel := context.WithTimeout(b.Context(), writerRound)
-	defer cancel()
-	var written atomic.Int64
-	var writers sync.WaitGroup
-	for range 4 {
-		o := &corev1.ConfigMap{ObjectMeta: harness.In("default", harness.UniqueName())}
-		demo.MustCreate(b, o)
-		writers.Go(func() {
-			for ctx.Err() == nil {
-				o.Data = map[string]string{"value": strings.Repeat(rand.Text(), 40)}
-				if demo.Update(ctx, o) == nil {
-					written.Add(1)
-				}
-			}
-		})
-	}
-	writers.Wait()
-	return float64(written.Load()) / writerRound.Seconds()
 }
