@@ -5,7 +5,6 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
-	"slices"
 	"sync"
 	"syscall"
 	"testing"
@@ -21,6 +20,7 @@ import (
 )
 
 func TestAShootKeepsItsDataThroughEveryOperationAndACrashInEach(t *testing.T) {
+	suite.Need(t, suite.Long)
 	t.Parallel()
 	dir, versions := t.TempDir(), controlplane.KubernetesVersions()
 	g := harness.Up(t, dir)
@@ -31,12 +31,8 @@ func TestAShootKeepsItsDataThroughEveryOperationAndACrashInEach(t *testing.T) {
 	demo, data := g.ShootCluster(t, s.Namespace+"/demo"), &corev1.Secret{ObjectMeta: harness.In("default", "mine")}
 	require.NoError(t, demo.Create(t.Context(), data))
 	require.NoError(t, demo.Create(t.Context(), &corev1.ConfigMap{ObjectMeta: harness.In("default", "mine")}))
-	crashesIn := suite.Sample(t, 1, []string{"upgrade", "wake", "hibernate", "delete"})
-	crash := func(operation string) {
+	crash := func() {
 		t.Helper()
-		if !slices.Contains(crashesIn, operation) {
-			return
-		}
 		g.Await(t, s, func(c *assert.CollectT) { assert.Equal(c, s.Generation, s.Status.ObservedGeneration) })
 		g.Signal(t, syscall.SIGKILL)
 		g = harness.Up(t, dir)
@@ -51,12 +47,12 @@ func TestAShootKeepsItsDataThroughEveryOperationAndACrashInEach(t *testing.T) {
 
 	t.Log("Upgrade.")
 	require.NoError(t, g.MergePatch(t, s, harness.ToVersion(versions[2])))
-	crash("upgrade")
+	crash()
 	intact(versions[2])
 
 	t.Log("Hibernate.")
 	require.NoError(t, g.MergePatch(t, s, harness.Hibernate))
-	crash("hibernate")
+	crash()
 	g.AwaitHealthy(t, s)
 	assert.True(t, s.Status.IsHibernated)
 	assert.Len(t, g.Children(t), 3, "only the garden's")
@@ -65,7 +61,7 @@ func TestAShootKeepsItsDataThroughEveryOperationAndACrashInEach(t *testing.T) {
 	g.Change(t, s, harness.ToVersion(versions[1]))
 	g.Change(t, s, harness.ToVersion(versions[0]))
 	require.NoError(t, g.MergePatch(t, s, harness.Wake))
-	crash("wake")
+	crash()
 	intact(versions[0])
 	log := harness.Must(os.ReadFile(filepath.Join(dir, "logs", "espalier.log")))(t)
 	assert.Contains(t, string(log), "kubernetes="+versions[1], "it has run as the minor in between")
@@ -78,7 +74,7 @@ func TestAShootKeepsItsDataThroughEveryOperationAndACrashInEach(t *testing.T) {
 
 	t.Log("Delete.")
 	g.ConfirmAndDelete(t, s)
-	crash("delete")
+	crash()
 	g.AwaitGone(t, s)
 	assert.NoDirExists(t, filepath.Join(dir, "shoots", s.Status.TechnicalID))
 	assert.Len(t, g.Children(t), 3)
@@ -123,6 +119,7 @@ func TestRepeatedReconciliationsRestartAndReissueNothing(t *testing.T) {
 
 // This test freezes Shoot demo of the shared garden, so no test that uses that Shoot may be parallel.
 func TestSettingsWebhooksSchedulesAndMaintenanceOnARealCluster(t *testing.T) {
+	suite.Need(t, suite.Long)
 	t.Parallel()
 	g := harness.LocalGarden(t)
 	namespace := *g.ReadyProject(t).Spec.Namespace

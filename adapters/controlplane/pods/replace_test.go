@@ -129,6 +129,9 @@ func TestARestoreThatDiesAtAnyWriteStartsNothingAndIsFinishedByTheNext(t *testin
 	writes := plenty - counted.untilKill
 	require.Greater(t, writes, 5)
 
+	if testing.Short() { // Each case makes several keys.
+		writes = 2
+	}
 	for n := range writes {
 		t.Run(fmt.Sprint(n, " writes"), func(t *testing.T) {
 			t.Parallel()

@@ -54,6 +54,7 @@ func TestAHibernatedControlPlaneKeepsItsKeysWhenItsRecordIsLost(t *testing.T) {
 }
 
 func TestAFolderThatIsMovedAwayIsAnnouncedAndCanBePutBack(t *testing.T) {
+	waitsForATimer(t)
 	host, stored, _ := hostWithHibernated(t, t.TempDir())
 	before, elsewhere := observe(t, host, demo.ID).Access, filepath.Join(t.TempDir(), "elsewhere")
 	var announcements atomic.Int32
@@ -144,6 +145,7 @@ func TestAGardenRefusesToStartAnUnknownComponent(t *testing.T) {
 }
 
 func TestADirectoryStaysLockedWithoutItsLockFile(t *testing.T) {
+	waitsForATimer(t)
 	path := t.TempDir()
 	openDir(t, path)
 	require.NoError(t, os.Remove(filepath.Join(path, "lock")))

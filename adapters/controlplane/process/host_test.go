@@ -75,10 +75,15 @@ func TestACrashIsReportedWithItsCauseAndRetried(t *testing.T) {
 	assert.Contains(t, string(log), "command failed")
 }
 
-func TestAComponentThatNeverBecomesReadyIsReportedWithItsLog(t *testing.T) {
+func waitsForATimer(t *testing.T) {
 	if testing.Short() {
-		t.Skip("takes as long as a component may take to start")
+		t.Skip("waits for one of the host's timers")
 	}
+	t.Parallel()
+}
+
+func TestAComponentThatNeverBecomesReadyIsReportedWithItsLog(t *testing.T) {
+	waitsForATimer(t)
 	host, _ := open(t, t.TempDir(), `echo "waiting for a lock"; exec cat`)
 
 	require.NoError(t, host.Ensure(t.Context(), demo))
