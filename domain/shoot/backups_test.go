@@ -87,7 +87,10 @@ func TestACopyIsOldOnceALaterOneHasServedEvenIfNoStoreHasThat(t *testing.T) {
 
 	unrecorded := ControlPlane{Exists: true, Copy: backup.Copy{Epoch: 2}}
 	assert.True(t, f.NeedsData(unrecorded), "another copy may have served since it was made")
-	assert.False(t, Facts{Shoot: arriving}.NeedsData(unrecorded), "its record may have been deleted")
+	withoutRecord := Facts{Shoot: arriving}
+	assert.True(t, withoutRecord.NeedsData(unrecorded))
+	assert.True(t, withoutRecord.NeedsData(ControlPlane{Exists: true}))
+	assert.False(t, withoutRecord.NeedsData(ControlPlane{Exists: true, Running: true, Copy: made}))
 	f.Shoot.Restore = f.Shoot.AfterGardenRestore("a")
 	assert.False(t, f.NeedsData(unrecorded), "it may have served since the moment to which the garden went back")
 }

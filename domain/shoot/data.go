@@ -29,9 +29,12 @@ func (f Facts) NeedsData(plane ControlPlane) bool {
 // IsOldCopy is true for a control plane that the Shoot once left behind on the Seed at which it is arriving again.
 // That may be one which was made, and has never got on record or served. Only a restored garden lacks one that has.
 func (f Facts) IsOldCopy(plane ControlPlane) bool {
-	hasRecord := f.Backup.Seed != "" // One that someone has deleted lacks every copy.
-	hasNeverServed := hasRecord && f.Backup.Lacks(plane.Copy) && !f.Shoot.Restore.IfLost
-	return f.Shoot.nextType() == Restore && (f.Backup.Supersedes(plane.Copy) || hasNeverServed)
+	isDispensable := f.Backup.Lacks(plane.Copy)
+	if f.Backup.Seed == "" && f.Backup.Made == (backup.Copy{}) {
+		// Someone has deleted the record. An old copy was stopped, and the store has all writes of any that is stopped.
+		isDispensable = plane.Exists && !plane.Running
+	}
+	return f.Shoot.nextType() == Restore && (f.Backup.Supersedes(plane.Copy) || isDispensable && !f.Shoot.Restore.IfLost)
 }
 
 // MustNotRun is true for a control plane on a Seed that the Shoot has left, or at which it has yet to arrive again.
