@@ -70,7 +70,8 @@ func (k *Keeper) markDeleted(ctx context.Context, j *job) error {
 	if err != nil {
 		return err
 	}
-	if own.Identity == nil { // The store's last copy may be that of another garden.
+	// The garden speaks for the copy that it has on record. The store's last copy may be that of another garden.
+	if own.Identity == nil || j.From.Copy.Supersedes(own.Copy) {
 		own.Copy = j.From.Copy
 	}
 	return markDeleted(ctx, a, ownerOf(j.BackupSubject), series, own.Copy)

@@ -320,6 +320,22 @@ func TestACopyThatWasReplacedWritesNoMore(t *testing.T) {
 	assert.Equal(t, files, c.files(""))
 }
 
+func TestADeletionThroughAnOldCopyMarksTheBackupsOfTheOneOnRecord(t *testing.T) {
+	c := newCluster(t)
+	c.save()
+	require.NoError(t, c.restore(time.Time{}))
+	c.save()
+	c.keeper.Close()
+	c.describe(func(d *planedata.Description) { c.onRecord, d.Copy = d.Copy, backup.Copy{} })
+	c.startKeeper()
+
+	require.NoError(t, c.run(backup.MarkDeleted, time.Time{}))
+
+	series, err := c.keeper.Series(t.Context(), c.subject.Store, ownerOf(c.subject))
+	require.NoError(t, err)
+	assert.NotZero(t, series.Deleted())
+}
+
 func TestAKeyIsReadHoweverItWasSaved(t *testing.T) {
 	key, err := NewKey()
 	require.NoError(t, err)

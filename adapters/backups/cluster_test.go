@@ -30,6 +30,9 @@ const patience, tick = time.Minute, 5 * time.Millisecond
 
 // cluster is a real etcd with its keeper. It is also the keeper's host.
 type cluster struct {
+	// onRecord is the copy that the garden knows.
+	onRecord backup.Copy
+
 	t       *testing.T
 	dataDir string
 	store   string
@@ -132,7 +135,7 @@ func (c *cluster) run(action backup.Action, to time.Time) error {
 	c.jobs++
 	job := ports.BackupJob{
 		BackupSubject: c.subject, Action: action, Caller: fmt.Sprint("job-", c.jobs), Source: c.subject.Store,
-		From: backup.Record{Owner: ownerOf(c.subject)}, Request: backup.Restore{To: to},
+		From: backup.Record{Owner: ownerOf(c.subject), Copy: c.onRecord}, Request: backup.Restore{To: to},
 		Spec: shoot.ControlPlaneSpec{KubernetesVersion: controlplane.KubernetesVersions()[0]},
 	}
 	require.Eventually(c.t, func() bool { return c.keeper.Run(job).Done }, patience, tick)
