@@ -152,7 +152,8 @@ func (r Record) without(s Series) Record {
 // Either would give the data of an earlier moment.
 func (r Record) Plan(s Series, moment time.Time) (Plan, error) {
 	on, began := r.lastSpanBegunBy(moment)
-	if s.ofKind(Snapshot).upTo(moment).last().At.Before(began) {
+	isInSpan := func(o Object) bool { return !o.At.Before(began) }
+	if !began.IsZero() && !slices.ContainsFunc(s.ofKind(Snapshot).upTo(moment), isInSpan) {
 		const format = "the store lacks the snapshot of %s, which Seed %q has taken; " +
 			"if that Seed had a store of its own, the Seed and its Secret must still exist"
 		return Plan{}, Unusable(format, FormatTime(began), on)

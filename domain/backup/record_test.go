@@ -45,6 +45,17 @@ func TestAMomentOfAnotherStoreIsNotTakenForAnEarlierOne(t *testing.T) {
 	assert.NoError(t, err)
 }
 
+func TestALaterCopyWithASlowClockIsRestored(t *testing.T) {
+	w := newWriter()
+	w.now = w.now.Add(-time.Minute)
+	w.begin(backup.Copy{Epoch: 1})
+
+	plan, err := backup.Record{}.Showing(w.series, "one").Plan(w.series, w.change(time.Hour).At)
+
+	assert.NoError(t, err)
+	assert.Equal(t, 1, plan.Snapshot.Epoch)
+}
+
 func TestAShootKeepsItsHistoryInAStoreThatItHasLeft(t *testing.T) {
 	w := newWriter()
 	before := w.change(time.Hour).At
