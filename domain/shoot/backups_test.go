@@ -95,12 +95,15 @@ func TestACopyIsOldOnceALaterOneHasServedEvenIfNoStoreHasThat(t *testing.T) {
 	assert.False(t, f.NeedsData(unrecorded), "it may have served since the moment to which the garden went back")
 }
 
-func TestDataThatARestoreIsReplacingAreNotReportedAsDamaged(t *testing.T) {
-	findings := Findings{Plane: ControlPlane{Exists: true, Damage: "half replaced"}}
-	for state, want := range map[State]bool{Processing: false, Error: true, Failed: true} {
-		_, found := findings.fault(Shoot{Restore: backup.Restore{ID: "a"}, Status: Status{Operation: Operation{State: state}}})
-		assert.Equal(t, want, found, state)
+func TestOnlyDataThatARestoreIsReplacingAreNotReportedAsDamaged(t *testing.T) {
+	isReported := func(halfRestored bool, state State) bool {
+		s := Shoot{Restore: backup.Restore{ID: "a"}, Status: Status{Operation: Operation{State: state}}}
+		_, found := Findings{Plane: ControlPlane{Exists: true, Damage: "any", HalfRestored: halfRestored}}.fault(s)
+		return found
 	}
+	assert.False(t, isReported(true, Processing))
+	assert.True(t, isReported(true, Error))
+	assert.True(t, isReported(false, Processing))
 }
 
 func TestADeletionMayStartTheCopyOnASeedThatTheShootIsOnlyBoundTo(t *testing.T) {

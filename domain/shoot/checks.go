@@ -102,8 +102,8 @@ func (f Findings) fault(s Shoot) (c object.Condition, found bool) {
 		return ControlPlaneHealthy.Is(object.Unknown, "ConditionCheckError", f.PlaneErr.Error()), true
 	case (s.Terminating || s.isMoving()) && !f.Plane.Exists:
 		return c, false
-	case f.Plane.Damage != "" && s.WantsData() && s.Status.Operation.State == Processing:
-		return c, false // Data that are half replaced are no news.
+	case f.Plane.HalfRestored && s.WantsData() && s.Status.Operation.State == Processing:
+		return c, false
 	case f.Plane.Damage != "":
 		return ControlPlaneHealthy.Is(object.False, dataMissingOrDamaged, f.Plane.Damage), true
 	case !f.Plane.Exists && s.hadControlPlane():

@@ -91,6 +91,8 @@ type ControlPlane struct {
 	Running bool
 	// NoRoom is set for a control plane that does not run, if the Seed has no room to start it. It says why.
 	NoRoom string
+	// HalfRestored is true if its Damage is only that a restore has begun to replace its data.
+	HalfRestored bool
 	// CannotRestore says why the Seed can give no control plane the data of a backup, if that is so.
 	CannotRestore string
 	// KubernetesVersion trails the spec's while an upgrade passes through the minors in between.

@@ -89,6 +89,7 @@ func (s *state) describe() shoot.ControlPlane {
 		CanReplicate:      true,
 		Running:           s.record.RunsEtcd(),
 		Quiesced:          s.record.KeepEtcd,
+		HalfRestored:      s.record.Replacing,
 		Seed:              s.record.Seed,
 		Copy:              s.record.Copy,
 		KubernetesVersion: s.record.KubernetesVersion,
