@@ -144,7 +144,7 @@ func (f *runFlags) run(cmd *cobra.Command) error {
 	}
 	log := newLogger(cmd.ErrOrStderr(), config)
 	var planes ports.ControlPlanes
-	workDir := f.store.ownWorkDir()
+	stopServing, workDir := func() {}, f.store.ownWorkDir()
 	if f.planes.kind == asProcesses {
 		if workDir != "" { // Restored data are moved into --dir, which works only within one file system.
 			return errors.New("--backup-work-dir is only for --control-planes pods; processes have theirs in --dir")
@@ -158,7 +158,7 @@ func (f *runFlags) run(cmd *cobra.Command) error {
 		warn := func(trouble string) { log.Warn("Restoring control planes", "trouble", trouble) }
 		restoreControlPlanes(ctx, host, garden, warn)
 		defer host.Stop()
-		planes, workDir = host, dir.WorkDir()
+		planes, stopServing, workDir = host, host.StopServing, dir.WorkDir()
 	}
 	options, err := keeperOptions(workDir)
 	if err != nil {
@@ -166,6 +166,7 @@ func (f *runFlags) run(cmd *cobra.Command) error {
 	}
 	keeper := backups.NewKeeper(options)
 	defer keeper.Close()
+	defer stopServing() // The backups then get every write, with its true time.
 	ready := func(ctx context.Context, runtime *app.Runtime) error {
 		if err := registerSeed(ctx, garden, config); err != nil {
 			return err

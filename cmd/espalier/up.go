@@ -203,6 +203,7 @@ func (u up) run(ctx context.Context) error {
 	var gardenBackedUp func() time.Time
 	if recording != nil {
 		defer recording.Stop()
+		defer garden.StopServing()
 		gardenBackedUp = recording.Complete
 	}
 	if err := garden.Declare(ctx, u.config.Seed, u.standIns); err != nil {
@@ -212,6 +213,7 @@ func (u up) run(ctx context.Context) error {
 	restoreControlPlanes(ctx, host, garden.RESTConfig(), func(trouble string) { u.say("Trouble: " + trouble) })
 	defer host.Stop()
 	defer keeper.Close()
+	defer host.StopServing() // The backups then get every write, with its true time.
 	defer u.machines.Stop()
 	ready := func(ctx context.Context, runtime *app.Runtime) error {
 		if err := u.open(ctx, garden, recording, runtime); err != nil {

@@ -78,14 +78,14 @@ func BenchmarkBackupsMoments(b *testing.B) {
 		func() { g.restart(b, g.store) },
 		func() { g.Change(b, s, harness.ToVersion(versions[0])) },
 	} {
-		first := len(c.writes)
+		began := time.Now()
 		stop := sample(pause, c.writeNext)
 		time.Sleep(margin)
 		event()
 		time.Sleep(margin)
 		stop()
 		for range momentsPerEvent {
-			moments = append(moments, c.writes[first+rand.N(len(c.writes)-first)].acknowledged.Add(rand.N(pause)))
+			moments = append(moments, began.Add(rand.N(time.Since(began))))
 		}
 	}
 
@@ -99,7 +99,10 @@ func BenchmarkBackupsMoments(b *testing.B) {
 			figures["exact"]++
 			continue
 		}
-		figures["ms-late"] = max(figures["ms-late"], 1000*moment.Sub(c.writes[found].acknowledged).Seconds())
+		// The backup sees a write shortly after the cluster has acknowledged it.
+		late := moment.Sub(c.writes[found].acknowledged)
+		require.Less(b, late, pause, "write %d is missing at %v", found, moment)
+		figures["ms-late"] = max(figures["ms-late"], 1000*late.Seconds())
 	}
 	report(b, figures)
 }

@@ -17,7 +17,7 @@ import (
 
 // A machine's speed drifts by more than backups cost. So two gardens take short turns, one with backups and one
 // without, and each is frozen during the other's turn.
-const turns, turn = 40, time.Second
+const turns, turn = 50, time.Second
 
 func BenchmarkBackupsWriter(b *testing.B) {
 	forEachSize(b, func(b *testing.B, mebibytes int) {
@@ -57,6 +57,11 @@ type writers struct {
 func newWriters(b *testing.B, g *harness.Garden) *writers {
 	w := &writers{b: b, demo: g.ShootCluster(b, "garden-dev/demo")}
 	w.processes = append(g.Children(b), harness.Child{PID: g.Command.Process.Pid})
+	b.Cleanup(func() { // A frozen server would not notice that `up` has ended.
+		for _, process := range harness.Survivors(b, w.processes) {
+			_ = syscall.Kill(process.PID, syscall.SIGCONT)
+		}
+	})
 	for i := range w.objects {
 		w.objects[i].ObjectMeta = harness.In("default", harness.UniqueName())
 		w.demo.MustCreate(b, &w.objects[i])

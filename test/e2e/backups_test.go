@@ -170,8 +170,10 @@ func TestAGardenOutlivesItsStoreItsDataAndItsDirectory(t *testing.T) {
 	b.Moment(t, b.s)
 	b.awaitGardenBackup()
 
-	t.Log("The directory is lost, and a wrong key makes nothing of the new one.")
-	b.kill()
+	t.Log("The garden is stopped under steady writes, and its directory is lost. A wrong key makes nothing of a new one.")
+	stopWriting := b.demo.KeepWriting(t, time.Millisecond)
+	require.Zero(t, b.Signal(t, syscall.SIGTERM))
+	lastWrites := stopWriting()
 	old, before := filepath.Join(t.TempDir(), "old"), harness.WriteFile(t, harness.ReadFile(t, b.Kubeconfig))
 	require.NoError(t, os.Rename(b.Dir, old))
 	wrongKey := harness.WriteFile(t, string(harness.BackupSecret(t, "").Data["key"]))
@@ -186,6 +188,7 @@ func TestAGardenOutlivesItsStoreItsDataAndItsDirectory(t *testing.T) {
 	b.Garden = harness.Up(t, b.Dir, anyMetricsPort)
 	harness.Connect(t, before).AwaitHealthy(t, b.s)
 	b.demo.AssertWrites(t, "a b c")
+	b.demo.AssertKept(t, lastWrites)
 
 	t.Log("The Shoot that the garden does not know keeps its backups, and can be brought back.")
 	harness.Eventually(t, func(c *assert.CollectT) {
@@ -216,12 +219,6 @@ func (b *backedUpGarden) readStoreDirectly() {
 	b.key += "-typo"
 	assert.Contains(t, command("up", "--dir", t.TempDir(), "--backup", b.store).Fails(t), "already has backups")
 	assert.NoFileExists(t, b.key)
-}
-
-func (b *backedUpGarden) kill() {
-	children := b.Children(b.t)
-	b.Kill()
-	harness.Eventually(b.t, func(c *assert.CollectT) { assert.Empty(c, harness.Survivors(c, children)) })
 }
 
 // awaitGardenBackup returns a moment at which the garden's backup has all writes so far.

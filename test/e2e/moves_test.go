@@ -4,8 +4,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"strings"
-	"sync"
 	"testing"
 	"time"
 
@@ -13,7 +11,6 @@ import (
 	extensionsv1alpha1 "github.com/gardener/gardener/pkg/apis/extensions/v1alpha1"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/espalier-project/espalier/test/internal/harness"
@@ -29,7 +26,7 @@ type twoSeeds struct {
 	runDir string
 	s      *gardenv1beta1.Shoot
 	// writes are those that the Shoot must have.
-	writes string
+	writes []string
 }
 
 const seedBackup = `{"spec":{"backup":{"provider":"local","providerConfig":{"url":%q},
@@ -85,29 +82,13 @@ func (m *twoSeeds) awaitArrival(seed string) {
 
 // keepWriting writes until stop is called, and adds each acknowledged write to those that the Shoot must have.
 func (m *twoSeeds) keepWriting() (stop func()) {
-	cluster, done := m.cluster(), make(chan struct{})
-	var writing sync.WaitGroup
-	writing.Go(func() {
-		for {
-			name := harness.UniqueName()
-			if cluster.Create(m.t.Context(), &corev1.ConfigMap{ObjectMeta: harness.In("default", name)}) == nil {
-				m.writes += " " + name
-			}
-			select {
-			case <-done:
-				return
-			case <-time.After(100 * time.Millisecond):
-			}
-		}
-	})
-	return func() { close(done); writing.Wait() }
+	stopWriting := m.cluster().KeepWriting(m.t, 100*time.Millisecond)
+	return func() { m.writes = append(m.writes, stopWriting()...) }
 }
 
 func (m *twoSeeds) assertNothingLost() {
 	m.t.Helper()
-	names := m.cluster().Kubectl(m.t, "get", "configmaps", "-o", "jsonpath={.items[*].metadata.name}").Succeeds(m.t)
-	require.NotEmpty(m.t, m.writes)
-	assert.Subset(m.t, strings.Fields(names), strings.Fields(m.writes))
+	m.cluster().AssertKept(m.t, m.writes)
 }
 
 // killAtEachStep kills Seed second's process, and starts it again.
@@ -153,7 +134,7 @@ func TestAShootMovesBetweenSeedsThatAreKilled(t *testing.T) {
 	m.killAtEachStep("Reconcile", func() { m.Espalier(t, "restore", "garden-dev/mover", "--to", beforeTheMove, "--yes") })
 	m.awaitArrival("second")
 	m.cluster().AssertWrites(t, "first")
-	m.writes = ""
+	m.writes = nil
 
 	t.Log("It moves back.")
 	stop = m.keepWriting()

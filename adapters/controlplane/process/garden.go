@@ -144,6 +144,9 @@ func (g *Garden) FollowDamage(ctx context.Context, changed func(damage string)) 
 	})
 }
 
+// StopServing is Host.StopServing for the garden.
+func (g *Garden) StopServing() { g.plane.stopServing() }
+
 // Stop stops every component.
 func (g *Garden) Stop() { g.plane.stop() }
 

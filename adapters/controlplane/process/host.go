@@ -64,6 +64,19 @@ func NewHost(dir *Directory, limit int, log *slog.Logger) *Host {
 	}
 }
 
+// StopServing stops all but each control plane's etcd, from which a backup can then take the last writes.
+// Only Stop may follow.
+func (h *Host) StopServing() {
+	h.mu.Lock()
+	planes := slices.Collect(maps.Values(h.awake))
+	h.mu.Unlock()
+	var stopping sync.WaitGroup
+	for _, p := range planes {
+		stopping.Go(p.stopServing)
+	}
+	stopping.Wait()
+}
+
 // Stop stops every control plane and keeps its data.
 func (h *Host) Stop() {
 	h.mu.Lock()

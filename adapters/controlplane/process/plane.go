@@ -120,14 +120,19 @@ func (p *plane) keepOnlyEtcd(spec desired.Spec) {
 	p.spec = spec
 	p.mu.Unlock()
 	p.spawn(func(context.Context) {
-		for _, component := range slices.Backward(p.config.Components()) {
-			if other := p.childOf(component.Name); !component.StoresData {
-				other.cancel()
-				<-other.stopped
-			}
-		}
+		p.stopServing()
 		p.notify()
 	})
+}
+
+// stopServing returns once all components but etcd have stopped.
+func (p *plane) stopServing() {
+	for _, component := range slices.Backward(p.config.Components()) {
+		if running := p.childOf(component.Name); running != nil && !component.StoresData {
+			running.cancel()
+			<-running.stopped
+		}
+	}
 }
 
 func (p *plane) runsOnlyEtcd() bool {

@@ -54,6 +54,39 @@ func (c Cluster) AssertWrites(t testing.TB, want string) {
 	require.ElementsMatch(t, strings.Fields(want), found)
 }
 
+// KeepWriting creates ConfigMaps until stop is called, which returns the names of those that were acknowledged.
+func (c Cluster) KeepWriting(t testing.TB, pause time.Duration) (stop func() []string) {
+	done, acknowledged := make(chan struct{}), make(chan []string, 1)
+	write := func(names []string) []string {
+		name := UniqueName()
+		if c.Create(t.Context(), &corev1.ConfigMap{ObjectMeta: In("default", name)}) != nil {
+			return names
+		}
+		return append(names, name)
+	}
+	names := write(nil)
+	go func() {
+		for {
+			select {
+			case <-done:
+				acknowledged <- names
+				return
+			case <-time.After(pause):
+				names = write(names)
+			}
+		}
+	}()
+	return func() []string { close(done); return <-acknowledged }
+}
+
+// AssertKept checks that the cluster has these of KeepWriting's ConfigMaps.
+func (c Cluster) AssertKept(t testing.TB, names []string) {
+	t.Helper()
+	found := c.Kubectl(t, "get", "configmaps", "-o", "jsonpath={.items[*].metadata.name}").Succeeds(t)
+	require.NotEmpty(t, names)
+	assert.Subset(t, strings.Fields(found), names)
+}
+
 var stepWithData = regexp.MustCompile(`Fetching|Saving the [a-z' ]+|Replacing|Backing up|Checking the backup|` +
 	`Migrating|Stopping the cluster|Deleting the migrated|Removing the control plane`)
 

@@ -244,6 +244,12 @@ func (s *Sandbox) ControlPlane() *process.Garden { return s.garden }
 // Kubeconfig returns the path of the admin's kubeconfig.
 func (s *Sandbox) Kubeconfig() string { return s.garden.Kubeconfig() }
 
+// StopServing leaves only the garden's etcd running.
+func (s *Sandbox) StopServing() {
+	s.stopAPI()
+	s.garden.StopServing()
+}
+
 // Stop stops the garden and keeps its data.
 func (s *Sandbox) Stop() {
 	s.stopAPI()
