@@ -29,6 +29,9 @@ const (
 	// Without pings, a watch over a dead connection looks like one of an idle etcd. gRPC allows no shorter interval.
 	keepAliveInterval, keepAliveTimeout = 10 * time.Second, 20 * time.Second
 
+	// With a window of its own choice, gRPC answers almost each event of a watch with a ping, which slows etcd's writers.
+	windowSize = 4 << 20
+
 	defaultPeerURL = "http://localhost:2380"
 
 	// minGain is the least that a defragmentation must free, because it blocks all requests while it runs.
@@ -52,13 +55,16 @@ func (m Member) connect(ctx context.Context) (*clientv3.Client, error) {
 	config := clientv3.Config{
 		Context: ctx, Endpoints: []string{m.URL}, TLS: m.TLS, Logger: zap.NewNop(),
 		DialKeepAliveTime: keepAliveInterval, DialKeepAliveTimeout: keepAliveTimeout,
+		DialOptions: []grpc.DialOption{
+			grpc.WithStaticStreamWindowSize(windowSize), grpc.WithStaticConnWindowSize(windowSize),
+		},
 	}
 	if m.Host != "" {
 		dial := func(ctx context.Context, address string) (net.Conn, error) {
 			_, port, _ := net.SplitHostPort(address) // Without a port, the dialling fails.
 			return (&net.Dialer{}).DialContext(ctx, "tcp", net.JoinHostPort(m.Host, port))
 		}
-		config.DialOptions = []grpc.DialOption{grpc.WithContextDialer(dial)}
+		config.DialOptions = append(config.DialOptions, grpc.WithContextDialer(dial))
 	}
 	return clientv3.New(config)
 }
