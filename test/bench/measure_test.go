@@ -1,10 +1,12 @@
 package bench
 
 import (
+	"encoding/json"
 	"fmt"
 	"net"
 	"os"
 	"regexp"
+	"runtime"
 	"strconv"
 	"strings"
 	"sync"
@@ -13,6 +15,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sync/errgroup"
+	"golang.org/x/sys/unix"
+	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -59,6 +63,26 @@ func sample(every time.Duration, measure func()) (stop func()) {
 		}
 	})
 	return func() { close(done); running.Wait() }
+}
+
+// timeFixedWork decodes the same JSON again and again, until the returned function is called. That returns the median
+// processor time that this took, which shows how fast a shared machine was meanwhile.
+func timeFixedWork() (stop func() float64) {
+	text, _ := json.Marshal(corev1.PodList{Items: make([]corev1.Pod, 500)}) // It cannot fail.
+	threadTime := func() time.Duration {
+		var now unix.Timespec
+		_ = unix.ClockGettime(unix.CLOCK_THREAD_CPUTIME_ID, &now) // Nor can this.
+		return time.Duration(now.Nano())
+	}
+	var took []time.Duration
+	stopSampling := sample(100*time.Millisecond, func() {
+		runtime.LockOSThread()
+		defer runtime.UnlockOSThread()
+		before := threadTime()
+		_ = json.Unmarshal(text, &corev1.PodList{})
+		took = append(took, threadTime()-before)
+	})
+	return func() float64 { stopSampling(); return median(took) }
 }
 
 // until returns how long the condition took to come true.

@@ -99,8 +99,9 @@ func measurePhase(
 	espalierBefore, serversBefore := cpu()
 	var peak float64
 	stop := sample(100*time.Millisecond, func() { peak = max(peak, memoryOf(own)) })
-	began := time.Now()
+	began, fixedWork := time.Now(), timeFixedWork()
 	run()
+	figures[what+"-fixed-work-ms"] = 1000 * fixedWork()
 	figures[what+"/s"] = float64(n) / time.Since(began).Seconds()
 	stop()
 	espalier, servers := cpu()
