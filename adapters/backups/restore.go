@@ -20,6 +20,7 @@ const mebibyte = 1 << 20
 type restoration struct {
 	archive *archive.Archive
 	owner   backup.Owner
+	record  backup.Record
 	series  backup.Series
 	plan    backup.Plan
 	// atMoment goes with the data, and latest has the CAs.
@@ -31,7 +32,7 @@ func (k *Keeper) plan(ctx context.Context, store backup.Store, of backup.Record,
 	if err != nil {
 		return restoration{}, err
 	}
-	r := restoration{archive: a, owner: of.Owner}
+	r := restoration{archive: a, owner: of.Owner, record: of}
 	if _, err := a.CheckFormat(ctx); err != nil {
 		return r, err
 	}
@@ -109,7 +110,7 @@ func (k *Keeper) build(
 		})
 		return cmp.Or(err, archive.Slice(more...)(add))
 	}
-	built.keys, err = etcddata.WriteDatabase(built.path, r.series.FirstRevision(time.Now()), entries)
+	built.keys, err = etcddata.WriteDatabase(built.path, r.record.FirstRevision(r.series, time.Now()), entries)
 	if err != nil {
 		return built, errors.Join(err, os.RemoveAll(built.dataDir))
 	}

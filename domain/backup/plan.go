@@ -109,10 +109,3 @@ func (s Series) Spans() []Span {
 	}
 	return spans
 }
-
-// FirstRevision returns the revision from which a restored etcd counts. It must be above any that a client has seen,
-// also of writes that never reached the store. No etcd writes a million times a second, so the clock gives that.
-func (s Series) FirstRevision(now time.Time) int64 {
-	const marginForAWrongClock = 1_000_000
-	return max(now.UnixMicro(), s.LastRevision()+marginForAWrongClock)
-}

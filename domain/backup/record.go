@@ -165,3 +165,11 @@ func (r Record) Plan(s Series, moment time.Time) (Plan, error) {
 	}
 	return plan, err
 }
+
+// FirstRevision returns the revision from which a restored etcd counts. It must be above any that a client has seen,
+// also of writes that never reached the store. No etcd writes a million times a second, so the clock gives that.
+// If the clock is wrong, the series has the last revision, or the record does if the Shoot has gone on elsewhere.
+func (r Record) FirstRevision(s Series, now time.Time) int64 {
+	const marginForAWrongClock = 1_000_000
+	return max(now.UnixMicro(), max(s.LastRevision(), r.LastRevision)+marginForAWrongClock)
+}

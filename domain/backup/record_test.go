@@ -45,6 +45,14 @@ func TestAMomentOfAnotherStoreIsNotTakenForAnEarlierOne(t *testing.T) {
 	assert.NoError(t, err)
 }
 
+func TestRevisionsDoNotGoBackWithAMomentOfAnEarlierStore(t *testing.T) {
+	w := newWriter()
+	onAFastClock := backup.Record{LastRevision: w.now.Add(time.Hour).UnixMicro()}
+
+	assert.Greater(t, onAFastClock.FirstRevision(w.series, w.now), onAFastClock.LastRevision)
+	assert.Equal(t, w.now.UnixMicro(), backup.Record{}.FirstRevision(w.series, w.now))
+}
+
 func TestALaterCopyWithASlowClockIsRestored(t *testing.T) {
 	w := newWriter()
 	w.now = w.now.Add(-time.Minute)

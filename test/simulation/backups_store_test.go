@@ -151,7 +151,7 @@ func (s *dataSeed) carryOut(j *dataJob) error {
 	w.tally["Replace"]++
 	holder := cmp.Or(j.Request.HolderOn(s.name), fmt.Sprint("move-", w.tally["Replace"]))
 	s.plane = &dataPlane{
-		spec: j.Spec, data: slices.Clone(data), revision: source.series.FirstRevision(w.Now()),
+		spec: j.Spec, data: slices.Clone(data), revision: j.From.FirstRevision(source.series, w.Now()),
 		copy: source.series.NextCopy(holder, j.Replaced...), isAskedFor: j.Request.ID != "",
 	}
 	return nil
