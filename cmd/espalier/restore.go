@@ -210,7 +210,7 @@ func afterFailure(ctx context.Context, c client.Client, s *gardenv1beta1.Shoot, 
 	case !hasFailed || !slices.ContainsFunc(s.Status.LastErrors, isBeforeReplace):
 		return stands
 	case !replaces:
-		return "The new Shoot has no cluster; delete it before you try again."
+		return "The new Shoot has no cluster. Once the cause is put right, retry it; to choose another moment, delete it."
 	case annotate(ctx, c, s, backup.RestoreAnnotation, nil) != nil:
 		return stands
 	}

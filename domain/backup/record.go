@@ -63,13 +63,16 @@ func (r Record) AllSpans() []Span {
 
 // SeedWith returns the Seed whose store has a moment, or for the zero time the latest.
 func (r Record) SeedWith(moment time.Time) seed.Name {
-	found, _ := r.lastSpanBegunBy(moment)
+	found, _ := r.spanOf(moment)
 	return found
 }
 
-// lastSpanBegunBy returns the Seed that has recorded that span, and its beginning, which is zero if there is none.
-func (r Record) lastSpanBegunBy(moment time.Time) (on seed.Name, began time.Time) {
+// spanOf returns the Seed and the beginning of the last span that has begun by a moment, or the zero time if none has.
+func (r Record) spanOf(moment time.Time) (on seed.Name, began time.Time) {
 	on = r.Seed
+	if moment.IsZero() && len(r.Spans) > 0 {
+		return on, r.Spans[len(r.Spans)-1].From
+	}
 	for _, stay := range append(slices.Clone(r.Earlier), Stay{Seed: r.Seed, Spans: r.Spans}) {
 		for _, span := range stay.Spans {
 			if !span.From.After(moment) && span.From.After(began) {
@@ -151,17 +154,18 @@ func (r Record) without(s Series) Record {
 // Plan is Series.Plan, but also finds what the series itself cannot show: that it lacks its end, or a whole span.
 // Either would give the data of an earlier moment.
 func (r Record) Plan(s Series, moment time.Time) (Plan, error) {
-	on, began := r.lastSpanBegunBy(moment)
+	on, began := r.spanOf(moment)
 	isInSpan := func(o Object) bool { return !o.At.Before(began) }
 	if !began.IsZero() && !slices.ContainsFunc(s.ofKind(Snapshot).upTo(moment), isInSpan) {
 		const format = "the store lacks the snapshot of %s, which Seed %q has taken; " +
-			"if that Seed had a store of its own, the Seed and its Secret must still exist"
+			"that Seed and its Secret must exist, with the store that it had then"
 		return Plan{}, Unusable(format, FormatTime(began), on)
 	}
 	plan, err := s.Plan(moment)
 	if last := s.LastRevision(); err == nil && moment.IsZero() && last < r.LastRevision {
-		const format = "the backup has a gap: it ends at revision %d, but has reached %d; ask for an earlier moment"
-		return Plan{}, Unusable(format, last, r.LastRevision)
+		const format = "the backup has a gap: it ends at revision %d, but has reached %d; " +
+			"the last moment before the gap is %s"
+		return Plan{}, Unusable(format, last, r.LastRevision, FormatTime(s.end()))
 	}
 	return plan, err
 }

@@ -37,6 +37,8 @@ func TestAMomentOfAnotherStoreIsNotTakenForAnEarlierOne(t *testing.T) {
 
 	_, err := record.Plan(one, onTwo)
 	assert.ErrorContains(t, err, `which Seed "two" has taken`)
+	_, err = record.Plan(one, time.Time{})
+	assert.ErrorContains(t, err, `which Seed "two" has taken`)
 	_, err = record.Plan(w.series, onOne)
 	assert.ErrorContains(t, err, `which Seed "one" has taken`)
 	_, err = record.Plan(one, onOne)
