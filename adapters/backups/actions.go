@@ -17,14 +17,11 @@ import (
 func (k *Keeper) carryOut(ctx context.Context, j *job) (string, error) {
 	switch j.Action {
 	case backup.Save:
-		return "", k.save(ctx, j)
+		return "", k.save(ctx, j, false)
 	case backup.TakeSnapshot:
-		return "The store has a snapshot with all writes so far.", k.save(ctx, j)
+		return "The store has a snapshot with all writes so far.", k.save(ctx, j, true)
 	case backup.HandOver:
-		if err := k.save(ctx, j); err != nil {
-			return "", err
-		}
-		return "", k.readBack(ctx, j)
+		return "", k.handOver(ctx, j)
 	case backup.MarkDeleted:
 		return "", k.markDeleted(ctx, j)
 	case backup.Fetch:
@@ -37,13 +34,28 @@ func (k *Keeper) carryOut(ctx context.Context, j *job) (string, error) {
 	return "", fmt.Errorf("there is no action %q", j.Action)
 }
 
-func (k *Keeper) save(ctx context.Context, j *job) error {
+func (k *Keeper) save(ctx context.Context, j *job, withSnapshot bool) error {
 	r, err := k.recorderOf(ctx, j.BackupSubject)
 	if err != nil {
 		return err
 	}
 	j.say("they are being uploaded")
-	return r.Save(ctx, j.Action == backup.TakeSnapshot)
+	return r.Save(ctx, withSnapshot)
+}
+
+// handOver gets past a damaged object with a snapshot, which needs no earlier one.
+func (k *Keeper) handOver(ctx context.Context, j *job) error {
+	if err := k.save(ctx, j, false); err != nil {
+		return err
+	}
+	err := k.readBack(ctx, j)
+	if _, isDamaged := errors.AsType[*backup.UnusableError](err); !isDamaged {
+		return err
+	}
+	if err := k.save(ctx, j, true); err != nil {
+		return err
+	}
+	return k.readBack(ctx, j)
 }
 
 func (k *Keeper) readBack(ctx context.Context, j *job) error {

@@ -263,6 +263,21 @@ func TestDamageIsNamedAndTheRunningDataAreLeftAlone(t *testing.T) {
 	}
 }
 
+func TestAHandOverGetsPastDamagedChanges(t *testing.T) {
+	c := newCluster(t)
+	c.save()
+	for _, key := range []string{"/a", "/b"} {
+		c.put(key, "x")
+		c.save()
+	}
+	require.NoError(t, os.Truncate(c.files(backup.Changes)[0], 1))
+
+	require.NoError(t, c.run(backup.HandOver, time.Time{}))
+
+	require.NoError(t, c.restore(time.Time{}))
+	assert.Equal(t, map[string]string{"/a": "x", "/b": "x"}, c.content())
+}
+
 func TestARecordingOutlastsAStoreThatIsAway(t *testing.T) {
 	c := newCluster(t)
 	c.save()
