@@ -287,7 +287,7 @@ func TestARecordingOutlastsAStoreThatIsAway(t *testing.T) {
 	require.NoError(t, os.Rename(c.store, away))
 	require.NoError(t, os.WriteFile(c.store, nil, 0o600))
 	c.put("/meanwhile", "x")
-	assert.ErrorContains(t, c.run(backup.Save, time.Time{}), "cannot list the store")
+	assert.ErrorContains(t, c.run(backup.Save, time.Time{}), "cannot list the store "+c.subject.Store.URL)
 	assert.Error(t, c.keeper.Record(c.subject).Failure)
 
 	require.NoError(t, os.Remove(c.store))

@@ -133,6 +133,9 @@ func (f *backupFlags) list(cmd *cobra.Command, args []string) error {
 	if f.output != "" {
 		return screen.Data(cmd.OutOrStdout(), f.output, report)
 	}
+	if len(items) == 0 && len(args) > 0 {
+		return fmt.Errorf("there is no backup of %q; `espalier backup list` shows those that there are", args[0])
+	}
 	return screen.New(cmd.OutOrStdout()).Backups(report)
 }
 

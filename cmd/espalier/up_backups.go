@@ -123,6 +123,9 @@ func (b *gardenBackups) openStores(ctx context.Context, dir *process.Directory, 
 				"without it, no backup can be restored.", s.KeyFile))
 		}
 	}
+	if isNewStore && before.URL != "" {
+		say(fmt.Sprintf("The store has changed. The backups so far stay in %s; switch back to restore them.", before.URL))
+	}
 	b.stores.Default, err = backupconfig.Open(s.URL, s.KeyFile, s.Retention)
 	if err != nil && !isRestoring {
 		err = fmt.Errorf("%w; or start without backups, with --backup ''", err)

@@ -69,6 +69,7 @@ func TestAMemberBringsAShootBack(t *testing.T) {
 	b.demo.Write(t, "b")
 	both := ann.Moment(t, b.s)
 	assert.Regexp(t, `garden-dev/demo +\w{8} +20\S+ +now`, vic.Espalier(t, "backup", "list").Succeeds(t))
+	assert.Contains(t, vic.Espalier(t, "backup", "list", "shoot/dmeo").Fails(t), "no backup of")
 	assert.Contains(t, ann.Espalier(t, "backup", "verify", "shoot/demo").Succeeds(t), "A scratch etcd has served all")
 
 	t.Log("Nothing is replaced without the right to, without a yes, or by a moment that there is no backup of.")
@@ -206,6 +207,9 @@ func TestAGardenOutlivesItsStoreItsDataAndItsDirectory(t *testing.T) {
 	b.AwaitBackup(t, b.s, "Superseded")
 	assert.Equal(t, stored, contentOf(t, b.store))
 	b.readStoreDirectly()
+
+	require.Zero(t, b.Signal(t, syscall.SIGTERM))
+	b.Espalier(t, "up", "--dir", b.Dir, "--backup", t.TempDir()).Prints(t, "The backups so far stay in file://")
 }
 
 func (b *backedUpGarden) readStoreDirectly() {

@@ -35,6 +35,7 @@ type format struct {
 
 // Archive is an opened store.
 type Archive struct {
+	url    string
 	bucket bucket.Bucket
 	key    key
 	// Garden, if set, is the garden that writes. Nothing is written or removed once that has been superseded.
@@ -50,31 +51,31 @@ func Open(store backup.Store) (*Archive, error) {
 		return nil, err
 	}
 	k, err := parseKey(store.Key)
-	return &Archive{bucket: b, key: k}, err
+	return &Archive{url: store.URL, bucket: b, key: k}, err
 }
 
 func withTimeout(ctx context.Context, size int64) (context.Context, context.CancelFunc) {
 	return context.WithTimeout(ctx, requestTimeout+time.Duration(size/slowestRate)*time.Second)
 }
 
-func failed(doing string, err error) error {
+func (a *Archive) failed(doing string, err error) error {
 	if err == nil {
 		return nil
 	}
-	return fmt.Errorf("cannot %s the store: %w", doing, err)
+	return fmt.Errorf("cannot %s the store %s: %w", doing, a.url, err)
 }
 
 func (a *Archive) put(ctx context.Context, name string, content io.Reader, size int64) error {
 	ctx, cancel := withTimeout(ctx, size)
 	defer cancel()
-	return failed("write to", a.bucket.Put(ctx, name, content, size))
+	return a.failed("write to", a.bucket.Put(ctx, name, content, size))
 }
 
 func (a *Archive) list(ctx context.Context, folder, prefix string) ([]string, error) {
 	ctx, cancel := withTimeout(ctx, 0)
 	defer cancel()
 	names, err := a.bucket.List(ctx, folder, prefix)
-	return names, failed("list", err)
+	return names, a.failed("list", err)
 }
 
 // CheckFormat fails if the store has a later format or another key. used is false for a store that is still empty.
@@ -86,13 +87,13 @@ func (a *Archive) CheckFormat(ctx context.Context) (used bool, err error) {
 		return false, a.checkNotEmptied(ctx)
 	}
 	if err != nil {
-		return false, failed("read", err)
+		return false, a.failed("read", err)
 	}
 	a.wasUsed.Store(true)
 	defer content.Close() //nolint:errcheck // It was only read.
 	text, err := io.ReadAll(io.LimitReader(content, 1<<10))
 	if err != nil {
-		return false, failed("read", err)
+		return false, a.failed("read", err)
 	}
 	var stored format
 	switch err := json.Unmarshal(text, &stored); {
@@ -211,7 +212,7 @@ func (a *Archive) Remove(ctx context.Context, owner backup.Owner, objects []back
 		err := a.bucket.Delete(limited, nameOf(owner, o))
 		cancel()
 		if err != nil {
-			return failed("remove from", err)
+			return a.failed("remove from", err)
 		}
 	}
 	return nil

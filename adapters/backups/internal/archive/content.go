@@ -210,12 +210,12 @@ func (a *Archive) decode(
 		return backup.Unusable("the backup has a gap: %s is missing", name)
 	}
 	if err != nil {
-		return failed("read", err)
+		return a.failed("read", err)
 	}
 	defer content.Close() //nolint:errcheck // It was only read.
 	stored := &transport{ctx: ctx, from: content}
 	damaged := func(cause error) error {
-		return cmp.Or(failed("read", stored.err), backup.Unusable("%s is truncated or altered (%v)", name, cause))
+		return cmp.Or(a.failed("read", stored.err), backup.Unusable("%s is truncated or altered (%v)", name, cause))
 	}
 	decrypted, err := age.Decrypt(stored, a.key)
 	if _, otherKey := errors.AsType[*age.NoIdentityMatchError](err); otherKey {

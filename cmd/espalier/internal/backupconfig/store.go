@@ -52,7 +52,7 @@ func Open(location, keyFile string, retention map[string]string) (backup.Store, 
 func RequireBackups(ctx context.Context, store backup.Store) error {
 	used, err := backups.IsUsed(ctx, store)
 	if err == nil && !used {
-		return fmt.Errorf("%s is no store with backups", store.URL)
+		return fmt.Errorf("%s is no store with backups: it is empty, or does not exist", store.URL)
 	}
 	return err
 }
