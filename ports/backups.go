@@ -80,6 +80,12 @@ type BackupRecords interface {
 	Forget(context.Context, backup.Owner) error
 }
 
+// RestoreChecker is optional for a ControlPlanes. With it, no Shoot leaves for a Seed that could not give it its data.
+type RestoreChecker interface {
+	// ObstacleToRestoring says why no control plane can get the data of a backup, or returns "".
+	ObstacleToRestoring() string
+}
+
 // ShootStates is optional for a ShootObjects. Without it, no Shoot can move.
 type ShootStates interface {
 	// SaveState stores in the garden what the Shoot's extension objects need on another Seed. With keepAbsent, it

@@ -55,7 +55,11 @@ func (s *Backups) answerMove(ctx context.Context, site ports.Site, of shoot.Shoo
 		return 0, err
 	}
 	arrival := backup.Arrival{Seed: of.Destination, Generation: of.Generation}
-	arrival.Obstacle = of.ObstacleToArriving(catalog, plane)
+	var noRestores string
+	if checker, able := site.ControlPlanes.(ports.RestoreChecker); able {
+		noRestores = checker.ObstacleToRestoring()
+	}
+	arrival.Obstacle = of.ObstacleToArriving(catalog, plane.NoRoom, noRestores)
 	if err := s.checkReadable(ctx, of); err != nil {
 		arrival.Obstacle = object.Excerpt(fmt.Sprintf("that Seed cannot read its backup: %v", err))
 	}

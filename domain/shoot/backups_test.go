@@ -61,11 +61,10 @@ func TestOnlyAStoreThatTakesNoWritesHoldsUpARestoreOrAMove(t *testing.T) {
 
 func TestAShootDoesNotLeaveForASeedThatCannotStartIt(t *testing.T) {
 	var catalog extension.Catalog
-	assert.Empty(t, Shoot{}.ObstacleToArriving(catalog, ControlPlane{}))
-	assert.Contains(t, Shoot{}.ObstacleToArriving(catalog, ControlPlane{NoRoom: "Two run."}), "no room")
-	assert.Contains(t, Shoot{}.ObstacleToArriving(catalog, ControlPlane{CannotRestore: "no image"}), "no image")
+	assert.Empty(t, Shoot{}.ObstacleToArriving(catalog, "", ""))
+	assert.Contains(t, Shoot{}.ObstacleToArriving(catalog, "Two run.", ""), "no room")
 	catalog.Seed.EmergencyStop = true
-	assert.Contains(t, Shoot{}.ObstacleToArriving(catalog, ControlPlane{}), "are stopped")
+	assert.Contains(t, Shoot{}.ObstacleToArriving(catalog, "", ""), "are stopped")
 }
 
 func TestAnEtcdThatWasSlowToStartIsNoFailureOfItsBackup(t *testing.T) {

@@ -93,8 +93,6 @@ type ControlPlane struct {
 	NoRoom string
 	// HalfRestored is true if its Damage is only that a restore has begun to replace its data.
 	HalfRestored bool
-	// CannotRestore says why the Seed can give no control plane the data of a backup, if that is so.
-	CannotRestore string
 	// KubernetesVersion trails the spec's while an upgrade passes through the minors in between.
 	KubernetesVersion string
 	// Components has an entry for each optional component that the host runs, ready or not.

@@ -135,18 +135,18 @@ func (f Facts) obstacleToLeaving() string {
 	return arrival.Obstacle
 }
 
-// ObstacleToArriving takes the catalog of the Seed to which the Shoot is to move, and the control plane there. It
-// returns "" if that Seed can take the Shoot.
-func (s Shoot) ObstacleToArriving(c extension.Catalog, plane ControlPlane) string {
+// ObstacleToArriving takes the catalog of the Seed to which the Shoot is to move, ControlPlane.NoRoom there, and
+// why that Seed can restore nothing. It returns "" if that Seed can take the Shoot.
+func (s Shoot) ObstacleToArriving(c extension.Catalog, noRoom, noRestores string) string {
 	f := Facts{Shoot: s, Catalog: c}
 	outcome := f.CheckExtensions()
 	switch {
 	case c.Seed.EmergencyStop:
 		return "the reconciliations of that Seed are stopped"
-	case plane.CannotRestore != "":
-		return "that Seed cannot restore control planes: " + plane.CannotRestore
-	case plane.NoRoom != "":
-		return "that Seed has no room: " + strings.TrimSuffix(plane.NoRoom, ".")
+	case noRestores != "":
+		return "that Seed cannot restore control planes: " + noRestores
+	case noRoom != "":
+		return "that Seed has no room: " + strings.TrimSuffix(noRoom, ".")
 	case outcome.Err != nil:
 		return outcome.Err.Error()
 	case slices.ContainsFunc(s.Orders(c), func(o Order) bool { return c.Provides(o.Resource) }):

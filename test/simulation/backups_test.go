@@ -297,3 +297,17 @@ func TestACopyDoesNotServeWhileItsShootIsOnlyBoundToItsSeedAgain(t *testing.T) {
 
 	assert.False(t, s.serves())
 }
+
+func TestAShootDoesNotLeaveForASeedThatCanRestoreNothing(t *testing.T) {
+	w := newDataWorld(t.Context(), true)
+	w.settle()
+	s, other := w.seeds[w.bound], w.seeds[seedNames[1]]
+	other.noRestores = "it has no image"
+
+	w.edit(func(*shoot.Shoot) { w.bound = other.name })
+	w.settle()
+
+	assert.Contains(t, w.violation, "does not settle")
+	assert.Contains(t, w.record.Arrival.Obstacle, "it has no image")
+	assert.True(t, s.serves())
+}

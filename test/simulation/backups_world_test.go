@@ -61,6 +61,8 @@ type dataSeed struct {
 	store string
 	off   bool
 	plane *dataPlane
+	// noRestores is why it can give no control plane its data.
+	noRestores string
 
 	heartbeat *service.Seeds
 	lifecycle *service.Shoots
@@ -221,6 +223,8 @@ func (p *dataPlane) runsEtcd() bool { return p != nil && (!p.spec.Hibernated || 
 func (s *dataSeed) serves() bool { return !s.off && s.plane != nil && !s.plane.spec.Hibernated }
 
 type dataPlanes struct{ s *dataSeed }
+
+func (d dataPlanes) ObstacleToRestoring() string { return d.s.noRestores }
 
 func (d dataPlanes) Ensure(_ context.Context, spec shoot.ControlPlaneSpec) error {
 	return d.s.w.write(func() error {

@@ -179,11 +179,7 @@ func (hs *Hosts) Observe(ctx context.Context, id shoot.ControlPlaneID) (shoot.Co
 	if err != nil {
 		return shoot.ControlPlane{}, err
 	}
-	observed, err := h.observe(ctx, id)
-	if h.options.RestoreImage == "" {
-		observed.CannotRestore = noRestoreImage
-	}
-	return observed, err
+	return h.observe(ctx, id)
 }
 
 // Remove implements ports.ControlPlanes.

@@ -11,6 +11,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/espalier-project/espalier/domain/shoot"
+	"github.com/espalier-project/espalier/ports"
 )
 
 const (
@@ -23,6 +24,16 @@ const (
 const noRestoreImage = "it was not given --restore-image"
 
 var errNoRestoreImage = shoot.Misconfigured("this Seed cannot restore control planes, because " + noRestoreImage)
+
+var _ ports.RestoreChecker = (*Hosts)(nil)
+
+// ObstacleToRestoring implements ports.RestoreChecker.
+func (hs *Hosts) ObstacleToRestoring() string {
+	if hs.options.RestoreImage == "" {
+		return noRestoreImage
+	}
+	return ""
+}
 
 // checkReplace runs the receiver's image once, so that one which cannot be pulled stops no working cluster.
 func (h *host) checkReplace(ctx context.Context, id shoot.ControlPlaneID) error {
