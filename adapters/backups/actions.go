@@ -158,7 +158,7 @@ func (k *Keeper) prepare(ctx context.Context, j *job, earlier *fetched) (*fetche
 
 // descriptionFor joins what belongs to the data with the identity that the Shoot is to have.
 func (r restoration) descriptionFor(j *job, own planedata.Description) (planedata.Description, backup.Origin, error) {
-	source := backup.Cluster{Owner: r.owner, Project: r.latest.Project, CA: r.latest.CA}
+	source := backup.Cluster{Owner: r.record.Owner, Project: r.latest.Project, CA: r.latest.CA}
 	origin, err := backup.OriginOf(source, backup.Cluster{Owner: ownerOf(j.BackupSubject), Project: j.Project, CA: own.CA})
 	d := r.atMoment.Description
 	d.Identity, d.Ports = own.Identity, nil

@@ -19,7 +19,6 @@ const mebibyte = 1 << 20
 // restoration is one moment of a series.
 type restoration struct {
 	archive *archive.Archive
-	owner   backup.Owner
 	record  backup.Record
 	series  backup.Series
 	plan    backup.Plan
@@ -32,21 +31,21 @@ func (k *Keeper) plan(ctx context.Context, store backup.Store, of backup.Record,
 	if err != nil {
 		return restoration{}, err
 	}
-	r := restoration{archive: a, owner: of.Owner, record: of}
+	r := restoration{archive: a, record: of}
 	if _, err := a.CheckFormat(ctx); err != nil {
 		return r, err
 	}
-	k.flush(ctx, r.owner)
-	if r.series, err = a.Series(ctx, r.owner); err != nil {
+	k.flush(ctx, of.Owner)
+	if r.series, err = a.Series(ctx, of.Owner); err != nil {
 		return r, err
 	}
 	if r.plan, err = of.Plan(r.series, to); err != nil {
-		return r, fmt.Errorf("%s cannot be restored: %w", r.owner, err)
+		return r, fmt.Errorf("%s cannot be restored: %w", of.Owner, err)
 	}
-	if r.atMoment, err = a.ReadDescription(ctx, r.owner, r.plan.Description); err != nil {
+	if r.atMoment, err = a.ReadDescription(ctx, of.Owner, r.plan.Description); err != nil {
 		return r, err
 	}
-	r.latest, err = a.ReadDescription(ctx, r.owner, r.series.LastDescription())
+	r.latest, err = a.ReadDescription(ctx, of.Owner, r.series.LastDescription())
 	return r, err
 }
 
@@ -69,7 +68,7 @@ func (k *Keeper) flush(ctx context.Context, owner backup.Owner) {
 // entries returns the keys of the moment, and says how far it has come.
 func (r restoration) entries(ctx context.Context, say func(string)) archive.Entries {
 	total, said := r.plan.Size(), int64(-1)
-	return r.archive.Replay(ctx, r.owner, r.plan, func(read int64) {
+	return r.archive.Replay(ctx, r.record.Owner, r.plan, func(read int64) {
 		if read/mebibyte != said {
 			said = read / mebibyte
 			say(fmt.Sprintf("%d of %d MiB read", said, total/mebibyte+1))

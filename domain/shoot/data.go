@@ -27,14 +27,19 @@ func (f Facts) NeedsData(plane ControlPlane) bool {
 }
 
 // IsOldCopy is true for a control plane that the Shoot once left behind on the Seed at which it is arriving again.
-// That may be one which was made, and has never got on record or served. Only a restored garden lacks one that has.
 func (f Facts) IsOldCopy(plane ControlPlane) bool {
-	isDispensable := f.Backup.Lacks(plane.Copy)
-	if f.Backup.Seed == "" && f.Backup.Made == (backup.Copy{}) {
-		// Someone has deleted the record. An old copy was stopped, and the store has all writes of any that is stopped.
-		isDispensable = plane.Exists && !plane.Running
+	switch {
+	case f.Shoot.nextType() != Restore:
+		return false
+	case f.Backup.Supersedes(plane.Copy):
+		return true
+	case f.Shoot.Restore.IfLost: // A restored garden may lack a copy that has served.
+		return false
+	case f.Backup.Seed == "" && f.Backup.Made == backup.Copy{}:
+		// Someone has deleted the record. An old copy has been stopped, and a stopped new one has been saved.
+		return plane.Exists && !plane.Running
 	}
-	return f.Shoot.nextType() == Restore && (f.Backup.Supersedes(plane.Copy) || isDispensable && !f.Shoot.Restore.IfLost)
+	return f.Backup.Lacks(plane.Copy) // It was made, but has never got on record, and so has never served.
 }
 
 // MustNotRun is true for a control plane on a Seed that the Shoot has left, or at which it has yet to arrive again.
