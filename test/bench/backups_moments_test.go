@@ -79,7 +79,7 @@ func BenchmarkBackupsMoments(b *testing.B) {
 		func() { g.Change(b, s, harness.ToVersion(versions[0])) },
 	} {
 		began := time.Now()
-		stop := sample(pause, c.writeNext)
+		stop := harness.Repeat(pause, c.writeNext)
 		time.Sleep(margin)
 		event()
 		time.Sleep(margin)

@@ -92,7 +92,9 @@ func BenchmarkBackupsRestore(b *testing.B) {
 		measure := func(name string, do func()) {
 			syscall.Sync()
 			peak := "MiB-" + name
-			stop := sample(20*time.Millisecond, func() { figures[peak] = max(figures[peak], memoryOf(g.Command.Process.Pid)) })
+			stop := harness.Repeat(20*time.Millisecond, func() {
+				figures[peak] = max(figures[peak], memoryOf(g.Command.Process.Pid))
+			})
 			took := timed(do)
 			stop()
 			figures["s-"+name] = took.Seconds()

@@ -132,7 +132,7 @@ func measureController(done func() bool) func(*testing.B) {
 		p := harness.Start(b, nil, command[0], append(command[1:], "--config", config)...)
 		defer p.Kill()
 		pid, peak := p.Command.Process.Pid, 0.0
-		stop := sample(20*time.Millisecond, func() { peak = max(peak, memoryOf(pid)) })
+		stop := harness.Repeat(20*time.Millisecond, func() { peak = max(peak, memoryOf(pid)) })
 		took := until(b, 100*time.Millisecond, func() bool {
 			require.NotZero(b, memoryOf(pid), "%s", &p.Stderr)
 			return done()

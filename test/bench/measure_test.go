@@ -9,7 +9,6 @@ import (
 	"runtime"
 	"strconv"
 	"strings"
-	"sync"
 	"testing"
 	"time"
 
@@ -48,23 +47,6 @@ func memoryOf(pids ...int) (total float64) {
 	return total
 }
 
-// sample calls measure again and again, until the returned function is called.
-func sample(every time.Duration, measure func()) (stop func()) {
-	done := make(chan struct{})
-	var running sync.WaitGroup
-	running.Go(func() {
-		for {
-			measure()
-			select {
-			case <-done:
-				return
-			case <-time.After(every):
-			}
-		}
-	})
-	return func() { close(done); running.Wait() }
-}
-
 // timeFixedWork decodes the same JSON again and again, until the returned function is called. That returns the median
 // processor time that this took, which shows how fast a shared machine was meanwhile.
 func timeFixedWork() (stop func() float64) {
@@ -75,7 +57,7 @@ func timeFixedWork() (stop func() float64) {
 		return time.Duration(now.Nano())
 	}
 	var took []time.Duration
-	stopSampling := sample(100*time.Millisecond, func() {
+	stopSampling := harness.Repeat(100*time.Millisecond, func() {
 		runtime.LockOSThread()
 		defer runtime.UnlockOSThread()
 		before := threadTime()

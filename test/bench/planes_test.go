@@ -167,7 +167,7 @@ func BenchmarkTwentyShoots(b *testing.B) {
 	g := harness.Up(b, b.TempDir())
 	namespace, view := *g.ReadyProject(b).Spec.Namespace, cachedReader(b, g.Cluster)
 	var latencies []time.Duration
-	stop := sample(100*time.Millisecond, func() {
+	stop := harness.Repeat(100*time.Millisecond, func() {
 		began := time.Now()
 		assert.NoError(b, g.List(b.Context(), &gardenv1beta1.ProjectList{}))
 		latencies = append(latencies, time.Since(began))

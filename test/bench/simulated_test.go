@@ -98,7 +98,7 @@ func measurePhase(
 	}
 	espalierBefore, serversBefore := cpu()
 	var peak float64
-	stop := sample(100*time.Millisecond, func() { peak = max(peak, memoryOf(own)) })
+	stop := harness.Repeat(100*time.Millisecond, func() { peak = max(peak, memoryOf(own)) })
 	began, fixedWork := time.Now(), timeFixedWork()
 	run()
 	figures[what+"-fixed-work-ms"] = 1000 * fixedWork()

@@ -56,27 +56,16 @@ func (c Cluster) AssertWrites(t testing.TB, want string) {
 
 // KeepWriting creates ConfigMaps until stop is called, which returns the names of those that were acknowledged.
 func (c Cluster) KeepWriting(t testing.TB, pause time.Duration) (stop func() []string) {
-	done, acknowledged := make(chan struct{}), make(chan []string, 1)
-	write := func(names []string) []string {
+	var names []string
+	write := func() {
 		name := UniqueName()
-		if c.Create(t.Context(), &corev1.ConfigMap{ObjectMeta: In("default", name)}) != nil {
-			return names
+		if c.Create(t.Context(), &corev1.ConfigMap{ObjectMeta: In("default", name)}) == nil {
+			names = append(names, name)
 		}
-		return append(names, name)
 	}
-	names := write(nil)
-	go func() {
-		for {
-			select {
-			case <-done:
-				acknowledged <- names
-				return
-			case <-time.After(pause):
-				names = write(names)
-			}
-		}
-	}()
-	return func() []string { close(done); return <-acknowledged }
+	write() // The caller may stop the cluster at once.
+	stopWriting := Repeat(pause, write)
+	return func() []string { stopWriting(); return names }
 }
 
 // AssertKept checks that the cluster has these of KeepWriting's ConfigMaps.

@@ -1,6 +1,7 @@
 package harness
 
 import (
+	"sync"
 	"testing"
 	"time"
 
@@ -30,6 +31,23 @@ func Eventually(t testing.TB, check func(c *assert.CollectT)) {
 		}()
 		check(c)
 	}, Patience, shortest)
+}
+
+// Repeat calls do in the background, at least once and then after each pause, until the returned function is called.
+func Repeat(pause time.Duration, do func()) (stop func()) {
+	done := make(chan struct{})
+	var running sync.WaitGroup
+	running.Go(func() {
+		for {
+			do()
+			select {
+			case <-done:
+				return
+			case <-time.After(pause):
+			}
+		}
+	})
+	return func() { close(done); running.Wait() }
 }
 
 // Must returns the value of a call that may not fail, as in Must(os.ReadFile(path))(t).
