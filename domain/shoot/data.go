@@ -36,7 +36,7 @@ func (f Facts) IsOldCopy(plane ControlPlane) bool {
 	case f.Shoot.Restore.IfLost: // A restored garden may lack a copy that has served.
 		return false
 	case f.Backup.Seed == "" && f.Backup.Made == backup.Copy{}:
-		// Someone has deleted the record. An old copy has been stopped, and a stopped new one has been saved.
+		// Someone has deleted the record, so this is a guess: an old copy has been stopped, and a new one mostly runs.
 		return plane.Exists && !plane.Running
 	}
 	return f.Backup.Lacks(plane.Copy) // It was made, but has never got on record, and so has never served.
