@@ -8,6 +8,8 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/espalier-project/espalier/test/internal/testlog"
 )
 
 var (
@@ -31,9 +33,10 @@ func RunTests(t *testing.T, command *exec.Cmd, mustPass string) string {
 	var out bytes.Buffer
 	command.Stdout, command.Stderr = &out, &out
 	require.NoError(t, command.Start(), "an isolated test needs namespaces")
-	if err := command.Wait(); err != nil || !bytes.Contains(out.Bytes(), []byte("--- PASS: "+mustPass+" ")) {
-		t.Fatalf("%s has failed (%v), or has not run %s:\n%s", command.Path, err, mustPass, &out)
+	if err := command.Wait(); err != nil {
+		t.Fatalf("%s has failed (%v):\n%s", command.Path, err, testlog.Failures(out.String()))
 	}
+	require.Contains(t, out.String(), "--- PASS: "+mustPass+" ", "%s has not run this test", command.Path)
 	shown := append(figureLine.FindAllString(out.String(), -1), passLine.FindAllString(out.String(), -1)...)
 	t.Logf("\n%s", strings.Join(shown, ""))
 	return out.String()

@@ -73,7 +73,7 @@ func Start(t *testing.T, o Options) *Kube {
 	// Like a garden's kubeconfig, this one is that of the user "admin", in the group system:masters.
 	k.Cluster = harness.Connect(t, filepath.Join(g.Dir, "shoots", s.Status.TechnicalID, "pki", "admin.kubeconfig"))
 	k.Data = filepath.Join(g.Dir, "machines", fmt.Sprint(s.Status.TechnicalID, "_", s.UID), "data")
-	t.Cleanup(func() { k.logOnFailure(t) })
+	t.Cleanup(func() { k.logOnFailure(t, filepath.Join(g.Dir, "shoots", s.Status.TechnicalID, "logs")) })
 	return k
 }
 
@@ -107,18 +107,27 @@ func (k *Kube) Volume(t testing.TB, namespace, claim string) string {
 	return filepath.Join(k.Data, "volumes", bound.Spec.VolumeName)
 }
 
-// logOnFailure shows the pods, the warnings and the end of each container's log if the test has failed.
-func (k *Kube) logOnFailure(t testing.TB) {
+// logOnFailure shows the state of the cluster, and the end of the logs of its containers and its control plane, if the
+// test has failed.
+func (k *Kube) logOnFailure(t testing.TB, controlPlaneLogs string) {
 	if !t.Failed() {
 		return
 	}
-	for _, args := range [][]string{{"pods", "-owide"}, {"events", "--field-selector=type=Warning"}} {
-		shown := k.Kubectl(t, append([]string{"get", "--all-namespaces"}, args...)...)
-		shown.Wait(t)
-		t.Log("\n", &shown.Stdout)
-	}
-	for _, path := range harness.Must(filepath.Glob(filepath.Join(k.Data, "disks/*/log/pods/*/*/*.log")))(t) {
+	logs := slices.Concat(
+		harness.Must(filepath.Glob(filepath.Join(k.Data, "disks/*/log/pods/*/*/*.log")))(t),
+		harness.Must(filepath.Glob(filepath.Join(controlPlaneLogs, "*.log")))(t),
+	)
+	for _, path := range logs {
 		log, _ := os.ReadFile(path) // Its pod may just have gone.
 		t.Logf("%s:\n%s", strings.TrimPrefix(path, k.Data), log[max(0, len(log)-2000):])
+	}
+	for _, args := range [][]string{
+		{"events", "--field-selector=type=Warning"},
+		{"nodes,pods", "-owide"},
+		{"namespaces", "--field-selector=status.phase=Terminating", "-oyaml"},
+	} {
+		shown := k.Kubectl(t, append([]string{"get", "--all-namespaces"}, args...)...)
+		shown.Wait(t)
+		t.Log("\n", &shown.Stdout, &shown.Stderr)
 	}
 }
