@@ -108,10 +108,10 @@ func (c *child) run(ctx context.Context, output *childlog.LastLine) error {
 	if err := command.Start(); err != nil {
 		return cmp.Or(context.Cause(ctx), err)
 	}
-	var prober sync.WaitGroup
-	prober.Go(func() { end(c.watch(ctx, files, output, releaseSlot)) })
+	var watching sync.WaitGroup
+	watching.Go(func() { end(c.watch(ctx, files, output, releaseSlot)) })
 	end(cmp.Or(command.Wait(), errExited))
-	prober.Wait()
+	watching.Wait()
 	return context.Cause(ctx)
 }
 

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/espalier-project/espalier/adapters/controlplane/internal/certificates"
+	"github.com/espalier-project/espalier/adapters/controlplane/internal/components"
 	"github.com/espalier-project/espalier/adapters/internal/childlog"
 	"github.com/espalier-project/espalier/domain/shoot"
 )
@@ -35,7 +36,12 @@ var (
 // watch reports when the running child becomes ready, and when it stops being
 // so. It returns an error if the child must be restarted.
 func (c *child) watch(ctx context.Context, files certificates.Files, output *childlog.LastLine, onReady func()) error {
-	if err := c.awaitReady(ctx, files, output, time.Now().Add(startTimeout)); err != nil {
+	prober, err := c.component.NewProber(c.config, files)
+	if err != nil {
+		return err
+	}
+	defer prober.Close()
+	if err := c.awaitReady(ctx, prober, output, time.Now().Add(startTimeout)); err != nil {
 		return err
 	}
 	onReady()
@@ -45,7 +51,7 @@ func (c *child) watch(ctx context.Context, files certificates.Files, output *chi
 		if ready {
 			interval = probeWhileReady
 		}
-		err := c.probeAfter(ctx, interval, files)
+		err := probeAfter(ctx, interval, prober)
 		if ctx.Err() != nil {
 			return nil //nolint:nilerr // A probe that was cut short says nothing of the server.
 		}
@@ -63,10 +69,10 @@ func (c *child) watch(ctx context.Context, files certificates.Files, output *chi
 }
 
 func (c *child) awaitReady(
-	ctx context.Context, files certificates.Files, output *childlog.LastLine, deadline time.Time,
+	ctx context.Context, prober components.Prober, output *childlog.LastLine, deadline time.Time,
 ) error {
 	for reported := time.Now(); time.Now().Before(deadline); {
-		err := c.probeAfter(ctx, probeWhileStarting, files)
+		err := probeAfter(ctx, probeWhileStarting, prober)
 		if err == nil {
 			err = c.recordReady()
 		}
@@ -85,12 +91,12 @@ func (c *child) awaitReady(
 	return errNeverReady
 }
 
-func (c *child) probeAfter(ctx context.Context, pause time.Duration, files certificates.Files) error {
+func probeAfter(ctx context.Context, pause time.Duration, prober components.Prober) error {
 	select {
 	case <-ctx.Done():
 		return ctx.Err()
 	case <-time.After(pause):
-		return c.component.CheckReady(ctx, c.config, files)
+		return prober.CheckReady(ctx)
 	}
 }
 

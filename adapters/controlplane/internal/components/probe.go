@@ -2,8 +2,8 @@ package components
 
 import (
 	"context"
-	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"time"
 
@@ -16,7 +16,7 @@ const probeTimeout = 10 * time.Second
 type Probe struct {
 	// ReadyPath answers 200 while the component can serve, and LivePath unless it needs a restart.
 	ReadyPath, LivePath string
-	// CA has signed the component's serving certificate. Client is the certificate that CheckReady presents.
+	// CA has signed the component's serving certificate. Client is the certificate that a Prober presents.
 	CA, Client certificates.Pair
 	// PlainPort, if set, is where a kubelet probes without TLS, because the main port demands a client certificate.
 	PlainPort int
@@ -24,28 +24,47 @@ type Probe struct {
 	OwnPort PortName
 }
 
-// CheckReady asks the running component, and fails unless it is ready.
-func (c Component) CheckReady(ctx context.Context, p Plane, files certificates.Files) error {
+// Prober asks one running component whether it is ready. It keeps its connection, because TLS handshakes would be a
+// third of what an idle control plane costs its host.
+type Prober struct {
+	client       *http.Client
+	server, path string
+}
+
+// NewProber connects only when it is first used.
+func (c Component) NewProber(p Plane, files certificates.Files) (Prober, error) {
 	tlsConfig, err := files.ClientTLS(c.Probe.CA, c.Probe.Client)
 	if err != nil {
-		return err
+		return Prober{}, err
 	}
 	server := p.URL(c.Name)
 	if c.Probe.OwnPort != "" {
 		server = "http://" + p.listenAddress(p.Ports[c.Probe.OwnPort])
 	}
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, server+c.Probe.ReadyPath, nil)
+	client := &http.Client{Transport: &http.Transport{TLSClientConfig: tlsConfig}, Timeout: probeTimeout}
+	return Prober{client: client, server: server, path: c.Probe.ReadyPath}, nil
+}
+
+// CheckReady fails unless the component is ready.
+func (p Prober) CheckReady(ctx context.Context) error {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, p.server+p.path, nil)
 	if err != nil {
 		return err
 	}
-	transport := &http.Transport{TLSClientConfig: tlsConfig, DisableKeepAlives: true}
-	client := &http.Client{Transport: transport, Timeout: probeTimeout}
-	response, err := client.Do(request)
+	response, err := p.client.Do(request)
 	if err != nil {
+		return err
+	}
+	defer response.Body.Close() //nolint:errcheck // It is only read.
+	// A connection is only used again if the answer has been read to its end.
+	if _, err := io.Copy(io.Discard, response.Body); err != nil {
 		return err
 	}
 	if response.StatusCode != http.StatusOK {
-		err = fmt.Errorf("%s answers %s", c.Probe.ReadyPath, response.Status)
+		return fmt.Errorf("%s answers %s", p.path, response.Status)
 	}
-	return errors.Join(err, response.Body.Close())
+	return nil
 }
+
+// Close ends the connection.
+func (p Prober) Close() { p.client.CloseIdleConnections() }
