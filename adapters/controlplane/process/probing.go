@@ -16,6 +16,8 @@ import (
 const (
 	probeWhileStarting = 100 * time.Millisecond
 	probeWhileReady    = 5 * time.Second
+	// Only a new connection shows that a child still accepts any.
+	probesPerConnection = 12
 
 	// A child that runs but is not ready has its log quoted this often.
 	stalledAfter = 20 * time.Second
@@ -40,13 +42,16 @@ func (c *child) watch(ctx context.Context, files certificates.Files, output *chi
 	if err != nil {
 		return err
 	}
-	defer prober.Close()
+	defer prober.Disconnect()
 	if err := c.awaitReady(ctx, prober, output, time.Now().Add(startTimeout)); err != nil {
 		return err
 	}
 	onReady()
 	ready, timeouts := true, 0
-	for timeouts < frozenAfter {
+	for probes := 1; timeouts < frozenAfter; probes++ {
+		if probes%probesPerConnection == 0 {
+			prober.Disconnect()
+		}
 		interval := probeWhileStarting
 		if ready {
 			interval = probeWhileReady

@@ -66,5 +66,5 @@ func (p Prober) CheckReady(ctx context.Context) error {
 	return nil
 }
 
-// Close ends the connection.
-func (p Prober) Close() { p.client.CloseIdleConnections() }
+// Disconnect ends the connection. The next check makes a new one.
+func (p Prober) Disconnect() { p.client.CloseIdleConnections() }

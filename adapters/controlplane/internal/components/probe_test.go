@@ -31,7 +31,7 @@ func TestAProberKeepsItsConnectionAndMakesANewOneIfThatIsLost(t *testing.T) {
 	component := Component{Probe: Probe{ReadyPath: "/readyz", OwnPort: "health"}}
 	prober, err := component.NewProber(Plane{Ports: map[PortName]int{"health": port}}, nil)
 	require.NoError(t, err)
-	defer prober.Close()
+	defer prober.Disconnect()
 
 	assert.EqualError(t, prober.CheckReady(t.Context()), "/readyz answers 503 Service Unavailable")
 	ready.Store(true)
@@ -41,4 +41,8 @@ func TestAProberKeepsItsConnectionAndMakesANewOneIfThatIsLost(t *testing.T) {
 	server.CloseClientConnections()
 	assert.NoError(t, prober.CheckReady(t.Context()))
 	assert.EqualValues(t, 2, connections.Load())
+
+	prober.Disconnect()
+	assert.NoError(t, prober.CheckReady(t.Context()))
+	assert.EqualValues(t, 3, connections.Load())
 }
