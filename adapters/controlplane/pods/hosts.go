@@ -24,6 +24,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
+	"github.com/espalier-project/espalier/adapters/internal/cached"
 	"github.com/espalier-project/espalier/adapters/internal/etcd"
 	"github.com/espalier-project/espalier/adapters/internal/subscribers"
 	"github.com/espalier-project/espalier/adapters/k8s/kit"
@@ -61,13 +62,11 @@ func (hs *Hosts) Serve(
 	h := &host{options: hs.options, log: hs.log, cluster: cluster, subscribers: &hs.subscribers}
 	h.etcdBackoff = flowcontrol.NewBackOff(etcdMaintenanceInterval, maxEtcdMaintenancePause)
 	options := client.Options{HTTPClient: m.GetHTTPClient(), Mapper: m.GetRESTMapper(), FieldOwner: "espalier"}
-	if h.live, err = client.New(cluster, options); err != nil {
+	clients, err := cached.New(cluster, options, m.GetCache())
+	if err != nil {
 		return err
 	}
-	options.Cache = &client.CacheOptions{Reader: m.GetCache(), EnableReadYourWritesConsistency: new(true)}
-	if h.cached, err = client.New(cluster, options); err != nil {
-		return err
-	}
+	h.cached, h.live = clients, clients.Live
 	started, err := h.addControllers(m)
 	if err != nil {
 		return err

@@ -26,6 +26,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/cluster"
 
+	"github.com/espalier-project/espalier/adapters/internal/cached"
 	"github.com/espalier-project/espalier/ports"
 )
 
@@ -80,16 +81,7 @@ func NewCluster(c cluster.Cluster) (*Cluster, error) {
 		Mapper:     c.GetRESTMapper(),
 		FieldOwner: FieldOwner,
 	}
-	live, err := client.New(c.GetConfig(), options)
-	if err != nil {
-		return nil, err
-	}
-	options.Cache = &client.CacheOptions{
-		Reader:                          c.GetCache(),
-		Unstructured:                    true,
-		EnableReadYourWritesConsistency: new(true),
-	}
-	cached, err := client.New(c.GetConfig(), options)
+	clients, err := cached.New(c.GetConfig(), options, c.GetCache())
 	if err != nil {
 		return nil, err
 	}
@@ -97,7 +89,7 @@ func NewCluster(c cluster.Cluster) (*Cluster, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Cluster{Cached: cached, Live: live, Discovery: api, Runtime: c, indexed: map[string]bool{}}, nil
+	return &Cluster{Cached: clients, Live: clients.Live, Discovery: api, Runtime: c, indexed: map[string]bool{}}, nil
 }
 
 // Cache is for watches and their map functions. Unlike Cached, it does not wait for writes.
