@@ -106,11 +106,21 @@ func (p port) Apply(ctx context.Context, change project.Change) error {
 	case project.PutGrant:
 		return p.putGrant(ctx, c)
 	case project.DeleteRole:
-		return client.IgnoreNotFound(p.garden.Cached.Delete(ctx, namedRole(c.Name)))
+		return p.deleteNamed(ctx, namedRole(c.Name))
 	case project.DeleteGrant:
-		return client.IgnoreNotFound(p.garden.Cached.Delete(ctx, namedRoleBinding(c.Key)))
+		return p.deleteNamed(ctx, namedRoleBinding(c.Key))
 	}
 	return fmt.Errorf("unknown change %T", change)
+}
+
+// deleteNamed insists on the UID that the cache has. If another object of that name were deleted, later reads would
+// wait in vain for the deletion of the cached one.
+func (p port) deleteNamed(ctx context.Context, o client.Object) error {
+	if err := p.garden.Cached.Get(ctx, client.ObjectKeyFromObject(o), o); err != nil {
+		return client.IgnoreNotFound(err)
+	}
+	err := p.garden.Cached.Delete(ctx, o, client.Preconditions{UID: new(o.GetUID())})
+	return kube.AsConflict(client.IgnoreNotFound(err))
 }
 
 func (p port) setStatus(ctx context.Context, of object.Meta, status gardenv1beta1.ProjectStatus) error {
