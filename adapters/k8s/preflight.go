@@ -28,8 +28,8 @@ func CheckGarden(ctx context.Context, config *rest.Config) error {
 			return fmt.Errorf("the cluster at %s is not a garden: it does not serve %s; "+
 				"point KUBECONFIG at a garden, or start one with `espalier up`", config.Host, version)
 		case apierrors.IsServiceUnavailable(err):
-			return fmt.Errorf("the cluster at %s cannot reach its API server for %s; "+
-				"check that it runs", config.Host, version)
+			return fmt.Errorf("the cluster at %s cannot reach its API server for %s (%w); "+
+				"check that it runs", config.Host, version, err)
 		case apierrors.IsUnauthorized(err), apierrors.IsForbidden(err):
 			return fmt.Errorf("the cluster at %s refuses the credentials (%w); "+
 				"get a current kubeconfig for it", config.Host, err)

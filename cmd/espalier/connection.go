@@ -5,12 +5,17 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"maps"
 	"os"
 	"path/filepath"
 	"slices"
+	"sync"
+	"time"
 
 	"github.com/spf13/cobra"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
@@ -97,4 +102,21 @@ func (f *connectionFlags) connect(ctx context.Context) (*rest.Config, error) {
 	}
 	config.UserAgent = app.UserAgent()
 	return config, k8s.CheckGarden(ctx, config)
+}
+
+// connectPatiently waits for a garden whose API server is starting. In a pod, an exit would make the kubelet delay
+// every later restart. The wait ends before the chart's liveness probe gives up.
+func (f *connectionFlags) connectPatiently(ctx context.Context, log *slog.Logger) (config *rest.Config, err error) {
+	const patience, pause = 30 * time.Second, 500 * time.Millisecond
+	var once sync.Once
+	// If the wait runs out, err has the cause.
+	_ = wait.PollUntilContextTimeout(ctx, pause, patience, true, func(context.Context) (done bool, _ error) {
+		config, err = f.connect(ctx)
+		if !apierrors.IsServiceUnavailable(err) {
+			return true, nil
+		}
+		once.Do(func() { log.Info("Waiting for the garden's API server", "cause", err) })
+		return false, nil
+	})
+	return config, err
 }

@@ -138,11 +138,11 @@ func (f *runFlags) run(cmd *cobra.Command) error {
 	}
 	warnOfIgnored(cmd, loaded)
 	f.connection.kubeconfig = cmp.Or(f.connection.kubeconfig, config.Kubeconfig)
-	garden, err := f.connection.connect(ctx)
+	log := newLogger(cmd.ErrOrStderr(), config)
+	garden, err := f.connection.connectPatiently(ctx, log)
 	if err != nil {
 		return err
 	}
-	log := newLogger(cmd.ErrOrStderr(), config)
 	var planes ports.ControlPlanes
 	stopServing, workDir := func() {}, f.store.ownWorkDir()
 	if f.planes.kind == asProcesses {
