@@ -27,7 +27,7 @@ func TestTheEndToEndTestsPassUnderTheChartsAccounts(t *testing.T) {
 		require.NoError(t, yaml.Unmarshal([]byte(harness.QuotaConfig), &config))
 		configJSON := harness.Must(json.Marshal(config))(t)
 		values := fmt.Sprintf("garden: {replicas: 1, config: %s}\nseed: {replicas: 1, installExtensions: true}", configJSON)
-		installRelease(t, k.Cluster, "espalier", values).Succeeds(t)
+		installRelease(t, k.Cluster, "espalier", values, longLease("garden"), longLease("seed")).Succeeds(t)
 		k.AwaitSeed(t, "local", gardenv1beta1.ConditionTrue)
 		applyFiles(t, k.Cluster, cloudProfile, harness.Quickstart)
 		k.AwaitHealthy(t, harness.DemoShoot())

@@ -52,6 +52,12 @@ func installRelease(t testing.TB, c harness.Cluster, name, values string, flags 
 	return installChart(t, c, harness.Must(builds.Today())(t).Chart, name, values, flags...)
 }
 
+// longLease is a flag of Helm for the part "garden" or "seed", in a test that kills no leader of it. On a starved
+// machine the default Lease can be lost again and again, and the kubelet's backoff then outlasts any wait.
+func longLease(part string) string {
+	return "--set-json=" + part + `.config.leaderElection={"leaseDuration":"2m","renewDeadline":"100s"}`
+}
+
 // installChart holds the chart's pods to the Pod Security level "restricted".
 func installChart(t testing.TB, c harness.Cluster, chart, name, values string, flags ...string) *harness.Program {
 	t.Helper()
@@ -213,7 +219,7 @@ seed:
 // The two releases share a cluster, but each of the Seed's two accounts has only the rights of its own side.
 func TestAFurtherSeedJoinsAGarden(t *testing.T) {
 	onCluster(t, kube.Options{Nodes: 3}, func(k *kube.Kube) {
-		installRelease(t, k.Cluster, "espalier", gardenAlone).Succeeds(t)
+		installRelease(t, k.Cluster, "espalier", gardenAlone, longLease("garden")).Succeeds(t)
 		assertThreeVoters(t, gardenEtcd(t, k.Cluster))
 		token := k.Kubectl(t, "create", "token", "espalier-remote-far", "--namespace", "espalier").Succeeds(t)
 		kubeconfig := harness.Must(clientcmd.LoadFromFile(k.Kubeconfig))(t)

@@ -13,9 +13,11 @@ import (
 
 func TestMain(m *testing.M) {
 	// The tests wait for servers half of the time, so more of them than a small machine has cores may run at once.
-	// The clusters of the suite chart run beside them, and would lose their Leases under more load.
 	parallel := "4"
-	if suite.Listed(suite.Chart) {
+	switch {
+	case harness.OnChart(): // More Shoots that start at once would overload the chart's cluster.
+		parallel = "2"
+	case suite.Listed(suite.Chart): // Its clusters run beside these tests, and would lose their Leases under more load.
 		parallel = "3"
 	}
 	utilruntime.Must(flag.Set("test.parallel", parallel))
