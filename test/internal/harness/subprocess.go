@@ -36,7 +36,9 @@ func RunTests(t *testing.T, command *exec.Cmd, mustPass string) string {
 	if err := command.Wait(); err != nil {
 		t.Fatalf("%s has failed (%v):\n%s", command.Path, err, testlog.Failures(out.String()))
 	}
-	require.Contains(t, out.String(), "--- PASS: "+mustPass+" ", "%s has not run this test", command.Path)
+	if !strings.Contains(out.String(), "--- PASS: "+mustPass+" ") {
+		t.Fatalf("%s has not run %s:\n%s", command.Path, mustPass, &out)
+	}
 	shown := append(figureLine.FindAllString(out.String(), -1), passLine.FindAllString(out.String(), -1)...)
 	t.Logf("\n%s", strings.Join(shown, ""))
 	return out.String()
