@@ -28,7 +28,7 @@ type host struct {
 	options Options
 	log     *slog.Logger
 	cluster *rest.Config
-	// cached reads from the cache, but only once that has seen the client's own writes.
+	// cached reads from the cache, and sees its own writes; see cached.Client.
 	cached      client.Client
 	live        client.Client
 	subscribers *subscribers.Set

@@ -3,25 +3,27 @@ package cached
 
 import (
 	"context"
+	"sync"
 	"time"
 
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// Patience is how long a read waits for a write to reach the cache.
-const Patience = 10 * time.Second
-
 // Client makes each read wait until the cache has had the events of the client's earlier writes.
 //
-// Such an event never comes if the watch breaks and the object goes before the cache has listed again. All lists of
-// that kind would then wait for the next event of the kind, which only the blocked passes might cause. So a read that
-// has waited too long asks the API server.
+// Such an event never comes if the watch breaks and the object goes before the cache has listed again. Lists of that
+// kind would then block, perhaps for ever. So a read that has waited too long asks the API server. A list by an index
+// cannot do that, and may then miss the client's own writes.
 type Client struct {
 	client.Client
-	Live     client.Client
+	Live client.Client
+	// Patience is how long a read waits.
 	Patience time.Duration
+	// behind has, as keys, the kinds whose last read gave up. Their reads wait only a tenth as long.
+	behind *sync.Map
 }
 
 // New returns a client for the cluster that the cache follows. The options have no Cache.
@@ -32,14 +34,13 @@ func New(config *rest.Config, options client.Options, from cache.Cache) (Client,
 	}
 	options.Cache = &client.CacheOptions{Reader: from, Unstructured: true, EnableReadYourWritesConsistency: new(true)}
 	waiting, err := client.New(config, options)
-	return Client{Client: waiting, Live: live, Patience: Patience}, err
+	return Client{Client: waiting, Live: live, Patience: 10 * time.Second, behind: &sync.Map{}}, err
 }
 
 // Get implements client.Reader.
 func (c Client) Get(ctx context.Context, key client.ObjectKey, into client.Object, options ...client.GetOption) error {
-	limited, cancel := context.WithTimeout(ctx, c.Patience)
-	defer cancel()
-	if err := c.Client.Get(limited, key, into, options...); err == nil || limited.Err() == nil {
+	gaveUp, err := c.try(ctx, into, func(ctx context.Context) error { return c.Client.Get(ctx, key, into, options...) })
+	if !gaveUp {
 		return err
 	}
 	return c.Live.Get(ctx, key, into, options...)
@@ -47,14 +48,32 @@ func (c Client) Get(ctx context.Context, key client.ObjectKey, into client.Objec
 
 // List implements client.Reader.
 func (c Client) List(ctx context.Context, into client.ObjectList, options ...client.ListOption) error {
-	limited, cancel := context.WithTimeout(ctx, c.Patience)
-	defer cancel()
-	if err := c.Client.List(limited, into, options...); err == nil || limited.Err() == nil {
+	gaveUp, err := c.try(ctx, into, func(ctx context.Context) error { return c.Client.List(ctx, into, options...) })
+	if !gaveUp {
 		return err
 	}
 	if all := new(client.ListOptions).ApplyOptions(options); all.FieldSelector != nil {
-		// Only the cache has the indexes, so such a list may be behind.
 		return c.Client.List(ctx, into, all, client.DisableReadYourWritesConsistency)
 	}
 	return c.Live.List(ctx, into, options...)
+}
+
+// try gives a read from the cache a limited time.
+func (c Client) try(ctx context.Context, of runtime.Object, read func(context.Context) error) (gaveUp bool, err error) {
+	kind, err := c.GroupVersionKindFor(of)
+	if err != nil {
+		return false, err
+	}
+	patience := c.Patience
+	if _, isBehind := c.behind.Load(kind); isBehind {
+		patience /= 10
+	}
+	limited, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	if err := read(limited); err == nil || limited.Err() == nil || ctx.Err() != nil {
+		c.behind.Delete(kind)
+		return false, err
+	}
+	c.behind.Store(kind, true)
+	return true, nil
 }

@@ -52,7 +52,7 @@ func NewScheme() *runtime.Scheme {
 // Cluster is a garden or a Seed as the adapters read and write it.
 type Cluster struct {
 	// Cached is for kinds that a controller watches. Its reads wait until the cache has seen its own writes, so that
-	// a pass never repeats the one before.
+	// a pass does not repeat the one before. cached.Client has the limits of that.
 	Cached client.Client
 	// Live asks the API server each time, and starts no informer.
 	Live      client.Client

@@ -1,6 +1,7 @@
 package kube
 
 import (
+	"context"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -74,4 +75,8 @@ func TestAWriteWhoseEventNeverComesBlocksNoRead(t *testing.T) {
 	assert.Len(t, all.Items, 1)
 	require.NoError(t, c.List(t.Context(), indexed, client.MatchingFields{"indexed": "yes"}))
 	assert.Empty(t, indexed.Items)
+
+	ended, end := context.WithCancel(t.Context())
+	end()
+	assert.ErrorIs(t, c.List(ended, indexed, client.MatchingFields{"indexed": "yes"}), context.Canceled)
 }

@@ -113,8 +113,7 @@ func (p port) Apply(ctx context.Context, change project.Change) error {
 	return fmt.Errorf("unknown change %T", change)
 }
 
-// deleteNamed insists on the UID that the cache has. If another object of that name were deleted, later reads would
-// wait in vain for the deletion of the cached one.
+// deleteNamed deletes only the object that it has read. Otherwise the client could await the deletion of another UID.
 func (p port) deleteNamed(ctx context.Context, o client.Object) error {
 	if err := p.garden.Cached.Get(ctx, client.ObjectKeyFromObject(o), o); err != nil {
 		return client.IgnoreNotFound(err)
