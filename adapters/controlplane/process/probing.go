@@ -58,7 +58,7 @@ func (c *child) watch(ctx context.Context, files certificates.Files, output *chi
 		}
 		err := probeAfter(ctx, interval, prober)
 		if ctx.Err() != nil {
-			return nil //nolint:nilerr // A probe that was cut short says nothing of the server.
+			return nil // A probe that was cut short says nothing of the server.
 		}
 		timeouts++
 		if !os.IsTimeout(err) {
