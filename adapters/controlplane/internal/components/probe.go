@@ -25,7 +25,7 @@ type Probe struct {
 }
 
 // Prober asks one running component whether it is ready. It keeps its connection, because TLS handshakes would be a
-// third of what an idle control plane costs its host.
+// quarter of what an idle control plane costs its host.
 type Prober struct {
 	client       *http.Client
 	server, path string
