@@ -12,8 +12,8 @@ import (
 // outcome says what it waits for, and a later pass calls the handler again. The zero Outcome means done.
 type stepHandler func(steps, context.Context) shoot.Outcome
 
-// stepHandlers has the handler of every step in domain/shoot/flow.go. The handlers are in shoot_step_handlers.go
-// and shoot_data_steps.go.
+// stepHandlers has the handler of every step in domain/shoot/flow.go. The handlers are in shoot_step_handlers.go,
+// shoot_data_steps.go and shoot_rotation_steps.go.
 var stepHandlers = withAwaitHandlers(map[shoot.StepName]stepHandler{
 	shoot.DescribeCluster: steps.describeCluster,
 	shoot.AwaitExtensions: steps.awaitExtensions,
@@ -40,6 +40,12 @@ var stepHandlers = withAwaitHandlers(map[shoot.StepName]stepHandler{
 	shoot.MarkDeleted:        steps.markDeleted,
 	shoot.SaveState:          steps.saveState,
 	shoot.KeepManagedObjects: steps.keepManagedObjects,
+
+	shoot.TrustNewKeys:      steps.rotateKeys,
+	shoot.UseNewKeys:        steps.rotateKeys,
+	shoot.RetireOldKeys:     steps.rotateKeys,
+	shoot.RewriteSecrets:    withControlPlane(steps.rewriteSecrets),
+	shoot.RenewTokenSecrets: withControlPlane(steps.renewTokenSecrets),
 
 	// shoot.Facts.SavingFor says how these differ.
 	shoot.SaveBeforeSleep:    withControlPlane(steps.saveData),

@@ -3,11 +3,13 @@ package service
 import (
 	"reflect"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 
 	"github.com/espalier-project/espalier/domain/extension"
 	"github.com/espalier-project/espalier/domain/object"
+	"github.com/espalier-project/espalier/domain/rotation"
 	"github.com/espalier-project/espalier/domain/seed"
 	"github.com/espalier-project/espalier/domain/shoot"
 )
@@ -46,7 +48,12 @@ func everyFlow() map[string][]shoot.Step {
 		"deletion":        func(s *shoot.Shoot) { s.Terminating = true },
 		"forced deletion": func(s *shoot.Shoot) { s.Terminating, s.Forced = true, true },
 		"restore":         func(s *shoot.Shoot) { s.Status.Operation, s.Restore.ID = succeeded, "first" },
-		"move":            func(s *shoot.Shoot) { s.Status.Operation.Type, s.Destination = shoot.Migrate, "next" },
+		"rotation": func(s *shoot.Shoot) {
+			open := rotation.Progress{Phase: rotation.Completing, Preparing: time.Unix(1, 0)}
+			s.Status.Operation = succeeded
+			s.Status.Rotation = rotation.Status{CAs: open, ServiceAccountKey: open, EncryptionKey: open}
+		},
+		"move": func(s *shoot.Shoot) { s.Status.Operation.Type, s.Destination = shoot.Migrate, "next" },
 	}
 	flows := map[string][]shoot.Step{}
 	for kind, facts := range kinds {

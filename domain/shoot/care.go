@@ -67,7 +67,7 @@ func Care(s Shoot, found Findings, policy CarePolicy, now time.Time) Decision {
 		Conditions:  s.mergeResults(kept, conditions, now),
 		Constraints: s.mergeResults(s.Health.Constraints, constraints, now),
 	}
-	for _, absentIfWell := range []object.ConditionType{etcdMaintained, highAvailabilityInEffect} {
+	for _, absentIfWell := range []object.ConditionType{etcdMaintained, highAvailabilityInEffect, settingsInEffect} {
 		if found.PlaneErr == nil && object.Find(constraints, absentIfWell).Type == "" {
 			health = health.without(absentIfWell)
 		}

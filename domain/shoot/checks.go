@@ -208,8 +208,10 @@ func (f Findings) constraints(s Shoot, now time.Time) []object.Condition {
 		message := object.Excerpt("Looking after etcd has failed: " + failure)
 		constraints = append(constraints, etcdMaintained.Is(object.False, "MaintenanceFailed", message))
 	}
-	if c := s.Availability.constraint(f.Plane); c.Type != "" {
-		constraints = append(constraints, c)
+	for _, c := range []object.Condition{s.Availability.constraint(f.Plane), s.Confirmation.constraint()} {
+		if c.Type != "" {
+			constraints = append(constraints, c)
+		}
 	}
 	return constraints
 }

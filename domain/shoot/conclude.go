@@ -92,7 +92,7 @@ func concludeFlow(flow []Step, f Facts, pass Pass, policy Policy, now time.Time)
 	status.Errors = slices.DeleteFunc(slices.Clone(status.Errors), isResolved)
 	access := pass.Plane.Access
 	if access.URL != "" && !s.Terminating && s.nextType() != Migrate {
-		status.URL, status.InternalURL = s.addresses(f.Seed.DNS, access.URL)
+		status.URL, status.InternalURL = s.addresses(f.Seed.DNS, cmp.Or(access.SharedURL, access.URL))
 		status.Issuer = access.Issuer
 	}
 	switch {
@@ -251,6 +251,7 @@ func succeed(f Facts, status Status, policy Policy, now time.Time) Decision {
 	status.Operation.State, status.Operation.Description = Succeeded, text.success
 	status.Errors = nil
 	status.RetryCycleStart = time.Time{}
+	status.Rotation = s.rotationAfterSuccess(now)
 	if status.Operation.Type == Migrate {
 		status.Seed = "" // This hands the Shoot to the Seed that its spec names.
 	} else {

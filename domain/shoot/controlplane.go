@@ -1,7 +1,9 @@
 package shoot
 
 import (
+	"cmp"
 	"errors"
+	"fmt"
 	"slices"
 	"time"
 
@@ -34,6 +36,12 @@ const KubeletClients = "espalier.dev:kubelet-clients"
 // DefaultServiceRange is the range of Service addresses of a Shoot that chooses none.
 const DefaultServiceRange = "10.96.0.0/16"
 
+// FirstIssuer is the issuer of ServiceAccount tokens in all Shoots of the first release. Every cluster accepts it.
+const FirstIssuer = "https://kubernetes.default.svc"
+
+// InternalDomain has names that only tell clusters apart. ICANN has reserved ".internal", so nobody can register them.
+const InternalDomain = "espalier.internal"
+
 // ControlPlaneID says whose control plane is meant. The UID keeps a new Shoot
 // from inheriting the cluster of an earlier one with the same name.
 type ControlPlaneID struct {
@@ -54,6 +62,8 @@ type ControlPlaneSpec struct {
 	Tolerance FailureTolerance
 	// Names are the API server's DNS names.
 	Names []string
+	// Issuer is that of its ServiceAccount tokens unless the Settings have one. Empty stands for FirstIssuer.
+	Issuer string
 	// Hibernated control planes keep their data and run nothing.
 	Hibernated bool
 	// KeepEtcd lets a hibernated control plane run etcd alone, so that its data can be saved while nothing writes.
@@ -71,6 +81,18 @@ type Settings struct {
 	AdmissionPlugins       []AdmissionPlugin
 	// ServiceRange is a CIDR, or empty for the default. Only a cluster's first one counts.
 	ServiceRange string
+	// Authentication is the text of an AuthenticationConfiguration, and AuditPolicy that of a Policy. Both may be empty.
+	Authentication, AuditPolicy string
+	ServiceAccounts             ServiceAccounts
+}
+
+// ServiceAccounts is a Shoot's serviceAccountConfig. The zero value has Kubernetes' defaults.
+type ServiceAccounts struct {
+	Issuer          string
+	AcceptedIssuers []string
+	// NoExtension keeps the tokens of pods from being valid for longer than was asked for.
+	NoExtension   bool
+	MaxExpiration time.Duration
 }
 
 // AdmissionPlugin switches one of kube-apiserver's plugins on or off.
@@ -145,11 +167,15 @@ type Readiness struct {
 type Access struct {
 	// URL is empty until the control plane has been given an address.
 	URL string
+	// SharedURL is where users on other machines reach it, if URL is on the loopback of a shared garden.
+	SharedURL string
 	// Issuer is the issuer of its ServiceAccount tokens.
 	Issuer string
-	// ClusterCA has signed the API server's certificate.
+	// NewTokenKey is the ID, as a token's header has it, of the key that signs while older ones are still accepted.
+	NewTokenKey string
+	// ClusterCA has signed the API server's certificate. During a rotation, it and ClientCA have two certificates.
 	ClusterCA string
-	// ClientCA and ClientCAKey sign the certificates that it accepts.
+	// ClientCAKey, which belongs to the first certificate of ClientCA, signs the certificates that it accepts.
 	ClientCA    string
 	ClientCAKey string
 	// Tunnel is the zero value unless the control plane has one.
@@ -179,9 +205,19 @@ func (f Facts) ControlPlaneSpec(hibernated bool) ControlPlaneSpec {
 		Nodes:             f.nodeSupport(),
 		Tolerance:         s.Availability.inEffect(),
 		Names:             s.hosts(f.Seed.DNS),
+		Issuer:            s.defaultIssuer(),
 		Hibernated:        hibernated,
 		Established:       s.nextType() != Create || s.hadControlPlane(),
 	}
+}
+
+// defaultIssuer leaves a cluster of the first release its issuer, which other systems may have been told to trust.
+// The name has no UID, so that tokens stay valid when a deleted Shoot is restored.
+func (s Shoot) defaultIssuer() string {
+	if s.hadControlPlane() && cmp.Or(s.Status.Issuer, FirstIssuer) == FirstIssuer {
+		return ""
+	}
+	return fmt.Sprintf("https://%s.%s", s.Status.TechnicalID, InternalDomain)
 }
 
 // hadControlPlane reads the Shoot's status, which survives the loss of the control plane. It asks for the address,

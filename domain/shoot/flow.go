@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/espalier-project/espalier/domain/extension"
+	"github.com/espalier-project/espalier/domain/rotation"
 )
 
 // Step is one row of a flow. It runs in each pass from when its needs are met until it is done. A new attempt
@@ -31,6 +32,8 @@ type Step struct {
 	Detached bool
 	// Migrates is true if the step asks every extension to let go of its objects.
 	Migrates bool
+	// Rotates is the stage of a rotation that the step is for.
+	Rotates rotation.Change
 }
 
 func after(steps ...StepName) []StepName { return steps }
@@ -57,14 +60,14 @@ func Flow(f Facts) []Step {
 			hibernationSteps(wanted),
 		))
 	default:
-		return f.withDataSteps(slices.Concat(
+		return f.withDataSteps(f.withRotationSteps(slices.Concat(
 			first,
 			preparationSteps(wanted),
 			controlPlaneSteps(wanted, f.nodeSupport()),
 			extensionSteps(wanted, GrantAccess, false),
 			workerSteps(wanted, false),
 			s.Availability.replicaSteps(),
-		))
+		)))
 	}
 }
 

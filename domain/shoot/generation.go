@@ -14,8 +14,8 @@ const (
 // Edit is one write to a stored Shoot. It decides whether the Shoot gets a new
 // generation, which is what starts an operation outside the regular schedule.
 type Edit struct {
-	// Before and After are the stored and the written Shoot. Only Seed, Forced, Availability, Restore,
-	// Hibernation.Enabled, Maintenance.Confined and Status.Operation are read.
+	// Before and After are the stored and the written Shoot. Only Seed, Forced, Availability, Confirmation, Restore,
+	// Hibernation.Enabled, Maintenance.Confined, Status.Operation and Status.Rotation are read.
 	Before, After Shoot
 	// SpecChanged covers the whole spec, of which a Shoot value holds only a part.
 	SpecChanged bool
@@ -27,8 +27,11 @@ type Edit struct {
 func (e Edit) RaisesGeneration() bool {
 	_, startsOperation := e.AcceptedOperation()
 	forcesDeletion := e.After.Forced && !e.Before.Forced
-	changed := e.SpecChanged || e.After.Availability.inEffect() != e.Before.Availability.inEffect()
-	return startsOperation || forcesDeletion || e.changesRestore() || changed && !e.waitsForMaintenance()
+	rotates := e.After.Status.Rotation != e.Before.Status.Rotation
+	confirms := e.After.Availability.inEffect() != e.Before.Availability.inEffect() ||
+		e.After.Confirmation.Warning() != e.Before.Confirmation.Warning()
+	changed := e.SpecChanged || confirms
+	return startsOperation || forcesDeletion || rotates || e.changesRestore() || changed && !e.waitsForMaintenance()
 }
 
 // changesRestore is true for a new request, and for one that is taken back after it has failed. The operation itself

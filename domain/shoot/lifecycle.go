@@ -66,6 +66,8 @@ type Facts struct {
 	Project string
 	// MissingProfile names the Shoot's CloudProfile if that does not exist.
 	MissingProfile string
+	// MissingSetting says which ConfigMap, or which of its keys, the Shoot's Settings lack. Only the steps read it.
+	MissingSetting string
 	extension.Catalog
 	// GardenIdentity matters only until the Shoot has its own.
 	GardenIdentity string

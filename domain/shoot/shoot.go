@@ -15,12 +15,13 @@
 //   - conclude.go: the status that follows from the steps' outcomes ([Conclude]). errors.go has the error codes.
 //   - orders.go and dns.go: which extension objects it wants. delivery.go reconciles and deletes them.
 //   - controlplane.go: the control plane that it wants. start.go handles one that does not start.
-//   - availability.go: when its control plane is highly available.
+//   - availability.go: when its control plane is highly available. confirmation.go: when old settings count.
 //   - nodes.go: what its control plane and its cluster need for nodes, and how those are checked.
 //   - cleanup.go: what a deletion takes out of its cluster ([CleanupKinds]).
 //   - hosting.go: why a Shoot that hosts other Shoots keeps running.
 //   - flow_data.go: the steps that save and restore its data. data.go has what they decide.
 //   - move.go: how it leaves one Seed and arrives on another.
+//   - flow_rotation.go: the steps that rotate its credentials.
 //
 // Its health, which Gardener calls care:
 //
@@ -46,6 +47,7 @@ import (
 
 	"github.com/espalier-project/espalier/domain/backup"
 	"github.com/espalier-project/espalier/domain/object"
+	"github.com/espalier-project/espalier/domain/rotation"
 	"github.com/espalier-project/espalier/domain/seed"
 )
 
@@ -79,6 +81,7 @@ type Shoot struct {
 	// Domain has a provider only if the Shoot brings its own.
 	Domain       seed.Domain
 	Settings     Settings
+	Confirmation Confirmation
 	Availability Availability
 	Hibernation  Hibernation
 	Maintenance  Maintenance
@@ -126,6 +129,8 @@ type Status struct {
 	Networks        Networks
 	// These are the advertised addresses "external", "internal" and "service-account-issuer".
 	URL, InternalURL, Issuer string
+
+	Rotation rotation.Status
 }
 
 // OperationType says what an operation is for.

@@ -71,20 +71,34 @@ func (s Settings) sameAs(other Settings) bool {
 	return maps.Equal(s.APIServerGates, other.APIServerGates) &&
 		maps.Equal(s.ControllerManagerGates, other.ControllerManagerGates) &&
 		maps.Equal(s.RuntimeConfig, other.RuntimeConfig) &&
-		slices.Equal(s.AdmissionPlugins, other.AdmissionPlugins)
+		slices.Equal(s.AdmissionPlugins, other.AdmissionPlugins) &&
+		s.Authentication == other.Authentication &&
+		s.AuditPolicy == other.AuditPolicy &&
+		s.ServiceAccounts.sameAs(other.ServiceAccounts)
+}
+
+func (a ServiceAccounts) sameAs(other ServiceAccounts) bool {
+	return a.Issuer == other.Issuer && slices.Equal(a.AcceptedIssuers, other.AcceptedIssuers) &&
+		a.NoExtension == other.NoExtension && a.MaxExpiration == other.MaxExpiration
 }
 
 // SpecToDeploy returns the running control plane that an operation asks for. Once the Shoot's settings
-// have failed to start, it has those that last served, and failure is what the operation is to end with.
-// The version never goes back, because the newer one may have rewritten the data.
+// have failed to start or are missing, it has those that last served, and failure is what the operation is to end
+// with. The version never goes back, because the newer one may have rewritten the data.
 func (f Facts) SpecToDeploy(plane ControlPlane) (spec ControlPlaneSpec, failure error) {
 	spec = f.ControlPlaneSpec(false)
+	if f.MissingSetting != "" && !f.Shoot.Terminating {
+		failure = Misconfigured("%s", f.MissingSetting)
+		spec.Hibernated = plane.LastServed == nil // A new cluster must not run without its audit log.
+	}
 	if plane.LastServed == nil {
-		return spec, nil
+		return spec, failure
 	}
 	switch {
 	case f.Shoot.Terminating: // A deletion needs an API server, and has no use for new settings or an upgrade.
 		spec.Settings, spec.KubernetesVersion = *plane.LastServed, plane.KubernetesVersion
+	case failure != nil:
+		spec.Settings = *plane.LastServed
 	case f.Attempt.FailedStart != "":
 		spec.Settings = *plane.LastServed
 		failure = Misconfigured("%s. The control plane went back to the last settings that served", f.Attempt.FailedStart)

@@ -5,7 +5,7 @@ package shoot
 // error says about a step, change its Step.Title in flow.go.
 //
 // Most IDs below read like titles, because the first release stored titles. Give a new step a short ID, such as
-// "rotate-cas".
+// "fetch-backup".
 type StepName string
 
 // The steps that Espalier carries out itself.
@@ -51,6 +51,15 @@ const (
 	MigrateExtensions      StepName = "migrate-extensions"
 	HandOverData           StepName = "hand-over-data"
 	DeleteExtensionObjects StepName = "delete-migrated-objects"
+)
+
+// The steps that rotate a Shoot's credentials.
+const (
+	TrustNewKeys      StepName = "trust-new-keys"
+	UseNewKeys        StepName = "use-new-keys"
+	RewriteSecrets    StepName = "rewrite-secrets"
+	RetireOldKeys     StepName = "retire-old-keys"
+	RenewTokenSecrets StepName = "renew-token-secrets"
 )
 
 // The steps that extensions carry out.
