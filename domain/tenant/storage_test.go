@@ -1,0 +1,60 @@
+package tenant_test
+
+import (
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/espalier-project/espalier/domain/tenant"
+)
+
+const (
+	mebibyte = 1 << 20
+	limit    = 2 * mebibyte
+	large    = 900_000
+)
+
+func named(name string) tenant.Entry { return tenant.Entry{Namespace: "garden-dev", Name: name} }
+
+func creation(name string) tenant.Write { return tenant.Write{Entry: named(name), After: large} }
+
+func TestAFullProjectCanOnlyShrinkOrMakeSmallEdits(t *testing.T) {
+	var ledger tenant.Ledger
+	ledger.Record(named("a"), limit)
+
+	assert.ErrorContains(t, ledger.Admit(creation("b"), limit, noon), "stores 2.0 of its 2.0 MiB")
+	assert.Error(t, ledger.Admit(tenant.Write{Entry: named("b"), After: 1}, limit, noon))
+	assert.Error(t, ledger.Admit(tenant.Write{Entry: named("c"), Before: 100, After: 10_000}, limit, noon))
+	assert.NoError(t, ledger.Admit(tenant.Write{Entry: named("c"), Before: 100, After: 200}, limit, noon))
+	assert.NoError(t, ledger.Admit(tenant.Write{Entry: named("c"), Before: 100, After: 50}, 1, noon))
+	other := tenant.Write{Entry: tenant.Entry{Namespace: "garden-other", Name: "b"}, After: large}
+	assert.NoError(t, ledger.Admit(other, limit, noon))
+
+	ledger.Record(named("a"), 0)
+	assert.NoError(t, ledger.Admit(creation("b"), limit, noon))
+}
+
+func TestWritesThatAreNotStoredYetCountForAWhile(t *testing.T) {
+	var ledger tenant.Ledger
+	dryRun := creation("tried")
+	dryRun.DryRun = true
+	for _, w := range []tenant.Write{dryRun, creation("a"), creation("b"), creation("b")} {
+		require.NoError(t, ledger.Admit(w, limit, noon))
+	}
+
+	assert.Error(t, ledger.Admit(creation("c"), limit, noon))
+	assert.NoError(t, ledger.Admit(creation("c"), limit, noon.Add(time.Minute)))
+}
+
+func TestRewritingOneObjectIsSlowedDown(t *testing.T) {
+	var ledger tenant.Ledger
+	rewrite := tenant.Write{Entry: named("a"), Before: mebibyte, After: mebibyte}
+	for range 6 {
+		require.NoError(t, ledger.Admit(rewrite, limit, noon))
+	}
+
+	assert.ErrorIs(t, ledger.Admit(rewrite, limit, noon), tenant.ErrTooFast)
+	assert.NoError(t, ledger.Admit(rewrite, limit, noon.Add(30*time.Second)))
+}
