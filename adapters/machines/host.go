@@ -24,6 +24,7 @@ import (
 	"github.com/espalier-project/espalier/adapters/machines/internal/protocol"
 	"github.com/espalier-project/espalier/domain/machine"
 	"github.com/espalier-project/espalier/domain/object"
+	"github.com/espalier-project/espalier/domain/tenant"
 )
 
 // Options configure a Host.
@@ -37,6 +38,8 @@ type Options struct {
 	// Registries has the address on this host, such as "127.0.0.1:5000", of each registry that nodes pull from over
 	// plain HTTP. Its keys are the registries' names in images.
 	Registries map[string]string
+	// Limits say which Projects get machines, and what those may call.
+	Limits tenant.Limits
 }
 
 // Host implements ports.Machines. Calls for one cluster must not overlap.

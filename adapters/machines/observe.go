@@ -13,11 +13,12 @@ import (
 	"github.com/espalier-project/espalier/adapters/controlplane"
 	"github.com/espalier-project/espalier/adapters/machines/internal/protocol"
 	"github.com/espalier-project/espalier/domain/machine"
+	"github.com/espalier-project/espalier/domain/shoot"
 )
 
 // Observe implements ports.Machines.
 func (h *Host) Observe(ctx context.Context, id machine.ClusterID) (machine.Host, error) {
-	observed := machine.Host{Minors: minors(), Limit: h.options.Limit}
+	observed := machine.Host{Minors: minors(), Limit: h.options.Limit, Reach: h.options.Limits.Networks()}
 	var err error
 	observed.Disks, err = h.disks(id)
 	if err != nil {
@@ -28,6 +29,7 @@ func (h *Host) Observe(ctx context.Context, id machine.ClusterID) (machine.Host,
 		if _, lacks := findRequirements(); lacks != nil {
 			observed.Lacks = lacks.Error()
 		}
+		observed.Lacks = cmp.Or(h.options.Limits.NoNodes(shoot.TechnicalID(id.Worker.Namespace)), observed.Lacks)
 		observed.Room = h.room()
 		return observed, nil
 	}

@@ -140,7 +140,9 @@ func (p *pass) dropUnbootable() {
 
 // canRun reports whether the host, the cluster and the network are ready for machines, and gets them there.
 func (p *pass) canRun() bool {
-	network := Network{Ranges: p.inventory.Ranges, Access: p.Cluster.Access, SeedPorts: p.Worker.SeedPorts}
+	network := Network{
+		Ranges: p.inventory.Ranges, Access: p.Cluster.Access, SeedPorts: p.Worker.SeedPorts, Reach: p.Host.Reach,
+	}
 	tooMany := p.tooManyMachines()
 	switch {
 	case p.Host.Lacks != "":

@@ -18,6 +18,7 @@ import (
 
 	"github.com/espalier-project/espalier/domain/object"
 	"github.com/espalier-project/espalier/domain/shoot"
+	"github.com/espalier-project/espalier/domain/tenant"
 )
 
 // Name is that of a machine and of its Node.
@@ -148,6 +149,8 @@ type Host struct {
 	Lacks string
 	// Limit is how many machines may run for all clusters together, and Room how many more may start.
 	Limit, Room int
+	// Reach is what the cluster's nodes and pods may call outside it.
+	Reach tenant.Networks
 	// Network is the zero value unless the cluster's network runs.
 	Network Network
 	// Processes has each machine that was booted since the network started.

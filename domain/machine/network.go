@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/espalier-project/espalier/domain/shoot"
+	"github.com/espalier-project/espalier/domain/tenant"
 )
 
 const (
@@ -104,6 +105,8 @@ type Network struct {
 	Access
 	// SeedPorts are as in the Worker.
 	SeedPorts HostPorts
+	// Reach is as in the Host.
+	Reach tenant.Networks
 }
 
 // HostPorts is a set of ports on the host's loopback. It is text, so that a Network can be compared.
@@ -145,6 +148,8 @@ func (n Network) Route(to netip.AddrPort, services map[uint16]string) (target st
 		target, allowed = services[to.Port()]
 		return target, allowed
 	case !isOrdinary(address), n.Nodes.Contains(address), n.Pods.Contains(address), n.Services.Contains(address):
+		return "", false
+	case !n.Reach.Allows(to):
 		return "", false
 	}
 	return to.String(), true
