@@ -3,13 +3,17 @@ package boot
 import (
 	"cmp"
 	"crypto/sha256"
+	"encoding/json"
+	"errors"
 	"fmt"
 	"net/netip"
 	"path"
 
+	"github.com/google/renameio/v2"
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
+	"github.com/espalier-project/espalier/adapters/machines/internal/protocol"
 	"github.com/espalier-project/espalier/adapters/machines/internal/rootfs"
 	"github.com/espalier-project/espalier/domain/machine"
 )
@@ -88,6 +92,16 @@ func (s *system) writeFiles() error {
 		}
 	}
 	return nil
+}
+
+// followCAs keeps the files of the CAs current. The kubelet reads those of its clients again by itself.
+func (s *system) followCAs(input *json.Decoder) {
+	for cas := (protocol.CAs{}); input.Decode(&cas) == nil; {
+		s.programs.Report("renewing the CAs", errors.Join(
+			renameio.WriteFile(clusterCAFile, []byte(cas.Cluster), 0o644, renameio.WithTempDir(path.Dir(clusterCAFile))),
+			renameio.WriteFile(clientCAFile, []byte(cas.Client), 0o644, renameio.WithTempDir(path.Dir(clientCAFile))),
+		))
+	}
 }
 
 const containerdSettings = `version = 3

@@ -52,7 +52,8 @@ func (s *system) announce() {
 }
 
 func (s *system) run(ctx context.Context, disk, volumes string) error {
-	if err := json.NewDecoder(os.Stdin).Decode(&s.Boot); err != nil {
+	input := json.NewDecoder(os.Stdin)
+	if err := input.Decode(&s.Boot); err != nil {
 		return fmt.Errorf("reading the machine's settings: %w", err)
 	}
 	if err := s.enterRoot(disk, volumes); err != nil {
@@ -64,6 +65,7 @@ func (s *system) run(ctx context.Context, disk, volumes string) error {
 	if err := s.writeFiles(); err != nil {
 		return err
 	}
+	go s.followCAs(input)
 	s.keep(ctx, "containerd", "--config="+containerdConfig)
 	await(ctx, exists(containerdSocket))
 	s.keep(ctx, "kubelet", s.kubeletArgs()...)

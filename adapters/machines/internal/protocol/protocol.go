@@ -12,7 +12,7 @@ import (
 )
 
 // Version changes whenever the two binaries must be replaced together.
-const Version = "2"
+const Version = "3"
 
 // The names under which espalier-node runs Espalier's own parts.
 const (
@@ -62,6 +62,9 @@ type Boot struct {
 	ClusterCA, ClientCA string
 	Registries          map[string]uint16
 }
+
+// CAs follow Boot on a machine's standard input, whenever a rotation changes them.
+type CAs struct{ Cluster, Client string }
 
 // Progress is what a machine writes to its standard output, as one line of JSON for each change.
 type Progress struct {

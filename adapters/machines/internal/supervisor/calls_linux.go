@@ -37,7 +37,11 @@ type Supervisor struct {
 
 // Configure starts the network, or gives it new credentials. The ranges cannot change.
 func (s *Supervisor) Configure(config protocol.Config, _ *protocol.None) error {
-	s.config.Store(&config)
+	cas := protocol.CAs{Cluster: config.Network.ClusterCA, Client: config.Network.ClientCA}
+	before := s.config.Swap(&config)
+	if before != nil && cas != (protocol.CAs{Cluster: before.Network.ClusterCA, Client: before.Network.ClientCA}) {
+		s.announceCAs(cas)
+	}
 	if s.router == nil {
 		if err := s.startNetwork(config.Network.Ranges); err != nil {
 			return err

@@ -5,7 +5,9 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
+	"slices"
 	"syscall"
 	"time"
 
@@ -19,6 +21,8 @@ import (
 type running struct {
 	machine.Process
 	first *os.Process
+	// input is the machine's standard input.
+	input *os.File
 	// gone is closed once every process of the machine has ended.
 	gone chan struct{}
 }
@@ -45,27 +49,39 @@ func (s *Supervisor) Boot(b protocol.Boot, _ *protocol.None) error {
 	if err := os.MkdirAll(disk, 0o755); err != nil {
 		return err
 	}
-	m, input, err := s.start(b.Machine.Name, disk)
+	m, err := s.start(b.Machine.Name, disk)
 	if err != nil {
 		return err
 	}
-	defer input.Close() //nolint:errcheck // Without its input, the machine exits and says why.
 	s.mu.Lock()
 	s.machines[b.Machine.Name] = m
 	s.mu.Unlock()
 	if err := s.router.attach(b.Machine, m.first.Pid); err != nil {
+		_ = m.input.Close() // Without its input, the machine exits and says why.
 		return fmt.Errorf("connecting machine %s: %w", b.Machine.Name, err)
 	}
-	return json.NewEncoder(input).Encode(b)
+	return json.NewEncoder(m.input).Encode(b)
 }
 
-func (s *Supervisor) start(name machine.Name, disk string) (m *running, input *os.File, err error) {
+// announceCAs lets each machine forget the CAs that a rotation has retired.
+func (s *Supervisor) announceCAs(cas protocol.CAs) {
+	s.mu.Lock()
+	all := slices.Collect(maps.Values(s.machines))
+	s.mu.Unlock()
+	for _, m := range all {
+		// One that takes nothing has exited, or its own root has stopped it.
+		_ = m.input.SetWriteDeadline(time.Now().Add(time.Second))
+		_ = json.NewEncoder(m.input).Encode(cas)
+	}
+}
+
+func (s *Supervisor) start(name machine.Name, disk string) (*running, error) {
 	stdin, input, inputErr := os.Pipe()
 	output, stdout, outputErr := os.Pipe()
 	defer stdin.Close()  //nolint:errcheck // The child has its own copy.
 	defer stdout.Close() //nolint:errcheck // The child has its own copy.
 	if err := errors.Join(inputErr, outputErr); err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	command := programs.Command(protocol.Machine, string(name), disk, dataDir+"/"+protocol.VolumesDir)
 	command.Stdin, command.Stdout = stdin, stdout
@@ -80,11 +96,12 @@ func (s *Supervisor) start(name machine.Name, disk string) (m *running, input *o
 	}
 	exited, err := s.programs.Start(command)
 	if err != nil {
-		return nil, nil, errors.Join(err, input.Close(), output.Close())
+		return nil, errors.Join(err, input.Close(), output.Close())
 	}
-	m = &running{Process: machine.Process{Since: time.Now()}, first: command.Process, gone: make(chan struct{})}
+	m := &running{first: command.Process, input: input, gone: make(chan struct{})}
+	m.Since = time.Now()
 	go s.follow(m, output, exited)
-	return m, input, nil
+	return m, nil
 }
 
 // follow reads a machine's progress until it has exited.
@@ -104,6 +121,7 @@ func (s *Supervisor) follow(m *running, output *os.File, exited <-chan syscall.W
 	_ = output.Close() // It was only read.
 	// Linux reports the end of a namespace's first process only after that of all others.
 	<-exited
+	_ = m.input.Close() // Boot may have closed it.
 	update(func() { m.Up, m.Exited = false, true })
 	close(m.gone)
 }
