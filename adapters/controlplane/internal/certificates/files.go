@@ -1,7 +1,7 @@
 // Package certificates makes, checks and renews a control plane's keys and certificates. It does no I/O.
 //
-// There are two kinds. Roots (the CAs, the ServiceAccount key and the encryption key) are made once and cannot be
-// replaced. Leaves are signed by the CAs, and are issued again whenever they are lost or about to expire.
+// There are two kinds. Roots (the CAs, the ServiceAccount key and the encryption key) are made once, and only a
+// rotation replaces them. Leaves are signed by the CAs, and are issued again whenever they are lost or about to expire.
 package certificates
 
 import (

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
+	certutil "k8s.io/client-go/util/cert"
 
 	"github.com/espalier-project/espalier/adapters/internal/pki"
 )
@@ -25,13 +26,17 @@ type Leaf struct {
 	// Portable embeds the certificate in the kubeconfig, which can then be copied elsewhere. Otherwise the
 	// kubeconfig names the certificate's files, so that a running client picks up a renewal.
 	Portable bool
+	// Outward marks a certificate that users, pods or kubelets check. They learn of a new CA only over time, so it
+	// stays with the old CA until that is retired.
+	Outward bool
 }
 
 // Cluster is what the kubeconfigs point at.
 type Cluster struct{ Name, URL string }
 
 // WithLeaves returns a copy of the files that has every leaf and its kubeconfig. It issues a certificate only if
-// that is missing, damaged, about to expire or lacks one of its hosts. It fails if a root is missing or damaged.
+// that is missing, damaged, about to expire, from another CA or lacks one of its hosts. It fails if a root is missing
+// or damaged.
 func (f Files) WithLeaves(leaves []Leaf, cluster Cluster, now time.Time) (Files, error) {
 	if err := f.CheckRoots(); err != nil {
 		return nil, err
@@ -64,13 +69,22 @@ func (f Files) RestoreLeaves(leaves []Leaf, earlier Files) {
 }
 
 func (f Files) issueIfDue(leaf Leaf, now time.Time) error {
+	ca := f.Signer(leaf.CA)
+	if leaf.Outward {
+		ca = f.oldest(leaf.CA)
+	}
 	current, err := f.pair(leaf.Pair).Parse()
-	if err == nil && leaf.canKeep(current.Leaf, now) {
+	if err == nil && leaf.canKeep(current.Leaf, now) && hasSigned(ca, current.Leaf) {
 		return nil
 	}
-	issued, err := f.pair(leaf.CA).Issue(leaf.Subject, now, leafValidity)
+	issued, err := ca.Issue(leaf.Subject, now, leafValidity)
 	f.put(leaf.Pair, issued)
 	return err
+}
+
+func hasSigned(ca pki.Pair, cert *x509.Certificate) bool {
+	issuers, err := certutil.ParseCertsPEM(ca.Cert)
+	return err == nil && cert.CheckSignatureFrom(issuers[0]) == nil
 }
 
 func (l Leaf) canKeep(cert *x509.Certificate, now time.Time) bool {

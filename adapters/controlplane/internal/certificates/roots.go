@@ -1,16 +1,12 @@
 package certificates
 
 import (
-	"crypto/rand"
-	"encoding/base64"
-	"errors"
 	"fmt"
 	"maps"
 	"time"
 
 	certutil "k8s.io/client-go/util/cert"
 	"k8s.io/client-go/util/keyutil"
-	"sigs.k8s.io/yaml"
 
 	"github.com/espalier-project/espalier/adapters/internal/pki"
 )
@@ -29,15 +25,12 @@ const (
 	ServiceAccountKey = "service-account.key"
 )
 
-const (
-	caValidity         = 10 * 365 * 24 * time.Hour
-	encryptionKeyBytes = 32
-)
+const caValidity = 10 * 365 * 24 * time.Hour
 
 var authorities = []Pair{ClusterCA, ClientCA, EtcdCA, FrontProxyCA}
 
-// Roots returns the names of the files that a control plane keeps for life: without
-// them, its users are locked out and its Secrets unreadable. Only NewRoots makes them.
+// Roots returns the names of the files that cannot be made again: without them, a control plane's
+// users are locked out and its Secrets unreadable. Only NewRoots makes them, and only Rotated changes them.
 func Roots() []string {
 	names := []string{EncryptionConfig, ServiceAccountKey}
 	for _, ca := range authorities {
@@ -105,50 +98,4 @@ func (f Files) CheckRoots() error {
 		}
 	}
 	return nil
-}
-
-// checkEncryptionConfig finds a file that has been cut short, which may well be valid YAML.
-// It allows for providers and keys that an operator has added.
-func checkEncryptionConfig(text []byte) error {
-	var config struct {
-		Resources []struct {
-			Providers []map[string]struct{ Keys []struct{ Secret []byte } }
-		}
-	}
-	if yaml.Unmarshal(text, &config) != nil {
-		return errors.New("it cannot be parsed") // The parser's error might quote the key.
-	}
-	for _, resource := range config.Resources {
-		for _, providers := range resource.Providers {
-			for _, provider := range providers {
-				for _, key := range provider.Keys {
-					if len(key.Secret) == encryptionKeyBytes {
-						return nil
-					}
-				}
-			}
-		}
-	}
-	return errors.New("it holds no whole key")
-}
-
-// newEncryptionConfig serves kube-apiserver and the garden's API server alike;
-// each ignores the resources that it does not store.
-func newEncryptionConfig() []byte {
-	key := make([]byte, encryptionKeyBytes)
-	_, _ = rand.Read(key) // It never fails.
-	return fmt.Appendf(nil, `apiVersion: apiserver.config.k8s.io/v1
-kind: EncryptionConfiguration
-resources:
-- resources:
-  - secrets
-  - internalsecrets.core.gardener.cloud
-  - controllerdeployments.core.gardener.cloud
-  - shootstates.core.gardener.cloud
-  providers:
-  - secretbox:
-      keys:
-      - name: key1
-        secret: %s
-`, base64.StdEncoding.EncodeToString(key))
 }
