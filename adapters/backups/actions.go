@@ -161,6 +161,9 @@ func (r restoration) descriptionFor(j *job, own planedata.Description) (planedat
 	source := backup.Cluster{Owner: r.record.Owner, Project: r.latest.Project, CA: r.latest.CA}
 	origin, err := backup.OriginOf(source, backup.Cluster{Owner: ownerOf(j.BackupSubject), Project: j.Project, CA: own.CA})
 	d := r.atMoment.Description
+	if err == nil {
+		d.Encryption, err = r.encryptionWith(own.Encryption)
+	}
 	d.Identity, d.Ports = own.Identity, nil
 	if origin != backup.Foreign {
 		d.Ports = r.latest.Ports

@@ -126,6 +126,11 @@ func (k *Keeper) restoreGarden(
 	}
 	d := r.atMoment.Description
 	d.Identity, d.Ports, d.Copy = r.latest.Identity, r.latest.Ports, r.series.NextCopy("")
+	if d.Encryption != nil { // The chart's backups have no keys.
+		if d.Encryption, err = r.encryptionWith(nil); err != nil {
+			return time.Time{}, err
+		}
+	}
 	built, err := k.build(ctx, r, forGarden("garden-"+newID()), from.Progress, more(d.Copy)...)
 	if err != nil {
 		return time.Time{}, err

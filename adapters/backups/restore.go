@@ -11,6 +11,7 @@ import (
 
 	"github.com/espalier-project/espalier/adapters/backups/internal/archive"
 	"github.com/espalier-project/espalier/adapters/backups/internal/etcddata"
+	"github.com/espalier-project/espalier/adapters/internal/encryption"
 	"github.com/espalier-project/espalier/domain/backup"
 )
 
@@ -24,6 +25,8 @@ type restoration struct {
 	plan    backup.Plan
 	// atMoment goes with the data, and latest has the CAs.
 	atMoment, latest archive.Description
+	// nearbyKeys are the EncryptionConfigurations from just before and after atMoment.
+	nearbyKeys [][]byte
 }
 
 func (k *Keeper) plan(ctx context.Context, store backup.Store, of backup.Record, to time.Time) (restoration, error) {
@@ -45,8 +48,27 @@ func (k *Keeper) plan(ctx context.Context, store backup.Store, of backup.Record,
 	if r.atMoment, err = a.ReadDescription(ctx, of.Owner, r.plan.Description); err != nil {
 		return r, err
 	}
+	for _, o := range r.series.DescriptionsAround(r.plan) {
+		nearby, err := a.ReadDescription(ctx, of.Owner, o)
+		if _, isDamaged := errors.AsType[*backup.UnusableError](err); err != nil && !isDamaged {
+			return r, err
+		}
+		r.nearbyKeys = append(r.nearbyKeys, nearby.Encryption)
+	}
 	r.latest, err = a.ReadDescription(ctx, of.Owner, r.series.LastDescription())
 	return r, err
+}
+
+// encryptionWith returns the configuration for the moment's data. current encrypts, or else the store's latest key.
+func (r restoration) encryptionWith(current []byte) ([]byte, error) {
+	if current == nil {
+		current = r.latest.Encryption
+	}
+	joined, err := encryption.ForRestore(r.atMoment.Encryption, current, r.nearbyKeys...)
+	if err != nil {
+		return nil, backup.Unusable("the backup's encryption key is damaged: %v", err)
+	}
+	return joined, nil
 }
 
 // flush stores an owner's last writes, if this process records them and all is well with that.

@@ -62,6 +62,17 @@ func (s Series) Plan(moment time.Time) (Plan, error) {
 	return p, nil
 }
 
+// DescriptionsAround returns those before and after a plan's own. Writes that were recorded late may have been
+// encrypted with keys that only one of these has.
+func (s Series) DescriptionsAround(p Plan) []Object {
+	all := s.Of(p.Description.Copy).ofKind(Description)
+	i := slices.Index(all, p.Description)
+	if i < 0 {
+		return nil
+	}
+	return slices.Concat(all[max(i-1, 0):i], all[i+1:min(i+2, len(all))])
+}
+
 // follow collects the changes after a snapshot, up to a moment. If some are missing, it also returns the object that
 // comes after those.
 func (s Series) follow(base Object, until time.Time) (p Plan, afterGap Object) {
