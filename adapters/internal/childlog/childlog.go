@@ -17,6 +17,27 @@ func Rotated(path string, mode fs.FileMode) io.WriteCloser {
 	return &timberjack.Logger{Filename: path, MaxSize: 10, MaxBackups: 2, FileMode: mode}
 }
 
+// RotatedAudit returns a log file that keeps 500 MB in all, because a garden's audit log is read days later.
+func RotatedAudit(path string, mode fs.FileMode) io.WriteCloser {
+	return &timberjack.Logger{Filename: path, MaxSize: 50, MaxBackups: 9, FileMode: mode}
+}
+
+// WholeLines passes output on line by line, so that neither a rotation nor another writer can split a line.
+type WholeLines struct {
+	To      io.Writer
+	partial []byte
+}
+
+func (w *WholeLines) Write(p []byte) (int, error) {
+	w.partial = append(w.partial, p...)
+	if last := bytes.LastIndexByte(p, '\n'); last >= 0 {
+		end := len(w.partial) - len(p) + last + 1
+		_, _ = w.To.Write(w.partial[:end]) // A full disk must not break the child's pipe.
+		w.partial = bytes.Clone(w.partial[end:])
+	}
+	return len(p), nil
+}
+
 // LastLine passes output on and remembers its end, where a dying program says why.
 type LastLine struct {
 	To io.Writer

@@ -1,6 +1,7 @@
 package childlog
 
 import (
+	"bytes"
 	"io"
 	"slices"
 	"strings"
@@ -24,5 +25,14 @@ func TestTheLastLineOfACrashIsItsCauseAndNotItsStack(t *testing.T) {
 			require.NoError(t, err)
 		}
 		assert.Equal(t, want, last.String())
+	}
+}
+
+func TestOnlyWholeLinesArePassedOn(t *testing.T) {
+	var passed bytes.Buffer
+	lines := &WholeLines{To: &passed}
+	for _, step := range [][2]string{{"a", ""}, {"b\nc\nd", "ab\nc\n"}, {"\n", "ab\nc\nd\n"}} {
+		_, _ = io.WriteString(lines, step[0])
+		assert.Equal(t, step[1], passed.String())
 	}
 }
