@@ -39,6 +39,19 @@ func (c Component) Reads(p Plane) []string {
 	return slices.Compact(names)
 }
 
+// RestartsFor returns the keys and certificates whose change a process of the component, or its Prober, would miss.
+func (c Component) RestartsFor(p Plane) []string {
+	names := append(c.Reads(p), c.Probe.CA.Cert(), c.Probe.Client.Cert())
+	stored := p.Stored()
+	return slices.DeleteFunc(names, func(name string) bool { return !slices.Contains(stored, name) })
+}
+
+// CheckConfigs fails if a configuration file cannot be made from the settings.
+func (p Plane) CheckConfigs() error {
+	_, err := apiServerConfigs(p)
+	return err
+}
+
 // Leaves returns every certificate that the control plane's CAs sign.
 func (p Plane) Leaves() []certificates.Leaf {
 	var leaves []certificates.Leaf
@@ -64,6 +77,11 @@ func (p Plane) Complete(have certificates.Files, now time.Time) (certificates.Fi
 	files, err := have.WithLeaves(p.Leaves(), cluster, now)
 	if err != nil {
 		return nil, err
+	}
+	if !p.Garden {
+		for _, ca := range []certificates.Pair{certificates.ClusterCA, certificates.ClientCA} {
+			files[signerCert(ca)] = files.Signer(ca).Cert
+		}
 	}
 	for _, c := range p.Components() {
 		if c.Configs == nil {

@@ -3,6 +3,7 @@ package components_test
 import (
 	"path"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -38,7 +39,7 @@ func TestLeavesAreReissuedOnlyNearTheirEnd(t *testing.T) {
 		require.NoError(t, err)
 		for name := range first {
 			hasCertificate := path.Ext(name) == ".crt" || path.Ext(name) == ".key" || name == components.AdminKubeconfig
-			isLeaf := hasCertificate && !slices.Contains(certificates.Roots(), name)
+			isLeaf := hasCertificate && !slices.Contains(certificates.Roots(), name) && !strings.Contains(name, "-signer")
 			assert.Equal(t, isLeaf, string(first[name]) != string(renewed[name]), name)
 		}
 	}

@@ -24,7 +24,14 @@ func (c Component) Args(p Plane) []string {
 	for _, name := range slices.Sorted(maps.Keys(flags)) {
 		args = append(args, "--"+name+"="+flags[name])
 	}
-	return args
+	return append(args, c.repeatedArgs(p)...)
+}
+
+func (c Component) repeatedArgs(p Plane) []string {
+	if c.RepeatedArgs == nil {
+		return nil
+	}
+	return c.RepeatedArgs(p)
 }
 
 // restartFlags returns the flags whose change is worth a restart. The embedded servers run the same code for every

@@ -18,6 +18,7 @@ import (
 	"github.com/espalier-project/espalier/adapters/controlplane/internal/components"
 	"github.com/espalier-project/espalier/adapters/controlplane/internal/golden"
 	"github.com/espalier-project/espalier/domain/shoot"
+	"github.com/espalier-project/espalier/domain/tenant"
 )
 
 // samplePlanes returns control planes that, between them, take every branch of the flags and files.
@@ -60,7 +61,26 @@ func samplePlanes(t *testing.T) map[string]components.Plane {
 	withNodes, withNodesInPods := customised, inPods
 	withNodes.Nodes = shoot.NodeSupport{Enabled: true, Tunnel: true}
 	withNodesInPods.Nodes = shoot.NodeSupport{Enabled: true, PodRange: "10.2.0.0/16"}
+	sharedGarden, tenants := garden, customised
+	sharedGarden.Settings.AuditPolicy = "rules: []"
+	sharedGarden.Operator = components.Operator{
+		SharedName: "garden.example.com", AuthenticationFile: "/etc/oidc.yaml", LoginsURL: "https://127.0.0.1:1/logins",
+	}
+	tenants.Issuer = "https://shoot--dev--demo.espalier.internal"
+	tenants.Operator = components.Operator{
+		SharedName: "shoot--dev--demo.garden.example.com",
+		Networks:   tenant.Networks{Limited: true, Exceptions: "10.1.0.0/16"},
+	}
+	tenants.Settings = shoot.Settings{
+		Authentication: "{kind: AuthenticationConfiguration, jwt: [{issuer: {url: 'https://id.example.com'}}]}",
+		AuditPolicy:    "rules: []",
+		ServiceAccounts: shoot.ServiceAccounts{
+			Issuer: "https://new.example.com", AcceptedIssuers: []string{"https://old.example.com"},
+			NoExtension: true, MaxExpiration: 30 * day,
+		},
+	}
 	return map[string]components.Plane{
+		"shared-garden": sharedGarden, "shared-shoot": tenants,
 		"garden": garden, "shoot": customised, "pods": inPods, "nodes": withNodes, "nodes-pods": withNodesInPods,
 	}
 }
@@ -93,7 +113,7 @@ func describe(t *testing.T, name string, content []byte) string {
 		c := certs[0]
 		return fmt.Sprintf("%s, from %s, until %d, for %v %v",
 			c.Subject, c.Issuer, c.NotAfter.Year(), c.DNSNames, c.IPAddresses)
-	case path.Ext(name) == ".kubeconfig":
+	case path.Ext(name) == ".kubeconfig" && name != "logins.kubeconfig":
 		config, err := clientcmd.Load(content)
 		require.NoError(t, err)
 		user, cluster := config.AuthInfos[config.CurrentContext], config.Clusters[config.CurrentContext]

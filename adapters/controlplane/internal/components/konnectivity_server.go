@@ -1,7 +1,6 @@
 package components
 
 import (
-	"fmt"
 	"net"
 	"strconv"
 
@@ -18,8 +17,6 @@ const (
 	tunnelAgentPort  PortName = "konnectivity-server/agents"
 	tunnelHealthPort PortName = "konnectivity-server/health"
 	tunnelAdminPort  PortName = "konnectivity-server/admin"
-
-	egressSelectorFile = "egress-selector.yaml"
 )
 
 var konnectivityServer = Component{
@@ -84,25 +81,10 @@ func tunnelCertificates(p Plane) []certificates.Leaf {
 			Pair:    tunnelServing,
 			CA:      certificates.ClusterCA,
 			Subject: pki.Subject{Name: "konnectivity-server", Hosts: p.hosts(shoot.Tunnel, string(shoot.Tunnel))},
+			Outward: true,
 		},
 		{Pair: tunnelAgent, CA: certificates.ClusterCA, Subject: pki.Subject{Name: "konnectivity-agent"}},
 	}
-}
-
-// egressSelector sends the API server's calls into its cluster through the tunnel. It names only files that the API
-// server's flags name too, so that a pod has them.
-func egressSelector(p Plane) []byte {
-	return fmt.Appendf(nil, `apiVersion: apiserver.k8s.io/v1beta1
-kind: EgressSelectorConfiguration
-egressSelections:
-- name: cluster
-  connection:
-    proxyProtocol: HTTPConnect
-    transport:
-      tcp:
-        url: %s
-        tlsConfig: {caBundle: %s, clientCert: %s, clientKey: %s}
-`, p.URL(shoot.Tunnel), file(certificates.ClusterCA.Cert()), file(frontProxy.Cert()), file(frontProxy.Key()))
 }
 
 // tunnelAccess returns what the agent needs, or nothing for a control plane without a tunnel.

@@ -18,11 +18,9 @@ const (
 	frontProxy       certificates.Pair = "front-proxy"
 	kubeletClient    certificates.Pair = "kube-apiserver-kubelet"
 
-	admissionConfigFile      = "admission.json"
-	authenticationConfigFile = "authentication.yaml"
+	admissionConfigFile = "admission.json"
 
-	serviceAccountIssuer = "https://kubernetes.default.svc"
-	nodeRestriction      = "NodeRestriction"
+	nodeRestriction = "NodeRestriction"
 )
 
 var kubeAPIServer = Component{
@@ -30,6 +28,7 @@ var kubeAPIServer = Component{
 	Needs:        []shoot.Component{shoot.Etcd, shoot.Tunnel},
 	Replicas:     2,
 	Flags:        apiServerFlags,
+	RepeatedArgs: acceptedIssuerArgs,
 	Certificates: apiServerCertificates,
 	Configs:      apiServerConfigs,
 	Probe: Probe{
@@ -85,7 +84,6 @@ func apiServerFlags(p Plane) Flags {
 		"admission-control-config-file":    file(admissionConfigFile),
 		"authorization-mode":               "RBAC",
 		"client-ca-file":                   file(certificates.ClientCA.Cert()),
-		"service-account-issuer":           serviceAccountIssuer,
 		"service-account-key-file":         file(certificates.ServiceAccountKey),
 		"service-account-signing-key-file": file(certificates.ServiceAccountKey),
 
@@ -97,9 +95,9 @@ func apiServerFlags(p Plane) Flags {
 		"requestheader-group-headers":        "X-Remote-Group",
 		"requestheader-extra-headers-prefix": "X-Remote-Extra-",
 	}
-	if p.Pods == nil {
-		flags["anonymous-auth"] = "false"
-	} else {
+	maps.Copy(flags, apiServerAccessFlags(p))
+	maps.Copy(flags, apiServerEgressFlags(p))
+	if p.Pods != nil {
 		maps.Copy(flags, apiServerPodFlags(p))
 	}
 
@@ -123,7 +121,6 @@ func apiServerFlags(p Plane) Flags {
 
 func apiServerPodFlags(p Plane) Flags {
 	flags := Flags{
-		"authentication-config":   file(authenticationConfigFile),
 		"shutdown-delay-duration": "3s", // The Service needs a moment to stop sending it requests.
 	}
 	flags.setUnlessEmpty("external-hostname", p.Pods.Address) // OIDC discovery names the keys at this address.
@@ -148,10 +145,9 @@ func apiServerNodeFlags(p Plane) Flags {
 		"kubelet-preferred-address-types": "InternalIP,Hostname,ExternalIP",
 	}
 	if p.Pods == nil { // A process advertises loopback, which the Shoot's own pods cannot reach.
-		flags["service-account-jwks-uri"] = serviceAccountIssuer + "/openid/v1/jwks"
+		flags["service-account-jwks-uri"] = shoot.FirstIssuer + "/openid/v1/jwks"
 	}
 	if p.Nodes.Tunnel {
-		flags["egress-selector-config-file"] = file(egressSelectorFile)
 		flags["enable-aggregator-routing"] = "true" // The agent reaches pods, but not the addresses of Services.
 	}
 	if p.Nodes.Simulated {
@@ -188,20 +184,29 @@ func apiServerCertificates(p Plane) []certificates.Leaf {
 	if p.Pods != nil {
 		hosts = append(hosts, p.Pods.Names...)
 	}
+	if p.Operator.SharedName != "" {
+		hosts = append(hosts, p.Operator.SharedName)
+	}
 	if p.Nodes.Enabled {
 		// The Service "kubernetes" has the first address of the range.
 		address := netip.MustParsePrefix(serviceRange(p.Settings)).Masked().Addr().Next()
 		hosts = append(hosts, "kubernetes.default.svc.cluster.local", address.String())
 	}
 	leaves := []certificates.Leaf{
-		{Pair: apiServerServing, CA: certificates.ClusterCA, Subject: pki.Subject{Name: "kube-apiserver", Hosts: hosts}},
+		{
+			Pair:    apiServerServing,
+			CA:      certificates.ClusterCA,
+			Subject: pki.Subject{Name: "kube-apiserver", Hosts: hosts},
+			Outward: true,
+		},
 		{Pair: frontProxy, CA: certificates.FrontProxyCA, Subject: pki.Subject{Name: string(frontProxy)}},
 	}
 	if !p.Nodes.Enabled {
 		return leaves
 	}
 	caller := pki.Subject{Name: string(kubeletClient), Groups: []string{shoot.KubeletClients}}
-	return append(leaves, certificates.Leaf{Pair: kubeletClient, CA: certificates.ClientCA, Subject: caller})
+	toKubelets := certificates.Leaf{Pair: kubeletClient, CA: certificates.ClientCA, Subject: caller, Outward: true}
+	return append(leaves, toKubelets)
 }
 
 func apiServerConfigs(p Plane) (certificates.Files, error) {
@@ -209,23 +214,16 @@ func apiServerConfigs(p Plane) (certificates.Files, error) {
 	if err != nil {
 		return nil, err
 	}
-	files := certificates.Files{admissionConfigFile: admission}
-	if p.Pods != nil {
-		files[authenticationConfigFile] = []byte(anonymousProbes)
+	files, err := apiServerAccessConfigs(p)
+	if err != nil {
+		return nil, err
 	}
-	if p.Nodes.Tunnel {
+	files[admissionConfigFile] = admission
+	if p.selectsEgress() {
 		files[egressSelectorFile] = egressSelector(p)
 	}
 	return files, nil
 }
-
-// anonymousProbes lets in a kubelet's probes, which have no credentials.
-const anonymousProbes = `apiVersion: apiserver.config.k8s.io/v1
-kind: AuthenticationConfiguration
-anonymous:
-  enabled: true
-  conditions: [{path: /livez}, {path: /readyz}]
-`
 
 func admissionConfig(plugins []shoot.AdmissionPlugin) ([]byte, error) {
 	type configured struct {

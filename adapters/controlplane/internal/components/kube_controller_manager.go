@@ -82,11 +82,14 @@ func signingFlags() Flags {
 		"kubelet-client":        certificates.ClientCA,
 		"kubelet-serving":       certificates.ClusterCA,
 	} {
-		flags["cluster-signing-"+signer+"-cert-file"] = file(ca.Cert())
+		flags["cluster-signing-"+signer+"-cert-file"] = file(signerCert(ca))
 		flags["cluster-signing-"+signer+"-key-file"] = file(ca.Key())
 	}
 	return flags
 }
+
+// signerCert names a file with the CA that is in use alone. A signer refuses the two that a rotation has.
+func signerCert(ca certificates.Pair) string { return string(ca) + "-signer.crt" }
 
 func controllerManagerNodeFlags(p Plane) Flags {
 	// No folder can be made here, so the search for FlexVolume drivers neither writes nor runs anything.

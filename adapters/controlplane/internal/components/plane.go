@@ -4,9 +4,11 @@ import (
 	"bytes"
 	"maps"
 	"net"
+	"slices"
 	"strconv"
 
 	"github.com/espalier-project/espalier/domain/shoot"
+	"github.com/espalier-project/espalier/domain/tenant"
 )
 
 const loopback = "127.0.0.1"
@@ -21,11 +23,27 @@ type Plane struct {
 	// Settings must have passed controlplane.CheckSettings.
 	Settings shoot.Settings
 	Nodes    shoot.NodeSupport
+	// Issuer is as in shoot.ControlPlaneSpec.
+	Issuer   string
+	Operator Operator
 	// Ports are those on which the components listen.
 	Ports map[PortName]int
 	// Pods is set if the components run as pods, each from the image of its own release. It is nil if they run as
 	// processes of the espalier binary on this machine's loopback address.
 	Pods *InPods
+}
+
+// Operator is what the process host adds to a Plane, from its Options.
+type Operator struct {
+	// SharedName is the API server's name on the shared port, if there is one.
+	SharedName string
+	// Networks is what a Shoot's API server may call.
+	Networks tenant.Networks
+
+	// The rest is for a garden.
+	AuthenticationFile string
+	FileSetsAnonymous  bool
+	LoginsURL          string
 }
 
 // InPods is what the pods host adds to a Plane.
@@ -81,7 +99,8 @@ func (p Plane) hosts(name shoot.Component, aliases ...string) []string {
 
 // NeedsRestart reports whether a component that runs as before must be restarted to run as after.
 func (c Component) NeedsRestart(before, after Plane) bool {
-	if !maps.Equal(c.restartFlags(before), c.restartFlags(after)) {
+	sameFlags := maps.Equal(c.restartFlags(before), c.restartFlags(after))
+	if !sameFlags || !slices.Equal(c.repeatedArgs(before), c.repeatedArgs(after)) {
 		return true
 	}
 	if c.Configs == nil {

@@ -32,6 +32,8 @@ type Component struct {
 	Replicas int32
 	// Flags returns its command line.
 	Flags func(Plane) Flags
+	// RepeatedArgs returns further values for flags that take several, as arguments. It may be nil.
+	RepeatedArgs func(Plane) []string
 	// Certificates returns those that are issued for it, with their kubeconfigs.
 	Certificates func(Plane) []certificates.Leaf
 	// Configs returns its configuration files. It is nil for a component without any.

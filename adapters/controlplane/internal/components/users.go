@@ -43,6 +43,7 @@ func (p Plane) userCertificates() []certificates.Leaf {
 			Pair:    GardenAPIServer,
 			CA:      certificates.ClusterCA,
 			Subject: pki.Subject{Name: GardenAPIService, Hosts: hosts},
+			Outward: true,
 		},
 		certificates.Leaf{
 			Pair:       espalier,
@@ -57,10 +58,11 @@ func (p Plane) userCertificates() []certificates.Leaf {
 func (p Plane) Access(files certificates.Files) shoot.Access {
 	return shoot.Access{
 		URL:         p.URL(shoot.APIServer),
-		Issuer:      serviceAccountIssuer,
+		Issuer:      p.issuers()[0],
+		NewTokenKey: files.NewTokenKey(),
 		ClusterCA:   string(files[certificates.ClusterCA.Cert()]),
 		ClientCA:    string(files[certificates.ClientCA.Cert()]),
-		ClientCAKey: string(files[certificates.ClientCA.Key()]),
+		ClientCAKey: string(files.Signer(certificates.ClientCA).Key),
 		Tunnel:      p.tunnelAccess(files),
 	}
 }

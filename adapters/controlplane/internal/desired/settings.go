@@ -1,6 +1,10 @@
 package desired
 
-import "github.com/espalier-project/espalier/domain/shoot"
+import (
+	"time"
+
+	"github.com/espalier-project/espalier/domain/shoot"
+)
 
 // settings is the stored format of shoot.Settings.
 type settings struct {
@@ -9,6 +13,16 @@ type settings struct {
 	RuntimeConfig          map[string]bool `json:"runtimeConfig,omitempty"`
 	AdmissionPlugins       []plugin        `json:"admissionPlugins,omitempty"`
 	ServiceRange           string          `json:"serviceRange,omitempty"`
+	Authentication         string          `json:"authentication,omitempty"`
+	AuditPolicy            string          `json:"auditPolicy,omitempty"`
+	ServiceAccounts        serviceAccounts `json:"serviceAccounts,omitzero"`
+}
+
+type serviceAccounts struct {
+	Issuer          string        `json:"issuer,omitempty"`
+	AcceptedIssuers []string      `json:"acceptedIssuers,omitempty"`
+	NoExtension     bool          `json:"noExtension,omitempty"`
+	MaxExpiration   time.Duration `json:"maxExpiration,omitempty"`
 }
 
 type plugin struct {
@@ -23,6 +37,9 @@ func toStored(s shoot.Settings) settings {
 		ControllerManagerGates: s.ControllerManagerGates,
 		RuntimeConfig:          s.RuntimeConfig,
 		ServiceRange:           s.ServiceRange,
+		Authentication:         s.Authentication,
+		AuditPolicy:            s.AuditPolicy,
+		ServiceAccounts:        serviceAccounts(s.ServiceAccounts),
 	}
 	for _, p := range s.AdmissionPlugins {
 		stored.AdmissionPlugins = append(stored.AdmissionPlugins, plugin(p))
@@ -36,6 +53,9 @@ func (s settings) toDomain() shoot.Settings {
 		ControllerManagerGates: s.ControllerManagerGates,
 		RuntimeConfig:          s.RuntimeConfig,
 		ServiceRange:           s.ServiceRange,
+		Authentication:         s.Authentication,
+		AuditPolicy:            s.AuditPolicy,
+		ServiceAccounts:        shoot.ServiceAccounts(s.ServiceAccounts),
 	}
 	for _, p := range s.AdmissionPlugins {
 		converted.AdmissionPlugins = append(converted.AdmissionPlugins, shoot.AdmissionPlugin(p))

@@ -22,6 +22,7 @@ type Spec struct {
 	Hibernated        bool        `json:"hibernated,omitempty"`
 	Settings          settings    `json:"settings,omitzero"`
 	Nodes             nodeSupport `json:"nodes,omitzero"`
+	Issuer            string      `json:"issuer,omitempty"`
 	// KeepEtcd goes with Hibernated, so a release that does not know it runs nothing.
 	KeepEtcd bool        `json:"keepEtcd,omitempty"`
 	Seed     seed.Name   `json:"seed,omitempty"`
@@ -57,6 +58,7 @@ func (s Spec) Plane(name string) components.Plane {
 		KubernetesVersion: s.KubernetesVersion,
 		Settings:          s.Settings.toDomain(),
 		Nodes:             shoot.NodeSupport(s.Nodes),
+		Issuer:            s.Issuer,
 	}
 }
 
@@ -77,13 +79,17 @@ func (s Spec) Next(wanted shoot.ControlPlaneSpec, servedAs string) (Spec, error)
 		wanted.Settings, wanted.KubernetesVersion,
 		s.Settings.toDomain(), s.KubernetesVersion,
 	)
-	if len(problems) > 0 && exists && wanted.Hibernated {
+	refusal := components.Plane{Settings: wanted.Settings}.CheckConfigs()
+	if len(problems) > 0 {
+		refusal = shoot.Misconfigured("%v", problems.ToAggregate())
+	}
+	if refusal != nil && exists && wanted.Hibernated {
 		// The control plane hibernates with its old settings. The new ones are refused when it is to wake up.
 		s.Hibernated = true
 		return s, nil
 	}
-	if len(problems) > 0 {
-		return s, shoot.Misconfigured("%v", problems.ToAggregate())
+	if refusal != nil {
+		return s, refusal
 	}
 	// An intermediate version of an upgrade may not know the settings that are meant for the final one.
 	if version == wanted.KubernetesVersion {
@@ -92,7 +98,7 @@ func (s Spec) Next(wanted shoot.ControlPlaneSpec, servedAs string) (Spec, error)
 	s.Owner = Owner{Namespace: wanted.ID.Shoot.Namespace, Name: wanted.ID.Shoot.Name, UID: wanted.ID.UID}
 	s.KubernetesVersion = version
 	s.Hibernated = wanted.Hibernated
-	s.Nodes = nodeSupport(wanted.Nodes)
+	s.Nodes, s.Issuer = nodeSupport(wanted.Nodes), wanted.Issuer
 	return s, nil
 }
 
