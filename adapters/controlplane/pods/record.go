@@ -17,6 +17,7 @@ import (
 	"github.com/espalier-project/espalier/adapters/controlplane/internal/components"
 	"github.com/espalier-project/espalier/adapters/controlplane/internal/desired"
 	"github.com/espalier-project/espalier/adapters/internal/digest"
+	"github.com/espalier-project/espalier/adapters/internal/planelogs"
 	"github.com/espalier-project/espalier/domain/quorum"
 	"github.com/espalier-project/espalier/domain/shoot"
 )
@@ -29,7 +30,7 @@ const (
 	servedKey = "served-with.json"
 
 	// componentLabel is on every object of a control plane, and keeps all others out of the cache.
-	componentLabel = "espalier.dev/control-plane"
+	componentLabel = planelogs.ComponentLabel
 	// ownerAnnotation has the UID of the Shoot whose keys or data an object holds.
 	ownerAnnotation = "espalier.dev/shoot-uid"
 	// servedAnnotation has the version as which kube-apiserver was last ready with a volume's data.

@@ -1036,7 +1036,7 @@ spec:
   template:
     metadata:
       annotations:
-        espalier.dev/digest: 69f9323397cb5cea
+        espalier.dev/digest: 884b9e46fe03a66d
       labels:
         app: kubernetes
         espalier.dev/control-plane: kube-controller-manager
@@ -1048,11 +1048,11 @@ spec:
       - args:
         - --bind-address=0.0.0.0
         - --cluster-signing-duration=720h
-        - --cluster-signing-kube-apiserver-client-cert-file=pki/ca-client.crt
+        - --cluster-signing-kube-apiserver-client-cert-file=pki/ca-client-signer.crt
         - --cluster-signing-kube-apiserver-client-key-file=pki/ca-client.key
-        - --cluster-signing-kubelet-client-cert-file=pki/ca-client.crt
+        - --cluster-signing-kubelet-client-cert-file=pki/ca-client-signer.crt
         - --cluster-signing-kubelet-client-key-file=pki/ca-client.key
-        - --cluster-signing-kubelet-serving-cert-file=pki/ca.crt
+        - --cluster-signing-kubelet-serving-cert-file=pki/ca-signer.crt
         - --cluster-signing-kubelet-serving-key-file=pki/ca.key
         - --controllers=clusterrole-aggregation-controller,garbage-collector-controller,namespace-controller,resourcequota-controller,root-ca-certificate-publisher-controller,serviceaccount-controller,serviceaccount-token-controller,validatingadmissionpolicy-status-controller,cronjob-controller,daemonset-controller,deployment-controller,job-controller,replicaset-controller,replicationcontroller-controller,statefulset-controller,ttl-after-finished-controller,disruption-controller,endpoints-controller,endpointslice-controller,pod-garbage-collector-controller,persistentvolume-protection-controller,persistentvolumeclaim-protection-controller,volumeattributesclass-protection-controller,certificatesigningrequest-signing-controller,certificatesigningrequest-cleaner-controller
         - --kube-api-burst=400
@@ -1150,10 +1150,12 @@ spec:
         secret:
           defaultMode: 288
           items:
-          - key: ca-client.crt
-            path: ca-client.crt
+          - key: ca-client-signer.crt
+            path: ca-client-signer.crt
           - key: ca-client.key
             path: ca-client.key
+          - key: ca-signer.crt
+            path: ca-signer.crt
           - key: ca.crt
             path: ca.crt
           - key: ca.key
