@@ -17,6 +17,7 @@ import (
 
 	"github.com/espalier-project/espalier/adapters/controlplane/internal/components"
 	"github.com/espalier-project/espalier/adapters/internal/childlog"
+	"github.com/espalier-project/espalier/adapters/internal/planelogs"
 	"github.com/espalier-project/espalier/domain/shoot"
 )
 
@@ -84,7 +85,7 @@ func describeExit(err error, output *childlog.LastLine) string {
 	return strings.TrimSuffix(fmt.Sprintf("it exited (%v): %s", err, output), ": ")
 }
 
-func (c *child) logPath() string { return c.store.join(logsDir, string(c.component.Name)+".log") }
+func (c *child) logPath() string { return c.store.join(logsDir, planelogs.FileOf(c.component.Name)) }
 
 // run returns when the process has ended.
 func (c *child) run(ctx context.Context, output *childlog.LastLine) error {
@@ -102,9 +103,18 @@ func (c *child) run(ctx context.Context, output *childlog.LastLine) error {
 		defer c.store.withEtcd((*etcdData).stopped)
 	}
 	files := c.store.current().files
-	unregister := c.register(c.component.Name, process{files: files, end: end})
+	running := process{files: files, restartsFor: c.component.RestartsFor(c.config), end: end}
+	unregister := c.register(c.component.Name, running)
 	defer unregister()
 	command := c.command(ctx, output)
+	if c.component.WritesAuditLog(c.config) {
+		audit := c.audit
+		if audit == nil {
+			audit = childlog.Rotated(c.store.join(logsDir, planelogs.FileOf(planelogs.Audit)), privateFile)
+			defer audit.Close() //nolint:errcheck // Nothing is buffered.
+		}
+		command.Stdout = &childlog.WholeLines{To: audit}
+	}
 	if err := command.Start(); err != nil {
 		return cmp.Or(context.Cause(ctx), err)
 	}

@@ -48,8 +48,9 @@ type Directory struct {
 	// command, followed by a component's name, starts that component.
 	command []string
 	// locks are on the lock file, which every release takes, and on the directory, in case that file is removed.
-	locks []*os.File
-	ports portAllocator
+	locks   []*os.File
+	ports   portAllocator
+	options Options
 	// childStdin and parentEnd are the ends of a pipe. Children exit when their standard input ends, which it does when
 	// parentEnd is closed: by Close or, after SIGKILL, by the kernel.
 	childStdin, parentEnd *os.File

@@ -3,6 +3,7 @@ package process
 import (
 	"context"
 	"fmt"
+	"io"
 	"log/slog"
 	"strings"
 
@@ -10,12 +11,20 @@ import (
 	"github.com/espalier-project/espalier/adapters/controlplane/internal/certificates"
 	"github.com/espalier-project/espalier/adapters/controlplane/internal/components"
 	"github.com/espalier-project/espalier/adapters/controlplane/internal/desired"
+	"github.com/espalier-project/espalier/adapters/internal/childlog"
+	"github.com/espalier-project/espalier/adapters/internal/planelogs"
 	"github.com/espalier-project/espalier/domain/shoot"
 )
 
 // Garden is the control plane behind a garden. Unlike a Shoot's, it is started
 // one component at a time by a caller who waits.
 type Garden struct{ plane *plane }
+
+// The ports of the process that runs the garden. Its record has them, so that they stay the same.
+const (
+	webhookPort components.PortName = "espalier/webhooks"
+	metricsPort components.PortName = "espalier/metrics"
+)
 
 // Garden prepares the directory's own control plane, and writes the admin's
 // kubeconfig. Port 0 keeps the API server's last port, or picks a free one.
@@ -28,7 +37,7 @@ func (d *Directory) Garden(port int, log *slog.Logger) (*Garden, error) {
 	if s != nil {
 		ports = s.current().record.Ports
 	}
-	ports, err = d.withPorts(desired.Spec{}, withAPIPort(ports, port), true)
+	ports, err = d.withPorts(desired.Spec{}, withAPIPort(ports, port), true, webhookPort, metricsPort)
 	if err != nil {
 		return nil, err
 	}
@@ -36,7 +45,9 @@ func (d *Directory) Garden(port int, log *slog.Logger) (*Garden, error) {
 		return nil, fmt.Errorf("port %d is not available (%w); stop what uses it, or choose another with --port",
 			ports[shoot.APIServer], err)
 	}
-	setSpec := func(r *record) { r.KubernetesVersion, r.Ports = controlplane.KubernetesVersion, ports }
+	setSpec := func(r *record) {
+		r.KubernetesVersion, r.Ports, r.options = controlplane.KubernetesVersion, ports, d.options
+	}
 	if s == nil {
 		var first record
 		setSpec(&first)
@@ -48,7 +59,9 @@ func (d *Directory) Garden(port int, log *slog.Logger) (*Garden, error) {
 	if err := s.edit(setSpec); err != nil {
 		return nil, err
 	}
-	return &Garden{newPlane(d, s, log, func() {})}, nil
+	p := newPlane(d, s, log, func() {})
+	p.audit = childlog.RotatedAudit(d.join(logsDir, planelogs.FileOf(planelogs.Audit)), privateFile)
+	return &Garden{p}, nil
 }
 
 // openGarden returns nil if the directory has never had a garden.
@@ -148,7 +161,22 @@ func (g *Garden) FollowDamage(ctx context.Context, changed func(damage string)) 
 func (g *Garden) StopServing() { g.plane.stopServing() }
 
 // Stop stops every component.
-func (g *Garden) Stop() { g.plane.stop() }
+func (g *Garden) Stop() {
+	g.plane.stop()
+	_ = g.plane.audit.Close() // Nothing is buffered.
+}
+
+// AuditLog takes whole lines.
+func (g *Garden) AuditLog() io.Writer { return g.plane.audit }
+
+// Address returns that of kube-apiserver.
+func (g *Garden) Address() string { return address(g.plane.config.Ports[shoot.APIServer]) }
+
+// WebhookAddress returns a free loopback address, which is that of the last start unless something has taken it.
+func (g *Garden) WebhookAddress() string { return address(g.plane.config.Ports[webhookPort]) }
+
+// MetricsAddress returns another such address.
+func (g *Garden) MetricsAddress() string { return address(g.plane.config.Ports[metricsPort]) }
 
 // APIService is the Service in kube-system that the certificate in APIFiles names.
 const APIService = components.GardenAPIService

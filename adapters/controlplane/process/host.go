@@ -29,6 +29,9 @@ type Host struct {
 	// stopping counts the planes that are being stopped in the background.
 	stopping sync.WaitGroup
 	polling  sync.WaitGroup
+	// routes has the port of each API server that is meant to run, by its shoot.TechnicalID. It is apart from the
+	// lock, so that no connection waits for the disk.
+	routes sync.Map
 
 	mu       sync.Mutex
 	hosted   map[shoot.TechnicalID]*hosted
@@ -97,6 +100,7 @@ func (h *Host) Stop() {
 	clear(h.hosted)
 	clear(h.unusable)
 	clear(h.awake)
+	h.routes.Clear()
 }
 
 // Ensure implements ports.ControlPlanes. A damaged control plane can be told to stop, and Ensure fails all the same.
@@ -187,8 +191,14 @@ func (h *Host) launch(s *store, wanted desired.Spec, before *hosted) (err error)
 			return err
 		}
 	}
-	if err := s.edit(func(r *record) { r.Spec, r.Ports = wanted, ports }); err != nil {
+	if err := s.edit(func(r *record) { r.Spec, r.Ports, r.options = wanted, ports, h.dir.options }); err != nil {
 		return err
+	}
+	name := shoot.TechnicalID(s.name())
+	if wanted.Hibernated {
+		h.routes.Delete(name)
+	} else {
+		h.routes.Store(name, ports[shoot.APIServer])
 	}
 	owner := wanted.Owner.Key()
 	p := newPlane(h.dir, s, h.log, func() { h.subscribers.Notify(owner) })
@@ -218,7 +228,6 @@ func (h *Host) launch(s *store, wanted desired.Spec, before *hosted) (err error)
 	case wanted.KeepEtcd:
 		p.start(components.DataStore())
 	}
-	name := shoot.TechnicalID(s.name())
 	h.hosted[name] = &hosted{owner: wanted.Owner, store: s, plane: p}
 	h.awake[name] = p
 	delete(h.unusable, name)
@@ -238,12 +247,16 @@ func (h *Host) noRoom(id shoot.ControlPlaneID) string {
 	maps.DeleteFunc(h.awake, func(_ shoot.TechnicalID, p *plane) bool { return p.idle() })
 	p := h.find(id)
 	running := p != nil && !p.plane.idle()
-	if running || len(h.awake) < h.limit {
+	why := h.projectIsFull(id)
+	if len(h.awake) >= h.limit {
+		why = fmt.Sprintf("it runs its limit of %d control planes", h.limit)
+	}
+	if running || why == "" {
 		delete(h.waiting, id.Shoot)
 		return ""
 	}
 	h.waiting[id.Shoot] = true
-	return fmt.Sprintf("it runs its limit of %d control planes", h.limit)
+	return why
 }
 
 // notifyStopped notifies the Shoot whose processes have ended, and the Shoots that wait for room.
@@ -277,6 +290,9 @@ func (h *Host) Observe(_ context.Context, id shoot.ControlPlaneID) (shoot.Contro
 	observed.KubernetesVersion = found.record.KubernetesVersion
 	observed.LastServed = found.record.ServedWith.SettingsFor(observed.KubernetesVersion)
 	observed.Access = p.plane.config.Access(found.files)
+	if shared := h.dir.options.Address; shared.Host != "" {
+		observed.Access.SharedURL = shared.ShootURL(id.Name)
+	}
 	observed.Expiry = components.Expiry(found.files)
 	observed.Components, _ = p.plane.observe()
 	observed.Failures = p.plane.currentFailures()

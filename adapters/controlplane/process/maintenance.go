@@ -1,10 +1,8 @@
 package process
 
 import (
-	"bytes"
 	"context"
 	"errors"
-	"slices"
 	"time"
 
 	"github.com/espalier-project/espalier/adapters/internal/etcd"
@@ -53,14 +51,14 @@ func (p *plane) inspect() {
 		}
 		return
 	}
-	if problem != nil {
-		return
+	if problem == nil {
+		p.restartOutdated()
 	}
+}
+
+func (p *plane) restartOutdated() {
 	files := p.store.current().files
-	p.interrupt(errRenewed, func(running process) bool {
-		isRenewed := func(name string) bool { return !bytes.Equal(running.files[name], files[name]) }
-		return slices.ContainsFunc(p.config.Stored(), isRenewed)
-	})
+	p.interrupt(errRenewed, func(running process) bool { return running.isOutdated(files) })
 }
 
 func (p *plane) maintainEtcd(ctx context.Context) {

@@ -1,7 +1,9 @@
 package process
 
 import (
+	"bytes"
 	"context"
+	"io"
 	"log/slog"
 	"maps"
 	"slices"
@@ -30,6 +32,8 @@ type plane struct {
 
 	// startSlots is the semaphore that all Shoots share for costly starts. It is nil for the garden, which never waits.
 	startSlots chan struct{}
+	// audit is set for the garden, whose own API server writes to the same log as its kube-apiserver.
+	audit io.WriteCloser
 	// stops has a function for each goroutine, in the order of their start. Only the plane's owner touches it.
 	stops []func()
 
@@ -52,9 +56,14 @@ type plane struct {
 
 // process is a component that runs.
 type process struct {
-	// files are those with which it has started.
-	files certificates.Files
-	end   context.CancelCauseFunc
+	// files are those with which it has started, and restartsFor names those among them that it depends on.
+	files       certificates.Files
+	restartsFor []string
+	end         context.CancelCauseFunc
+}
+
+func (p process) isOutdated(current certificates.Files) bool {
+	return slices.ContainsFunc(p.restartsFor, func(name string) bool { return !bytes.Equal(p.files[name], current[name]) })
 }
 
 // newPlane returns a plane for the store's current record. It starts nothing.
@@ -66,7 +75,7 @@ func newPlane(dir *Directory, s *store, log *slog.Logger, notify func()) *plane 
 		dir:             dir,
 		store:           s,
 		spec:            r.Spec,
-		config:          r.plane(s.name()),
+		config:          r.plane(s.path),
 		log:             log.With("controlPlane", s.name()),
 		notify:          notify,
 		previousStopped: noPrevious,

@@ -75,9 +75,11 @@ type portAllocator struct {
 
 type portsByName = map[components.PortName]int
 
-// withPorts returns every port that the spec's components need. For a control plane that is stopped, it replaces a port
-// that another program has taken, except those that users and nodes have been told.
-func (d *Directory) withPorts(spec desired.Spec, have portsByName, stopped bool) (portsByName, error) {
+// withPorts returns every port that the spec's components need, and more. For a control plane that is stopped, it
+// replaces a port that another program has taken, except those that users and nodes have been told.
+func (d *Directory) withPorts(
+	spec desired.Spec, have portsByName, stopped bool, more ...components.PortName,
+) (portsByName, error) {
 	allocator := &d.ports
 	allocator.mu.Lock()
 	defer allocator.mu.Unlock()
@@ -90,6 +92,11 @@ func (d *Directory) withPorts(spec desired.Spec, have portsByName, stopped bool)
 			if ports[name] == 0 || mayMove && checkFree(ports[name]) != nil {
 				missing = append(missing, name)
 			}
+		}
+	}
+	for _, name := range more {
+		if ports[name] == 0 || checkFree(ports[name]) != nil {
+			missing = append(missing, name)
 		}
 	}
 	for _, name := range missing {

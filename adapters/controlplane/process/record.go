@@ -11,7 +11,6 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/version"
 
-	"github.com/espalier-project/espalier/adapters/controlplane/internal/components"
 	"github.com/espalier-project/espalier/adapters/controlplane/internal/desired"
 	"github.com/espalier-project/espalier/domain/shoot"
 )
@@ -29,12 +28,9 @@ type record struct {
 	// ServedAs is the version as which kube-apiserver was last ready, or empty if it never was.
 	ServedAs   string          `json:"servedAs,omitempty"`
 	ServedWith *desired.Served `json:"servedWith,omitempty"`
-}
 
-func (r record) plane(name string) components.Plane {
-	plane := r.Plane(name)
-	plane.Ports = r.Ports
-	return plane
+	// options are the directory's, from when the control plane is hosted.
+	options Options
 }
 
 // errLost describes a file or folder that could not be read, and the cure.

@@ -112,4 +112,5 @@ func (h *Host) moveToOrphans(name shoot.TechnicalID, r record) error {
 func (h *Host) forget(name shoot.TechnicalID) {
 	delete(h.hosted, name)
 	delete(h.awake, name)
+	h.routes.Delete(name)
 }

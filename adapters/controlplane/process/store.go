@@ -25,8 +25,8 @@ const (
 	removedSuffix = ".removed"
 )
 
-// store is the directory of one control plane. It writes keys only when it creates the
-// directory, and writes nothing while keys or data are missing or damaged.
+// store is the directory of one control plane. It writes keys only when it creates the directory or
+// rotates them, and writes nothing while keys or data are missing or damaged.
 type store struct {
 	path string
 
@@ -159,6 +159,9 @@ func (s *store) check() (certificates.Files, error) {
 	if err := s.checkOwner(); err != nil {
 		return nil, err
 	}
+	if err := s.replayJournal(); err != nil {
+		return nil, err
+	}
 	s.record = s.record.withServedFile(s.path)
 	if s.record.ServedAs != "" {
 		if err := s.etcd.check(); err != nil {
@@ -179,7 +182,7 @@ func (s *store) checkOwner() error {
 
 func (s *store) readFiles() (certificates.Files, error) {
 	files := certificates.Files{}
-	for _, name := range s.record.plane(s.name()).Stored() {
+	for _, name := range s.record.plane(s.path).Stored() {
 		path := s.join(components.FilesDir, name)
 		content, err := os.ReadFile(path)
 		switch {
@@ -216,7 +219,7 @@ func (s *store) complete(wanted derivation, found certificates.Files) (certifica
 
 // writeDerived writes the record and every file that derives from the roots, unless they are up to date.
 func (s *store) writeDerived(found certificates.Files) error {
-	plane := s.record.plane(s.name())
+	plane := s.record.plane(s.path)
 	wanted := derivation{plane: plane, minute: time.Now().Unix() / 60}
 	files, err := s.complete(wanted, found)
 	if err != nil {
