@@ -1,6 +1,7 @@
 package installations
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"time"
@@ -22,7 +23,7 @@ import (
 	"github.com/espalier-project/espalier/ports"
 )
 
-// An extension reaches the garden with a kubeconfig that never changes, and a token beside it that is renewed.
+// An extension reaches the garden with a kubeconfig that rarely changes, and a token beside it that is renewed.
 const (
 	gardenKubeconfigSecret = "generic-garden-kubeconfig"
 	gardenTokenSecret      = "garden-access-extension"
@@ -66,14 +67,19 @@ func (p releasePort) syncGardenAccess(ctx context.Context, i extension.Installat
 			return err
 		}
 		return errors.Join(client.IgnoreNotFound(p.seed.Live.Delete(ctx, config)), p.seed.Live.Delete(ctx, token))
-	case time.Now().After(kube.RenewalTime(token)):
-		if err := p.renewToken(ctx, i, token); err != nil {
-			return err
-		}
 	}
 	text, err := p.gardenKubeconfig(ctx)
 	if err != nil {
 		return err
+	}
+	if err := p.seed.Get(ctx, ports.Live, client.ObjectKeyFromObject(config), config); err != nil {
+		return err
+	}
+	// The kubeconfig changes with the garden's CAs, which are rotated together with the key of its tokens.
+	if time.Now().After(kube.RenewalTime(token)) || !bytes.Equal(config.Data[kubeconfig.Key], text) {
+		if err := p.renewToken(ctx, i, token); err != nil {
+			return err
+		}
 	}
 	return kube.Upsert(ctx, p.seed.Live, config, func(s *corev1.Secret) {
 		s.Data = map[string][]byte{kubeconfig.Key: text}

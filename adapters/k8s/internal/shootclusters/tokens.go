@@ -2,8 +2,11 @@ package shootclusters
 
 import (
 	"context"
+	"encoding/base64"
+	"encoding/json"
 	"errors"
 	"fmt"
+	"strings"
 
 	authenticationv1 "k8s.io/api/authentication/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -32,10 +35,22 @@ func (p port) TokenWorks(ctx context.Context, access shoot.Access, r managed.Tok
 		if err != nil || review.Spec.Token == "" || r.WithCA && r.CA != access.ClusterCA {
 			return err
 		}
+		if access.NewTokenKey != "" && keyOf(review.Spec.Token) != access.NewTokenKey {
+			return nil // It would stop working when the rotation completes.
+		}
 		return c.Create(ctx, review)
 	})
 	user := fmt.Sprintf("system:serviceaccount:%s:%s", r.Account.Namespace, r.Account.Name)
 	return review.Status.Authenticated && review.Status.User.Username == user, err
+}
+
+// keyOf returns the ID of the key that has signed a token, or "" if it is no JWT.
+func keyOf(token string) string {
+	encoded, _, _ := strings.Cut(token, ".")
+	text, _ := base64.RawURLEncoding.DecodeString(encoded)
+	var header struct{ Kid string }
+	_ = json.Unmarshal(text, &header)
+	return header.Kid
 }
 
 func (p port) IssueToken(ctx context.Context, access shoot.Access, r managed.TokenRequest) (managed.Token, error) {

@@ -51,6 +51,7 @@ func FromAPI(s *gardenv1beta1.Shoot) shoot.Shoot {
 		Tasks:             convert.Strings[shoot.Task](shootspec.List(s.Annotations[constants.ShootTasks])),
 		Forced:            object.Truthy(s.Annotations[constants.AnnotationConfirmationForceDeletion]),
 		Settings:          shootspec.Settings(s),
+		Confirmation:      shootspec.Confirmation(s),
 		Availability:      shootspec.Availability(s),
 		Hibernation:       shootspec.Hibernation(s),
 		Maintenance:       maintenanceOf(s),
@@ -93,6 +94,7 @@ func StatusOf(s gardenv1beta1.ShootStatus) shoot.Status {
 		ClusterIdentity:    ptr.Deref(s.ClusterIdentity, ""),
 		RetryCycleStart:    convert.Time(s.RetryCycleStartTime),
 		Hibernated:         s.IsHibernated,
+		Rotation:           shootspec.Rotation(s.Credentials),
 	}
 	if n := s.Networking; n != nil {
 		status.Networks = shoot.Networks{Nodes: n.Nodes, Pods: n.Pods, Services: n.Services, Egress: n.EgressCIDRs}
@@ -135,6 +137,7 @@ func apiStatus(status shoot.Status, health shoot.Health) gardenv1beta1.ShootStat
 		ClusterIdentity:     convert.Optional(status.ClusterIdentity),
 		RetryCycleStartTime: convert.APITime(status.RetryCycleStart),
 		IsHibernated:        status.Hibernated,
+		Credentials:         shootspec.Credentials(status.Rotation),
 		Conditions:          convert.APIConditions(health.Conditions...),
 		Constraints:         convert.APIConditions(health.Constraints...),
 	}

@@ -77,6 +77,9 @@ func (p port) Facts(ctx context.Context, key object.Key, fresh ports.Freshness) 
 	if facts.Hosting, err = p.hosting(ctx, facts.Shoot, fresh); err != nil {
 		return facts, err
 	}
+	if err := p.readSettingsFiles(ctx, stored, &facts); err != nil {
+		return facts, err
+	}
 	if stored.Status.ClusterIdentity == nil {
 		facts.GardenIdentity, err = p.garden.Identity(ctx)
 	}

@@ -93,10 +93,16 @@ func machineHash(s *gardenv1beta1.Shoot, w gardenv1beta1.Worker) string {
 	kubelet := value(PoolKubelet(s, w))
 	minor := version[:max(strings.LastIndex(version, "."), 0)]
 	reserved, eviction := value(kubelet.KubeReserved), value(kubelet.EvictionHard)
-	return digest.Of(minor, w.Machine.Type, image.Name, image.Version, volume.VolumeSize, volume.Type, value(w.CRI).Name,
+	hash := digest.Of(minor, w.Machine.Type, image.Name, image.Version, volume.VolumeSize, volume.Type, value(w.CRI).Name,
 		reserved.CPU, reserved.Memory, reserved.EphemeralStorage, reserved.PID, kubelet.CPUManagerPolicy,
 		eviction.MemoryAvailable, eviction.ImageFSAvailable, eviction.ImageFSInodesFree,
 		eviction.NodeFSAvailable, eviction.NodeFSInodesFree)
+	// New machines bring new certificates for their kubelets, and new tokens for their pods.
+	rotated := Rotation(s.Status.Credentials)
+	if cas, tokens := rotated.CAs.ID(), rotated.ServiceAccountKey.ID(); cas != 0 || tokens != 0 {
+		return digest.Of(hash, cas, tokens)
+	}
+	return hash
 }
 
 // WithTasks returns the annotation shoot.gardener.cloud/tasks with more tasks.

@@ -23,7 +23,7 @@ func Operations(annotation string) []string {
 	return strings.FieldsFunc(annotation, func(r rune) bool { return r == ';' || unicode.IsSpace(r) })
 }
 
-// Settings returns what the Shoot chooses about its components.
+// Settings returns what the Shoot chooses about its components, without what its SettingsFiles hold.
 func Settings(s *gardenv1beta1.Shoot) shoot.Settings {
 	api := value(s.Spec.Kubernetes.KubeAPIServer)
 	settings := shoot.Settings{
@@ -31,6 +31,7 @@ func Settings(s *gardenv1beta1.Shoot) shoot.Settings {
 		ControllerManagerGates: value(s.Spec.Kubernetes.KubeControllerManager).FeatureGates,
 		RuntimeConfig:          api.RuntimeConfig,
 		ServiceRange:           value(value(s.Spec.Networking).Services),
+		ServiceAccounts:        serviceAccounts(s),
 	}
 	for _, plugin := range api.AdmissionPlugins {
 		settings.AdmissionPlugins = append(settings.AdmissionPlugins,
