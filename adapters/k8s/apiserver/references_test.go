@@ -30,7 +30,7 @@ func TestWhatAShootNamesMustExistAndBeReadable(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			naming := func(name string) string { return "spec: " + strings.ReplaceAll(c.spec, "NAME", name) }
-			g := newGarden(t, `{kind: ConfigMap, metadata: {name: cloud}}`,
+			g := newGarden(t, settingsFiles("cloud"),
 				`{kind: ConfigMap, metadata: {name: deleted, deletionTimestamp: "2020-01-01T00:00:00Z"}}`)
 			member := g.as("ada", "get secrets", "get configmaps")
 

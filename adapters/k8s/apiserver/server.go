@@ -16,22 +16,30 @@ import (
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apiserver/pkg/admission"
 	"k8s.io/apiserver/pkg/admission/initializer"
 	"k8s.io/apiserver/pkg/admission/plugin/namespace/lifecycle"
 	mutatingpolicy "k8s.io/apiserver/pkg/admission/plugin/policy/mutating"
 	"k8s.io/apiserver/pkg/admission/plugin/resourcequota"
+	"k8s.io/apiserver/pkg/apis/audit"
+	auditv1 "k8s.io/apiserver/pkg/apis/audit/v1"
+	"k8s.io/apiserver/pkg/audit/policy"
 	openapinamer "k8s.io/apiserver/pkg/endpoints/openapi"
 	quota "k8s.io/apiserver/pkg/quota/v1/generic"
 	genericserver "k8s.io/apiserver/pkg/server"
+	"k8s.io/apiserver/pkg/server/filters"
 	genericoptions "k8s.io/apiserver/pkg/server/options"
 	"k8s.io/apiserver/pkg/util/compatibility"
 	"k8s.io/apiserver/pkg/util/feature"
+	auditlog "k8s.io/apiserver/plugin/pkg/audit/log"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/informers"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
+
+	"github.com/espalier-project/espalier/domain/shoot"
 )
 
 // etcdPrefix is part of the stored format.
@@ -60,11 +68,26 @@ type Config struct {
 	EnforceQuotas bool
 	// OnlyReplica promises that no other server writes to this storage. Admission then reads from memory, not from etcd.
 	OnlyReplica bool
+	// AuditPolicy is the text of one, and AuditLog gets a line of JSON for each event. Without both, there is none.
+	// kube-apiserver only passes our requests on, so its own audit log lacks their content and the names of new objects.
+	AuditPolicy []byte
+	AuditLog    io.Writer
+	// Host is optional. The logs of a control plane that it does not have are read from pods.
+	Host Host
+}
+
+// Host runs control planes on the server's own machine. Its methods return "" for one that it does not have.
+type Host interface {
+	// SharedAddress returns the URL and the TLS server name for kubeconfigs, if those are not the control plane's own.
+	SharedAddress(shoot.ControlPlaneID) (url, serverName string)
+	// LogDir returns the folder with the control plane's logs.
+	LogDir(shoot.ControlPlaneID) string
 }
 
 // Server is the garden's API server.
 type Server struct {
 	generic *genericserver.GenericAPIServer
+	stores  *stores
 }
 
 // New builds the server. The cluster's kube-apiserver and etcd must be up.
@@ -81,19 +104,23 @@ func New(c Config) (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Server{generic}, generic.InstallAPIGroups(groups...)
+	return &Server{generic, stores}, generic.InstallAPIGroups(groups...)
 }
 
 // Run serves until the context ends.
-func (s *Server) Run(ctx context.Context) error { return s.generic.PrepareRun().RunWithContext(ctx) }
+func (s *Server) Run(ctx context.Context) error {
+	s.stores.running = ctx
+	return s.generic.PrepareRun().RunWithContext(ctx)
+}
 
 func (c Config) complete() (genericserver.CompletedConfig, *stores, error) {
 	stores := newStores()
-	stores.onlyReplica = c.OnlyReplica
+	stores.onlyReplica, stores.host = c.OnlyReplica, c.Host
 	config := genericserver.NewRecommendedConfig(stores.codecs)
 	config.EffectiveVersion = compatibility.DefaultBuildEffectiveVersion()
 	config.ShutdownWatchTerminationGracePeriod = time.Second
 	config.ShutdownDelayDuration = c.ShutdownDelay
+	config.LongRunningFunc = filters.BasicLongRunningRequestCheck(sets.NewString("watch"), sets.NewString(logSubresource))
 	config.BuildHandlerChainFunc = func(api http.Handler, c *genericserver.Config) http.Handler {
 		return genericserver.DefaultBuildHandlerChain(withLookups(api), c)
 	}
@@ -104,7 +131,11 @@ func (c Config) complete() (genericserver.CompletedConfig, *stores, error) {
 
 	host, err := c.connect(config)
 	if err == nil {
+		stores.cluster = host.CoreV1()
 		err = c.options().ApplyTo(config)
+	}
+	if err == nil {
+		err = c.configureAudit(config)
 	}
 	if err == nil {
 		config.Authorization.Authorizer, err = newAuthorizer(config.ClientConfig)
@@ -116,6 +147,22 @@ func (c Config) complete() (genericserver.CompletedConfig, *stores, error) {
 		return genericserver.CompletedConfig{}, nil, err
 	}
 	return config.Complete(), stores, nil
+}
+
+func (c Config) configureAudit(config *genericserver.RecommendedConfig) error {
+	if len(c.AuditPolicy) == 0 || c.AuditLog == nil {
+		return nil
+	}
+	rules, err := policy.LoadPolicyFromBytes(c.AuditPolicy)
+	if err != nil {
+		return err
+	}
+	// kube-apiserver's own entry says all about a read.
+	noReads := audit.PolicyRule{Level: audit.LevelNone, Verbs: []string{"get", "list", "watch"}}
+	rules.Rules = slices.Insert(rules.Rules, 0, noReads)
+	config.AuditPolicyRuleEvaluator = policy.NewPolicyRuleEvaluator(rules)
+	config.AuditBackend = auditlog.NewBackend(c.AuditLog, auditlog.FormatJson, auditv1.SchemeGroupVersion)
+	return nil
 }
 
 func (c Config) options() *genericoptions.RecommendedOptions {

@@ -67,6 +67,7 @@ func shootSubresources(s *stores, main *registry.Store, auth authorizer.Authoriz
 		"binding":          newSubresource(main, bindShoot, "status"),
 		"adminkubeconfig":  adminKubeconfigs(s, auth),
 		"viewerkubeconfig": viewerKubeconfigs(s, auth),
+		logSubresource:     logs{stores: s, auth: auth},
 	}
 }
 
@@ -76,6 +77,8 @@ func prepareShoot(s, old *core.Shoot) {
 	shootcheck.CompleteDNSCredentials(&s.Spec, value(old).Spec)
 	recordHibernationChange(s, value(old))
 	confirmAvailability(s, old)
+	confirmSettings(s, old)
+	acceptRotations(s, old)
 	addTasks(s, old)
 }
 

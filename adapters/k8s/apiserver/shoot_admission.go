@@ -17,6 +17,7 @@ func (r *review) checkShoot(ctx context.Context, s, old *core.Shoot) {
 	r.checkShootQuotas(ctx, s, old)
 	r.checkRestore(ctx, s, value(old))
 	r.checkSeedIsOff(ctx, s, value(old))
+	r.checkSettingsFiles(ctx, s, old)
 	if old != nil && sameSpec(s, old) {
 		return
 	}

@@ -38,11 +38,13 @@ func generationFacts(s *core.Shoot) shoot.Shoot {
 	facts := shoot.Shoot{
 		Seed:         seed.Name(value(s.Spec.SeedName)),
 		Availability: availabilityOf(s),
+		Confirmation: confirmationOf(s),
 		Forced:       deletionForced(s),
 		Restore:      restoreOf(s),
 		Hibernation:  shoot.Hibernation{Enabled: hibernationEnabled(s)},
 		Maintenance:  shoot.Maintenance{Confined: value(value(s.Spec.Maintenance).ConfineSpecUpdateRollout)},
 	}
+	facts.Status.Rotation = rotationOf(s)
 	if last := s.Status.LastOperation; last != nil {
 		facts.Status.Operation = shoot.Operation{
 			Type:        shoot.OperationType(last.Type),

@@ -1,6 +1,7 @@
 package apiserver
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"time"
@@ -18,6 +19,7 @@ import (
 	"k8s.io/apiserver/pkg/registry/rest"
 
 	"github.com/espalier-project/espalier/adapters/internal/pki"
+	"github.com/espalier-project/espalier/adapters/k8s/internal/kubeconfig"
 	"github.com/espalier-project/espalier/adapters/k8s/internal/shootca"
 	"github.com/espalier-project/espalier/domain/object"
 	"github.com/espalier-project/espalier/domain/shoot"
@@ -121,9 +123,13 @@ func (k kubeconfigs) issue(
 		return status, err
 	}
 	name := s.Namespace + "--" + s.Name + "-external"
-	server := string(clusterCA[shootca.EndpointKey])
+	server := kubeconfig.Server{URL: string(clusterCA[shootca.EndpointKey]), CA: clusterCA[shootca.CertKey]}
+	if k.stores.host != nil {
+		url, serverName := k.stores.host.SharedAddress(controlPlaneOf(s))
+		server.URL, server.Name = cmp.Or(url, server.URL), serverName
+	}
 	status.ExpirationTimestamp = metav1.NewTime(now.Add(validity))
-	status.Kubeconfig, err = pki.Kubeconfig(name, server, clusterCA[shootca.CertKey], identity.User())
+	status.Kubeconfig, err = server.Write(name, identity.User())
 	return status, err
 }
 

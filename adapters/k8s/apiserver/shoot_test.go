@@ -96,7 +96,7 @@ func TestANewShootIsValidated(t *testing.T) {
 		{"a plugin that denies all", `spec: {kubernetes: {kubeAPIServer: {admissionPlugins: [{name: AlwaysDeny}]}}}`,
 			refused("spec.kubernetes.kubeAPIServer.admissionPlugins[0].name")},
 
-		{"an operation that Espalier lacks", operation("reconcile;rotate-ca-start"),
+		{"an operation that Espalier lacks", operation("reconcile;rotate-ssh-keypair"),
 			refused("metadata.annotations[gardener.cloud/operation]")},
 		{"a forced deletion", forceDeletion, refused(forcePath)},
 		{"the controllers' finalizer", withFinalizer, refused("metadata.finalizers[0]")},

@@ -15,6 +15,7 @@ import (
 	"github.com/espalier-project/espalier/adapters/k8s/apiserver/internal/shootcheck"
 	"github.com/espalier-project/espalier/adapters/k8s/internal/shootspec"
 	"github.com/espalier-project/espalier/adapters/k8s/internal/simulator"
+	"github.com/espalier-project/espalier/domain/rotation"
 )
 
 // maxProjectAndShootName is how many characters a Project's name and a Shoot's may have together.
@@ -35,6 +36,7 @@ func validateShootSpec(s *core.Shoot) field.ErrorList {
 func validateShoot(s, old *core.Shoot) field.ErrorList {
 	errs := slices.Concat(
 		validateOperations(s, value(old)),
+		validateRotations(s, old),
 		validateForceDeletion(s, old),
 		validateSimulatorScript(s, value(old)),
 		validateManagedIssuer(s, value(old)),
@@ -127,9 +129,14 @@ func validateOperations(s *core.Shoot, old core.Shoot) field.ErrorList {
 		}
 		return errs
 	}
+	supported := []string{
+		constants.GardenerOperationReconcile, constants.ShootOperationRetry, constants.ShootOperationMaintain,
+	}
+	for _, operation := range rotation.Operations() {
+		supported = append(supported, string(operation))
+	}
 	return slices.Concat(
-		validate(constants.GardenerOperation,
-			constants.GardenerOperationReconcile, constants.ShootOperationRetry, constants.ShootOperationMaintain),
+		validate(constants.GardenerOperation, supported...),
 		validate(constants.GardenerMaintenanceOperation),
 	)
 }

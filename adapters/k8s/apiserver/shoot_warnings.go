@@ -10,14 +10,17 @@ import (
 	"github.com/espalier-project/espalier/adapters/controlplane"
 )
 
-// shootWarnings warns of a version that a profile may offer, but that no control plane will run, and of a request
-// for high availability that is still to be confirmed.
+// shootWarnings warns of a version that a profile may offer, but that no control plane will run, and of what is
+// still to be confirmed.
 func shootWarnings(s *core.Shoot) (warnings []string) {
 	if !controlplane.CanRun(s.Spec.Kubernetes.Version) {
 		const warning = "spec.kubernetes.version: Espalier runs only the minors of %v"
 		warnings = append(warnings, fmt.Sprintf(warning, controlplane.KubernetesVersions()))
 	}
 	if unconfirmed := availabilityOf(s).Unconfirmed(); unconfirmed != "" {
+		warnings = append(warnings, unconfirmed)
+	}
+	if unconfirmed := confirmationOf(s).Warning(); unconfirmed != "" {
 		warnings = append(warnings, unconfirmed)
 	}
 	return warnings

@@ -29,6 +29,7 @@ import (
 	"k8s.io/apiserver/pkg/registry/rest"
 	genericserver "k8s.io/apiserver/pkg/server"
 	"k8s.io/apiserver/pkg/storage/names"
+	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 )
 
 // stores turns the list of kinds into REST storage.
@@ -37,8 +38,13 @@ type stores struct {
 	codecs serializer.CodecFactory
 	// byType is filled by build, before the first request. Its keys are pointers to the internal types.
 	byType map[reflect.Type]storedKind
-	// onlyReplica is as in Config.
+	// onlyReplica and host are as in Config.
 	onlyReplica bool
+	host        Host
+	// cluster is the one that the server is aggregated into.
+	cluster corev1client.CoreV1Interface
+	// running ends when the server is told to stop.
+	running context.Context
 }
 
 type storedKind struct {

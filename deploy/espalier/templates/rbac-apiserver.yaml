@@ -19,6 +19,9 @@ rules:
 - {apiGroups: [""], resources: [resourcequotas/status], verbs: [update]}
 # For checking that what a binding, a Shoot or a Seed refers to exists.
 - {apiGroups: [""], resources: [configmaps, secrets], verbs: [get]}
+# For shoots/log, if the Seed is this cluster.
+- {apiGroups: [""], resources: [pods], verbs: [list]}
+- {apiGroups: [""], resources: [pods/log], verbs: [get]}
 ---
 {{ include "espalier.grant" (list $ "apiserver" $role) }}
 ---

@@ -43,6 +43,9 @@ rules:
   resources: [shoots/adminkubeconfig, shoots/viewerkubeconfig]
   verbs: [create]
 - apiGroups: [core.gardener.cloud]
+  resources: [shoots/log]
+  verbs: [get]
+- apiGroups: [core.gardener.cloud]
   resources: [shoots/finalizers]
   verbs: [update]
 ---

@@ -34,9 +34,15 @@ spec:
 ---
 {apiVersion: v1, kind: Secret, metadata: {name: sky, namespace: garden}, data: {key: dmFsdWU=}}
 ---
-{apiVersion: v1, kind: ConfigMap, metadata: {name: audit, namespace: garden-dev}, data: {policy: "{}"}}
+apiVersion: v1
+kind: ConfigMap
+metadata: {name: audit, namespace: garden-dev}
+data: {policy: "apiVersion: audit.k8s.io/v1\nkind: Policy\nrules: [{level: Metadata}]"}
 ---
-{apiVersion: v1, kind: ConfigMap, metadata: {name: access, namespace: garden-dev}, data: {config.yaml: "{}"}}
+apiVersion: v1
+kind: ConfigMap
+metadata: {name: access, namespace: garden-dev}
+data: {config.yaml: "apiVersion: apiserver.config.k8s.io/v1\nkind: AuthenticationConfiguration"}
 ---
 apiVersion: core.gardener.cloud/v1beta1
 kind: SecretBinding

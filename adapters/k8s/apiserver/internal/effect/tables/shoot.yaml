@@ -81,8 +81,28 @@ Kubernetes:
 
 KubeAPIServerConfig:
   admissionPlugins: Admission plugins to switch on, configure or switch off. Only those on an allow-list are accepted.
+  auditConfig: Switches the cluster's audit log on, which `espalier logs -c audit` shows.
   featureGates: Switches feature gates of kube-apiserver on or off, by their names.
   runtimeConfig: Switches built-in APIs on or off, with keys such as api/beta or autoscaling/v1.
+  serviceAccountConfig: The issuer and the lifetime of the cluster's ServiceAccount tokens.
+  structuredAuthentication: Lets users log in to the cluster with tokens of an identity provider.
+
+AuditConfig:
+  auditPolicy: Which requests are recorded.
+
+AuditPolicy:
+  configMapRef: A ConfigMap in the Shoot's namespace, whose key "policy" has Kubernetes' audit Policy. Each
+    reconciliation reads it again.
+
+ServiceAccountConfig:
+  acceptedIssuers: Earlier issuers whose tokens stay valid. The cluster's default issuer always is.
+  extendTokenExpiration: Whether the token that a pod gets by default is valid for up to a year. The default is true.
+  issuer: The issuer of new tokens. By default, each Shoot has one of its own.
+  maxTokenExpiration: The longest lifetime that a request for a token gets, from 30 to 90 days. The default is no limit.
+
+StructuredAuthentication:
+  configMapName: A ConfigMap in the Shoot's namespace, whose key "config.yaml" has Kubernetes'
+    AuthenticationConfiguration. Each reconciliation reads it again.
 
 AdmissionPlugin:
   config: The plugin's own configuration object. Only EventRateLimit, PodNodeSelector, PodSecurity,
