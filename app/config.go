@@ -63,6 +63,8 @@ type Config struct {
 
 	// Addresses each serve /metrics, /healthz and /readyz.
 	Addresses []string
+	// ShootMetrics adds a series for each Shoot.
+	ShootMetrics bool
 	// QPS and Burst limit requests for each kind; a negative QPS means no limit.
 	QPS   float32
 	Burst int

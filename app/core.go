@@ -75,7 +75,9 @@ type startup struct {
 
 func (s startup) run() error {
 	added := s.Common.Setup.addedControllers()
-	s.Common.Metrics.Survey(s.surveyor(added).Take)
+	surveyor := s.surveyor(added)
+	surveyor.EachShoot = s.Common.Setup.config.ShootMetrics
+	s.Common.Metrics.Survey(surveyor.Take)
 	if !slices.ContainsFunc(added, func(c controllerSpec) bool { return c.program == gardenletProgram }) {
 		return nil
 	}

@@ -62,6 +62,8 @@ type Survey struct {
 	Deletions    map[object.Kind]Deletions
 	// Expiries say when the first certificates of each Seed's control planes expire.
 	Expiries map[seed.Name]shoot.Expiry
+	// EachShoot is nil unless it has been asked for.
+	EachShoot map[object.Key]ShootStanding
 }
 
 // ShootStanding is the labels of the metric that counts Shoots.

@@ -96,7 +96,7 @@ func (m *metrics) vectors() []prometheus.Collector {
 func (m *metrics) Describe(out chan<- *prometheus.Desc) {
 	gauges := []*prometheus.Desc{
 		m.running, m.queued, m.oldest,
-		shoots, projects, seeds, nextDeletion, deletions, oldestBlock, expiry, surveyed,
+		shoots, shootInfo, projects, seeds, nextDeletion, deletions, oldestBlock, expiry, surveyed,
 	}
 	for _, desc := range gauges {
 		out <- desc

@@ -19,6 +19,9 @@ func describe(name, help string, labels ...string) *prometheus.Desc {
 var (
 	shoots = describe("shoots",
 		"Shoots, by their last operation and their health.", "seed", "operation", "state", "health")
+	shootInfo = describe("shoot_info",
+		"1 for each Shoot, with its last operation and its health. It is there only with --shoot-metrics.",
+		"shoot_namespace", "shoot", "seed", "operation", "state", "health")
 	projects = describe("projects",
 		"Projects, by phase and by whether they are in_use, stale, or announced for deletion.", "phase", "use")
 	seeds = describe("seeds",
@@ -46,6 +49,10 @@ func collectSurvey(out chan<- prometheus.Metric, take func(context.Context) (por
 	gauge(out, surveyed, 1)
 	for by, count := range s.Shoots {
 		gauge(out, shoots, float64(count), string(by.Seed), string(by.Operation), string(by.State), string(by.Health))
+	}
+	for key, by := range s.EachShoot {
+		gauge(out, shootInfo, 1,
+			key.Namespace, key.Name, string(by.Seed), string(by.Operation), string(by.State), string(by.Health))
 	}
 	collectProjects(out, s)
 	for ready, count := range s.Seeds {

@@ -24,6 +24,8 @@ type Surveyor struct {
 	Kinds []object.Kind
 	// Scheduler adds the Shoots that have no Seed.
 	Scheduler bool
+	// EachShoot lists the Shoots one by one, besides counting them.
+	EachShoot bool
 }
 
 // Take counts the objects as they are now.
@@ -35,6 +37,9 @@ func (s *Surveyor) Take(ctx context.Context) (ports.Survey, error) {
 		Deletions: map[object.Kind]ports.Deletions{},
 		Expiries:  map[seed.Name]shoot.Expiry{},
 	}}
+	if s.EachShoot {
+		t.EachShoot = map[object.Key]ports.ShootStanding{}
+	}
 	var errs []error
 	for _, kind := range s.Kinds {
 		t.Deletions[kind] = ports.Deletions{}
@@ -129,6 +134,9 @@ func (t *tally) shoot(s shoot.Shoot) {
 		Health:    s.Summary(),
 	}
 	t.Shoots[standing]++
+	if t.EachShoot != nil {
+		t.EachShoot[s.Key] = standing
+	}
 }
 
 func (t *tally) plane(on seed.Name, plane shoot.ControlPlane) {
