@@ -16,7 +16,6 @@ import (
 	"k8s.io/apiserver/pkg/util/feature"
 	"k8s.io/component-base/cli"
 	basecompatibility "k8s.io/component-base/compatibility"
-	apiserver "k8s.io/kubernetes/cmd/kube-apiserver/app"
 	scheduler "k8s.io/kubernetes/cmd/kube-scheduler/app"
 	konnectivity "sigs.k8s.io/apiserver-network-proxy/cmd/server/app"
 	konnectivityoptions "sigs.k8s.io/apiserver-network-proxy/cmd/server/app/options"
@@ -34,7 +33,7 @@ type program func(flags []string) int
 // programs has one for each of shoot.AllComponents.
 var programs = map[shoot.Component]program{
 	shoot.Etcd:              runEtcd,
-	shoot.APIServer:         kubernetes(apiserver.NewAPIServerCommand),
+	shoot.APIServer:         kubernetes(newAPIServerCommand),
 	shoot.ControllerManager: kubernetes(newControllerManagerCommand),
 	shoot.Scheduler:         kubernetes(func() *cobra.Command { return scheduler.NewSchedulerCommand() }),
 	shoot.Tunnel:            runTunnel,

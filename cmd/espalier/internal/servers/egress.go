@@ -1,0 +1,93 @@
+package servers
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"net"
+	"net/http"
+	"net/netip"
+	"os"
+	"syscall"
+	"time"
+
+	"github.com/spf13/cobra"
+	apiserver "k8s.io/kubernetes/cmd/kube-apiserver/app"
+
+	"github.com/espalier-project/espalier/domain/tenant"
+)
+
+const egressDialTimeout = 10 * time.Second
+
+// newAPIServerCommand adds the flag --egress-socket, which serves a proxy that refuses private addresses. An
+// EgressSelectorConfiguration then sends kube-apiserver's calls to webhooks, APIServices and kubelets through it.
+func newAPIServerCommand() *cobra.Command {
+	command := apiserver.NewAPIServerCommand()
+	networks := tenant.Networks{Limited: true}
+	socket := command.Flags().String("egress-socket", "", "`PATH` at which to serve a proxy for this server's own calls")
+	command.Flags().StringVar(&networks.Exceptions, "egress-exceptions", "", "private `NETWORKS` that the proxy allows")
+	run := command.RunE
+	command.RunE = func(cmd *cobra.Command, args []string) error {
+		if *socket != "" {
+			if err := startEgressProxy(*socket, networks); err != nil {
+				return err
+			}
+		}
+		return run(cmd, args)
+	}
+	return command
+}
+
+// startEgressProxy serves until the process ends.
+func startEgressProxy(socket string, networks tenant.Networks) error {
+	if err := os.Remove(socket); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	listener, err := net.Listen("unix", socket)
+	if err != nil {
+		return err
+	}
+	go http.Serve(listener, egressProxy{networks}) //nolint:errcheck // The listener is never closed.
+	return nil
+}
+
+// egressProxy answers HTTP CONNECT.
+type egressProxy struct{ networks tenant.Networks }
+
+// check sees each address that a name resolves to, just before it is dialled.
+func (p egressProxy) check(_, address string, _ syscall.RawConn) error {
+	to, err := netip.ParseAddrPort(address)
+	if err == nil && !p.networks.Allows(to) {
+		return errors.New("a shared garden refuses private addresses; its operator can allow some with --allow-network")
+	}
+	return err
+}
+
+func (p egressProxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	ctx, cancel := context.WithTimeout(r.Context(), egressDialTimeout)
+	defer cancel()
+	target, dialErr := (&net.Dialer{Control: p.check}).DialContext(ctx, "tcp", r.URL.Host)
+	if dialErr == nil {
+		defer target.Close() //nolint:errcheck // Nothing is buffered.
+	}
+	caller, buffered, err := http.NewResponseController(w).Hijack()
+	if err != nil {
+		return
+	}
+	defer caller.Close() //nolint:errcheck // Nothing is buffered.
+	if dialErr != nil {
+		// kube-apiserver shows its user the status line, and nothing else of the answer.
+		_, _ = fmt.Fprintf(caller, "HTTP/1.1 502 %q\r\nContent-Length: 0\r\n\r\n", dialErr)
+		return
+	}
+	if _, err := io.WriteString(caller, "HTTP/1.1 200 OK\r\n\r\n"); err != nil {
+		return
+	}
+	go func() {
+		_, _ = io.Copy(target, buffered) // An error means the same as the end.
+		_ = target.Close()
+	}()
+	_, _ = io.Copy(caller, target)
+}
