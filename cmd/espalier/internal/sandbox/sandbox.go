@@ -34,14 +34,17 @@ type Sandbox struct {
 	// forProgram is true if a program waits for the start, and no person.
 	forProgram    bool
 	enforceQuotas bool
+	options       process.Options
+	host          apiserver.Host
+	log           *slog.Logger
 
 	// empty is true if this start found nothing stored. firstStart is true until a start has applied its manifest.
 	empty, firstStart bool
 	troubles          *troubles
 
-	apiPort int
-	stopAPI func()
-	fail    context.CancelCauseFunc
+	apiPort               int
+	stopAPI, stopWebhooks func()
+	fail                  context.CancelCauseFunc
 }
 
 // Options says where a sandbox lives and whom it tells what.
@@ -55,8 +58,11 @@ type Options struct {
 	Fail context.CancelCauseFunc
 	// ForProgram says that a program waits for the start, and wants it to fail if its manifest is refused.
 	ForProgram bool
-	// EnforceQuotas is as in apiserver.Config.
+	// EnforceQuotas and Host are as in apiserver.Config.
 	EnforceQuotas bool
+	Host          apiserver.Host
+	// Operator is what the directory has been configured with.
+	Operator process.Options
 }
 
 // Start returns once the garden serves its whole API. What an existing garden refuses to have installed is
@@ -69,6 +75,7 @@ func Start(ctx context.Context, o Options) (*Sandbox, error) {
 	s := &Sandbox{
 		garden: garden, progress: o.Progress, forProgram: o.ForProgram, fail: o.Fail, stopAPI: func() {},
 		troubles: newTroubles(o.Progress, o.Log), enforceQuotas: o.EnforceQuotas,
+		options: o.Operator, host: o.Host, log: o.Log, stopWebhooks: func() {},
 	}
 	if err := s.start(ctx); err != nil {
 		s.Stop()
@@ -80,6 +87,9 @@ func Start(ctx context.Context, o Options) (*Sandbox, error) {
 }
 
 func (s *Sandbox) start(ctx context.Context) error {
+	if err := s.serveWebhooks(ctx); err != nil {
+		return err
+	}
 	for _, part := range []struct {
 		name string
 		run  step
@@ -164,9 +174,6 @@ func (s *Sandbox) listen(ctx context.Context) (net.Listener, error) {
 }
 
 func (s *Sandbox) serveAPI(ctx context.Context) error {
-	if err := s.connect(); err != nil {
-		return err
-	}
 	if err := withTimeout(ctx, stepTimeout, s.noteFirstStart); err != nil {
 		return err
 	}
@@ -191,6 +198,9 @@ func (s *Sandbox) serveAPI(ctx context.Context) error {
 		UserAgent:        app.UserAgent(),
 		EnforceQuotas:    s.enforceQuotas,
 		OnlyReplica:      true,
+		AuditPolicy:      []byte(s.options.AuditPolicy),
+		AuditLog:         s.garden.AuditLog(),
+		Host:             s.host,
 	})
 	if err != nil {
 		return errors.Join(err, listener.Close())
@@ -254,4 +264,5 @@ func (s *Sandbox) StopServing() {
 func (s *Sandbox) Stop() {
 	s.stopAPI()
 	s.garden.Stop()
+	s.stopWebhooks()
 }
