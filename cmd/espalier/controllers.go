@@ -24,6 +24,8 @@ import (
 	"github.com/espalier-project/espalier/ports"
 )
 
+const anyLoopbackPort = "127.0.0.1:0"
+
 // controllerFlags are those that up and run share.
 type controllerFlags struct {
 	files            []string
@@ -32,6 +34,7 @@ type controllerFlags struct {
 	maxControlPlanes uint
 	seedSelector     labels.Selector
 	enforceQuotas    bool
+	shootMetrics     bool
 }
 
 func (f *controllerFlags) addTo(cmd *cobra.Command) {
@@ -51,7 +54,8 @@ func (f *controllerFlags) addTo(cmd *cobra.Command) {
 	flags.UintVar(&f.maxControlPlanes, "max-control-planes", 0,
 		"how many control planes may run as processes at once (default: as configured, or 20)")
 	flags.StringVar(&f.address, "metrics-address", "",
-		"`HOST:PORT` for /metrics, /healthz and /readyz (default: as configured, or a free port on loopback)")
+		"`HOST:PORT` for /metrics, /healthz and /readyz (default: as configured, or a free port on loopback, which up keeps)")
+	flags.BoolVar(&f.shootMetrics, "shoot-metrics", false, "add a series for each Shoot, with its namespace and name")
 }
 
 // load returns the configuration. usual gives the controllers that "*" stands for.
@@ -63,12 +67,12 @@ func (f *controllerFlags) load(usual func(app.Loaded) []app.Controller) (app.Con
 	}
 	config.Controllers = usual(loaded)
 	config.MaxControlPlanes = cmp.Or(int(f.maxControlPlanes), config.MaxControlPlanes)
-	config.SeedSelector = f.seedSelector
+	config.SeedSelector, config.ShootMetrics = f.seedSelector, f.shootMetrics
 	if err := selectControllers(&config, f.controllers, f.enforceQuotas); err != nil {
 		return config, loaded, fmt.Errorf("--controllers: %w", err)
 	}
 	if f.address != "" || len(config.Addresses) == 0 {
-		config.Addresses = []string{cmp.Or(f.address, "127.0.0.1:0")}
+		config.Addresses = []string{cmp.Or(f.address, anyLoopbackPort)}
 	}
 	return config, loaded, nil
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/espalier-project/espalier/adapters/k8s"
 	"github.com/espalier-project/espalier/adapters/machines"
 	"github.com/espalier-project/espalier/app"
+	"github.com/espalier-project/espalier/domain/tenant"
 	"github.com/espalier-project/espalier/ports"
 )
 
@@ -81,12 +82,13 @@ func (f *nodeFlags) addRegistry(text string) error {
 }
 
 // host returns that of the machines of the garden in a directory.
-func (f *nodeFlags) host(gardenDir string) *machines.Host {
+func (f *nodeFlags) host(gardenDir string, limits tenant.Limits) *machines.Host {
 	return machines.NewHost(machines.Options{
 		Dir:        filepath.Join(gardenDir, "machines"),
 		Limit:      int(f.limit),
 		Images:     f.images,
 		Registries: f.registries,
+		Limits:     limits,
 	})
 }
 

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -20,9 +21,11 @@ import (
 	"github.com/espalier-project/espalier/adapters/controlplane/process"
 	"github.com/espalier-project/espalier/adapters/k8s/install"
 	"github.com/espalier-project/espalier/adapters/machines"
+	"github.com/espalier-project/espalier/adapters/sharedport"
 	"github.com/espalier-project/espalier/app"
 	"github.com/espalier-project/espalier/cmd/espalier/internal/sandbox"
 	"github.com/espalier-project/espalier/domain/object"
+	"github.com/espalier-project/espalier/domain/tenant"
 )
 
 type upFlags struct {
@@ -33,6 +36,7 @@ type upFlags struct {
 	standIns         sandbox.StandIns
 	nodes            nodeFlags
 	backups          upBackupFlags
+	sharing          sharingFlags
 	untilStdinCloses bool
 }
 
@@ -65,6 +69,7 @@ func newUpCommand() *cobra.Command {
 	f.addTo(cmd)
 	f.nodes.addTo(cmd)
 	f.backups.addTo(cmd)
+	f.sharing.addTo(cmd)
 	return cmd
 }
 
@@ -101,21 +106,23 @@ func (f *upFlags) run(cmd *cobra.Command) error {
 		return err
 	}
 	err = f.runInDir(cmd)
-	return errors.Join(err, f.nodes.host(f.dir).Erase(context.WithoutCancel(cmd.Context())), os.RemoveAll(f.dir))
+	nodes := f.nodes.host(f.dir, tenant.Limits{})
+	return errors.Join(err, nodes.Erase(context.WithoutCancel(cmd.Context())), os.RemoveAll(f.dir))
 }
 
 func (f *upFlags) forPrograms(cmd *cobra.Command) bool {
 	return cmd.Flags().Changed("port") && f.port == 0
 }
 
-func (f *upFlags) runInDir(cmd *cobra.Command) error {
+func (f *upFlags) check() error {
 	if f.dir == "" {
 		return errors.New("the garden needs a directory; name one with --dir")
 	}
-	if err := checkNames("--simulate", f.standIns.Simulated); err != nil {
-		return err
-	}
-	if err := checkNames("--external-extension", f.standIns.External); err != nil {
+	return cmp.Or(checkNames("--simulate", f.standIns.Simulated), checkNames("--external-extension", f.standIns.External))
+}
+
+func (f *upFlags) runInDir(cmd *cobra.Command) error {
+	if err := f.check(); err != nil {
 		return err
 	}
 	config, loaded, err := f.load(func(app.Loaded) []app.Controller { return app.AllControllers() })
@@ -127,11 +134,16 @@ func (f *upFlags) runInDir(cmd *cobra.Command) error {
 	if err != nil {
 		return err
 	}
+	shared, err := f.sharing.open()
+	if err != nil {
+		return err
+	}
 	dir, err := openDirectory(cmd.Context(), f.dir)
 	if err != nil {
 		return err
 	}
 	defer dir.Close() //nolint:errcheck // The process ends next.
+	dir.Configure(shared.options)
 	warnOfIgnored(cmd, loaded)
 	u := up{
 		dir:      dir,
@@ -139,7 +151,9 @@ func (f *upFlags) runInDir(cmd *cobra.Command) error {
 		config:   config,
 		manifest: manifest,
 		standIns: f.standIns,
-		machines: f.nodes.host(dir.Path()),
+		machines: f.nodes.host(dir.Path(), shared.options.Limits),
+		sharing:  shared,
+		systemd:  takeServiceManager(),
 		say:      printer(cmd.OutOrStdout()),
 		// The API must not say that a lifetime has no effect while the controller acts on it.
 		enforceQuotas: f.enforceQuotas || config.Runs(app.ShootQuotaController),
@@ -176,6 +190,8 @@ type up struct {
 	standIns sandbox.StandIns
 	machines *machines.Host
 	backups  *gardenBackups
+	sharing  sharing
+	systemd  serviceManager
 	say      func(string)
 	// program, if set, gets the summary as one line of JSON.
 	program io.Writer
@@ -187,9 +203,10 @@ func (u up) run(ctx context.Context) error {
 	ctx, fail := context.WithCancelCause(ctx)
 	defer fail(nil)
 	log := newLogger(u.dir.Log(), u.config)
+	host := process.NewHost(u.dir, u.config.MaxControlPlanes, log)
 	garden, err := sandbox.Start(ctx, sandbox.Options{
 		Directory: u.dir, Port: u.port, Progress: u.say, Log: log, Fail: fail, ForProgram: u.program != nil,
-		EnforceQuotas: u.enforceQuotas,
+		EnforceQuotas: u.enforceQuotas, Host: host, Operator: u.sharing.options,
 	})
 	if err != nil {
 		return err
@@ -209,12 +226,17 @@ func (u up) run(ctx context.Context) error {
 	if err := garden.Declare(ctx, u.config.Seed, u.standIns); err != nil {
 		return err
 	}
-	host := process.NewHost(u.dir, u.config.MaxControlPlanes, log)
 	restoreControlPlanes(ctx, host, garden.RESTConfig(), func(trouble string) { u.say("Trouble: " + trouble) })
 	defer host.Stop()
 	defer keeper.Close()
 	defer host.StopServing() // The backups then get every write, with its true time.
 	defer u.machines.Stop()
+	if u.sharing.listener != nil {
+		go sharedport.Serve(ctx, u.sharing.listener, u.sharing.route(garden.ControlPlane(), host))
+	}
+	if slices.Equal(u.config.Addresses, []string{anyLoopbackPort}) {
+		u.config.Addresses = []string{garden.ControlPlane().MetricsAddress()}
+	}
 	ready := func(ctx context.Context, runtime *app.Runtime) error {
 		if err := u.open(ctx, garden, recording, runtime); err != nil {
 			return err
@@ -258,6 +280,9 @@ func (u up) open(
 func (u up) populate(ctx context.Context, garden *sandbox.Sandbox, host *process.Host, runtime *app.Runtime) error {
 	if err := garden.Apply(ctx, u.manifest); err != nil {
 		return err
+	}
+	if err := u.systemd.notifyReady(); err != nil {
+		u.say("Trouble: cannot tell systemd that the garden is ready: " + err.Error())
 	}
 	standings, err := garden.Follow(ctx, u.manifest, u.config, host)
 	if err != nil {

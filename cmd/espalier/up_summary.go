@@ -34,6 +34,9 @@ func (u up) summarise(
 	if err != nil { // The garden works all the same.
 		notes = []string{fmt.Sprintf("Cannot tell what Seed %s simulates: %v", u.config.Seed, err)}
 	}
+	if u.sharing.listener != nil {
+		notes = append(notes, "Shared at: "+u.sharing.options.Address.URL())
+	}
 	if u.program == nil {
 		u.greet(garden, metricsURL, standings, notes)
 		return nil
@@ -98,8 +101,11 @@ func (u up) greet(garden *sandbox.Sandbox, metricsURL string, standings []sandbo
 
 // ownName is how the user can call this program again.
 func ownName() string {
-	if strings.Contains(os.Args[0], "go-build") { // Started by `go run`, from a temporary file.
+	if startedByGoRun() {
 		return "go run ./cmd/espalier"
 	}
 	return screen.ShellWord(os.Args[0])
 }
+
+// startedByGoRun is true if the program's file is a temporary one.
+func startedByGoRun() bool { return strings.Contains(os.Args[0], "go-build") }
