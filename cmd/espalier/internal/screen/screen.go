@@ -112,3 +112,11 @@ func (s *Screen) indentedTable(table [][]string) {
 		s.line(plain, "  %s", text)
 	}
 }
+
+// Table prints rows of cells, of which the first has the headings.
+func (s *Screen) Table(rows [][]string) error {
+	for _, row := range columns(rows) {
+		s.line(plain, "%s", row)
+	}
+	return s.flush()
+}
