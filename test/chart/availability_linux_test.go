@@ -85,6 +85,19 @@ func TestAHighlyAvailableShootLosesNoWrite(t *testing.T) {
 		replaced := slices.DeleteFunc(before, func(pod string) bool { return slices.Contains(after, pod) })
 		assert.Regexp(t, `^\[kube-apiserver-\S+ kube-apiserver-\S+\]$`, fmt.Sprint(replaced))
 
+		t.Log("Its credentials are rotated, one replica at a time.")
+		stop = w.start(t)
+		k.Change(t, s, harness.RequestOperation("rotate-credentials-start"))
+		harness.Report(t, "starting a rotation: %v", stop())
+		old := demo
+		demo = k.ShootCluster(t, "garden-dev/demo")
+		w.cluster = demo
+		stop = w.start(t)
+		k.Change(t, s, harness.RequestOperation("rotate-credentials-complete"))
+		harness.Report(t, "completing a rotation: %v", stop())
+		harness.AwaitUser(t, demo.WithCertificateOf(old), harness.Nobody)
+		isHighlyAvailable()
+
 		t.Log("A node dies that has an API server and etcd's leader.")
 		victim := chooseVictim(t, k, namespace)
 		stop = w.start(t)

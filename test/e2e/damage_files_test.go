@@ -18,7 +18,7 @@ import (
 
 // The parts of a control plane's folder, by their path within it. Any other part can be made again.
 var (
-	keyParts  = regexp.MustCompile(`^pki(/(ca.*|encryption\.yaml|service-account\.key))?$`)
+	keyParts  = regexp.MustCompile(`^pki(/((ca|ca-client|ca-etcd|ca-front-proxy|encryption|service-account)\.\w+))?$`)
 	dataParts = regexp.MustCompile(`^(\.|etcd(/member(/snap(/db)?|/wal(/.*\.wal)?)?)?)$`)
 )
 

@@ -45,7 +45,7 @@ func (c Cluster) Env() []string { return []string{"KUBECONFIG=" + c.Kubeconfig} 
 // Kubectl starts kubectl against the cluster.
 func (c Cluster) Kubectl(t testing.TB, args ...string) *Program {
 	t.Helper()
-	return Start(t, c.Env(), buildOnce(t, &kubectlBinary, kubectlProgram), args...)
+	return Start(t, c.Env(), KubectlBinary(t), args...)
 }
 
 // Espalier starts a command of espalier against the cluster.

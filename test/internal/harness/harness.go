@@ -118,10 +118,16 @@ func Binary(t testing.TB) string {
 	return buildOnce(t, &espalierBinary, espalierProgram)
 }
 
+// KubectlBinary is Binary for kubectl.
+func KubectlBinary(t testing.TB) string {
+	t.Helper()
+	return buildOnce(t, &kubectlBinary, kubectlProgram)
+}
+
 // Prebuild builds espalier and kubectl. It returns an environment variable that has another test process use them.
 func Prebuild(t testing.TB) string {
 	t.Helper()
 	Binary(t)
-	buildOnce(t, &kubectlBinary, kubectlProgram)
+	KubectlBinary(t)
 	return prebuilt + "=true"
 }
