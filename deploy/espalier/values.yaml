@@ -23,6 +23,9 @@ remoteAccounts: []
 # Read docs/quotas.md before you switch it on.
 enforceQuotas: false
 
+# Adds the metric espalier_shoot_info, which has a series for each Shoot.
+shootMetrics: false
+
 # The garden's API, along with the static roles and the admission policies.
 apiServer:
   enabled: true

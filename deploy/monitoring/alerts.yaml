@@ -61,7 +61,7 @@ groups:
     labels: {severity: warning}
     annotations:
       summary: "A Shoot on Seed {{ $labels.seed }} has CAs that end within a year."
-      description: "They cannot be rotated, so move its content to a new Shoot."
+      description: "Rotate them, as docs/rotation.md describes."
   - alert: EspalierShootBackupsOld
     expr: max by (seed) (espalier_shoot_backup_age_seconds) > 300
     labels: {severity: critical}

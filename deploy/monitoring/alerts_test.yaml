@@ -114,7 +114,7 @@ tests:
     - exp_labels: {severity: warning, seed: local}
       exp_annotations:
         summary: "A Shoot on Seed local has CAs that end within a year."
-        description: "They cannot be rotated, so move its content to a new Shoot."
+        description: "Rotate them, as docs/rotation.md describes."
 - interval: 1m
   input_series:
   - {series: 'espalier_controller_reconcile_errors_total{controller="project"}', values: 0+9x40}

@@ -33,6 +33,9 @@ config.yaml: {{ toYaml $config | toJson }}
 {{- if $root.Values.gardenKubeconfigSecret }}
 {{- $args = append $args "--kubeconfig=/srv/garden/kubeconfig" }}
 {{- end }}
+{{- if $root.Values.shootMetrics }}
+{{- $args = append $args "--shoot-metrics" }}
+{{- end }}
 {{- if and $root.Values.enforceQuotas (eq (last .) "garden") }}
 {{- $args = append $args "--enforce-quotas" }}
 {{- end }}
