@@ -14,11 +14,12 @@ type KeyRotator interface {
 	RotateKeys(context.Context, shoot.ControlPlaneID, rotation.Change) (waitingFor string, err error)
 }
 
-// ShootSecrets is optional for a ShootClusters. Without it, only the CAs of a Shoot can be rotated.
+// ShootSecrets is optional for a ShootClusters. Without it, no rotation can be completed.
 type ShootSecrets interface {
 	// RewriteSecrets stores a part of the cluster's Secrets again, which the key with the ID then encrypts. It returns
 	// true once none is left.
 	RewriteSecrets(context.Context, shoot.Access, rotation.ID) (done bool, err error)
-	// RenewTokenSecrets has the cluster replace each token in a ServiceAccount's Secret that it no longer accepts.
-	RenewTokenSecrets(context.Context, shoot.Access) error
+	// DropOldCredentials removes what the cluster stores of the credentials that the rotations have retired: old CAs
+	// that its other API servers trust, bootstrap tokens, and tokens in ServiceAccounts' Secrets, which are renewed.
+	DropOldCredentials(context.Context, shoot.Access, rotation.Change) error
 }

@@ -100,5 +100,5 @@ func (r gardenRotation) rewrite(ctx context.Context, plan rotation.GardenPlan) e
 	if err := garden.RewriteEncrypted(ctx); err != nil {
 		return err
 	}
-	return garden.RevokeLogins(ctx, plan.Revokes)
+	return garden.RevokeLogins(ctx, plan.After.CAs)
 }

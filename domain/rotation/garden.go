@@ -32,8 +32,3 @@ func ForGarden(last ID, open, complete bool, now time.Time) (GardenPlan, error) 
 	}
 	return plan, nil
 }
-
-// Revokes reports whether the phase ends a login that was issued at a time.
-func (p GardenPlan) Revokes(issued time.Time) bool {
-	return p.After.CAs != 0 && ID(issued.Unix()) <= p.After.CAs
-}

@@ -3,11 +3,15 @@ package rotation
 import (
 	"fmt"
 	"slices"
+	"time"
 )
 
 // ID names a key after the second in which its rotation began. A cluster's first keys have 0. Each key carries its
 // ID, so the keys alone say how far a rotation is, after a crash, a restore or a move alike.
 type ID int64
+
+// Ends reports whether the rotation's completion ends a credential that was issued at a time.
+func (id ID) Ends(issued time.Time) bool { return id != 0 && ID(issued.Unix()) <= id }
 
 // Stage is one step in the replacement of a key. Every component must have taken a stage before the next begins, or
 // replicas would refuse each other's certificates, tokens or data.

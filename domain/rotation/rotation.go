@@ -9,6 +9,7 @@ package rotation
 
 import (
 	"fmt"
+	"slices"
 	"time"
 )
 
@@ -128,21 +129,40 @@ func (s Status) Succeeded(now time.Time) Status {
 	return s
 }
 
-// Change returns what an operation does at a stage. It is empty if the phases ask for nothing there.
-func (s Status) Change(stage Stage) Change {
-	change := Change{Stage: stage, EncryptionKey: s.EncryptionKey.pending()}
-	if stage != Retire || s.CAs.Phase == Completing {
-		change.CAs = s.CAs.pending()
+// WithoutCompletion returns the status in which a start may take the place of a completion that keeps failing.
+func (s Status) WithoutCompletion(op Operation) Status {
+	if s.CAs.Phase == Completing && (op == StartAll || op == StartCAs) {
+		s.CAs.Phase = Completed
 	}
-	if stage != Retire || s.ServiceAccountKey.Phase == Completing {
-		change.ServiceAccountKey = s.ServiceAccountKey.pending()
+	if s.ServiceAccountKey.Phase == Completing && (op == StartAll || op == StartServiceAccountKey) {
+		s.ServiceAccountKey.Phase = Completed
 	}
-	return change
+	return s
 }
 
-// pending returns the rotation's ID while an operation has work to do for it.
-func (p Progress) pending() ID {
-	if p.Phase != Preparing && p.Phase != Completing {
+// Change returns what an operation does at a stage. It is empty if the phases ask for nothing there. A completion
+// makes no key: if the start's key has been lost, no user has been given another, and all would be locked out.
+func (s Status) Change(stage Stage) Change {
+	phases := map[Stage][]Phase{Trust: {Preparing}, Use: {Preparing, Completing}, Retire: {Completing}}[stage]
+	return Change{
+		Stage:             stage,
+		CAs:               s.CAs.idIn(phases...),
+		ServiceAccountKey: s.ServiceAccountKey.idIn(phases...),
+		EncryptionKey:     s.EncryptionKey.idIn(Preparing),
+	}
+}
+
+// Retired returns the rotations of the CAs and the ServiceAccount key that have removed the old keys, or are doing so.
+func (s Status) Retired() Change {
+	return Change{
+		Stage:             Retire,
+		CAs:               s.CAs.idIn(Completing, Completed),
+		ServiceAccountKey: s.ServiceAccountKey.idIn(Completing, Completed),
+	}
+}
+
+func (p Progress) idIn(phases ...Phase) ID {
+	if !slices.Contains(phases, p.Phase) {
 		return 0
 	}
 	return p.ID()

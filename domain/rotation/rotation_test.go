@@ -40,6 +40,8 @@ func TestAllCredentialsTakeTwoOperationsAndTheEncryptionKeyOne(t *testing.T) {
 
 	s = after(t, s, rotation.CompleteAll)
 	assert.Equal(t, rotation.Change{Stage: rotation.Retire, CAs: id, ServiceAccountKey: id}, s.Change(rotation.Retire))
+	assert.True(t, s.Change(rotation.Trust).IsEmpty(), "a completion makes no key")
+	assert.Equal(t, s.Change(rotation.Retire), s.Succeeded(noon).Retired())
 	assert.Equal(t, "Completed,Completed,Completed", phases(s.Succeeded(noon)))
 }
 
@@ -111,13 +113,13 @@ func TestAGardensRotationCanBeRepeatedAndRevokesOnlyAtItsEnd(t *testing.T) {
 	require.NoError(t, err)
 	id := start.After.EncryptionKey
 	assert.Equal(t, rotation.Change{Stage: rotation.Retire, EncryptionKey: rotation.ID(noon.Unix())}, start.After)
-	assert.False(t, start.Revokes(noon.Add(-time.Hour)))
+	assert.False(t, start.After.CAs.Ends(noon.Add(-time.Hour)))
 	again, _ := rotation.ForGarden(id, true, false, noon.Add(time.Hour))
 	assert.Equal(t, start, again)
 
 	complete, _ := rotation.ForGarden(id, true, true, noon.Add(time.Hour))
 	assert.Equal(t, start.Before, complete.Before)
 	assert.Equal(t, id, complete.After.CAs)
-	assert.True(t, complete.Revokes(noon))
-	assert.False(t, complete.Revokes(noon.Add(time.Second)))
+	assert.True(t, complete.After.CAs.Ends(noon))
+	assert.False(t, complete.After.CAs.Ends(noon.Add(time.Second)))
 }

@@ -3,6 +3,8 @@ package service
 import (
 	"context"
 
+	"github.com/espalier-project/espalier/domain/rotation"
+
 	"github.com/espalier-project/espalier/domain/object"
 	"github.com/espalier-project/espalier/domain/shoot"
 	"github.com/espalier-project/espalier/ports"
@@ -43,10 +45,13 @@ func (s steps) rewriteSecrets(ctx context.Context, plane shoot.ControlPlane) sho
 	return waiting
 }
 
-func (s steps) renewTokenSecrets(ctx context.Context, plane shoot.ControlPlane) shoot.Outcome {
+func (s steps) dropOldCredentials(ctx context.Context, plane shoot.ControlPlane) shoot.Outcome {
 	secrets, able := s.clusters.(ports.ShootSecrets)
+	if !able && s.facts.Shoot.Status.Rotation.Change(rotation.Retire).IsEmpty() {
+		return shoot.Outcome{} // Another program has completed the rotation.
+	}
 	if !able {
 		return cannotRotate()
 	}
-	return shoot.Outcome{Err: secrets.RenewTokenSecrets(ctx, plane.Access)}
+	return shoot.Outcome{Err: secrets.DropOldCredentials(ctx, plane.Access, s.current.Rotates)}
 }

@@ -21,6 +21,7 @@ type rotator struct {
 	calls []string
 	// restartingAt is a stage at which the components do not become ready.
 	restartingAt rotation.Stage
+	failure      error
 }
 
 func (r *rotator) note(call string) {
@@ -38,7 +39,7 @@ func (r *rotator) RotateKeys(_ context.Context, _ shoot.ControlPlaneID, c rotati
 	}
 	r.note(stage)
 	if c.Stage == r.restartingAt {
-		return "etcd is restarting", nil
+		return "etcd is restarting", r.failure
 	}
 	return "", nil
 }
@@ -48,8 +49,8 @@ func (r *rotator) RewriteSecrets(context.Context, shoot.Access, rotation.ID) (bo
 	return true, nil
 }
 
-func (r *rotator) RenewTokenSecrets(context.Context, shoot.Access) error {
-	r.note("renew")
+func (r *rotator) DropOldCredentials(context.Context, shoot.Access, rotation.Change) error {
+	r.note("drop")
 	return nil
 }
 
@@ -78,7 +79,7 @@ func (s *shootStory) askFor(op rotation.Operation) {
 	status.Rotation, err = stored.AcceptRotation(op, s.Now())
 	require.NoError(s.t, err)
 	require.NoError(s.t, s.Shoots().Apply(s.t.Context(), shoot.SetStatus{Shoot: stored, Status: status}))
-	s.Nudge(demo, false)
+	s.Nudge(demo, status.Operation.State == shoot.Failed)
 }
 
 func TestARotationTakesEachStageOnlyOnceTheLastIsReady(t *testing.T) {
@@ -98,8 +99,35 @@ func TestARotationTakesEachStageOnlyOnceTheLastIsReady(t *testing.T) {
 	r.calls = nil
 	s.askFor(rotation.CompleteAll)
 	assert.Equal(t, "Reconcile Succeeded", s.settle())
-	assert.Equal(t, []string{"trust CAs tokens", "use CAs tokens", "retire CAs tokens", "renew"}, r.calls)
+	assert.Equal(t, []string{"use CAs tokens", "retire CAs tokens", "drop"}, r.calls)
 	assert.Equal(t, rotation.Completed, s.status().Rotation.CAs.Phase)
+
+	r.calls = nil
+	s.Nudge(demo, false)
+	s.settle()
+	assert.Equal(t, []string{"drop"}, r.calls, "a restore may have brought old credentials back")
+}
+
+func TestOnlyACompletionThatFailsGivesWayToANewStart(t *testing.T) {
+	s := runningShoot(t)
+	r := s.withRotator()
+	s.askFor(rotation.StartCAs)
+	s.settle()
+	first := s.status().Rotation.CAs.ID()
+	r.restartingAt = rotation.Use
+	s.askFor(rotation.CompleteCAs)
+	s.settle()
+	_, err := s.Shoot(demo).AcceptRotation(rotation.StartCAs, s.Now())
+	require.ErrorContains(t, err, "is Completing")
+
+	r.failure = shoot.Misconfigured("the key is lost")
+	require.Equal(t, "Reconcile Failed", s.settle())
+	r.failure, r.restartingAt = nil, 0
+	s.askFor(rotation.StartCAs)
+
+	assert.Equal(t, "Reconcile Succeeded", s.settle())
+	assert.Equal(t, rotation.Prepared, s.status().Rotation.CAs.Phase)
+	assert.Greater(t, s.status().Rotation.CAs.ID(), first)
 }
 
 func TestARotationWaitsWhileItsShootIsHibernated(t *testing.T) {

@@ -41,11 +41,12 @@ var stepHandlers = withAwaitHandlers(map[shoot.StepName]stepHandler{
 	shoot.SaveState:          steps.saveState,
 	shoot.KeepManagedObjects: steps.keepManagedObjects,
 
-	shoot.TrustNewKeys:      steps.rotateKeys,
-	shoot.UseNewKeys:        steps.rotateKeys,
-	shoot.RetireOldKeys:     steps.rotateKeys,
-	shoot.RewriteSecrets:    withControlPlane(steps.rewriteSecrets),
-	shoot.RenewTokenSecrets: withControlPlane(steps.renewTokenSecrets),
+	shoot.TrustNewKeys:        steps.rotateKeys,
+	shoot.UseNewKeys:          steps.rotateKeys,
+	shoot.RetireOldKeys:       steps.rotateKeys,
+	shoot.RewriteSecrets:      withControlPlane(steps.rewriteSecrets),
+	shoot.RetireEncryptionKey: steps.rotateKeys,
+	shoot.DropOldCredentials:  withControlPlane(steps.dropOldCredentials),
 
 	// shoot.Facts.SavingFor says how these differ.
 	shoot.SaveBeforeSleep:    withControlPlane(steps.saveData),

@@ -52,6 +52,7 @@ func everyFlow() map[string][]shoot.Step {
 			open := rotation.Progress{Phase: rotation.Completing, Preparing: time.Unix(1, 0)}
 			s.Status.Operation = succeeded
 			s.Status.Rotation = rotation.Status{CAs: open, ServiceAccountKey: open, EncryptionKey: open}
+			s.Status.Rotation.EncryptionKey.Phase = rotation.Preparing
 		},
 		"move": func(s *shoot.Shoot) { s.Status.Operation.Type, s.Destination = shoot.Migrate, "next" },
 	}

@@ -2,6 +2,7 @@ package shoot
 
 import (
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/espalier-project/espalier/domain/rotation"
@@ -19,38 +20,47 @@ func (s Shoot) AcceptRotation(op rotation.Operation, now time.Time) (rotation.St
 		return rotation.Status{}, errors.New("the Shoot's creation has not succeeded yet")
 	case s.Hibernation.Enabled:
 		return rotation.Status{}, errors.New("the Shoot is hibernated; wake it up first")
+	case s.Status.Operation.State == Error, s.Status.Operation.State == Failed:
+		return s.Status.Rotation.WithoutCompletion(op).After(op, now)
 	}
 	return s.Status.Rotation.After(op, now)
 }
 
-// withRotationSteps adds what the phases of the Shoot's rotation ask for. The steps come before anything that hands
-// out credentials, so extensions and new nodes get the new ones.
-//
-// Every attempt takes all of them from the top. So the Secrets are always rewritten just before the old encryption
-// keys go, also if a restore has brought back older ones since an earlier attempt.
+// withRotationSteps adds what the phases of the Shoot's rotation ask for. The keys change before any step hands out
+// credentials, so extensions and new nodes get the new ones. Writes to the cluster come after the Worker, because a
+// webhook that runs on the nodes may have to admit them.
 func (f Facts) withRotationSteps(flow []Step) []Step {
-	status := f.Shoot.Status.Rotation
-	if status.Change(rotation.Trust).IsEmpty() {
-		return flow
-	}
-	steps := []Step{
-		{Name: TrustNewKeys, Title: "Adding the new keys", Rotates: status.Change(rotation.Trust)},
-		{Name: UseNewKeys, Title: "Switching to the new keys", Rotates: status.Change(rotation.Use)},
-	}
-	retire := status.Change(rotation.Retire)
-	if retire.EncryptionKey != 0 {
-		steps = append(steps, Step{Name: RewriteSecrets, Title: "Encrypting the Secrets with the new key", Rotates: retire})
-	}
-	if !retire.IsEmpty() {
-		steps = append(steps, Step{Name: RetireOldKeys, Title: "Removing the old keys", Rotates: retire})
-	}
-	if retire.ServiceAccountKey != 0 {
-		steps = append(steps, Step{Name: RenewTokenSecrets, Title: "Renewing the tokens in Secrets"})
-	}
+	handsOutCredentials := GrantAccess
 	if f.nodeSupport().Enabled {
-		return insertBefore(flow, PrepareForNodes, steps...)
+		handsOutCredentials = PrepareForNodes
 	}
-	return insertBefore(flow, GrantAccess, steps...)
+	flow = insertBefore(flow, handsOutCredentials, keySteps(f.Shoot.Status.Rotation)...)
+	return insertBefore(flow, DeployLateExtensions, cleanupSteps(f.Shoot.Status.Rotation)...)
+}
+
+func keySteps(status rotation.Status) []Step {
+	retire := status.Change(rotation.Retire)
+	retire.EncryptionKey = 0
+	return thoseThatRotate(
+		Step{Name: TrustNewKeys, Title: "Adding the new keys", Rotates: status.Change(rotation.Trust)},
+		Step{Name: UseNewKeys, Title: "Switching to the new keys", Rotates: status.Change(rotation.Use)},
+		Step{Name: RetireOldKeys, Title: "Removing the old keys", Rotates: retire},
+	)
+}
+
+// cleanupSteps allow for a restore, which brings back old objects. Every attempt rewrites the Secrets just before the
+// old encryption keys go, and every operation after a completion looks for old credentials.
+func cleanupSteps(status rotation.Status) []Step {
+	encryption := rotation.Change{Stage: rotation.Retire, EncryptionKey: status.Change(rotation.Retire).EncryptionKey}
+	return thoseThatRotate(
+		Step{Name: DropOldCredentials, Title: "Removing old credentials from the cluster", Rotates: status.Retired()},
+		Step{Name: RewriteSecrets, Title: "Encrypting the Secrets with the new key", Rotates: encryption},
+		Step{Name: RetireEncryptionKey, Title: "Removing the old encryption keys", Rotates: encryption},
+	)
+}
+
+func thoseThatRotate(steps ...Step) []Step {
+	return slices.DeleteFunc(steps, func(step Step) bool { return step.Rotates.IsEmpty() })
 }
 
 // AwaitRotation is the outcome of a step whose stage the components are still taking.

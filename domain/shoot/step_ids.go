@@ -55,11 +55,12 @@ const (
 
 // The steps that rotate a Shoot's credentials.
 const (
-	TrustNewKeys      StepName = "trust-new-keys"
-	UseNewKeys        StepName = "use-new-keys"
-	RewriteSecrets    StepName = "rewrite-secrets"
-	RetireOldKeys     StepName = "retire-old-keys"
-	RenewTokenSecrets StepName = "renew-token-secrets"
+	TrustNewKeys        StepName = "trust-new-keys"
+	UseNewKeys          StepName = "use-new-keys"
+	RewriteSecrets      StepName = "rewrite-secrets"
+	RetireOldKeys       StepName = "retire-old-keys"
+	RetireEncryptionKey StepName = "retire-encryption-key"
+	DropOldCredentials  StepName = "drop-old-credentials"
 )
 
 // The steps that extensions carry out.

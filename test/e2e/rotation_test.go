@@ -16,6 +16,20 @@ import (
 	"github.com/espalier-project/espalier/test/internal/suite"
 )
 
+// The control plane encrypts this kind too.
+const (
+	shootStates = `
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata: {name: shootstates.core.gardener.cloud}
+spec:
+  group: core.gardener.cloud
+  names: {kind: ShootState, plural: shootstates}
+  scope: Cluster
+  versions: [{name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object}}}]`
+	shootState = "apiVersion: core.gardener.cloud/v1\nkind: ShootState\nmetadata: {name: encrypted}"
+)
+
 func TestARotationSurvivesKillsHibernationAndARestore(t *testing.T) {
 	suite.Need(t, suite.Long)
 	t.Parallel()
@@ -33,6 +47,13 @@ func TestARotationSurvivesKillsHibernationAndARestore(t *testing.T) {
 	old.MustCreate(t, legacy)
 	old.Await(t, legacy, func(c *assert.CollectT) { assert.NotEmpty(c, legacy.Data["token"]) })
 	oldLegacyToken := string(legacy.Data["token"])
+	bootstrap := &corev1.Secret{ObjectMeta: harness.In("kube-system", "bootstrap-token-abcdef")}
+	bootstrap.Type = corev1.SecretTypeBootstrapToken
+	old.MustCreate(t, bootstrap)
+	old.ApplyAll(t, harness.Parse(t, shootStates))
+	harness.Eventually(t, func(c *assert.CollectT) {
+		assert.Zero(c, old.Kubectl(t, "apply", "-f", harness.WriteFile(t, shootState)).Wait(t))
+	})
 	moment := g.Moment(t, s)
 	killWhile := func(step string) {
 		g.Await(t, s, func(c *assert.CollectT) { assert.Regexp(c, step, s.Status.LastOperation.Description) })
@@ -61,23 +82,34 @@ func TestARotationSurvivesKillsHibernationAndARestore(t *testing.T) {
 	onlyTheNewWork := func(writes string) {
 		t.Helper()
 		fresh.AssertWrites(t, writes)
+		fresh.Kubectl(t, "get", "shootstate", "encrypted").Succeeds(t)
 		harness.AwaitUser(t, fresh.WithToken(freshToken), ":robot$")
 		harness.AwaitUser(t, fresh.WithCertificateOf(old), harness.Nobody)
 		harness.AwaitUser(t, fresh.WithToken(oldToken), harness.Nobody)
 		harness.AwaitUser(t, fresh.WithToken(oldLegacyToken), harness.Nobody)
+		fresh.Await(t, legacy, func(c *assert.CollectT) {
+			assert.NotContains(c, []string{"", oldLegacyToken}, string(legacy.Data["token"]))
+		})
+		harness.AwaitUser(t, fresh.WithToken(string(legacy.Data["token"])), ":legacy$")
+		assert.Empty(t, fresh.Kubectl(t, "get", "-n", "kube-system", "secrets", "-o", "name").Succeeds(t))
+		awaitOneClientCA(t, fresh)
 	}
 	assert.EqualValues(t, "Completed", s.Status.Credentials.Rotation.ServiceAccountKey.Phase)
 	onlyTheNewWork("before between")
-	fresh.Await(t, legacy, func(c *assert.CollectT) {
-		assert.NotContains(c, []string{"", oldLegacyToken}, string(legacy.Data["token"]))
-	})
-	harness.AwaitUser(t, fresh.WithToken(string(legacy.Data["token"])), ":legacy$")
 	assert.NotContains(t, keyNames(t, g, "shoots/shoot--dev--demo"), "key1")
 
 	t.Log("A backup from before the rotation brings back its data, and none of its credentials.")
 	g.Espalier(t, "restore", "garden-dev/demo", "--to", moment, "--yes").Succeeds(t)
 	onlyTheNewWork("before")
 	assert.Regexp(t, `^key-\d+ key1$`, keyNames(t, g, "shoots/shoot--dev--demo"))
+}
+
+// awaitOneClientCA looks at what aggregated API servers trust.
+func awaitOneClientCA(t *testing.T, cluster harness.Cluster) {
+	trusted := &corev1.ConfigMap{ObjectMeta: harness.In("kube-system", "extension-apiserver-authentication")}
+	cluster.Await(t, trusted, func(c *assert.CollectT) {
+		assert.Equal(c, 1, strings.Count(trusted.Data["client-ca-file"], "BEGIN"))
+	})
 }
 
 // keyNames returns those of a control plane's encryption keys. The first one encrypts.
@@ -125,6 +157,7 @@ func TestTheGardensOwnCredentialsAreRotated(t *testing.T) {
 		harness.AwaitUser(t, g.WithCertificateOf(old), harness.Nobody)
 		harness.AwaitUser(t, g.WithToken(oldToken), harness.Nobody)
 		harness.AwaitUser(t, g.WithToken(oldLogin.Config.BearerToken), harness.Nobody)
+		awaitOneClientCA(t, g.Cluster)
 	}
 	onlyTheNewWork()
 	assert.NotContains(t, keyNames(t, g, "garden"), "key1")

@@ -39,6 +39,9 @@ func (g *Garden) LastRotation() (id rotation.ID, open bool) {
 	return g.plane.store.current().files.LastRotation()
 }
 
+// Access returns the garden's address and CAs.
+func (g *Garden) Access() shoot.Access { return g.plane.config.Access(g.plane.store.current().files) }
+
 // RotateKeys takes the garden's keys to a stage. The components that run and read them restart.
 func (g *Garden) RotateKeys(change rotation.Change) error { return g.plane.rotate(change) }
 

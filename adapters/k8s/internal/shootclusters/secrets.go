@@ -4,7 +4,10 @@ import (
 	"context"
 	"fmt"
 
-	authenticationv1 "k8s.io/api/authentication/v1"
+	gardenv1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
@@ -26,61 +29,69 @@ const (
 
 var _ ports.ShootSecrets = port{}
 
-// RewriteSecrets labels the Secrets, so that it goes on where it was after a restart.
+// RewriteSecrets labels the objects, so that it goes on where it was after a restart.
 func (p port) RewriteSecrets(ctx context.Context, access shoot.Access, id rotation.ID) (done bool, err error) {
-	name := fmt.Sprint("key-", id)
-	notYet, err := labels.Parse(keyLabel + "!=" + name)
-	if err != nil {
-		return false, err
-	}
-	label := client.RawPatch(types.MergePatchType, fmt.Appendf(nil, `{"metadata":{"labels":{%q:%q}}}`, keyLabel, name))
-	secrets := &metav1.PartialObjectMetadataList{}
-	secrets.SetGroupVersionKind(corev1.SchemeGroupVersion.WithKind("SecretList"))
 	err = p.withClient(access, func(c client.Client) error {
-		err := c.List(ctx, secrets, client.MatchingLabelsSelector{Selector: notYet}, client.Limit(secretsPerPass))
+		kinds, err := encryptedKinds(ctx, c)
 		if err != nil {
 			return err
 		}
-		for _, secret := range secrets.Items {
-			secret.SetGroupVersionKind(corev1.SchemeGroupVersion.WithKind("Secret"))
-			if err := c.Patch(ctx, &secret, label); err != nil && !isGone(ctx, c, &secret) {
-				return fmt.Errorf("rewriting Secret %s: %w", convert.Key(&secret), err)
+		for _, kind := range kinds {
+			if done, err = rewriteSome(ctx, c, kind, fmt.Sprint("key-", id)); !done {
+				return err
 			}
 		}
 		return nil
 	})
-	return err == nil && secrets.Continue == "", err
+	return done, err
+}
+
+// encryptedKinds has Gardener's kinds if the cluster stores them itself, as that of a test may.
+func encryptedKinds(ctx context.Context, c client.Client) ([]schema.GroupVersionKind, error) {
+	kinds := []schema.GroupVersionKind{corev1.SchemeGroupVersion.WithKind("Secret")}
+	for _, name := range []string{"internalsecrets", "controllerdeployments", "shootstates"} {
+		resource := schema.GroupResource{Group: gardenv1beta1.GroupName, Resource: name}
+		crd := &metav1.PartialObjectMetadata{}
+		crd.APIVersion, crd.Kind = "apiextensions.k8s.io/v1", "CustomResourceDefinition"
+		err := c.Get(ctx, client.ObjectKey{Name: resource.String()}, crd)
+		if apierrors.IsNotFound(err) {
+			continue
+		}
+		if err != nil {
+			return nil, err
+		}
+		kind, err := c.RESTMapper().KindFor(resource.WithVersion(""))
+		if err != nil {
+			return nil, err
+		}
+		kinds = append(kinds, kind)
+	}
+	return kinds, nil
+}
+
+func rewriteSome(ctx context.Context, c client.Client, kind schema.GroupVersionKind, key string) (done bool, _ error) {
+	notYet, err := labels.Parse(keyLabel + "!=" + key)
+	if err != nil {
+		return false, err
+	}
+	list := &metav1.PartialObjectMetadataList{}
+	list.SetGroupVersionKind(kind.GroupVersion().WithKind(kind.Kind + "List"))
+	err = c.List(ctx, list, client.MatchingLabelsSelector{Selector: notYet}, client.Limit(secretsPerPass))
+	if err != nil {
+		return false, err
+	}
+	label := client.RawPatch(types.MergePatchType, fmt.Appendf(nil, `{"metadata":{"labels":{%q:%q}}}`, keyLabel, key))
+	for _, o := range list.Items {
+		o.SetGroupVersionKind(kind)
+		if err := c.Patch(ctx, &o, label); err != nil && !isGone(ctx, c, &o) {
+			return false, fmt.Errorf("rewriting %s %s: %w", kind.Kind, convert.Key(&o), err)
+		}
+	}
+	return list.Continue == "", nil
 }
 
 // isGone asks again, because a user's webhook can refuse a write with any code, also 404.
 func isGone(ctx context.Context, c client.Client, o client.Object) bool {
 	err := c.Get(ctx, client.ObjectKeyFromObject(o), o)
 	return err != nil && client.IgnoreNotFound(err) == nil
-}
-
-// RenewTokenSecrets removes each dead token from its Secret, and kube-controller-manager then puts a new one there.
-func (p port) RenewTokenSecrets(ctx context.Context, access shoot.Access) error {
-	remove := client.RawPatch(types.MergePatchType, fmt.Appendf(nil, `{"data":{%q:null}}`, corev1.ServiceAccountTokenKey))
-	return p.withClient(access, func(c client.Client) error {
-		secrets := &corev1.SecretList{}
-		withTokens := client.MatchingFields{"type": string(corev1.SecretTypeServiceAccountToken)}
-		if err := c.List(ctx, secrets, withTokens); err != nil {
-			return err
-		}
-		for _, secret := range secrets.Items {
-			review := &authenticationv1.TokenReview{}
-			review.Spec.Token = string(secret.Data[corev1.ServiceAccountTokenKey])
-			if review.Spec.Token == "" || secret.Immutable != nil && *secret.Immutable {
-				continue
-			}
-			err := c.Create(ctx, review)
-			if err == nil && !review.Status.Authenticated {
-				err = client.IgnoreNotFound(c.Patch(ctx, &secret, remove))
-			}
-			if err != nil {
-				return fmt.Errorf("renewing the token in Secret %s: %w", convert.Key(&secret), err)
-			}
-		}
-		return nil
-	})
 }

@@ -103,7 +103,7 @@ func (s *Sandbox) rolesAndCRDs() step {
 	return func(ctx context.Context) error {
 		applyErr := applyAll(ctx)
 		createErr := s.createIfMissing(ctx, clusterIdentity(), managedSeeds.DeepCopy())
-		if err := cmp.Or(applyErr, createErr, s.installSharing(ctx)); err != nil {
+		if err := cmp.Or(applyErr, createErr, s.installSharing(ctx), s.dropOldCredentials(ctx)); err != nil {
 			return err
 		}
 		return until(ctx, "the CRDs", func(context.Context) error { return s.checkServed(awaited) })

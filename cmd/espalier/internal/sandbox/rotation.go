@@ -1,9 +1,15 @@
 package sandbox
 
 import (
+	"errors"
+
+	"github.com/espalier-project/espalier/adapters/k8s"
+	"github.com/espalier-project/espalier/app"
+	"github.com/espalier-project/espalier/domain/rotation"
+	"github.com/espalier-project/espalier/ports"
+
 	"context"
 	"fmt"
-	"time"
 
 	gardenv1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	corev1 "k8s.io/api/core/v1"
@@ -49,12 +55,23 @@ func (s *Sandbox) RewriteEncrypted(ctx context.Context) error {
 	return nil
 }
 
-// RevokeLogins revokes those whose time of issue matches.
-func (s *Sandbox) RevokeLogins(ctx context.Context, matches func(issued time.Time) bool) error {
+// RevokeLogins revokes those that the completion of a rotation ends.
+func (s *Sandbox) RevokeLogins(ctx context.Context, id rotation.ID) error {
 	core, err := corev1client.NewForConfig(s.espalier)
 	if err != nil {
 		return err
 	}
-	_, err = logins.In(core).Revoke(ctx, func(l logins.Login) bool { return matches(l.Issued) })
+	_, err = logins.In(core).Revoke(ctx, func(l logins.Login) bool { return id.Ends(l.Issued) })
 	return err
+}
+
+// dropOldCredentials runs at every start after a completed rotation, because a restore can bring them back.
+func (s *Sandbox) dropOldCredentials(ctx context.Context) error {
+	id, open := s.garden.LastRotation()
+	if id == 0 || open {
+		return nil
+	}
+	cluster := k8s.NewShootClusters(app.UserAgent()).(ports.ShootSecrets)
+	retired := rotation.Change{Stage: rotation.Retire, CAs: id, ServiceAccountKey: id}
+	return errors.Join(s.RevokeLogins(ctx, id), cluster.DropOldCredentials(ctx, s.garden.Access(), retired))
 }
