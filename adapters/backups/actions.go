@@ -9,6 +9,7 @@ import (
 
 	"github.com/espalier-project/espalier/adapters/backups/internal/archive"
 	"github.com/espalier-project/espalier/adapters/controlplane"
+	"github.com/espalier-project/espalier/adapters/internal/pki"
 	"github.com/espalier-project/espalier/adapters/internal/planedata"
 	"github.com/espalier-project/espalier/domain/backup"
 )
@@ -158,8 +159,9 @@ func (k *Keeper) prepare(ctx context.Context, j *job, earlier *fetched) (*fetche
 
 // descriptionFor joins what belongs to the data with the identity that the Shoot is to have.
 func (r restoration) descriptionFor(j *job, own planedata.Description) (planedata.Description, backup.Origin, error) {
-	source := backup.Cluster{Owner: r.record.Owner, Project: r.latest.Project, CA: r.latest.CA}
-	origin, err := backup.OriginOf(source, backup.Cluster{Owner: ownerOf(j.BackupSubject), Project: j.Project, CA: own.CA})
+	source := backup.Cluster{Owner: r.record.Owner, Project: r.latest.Project, CA: pki.Lineage(r.latest.CA)}
+	target := backup.Cluster{Owner: ownerOf(j.BackupSubject), Project: j.Project, CA: pki.Lineage(own.CA)}
+	origin, err := backup.OriginOf(source, target)
 	d := r.atMoment.Description
 	if err == nil {
 		d.Encryption, err = r.encryptionWith(own.Encryption)

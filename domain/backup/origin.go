@@ -12,7 +12,7 @@ type Cluster struct {
 	Owner
 	// Project is the UID of the Shoot's Project.
 	Project object.UID
-	// CA is its cluster CA. It is empty for a Shoot that has no keys.
+	// CA stands for its cluster CA, and stays the same when that is rotated. It is empty for a Shoot that has no keys.
 	CA string
 }
 

@@ -7,13 +7,18 @@ import (
 	"crypto/elliptic"
 	"crypto/rand"
 	"crypto/rsa"
+	"crypto/sha256"
 	"crypto/tls"
 	"crypto/x509"
 	"crypto/x509/pkix"
+	"encoding/hex"
 	"encoding/pem"
 	"fmt"
 	"net"
+	"strings"
 	"time"
+
+	certutil "k8s.io/client-go/util/cert"
 
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
@@ -40,7 +45,33 @@ type Subject struct {
 
 // NewCA returns a self-signed certificate authority.
 func NewCA(name string, now time.Time, validity time.Duration) (Pair, error) {
-	subject := Subject{Name: name}
+	return newCA(Subject{Name: name}, now, validity)
+}
+
+// lineagePrefix begins the organization in which a successor names its Lineage. This is a stored format.
+const lineagePrefix = "successor of "
+
+// NewSuccessor returns a certificate authority that has the Lineage of another.
+func NewSuccessor(of []byte, name string, now time.Time, validity time.Duration) (Pair, error) {
+	return newCA(Subject{Name: name, Groups: []string{lineagePrefix + Lineage(string(of))}}, now, validity)
+}
+
+// Lineage is the same for a CA and all its successors. Text that has no certificate stands for itself.
+func Lineage(ca string) string {
+	certs, err := certutil.ParseCertsPEM([]byte(ca))
+	if err != nil {
+		return ca
+	}
+	for _, organization := range certs[0].Subject.Organization {
+		if lineage, isSuccessor := strings.CutPrefix(organization, lineagePrefix); isSuccessor {
+			return lineage
+		}
+	}
+	sum := sha256.Sum256(certs[0].Raw)
+	return hex.EncodeToString(sum[:16])
+}
+
+func newCA(subject Subject, now time.Time, validity time.Duration) (Pair, error) {
 	template := newTemplate(subject, now, validity)
 	template.IsCA, template.KeyUsage = true, x509.KeyUsageDigitalSignature|x509.KeyUsageCertSign
 	key, err := newKey(subject)

@@ -31,7 +31,7 @@ func (f Files) Rotated(clusterName string, change rotation.Change, now time.Time
 	files := maps.Clone(f)
 	for _, name := range authorities {
 		newCA := func() (pki.Pair, error) {
-			ca, err := pki.NewCA(fmt.Sprint(clusterName, "-", name, "-", change.CAs), now, caValidity)
+			ca, err := pki.NewSuccessor(f[name.Cert()], fmt.Sprint(clusterName, "-", name, "-", change.CAs), now, caValidity)
 			return pki.Pair{Cert: ca.Cert, Key: withID(ca.Key, change.CAs)}, err
 		}
 		err := advance(f.generations(name), change.CAs, change.Stage, newCA, func(all []pki.Pair) error {

@@ -57,6 +57,9 @@ func TestReplicasThatAreOneStageApartTrustEachOther(t *testing.T) {
 	assert.False(t, trusts(t, last, first, "inward"))
 	assert.NotEmpty(t, inUse.NewTokenKey())
 	assert.Empty(t, last.NewTokenKey())
+	lineage := func(f certificates.Files) string { return pki.Lineage(string(f[certificates.ClusterCA.Cert()])) }
+	assert.Equal(t, lineage(first), lineage(last), "a restore knows the cluster's earlier backups")
+	assert.NotEqual(t, lineage(first), lineage(newFiles(t, nil)))
 	material := regexp.MustCompile(`[A-Za-z0-9+/]{40,}`)
 	for _, root := range certificates.Roots() {
 		old := material.FindString(string(first[root]))
