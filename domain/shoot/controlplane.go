@@ -214,7 +214,8 @@ func (f Facts) ControlPlaneSpec(hibernated bool) ControlPlaneSpec {
 // defaultIssuer leaves a cluster of the first release its issuer, which other systems may have been told to trust.
 // The name has no UID, so that tokens stay valid when a deleted Shoot is restored.
 func (s Shoot) defaultIssuer() string {
-	if s.hadControlPlane() && cmp.Or(s.Status.Issuer, FirstIssuer) == FirstIssuer {
+	isChosen := s.Settings.ServiceAccounts.Issuer == FirstIssuer
+	if s.hadControlPlane() && cmp.Or(s.Status.Issuer, FirstIssuer) == FirstIssuer && !isChosen {
 		return ""
 	}
 	return fmt.Sprintf("https://%s.%s", s.Status.TechnicalID, InternalDomain)

@@ -5,6 +5,8 @@ import (
 	"path/filepath"
 	"testing"
 
+	"k8s.io/client-go/rest"
+
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
@@ -57,6 +59,14 @@ func TestAShootRunsWorkloads(t *testing.T) {
 		answers := w.shell(t, first.Name, "for i in $(seq 40); do wget -qO- http://web.default; done").Succeeds(t)
 		assert.Contains(t, answers, "web on "+first.Spec.NodeName)
 		assert.Contains(t, answers, "web on "+second.Spec.NodeName)
+	})
+	t.Run("the issuer's name leads to the API server", func(t *testing.T) {
+		name := w.shoot.Status.TechnicalID + ".espalier.internal"
+		address := w.Kubectl(t, "get", "service/kubernetes", "-o=jsonpath={.spec.clusterIP}").Succeeds(t)
+		assert.Contains(t, w.shell(t, first.Name, "nslookup -type=a "+name).Succeeds(t), name+"\nAddress: "+address)
+		asIssuer := rest.CopyConfig(w.Config)
+		asIssuer.ServerName = name
+		harness.AwaitUser(t, asIssuer, "admin")
 	})
 	t.Run("the host reaches a LoadBalancer", func(t *testing.T) {
 		url := w.webURL(t)

@@ -64,7 +64,7 @@ func Image(t testing.TB, programs ...string) imagev1.Image {
 	for _, program := range append(programs, harness.Must(exec.LookPath("busybox"))(t)) {
 		files = append(files, File{Path: "bin/" + filepath.Base(program), From: program})
 	}
-	for applet := range strings.FieldsSeq("cat find ps seq sh sleep tar wget") {
+	for applet := range strings.FieldsSeq("cat find nslookup ps seq sh sleep tar wget") {
 		files = append(files, File{Path: "bin/" + applet, Header: tar.Header{Typeflag: tar.TypeSymlink, Linkname: "busybox"}})
 	}
 	config := imagev1.Config{Env: []string{"PATH=/bin"}, Cmd: []string{"sleep", "inf"}}

@@ -191,6 +191,9 @@ func apiServerCertificates(p Plane) []certificates.Leaf {
 		// The Service "kubernetes" has the first address of the range.
 		address := netip.MustParsePrefix(serviceRange(p.Settings)).Masked().Addr().Next()
 		hosts = append(hosts, "kubernetes.default.svc.cluster.local", address.String())
+		if p.Issuer != "" { // Pods fetch the OIDC discovery document from there.
+			hosts = append(hosts, strings.TrimPrefix(p.Issuer, "https://"))
+		}
 	}
 	leaves := []certificates.Leaf{
 		{

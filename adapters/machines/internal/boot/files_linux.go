@@ -3,7 +3,6 @@ package boot
 import (
 	"cmp"
 	"crypto/sha256"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"net/netip"
@@ -94,14 +93,13 @@ func (s *system) writeFiles() error {
 	return nil
 }
 
-// followCAs keeps the files of the CAs current. The kubelet reads those of its clients again by itself.
-func (s *system) followCAs(input *json.Decoder) {
-	for cas := (protocol.CAs{}); input.Decode(&cas) == nil; {
-		s.programs.Report("renewing the CAs", errors.Join(
-			renameio.WriteFile(clusterCAFile, []byte(cas.Cluster), 0o644, renameio.WithTempDir(path.Dir(clusterCAFile))),
-			renameio.WriteFile(clientCAFile, []byte(cas.Client), 0o644, renameio.WithTempDir(path.Dir(clientCAFile))),
-		))
-	}
+// renewCAs needs no restart of the kubelet, which reads the CAs of its clients again by itself.
+func renewCAs(keys protocol.Keys) error {
+	beside := renameio.WithTempDir(path.Dir(clusterCAFile))
+	return errors.Join(
+		renameio.WriteFile(clusterCAFile, []byte(keys.ClusterCA), 0o644, beside),
+		renameio.WriteFile(clientCAFile, []byte(keys.ClientCA), 0o644, beside),
+	)
 }
 
 const containerdSettings = `version = 3

@@ -65,7 +65,7 @@ func (s *system) run(ctx context.Context, disk, volumes string) error {
 	if err := s.writeFiles(); err != nil {
 		return err
 	}
-	go s.followCAs(input)
+	rotated := s.followKeys(input)
 	s.keep(ctx, "containerd", "--config="+containerdConfig)
 	await(ctx, exists(containerdSocket))
 	s.keep(ctx, "kubelet", s.kubeletArgs()...)
@@ -73,7 +73,7 @@ func (s *system) run(ctx context.Context, disk, volumes string) error {
 	var importing sync.WaitGroup
 	importing.Go(func() { images.importAll(ctx) })
 	await(ctx, exists(kubeletIdentity))
-	s.keep(ctx, "kube-proxy", s.Machine.Template.KubernetesVersion, "--config="+proxyConfig)
+	go s.keepProxy(ctx, rotated)
 	await(ctx, proxyHasSynced)
 	importing.Wait()
 	// Only this makes the node Ready, so its first pod finds Services and images in place.
@@ -137,6 +137,34 @@ func logOf(name string) io.Writer {
 
 func (s *system) keep(ctx context.Context, name string, args ...string) {
 	go s.programs.Keep(ctx, logOf(name), name, args...)
+}
+
+// followKeys keeps the files of the CAs current, and signals each change.
+func (s *system) followKeys(input *json.Decoder) <-chan struct{} {
+	rotated := make(chan struct{}, 1)
+	go func() {
+		for keys := (protocol.Keys{}); input.Decode(&keys) == nil; {
+			s.programs.Report("renewing the CAs", renewCAs(keys))
+			select {
+			case rotated <- struct{}{}:
+			default:
+			}
+		}
+	}()
+	return rotated
+}
+
+// keepProxy restarts kube-proxy after a rotation. The API server has then restarted several times, so kube-proxy would
+// wait up to a minute to watch again, and meanwhile send requests to pods that are being drained. Its rules stay.
+func (s *system) keepProxy(ctx context.Context, rotated <-chan struct{}) {
+	for log := logOf("kube-proxy"); ctx.Err() == nil; {
+		running, stop := context.WithCancel(ctx)
+		go func() {
+			<-rotated
+			stop()
+		}()
+		s.programs.Keep(running, log, "kube-proxy", s.Machine.Template.KubernetesVersion, "--config="+proxyConfig)
+	}
 }
 
 // await has no limit. The provider replaces a machine that does not come up.

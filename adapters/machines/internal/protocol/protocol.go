@@ -7,6 +7,7 @@ package protocol
 
 import (
 	"net/netip"
+	"strings"
 
 	"github.com/espalier-project/espalier/domain/machine"
 )
@@ -63,8 +64,18 @@ type Boot struct {
 	Registries          map[string]uint16
 }
 
-// CAs follow Boot on a machine's standard input, whenever a rotation changes them.
-type CAs struct{ Cluster, Client string }
+// Keys follow Boot on a machine's standard input, whenever a rotation changes one of them.
+type Keys struct {
+	ClusterCA, ClientCA string
+	// TokenHeader names the key that signs ServiceAccount tokens.
+	TokenHeader string
+}
+
+// KeysOf returns those of a network.
+func KeysOf(n machine.Network) Keys {
+	header, _, _ := strings.Cut(n.DNSToken, ".")
+	return Keys{ClusterCA: n.ClusterCA, ClientCA: n.ClientCA, TokenHeader: header}
+}
 
 // Progress is what a machine writes to its standard output, as one line of JSON for each change.
 type Progress struct {

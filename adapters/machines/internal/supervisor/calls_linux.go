@@ -37,10 +37,9 @@ type Supervisor struct {
 
 // Configure starts the network, or gives it new credentials. The ranges cannot change.
 func (s *Supervisor) Configure(config protocol.Config, _ *protocol.None) error {
-	cas := protocol.CAs{Cluster: config.Network.ClusterCA, Client: config.Network.ClientCA}
-	before := s.config.Swap(&config)
-	if before != nil && cas != (protocol.CAs{Cluster: before.Network.ClusterCA, Client: before.Network.ClientCA}) {
-		s.announceCAs(cas)
+	keys, before := protocol.KeysOf(config.Network), s.config.Swap(&config)
+	if before != nil && keys != protocol.KeysOf(before.Network) {
+		s.announceKeys(keys)
 	}
 	if s.router == nil {
 		if err := s.startNetwork(config.Network.Ranges); err != nil {

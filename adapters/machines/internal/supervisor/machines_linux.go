@@ -63,15 +63,15 @@ func (s *Supervisor) Boot(b protocol.Boot, _ *protocol.None) error {
 	return json.NewEncoder(m.input).Encode(b)
 }
 
-// announceCAs lets each machine forget the CAs that a rotation has retired.
-func (s *Supervisor) announceCAs(cas protocol.CAs) {
+// announceKeys tells each machine of a rotation.
+func (s *Supervisor) announceKeys(keys protocol.Keys) {
 	s.mu.Lock()
 	all := slices.Collect(maps.Values(s.machines))
 	s.mu.Unlock()
 	for _, m := range all {
 		// One that takes nothing has exited, or its own root has stopped it.
 		_ = m.input.SetWriteDeadline(time.Now().Add(time.Second))
-		_ = json.NewEncoder(m.input).Encode(cas)
+		_ = json.NewEncoder(m.input).Encode(keys)
 	}
 }
 

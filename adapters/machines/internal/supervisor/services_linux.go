@@ -5,7 +5,9 @@ import (
 	"fmt"
 	"net/netip"
 	"os"
+	"regexp"
 	"strings"
+	"time"
 
 	"github.com/google/renameio/v2"
 	"k8s.io/client-go/tools/clientcmd"
@@ -26,6 +28,9 @@ const (
 	dnsKubeconfig = "/run/coredns.kubeconfig"
 	dnsTokenFile  = "/run/coredns.token"
 )
+
+// dnsOverlap keeps the old DNS server answering while a new one starts. Both can listen on the one port.
+const dnsOverlap = 10 * time.Second
 
 // service is a program that runs in the router's namespace.
 type service struct {
@@ -55,8 +60,8 @@ func (s *Supervisor) startServices(config protocol.Config) error {
 			return err
 		}
 	}
-	s.keep(dnsConfig(config)+n.ClusterCA, "coredns", corefile)
-	s.keep(n.Tunnel.Cert+n.ClusterCA, "konnectivity-agent",
+	s.keep(dnsConfig(config)+n.ClusterCA, dnsOverlap, "coredns", corefile)
+	s.keep(n.Tunnel.Cert+n.ClusterCA, 0, "konnectivity-agent",
 		"--proxy-server-host="+string(shoot.Tunnel),
 		fmt.Sprintf("--proxy-server-port=%d", machine.TunnelPort),
 		"--ca-cert="+caFile,
@@ -68,14 +73,14 @@ func (s *Supervisor) startServices(config protocol.Config) error {
 	return nil
 }
 
-// keep starts a program, or restarts it if its inputs have changed.
-func (s *Supervisor) keep(inputs, name string, args ...string) {
+// keep starts a program, or replaces it if its inputs have changed. The old one stops after the overlap.
+func (s *Supervisor) keep(inputs string, overlap time.Duration, name string, args ...string) {
 	old, runs := s.services[name]
 	if runs && old.inputs == inputs {
 		return
 	}
 	if runs {
-		old.stop()
+		time.AfterFunc(overlap, old.stop)
 	}
 	ctx, stop := context.WithCancel(context.Background())
 	s.services[name] = service{inputs: inputs, stop: stop}
@@ -88,6 +93,7 @@ func (s *Supervisor) keep(inputs, name string, args ...string) {
 	}()
 }
 
+// dnsConfig leads the name of the cluster's token issuer to its API server.
 func dnsConfig(config protocol.Config) string {
 	var upstreams []string
 	for _, port := range config.NameServers {
@@ -96,6 +102,7 @@ func dnsConfig(config protocol.Config) string {
 	return fmt.Sprintf(`.:53 {
   bind %s
   errors
+  rewrite name regex ^[^.]+\.%s\.$ kubernetes.default.svc.cluster.local. answer auto
   kubernetes cluster.local in-addr.arpa ip6.arpa {
     kubeconfig %s
     pods insecure
@@ -103,5 +110,5 @@ func dnsConfig(config protocol.Config) string {
   }
   forward . %s
 }
-`, config.Network.Router(), dnsKubeconfig, strings.Join(upstreams, " "))
+`, config.Network.Router(), regexp.QuoteMeta(shoot.InternalDomain), dnsKubeconfig, strings.Join(upstreams, " "))
 }
