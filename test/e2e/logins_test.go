@@ -26,13 +26,15 @@ func TestALoginWorksUntilItIsRevokedAndTheAuditLogNamesItsUser(t *testing.T) {
 	secret.StringData = map[string]string{"password": "hunter2hunter2"}
 
 	user.AwaitAccess(t, p).MustCreate(t, secret)
+	require.Error(t, user.MergePatch(t, secret, `{"data":{"other":"not base64"}}`))
 
 	assert.Regexp(t, name+` +a,b `, g.Espalier(t, "kubeconfig", "--garden", "--list").Succeeds(t))
 	assert.Contains(t, user.Espalier(t, "kubeconfig", "--garden", "--user", "x").Fails(t), "for the garden's admin")
 	assert.Contains(t, other.Espalier(t, "kubeconfig", "garden-dev/demo").Fails(t), "forbidden")
 	harness.AwaitUser(t, g.WithToken(user.Config.BearerToken+"x"), harness.Nobody)
 	harness.AwaitUser(t, issue("--user", name, "--expiration", "5s").Config, harness.Nobody)
-	g.AwaitAudit(t, name+" create secrets "+name+" 201", name+"-other create shoots/adminkubeconfig demo 403")
+	g.AwaitAudit(t, name+" create secrets "+name+" 201", name+" patch secrets "+name+" 422",
+		name+"-other create shoots/adminkubeconfig demo 403")
 	log := harness.ReadFile(t, filepath.Join(g.Dir, "logs", "audit.log"))
 	for _, hidden := range []string{"hunter2", "aHVudGVy", user.Config.BearerToken} {
 		assert.False(t, strings.Contains(log, hidden), hidden)

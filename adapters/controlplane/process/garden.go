@@ -7,6 +7,8 @@ import (
 	"log/slog"
 	"strings"
 
+	"github.com/espalier-project/espalier/adapters/internal/auditlog"
+
 	"github.com/espalier-project/espalier/adapters/controlplane"
 	"github.com/espalier-project/espalier/adapters/controlplane/internal/certificates"
 	"github.com/espalier-project/espalier/adapters/controlplane/internal/components"
@@ -60,7 +62,7 @@ func (d *Directory) Garden(port int, log *slog.Logger) (*Garden, error) {
 		return nil, err
 	}
 	p := newPlane(d, s, log, func() {})
-	p.audit = childlog.RotatedAudit(d.join(logsDir, planelogs.FileOf(planelogs.Audit)), privateFile)
+	p.audit = auditlog.Redacted(childlog.RotatedAudit(d.join(logsDir, planelogs.FileOf(planelogs.Audit)), privateFile))
 	return &Garden{p}, nil
 }
 
