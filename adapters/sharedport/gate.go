@@ -3,8 +3,10 @@ package sharedport
 import (
 	"container/list"
 	"context"
+	"maps"
 	"net"
 	"net/netip"
+	"slices"
 	"sync"
 	"time"
 
@@ -25,7 +27,7 @@ type gate struct {
 	max, maxPerSource int
 
 	mu   sync.Mutex
-	open map[netip.Prefix]int
+	open map[netip.Prefix][]*ticket
 	all  int
 	// silent has the connections that have not said whom they want, oldest first.
 	silent list.List
@@ -35,7 +37,10 @@ type gate struct {
 
 func newGate() *gate {
 	return &gate{
-		max: maxConnections, maxPerSource: maxPerSource, open: map[netip.Prefix]int{}, rates: lru.New(maxConnections),
+		max:          maxConnections,
+		maxPerSource: maxPerSource,
+		open:         map[netip.Prefix][]*ticket{},
+		rates:        lru.New(maxConnections),
 	}
 }
 
@@ -49,21 +54,21 @@ type ticket struct {
 	released bool
 }
 
-// admit makes room in a full gate by closing the oldest silent connection, so those cannot keep users out.
+// admit makes room in a full gate by closing another connection, so that a few sources cannot keep users out.
 func (g *gate) admit(conn net.Conn) (_ *ticket, admitted bool) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	t := &ticket{gate: g, conn: conn, source: sourceOf(conn)}
-	if g.open[t.source] >= g.maxPerSource {
+	if len(g.open[t.source]) >= g.maxPerSource {
 		return nil, false
-	}
-	if oldest := g.silent.Front(); oldest != nil && g.all >= g.max {
-		evicted := oldest.Value.(*ticket)
-		_ = evicted.conn.Close()
-		evicted.leave()
 	}
 	if g.all >= g.max {
-		return nil, false
+		evicted := g.leastDeserving(t.source)
+		if evicted == nil {
+			return nil, false
+		}
+		_ = evicted.conn.Close()
+		evicted.leave()
 	}
 	limiter, known := g.rates.Get(t.source)
 	if !known {
@@ -71,9 +76,22 @@ func (g *gate) admit(conn net.Conn) (_ *ticket, admitted bool) {
 		g.rates.Add(t.source, limiter)
 	}
 	g.all++
-	g.open[t.source]++
+	g.open[t.source] = append(g.open[t.source], t)
 	t.rate, t.silent = limiter.(*rate.Limiter), g.silent.PushBack(t)
 	return t, true
+}
+
+// leastDeserving returns the oldest silent connection, or else the newest of the source that has the most. It returns
+// nil if the newcomer's source would then have more than that one.
+func (g *gate) leastDeserving(newcomer netip.Prefix) *ticket {
+	if oldest := g.silent.Front(); oldest != nil {
+		return oldest.Value.(*ticket)
+	}
+	most := slices.MaxFunc(slices.Collect(maps.Values(g.open)), func(a, b []*ticket) int { return len(a) - len(b) })
+	if len(most) <= len(g.open[newcomer])+1 {
+		return nil
+	}
+	return most[len(most)-1]
 }
 
 func sourceOf(conn net.Conn) netip.Prefix {
@@ -109,7 +127,8 @@ func (t *ticket) leave() {
 	t.released = true
 	g.silent.Remove(t.silent)
 	g.all--
-	if g.open[t.source]--; g.open[t.source] == 0 {
+	g.open[t.source] = slices.DeleteFunc(g.open[t.source], func(other *ticket) bool { return other == t })
+	if len(g.open[t.source]) == 0 {
 		delete(g.open, t.source)
 	}
 }

@@ -116,3 +116,32 @@ func TestSilentConnectionsMakeRoomInAFullPort(t *testing.T) {
 	assertClosed(t, oldest)
 	assertServed(t, silent)
 }
+
+// from is a connection that only has an address.
+type from struct {
+	net.Conn
+	host   byte
+	closed bool
+}
+
+func (f *from) RemoteAddr() net.Addr { return &net.TCPAddr{IP: net.IPv4(127, 0, 0, f.host)} }
+
+func (f *from) Close() error {
+	f.closed = true
+	return nil
+}
+
+func TestTheSourceWithTheMostConnectionsMakesRoomInAFullPort(t *testing.T) {
+	g := newGate()
+	g.max = 3
+	speak := func(conn *from) bool {
+		ticket, admitted := g.admit(conn)
+		return admitted && ticket.proceed(t.Context(), time.Now().Add(time.Hour))
+	}
+	modest, older, newer := &from{host: 1}, &from{host: 2}, &from{host: 2}
+	require.True(t, speak(modest) && speak(older) && speak(newer))
+
+	assert.False(t, speak(&from{host: 1}))
+	assert.True(t, speak(&from{host: 3}))
+	assert.Equal(t, []bool{false, false, true}, []bool{modest.closed, older.closed, newer.closed})
+}
