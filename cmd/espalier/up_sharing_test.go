@@ -48,7 +48,7 @@ func TestOnlyASharedGardenHasLimits(t *testing.T) {
 	require.NoError(t, err)
 	limits := shared.options.Limits
 	assert.Equal(t, []int64{16 << 20, 1 << 30}, []int64{limits.Storage.Of("dev"), limits.Storage.Of("big")})
-	assert.NotEmpty(t, limits.NoRoom("shoot--dev--a", nil))
+	assert.NotEmpty(t, limits.NoRoom("shoot--dev--a", nil, 0))
 }
 
 func TestBadSharingFlagsNameTheirCause(t *testing.T) {

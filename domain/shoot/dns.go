@@ -37,13 +37,6 @@ type Record struct {
 // DefaultDomain returns the one name that a Shoot may have under a Seed's default domain.
 func DefaultDomain(shoot, project, parent string) string { return shoot + "." + project + "." + parent }
 
-// project reads the Project's name from the technical ID, which is set once an operation has started. That is
-// unambiguous, because no Project's name has "--" in it.
-func (s Shoot) project() string {
-	name, _, _ := strings.Cut(strings.TrimPrefix(string(s.Status.TechnicalID), "shoot--"), "--")
-	return name
-}
-
 // externalDomain is absent if nobody could make the record. A default domain's
 // credentials are the operator's, so they serve only the Shoot's own name.
 func (s Shoot) externalDomain(dns seed.DNS) seed.Domain {
@@ -54,7 +47,7 @@ func (s Shoot) externalDomain(dns seed.DNS) seed.Domain {
 		return s.Domain
 	}
 	for _, parent := range dns.Defaults {
-		parent.Name = DefaultDomain(s.Key.Name, s.project(), parent.Name)
+		parent.Name = DefaultDomain(s.Key.Name, s.Status.TechnicalID.Project(), parent.Name)
 		if parent.Name == s.Domain.Name {
 			return parent
 		}
@@ -70,7 +63,7 @@ func (s Shoot) internalDomain(dns seed.DNS) seed.Domain {
 	if !strings.Contains(domain.Name, "internal") {
 		domain.Name = "internal." + domain.Name
 	}
-	domain.Name = DefaultDomain(s.Key.Name, s.project(), domain.Name)
+	domain.Name = DefaultDomain(s.Key.Name, s.Status.TechnicalID.Project(), domain.Name)
 	return domain
 }
 

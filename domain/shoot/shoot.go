@@ -43,6 +43,7 @@ package shoot
 
 import (
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/espalier-project/espalier/domain/backup"
@@ -53,6 +54,12 @@ import (
 
 // TechnicalID names a Shoot's control plane and its namespace on the Seed.
 type TechnicalID string
+
+// Project returns the name of the Shoot's Project. That is unambiguous, because no Project's name has "--" in it.
+func (id TechnicalID) Project() string {
+	name, _, _ := strings.Cut(strings.TrimPrefix(string(id), "shoot--"), "--")
+	return name
+}
 
 // Shoot is a Kubernetes cluster that a user ordered.
 type Shoot struct {

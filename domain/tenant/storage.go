@@ -4,7 +4,12 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"path"
+	"strings"
 	"time"
+
+	"github.com/espalier-project/espalier/domain/project"
+	"github.com/espalier-project/espalier/domain/shoot"
 )
 
 const (
@@ -17,17 +22,44 @@ const (
 	writeBurst  = 3
 	writePeriod = time.Minute
 
+	// On the Seed, only large objects and the copies of spec.resources are refused, so Shoots keep their own Secrets.
+	ownSecretSize   = 32 << 10
+	referencePrefix = "ref-"
+
 	mebibyte = 1 << 20
 )
 
 // ErrTooFast marks the refusal of a write that will pass if it is repeated later.
 var ErrTooFast = errors.New("the Project writes too much")
 
-// Ledger knows how many bytes each namespace stores, and admits writes. The zero value is an empty one.
+// Ledger knows how many bytes each Project stores, and admits writes. The zero value is an empty one.
 type Ledger struct{ accounts map[string]*account }
 
-// Entry names an object. Resource may have any form that is the same for each call of one method.
+// Entry names an object. Resource only tells objects of one name apart, so Record and Admit may spell it differently.
 type Entry struct{ Namespace, Resource, Name string }
+
+// seedPrefix begins a Shoot's namespace on the Seed, which in the garden of `up` is in the same store.
+const seedPrefix = "shoot--"
+
+// IsCounted is true in a Project's namespace and those of its Shoots, but not for Events, which only controllers write.
+func (e Entry) IsCounted() bool {
+	return (strings.HasPrefix(e.Namespace, project.GardenNamespace) || e.IsOnSeed()) && path.Base(e.Resource) != "events"
+}
+
+// IsOnSeed is true for an object in the namespace of a Shoot.
+func (e Entry) IsOnSeed() bool { return strings.HasPrefix(e.Namespace, seedPrefix) }
+
+// accountName gives all of a Project's Shoots one account, because each gets a copy of the Secrets that it names. A
+// Project object has no namespace, and an account of its own.
+func (e Entry) accountName() string {
+	switch {
+	case e.IsOnSeed():
+		return seedPrefix + shoot.TechnicalID(e.Namespace).Project()
+	case e.Namespace == "":
+		return "/" + e.Name
+	}
+	return e.Namespace
+}
 
 type account struct {
 	sizes  map[Entry]int64
@@ -44,25 +76,28 @@ type reservation struct {
 	expires time.Time
 }
 
-func (l *Ledger) accountOf(namespace string) *account {
+func (l *Ledger) accountOf(e Entry) *account {
+	name := e.accountName()
 	if l.accounts == nil {
 		l.accounts = map[string]*account{}
 	}
-	if l.accounts[namespace] == nil {
-		l.accounts[namespace] = &account{sizes: map[Entry]int64{}, reserved: map[Entry]reservation{}}
+	if l.accounts[name] == nil {
+		l.accounts[name] = &account{sizes: map[Entry]int64{}, reserved: map[Entry]reservation{}}
 	}
-	return l.accounts[namespace]
+	return l.accounts[name]
 }
 
 // Record notes an object's size in the store. Size 0 is for one that has been deleted.
 func (l *Ledger) Record(e Entry, size int64) {
-	a := l.accountOf(e.Namespace)
+	a := l.accountOf(e)
 	a.stored += charge(size) - a.sizes[e]
 	a.sizes[e] = charge(size)
 	if size == 0 {
 		delete(a.sizes, e)
 	}
-	maps.DeleteFunc(a.reserved, func(pending Entry, _ reservation) bool { return pending.Name == e.Name })
+	maps.DeleteFunc(a.reserved, func(pending Entry, _ reservation) bool {
+		return pending.Namespace == e.Namespace && pending.Name == e.Name
+	})
 }
 
 func charge(size int64) int64 {
@@ -80,19 +115,26 @@ type Write struct {
 	DryRun        bool
 }
 
-// Admit fails if a write would take its namespace beyond the limit. Small edits may exceed that by a MiB, so that the
+// Admit fails if a write would take its account beyond the limit. Small edits may exceed that by a MiB, so that the
 // members of a full Project can still hibernate a Shoot, confirm a deletion or rotate credentials.
 func (l *Ledger) Admit(w Write, limit int64, now time.Time) error {
-	a := l.accountOf(w.Namespace)
+	if w.IsOnSeed() && w.After <= ownSecretSize && !strings.HasPrefix(w.Name, referencePrefix) {
+		return nil
+	}
+	a := l.accountOf(w.Entry)
 	growth := charge(w.After) - charge(w.Before)
 	used, room := a.used(w.Entry, now), limit
 	if w.Before > 0 && growth < objectOverhead {
 		room += mebibyte
 	}
 	if growth > 0 && used+growth > room {
-		const format = "the Project stores %.1f of its %.1f MiB, and has no room for this; " +
+		const format = "the Project stores %.1f of its %.1f MiB%s, and has no room for this; " +
 			"delete something, or ask the garden's operator to raise --project-storage"
-		return fmt.Errorf(format, float64(used)/mebibyte, float64(limit)/mebibyte)
+		where := ""
+		if w.IsOnSeed() {
+			where = " on the Seed"
+		}
+		return fmt.Errorf(format, float64(used)/mebibyte, float64(limit)/mebibyte, where)
 	}
 	rate := float64(max(limit, mebibyte))
 	written := max(0, a.written-rate*max(0, now.Sub(a.lastWrite).Seconds())/writePeriod.Seconds())

@@ -58,3 +58,17 @@ func TestRewritingOneObjectIsSlowedDown(t *testing.T) {
 	assert.ErrorIs(t, ledger.Admit(rewrite, limit, noon), tenant.ErrTooFast)
 	assert.NoError(t, ledger.Admit(rewrite, limit, noon.Add(30*time.Second)))
 }
+
+func TestTheCopiesForAllOfAProjectsShootsShareOneLimit(t *testing.T) {
+	var ledger tenant.Ledger
+	write := func(namespace, name string, size int64) error {
+		return ledger.Admit(tenant.Write{Entry: tenant.Entry{Namespace: namespace, Name: name}, After: size}, limit, noon)
+	}
+	ledger.Record(tenant.Entry{Namespace: "shoot--dev--a", Name: "ref-big"}, limit)
+
+	assert.ErrorContains(t, write("shoot--dev--b", "ref-small", 1), "of its 2.0 MiB on the Seed")
+	assert.Error(t, write("shoot--dev--b", "cloudprovider", large))
+	assert.NoError(t, write("shoot--dev--b", "gardener", 5000))
+	assert.NoError(t, write("shoot--other--b", "ref-big", large))
+	assert.NoError(t, write("garden-dev", "big", large))
+}

@@ -10,7 +10,6 @@ package tenant
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/espalier-project/espalier/domain/shoot"
 )
@@ -41,16 +40,16 @@ func (p PerProject) Of(project string) int64 {
 	return p.Default
 }
 
-// NoRoom says why a control plane may not start beside those that run, or returns "".
-func (l Limits) NoRoom(id shoot.TechnicalID, running []shoot.TechnicalID) string {
-	project := projectOf(id)
+// NoRoom says why a control plane may not start beside those that run, or returns "". The limit is raised by spare.
+func (l Limits) NoRoom(id shoot.TechnicalID, running []shoot.TechnicalID, spare int64) string {
+	project := id.Project()
 	var count int64
 	for _, other := range running {
-		if other != id && projectOf(other) == project {
+		if other != id && other.Project() == project {
 			count++
 		}
 	}
-	if limit := l.ControlPlanes.Of(project); l.Shared && count >= limit {
+	if limit := l.ControlPlanes.Of(project); l.Shared && count >= limit+spare {
 		return fmt.Sprintf("Project %s runs its limit of %d control planes", project, limit)
 	}
 	return ""
@@ -58,16 +57,10 @@ func (l Limits) NoRoom(id shoot.TechnicalID, running []shoot.TechnicalID) string
 
 // NoNodes says why a Shoot gets no real nodes, or returns "".
 func (l Limits) NoNodes(id shoot.TechnicalID) string {
-	project := projectOf(id)
+	project := id.Project()
 	if !l.Shared || slices.Contains(l.NodeProjects, project) {
 		return ""
 	}
 	const format = "Project %s gets no real nodes in this shared garden; its operator can allow them with --node-projects"
 	return fmt.Sprintf(format, project)
-}
-
-// projectOf relies on the API, which refuses a Project with "--" in its name.
-func projectOf(id shoot.TechnicalID) string {
-	project, _, _ := strings.Cut(strings.TrimPrefix(string(id), "shoot--"), "--")
-	return project
 }

@@ -21,14 +21,15 @@ func TestOnlyASharedGardenLimitsControlPlanesAndNodes(t *testing.T) {
 		NodeProjects:  []string{"big"},
 	}
 	running := []shoot.TechnicalID{"shoot--dev--a", "shoot--big--a"}
-	assert.Empty(t, limits.NoRoom("shoot--dev--b", running))
+	assert.Empty(t, limits.NoRoom("shoot--dev--b", running, 0))
 	assert.Empty(t, limits.NoNodes("shoot--dev--b"))
 
 	limits.Shared = true
 
-	assert.Equal(t, "Project dev runs its limit of 1 control planes", limits.NoRoom("shoot--dev--b", running))
+	assert.Equal(t, "Project dev runs its limit of 1 control planes", limits.NoRoom("shoot--dev--b", running, 0))
+	assert.Empty(t, limits.NoRoom("shoot--dev--b", running, 2))
 	for _, id := range []shoot.TechnicalID{"shoot--dev--a", "shoot--big--b", "shoot--dev-2--a"} {
-		assert.Empty(t, limits.NoRoom(id, running), id)
+		assert.Empty(t, limits.NoRoom(id, running, 0), id)
 	}
 	assert.Contains(t, limits.NoNodes("shoot--dev--big"), "--node-projects")
 	assert.Empty(t, limits.NoNodes("shoot--big--a"))

@@ -3,6 +3,7 @@ package e2e
 import (
 	"encoding/base64"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net"
 	"os"
@@ -102,6 +103,15 @@ func TestAPrivateGardenBecomesOneThatATeamShares(t *testing.T) {
 
 		require.NoError(t, ada.Delete(t.Context(), large("first")))
 		ada.MustCreate(t, large("third"))
+
+		t.Log("The copies for its Shoots have a limit too.")
+		copyOnSeed := func(name string) error {
+			copied := large(name)
+			copied.Namespace = s.Status.TechnicalID
+			return g.Create(t.Context(), copied)
+		}
+		require.NoError(t, errors.Join(copyOnSeed("first"), copyOnSeed("second")))
+		assert.ErrorContains(t, copyOnSeed("third"), "MiB on the Seed")
 	})
 	t.Run("a Project runs only so many control planes", func(t *testing.T) {
 		second := harness.MinimalShoot("garden-dev", "second")

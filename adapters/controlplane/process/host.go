@@ -239,7 +239,10 @@ const spareForEtcd = 2
 
 func (h *Host) lacksRoom(id shoot.ControlPlaneID, wanted desired.Spec) bool {
 	full := wanted.RunsEtcd() && h.noRoom(id) != ""
-	return full && (!wanted.KeepEtcd || len(h.awake) >= h.limit+spareForEtcd)
+	if !full || !wanted.KeepEtcd {
+		return full
+	}
+	return len(h.awake) >= h.limit+spareForEtcd || h.projectIsFull(id, spareForEtcd) != ""
 }
 
 // noRoom says why a control plane that is not running could not start.
@@ -247,7 +250,7 @@ func (h *Host) noRoom(id shoot.ControlPlaneID) string {
 	maps.DeleteFunc(h.awake, func(_ shoot.TechnicalID, p *plane) bool { return p.idle() })
 	p := h.find(id)
 	running := p != nil && !p.plane.idle()
-	why := h.projectIsFull(id)
+	why := h.projectIsFull(id, 0)
 	if len(h.awake) >= h.limit {
 		why = fmt.Sprintf("it runs its limit of %d control planes", h.limit)
 	}
@@ -289,7 +292,7 @@ func (h *Host) Observe(_ context.Context, id shoot.ControlPlaneID) (shoot.Contro
 	observed.Seed, observed.Copy = found.record.Seed, found.record.Copy
 	observed.KubernetesVersion = found.record.KubernetesVersion
 	observed.LastServed = found.record.ServedWith.SettingsFor(observed.KubernetesVersion)
-	observed.Access = p.plane.config.Access(found.files)
+	observed.Access = found.record.plane(p.store.path).Access(found.files)
 	if shared := h.dir.options.Address; shared.Host != "" {
 		observed.Access.SharedURL = shared.ShootURL(id.Name)
 	}

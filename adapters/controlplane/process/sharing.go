@@ -41,6 +41,6 @@ func (h *Host) has(id shoot.ControlPlaneID) bool {
 }
 
 // projectIsFull needs the lock. It says why the Shoot's Project may start no further control plane, or returns "".
-func (h *Host) projectIsFull(id shoot.ControlPlaneID) string {
-	return h.dir.options.Limits.NoRoom(id.Name, slices.Collect(maps.Keys(h.awake)))
+func (h *Host) projectIsFull(id shoot.ControlPlaneID, spare int64) string {
+	return h.dir.options.Limits.NoRoom(id.Name, slices.Collect(maps.Keys(h.awake)), spare)
 }

@@ -12,7 +12,6 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/espalier-project/espalier/adapters/gardenetcd"
-	"github.com/espalier-project/espalier/domain/project"
 	"github.com/espalier-project/espalier/domain/tenant"
 )
 
@@ -76,14 +75,15 @@ func count(ctx context.Context, etcd clientv3.KV) (_ *tenant.Ledger, revision in
 	}
 }
 
-// record relies on the key of an object in a namespace, which ends with RESOURCE/NAMESPACE/NAME. It leaves out Events,
-// because only controllers write those.
+// record relies on the key of an object in a namespace, which ends with RESOURCE/NAMESPACE/NAME.
 func record(ledger *tenant.Ledger, key, value []byte) {
 	parts := strings.Split(string(key), "/")
 	last := len(parts) - 1
-	if last < 2 || !strings.HasPrefix(parts[last-1], project.GardenNamespace) || parts[last-2] == "events" {
+	if last < 2 {
 		return
 	}
 	entry := tenant.Entry{Resource: strings.Join(parts[:last-1], "/"), Namespace: parts[last-1], Name: parts[last]}
-	ledger.Record(entry, int64(len(value)))
+	if entry.IsCounted() {
+		ledger.Record(entry, int64(len(value)))
+	}
 }

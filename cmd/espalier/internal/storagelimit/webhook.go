@@ -10,8 +10,9 @@ import (
 	"sync"
 	"time"
 
+	"github.com/espalier-project/espalier/domain/shoot"
+
 	"github.com/gardener/gardener/pkg/apis/core/v1beta1/constants"
-	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
@@ -32,50 +33,19 @@ type Guard struct {
 	ledger *tenant.Ledger
 }
 
-// Configuration has the garden's API servers ask the webhook at a URL. They do not ask about the garden's admin and
-// its controllers, who must be able to work in a full Project.
-func Configuration(url string, ca []byte) *admissionregistrationv1.ValidatingWebhookConfiguration {
-	const isTenant = `!("system:masters" in request.userInfo.groups) && ` +
-		`!("system:serviceaccounts:kube-system" in request.userInfo.groups) && ` +
-		`request.userInfo.username != "system:kube-controller-manager"`
-	all := []string{"*"}
-	return &admissionregistrationv1.ValidatingWebhookConfiguration{
-		TypeMeta:   metav1.TypeMeta{APIVersion: "admissionregistration.k8s.io/v1", Kind: "ValidatingWebhookConfiguration"},
-		ObjectMeta: metav1.ObjectMeta{Name: "espalier-project-storage"},
-		Webhooks: []admissionregistrationv1.ValidatingWebhook{{
-			Name:         "project-storage.espalier.dev",
-			ClientConfig: admissionregistrationv1.WebhookClientConfig{URL: &url, CABundle: ca},
-			Rules: []admissionregistrationv1.RuleWithOperations{{
-				Operations: []admissionregistrationv1.OperationType{admissionregistrationv1.Create, admissionregistrationv1.Update},
-				Rule: admissionregistrationv1.Rule{
-					APIGroups:   all,
-					APIVersions: all,
-					Resources:   all,
-					Scope:       new(admissionregistrationv1.NamespacedScope),
-				},
-			}},
-			NamespaceSelector: &metav1.LabelSelector{
-				MatchLabels: map[string]string{constants.GardenRole: constants.GardenRoleProject},
-			},
-			MatchConditions:         []admissionregistrationv1.MatchCondition{{Name: "is-tenant", Expression: isTenant}},
-			SideEffects:             new(admissionregistrationv1.SideEffectClassNoneOnDryRun),
-			AdmissionReviewVersions: []string{"v1"},
-		}},
-	}
-}
-
 // Webhook answers AdmissionReviews.
 func (g *Guard) Webhook() http.Handler {
 	return &admission.Webhook{Handler: admission.HandlerFunc(g.review)}
 }
 
 func (g *Guard) review(ctx context.Context, r admission.Request) admission.Response {
-	limit, err := g.limitOf(ctx, r.Namespace)
+	entry := tenant.Entry{Namespace: r.Namespace, Resource: r.Resource.Resource, Name: r.Name}
+	limit, err := g.limitOf(ctx, entry)
 	if err != nil {
 		return admission.Errored(http.StatusInternalServerError, err)
 	}
 	err = g.admit(limit, tenant.Write{
-		Entry:  tenant.Entry{Namespace: r.Namespace, Resource: r.Resource.Resource, Name: r.Name},
+		Entry:  entry,
 		Before: int64(len(r.OldObject.Raw)),
 		After:  int64(len(r.Object.Raw)),
 		DryRun: r.DryRun != nil && *r.DryRun,
@@ -102,11 +72,16 @@ func (g *Guard) admit(limit int64, w tenant.Write) error {
 	return g.ledger.Admit(w, limit, time.Now())
 }
 
-func (g *Guard) limitOf(ctx context.Context, namespace string) (int64, error) {
-	if len(g.Limit.Exceptions) == 0 {
+func (g *Guard) limitOf(ctx context.Context, e tenant.Entry) (int64, error) {
+	switch {
+	case len(g.Limit.Exceptions) == 0:
 		return g.Limit.Default, nil
+	case e.Namespace == "":
+		return g.Limit.Of(e.Name), nil
+	case e.IsOnSeed():
+		return g.Limit.Of(shoot.TechnicalID(e.Namespace).Project()), nil
 	}
-	found, err := g.Namespaces.Get(ctx, namespace, metav1.GetOptions{})
+	found, err := g.Namespaces.Get(ctx, e.Namespace, metav1.GetOptions{})
 	if err != nil {
 		return 0, err
 	}
