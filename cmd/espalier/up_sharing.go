@@ -125,7 +125,7 @@ type sharing struct {
 
 // open checks the flags and the files, and takes the shared port.
 func (f *sharingFlags) open() (s sharing, err error) {
-	s.options.Webhooks = true
+	s.options.LoginsPath = sandbox.LoginsPath
 	if err := cmp.Or(f.readAuthentication(&s.options), f.readAuditPolicy(&s.options), f.check()); err != nil {
 		return s, err
 	}
@@ -195,11 +195,10 @@ func (f *sharingFlags) readAuthentication(o *process.Options) error {
 	if err != nil {
 		return fmt.Errorf("--authentication-config: %w", err)
 	}
-	config, err := apiserver.ParseAuthentication(text)
+	o.FileSetsAnonymous, err = apiserver.ParseAuthentication(text)
 	if err != nil {
 		return fmt.Errorf("--authentication-config %s: %w", f.authenticationFile, err)
 	}
-	o.FileSetsAnonymous = config.Anonymous != nil
 	o.AuthenticationFile, err = filepath.Abs(f.authenticationFile) // kube-apiserver follows its changes.
 	return err
 }

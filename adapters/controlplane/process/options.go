@@ -23,12 +23,9 @@ type Options struct {
 	FileSetsAnonymous  bool
 	// AuditPolicy is the text of one. Without it, nothing is recorded.
 	AuditPolicy string
-	// Webhooks says that the caller serves LoginsPath at Garden.WebhookAddress.
-	Webhooks bool
+	// LoginsPath is set if the caller reviews unknown tokens for kube-apiserver, at Garden.WebhookAddress.
+	LoginsPath string
 }
-
-// LoginsPath is where the garden's kube-apiserver posts a TokenReview for each token that it does not know.
-const LoginsPath = components.LoginsPath
 
 // Configure must be called before the directory's first control plane is opened.
 func (d *Directory) Configure(o Options) { d.options = o }
@@ -48,8 +45,8 @@ func (r record) plane(path string) components.Plane {
 	plane.Settings.AuditPolicy = cmp.Or(o.AuditPolicy, plane.Settings.AuditPolicy)
 	plane.Operator.SharedName = o.Address.Host
 	plane.Operator.AuthenticationFile, plane.Operator.FileSetsAnonymous = o.AuthenticationFile, o.FileSetsAnonymous
-	if o.Webhooks {
-		plane.Operator.LoginsURL = "https://" + address(r.Ports[webhookPort]) + LoginsPath
+	if o.LoginsPath != "" {
+		plane.Operator.LoginsURL = "https://" + address(r.Ports[webhookPort]) + o.LoginsPath
 	}
 	return plane
 }

@@ -82,7 +82,7 @@ func readLines(
 		}
 	}
 	if ctx.Err() != nil {
-		return nil //nolint:nilerr // That is how following ends.
+		return nil // That is how following ends.
 	}
 	return lines.Err()
 }

@@ -31,8 +31,12 @@ import (
 // logSubresource has the name of a pod's, because kube-apiserver lets only such requests last longer than a minute.
 const logSubresource = "log"
 
-// recheckFollower is how long a caller can go on following a log after losing the right to it.
-const recheckFollower = 10 * time.Second
+const (
+	// recheckFollower is how long a caller can go on following a log after RBAC has taken the right away.
+	recheckFollower = 10 * time.Second
+	// longestFollow bounds what that check cannot see: that the caller's login has ended, or lost a group.
+	longestFollow = time.Hour
+)
 
 // logs is the subresource with the logs of a Shoot's control plane. Its parameters are "component" and "follow".
 type logs struct {
@@ -91,7 +95,7 @@ func (l logs) serve(ctx context.Context, s *core.Shoot, wanted planelogs.Request
 	case s.Status.TechnicalID == "":
 		return planelogs.AbsentError("it has no control plane yet")
 	}
-	ctx, cancel := context.WithCancel(ctx)
+	ctx, cancel := context.WithTimeout(ctx, longestFollow)
 	defer cancel()
 	defer context.AfterFunc(l.stores.running, cancel)()
 	go l.cancelOnceForbidden(ctx, s, cancel)

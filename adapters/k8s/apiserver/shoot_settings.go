@@ -40,6 +40,9 @@ func confirmationOf(s *core.Shoot) shoot.Confirmation {
 
 func confirmSettings(s, old *core.Shoot) {
 	api, was := value(s.Spec.Kubernetes.KubeAPIServer), value(value(old).Spec.Kubernetes.KubeAPIServer)
+	if old == nil && restoreOf(s).ID != "" {
+		was = api // The spec comes from a backup, which may be of a Shoot whose settings were off.
+	}
 	var changed []shoot.Setting
 	for setting, isSame := range map[shoot.Setting]bool{
 		shoot.AuditSetting:          same(api.AuditConfig, was.AuditConfig),
@@ -89,22 +92,23 @@ func checkSettingsFile(setting shoot.Setting, text []byte) (err error) {
 	return err
 }
 
-// ParseAuthentication reads and checks an AuthenticationConfiguration as kube-apiserver does.
-func ParseAuthentication(text []byte) (*kubeapiserver.AuthenticationConfiguration, error) {
+// ParseAuthentication reads and checks an AuthenticationConfiguration as kube-apiserver does. It reports whether
+// that has the field "anonymous".
+func ParseAuthentication(text []byte) (setsAnonymous bool, err error) {
 	scheme := runtime.NewScheme()
 	install.Install(scheme)
 	decoded, err := runtime.Decode(serializer.NewCodecFactory(scheme, serializer.EnableStrict).UniversalDecoder(), text)
 	if err != nil {
-		return nil, err
+		return false, err
 	}
 	config, ok := decoded.(*kubeapiserver.AuthenticationConfiguration)
 	if !ok {
-		return nil, errors.New("its kind is not AuthenticationConfiguration")
+		return false, errors.New("its kind is not AuthenticationConfiguration")
 	}
 	reserved := []string{shoot.FirstIssuer}
 	problems := validation.ValidateAuthenticationConfiguration(cel.NewDefaultCompiler(), config, reserved)
 	if len(problems) > 0 {
-		return nil, firstErrors(problems).ToAggregate()
+		return false, firstErrors(problems).ToAggregate()
 	}
-	return config, nil
+	return config.Anonymous != nil, nil
 }

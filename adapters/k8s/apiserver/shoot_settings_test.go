@@ -4,6 +4,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/espalier-project/espalier/domain/backup"
+
 	"github.com/gardener/gardener/pkg/apis/core"
 	"github.com/stretchr/testify/assert"
 
@@ -70,6 +72,12 @@ func TestStoredSettingsStayOffUntilEachIsChangedOrConfirmed(t *testing.T) {
 	issuer, files = inEffect(changed)
 	assert.Empty(t, issuer)
 	assert.Equal(t, 1, files)
+
+	restored := stored.DeepCopy()
+	restored.Annotations = map[string]string{backup.RestoreAnnotation: backup.Restore{ID: "1"}.String()}
+	confirmSettings(restored, nil)
+	_, files = inEffect(restored)
+	assert.Zero(t, files, "bringing a deleted Shoot back confirms nothing")
 
 	confirmed := write(stored, func(s *core.Shoot) { s.Annotations = map[string]string{shoot.ConfirmSettings: "true"} })
 	assert.EqualValues(t, 1, confirmed.Generation)

@@ -21,9 +21,6 @@ const (
 	loginWebhookFile         = "logins.kubeconfig"
 )
 
-// LoginsPath is where the garden's kube-apiserver has tokens reviewed that it does not know.
-const LoginsPath = "/logins"
-
 // issuers returns those whose tokens are accepted. The first is that of new tokens. All have the cluster's own keys.
 func (p Plane) issuers() (all []string) {
 	accounts := p.Settings.ServiceAccounts

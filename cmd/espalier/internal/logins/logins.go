@@ -20,10 +20,10 @@ import (
 
 // These, and the type stored, are a stored format. A token is tokenPrefix, an ID, a dot and a secret.
 const (
-	secretType  corev1.SecretType = "espalier.dev/login"
-	namePrefix                    = "espalier-login-"
-	dataKey                       = "login.json"
-	tokenPrefix                   = "espalier."
+	secretType  = corev1.SecretType("espalier.dev/login")
+	namePrefix  = "espalier-login-"
+	dataKey     = "login.json"
+	tokenPrefix = "espalier."
 
 	idLength = 12
 )

@@ -18,7 +18,6 @@ import (
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/espalier-project/espalier/adapters/controlplane/process"
 	"github.com/espalier-project/espalier/adapters/gardenetcd"
 	"github.com/espalier-project/espalier/adapters/k8s/install"
 	"github.com/espalier-project/espalier/cmd/espalier/internal/logins"
@@ -36,7 +35,11 @@ const (
 	AddressKey       = "server"
 )
 
-const storagePath = "/project-storage"
+// The paths of the garden's webhooks.
+const (
+	LoginsPath  = "/logins"
+	storagePath = "/project-storage"
+)
 
 // serveWebhooks answers the API servers' questions about logins and, in a shared garden, about Projects' storage.
 func (s *Sandbox) serveWebhooks(ctx context.Context) error {
@@ -52,7 +55,7 @@ func (s *Sandbox) serveWebhooks(ctx context.Context) error {
 		return fmt.Errorf("cannot serve the garden's webhooks: %w", err)
 	}
 	files, routes := s.garden.APIFiles(), http.NewServeMux()
-	routes.Handle(process.LoginsPath, logins.In(core).Webhook())
+	routes.Handle(LoginsPath, logins.In(core).Webhook())
 	if limits := s.options.Limits; limits.Shared {
 		guard := &storagelimit.Guard{Limit: limits.Storage, Namespaces: core.Namespaces()}
 		etcd := gardenetcd.Client{URL: files.EtcdURL, CAFile: files.EtcdCA, CertFile: files.EtcdCert, KeyFile: files.EtcdKey}
