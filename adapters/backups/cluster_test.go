@@ -58,6 +58,7 @@ func newCluster(t *testing.T) *cluster {
 	c := &cluster{t: t, dataDir: t.TempDir(), store: t.TempDir()}
 	c.description = planedata.Description{
 		CA: "first", Identity: map[string][]byte{"ca.key": []byte("first")}, ServedAs: controlplane.KubernetesVersions()[1],
+		Encryption: []byte("resources: [{resources: [secrets], providers: [{identity: {}}]}]"),
 	}
 	c.subject = ports.BackupSubject{
 		Plane:   shoot.ControlPlaneID{Shoot: object.Key{Namespace: "garden-a", Name: "s"}, UID: "uid", Seed: "local"},
