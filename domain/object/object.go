@@ -34,6 +34,7 @@ const (
 	CloudProfile           Kind = "CloudProfile"
 	NamespacedCloudProfile Kind = "NamespacedCloudProfile"
 	ExposureClass          Kind = "ExposureClass"
+	Rollout                Kind = "Rollout"
 )
 
 // Key names an object within its kind. Cluster-scoped objects have no Namespace.

@@ -59,6 +59,8 @@ type (
 		Pools []Pool
 		// Clear are the fields to remove from the spec.
 		Clear []FieldPath
+		// Upgrade is written unless it has no versions.
+		Upgrade Upgrade
 	}
 	// NoteMaintenance writes status.lastMaintenance.
 	NoteMaintenance struct {

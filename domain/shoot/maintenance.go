@@ -90,6 +90,7 @@ func (s Shoot) needsNoUpdate() string {
 func (f MaintenanceFacts) maintain(updates []VersionUpdate, now time.Time) Decision {
 	s := f.Shoot
 	write := s.update(s.with(updates))
+	write.Upgrade = s.NewUpgrade(now, newVersions(updates)...)
 	said := map[object.Reason][]string{}
 	if len(updates) == 0 {
 		said[Maintained] = []string{s.needsNoUpdate()}
@@ -108,6 +109,15 @@ func (f MaintenanceFacts) maintain(updates []VersionUpdate, now time.Time) Decis
 	}
 	d.Again = s.maintenanceAfter(now).Sub(now)
 	return d
+}
+
+func newVersions(updates []VersionUpdate) (names []string) {
+	for _, u := range updates {
+		if name := VersionName(u.Image, u.To); u.moves() && !slices.Contains(names, name) {
+			names = append(names, name)
+		}
+	}
+	return names
 }
 
 func (u VersionUpdate) reason() object.Reason {

@@ -15,6 +15,8 @@ type MaintenanceFacts struct {
 	Images map[string]Image
 	// Retired are the fields that the Shoot sets, and that some version of Kubernetes forbids.
 	Retired []RetiredField
+	// Siblings are at least those Shoots of its Project for which MayBeBrokenByUpgrade is true.
+	Siblings []Shoot
 }
 
 // Image is a machine image of a profile, as one pool sees it.

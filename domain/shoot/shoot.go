@@ -34,6 +34,7 @@
 //   - maintenance.go: how its versions are updated and reported ([DecideMaintenance]). window.go says when.
 //   - updates.go: which versions of Kubernetes and of machine images move together, and why.
 //   - successor.go: which of a profile's versions (offers.go) follows another.
+//   - upgrade.go: whether a new version has broken it, which stops maintenance and rollouts ([Shoot.Fitness]).
 //   - forecast.go: the updates that will be forced on it ([Forecast]).
 //   - hibernation.go: its hibernation schedules ([FollowSchedule]).
 //   - refusal.go: what follows when the API refuses either ([Refused]).
@@ -92,6 +93,7 @@ type Shoot struct {
 	Availability Availability
 	Hibernation  Hibernation
 	Maintenance  Maintenance
+	Upgrade      Upgrade
 	// Ignored and SyncPeriod come from annotations, which count only where the Policy respects them.
 	Ignored    bool
 	SyncPeriod time.Duration

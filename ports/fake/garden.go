@@ -21,6 +21,7 @@ import (
 	"github.com/espalier-project/espalier/domain/object"
 	"github.com/espalier-project/espalier/domain/project"
 	"github.com/espalier-project/espalier/domain/quota"
+	"github.com/espalier-project/espalier/domain/rollout"
 	"github.com/espalier-project/espalier/domain/seed"
 	"github.com/espalier-project/espalier/domain/shoot"
 	"github.com/espalier-project/espalier/ports"
@@ -44,6 +45,9 @@ type Garden struct {
 	sites    map[seed.Name]*Site
 	// announced has, for each Project, when the date of its automatic deletion was last written.
 	announced map[object.UID]time.Time
+	// rollouts are never cached. forbidden has the Shoots that their authors may not change.
+	rollouts  table[rollout.Rollout]
+	forbidden []object.Key
 }
 
 // state is the garden's objects. Values are replaced, never changed in place,
@@ -131,6 +135,7 @@ func NewGarden() *Garden {
 		live:      state{}.clone(),
 		sites:     map[seed.Name]*Site{},
 		announced: map[object.UID]time.Time{},
+		rollouts:  table[rollout.Rollout]{},
 	}
 }
 

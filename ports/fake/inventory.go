@@ -8,6 +8,7 @@ import (
 	"github.com/espalier-project/espalier/domain/extension"
 	"github.com/espalier-project/espalier/domain/object"
 	"github.com/espalier-project/espalier/domain/project"
+	"github.com/espalier-project/espalier/domain/rollout"
 	"github.com/espalier-project/espalier/domain/seed"
 	"github.com/espalier-project/espalier/domain/shoot"
 	"github.com/espalier-project/espalier/ports"
@@ -46,6 +47,9 @@ func (g inventory) Installations(context.Context) ([]extension.Installation, err
 func (g inventory) Entries(_ context.Context, kind object.Kind, namespace string) ([]ports.Entry, error) {
 	defer g.lock()()
 	found := g.view(ports.Cached).entries(kind)
+	if kind == object.Rollout {
+		found = entriesOf(g.rollouts, func(r rollout.Rollout) object.Meta { return r.Meta })
+	}
 	if namespace != "" {
 		maps.DeleteFunc(found, func(key object.Key, _ ports.Entry) bool { return key.Namespace != namespace })
 	}

@@ -21,7 +21,7 @@ func (g maintenance) Facts(_ context.Context, key object.Key, fresh ports.Freshn
 	if !stored.Exists() {
 		return shoot.MaintenanceFacts{}, nil
 	}
-	return stored.maintenanceFacts(), nil
+	return g.view(fresh).maintenanceFacts(stored), nil
 }
 
 func (g maintenance) InNamespace(_ context.Context, namespace string) ([]shoot.MaintenanceFacts, error) {
@@ -29,21 +29,26 @@ func (g maintenance) InNamespace(_ context.Context, namespace string) ([]shoot.M
 	var all []shoot.MaintenanceFacts
 	for _, stored := range sorted(g.view(ports.Cached).shoots) {
 		if namespace == "" || stored.Key.Namespace == namespace {
-			all = append(all, stored.maintenanceFacts())
+			all = append(all, g.view(ports.Cached).maintenanceFacts(stored))
 		}
 	}
 	return all, nil
 }
 
 // maintenanceFacts names the CloudProfile after the Shoot's provider, unless it is missing.
-func (s Shoot) maintenanceFacts() shoot.MaintenanceFacts {
+func (s state) maintenanceFacts(of Shoot) shoot.MaintenanceFacts {
 	facts := shoot.MaintenanceFacts{
-		Shoot:          s.Shoot,
-		Profile:        object.Ref{Kind: "CloudProfile", Key: object.Key{Name: cmp.Or(s.MissingProfile, s.Provider)}},
-		ProfileMissing: s.MissingProfile != "",
+		Shoot:          of.Shoot,
+		Profile:        object.Ref{Kind: "CloudProfile", Key: object.Key{Name: cmp.Or(of.MissingProfile, of.Provider)}},
+		ProfileMissing: of.MissingProfile != "",
 	}
 	if !facts.ProfileMissing {
-		facts.Kubernetes, facts.Images, facts.Retired = s.Offers, s.Images, s.Retired
+		facts.Kubernetes, facts.Images, facts.Retired = of.Offers, of.Images, of.Retired
+	}
+	for _, key := range keysIn(s.shoots, of.Key.Namespace) {
+		if sibling := s.shoots[key]; sibling.MayBeBrokenByUpgrade() {
+			facts.Siblings = append(facts.Siblings, sibling.Shoot)
+		}
 	}
 	return facts
 }
@@ -53,6 +58,9 @@ func (s *Shoot) update(c shoot.Update) {
 	s.KubernetesVersion = c.KubernetesVersion
 	s.Maintenance.Requested = false
 	s.Tasks = c.Tasks
+	if len(c.Upgrade.Versions) > 0 {
+		s.Upgrade = c.Upgrade
+	}
 	s.Pools = slices.Clone(s.Pools)
 	for i, pool := range s.Pools {
 		if at := slices.IndexFunc(c.Pools, func(p shoot.Pool) bool { return p.Name == pool.Name }); at >= 0 {

@@ -43,7 +43,7 @@ func (g *Garden) PutShoot(s Shoot) {
 	s.Seed = cmp.Or(stored.Seed, s.Seed)
 	s.Status, s.Health, s.Label = stored.Status, stored.Health, stored.Label
 	s.Maintenance.Last, s.Maintenance.Failure = stored.Maintenance.Last, stored.Maintenance.Failure
-	s.Hibernation.Settled = stored.Hibernation.Settled
+	s.Hibernation.Settled, s.Upgrade = stored.Hibernation.Settled, stored.Upgrade
 	toggled := s.Hibernation.Enabled != stored.Hibernation.Enabled
 	if toggled || !slices.Equal(s.Hibernation.Alarms, stored.Hibernation.Alarms) {
 		s.Hibernation.Settled = g.now
@@ -97,7 +97,7 @@ func generationAfter(edit shoot.Edit) int64 {
 func (s Shoot) spec() Shoot {
 	s.Meta, s.Labels, s.Label = object.Meta{}, nil, ""
 	s.UseAsSeed, s.Ignored, s.SyncPeriod, s.Tasks, s.Forced = "", false, 0, nil, false
-	s.Status, s.Health = shoot.Status{}, shoot.Health{}
+	s.Status, s.Health, s.Upgrade = shoot.Status{}, shoot.Health{}, shoot.Upgrade{}
 	s.Hibernation.Settled = time.Time{}
 	s.Maintenance.Requested, s.Maintenance.Last, s.Maintenance.Failure = false, time.Time{}, ""
 	s.Offers, s.Images = nil, nil
