@@ -56,6 +56,10 @@ const ShootQuotaController Controller = "shoot-quota"
 // BackupController keeps Shoots backed up. It is one of a Seed's, and runs only if the application provides Backups.
 const BackupController Controller = "shoot-backup"
 
+// RolloutController upgrades Shoots in waves. It runs in the garden, but Gardener has nothing like it, so
+// GardenControllers does not list it.
+const RolloutController Controller = "rollout"
+
 // controllerSpec is one row of the table of controllers.
 type controllerSpec struct {
 	name Controller
@@ -83,6 +87,7 @@ const (
 	controllerManagerProgram program = "gardener-controller-manager"
 	schedulerProgram         program = "gardener-scheduler"
 	gardenletProgram         program = "gardenlet"
+	noProgram                program = "none"
 )
 
 // controllerTable describes every controller. Its order is that of AllControllers, and of the passes in a plan.
@@ -222,6 +227,14 @@ var controllerTable = []controllerSpec{
 		workers: 1,
 		add:     withReconciler[*service.Scheduler]((*k8s.Controllers).AddScheduler),
 		plan:    []object.Kind{object.Shoot},
+	},
+	{
+		name:    RolloutController,
+		program: noProgram,
+		module:  rolloutsModule,
+		workers: 5,
+		add:     withReconciler[*service.Rollouts]((*k8s.Controllers).AddRollouts),
+		plan:    []object.Kind{object.Rollout},
 	},
 	{
 		name:    SeedController,

@@ -95,7 +95,7 @@ func TestTheControllersKeepTheirOrder(t *testing.T) {
 
 	assert.Equal(t, garden, GardenControllers())
 	assert.Equal(t, seed, SeedControllers())
-	assert.Equal(t, slices.Concat(garden, []Controller{"scheduler"}, seed), AllControllers())
+	assert.Equal(t, slices.Concat(garden, []Controller{"scheduler", "rollout"}, seed), AllControllers())
 }
 
 func TestTheControllersKeepTheirDefaultWorkers(t *testing.T) {

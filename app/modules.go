@@ -21,6 +21,7 @@ const (
 	seedsModule      moduleName = "seeds"
 	shootsModule     moduleName = "shoots"
 	extensionsModule moduleName = "extensions"
+	rolloutsModule   moduleName = "rollouts"
 
 	shootQuotasModule moduleName = "shoot-quotas"
 )
@@ -67,9 +68,15 @@ func Extensions() fx.Option {
 	return module(extensionsModule, fx.Provide(newCharts, newPlanner, newInstallations, newManaged))
 }
 
+// Rollouts runs the controller of Rollouts. It warns and does nothing while the garden lacks that kind, or it a right.
+// It provides service.Rollouts as a [Provided].
+func Rollouts() fx.Option {
+	return module(rolloutsModule, fx.Provide(k8s.NewRollouts, newRollouts))
+}
+
 // All is Core with every group of controllers but ShootQuotas. Config says which of them run.
 func All() fx.Option {
-	return fx.Options(Core(), Projects(), Bindings(), References(), Seeds(), Shoots(), Extensions())
+	return fx.Options(Core(), Projects(), Bindings(), References(), Seeds(), Shoots(), Extensions(), Rollouts())
 }
 
 // module has the given ports and services, and adds the controllers that controllerTable assigns to it.

@@ -72,6 +72,10 @@ func newScheduler(c common, shoots ports.Shoots) Provided[*service.Scheduler] {
 	return provide(&service.Scheduler{Shoots: shoots, Events: c.Events, Clock: c.Clock})
 }
 
+func newRollouts(c common, rollouts ports.Rollouts) Provided[*service.Rollouts] {
+	return provide(&service.Rollouts{Rollouts: rollouts, Events: c.Events, Clock: c.Clock})
+}
+
 func newSeeds(c common, seeds ports.Seeds) Provided[*service.Seeds] {
 	return provide(&service.Seeds{
 		Seeds:  seeds,

@@ -23,5 +23,6 @@ rules:
   - shoots
   verbs: [list]
 - {apiGroups: [security.gardener.cloud], resources: [credentialsbindings, workloadidentities], verbs: [list]}
+- {apiGroups: [espalier.dev], resources: [rollouts], verbs: [list]}
 - {apiGroups: [""], resources: [configmaps, namespaces, resourcequotas, secrets], verbs: [list]}
 - {apiGroups: [rbac.authorization.k8s.io], resources: [clusterroles, clusterrolebindings, rolebindings], verbs: [list]}

@@ -25,7 +25,8 @@ func TestTheVersionThatServersReportIsTheOneLinked(t *testing.T) {
 func TestRunChoosesControllersByWhatItIsGiven(t *testing.T) {
 	plain, hosting := &runFlags{}, &runFlags{planes: planeFlags{kind: asPods}}
 
-	assert.Equal(t, append(app.GardenControllers(), app.SchedulerController), plain.usualControllers(app.Loaded{}))
+	ofAGarden := append(app.GardenControllers(), app.SchedulerController, app.RolloutController)
+	assert.Equal(t, ofAGarden, plain.usualControllers(app.Loaded{}))
 	assert.Equal(t, app.GardenControllers(), plain.usualControllers(app.Loaded{ControllerManager: true}))
 	assert.Equal(t, app.SeedControllers(), hosting.usualControllers(app.Loaded{Gardenlet: true}))
 	assert.Equal(t, app.AllControllers(), hosting.usualControllers(app.Loaded{}))

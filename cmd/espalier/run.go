@@ -53,8 +53,8 @@ func newRunCommand() *cobra.Command {
 	return cmd
 }
 
-// usualControllers leaves out the scheduler where Espalier stands in for one of
-// Gardener's programs: that landscape has a scheduler already.
+// usualControllers leaves out the scheduler and rollouts where Espalier stands in for one of
+// Gardener's programs: that landscape has a scheduler already, and no Rollouts.
 func (f *runFlags) usualControllers(loaded app.Loaded) []app.Controller {
 	garden := loaded.ControllerManager || !loaded.Gardenlet
 	seed := loaded.Gardenlet || f.seedSelector != nil || f.seed+f.planes.kind+f.planes.podFlag() != ""
@@ -66,7 +66,7 @@ func (f *runFlags) usualControllers(loaded app.Loaded) []app.Controller {
 	case loaded.ControllerManager:
 		return app.GardenControllers()
 	}
-	return append(app.GardenControllers(), app.SchedulerController)
+	return append(app.GardenControllers(), app.SchedulerController, app.RolloutController)
 }
 
 // share describes the part of the work that the flags choose, and is empty if they choose all.

@@ -59,7 +59,7 @@ garden:
   resources:
     requests: {cpu: 50m, memory: 100Mi}
   # The controllers to run, in the notation of --controllers.
-  controllers: ["*", scheduler]
+  controllers: ["*", scheduler, rollout]
   # The keys of a ControllerManagerConfiguration. docs/configuration.md lists them.
   config:
     gardenClientConnection: {qps: -1}

@@ -21,7 +21,9 @@ import (
 var manifests embed.FS
 
 // Garden returns what every garden needs besides its API server.
-func Garden() Manifest { return embedded("roles.yaml", "policies.yaml", "backups.yaml") }
+func Garden() Manifest {
+	return embedded("roles.yaml", "policies.yaml", "backups.yaml", "rollouts.yaml")
+}
 
 // Seed returns what every Seed needs: its CRDs, and what the charts of extensions take for granted.
 func Seed() Manifest { return embedded("zz_generated.crds.yaml", "seed.yaml") }

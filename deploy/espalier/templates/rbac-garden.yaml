@@ -28,6 +28,10 @@ rules:
 # For deleting the Shoots that have outlived their Quota's lifetime.
 - {apiGroups: [core.gardener.cloud], resources: [shoots], verbs: [patch, delete]}
 {{- end }}
+# For rollouts, which upgrade only the Shoots that their authors may change.
+- {apiGroups: [espalier.dev], resources: [rollouts], verbs: [get, list, watch]}
+- {apiGroups: [espalier.dev], resources: [rollouts/status], verbs: [patch]}
+- {apiGroups: [authorization.k8s.io], resources: [subjectaccessreviews], verbs: [create]}
 # For planning the installation of extensions, scheduling Shoots, and monitoring the heartbeats of Seeds.
 - {apiGroups: [core.gardener.cloud], resources: [controllerinstallations], verbs: [get, list, watch, create, patch, delete]}
 - {apiGroups: [""], resources: [configmaps], verbs: [get, list, watch]}

@@ -4,7 +4,7 @@
 {{ include "espalier.manifest" (list $ "policies.yaml") }}
 {{- end }}
 
-{{- /* The following objects stay after an uninstall, because Shoots' pods, extension objects and ShootBackups need them. */}}
+{{- /* The following objects stay after an uninstall, because Shoots' pods, extension objects, ShootBackups and Rollouts need them. */}}
 {{- $kept := list }}
 {{- if .Values.seed.enabled }}
 {{- range $file := list "zz_generated.crds.yaml" "seed.yaml" }}
@@ -14,8 +14,10 @@
 {{- end }}
 {{- end }}
 {{- if .Values.apiServer.enabled }}
-{{- range splitList "\n---\n" (include "espalier.manifest" (list $ "backups.yaml")) }}
+{{- range $file := list "backups.yaml" "rollouts.yaml" }}
+{{- range splitList "\n---\n" (include "espalier.manifest" (list $ $file)) }}
 {{- $kept = append $kept (fromYaml .) }}
+{{- end }}
 {{- end }}
 {{- $identity := lookup "v1" "ConfigMap" "kube-system" "cluster-identity" | dig "data" "cluster-identity" "" }}
 {{- $identity = $identity | default (lookup "v1" "Namespace" "" "kube-system" | dig "metadata" "uid" .Release.Name) }}

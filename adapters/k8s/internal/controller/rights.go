@@ -99,6 +99,9 @@ func (g *Group) checkRights(ctx context.Context, rights []Right) error {
 	defer cancel()
 	var missing []string
 	for _, right := range rights {
+		if _, err := g.Garden.Live.RESTMapper().RESTMapping(convert.GVK(right.Kind).GroupKind()); err != nil {
+			return fmt.Errorf("the garden must serve the kind %s: %w", right.Kind, err)
+		}
 		review := &authorizationv1.SelfSubjectAccessReview{}
 		review.Spec.ResourceAttributes = right.attributes()
 		if err := g.Garden.Live.Create(ctx, review); err != nil {

@@ -87,6 +87,8 @@ func GVK(kind object.Kind) schema.GroupVersionKind {
 		return corev1.SchemeGroupVersion.WithKind(string(kind))
 	case object.CredentialsBinding, object.WorkloadIdentity:
 		return securityv1alpha1.SchemeGroupVersion.WithKind(string(kind))
+	case object.Rollout:
+		return schema.GroupVersionKind{Group: "espalier.dev", Version: "v1alpha1", Kind: string(kind)}
 	default:
 		return gardenv1beta1.SchemeGroupVersion.WithKind(string(kind))
 	}

@@ -4,6 +4,7 @@ package inventory
 import (
 	"context"
 
+	"k8s.io/apimachinery/pkg/api/meta"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/espalier-project/espalier/adapters/k8s/internal/bindings"
@@ -49,9 +50,13 @@ func (p port) Installations(ctx context.Context) ([]extension.Installation, erro
 }
 
 func (p port) Entries(ctx context.Context, kind object.Kind, namespace string) ([]ports.Entry, error) {
-	return kube.ListCached(ctx, p.garden, kind, namespace, func(o client.Object) ports.Entry {
+	entries, err := kube.ListCached(ctx, p.garden, kind, namespace, func(o client.Object) ports.Entry {
 		return ports.Entry{Meta: convert.Meta(o), Bound: binding.IsBound(o.GetLabels())}
 	})
+	if kind == object.Rollout && meta.IsNoMatchError(err) { // Gardener does not have this kind.
+		return nil, nil
+	}
+	return entries, err
 }
 
 func (p port) Holders(ctx context.Context, ref object.Ref) (binding.Target, []binding.Binding, error) {

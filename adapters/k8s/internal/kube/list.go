@@ -75,7 +75,7 @@ func ListCached[O client.Object, T any](
 	var blank client.ObjectList
 	switch kind {
 	case object.Secret, object.InternalSecret, object.WorkloadIdentity, object.Quota, object.BackupEntry,
-		object.ConfigMap, object.ExposureClass:
+		object.ConfigMap, object.ExposureClass, object.Rollout:
 		blank = MetadataList(kind)
 	case object.ControllerDeployment:
 		blank = &gardenv1.ControllerDeploymentList{}

@@ -86,6 +86,7 @@ var ofOneLife = []string{
 	constants.GardenerOperation, constants.ShootTasks, constants.GardenCreatedBy, constants.ConfirmationDeletion,
 	constants.DeletionConfirmedBy, constants.AnnotationConfirmationForceDeletion, quota.ExpirationAnnotation,
 	backup.RestoreAnnotation, backup.TaskAnnotation, shoot.ConfirmSeedIsOff, corev1.LastAppliedConfigAnnotation,
+	shoot.UpgradeAnnotation,
 }
 
 // Manifest returns what creates a Shoot again, on any Seed.

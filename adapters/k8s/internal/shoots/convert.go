@@ -55,6 +55,7 @@ func FromAPI(s *gardenv1beta1.Shoot) shoot.Shoot {
 		Availability:      shootspec.Availability(s),
 		Hibernation:       shootspec.Hibernation(s),
 		Maintenance:       maintenanceOf(s),
+		Upgrade:           UpgradeOf(s),
 		Ignored:           object.Truthy(s.Annotations[constants.ShootIgnore]),
 		SyncPeriod:        syncPeriod,
 		Status:            StatusOf(s.Status),

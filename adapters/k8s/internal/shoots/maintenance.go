@@ -32,7 +32,7 @@ func (p maintenance) Facts(ctx context.Context, key object.Key, fresh ports.Fres
 	if err != nil {
 		return shoot.MaintenanceFacts{}, err
 	}
-	return maintenanceFacts(stored, profile), nil
+	return p.withSiblings(ctx, maintenanceFacts(stored, profile), fresh)
 }
 
 // InNamespace reads each profile once, because a report asks the API server for every read.
@@ -51,7 +51,11 @@ func (p maintenance) InNamespace(ctx context.Context, namespace string) ([]shoot
 				return nil, err
 			}
 		}
-		all = append(all, maintenanceFacts(s, profiles[key]))
+		facts, err := p.withSiblings(ctx, maintenanceFacts(s, profiles[key]), ports.Cached)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, facts)
 	}
 	return all, nil
 }
@@ -123,6 +127,7 @@ func (p port) update(ctx context.Context, c shoot.Update) error {
 		setVersions(to.Spec.Provider.Workers, pool)
 	}
 	shootspec.Clear(to, c.Clear)
+	NoteUpgrade(to, c.Upgrade)
 	return kube.AsRefusal(p.garden.Write(ctx, kube.Edit{Of: c.Shoot, From: from, To: to}))
 }
 
