@@ -86,6 +86,7 @@ func newRootCommand() *cobra.Command {
 		newRotateGardenCommand(),
 		newBackupCommand(),
 		newRestoreCommand(),
+		newRolloutCommand(),
 		newWaitCommand(),
 		newStatusCommand(),
 		newExplainCommand(),

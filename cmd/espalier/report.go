@@ -96,6 +96,7 @@ func (f *reportFlags) read(options k8s.SnapshotOptions) (insight.Garden, error) 
 		Seeds:         k8s.NewSeeds(s.Cluster),
 		Installations: k8s.NewInstallations(s.Cluster),
 		Lifetimes:     k8s.NewLifetimes(s.Cluster),
+		Rollouts:      k8s.NewRollouts(s.Cluster),
 		Troubles:      k8s.NewTroubles(s.Cluster),
 		Site:          s.Site,
 		Hidden:        s.Hidden,

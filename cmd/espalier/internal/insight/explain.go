@@ -88,7 +88,7 @@ type Remedy struct {
 func Kinds() []object.Kind {
 	return []object.Kind{
 		object.Project, object.Shoot, object.SecretBinding, object.CredentialsBinding, object.Secret, object.Quota,
-		object.ResourceQuota, object.Seed,
+		object.ResourceQuota, object.Seed, object.Rollout,
 		object.CloudProfile, object.NamespacedCloudProfile, object.ExposureClass, object.ConfigMap, object.WorkloadIdentity,
 		object.ControllerInstallation, object.ControllerRegistration, object.ControllerDeployment,
 	}
@@ -131,6 +131,7 @@ func (x *explainer) explain(ctx context.Context, ref object.Ref) (*Explanation, 
 		object.ResourceQuota:          x.resourceQuota,
 		object.Shoot:                  x.shoot,
 		object.Seed:                   x.seed,
+		object.Rollout:                x.rollout,
 		object.SecretBinding:          x.binding,
 		object.CredentialsBinding:     x.binding,
 		object.Quota:                  x.quota,

@@ -113,6 +113,7 @@ func (e *Explanation) shootFacts(s shoot.Shoot) {
 	if s.Status.Hibernated {
 		e.fact("Hibernated", "yes")
 	}
+	e.fact("Last upgrade", lastUpgrade(s.Upgrade))
 	if s.Maintenance.Failure != "" {
 		e.fact("Maintenance", fmt.Sprintf("Failed, as of %s: %s", date(s.Maintenance.Last), s.Maintenance.Failure))
 	}

@@ -143,6 +143,7 @@ func (g *testGarden) report() Garden {
 		Bindings:      g.Bindings(),
 		References:    g.References(),
 		Maintenance:   g.Maintenance(),
+		Rollouts:      g.Rollouts(),
 		Shoots:        g.Shoots(),
 		Seeds:         g.Seeds(),
 		Installations: g.Installations(),

@@ -27,6 +27,7 @@ type Garden struct {
 	Installations ports.Installations
 	Lifetimes     ports.Lifetimes
 	Maintenance   ports.Maintenance
+	Rollouts      ports.Rollouts
 	Troubles      ports.Troubles
 	// Site returns a Seed's ports, without ControlPlanes. It fails for a Seed that the caller cannot reach.
 	Site func(context.Context, seed.Seed) (ports.Site, error)

@@ -85,12 +85,16 @@ func (g Garden) Plan(ctx context.Context, o PlanOptions) (Plan, error) {
 			return Plan{}, fmt.Errorf("planning for maintenance: %w", err)
 		}
 	}
-	// The role of an earlier release lacks this kind. Only its own controller reads it, and has then found nothing.
-	isClass := func(ref object.Ref) bool { return ref.Kind == object.ExposureClass }
-	if slices.ContainsFunc(g.Hidden(), isClass) {
-		p.plan.LeftOut = []string{"ExposureClasses are left out, because you may not read them."}
+	// The role of an earlier release lacks these kinds. Only their own controllers read them, and have found nothing.
+	unread := g.Hidden()
+	for _, kind := range []object.Kind{object.ExposureClass, object.Rollout} {
+		isOfKind := func(ref object.Ref) bool { return ref.Kind == kind }
+		if slices.ContainsFunc(unread, isOfKind) {
+			p.plan.LeftOut = append(p.plan.LeftOut, plural(kind)+" are left out, because you may not read them.")
+			unread = slices.DeleteFunc(slices.Clone(unread), isOfKind)
+		}
 	}
-	if slices.ContainsFunc(g.Hidden(), func(ref object.Ref) bool { return !isClass(ref) }) {
+	if len(unread) > 0 {
 		return Plan{}, fmt.Errorf("a plan needs to see everything, but you may not read: %s; "+
 			"deploy/plan-reader.yaml has a role that may", join(g.hiddenKinds()))
 	}

@@ -41,6 +41,8 @@ func (p *planner) previews(controller string, kind object.Kind) []preview {
 			return []preview{p.installations, p.hold}
 		}
 		return []preview{p.hold}
+	case "rollout":
+		return []preview{p.rollout}
 	case "scheduler":
 		return []preview{p.scheduling}
 	}
