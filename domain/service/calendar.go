@@ -1,6 +1,7 @@
 package service
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -23,14 +24,38 @@ type Calendar struct {
 	Maintenance ports.Maintenance
 }
 
-// Hibernate follows one Shoot's hibernation schedules.
+// Hibernate follows one Shoot's hibernation schedules, lets it sleep while it is idle, and wakes it for a request.
 func (s *Calendar) Hibernate(ctx context.Context, key object.Key) (time.Duration, error) {
 	stored, err := s.Shoots.Shoot(ctx, key)
-	_, served := s.Sites.Site(stored.Seed)
+	site, served := s.Sites.Site(stored.Seed)
 	if err != nil || !served {
 		return 0, err
 	}
-	return s.edit(ctx, stored, shoot.FollowSchedule(stored, s.Clock.Now()))
+	scheduled := shoot.FollowSchedule(stored, s.Clock.Now())
+	nextAlarm, err := s.edit(ctx, stored, scheduled)
+	sleepers, able := site.ControlPlanes.(ports.Sleepers)
+	switch {
+	case err != nil || !able:
+		return nextAlarm, err
+	case len(scheduled.Changes) > 0:
+		return object.AtOnce, nil
+	}
+	again, err := s.sleepOrWake(ctx, stored, sleepers)
+	return min(cmp.Or(again, nextAlarm), cmp.Or(nextAlarm, again)), err
+}
+
+func (s *Calendar) sleepOrWake(ctx context.Context, of shoot.Shoot, sleepers ports.Sleepers) (time.Duration, error) {
+	if of.Hibernation.Enabled { // One that is waking keeps its requests until its API server takes them.
+		if err := sleepers.AwaitRequests(ctx, of.ControlPlaneID(), of.Hibernation.WakesOnRequest()); err != nil {
+			return 0, err
+		}
+	}
+	now := s.Clock.Now()
+	lastUse, err := sleepers.LastUse(ctx, of.ControlPlaneID())
+	if err != nil {
+		return 0, err
+	}
+	return carryOut(ctx, shoot.DecideSleep(of, lastUse, now), s.Shoots.Apply, s.Events)
 }
 
 // Maintain updates one Shoot's versions if that is due.

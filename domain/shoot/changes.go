@@ -39,10 +39,11 @@ type (
 		Shoot object.Meta
 		Seed  seed.Name
 	}
-	// SetHibernation writes spec.hibernation.enabled.
+	// SetHibernation writes spec.hibernation.enabled, and Hibernation.AsleepSince.
 	SetHibernation struct {
-		Shoot   object.Meta
-		Enabled bool
+		Shoot       object.Meta
+		Enabled     bool
+		AsleepSince time.Time
 	}
 	// NoteAlarm records that the hibernation schedules have been followed up to a time.
 	NoteAlarm struct {

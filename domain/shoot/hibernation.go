@@ -25,6 +25,9 @@ type Hibernation struct {
 	Alarms  []Alarm
 	// Settled is when a person or a schedule last set Enabled. An alarm that fired before then is ignored.
 	Settled time.Time
+	// SleepAfter is how long the Shoot may be idle before it is hibernated, or zero. AsleepSince is when that happened.
+	SleepAfter  time.Duration
+	AsleepSince time.Time
 }
 
 // Alarm is the start or the end of a hibernation schedule.
@@ -158,7 +161,7 @@ func FollowSchedule(s Shoot, now time.Time) Decision {
 		return d
 	}
 	hibernate := latest.hibernate
-	if hibernate != h.Enabled {
+	if hibernate != h.Enabled || h.WakesOnRequest() { // What a schedule hibernates stays asleep.
 		d.Verdict = object.Verdict{Reason: WokenUp, Message: "Waking the cluster up, as scheduled."}
 		if hibernate {
 			d.Verdict = object.Verdict{Reason: Hibernated, Message: "Hibernating the cluster, as scheduled."}

@@ -37,7 +37,8 @@
 //   - upgrade.go: whether a new version has broken it, which stops maintenance and rollouts ([Shoot.Fitness]).
 //   - forecast.go: the updates that will be forced on it ([Forecast]).
 //   - hibernation.go: its hibernation schedules ([FollowSchedule]).
-//   - refusal.go: what follows when the API refuses either ([Refused]).
+//   - sleep.go: its hibernation while it is idle ([DecideSleep]).
+//   - refusal.go: what follows when the API refuses maintenance or a schedule ([Refused]).
 //
 // admins.go says who has access to the cluster.
 package shoot

@@ -34,7 +34,7 @@ type Shoot struct {
 //
 // As in the API, shoot.Edit decides whether the write raises the generation. A Shoot value holds only a part of the
 // real spec, so a put counts as a change of the spec even if nothing in it differs. The exception is a put that
-// changes only Ignored, SyncPeriod or Maintenance.Requested, which stand for annotations.
+// changes only Ignored, SyncPeriod, Hibernation.SleepAfter or Maintenance.Requested, which stand for annotations.
 func (g *Garden) PutShoot(s Shoot) {
 	defer g.lock()()
 	stored := g.live.shoots[s.Key]
@@ -48,8 +48,12 @@ func (g *Garden) PutShoot(s Shoot) {
 	if toggled || !slices.Equal(s.Hibernation.Alarms, stored.Hibernation.Alarms) {
 		s.Hibernation.Settled = g.now
 	}
+	if !s.Hibernation.Enabled {
+		s.Hibernation.AsleepSince = time.Time{}
+	}
 	if stored.Exists() {
 		annotated := s.Ignored != stored.Ignored ||
+			s.Hibernation.SleepAfter != stored.Hibernation.SleepAfter ||
 			s.SyncPeriod != stored.SyncPeriod ||
 			s.Maintenance.Requested != stored.Maintenance.Requested
 		edit := s.editOf(stored)
@@ -98,7 +102,7 @@ func (s Shoot) spec() Shoot {
 	s.Meta, s.Labels, s.Label = object.Meta{}, nil, ""
 	s.UseAsSeed, s.Ignored, s.SyncPeriod, s.Tasks, s.Forced = "", false, 0, nil, false
 	s.Status, s.Health, s.Upgrade = shoot.Status{}, shoot.Health{}, shoot.Upgrade{}
-	s.Hibernation.Settled = time.Time{}
+	s.Hibernation.Settled, s.Hibernation.AsleepSince, s.Hibernation.SleepAfter = time.Time{}, time.Time{}, 0
 	s.Maintenance.Requested, s.Maintenance.Last, s.Maintenance.Failure = false, time.Time{}, ""
 	s.Offers, s.Images = nil, nil
 	return s
@@ -219,7 +223,9 @@ func (g shoots) apply(change shoot.Change) error {
 	case shoot.SetLabel:
 		return g.editAnyRevision(c.Shoot, func(s *Shoot) { s.Label = c.Label })
 	case shoot.SetHibernation:
-		return g.editSpec(c.Shoot, func(s *Shoot) { s.Hibernation.Enabled, s.Hibernation.Settled = c.Enabled, g.now })
+		return g.editSpec(c.Shoot, func(s *Shoot) {
+			s.Hibernation.Enabled, s.Hibernation.Settled, s.Hibernation.AsleepSince = c.Enabled, g.now, c.AsleepSince
+		})
 	case shoot.NoteAlarm:
 		return g.editAnyRevision(c.Shoot, func(s *Shoot) { s.Hibernation.Settled = c.At })
 	case shoot.Update:
