@@ -115,7 +115,7 @@ func (c *child) run(ctx context.Context, output *childlog.LastLine) error {
 		}
 		command.Stdout = &childlog.WholeLines{To: audit}
 	}
-	if err := command.Start(); err != nil {
+	if err := c.startCommand(command); err != nil {
 		return cmp.Or(context.Cause(ctx), err)
 	}
 	var watching sync.WaitGroup
@@ -123,6 +123,14 @@ func (c *child) run(ctx context.Context, output *childlog.LastLine) error {
 	end(cmp.Or(command.Wait(), errExited))
 	watching.Wait()
 	return context.Cause(ctx)
+}
+
+func (c *child) startCommand(command *exec.Cmd) error {
+	if c.isForShoot() && c.component.ServesAPI {
+		command.Env = append(command.Env, LastUse+"="+lastUseFile)
+		defer c.store.inheritSocket(command)()
+	}
+	return command.Start()
 }
 
 func (c *child) command(ctx context.Context, output *childlog.LastLine) *exec.Cmd {

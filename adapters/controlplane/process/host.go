@@ -29,8 +29,7 @@ type Host struct {
 	// stopping counts the planes that are being stopped in the background.
 	stopping sync.WaitGroup
 	polling  sync.WaitGroup
-	// routes has the port of each API server that is meant to run, by its shoot.TechnicalID. It is apart from the
-	// lock, so that no connection waits for the disk.
+	// routes has a route for each shoot.TechnicalID. It is apart from the lock, so that no connection waits for the disk.
 	routes sync.Map
 
 	mu       sync.Mutex
@@ -94,6 +93,7 @@ func (h *Host) Stop() {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	for _, p := range h.hosted {
+		p.store.stopListening()
 		h.stopping.Go(p.plane.stop)
 	}
 	h.stopping.Wait()
@@ -195,11 +195,7 @@ func (h *Host) launch(s *store, wanted desired.Spec, before *hosted) (err error)
 		return err
 	}
 	name := shoot.TechnicalID(s.name())
-	if wanted.Hibernated {
-		h.routes.Delete(name)
-	} else {
-		h.routes.Store(name, ports[shoot.APIServer])
-	}
+	h.routes.Store(name, route{port: ports[shoot.APIServer], runs: !wanted.Hibernated, store: s})
 	owner := wanted.Owner.Key()
 	p := newPlane(h.dir, s, h.log, func() { h.subscribers.Notify(owner) })
 	if before != nil && before.plane.hasComponentsOf(p) {

@@ -110,6 +110,9 @@ func (h *Host) moveToOrphans(name shoot.TechnicalID, r record) error {
 }
 
 func (h *Host) forget(name shoot.TechnicalID) {
+	if p := h.hosted[name]; p != nil {
+		p.store.stopListening()
+	}
 	delete(h.hosted, name)
 	delete(h.awake, name)
 	h.routes.Delete(name)

@@ -8,10 +8,22 @@ import (
 	"github.com/espalier-project/espalier/domain/shoot"
 )
 
-// Route returns the loopback address of a Shoot's API server, or "" unless that is meant to run.
+// route is the way to a control plane's API server.
+type route struct {
+	port  int
+	runs  bool
+	store *store
+}
+
+// Route returns the loopback address of a Shoot's API server, or "" unless that is meant to run or wakes on request.
 func (h *Host) Route(id shoot.TechnicalID) string {
-	if port, runs := h.routes.Load(id); runs {
-		return address(port.(int))
+	found, known := h.routes.Load(id)
+	if !known {
+		return ""
+	}
+	to := found.(route)
+	if listener := to.store.listener.Load(); to.runs || listener != nil && listener.HasPort() {
+		return address(to.port)
 	}
 	return ""
 }

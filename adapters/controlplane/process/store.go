@@ -11,11 +11,13 @@ import (
 	"reflect"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/espalier-project/espalier/adapters/controlplane/internal/certificates"
 	"github.com/espalier-project/espalier/adapters/controlplane/internal/components"
 	"github.com/espalier-project/espalier/adapters/controlplane/internal/desired"
+	"github.com/espalier-project/espalier/adapters/controlplane/internal/wake"
 )
 
 // A directory has one of these suffixes while it is being made or removed,
@@ -29,6 +31,8 @@ const (
 // rotates them, and writes nothing while keys or data are missing or damaged.
 type store struct {
 	path string
+	// listener is set while requests to the hibernated control plane are awaited.
+	listener atomic.Pointer[wake.Listener]
 
 	mu     sync.Mutex
 	record record

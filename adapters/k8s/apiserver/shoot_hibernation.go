@@ -42,6 +42,18 @@ func recordHibernationChange(s *core.Shoot, old core.Shoot) {
 		changedAt, recorded = time.Now().UTC().Format(time.RFC3339Nano), true
 	}
 	setAnnotation(s, shootspec.HibernationChanged, changedAt, recorded)
+	if !hibernationEnabled(s) { // A person who hibernates it next wants it to stay asleep.
+		delete(s.Annotations, shoot.AsleepSinceAnnotation)
+	}
+}
+
+func validateSleepAfter(s *core.Shoot, old core.Shoot) field.ErrorList {
+	text, isSet := s.Annotations[shoot.SleepAfterAnnotation]
+	before, wasSet := old.Annotations[shoot.SleepAfterAnnotation]
+	if _, err := shoot.ParseSleepAfter(text); err != nil && isSet && (!wasSet || text != before) {
+		return field.ErrorList{field.Invalid(annotationsPath.Key(shoot.SleepAfterAnnotation), text, err.Error())}
+	}
+	return nil
 }
 
 // validateHibernating refuses to begin a hibernation that the Shoot's constraints rule out.

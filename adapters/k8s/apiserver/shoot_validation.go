@@ -39,6 +39,7 @@ func validateShoot(s, old *core.Shoot) field.ErrorList {
 		validateRotations(s, old),
 		validateForceDeletion(s, old),
 		validateSimulatorScript(s, value(old)),
+		validateSleepAfter(s, value(old)),
 		validateManagedIssuer(s, value(old)),
 		validateBackupRequests(s, value(old)),
 	)

@@ -98,5 +98,5 @@ func (p Plane) Complete(have certificates.Files, now time.Time) (certificates.Fi
 
 // Expiry returns when the CAs and the API server's certificate expire. The CAs are all of the same age.
 func Expiry(files certificates.Files) shoot.Expiry {
-	return shoot.Expiry{CAs: files.NotAfter(certificates.ClusterCA), Server: files.NotAfter(apiServerServing)}
+	return shoot.Expiry{CAs: files.NotAfter(certificates.ClusterCA), Server: files.NotAfter(APIServerServing)}
 }

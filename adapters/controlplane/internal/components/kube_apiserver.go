@@ -13,10 +13,12 @@ import (
 	"github.com/espalier-project/espalier/domain/shoot"
 )
 
+// APIServerServing is the certificate that users' clients check.
+const APIServerServing certificates.Pair = "kube-apiserver"
+
 const (
-	apiServerServing certificates.Pair = "kube-apiserver"
-	frontProxy       certificates.Pair = "front-proxy"
-	kubeletClient    certificates.Pair = "kube-apiserver-kubelet"
+	frontProxy    certificates.Pair = "front-proxy"
+	kubeletClient certificates.Pair = "kube-apiserver-kubelet"
 
 	admissionConfigFile = "admission.json"
 
@@ -68,8 +70,8 @@ func apiServerFlags(p Plane) Flags {
 		"secure-port":              strconv.Itoa(p.Ports[shoot.APIServer]),
 		"endpoint-reconciler-type": "none", // Endpoints may not be loopback addresses.
 		"service-cluster-ip-range": serviceRange(p.Settings),
-		"tls-cert-file":            file(apiServerServing.Cert()),
-		"tls-private-key-file":     file(apiServerServing.Key()),
+		"tls-cert-file":            file(APIServerServing.Cert()),
+		"tls-private-key-file":     file(APIServerServing.Key()),
 		"profiling":                "false",
 		"allow-privileged":         "true",
 		// Without this, open watches hold up a shutdown for a minute.
@@ -197,7 +199,7 @@ func apiServerCertificates(p Plane) []certificates.Leaf {
 	}
 	leaves := []certificates.Leaf{
 		{
-			Pair:    apiServerServing,
+			Pair:    APIServerServing,
 			CA:      certificates.ClusterCA,
 			Subject: pki.Subject{Name: "kube-apiserver", Hosts: hosts},
 			Outward: true,

@@ -21,8 +21,8 @@ const (
 	loginWebhookFile         = "logins.kubeconfig"
 )
 
-// issuers returns those whose tokens are accepted. The first is that of new tokens. All have the cluster's own keys.
-func (p Plane) issuers() (all []string) {
+// Issuers returns those whose tokens are accepted. The first is that of new tokens. All have the cluster's own keys.
+func (p Plane) Issuers() (all []string) {
 	accounts := p.Settings.ServiceAccounts
 	own := cmp.Or(p.Issuer, shoot.FirstIssuer)
 	listed := slices.Concat([]string{accounts.Issuer, own}, accounts.AcceptedIssuers, []string{shoot.FirstIssuer})
@@ -35,14 +35,14 @@ func (p Plane) issuers() (all []string) {
 }
 
 func acceptedIssuerArgs(p Plane) (args []string) {
-	for _, issuer := range p.issuers()[1:] {
+	for _, issuer := range p.Issuers()[1:] {
 		args = append(args, "--service-account-issuer="+issuer)
 	}
 	return args
 }
 
 func apiServerAccessFlags(p Plane) Flags {
-	flags := Flags{"service-account-issuer": p.issuers()[0]}
+	flags := Flags{"service-account-issuer": p.Issuers()[0]}
 	if p.Settings.ServiceAccounts.NoExtension {
 		flags["service-account-extend-token-expiration"] = "false"
 	}

@@ -58,7 +58,7 @@ func (p Plane) userCertificates() []certificates.Leaf {
 func (p Plane) Access(files certificates.Files) shoot.Access {
 	return shoot.Access{
 		URL:         p.URL(shoot.APIServer),
-		Issuer:      p.issuers()[0],
+		Issuer:      p.Issuers()[0],
 		NewTokenKey: files.NewTokenKey(),
 		ClusterCA:   string(files[certificates.ClusterCA.Cert()]),
 		ClientCA:    string(files[certificates.ClientCA.Cert()]),

@@ -7,15 +7,16 @@ import (
 	gardenv1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 
 	"github.com/espalier-project/espalier/adapters/k8s/internal/controller"
+	"github.com/espalier-project/espalier/adapters/k8s/kit"
 	"github.com/espalier-project/espalier/domain/object"
 	"github.com/espalier-project/espalier/domain/service"
 )
 
-// AddHibernation adds the controller "shoot-hibernation", which follows the Shoots' schedules.
+// AddHibernation adds the controller "shoot-hibernation", which follows the Shoots' schedules and their use.
 func AddHibernation(g *controller.Group, s controller.Settings, calendar *service.Calendar) error {
 	spec := controller.For(object.Shoot, s, waitingAtMostAMinute(calendar.Hibernate))
 	_, err := controller.AddOnSeeds(g, spec, func(site controller.Site) []controller.Watch {
-		return []controller.Watch{watchEdits(g.Garden, site)}
+		return []controller.Watch{watchEdits(g.Garden, site), kit.Func(site.Ports.ControlPlanes.Subscribe)}
 	})
 	return err
 }

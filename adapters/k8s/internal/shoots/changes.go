@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"strings"
+	"time"
 
 	gardenv1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	"github.com/gardener/gardener/pkg/apis/core/v1beta1/constants"
@@ -34,8 +35,7 @@ func (p port) Apply(ctx context.Context, change shoot.Change) error {
 		to.Labels = map[string]string{constants.ShootStatus: string(c.Label)}
 		return p.garden.Write(ctx, kube.Edit{Of: kube.AnyRevision(c.Shoot), From: blank, To: to})
 	case shoot.SetHibernation:
-		to.Spec.Hibernation = &gardenv1beta1.Hibernation{Enabled: &c.Enabled}
-		return kube.AsRefusal(p.garden.Write(ctx, kube.Edit{Of: c.Shoot, From: blank, To: to}))
+		return p.setHibernation(ctx, c)
 	case shoot.NoteAlarm:
 		to.Status.LastHibernationTriggerTime = convert.APITime(c.At)
 		return p.garden.WriteStatus(ctx, kube.Edit{Of: kube.AnyRevision(c.Shoot), From: blank, To: to})
@@ -94,4 +94,16 @@ func (p port) annotate(ctx context.Context, of object.Meta, values map[string]*s
 	const format = `{"metadata":{"resourceVersion":%q,"annotations":%s}}`
 	patch := client.RawPatch(types.MergePatchType, fmt.Appendf(nil, format, of.Revision, annotations))
 	return kube.AsConflict(p.garden.Cached.Patch(ctx, convert.WithIdentity(&gardenv1beta1.Shoot{}, of), patch))
+}
+
+func (p port) setHibernation(ctx context.Context, c shoot.SetHibernation) error {
+	from, to := &gardenv1beta1.Shoot{}, &gardenv1beta1.Shoot{}
+	// An annotation that both have keeps the patch from removing all annotations.
+	from.Annotations = map[string]string{"unchanged": "", shoot.AsleepSinceAnnotation: ""}
+	to.Annotations = map[string]string{"unchanged": ""}
+	if !c.AsleepSince.IsZero() {
+		to.Annotations[shoot.AsleepSinceAnnotation] = c.AsleepSince.UTC().Format(time.RFC3339Nano)
+	}
+	to.Spec.Hibernation = &gardenv1beta1.Hibernation{Enabled: &c.Enabled}
+	return kube.AsRefusal(p.garden.Write(ctx, kube.Edit{Of: c.Shoot, From: from, To: to}))
 }

@@ -48,6 +48,11 @@ func Hibernation(s *gardenv1beta1.Shoot) shoot.Hibernation {
 		Enabled: value(value(s.Spec.Hibernation).Enabled),
 		Settled: slices.MaxFunc([]time.Time{edited, triggered}, time.Time.Compare).UTC(),
 	}
+	// The API refuses a malformed SleepAfter, and a malformed AsleepSince counts as absent.
+	h.SleepAfter, _ = shoot.ParseSleepAfter(s.Annotations[shoot.SleepAfterAnnotation])
+	if since, isSet := s.Annotations[shoot.AsleepSinceAnnotation]; isSet {
+		h.AsleepSince, _ = time.Parse(time.RFC3339Nano, since)
+	}
 	for _, schedule := range value(s.Spec.Hibernation).Schedules {
 		if schedule.Start != nil {
 			h.Alarms = append(h.Alarms, shoot.Alarm{Hibernate: true, Cron: *schedule.Start, Location: value(schedule.Location)})

@@ -13,31 +13,25 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/spf13/cobra"
-	apiserver "k8s.io/kubernetes/cmd/kube-apiserver/app"
+	"github.com/spf13/pflag"
 
 	"github.com/espalier-project/espalier/domain/tenant"
 )
 
 const egressDialTimeout = 10 * time.Second
 
-// newAPIServerCommand adds the flag --egress-socket, which serves a proxy that refuses private addresses. An
+// addEgressFlags adds --egress-socket, which serves a proxy that refuses private addresses. An
 // EgressSelectorConfiguration then sends kube-apiserver's calls to webhooks, APIServices and kubelets through it.
-func newAPIServerCommand() *cobra.Command {
-	command := apiserver.NewAPIServerCommand()
+func addEgressFlags(flags *pflag.FlagSet) (start func() error) {
 	networks := tenant.Networks{Limited: true}
-	socket := command.Flags().String("egress-socket", "", "`PATH` at which to serve a proxy for this server's own calls")
-	command.Flags().StringVar(&networks.Exceptions, "egress-exceptions", "", "private `NETWORKS` that the proxy allows")
-	run := command.RunE
-	command.RunE = func(cmd *cobra.Command, args []string) error {
-		if *socket != "" {
-			if err := startEgressProxy(*socket, networks); err != nil {
-				return err
-			}
+	socket := flags.String("egress-socket", "", "`PATH` at which to serve a proxy for this server's own calls")
+	flags.StringVar(&networks.Exceptions, "egress-exceptions", "", "private `NETWORKS` that the proxy allows")
+	return func() error {
+		if *socket == "" {
+			return nil
 		}
-		return run(cmd, args)
+		return startEgressProxy(*socket, networks)
 	}
-	return command
 }
 
 // startEgressProxy serves until the process ends.
