@@ -201,7 +201,7 @@ func (f *kubeconfigFlags) sleeps(ctx context.Context, shoot object.Key) bool {
 		return false
 	}
 	s, err := g.Shoots.Shoot(ctx, shoot)
-	return err == nil && s.Status.Hibernated && s.Hibernation.Enabled
+	return err == nil && s.Status.Hibernated && s.Hibernation.Enabled && !s.Hibernation.WakesOnRequest()
 }
 
 // access is a Shoot's subresource that gives kubeconfigs.

@@ -110,9 +110,7 @@ func (e *Explanation) shootFacts(s shoot.Shoot) {
 		e.fact("Operation", fmt.Sprintf("%s %s, as of %s", op.Type, op.State, date(op.Updated)))
 	}
 	e.fact("Error codes", join(codesOf(s)))
-	if s.Status.Hibernated {
-		e.fact("Hibernated", "yes")
-	}
+	e.sleepFacts(s)
 	e.fact("Last upgrade", lastUpgrade(s.Upgrade))
 	if s.Maintenance.Failure != "" {
 		e.fact("Maintenance", fmt.Sprintf("Failed, as of %s: %s", date(s.Maintenance.Last), s.Maintenance.Failure))
@@ -125,6 +123,19 @@ func (e *Explanation) shootFacts(s shoot.Shoot) {
 				e.condition(c)
 			}
 		}
+	}
+}
+
+func (e *Explanation) sleepFacts(s shoot.Shoot) {
+	switch h := s.Hibernation; {
+	case h.WakesOnRequest():
+		e.fact("Hibernated", fmt.Sprintf("since %s, for lack of use; a user's request wakes it", date(h.AsleepSince)))
+	case s.Status.Hibernated:
+		e.fact("Hibernated", "yes")
+	case h.SleepAfter > 0 && s.ObstacleToSleep() != "":
+		e.fact("Sleeps when idle", "not now, because "+s.ObstacleToSleep())
+	case h.SleepAfter > 0:
+		e.fact("Sleeps when idle", "after "+h.SleepAfter.String())
 	}
 }
 

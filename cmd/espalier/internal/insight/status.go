@@ -145,6 +145,8 @@ func shootRow(s shoot.Shoot) Row {
 		r.State, r.Detail = string(skippedSchedule(s).Reason), skippedSchedule(s).Message
 	case s.Terminating || s.Status.ObservedGeneration != s.Generation:
 		r.Level, r.State, r.Detail = Busy, "Changed", "No operation has begun for its latest change."
+	case s.Status.Hibernated && s.Hibernation.WakesOnRequest():
+		r.Level, r.State, r.Detail = Fine, settledState(s), "It was idle, and wakes on request"
 	case s.Status.Hibernated:
 		r.Level, r.State, r.Detail = Fine, settledState(s), ""
 	default:

@@ -55,6 +55,8 @@ func (g Goal) ProgressOf(s shoot.Shoot, awaited object.UID) Progress {
 		return Progress{Lacks: "it is about to be restored"}
 	case g == Deleted:
 		return Progress{Lacks: "it still has finalizers"}
+	case g == Ready && s.Status.Hibernated && s.Hibernation.WakesOnRequest():
+		return Progress{Lacks: "it sleeps until a user sends it a request"}
 	case g == Ready && s.Status.Hibernated:
 		return Progress{Lacks: "it is hibernated"}
 	case g == Hibernated && !s.Status.Hibernated:
