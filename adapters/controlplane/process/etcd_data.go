@@ -34,6 +34,8 @@ type etcdData struct {
 	running bool
 	// open are the files that this process writes to, by path. It is nil until the process is ready.
 	open map[string]fs.FileInfo
+	// shrunk is true if shrinkOnce has run since etcd last did.
+	shrunk bool
 }
 
 func (e *etcdData) member(names ...string) string {
@@ -158,7 +160,7 @@ func (e *etcdData) starting() error {
 	if err := os.Remove(e.member(logSizesFile)); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	e.running, e.open = true, nil
+	e.running, e.open, e.shrunk = true, nil, false
 	return nil
 }
 

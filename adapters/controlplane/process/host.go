@@ -183,28 +183,43 @@ func (h *Host) create(spec shoot.ControlPlaneSpec) error {
 }
 
 // launch stores the spec and runs it. Whatever must restart for that is stopped first.
-func (h *Host) launch(s *store, wanted desired.Spec, before *hosted) (err error) {
-	ports := s.current().record.Ports
-	if wanted.RunsEtcd() {
-		ports, err = h.dir.withPorts(wanted, ports, before == nil || before.plane.idle())
-		if err != nil {
-			return err
-		}
-	}
-	if err := s.edit(func(r *record) { r.Spec, r.Ports, r.options = wanted, ports, h.dir.options }); err != nil {
+func (h *Host) launch(s *store, wanted desired.Spec, before *hosted) error {
+	if err := h.record(s, wanted, before == nil || before.plane.idle()); err != nil {
 		return err
 	}
+	h.run(s, before)
+	return nil
+}
+
+// record stores the spec with the ports that it needs. It needs no lock for a store that is not hosted yet.
+func (h *Host) record(s *store, wanted desired.Spec, stopped bool) error {
+	had := s.current().record.Ports
+	ports, err := h.dir.withPorts(wanted, had, stopped)
+	if err != nil {
+		return err
+	}
+	if err := s.edit(func(r *record) { r.Spec, r.Ports, r.options = wanted, ports, h.dir.options }); err != nil {
+		h.dir.ports.releaseUnless(had, ports)
+		return err
+	}
+	h.dir.ports.releaseUnless(ports, had)
+	return nil
+}
+
+// run starts what the store's record asks for.
+func (h *Host) run(s *store, before *hosted) {
+	wanted, ports := s.current().record.Spec, s.current().record.Ports
 	name := shoot.TechnicalID(s.name())
 	h.routes.Store(name, route{port: ports[shoot.APIServer], runs: !wanted.Hibernated, store: s})
 	owner := wanted.Owner.Key()
 	p := newPlane(h.dir, s, h.log, func() { h.subscribers.Notify(owner) })
 	if before != nil && before.plane.hasComponentsOf(p) {
 		before.plane.reconfigure(wanted, p.config)
-		return nil
+		return
 	}
 	if before != nil && wanted.KeepEtcd && !before.plane.spec.Hibernated {
 		before.plane.keepOnlyEtcd(wanted)
-		return nil
+		return
 	}
 	p.startSlots = h.startSlots
 	p.damage = textOf(s.current().problem)
@@ -227,7 +242,6 @@ func (h *Host) launch(s *store, wanted desired.Spec, before *hosted) (err error)
 	h.hosted[name] = &hosted{owner: wanted.Owner, store: s, plane: p}
 	h.awake[name] = p
 	delete(h.unusable, name)
-	return nil
 }
 
 // spareForEtcd is how many control planes may run etcd alone beyond the limit, so that a full host can save sleepers.

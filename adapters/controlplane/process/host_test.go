@@ -2,6 +2,7 @@ package process_test
 
 import (
 	"context"
+	"encoding/json"
 	"log/slog"
 	"os"
 	"path/filepath"
@@ -206,4 +207,25 @@ func TestATechnicalIDIsNeverAPath(t *testing.T) {
 	}
 	assert.FileExists(t, filepath.Join(path, "format"))
 	assert.NoDirExists(t, filepath.Join(path, "orphans"))
+}
+
+func TestAHibernatedControlPlaneKeepsOnlyThePortOfItsAPIServer(t *testing.T) {
+	path := t.TempDir()
+	host, _ := open(t, path, idle)
+	portsWhen := func(hibernated bool) map[shoot.Component]int {
+		spec := demo
+		spec.Hibernated = hibernated
+		require.NoError(t, host.Ensure(t.Context(), spec))
+		text, err := os.ReadFile(filepath.Join(path, "shoots", "shoot--dev--demo", "controlplane.json"))
+		require.NoError(t, err)
+		var stored struct{ Ports map[shoot.Component]int }
+		require.NoError(t, json.Unmarshal(text, &stored))
+		return stored.Ports
+	}
+
+	created, awake, hibernated := portsWhen(true), portsWhen(false), portsWhen(true)
+
+	assert.Len(t, awake, len(shoot.Components()))
+	assert.Equal(t, map[shoot.Component]int{shoot.APIServer: awake[shoot.APIServer]}, created)
+	assert.Equal(t, created, hibernated)
 }

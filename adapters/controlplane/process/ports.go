@@ -75,8 +75,13 @@ type portAllocator struct {
 
 type portsByName = map[components.PortName]int
 
-// withPorts returns every port that the spec's components need, and more. For a control plane that is stopped, it
-// replaces a port that another program has taken, except those that users and nodes have been told.
+// isFixed is true for a port that users or nodes have been told.
+func isFixed(component components.Component, name components.PortName) bool {
+	return component.ServesAPI || name == component.Pod.PortForNodes
+}
+
+// withPorts returns every port that the spec's components need, and more. A control plane that runs nothing needs only
+// its fixed ones. For one that is stopped, any other port is replaced if another program has taken it.
 func (d *Directory) withPorts(
 	spec desired.Spec, have portsByName, stopped bool, more ...components.PortName,
 ) (portsByName, error) {
@@ -88,8 +93,10 @@ func (d *Directory) withPorts(
 	var missing []components.PortName
 	for _, component := range spec.Plane("").Components() {
 		for _, name := range component.PortNames() {
-			mayMove := stopped && !component.ServesAPI && name != component.Pod.PortForNodes
-			if ports[name] == 0 || mayMove && checkFree(ports[name]) != nil {
+			switch fixed := isFixed(component, name); {
+			case !fixed && !spec.RunsEtcd():
+				delete(ports, name)
+			case ports[name] == 0, !fixed && stopped && checkFree(ports[name]) != nil:
 				missing = append(missing, name)
 			}
 		}
@@ -144,6 +151,13 @@ func (a *portAllocator) keep(ports portsByName) {
 	if a.reserved != nil {
 		a.reserve(ports)
 	}
+}
+
+// releaseUnless frees the ports that a control plane no longer has.
+func (a *portAllocator) releaseUnless(kept, had portsByName) {
+	dropped := maps.Clone(had)
+	maps.DeleteFunc(dropped, func(name components.PortName, port int) bool { return kept[name] == port })
+	a.release(dropped)
 }
 
 // release frees the ports of a control plane that is gone, or was never made.

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"time"
 
@@ -12,6 +13,8 @@ import (
 	"github.com/espalier-project/espalier/adapters/controlplane/internal/desired"
 	"github.com/espalier-project/espalier/domain/object"
 	"github.com/espalier-project/espalier/domain/shoot"
+
+	"golang.org/x/sync/errgroup"
 )
 
 // The files of hibernated control planes are polled at this interval, which grows with their number.
@@ -32,9 +35,11 @@ type unusable struct {
 func (h *Host) Restore() {
 	h.mu.Lock()
 	defer h.mu.Unlock()
+	var ids []shoot.ControlPlaneID
 	for _, path := range h.storedDirs() {
-		h.open(shoot.ControlPlaneID{Name: shoot.TechnicalID(filepath.Base(path))})
+		ids = append(ids, shoot.ControlPlaneID{Name: shoot.TechnicalID(filepath.Base(path))})
 	}
+	h.open(ids...)
 	h.startPolling()
 }
 
@@ -47,12 +52,14 @@ func (h *Host) RestoreFor(shoots []shoot.ControlPlaneSpec) (unclaimed []string) 
 	defer h.mu.Unlock()
 	stored := h.storedDirs()
 	known := map[object.UID]bool{}
+	var established []shoot.ControlPlaneID
 	for _, spec := range shoots {
 		known[spec.ID.UID] = true
 		if spec.Established && desired.CheckName(spec.ID.Name) == nil {
-			h.open(spec.ID)
+			established = append(established, spec.ID)
 		}
 	}
+	h.open(established...)
 	for _, path := range stored {
 		name := shoot.TechnicalID(filepath.Base(path))
 		if h.hosted[name] != nil || h.unusable[name] != nil {
@@ -86,35 +93,54 @@ func (h *Host) storedDirs() []string {
 	})
 }
 
-// open hosts a stored control plane as its record says, or notes why it cannot. An id without a UID fits any owner.
-func (h *Host) open(id shoot.ControlPlaneID) {
-	if h.hosted[id.Name] != nil {
-		return
+// open hosts stored control planes as their records say, or notes why it cannot. An id without a UID fits any owner.
+func (h *Host) open(ids ...shoot.ControlPlaneID) {
+	stores, errs := make([]*store, len(ids)), make([]error, len(ids))
+	var loading errgroup.Group
+	loading.SetLimit(runtime.GOMAXPROCS(0)) // Checking the keys takes most of the time.
+	for i, id := range ids {
+		if h.hosted[id.Name] == nil {
+			loading.Go(func() error {
+				stores[i], errs[i] = h.load(id)
+				return nil
+			})
+		}
 	}
+	_ = loading.Wait() // Each has its own error.
+	for i, id := range ids {
+		switch path := h.pathOf(id.Name); {
+		case h.hosted[id.Name] != nil:
+		case errs[i] == nil:
+			h.run(stores[i], nil)
+		default:
+			// An absent one may be on a Seed that another process serves.
+			if h.unusable[id.Name] == nil && !absent(path) {
+				h.log.Error("Could not restore a control plane", "directory", path, "error", errs[i])
+			}
+			h.unusable[id.Name] = &unusable{owner: id, err: errs[i]}
+		}
+	}
+}
+
+func (h *Host) load(id shoot.ControlPlaneID) (*store, error) {
 	path := h.pathOf(id.Name)
 	r, err := readRecord(path)
-	if err == nil && id.UID != "" && r.Owner.UID != id.UID {
-		err = errForeign(path, r)
+	if err != nil {
+		return nil, err
 	}
-	if err == nil {
-		_, err = controlplane.NextVersion(r.KubernetesVersion, "")
+	if id.UID != "" && r.Owner.UID != id.UID {
+		return nil, errForeign(path, r)
 	}
-	if err == nil {
-		h.dir.ports.keep(r.Ports)
-		wanted := r.Spec
-		if shoot.IsLeftBehind(r.Seed, id.Seed) {
-			wanted.Hibernated, wanted.KeepEtcd = true, false
-		}
-		err = h.launch(newStore(path, r), wanted, nil)
+	if _, err := controlplane.NextVersion(r.KubernetesVersion, ""); err != nil {
+		return nil, err
 	}
-	if err == nil {
-		return
+	h.dir.ports.keep(r.Ports)
+	wanted := r.Spec
+	if shoot.IsLeftBehind(r.Seed, id.Seed) {
+		wanted.Hibernated, wanted.KeepEtcd = true, false
 	}
-	// An absent one may be on a Seed that another process serves.
-	if h.unusable[id.Name] == nil && !absent(path) {
-		h.log.Error("Could not restore a control plane", "directory", path, "error", err)
-	}
-	h.unusable[id.Name] = &unusable{owner: id, err: err}
+	s := newStore(path, r)
+	return s, h.record(s, wanted, true)
 }
 
 // startPolling checks the files of the control planes that run nothing, until Stop. A running one checks its own.
@@ -150,6 +176,7 @@ func (h *Host) inspectHibernated(ctx context.Context) (visited int) {
 	for _, p := range hibernated {
 		if ctx.Err() == nil {
 			p.reportDamage(p.store.inspectIfChanged())
+			h.shrink(p)
 		}
 	}
 	return len(hibernated)
