@@ -118,3 +118,9 @@ func freePort(b *testing.B) int {
 	require.NoError(b, listener.Close())
 	return listener.Addr().(*net.TCPAddr).Port
 }
+
+// diskOf returns the space that a folder takes, in MiB.
+func diskOf(b *testing.B, dir string) float64 {
+	kibibytes, _, _ := strings.Cut(harness.Start(b, nil, "du", "-sk", dir).Succeeds(b), "\t")
+	return harness.Must(strconv.ParseFloat(kibibytes, 64))(b) * 1024 / mebibyte
+}

@@ -105,13 +105,24 @@ func usableConfig(b *testing.B, g *harness.Garden, s *gardenv1beta1.Shoot) (conf
 	return config
 }
 
+// timeToAnswerAsleep lets a Shoot fall asleep, and returns how long one request then takes.
+func timeToAnswerAsleep(b *testing.B, g *harness.Garden, s *gardenv1beta1.Shoot) time.Duration {
+	api := kubernetes.NewForConfigOrDie(usableConfig(b, g, s))
+	require.NoError(b, g.MergePatch(b, s, `{"metadata":{"annotations":{"espalier.dev/sleep-after":"5s"}}}`))
+	g.Espalier(b, "wait", s.Namespace+"/"+s.Name, "--for", "hibernated").Succeeds(b)
+	began := time.Now()
+	read := api.CoreV1().RESTClient().Get().Resource("namespaces").Name("default").MaxRetries(0)
+	require.NoError(b, read.Do(b.Context()).Error())
+	return time.Since(began)
+}
+
 func median(durations []time.Duration) float64 {
 	return slices.Sorted(slices.Values(durations))[len(durations)/2].Seconds()
 }
 
 // BenchmarkStart takes turns between the bare servers and ours, and reports the medians.
 func BenchmarkStart(b *testing.B) {
-	var bareTimes, upTimes, createTimes, wakeTimes []time.Duration
+	var bareTimes, upTimes, createTimes, wakeTimes, requestTimes []time.Duration
 	harness.Binary(b) // The build is not to be measured.
 	for len(bareTimes) < 5 {
 		began := time.Now()
@@ -130,13 +141,15 @@ func BenchmarkStart(b *testing.B) {
 		g.Change(b, s, harness.Hibernate)
 		require.NoError(b, g.MergePatch(b, s, harness.Wake))
 		wakeTimes = append(wakeTimes, timeUntilUsable(b, g, s))
+		requestTimes = append(requestTimes, timeToAnswerAsleep(b, g, s))
 		g.Signal(b, syscall.SIGTERM)
 	}
 	report(b, map[string]float64{
-		"bare-s":   median(bareTimes),
-		"up-s":     median(upTimes),
-		"create-s": median(createTimes),
-		"wake-s":   median(wakeTimes),
+		"bare-s":    median(bareTimes),
+		"up-s":      median(upTimes),
+		"create-s":  median(createTimes),
+		"wake-s":    median(wakeTimes),
+		"request-s": median(requestTimes),
 	})
 }
 
@@ -160,6 +173,8 @@ func BenchmarkIdleShoot(b *testing.B) {
 	}
 	g.Change(b, s, harness.Hibernate)
 	figures["hibernated-MiB"] = ours()
+	time.Sleep(5 * time.Second) // The host shrinks etcd's log when it next looks at the files.
+	figures["hibernated-disk-MiB"] = diskOf(b, filepath.Join(g.Dir, "shoots", s.Status.TechnicalID))
 	report(b, figures)
 }
 
