@@ -114,7 +114,7 @@ func (f *rolloutFlags) resume(ctx context.Context, c client.Client, r *rollout.R
 	author, err := whoAmI(ctx, c)
 	r.Author, r.Paused = author, false
 	if r.Status.Phase == rollout.Halted {
-		r.Resumes++
+		r.Resumes = max(r.Resumes, r.Status.Resumes) + 1
 	}
 	return err
 }

@@ -4,13 +4,14 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/espalier-project/espalier/domain/object"
 	"github.com/espalier-project/espalier/domain/shoot"
 )
 
-// The passage of time alone turns a Doubtful Shoot into a Broken one.
+// The passage of time alone turns a Shoot whose health is in doubt into a Broken one.
 const recheckDoubtful = 10 * time.Second
 
 // Decide says what a rollout does next. It starts a wave only on live facts, when none of its Shoots is upgrading or
@@ -23,12 +24,12 @@ func Decide(f Facts, now time.Time) Decision {
 	case r.Status.Phase.IsFinal():
 		return object.Because[Change](object.Reason(r.Status.Phase), r.Status.Message)
 	}
-	p := pass{rollout: r, next: r.Status, all: f.Members(now), now: now}
+	p := pass{rollout: r, next: r.Status, all: f.Members(now), malformed: f.Malformed, now: now}
 	p.next.Forbidden = f.Forbidden
 	p.next.Upgraded, p.next.Selected = len(p.all.in(Upgraded)), len(p.all)
 	d := p.decide()
 	d.Confirm = d.Confirm || r.Status.ObservedGeneration != r.Generation // Only a live look asks what its author may do.
-	if len(p.all.in(Doubtful)) > 0 && !p.next.Phase.IsFinal() {
+	if len(d.Verdict.Blockers) > 0 && p.next.Phase == Progressing {
 		d.Again = recheckDoubtful
 	}
 	return d
@@ -45,10 +46,11 @@ func Refused(r Rollout, shoot object.Key, cause error) Decision {
 
 // pass is one decision in the making.
 type pass struct {
-	rollout Rollout
-	next    Status
-	all     members
-	now     time.Time
+	rollout   Rollout
+	next      Status
+	all       members
+	malformed string
+	now       time.Time
 }
 
 func (p *pass) decide() Decision {
@@ -56,7 +58,9 @@ func (p *pass) decide() Decision {
 	switch {
 	case r.Aborted:
 		return p.report(Aborted, "The rollout was aborted. The Shoots that it has upgraded keep their version.")
-	case r.Status.Phase == Halted && r.Resumes == r.Status.Resumes:
+	case p.malformed != "":
+		return p.report(Halted, p.malformed+"; delete this Rollout, and create another.")
+	case r.isStillHalted():
 		return p.halt(r.Status.HaltedBy, r.Status.Message)
 	case len(broken) > 0:
 		const format = "Shoot %s was healthy before it got Kubernetes %s, and is not now: %s"
@@ -65,7 +69,7 @@ func (p *pass) decide() Decision {
 		return p.report(Paused, "The rollout is paused. Upgrades that have begun go on.")
 	case len(unfinished) > 0:
 		return p.waitFor(unfinished)
-	case r.Status.Wave > 0 && r.Status.SoakBegan.IsZero():
+	case r.Status.SoakBegan.IsZero() && p.waveHasBegun():
 		return p.finishWave()
 	case p.now.Before(p.soakEnds()):
 		return p.soak()
@@ -73,6 +77,16 @@ func (p *pass) decide() Decision {
 		return p.complete()
 	}
 	return p.startWave()
+}
+
+func (r Rollout) isStillHalted() bool {
+	return r.Status.Phase == Halted && r.Resumes <= r.Status.Resumes
+}
+
+// waveHasBegun is false if no upgrade of the wave in the status has been written. That wave is then tried again.
+func (p *pass) waveHasBegun() bool {
+	isInWave := func(m Member) bool { return m.Upgrade.Rollout == p.rollout.UID && m.Upgrade.Wave == p.next.Wave }
+	return slices.ContainsFunc(p.all, isInWave)
 }
 
 // report writes the status, unless it is as stored.
@@ -93,16 +107,16 @@ func (p *pass) report(phase Phase, message string) Decision {
 
 // halt lasts until the rollout is resumed, which then begins with a canary again.
 func (p *pass) halt(shoot object.Key, message string) Decision {
-	isNew := p.rollout.Status.Phase != Halted || p.rollout.Status.Resumes != p.rollout.Resumes
-	p.next.HaltedBy, p.next.Resumes, p.next.CanaryPassed = shoot, p.rollout.Resumes, false
+	p.next.HaltedBy, p.next.Resumes, p.next.CanaryPassed = shoot, max(p.rollout.Resumes, p.next.Resumes), false
 	d := p.report(Halted, message)
 	d.Verdict.Blockers = []object.Ref{{Kind: object.Shoot, Key: shoot}}
-	d.Confirm = isNew // A cache may still show the fault that someone has mended before resuming.
+	d.Confirm = !p.rollout.isStillHalted() // A cache may still show the fault that someone has mended before resuming.
 	return d
 }
 
 func (p *pass) waitFor(shoots members) Decision {
-	d := p.report(Progressing, fmt.Sprintf("Waiting for Shoot %s.", shoots[0].Key))
+	first := shoots[0]
+	d := p.report(Progressing, fmt.Sprintf("Waiting for Shoot %s: %s.", first.Key, strings.TrimSuffix(first.Why, ".")))
 	for _, m := range shoots {
 		d.Verdict.Blockers = append(d.Verdict.Blockers, object.Ref{Kind: object.Shoot, Key: m.Key})
 	}
@@ -155,9 +169,14 @@ func (p *pass) startWave() Decision {
 	case len(ready) == 0:
 		return p.waitFor(p.all.in(Waiting))
 	case size == 0:
-		return p.report(Progressing, "Waiting for a canary: one of the selected Shoots must be awake and healthy.")
+		d := p.report(Progressing, "Waiting for a canary: one of the selected Shoots must be awake and healthy.")
+		d.Again = recheckDoubtful
+		return d
 	}
-	p.next.Wave, p.next.SoakBegan, p.next.Version = p.next.Wave+1, time.Time{}, ready[0].To
+	if p.next.Wave == 0 || !p.next.SoakBegan.IsZero() {
+		p.next.Wave++
+	}
+	p.next.SoakBegan, p.next.Version = time.Time{}, ready[0].To
 	p.next.HaltedBy = object.Key{}
 	wave := ready.that(func(m Member) bool { return m.To == p.next.Version })
 	wave = wave[:min(size, len(wave))]
@@ -169,6 +188,7 @@ func (p *pass) startWave() Decision {
 	for _, m := range wave {
 		record := m.NewUpgrade(p.now, shoot.VersionName("", m.To))
 		record.Rollout, record.Wave = p.rollout.UID, p.next.Wave
+		record.AwakeUntil = p.now.Add(p.rollout.Soak).UTC().Truncate(time.Second)
 		d.Changes = append(d.Changes, Upgrade{Shoot: m.Meta, Version: m.To, Record: record})
 	}
 	d.Events = append(d.Events, object.Normal(object.Rollout, p.rollout.Meta, "WaveStarted", message))

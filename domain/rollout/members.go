@@ -21,7 +21,7 @@ const (
 	Upgrading State = "Upgrading"
 	// Upgraded is also for a Shoot that had the version before.
 	Upgraded State = "Upgraded"
-	// Doubtful and Broken are for one that was healthy before its upgrade; see shoot.Fitness.
+	// Doubtful and Broken are for one that was healthy before its upgrade. Doubtful is for one that may still be.
 	Doubtful State = "Doubtful"
 	Broken   State = "Broken"
 	Skipped  State = "Skipped"
@@ -77,10 +77,10 @@ func (r Rollout) stateAfterUpgrade(m Member) State {
 	switch {
 	case m.Upgrade.WasHealthy && m.fitness == shoot.Broken:
 		return Broken
-	case m.Upgrade.WasHealthy && m.fitness == shoot.Doubtful:
-		return Doubtful
 	case isOpen && (m.fitness == shoot.Unchecked || m.Status.Operation.State == shoot.Processing):
 		return Upgrading
+	case m.Upgrade.WasHealthy && m.fitness != shoot.Fit:
+		return Doubtful
 	}
 	return Upgraded
 }
@@ -111,6 +111,10 @@ func (r Rollout) obstacleFor(m Member) string {
 		return "its profile does not offer Kubernetes " + cmp.Or(r.Status.Version, r.Version)
 	case fromErr != nil || to.Minor() > from.Minor()+1:
 		return fmt.Sprintf("it has Kubernetes %s, and no upgrade may skip a minor", m.KubernetesVersion)
+	case m.Seed == "":
+		return "it has no Seed"
+	case m.Ignored:
+		return "it is annotated to be ignored"
 	case m.Maintenance.Confined:
 		return "its changes are confined to its maintenance window"
 	}
@@ -148,15 +152,20 @@ func (all members) inTurn() members {
 // waveSize is 0 if there must be a canary and no Shoot can be one. A Shoot that already serves with the version stands
 // in for a canary only then.
 func (r Rollout) waveSize(all members) (size int, isCanary bool) {
-	couldBeCanary := func(m Member) bool { return m.servesWell() || !m.isSettled() && !m.isAsleep() }
-	switch waiting := all.in(Waiting); {
-	case r.Status.CanaryPassed:
-	case len(waiting.that(Member.servesWell)) > 0:
-		return 1, true
-	case len(waiting.that(couldBeCanary)) > 0, len(all.in(Upgraded).that(Member.servesWell)) == 0:
-		return 0, true
+	waiting := all.in(Waiting)
+	mayBecomeCanary := func(m Member) bool { return !m.isSettled() && !m.isAsleep() }
+	standsIn := func(m Member) bool {
+		return m.servesWell() && slices.ContainsFunc(waiting, func(w Member) bool { return w.To == m.KubernetesVersion })
 	}
-	return max(r.MaxUnavailable, 1), false
+	switch {
+	case r.Status.CanaryPassed:
+		return max(r.MaxUnavailable, 1), false
+	case slices.ContainsFunc(waiting, Member.servesWell):
+		return 1, true
+	case !slices.ContainsFunc(waiting, mayBecomeCanary) && slices.ContainsFunc(all.in(Upgraded), standsIn):
+		return max(r.MaxUnavailable, 1), false
+	}
+	return 0, true
 }
 
 // Waves returns the waiting Shoots in the waves that they would be in if nothing changed, or nil without a canary.

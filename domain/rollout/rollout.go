@@ -7,6 +7,7 @@
 package rollout
 
 import (
+	"errors"
 	"time"
 
 	"github.com/espalier-project/espalier/domain/object"
@@ -81,6 +82,9 @@ type Status struct {
 	Upgraded, Selected int
 }
 
+// ErrSelector is the cause if a rollout's Shoots cannot be found because of its selector.
+var ErrSelector = errors.New("spec.selector is no label selector")
+
 // Facts is everything that Decide reads.
 type Facts struct {
 	Rollout Rollout
@@ -88,6 +92,8 @@ type Facts struct {
 	Shoots []Candidate
 	// Forbidden are those among them that its author may not change.
 	Forbidden []object.Key
+	// Malformed has the text of an ErrSelector, if there is one.
+	Malformed string
 }
 
 // Candidate is a Shoot with the versions of Kubernetes that its profile offers.

@@ -41,8 +41,11 @@ func (s *Calendar) Hibernate(ctx context.Context, key object.Key) (time.Duration
 		return object.AtOnce, nil
 	}
 	again, err := s.sleepOrWake(ctx, stored, sleepers)
-	return min(cmp.Or(again, nextAlarm), cmp.Or(nextAlarm, again)), err
+	return sooner(again, nextAlarm), err
 }
+
+// sooner takes zero for never.
+func sooner(a, b time.Duration) time.Duration { return min(cmp.Or(a, b), cmp.Or(b, a)) }
 
 func (s *Calendar) sleepOrWake(ctx context.Context, of shoot.Shoot, sleepers ports.Sleepers) (time.Duration, error) {
 	if of.Hibernation.Enabled { // One that is waking keeps its requests until its API server takes them.

@@ -63,6 +63,10 @@ func GatherRollout(
 ) (f rollout.Facts, err error) {
 	f.Rollout, f.Forbidden = r, r.Status.Forbidden
 	f.Shoots, err = rollouts.Shoots(ctx, r, fresh)
+	if errors.Is(err, rollout.ErrSelector) {
+		f.Malformed = err.Error()
+		return f, nil
+	}
 	if err != nil || fresh == ports.Cached {
 		return f, err
 	}

@@ -266,7 +266,94 @@ func TestMaintenanceGivesAVersionThatBrokeAShootOnlyToThoseThatMustHaveIt(t *tes
 	s.change("expired", func(stored *fake.Shoot) { stored.Offers = fleetOffer[1:] })
 	assert.Equal(t, "1.35.1", maintain("expired"))
 
+	s.change("first", hibernate)
+	s.run(2 * time.Minute)
+	assert.Equal(t, "1.35.0", maintain("second"), "sleep has cured nothing")
+
 	clear(s.breaks)
+	s.change("first", wake)
 	s.run(2 * time.Minute)
 	assert.Equal(t, "1.35.1", maintain("second"))
+}
+
+// haltedFleet has a rollout whose canary, a, has broken during its soak. That soak is over.
+func haltedFleet(t *testing.T) *fleetStory {
+	s := newFleet(t, "a", "b")
+	s.ask(func(spec *rollout.Spec) { spec.Soak, spec.Resumes = 5*time.Minute, 3 })
+	s.breaks["a"] = "1.36"
+	s.run(10 * time.Minute)
+	require.Equal(t, "Halted 1 0", s.waves())
+	return s
+}
+
+func TestNeitherAnOperationNorSleepHidesABrokenShoot(t *testing.T) {
+	s := haltedFleet(t)
+	spec := s.rollout().Spec
+	spec.Resumes++
+	s.Nudge(inDev("a"), false)
+	s.PutRollout(upgrade, spec)
+	settle(t, s.Garden, s.rollouts().Reconcile, upgrade)
+	assert.Equal(t, "Progressing 1 0", s.waves())
+	s.run(5 * time.Minute)
+	require.Equal(t, "Halted 1 0", s.waves())
+
+	s.change("a", hibernate)
+	s.run(time.Minute)
+	s.ask(func(spec *rollout.Spec) { spec.Resumes++ })
+
+	assert.Equal(t, "Halted 1 0", s.waves())
+	assert.Contains(t, s.rollout().Status.Message, "when it was hibernated, APIServerAvailable is False")
+}
+
+func TestLoweringResumesEndsNoHalt(t *testing.T) {
+	s := haltedFleet(t)
+	clear(s.breaks)
+	s.run(2 * time.Minute)
+
+	s.ask(func(spec *rollout.Spec) { spec.Resumes = 0 })
+
+	assert.Equal(t, "Halted 1 0", s.waves())
+}
+
+func TestACanaryStaysInItsRolloutThroughMaintenance(t *testing.T) {
+	s := newFleet(t, "a", "b")
+	s.ask(func(spec *rollout.Spec) { spec.Version, spec.Soak = "1.36.0", time.Hour })
+	s.breaks["a"] = "1.36.2"
+
+	s.change("a", func(stored *fake.Shoot) {
+		stored.Maintenance = shoot.Maintenance{Window: tenToEleven, AutoUpdate: true, Requested: true}
+	})
+	settle(t, s.Garden, s.calendar().Maintain, inDev("a"))
+	s.run(5 * time.Minute)
+
+	assert.Equal(t, "Halted 1 0", s.waves())
+}
+
+func TestAnUpgradeThatKeepsFailingIsRetriedWithoutOtherWrites(t *testing.T) {
+	s := newFleet(t, "a")
+	s.PutRollout(upgrade, rollout.Spec{Selector: "env=dev", Version: "1.36"})
+	before := s.Writes()
+	s.FailWrites(nil, errBroken, errBroken, errBroken)
+
+	for range 3 {
+		_, err := s.rollouts().Reconcile(t.Context(), upgrade)
+		require.ErrorIs(t, err, errBroken)
+	}
+
+	assert.Equal(t, before+1, s.Writes())
+	s.run(time.Second)
+	assert.Equal(t, "Completed 1", s.waves())
+}
+
+func TestOnlyAShootWithTheVeryVersionStandsInForACanary(t *testing.T) {
+	for version, want := range map[string]string{"1.36.0": "Progressing 0 0", "1.36.2": "Completed 1 0"} {
+		s := newFleet(t, "asleep", "ahead")
+		s.change("asleep", hibernate)
+		s.change("ahead", func(stored *fake.Shoot) { stored.KubernetesVersion = version })
+		s.run(time.Minute)
+
+		s.ask(asItIs)
+
+		assert.Equal(t, want, s.waves(), version)
+	}
 }

@@ -90,7 +90,7 @@ func (s Shoot) needsNoUpdate() string {
 func (f MaintenanceFacts) maintain(updates []VersionUpdate, now time.Time) Decision {
 	s := f.Shoot
 	write := s.update(s.with(updates))
-	write.Upgrade = s.NewUpgrade(now, newVersions(updates)...)
+	write.Upgrade = s.upgradeByMaintenance(now, newVersions(updates))
 	said := map[object.Reason][]string{}
 	if len(updates) == 0 {
 		said[Maintained] = []string{s.needsNoUpdate()}

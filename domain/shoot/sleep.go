@@ -72,8 +72,9 @@ func DecideSleep(s Shoot, lastUse, now time.Time) Decision {
 		return d
 	}
 	idleSince := slices.MaxFunc([]time.Time{lastUse, h.Settled}, time.Time.Compare)
-	if due := idleSince.Add(h.SleepAfter); now.Before(due) {
-		d := object.Because[Change](NothingDue, "It has been used lately.")
+	due := slices.MaxFunc([]time.Time{idleSince.Add(h.SleepAfter), s.Upgrade.AwakeUntil}, time.Time.Compare)
+	if now.Before(due) {
+		d := object.Because[Change](NothingDue, "It has been used or upgraded lately.")
 		d.Again = due.Sub(now)
 		return d
 	}

@@ -13,8 +13,12 @@ import (
 // UpgradeAnnotation has a Shoot's Upgrade as JSON. It is a stored format.
 const UpgradeAnnotation = "espalier.dev/last-upgrade"
 
-// A failed health check counts as a breakage once it has lasted this long. A restart of `up` fails them all briefly.
-const breakageAfter = time.Minute
+const (
+	// A failed health check counts as a breakage once it has lasted this long. A restart of `up` fails them all briefly.
+	breakageAfter = time.Minute
+	// A check that has neither failed nor passed counts as one after this long.
+	unconfirmedAfter = 15 * time.Minute
+)
 
 // Upgrade is the last change of a Shoot's versions by a rollout or by maintenance. It is written together with those
 // versions, so no crash can leave an upgrade that nobody watches.
@@ -23,7 +27,11 @@ type Upgrade struct {
 	Versions   []string `json:"versions"`
 	WasHealthy bool     `json:"wasHealthy"`
 	WasAsleep  bool     `json:"wasAsleep,omitempty"`
-	// Rollout and Wave are absent for maintenance.
+	// BrokenBy says what was wrong when the Shoot was last hibernated, since nothing is checked while it sleeps.
+	BrokenBy string `json:"brokenBy,omitempty"`
+	// AwakeUntil keeps a Shoot that is being watched from sleeping when it is idle.
+	AwakeUntil time.Time `json:"awakeUntil,omitzero"`
+	// Rollout and Wave are those of the last rollout that has upgraded the Shoot, if any.
 	Rollout object.UID `json:"rollout,omitempty"`
 	Wave    int        `json:"wave,omitempty"`
 }
@@ -44,11 +52,14 @@ const (
 	Broken
 )
 
-// Fitness also returns why the Shoot is not Fit. A hibernated Shoot is Fit, though nothing in it has been checked.
+// Fitness also returns why the Shoot is not Fit. A hibernated Shoot is Fit unless an upgrade had broken it.
 func (s Shoot) Fitness(now time.Time) (_ Fitness, why string) {
 	op := s.Status.Operation
-	failed := object.First(s.Health.Conditions, func(c object.Condition) bool { return c.Status == object.False })
+	failed := s.Health.firstFailed()
+	unconfirmed := object.First(s.Health.Conditions, func(c object.Condition) bool { return c.Status != object.True })
 	switch {
+	case s.Hibernation.Enabled && s.Upgrade.BrokenBy != "":
+		return Broken, "when it was hibernated, " + s.Upgrade.BrokenBy
 	case s.Status.ObservedGeneration != s.Generation:
 		return Unchecked, "no operation has begun for its latest change"
 	case len(s.Status.Errors) > 0:
@@ -61,10 +72,16 @@ func (s Shoot) Fitness(now time.Time) (_ Fitness, why string) {
 		return Doubtful, fmt.Sprintf("%s is False: %s", failed.Type, failed.Message)
 	case failed.Type != "":
 		return Broken, fmt.Sprintf("%s is False: %s", failed.Type, failed.Message)
+	case unconfirmed.Type != "" && now.Sub(unconfirmed.Transitioned) >= unconfirmedAfter:
+		return Broken, fmt.Sprintf("%s is %s: %s", unconfirmed.Type, unconfirmed.Status, unconfirmed.Message)
 	case s.Health.needsChecking():
 		return Unchecked, "its health has not been confirmed yet"
 	}
 	return Fit, ""
+}
+
+func (h Health) firstFailed() object.Condition {
+	return object.First(h.Conditions, func(c object.Condition) bool { return c.Status == object.False })
 }
 
 // NewUpgrade returns the record of giving the Shoot these versions.
@@ -75,10 +92,40 @@ func (s Shoot) NewUpgrade(now time.Time, versions ...string) Upgrade {
 	return Upgrade{Versions: versions, WasHealthy: isHealthy, WasAsleep: s.Hibernation.Enabled}
 }
 
-// MayBeBrokenByUpgrade does not depend on the time, so it can serve as an index.
+// upgradeByMaintenance is NewUpgrade, but leaves the Shoot in its rollout, and forgets no upgrade that is in doubt.
+// The result has no versions if the stored record is to stay.
+func (s Shoot) upgradeByMaintenance(now time.Time, versions []string) Upgrade {
+	if len(versions) == 0 || s.MayBeBrokenByUpgrade() {
+		return Upgrade{}
+	}
+	last, next := s.Upgrade, s.NewUpgrade(now, versions...)
+	next.Rollout, next.Wave, next.AwakeUntil = last.Rollout, last.Wave, last.AwakeUntil
+	if fitness, _ := s.Fitness(now); last.WasHealthy && fitness == Unchecked {
+		kept := slices.DeleteFunc(slices.Clone(last.Versions), func(name string) bool { return !s.runs(name) })
+		next.Versions, next.WasHealthy = append(kept, versions...), true
+	}
+	return next
+}
+
+// UpgradeAtHibernation returns the record that the Shoot is to have if it is hibernated now.
+func (s Shoot) UpgradeAtHibernation(now time.Time) Upgrade {
+	record := s.Upgrade
+	switch fitness, why := s.Fitness(now); {
+	case fitness == Fit:
+		record.BrokenBy = ""
+	case s.MayBeBrokenByUpgrade():
+		record.BrokenBy = cmp.Or(record.BrokenBy, object.Excerpt(why))
+	}
+	return record
+}
+
+// MayBeBrokenByUpgrade does not depend on the time, so it can serve as an index. An operation clears no suspicion.
 func (s Shoot) MayBeBrokenByUpgrade() bool {
 	fitness, _ := s.Fitness(time.Time{})
-	return s.Upgrade.WasHealthy && !s.Terminating && (fitness == Broken || fitness == Doubtful)
+	if fitness == Unchecked && s.Upgrade.BrokenBy == "" && s.Health.firstFailed().Type == "" {
+		return false
+	}
+	return s.Upgrade.WasHealthy && !s.Terminating && fitness != Fit
 }
 
 // runs reports whether the Shoot has a version that VersionName names.

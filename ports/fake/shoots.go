@@ -48,6 +48,9 @@ func (g *Garden) PutShoot(s Shoot) {
 	if toggled || !slices.Equal(s.Hibernation.Alarms, stored.Hibernation.Alarms) {
 		s.Hibernation.Settled = g.now
 	}
+	if toggled && s.Hibernation.Enabled {
+		s.Upgrade = stored.UpgradeAtHibernation(g.now)
+	}
 	if !s.Hibernation.Enabled {
 		s.Hibernation.AsleepSince = time.Time{}
 	}
@@ -224,6 +227,9 @@ func (g shoots) apply(change shoot.Change) error {
 		return g.editAnyRevision(c.Shoot, func(s *Shoot) { s.Label = c.Label })
 	case shoot.SetHibernation:
 		return g.editSpec(c.Shoot, func(s *Shoot) {
+			if c.Enabled && !s.Hibernation.Enabled {
+				s.Upgrade = s.UpgradeAtHibernation(g.now)
+			}
 			s.Hibernation.Enabled, s.Hibernation.Settled, s.Hibernation.AsleepSince = c.Enabled, g.now, c.AsleepSince
 		})
 	case shoot.NoteAlarm:

@@ -127,7 +127,7 @@ func (c *child) run(ctx context.Context, output *childlog.LastLine) error {
 
 func (c *child) startCommand(command *exec.Cmd) error {
 	if c.isForShoot() && c.component.ServesAPI {
-		command.Env = append(command.Env, LastUse+"="+lastUseFile)
+		command.Env = append(command.Env, LastUseEnv+"="+lastUseFile)
 		defer c.store.inheritSocket(command)()
 	}
 	return command.Start()

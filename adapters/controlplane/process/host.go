@@ -184,8 +184,12 @@ func (h *Host) create(spec shoot.ControlPlaneSpec) error {
 
 // launch stores the spec and runs it. Whatever must restart for that is stopped first.
 func (h *Host) launch(s *store, wanted desired.Spec, before *hosted) error {
+	had := s.current().record.Ports
 	if err := h.record(s, wanted, before == nil || before.plane.idle()); err != nil {
 		return err
+	}
+	if before != nil { // A record that has just been read may be old, and name ports that are another's by now.
+		h.dir.ports.releaseDropped(had, s.current().record.Ports)
 	}
 	h.run(s, before)
 	return nil
@@ -193,17 +197,12 @@ func (h *Host) launch(s *store, wanted desired.Spec, before *hosted) error {
 
 // record stores the spec with the ports that it needs. It needs no lock for a store that is not hosted yet.
 func (h *Host) record(s *store, wanted desired.Spec, stopped bool) error {
-	had := s.current().record.Ports
-	ports, err := h.dir.withPorts(wanted, had, stopped)
+	ports, err := h.dir.withPorts(wanted, s.current().record.Ports, stopped)
 	if err != nil {
 		return err
 	}
-	if err := s.edit(func(r *record) { r.Spec, r.Ports, r.options = wanted, ports, h.dir.options }); err != nil {
-		h.dir.ports.releaseUnless(had, ports)
-		return err
-	}
-	h.dir.ports.releaseUnless(ports, had)
-	return nil
+	h.dir.ports.keep(ports)
+	return s.edit(func(r *record) { r.Spec, r.Ports, r.options = wanted, ports, h.dir.options })
 }
 
 // run starts what the store's record asks for.

@@ -4,8 +4,10 @@ import (
 	"context"
 	"encoding/json"
 	"log/slog"
+	"net"
 	"os"
 	"path/filepath"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -228,4 +230,20 @@ func TestAHibernatedControlPlaneKeepsOnlyThePortOfItsAPIServer(t *testing.T) {
 	assert.Len(t, awake, len(shoot.Components()))
 	assert.Equal(t, map[shoot.Component]int{shoot.APIServer: awake[shoot.APIServer]}, created)
 	assert.Equal(t, created, hibernated)
+}
+
+func TestASleepingControlPlaneWhosePortIsTakenSaysSo(t *testing.T) {
+	host, _ := open(t, t.TempDir(), idle)
+	asleep := demo
+	asleep.Hibernated = true
+	require.NoError(t, host.Ensure(t.Context(), asleep))
+	other, err := net.Listen("tcp", strings.TrimPrefix(observe(t, host, demo.ID).Access.URL, "https://"))
+	require.NoError(t, err)
+
+	require.ErrorContains(t, host.AwaitRequests(t.Context(), demo.ID, true), "no request can wake the cluster")
+	assert.Empty(t, host.Route(demo.ID.Name), "the shared port must not lead to another program")
+
+	require.NoError(t, other.Close())
+	require.NoError(t, host.AwaitRequests(t.Context(), demo.ID, true))
+	assert.Equal(t, other.Addr().String(), host.Route(demo.ID.Name))
 }

@@ -153,10 +153,10 @@ func (a *portAllocator) keep(ports portsByName) {
 	}
 }
 
-// releaseUnless frees the ports that a control plane no longer has.
-func (a *portAllocator) releaseUnless(kept, had portsByName) {
-	dropped := maps.Clone(had)
-	maps.DeleteFunc(dropped, func(name components.PortName, port int) bool { return kept[name] == port })
+// releaseDropped frees the ports that a control plane no longer has.
+func (a *portAllocator) releaseDropped(before, after portsByName) {
+	dropped := maps.Clone(before)
+	maps.DeleteFunc(dropped, func(name components.PortName, port int) bool { return after[name] == port })
 	a.release(dropped)
 }
 

@@ -134,7 +134,6 @@ func (h *Host) load(id shoot.ControlPlaneID) (*store, error) {
 	if _, err := controlplane.NextVersion(r.KubernetesVersion, ""); err != nil {
 		return nil, err
 	}
-	h.dir.ports.keep(r.Ports)
 	wanted := r.Spec
 	if shoot.IsLeftBehind(r.Seed, id.Seed) {
 		wanted.Hibernated, wanted.KeepEtcd = true, false

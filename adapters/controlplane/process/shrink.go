@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"os"
+	"runtime"
 	"syscall"
 
 	"github.com/espalier-project/espalier/domain/shoot"
@@ -33,7 +34,7 @@ func (s *store) shrinkOnce() error {
 	for _, spare := range []string{"0.tmp", "1.tmp"} { // An etcd that was killed leaves its next, empty log behind.
 		errs = append(errs, os.RemoveAll(s.etcd.member("wal", spare)))
 	}
-	if logs := s.etcd.logs(); len(logs) > 0 {
+	if logs := s.etcd.logs(); len(logs) > 0 && runtime.GOOS == "linux" {
 		errs = append(errs, freeTrailingZeros(logs[len(logs)-1]))
 	}
 	return errors.Join(errs...)

@@ -2,7 +2,9 @@
 
 package process
 
-import "os"
+import (
+	"errors"
+	"os"
+)
 
-// punchHole frees nothing here.
-func punchHole(*os.File, int64, int64) error { return nil }
+func punchHole(*os.File, int64, int64) error { return errors.ErrUnsupported }

@@ -19,15 +19,15 @@ import (
 
 // These environment variables are set for a Shoot's kube-apiserver.
 const (
-	// LastUse names a file, whose time it sets when it starts and when a request comes that is a use of the cluster.
-	LastUse = "ESPALIER_LAST_USE"
-	// Socket is set when it is woken. It has the number of a file descriptor that listens on the server's port.
-	Socket = "ESPALIER_SOCKET"
+	// LastUseEnv names a file, whose time it sets when it starts and when a request comes that is a use of the cluster.
+	LastUseEnv = "ESPALIER_LAST_USE"
+	// SocketEnv is set when it is woken. It has the number of a file descriptor that listens on the server's port.
+	SocketEnv = "ESPALIER_SOCKET"
 )
 
 const lastUseFile = "last-use"
 
-// NoteUse sets the time of the file that LastUse names.
+// NoteUse sets the time of the file that LastUseEnv names.
 func NoteUse(path string) error {
 	file, err := os.OpenFile(path, os.O_CREATE|os.O_WRONLY, privateFile)
 	if err != nil {
@@ -67,6 +67,9 @@ func (h *Host) AwaitRequests(_ context.Context, id shoot.ControlPlaneID, awaits 
 			return NoteUse(s.join(lastUseFile))
 		}
 		s.listener.Store(wake.Listen(address(r.Ports[shoot.APIServer]), s.sleepingCluster, onUse))
+	}
+	if listener := s.listener.Load(); listener != nil && p.plane.idle() { // Its own API server has left the port.
+		return listener.Bind()
 	}
 	return nil
 }
@@ -108,7 +111,7 @@ func (s *store) inheritSocket(command *exec.Cmd) (release func()) {
 		return func() {}
 	}
 	const firstExtraFile = 3
-	command.Env = append(command.Env, fmt.Sprint(Socket, "=", firstExtraFile+len(command.ExtraFiles)))
+	command.Env = append(command.Env, fmt.Sprint(SocketEnv, "=", firstExtraFile+len(command.ExtraFiles)))
 	command.ExtraFiles = append(slices.Clip(command.ExtraFiles), socket)
 	return func() { _ = socket.Close() }
 }

@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/espalier-project/espalier/adapters/k8s/apiserver/internal/check"
+	shootport "github.com/espalier-project/espalier/adapters/k8s/internal/shoots"
 	"github.com/espalier-project/espalier/adapters/k8s/internal/shootspec"
 	"github.com/espalier-project/espalier/domain/object"
 	"github.com/espalier-project/espalier/domain/shoot"
@@ -44,6 +45,15 @@ func recordHibernationChange(s *core.Shoot, old core.Shoot) {
 	setAnnotation(s, shootspec.HibernationChanged, changedAt, recorded)
 	if !hibernationEnabled(s) { // A person who hibernates it next wants it to stay asleep.
 		delete(s.Annotations, shoot.AsleepSinceAnnotation)
+	}
+}
+
+// recordFitness notes whether an upgrade had broken a Shoot that is being hibernated, after which it looks healthy.
+func recordFitness(s, old *core.Shoot) {
+	_, isUpgraded := value(old).Annotations[shoot.UpgradeAnnotation]
+	staysSo := s.Annotations[shoot.UpgradeAnnotation] == value(old).Annotations[shoot.UpgradeAnnotation]
+	if isUpgraded && staysSo && hibernationEnabled(s) && !hibernationEnabled(old) {
+		shootport.NoteUpgrade(&s.ObjectMeta, shootport.FromAPI(external(old)).UpgradeAtHibernation(time.Now()))
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"crypto/tls"
 	"encoding/json"
+	"fmt"
 	"log/slog"
 	"math"
 	"net"
@@ -71,33 +72,32 @@ func Listen(address string, cluster func() Cluster, onUse func() error) *Listene
 		ErrorLog:          slog.NewLogLogger(slog.DiscardHandler, slog.LevelError),
 	}
 	l.server.SetKeepAlivesEnabled(false) // A client's next request is to reach the API server itself.
-	go l.serve()
+	go l.bindWhenFree()
 	return l
 }
 
-func (l *Listener) serve() {
+func (l *Listener) bindWhenFree() {
 	backoff := wait.Backoff{Duration: bindSoon, Factor: 1.01, Cap: bindLater, Steps: math.MaxInt}
-	socket, err := l.bind()
-	for err != nil {
+	for l.Bind() != nil {
 		time.Sleep(backoff.Step())
-		socket, err = l.bind()
-	}
-	if socket != nil {
-		// It ends when the socket is closed.
-		_ = l.server.Serve(tls.NewListener(socket, &tls.Config{GetConfigForClient: l.tlsConfig}))
 	}
 }
 
-// bind returns nil without an error if the listener is done.
-func (l *Listener) bind() (*net.TCPListener, error) {
+// Bind takes the address now, unless the listener has it or is done.
+func (l *Listener) Bind() error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.done {
-		return nil, nil
+	if l.done || l.socket != nil {
+		return nil
 	}
 	socket, err := net.Listen("tcp", l.address)
-	l.socket, _ = socket.(*net.TCPListener)
-	return l.socket, err
+	if err != nil {
+		return fmt.Errorf("no request can wake the cluster: %w", err)
+	}
+	l.socket = socket.(*net.TCPListener)
+	secured := tls.NewListener(socket, &tls.Config{GetConfigForClient: l.tlsConfig})
+	go l.server.Serve(secured) //nolint:errcheck // It ends when the socket is closed.
+	return nil
 }
 
 func (l *Listener) tlsConfig(*tls.ClientHelloInfo) (*tls.Config, error) {

@@ -23,7 +23,7 @@ spec:
       object.spec.?ignored.orValue([]) == oldObject.spec.?ignored.orValue([]) &&
       (object.spec.?paused.orValue(false) || !oldObject.spec.?paused.orValue(false))
   - name: isAdmin
-    expression: authorizer.group('').resource('groups').check('impersonate').allowed()
+    expression: "['users', 'groups'].all(r, authorizer.group('').resource(r).check('impersonate').allowed())"
   validations:
   - expression: variables.isAuthor || variables.onlyStops || variables.isAdmin
     reason: Forbidden

@@ -36,7 +36,7 @@ func (p port) Rollout(ctx context.Context, key object.Key) (rollout.Rollout, err
 func concernOf(r rollout.Rollout) (func(*gardenv1beta1.Shoot) bool, error) {
 	selector, err := labels.Parse(r.Selector)
 	if err != nil {
-		return nil, fmt.Errorf("spec.selector is no label selector: %w", err)
+		return nil, fmt.Errorf("%w: %w", rollout.ErrSelector, err)
 	}
 	return func(s *gardenv1beta1.Shoot) bool {
 		inScope := r.AllNamespaces || s.Namespace == r.Key.Namespace
@@ -79,7 +79,7 @@ func (p port) Apply(ctx context.Context, change rollout.Change) error {
 	case rollout.Upgrade:
 		to := &gardenv1beta1.Shoot{}
 		to.Spec.Kubernetes.Version = c.Version
-		shoots.NoteUpgrade(to, c.Record)
+		shoots.NoteUpgrade(&to.ObjectMeta, c.Record)
 		return kube.AsRefusal(p.garden.Write(ctx, kube.Edit{Of: c.Shoot, From: &gardenv1beta1.Shoot{}, To: to}))
 	}
 	return fmt.Errorf("unknown change %T", change)

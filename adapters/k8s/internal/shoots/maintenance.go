@@ -127,7 +127,7 @@ func (p port) update(ctx context.Context, c shoot.Update) error {
 		setVersions(to.Spec.Provider.Workers, pool)
 	}
 	shootspec.Clear(to, c.Clear)
-	NoteUpgrade(to, c.Upgrade)
+	NoteUpgrade(&to.ObjectMeta, c.Upgrade)
 	return kube.AsRefusal(p.garden.Write(ctx, kube.Edit{Of: c.Shoot, From: from, To: to}))
 }
 

@@ -24,10 +24,10 @@ func UpgradeOf(s *gardenv1beta1.Shoot) (record shoot.Upgrade) {
 }
 
 // NoteUpgrade annotates a Shoot with the record, unless that has no versions.
-func NoteUpgrade(s *gardenv1beta1.Shoot, record shoot.Upgrade) {
+func NoteUpgrade(s *metav1.ObjectMeta, record shoot.Upgrade) {
 	if len(record.Versions) > 0 {
 		text, _ := json.Marshal(record) // It cannot fail.
-		metav1.SetMetaDataAnnotation(&s.ObjectMeta, shoot.UpgradeAnnotation, string(text))
+		metav1.SetMetaDataAnnotation(s, shoot.UpgradeAnnotation, string(text))
 	}
 }
 

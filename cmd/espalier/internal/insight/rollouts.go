@@ -109,7 +109,7 @@ func (x *explainer) rollout(ctx context.Context, e *Explanation) error {
 		return x.espalier(append([]string{"rollout", verb, e.Name, "-n", e.Namespace}, more...)...)
 	}
 	switch {
-	case phase == rollout.Halted:
+	case phase == rollout.Halted && len(d.Verdict.Blockers) > 0:
 		e.then("Nothing, until it is resumed.")
 		e.remedy("Once the cause is put right, go on with a new canary", command("resume"))
 		e.remedy("Or go on without that Shoot", command("resume", "--ignore", d.Verdict.Blockers[0].Key.String()))
@@ -142,8 +142,8 @@ func lastUpgrade(u shoot.Upgrade) string {
 	switch {
 	case len(u.Versions) == 0:
 		return ""
-	case u.Rollout == "":
-		return join(u.Versions) + ", by maintenance"
+	case u.WasHealthy:
+		return join(u.Versions) + "; it was healthy before"
 	}
-	return fmt.Sprintf("%s, in wave %d of a rollout", join(u.Versions), u.Wave)
+	return join(u.Versions)
 }

@@ -70,7 +70,7 @@ func TestAHaltedRolloutIsExplainedByItsShoot(t *testing.T) {
 	assert.True(t, e.Trouble)
 	assert.Regexp(t, "Shoot garden-dev/b was healthy .* a feature gate is gone", e.Message)
 	require.Len(t, e.Blockers, 1)
-	assert.Contains(t, e.Blockers[0].Facts, Fact{"Last upgrade", "Kubernetes 1.38.1, in wave 1 of a rollout"})
+	assert.Contains(t, e.Blockers[0].Facts, Fact{"Last upgrade", "Kubernetes 1.38.1; it was healthy before"})
 	assert.Equal(t, "espalier rollout resume upgrade -n garden-dev --ignore garden-dev/b",
 		strings.Join(e.Remedies[1].Commands[0], " "))
 }

@@ -69,7 +69,7 @@ func runAPIServer(ctx context.Context, settings *options.ServerRunOptions) (err 
 	}
 	// Every request enters through the aggregator.
 	entrance := &config.Aggregator.GenericConfig.Config
-	if path := os.Getenv(process.LastUse); path != "" {
+	if path := os.Getenv(process.LastUseEnv); path != "" {
 		use := startUseRecorder(ctx, func() error { return process.NoteUse(path) })
 		entrance.Authentication.Authenticator = use.watching(entrance.Authentication.Authenticator)
 	}

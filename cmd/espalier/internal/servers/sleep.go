@@ -82,7 +82,7 @@ func (u *useRecorder) watching(next authenticator.Request) authenticator.Request
 
 // inheritedSocket returns nil unless the server has been woken.
 func inheritedSocket() (net.Listener, error) {
-	descriptor, err := strconv.Atoi(os.Getenv(process.Socket))
+	descriptor, err := strconv.Atoi(os.Getenv(process.SocketEnv))
 	if err != nil {
 		return nil, nil //nolint:nilerr // The variable is not set.
 	}
