@@ -31,6 +31,9 @@ func loadPair(t *testing.T, base string) tls.Certificate {
 func expire(t *testing.T, pki string) (leaves []string) {
 	cas := map[string]tls.Certificate{}
 	for _, path := range harness.Must(filepath.Glob(filepath.Join(pki, "*.crt")))(t) {
+		if strings.HasSuffix(path, "-signer.crt") { // It repeats one of a CA's certificates, and has no key of its own.
+			continue
+		}
 		if pair := loadPair(t, strings.TrimSuffix(path, ".crt")); pair.Leaf.IsCA {
 			cas[pair.Leaf.Subject.CommonName] = pair
 		} else {
