@@ -84,7 +84,7 @@ func (u *useRecorder) watching(next authenticator.Request) authenticator.Request
 func inheritedSocket() (net.Listener, error) {
 	descriptor, err := strconv.Atoi(os.Getenv(process.SocketEnv))
 	if err != nil {
-		return nil, nil //nolint:nilerr // The variable is not set.
+		return nil, nil // The variable is not set.
 	}
 	socket := os.NewFile(uintptr(descriptor), "socket")
 	defer socket.Close() //nolint:errcheck // The listener has a copy.
