@@ -40,10 +40,10 @@ func BenchmarkSleepers(b *testing.B) {
 			addSleepers(b, g, have, total)
 			setup := time.Since(began)
 			have = total
-			before := listShoots(b, g)
+			namespace, before := *g.ReadyProject(b).Spec.Namespace, listShoots(b, g)
 			g.Signal(b, syscall.SIGTERM)
 
-			figures := measureRestart(b, dir, before)
+			figures := measureRestart(b, dir, namespace, before)
 			figures["setup-s"] = setup.Seconds()
 			report(b, figures)
 		})
@@ -86,14 +86,14 @@ func listShoots(b *testing.B, g *harness.Garden) []gardenv1beta1.Shoot {
 	return all.Items
 }
 
-func measureRestart(b *testing.B, dir string, before []gardenv1beta1.Shoot) map[string]float64 {
+func measureRestart(b *testing.B, dir, namespace string, before []gardenv1beta1.Shoot) map[string]float64 {
 	const watched = 70 * time.Second // Each Shoot has a health check in a minute.
 	began := time.Now()
 	g := harness.Up(b, dir, "--config", harness.WriteFile(b, noSyncForADay))
 	defer g.Signal(b, syscall.SIGTERM)
 	figures, pid := map[string]float64{"start-s": time.Since(began).Seconds()}, g.Command.Process.Pid
 
-	fresh := harness.MinimalShoot("garden", harness.UniqueName())
+	fresh := harness.MinimalShoot(namespace, "fresh")
 	began = time.Now()
 	require.NoError(b, g.Create(b.Context(), fresh))
 	until(b, 50*time.Millisecond, func() bool {
