@@ -179,7 +179,7 @@ func (f *rolloutFlags) find(ctx context.Context, args []string) (found []rollout
 		}
 	}
 	if err == nil && len(args) > 0 && len(found) == 0 {
-		err = fmt.Errorf("there is no rollout %q; `kubectl get rollouts.espalier.dev -A` lists them", args[0])
+		err = fmt.Errorf("there is no rollout %q; `kubectl get rollouts` lists those of a namespace", args[0])
 	}
 	return found, err
 }

@@ -15,11 +15,13 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/validation"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/cluster"
 
 	"github.com/espalier-project/espalier/adapters/k8s"
 	"github.com/espalier-project/espalier/cmd/espalier/internal/insight"
+	"github.com/espalier-project/espalier/domain/object"
 	"github.com/espalier-project/espalier/domain/project"
 	"github.com/espalier-project/espalier/domain/rollout"
 	"github.com/espalier-project/espalier/domain/service"
@@ -86,7 +88,13 @@ func (f *rolloutStartFlags) run(cmd *cobra.Command, args []string) error {
 	r.AllNamespaces = f.scope() == ""
 	r.Key.Namespace = cmp.Or(f.scope(), project.GardenNamespace)
 	r.Key.Name = cmp.Or(strings.Join(args, ""), "to-"+strings.ReplaceAll(r.Version, ".", "-")+"-"+newRequestID()[:5])
+	if len(validation.IsDNS1123Subdomain(r.Key.Name)) > 0 {
+		return fmt.Errorf("%q cannot be the name of a rollout; use lower-case letters, digits and '-'", r.Key.Name)
+	}
 	report, err := f.preview(ctx, r)
+	if err == nil {
+		err = f.checkOverlap(ctx, report)
+	}
 	if err != nil {
 		return err
 	}
@@ -131,6 +139,33 @@ func (f *rolloutStartFlags) preview(ctx context.Context, r rollout.Rollout) (ins
 		err = fmt.Errorf(format, report.Shoots[0].Object, report.Shoots[0].Detail)
 	}
 	return report, err
+}
+
+// checkOverlap fails if the new rollout would pass another's pause, halt or soak.
+func (f *rolloutStartFlags) checkOverlap(ctx context.Context, planned insight.Rollout) error {
+	g, err := f.read(k8s.SnapshotOptions{Namespace: f.scope()})
+	if err != nil {
+		return err
+	}
+	others, err := g.Inventory.Entries(ctx, object.Rollout, "")
+	if err != nil {
+		return err
+	}
+	waiting := map[object.Key]bool{}
+	for _, s := range planned.Shoots {
+		waiting[object.Key{Namespace: s.Namespace, Name: s.Name}] = s.State == rollout.Waiting
+	}
+	for _, other := range others {
+		facts, err := g.RolloutFacts(ctx, other.Key)
+		if err != nil {
+			return err
+		}
+		if shared := object.First(facts.Shoots, func(c rollout.Candidate) bool { return waiting[c.Key] }); shared.Exists() {
+			const format = "rollout %s is not over, and selects Shoot %s too; wait for it, or run `espalier rollout abort %[1]s`"
+			return fmt.Errorf(format, other.Key, shared.Key)
+		}
+	}
+	return nil
 }
 
 func (f *rolloutStartFlags) create(ctx context.Context, r rollout.Rollout) error {

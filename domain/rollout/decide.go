@@ -57,7 +57,7 @@ func (p *pass) decide() Decision {
 	r, broken, unfinished := p.rollout, p.all.in(Broken), p.all.in(Upgrading, Doubtful)
 	switch {
 	case r.Aborted:
-		return p.report(Aborted, "The rollout was aborted. The Shoots that it has upgraded keep their version.")
+		return p.report(Aborted, "The Shoots that it has upgraded keep their version.")
 	case p.malformed != "":
 		return p.report(Halted, p.malformed+"; delete this Rollout, and create another.")
 	case r.isStillHalted():
@@ -66,7 +66,7 @@ func (p *pass) decide() Decision {
 		const format = "Shoot %s was healthy before it got Kubernetes %s, and is not now: %s"
 		return p.halt(broken[0].Key, fmt.Sprintf(format, broken[0].Key, broken[0].KubernetesVersion, broken[0].Why))
 	case r.Paused:
-		return p.report(Paused, "The rollout is paused. Upgrades that have begun go on.")
+		return p.report(Paused, "No further wave starts. Upgrades that have begun go on.")
 	case len(unfinished) > 0:
 		return p.waitFor(unfinished)
 	case r.Status.SoakBegan.IsZero() && p.waveHasBegun():
@@ -151,13 +151,17 @@ func (p *pass) soak() Decision {
 	return d
 }
 
+// complete calls nothing a success in which no Shoot has the version.
 func (p *pass) complete() Decision {
-	const format = "%d of the %d selected Shoots have Kubernetes %s, and %d were skipped."
-	message := fmt.Sprintf(format, p.next.Upgraded, p.next.Selected, p.rollout.Version, len(p.all.in(Skipped)))
-	if len(p.all) == 0 {
-		message = "No Shoot matches the selector."
+	switch {
+	case len(p.all) == 0: // A tool may apply the rollout before its Shoots.
+		return p.report(Progressing, "Waiting for a Shoot that matches the selector.")
+	case p.next.Upgraded == 0:
+		first := p.all[0]
+		return p.halt(first.Key, fmt.Sprintf("Every Shoot is skipped, such as %s: %s.", first.Key, first.Why))
 	}
-	d := p.report(Completed, message)
+	const format = "Shoots with Kubernetes %s or later: %d. Skipped: %d."
+	d := p.report(Completed, fmt.Sprintf(format, p.rollout.Version, p.next.Upgraded, len(p.all.in(Skipped))))
 	d.Confirm = true
 	return d
 }

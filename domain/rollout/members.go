@@ -59,7 +59,7 @@ func (f Facts) Members(now time.Time) []Member {
 		case c.Upgrade.Rollout == f.Rollout.UID && f.Rollout.Exists():
 			m.State, m.Wave = f.Rollout.stateAfterUpgrade(m), c.Upgrade.Wave
 		case f.Rollout.isReachedBy(c.KubernetesVersion):
-			m.State = Upgraded
+			m.State, m.Why = Upgraded, cmp.Or(m.Why, "it had this version or a later one already")
 		default:
 			m.State, m.To = Waiting, f.Rollout.versionFrom(c.Offers, now)
 			if obstacle := cmp.Or(leftOut[c.Key], f.Rollout.obstacleFor(m)); obstacle != "" {

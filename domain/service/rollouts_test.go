@@ -221,7 +221,7 @@ func TestARolloutSkipsWhatItMayNotOrCannotUpgrade(t *testing.T) {
 	s.ask(asItIs)
 
 	assert.Equal(t, "Completed 0 0 0 1 0", s.waves())
-	assert.Equal(t, "1 of the 5 selected Shoots have Kubernetes 1.36, and 4 were skipped.", s.rollout().Status.Message)
+	assert.Equal(t, "Shoots with Kubernetes 1.36 or later: 1. Skipped: 4.", s.rollout().Status.Message)
 }
 
 func TestAllShootsGetThePatchThatTheCanaryGot(t *testing.T) {
@@ -356,4 +356,15 @@ func TestOnlyAShootWithTheVeryVersionStandsInForACanary(t *testing.T) {
 
 		assert.Equal(t, want, s.waves(), version)
 	}
+}
+
+func TestARolloutThatUpgradesNothingIsNoSuccess(t *testing.T) {
+	empty := newFleet(t)
+	empty.ask(asItIs)
+	assert.Equal(t, "Progressing", empty.waves())
+
+	s := newFleet(t, "a")
+	s.ask(func(spec *rollout.Spec) { spec.Version = "1.99" })
+	assert.Equal(t, "Halted 0", s.waves())
+	assert.Contains(t, s.rollout().Status.Message, "its profile does not offer Kubernetes 1.99")
 }

@@ -3,6 +3,7 @@ package e2e
 import (
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	gardenv1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
@@ -62,7 +63,7 @@ func TestARolloutOnRealProcessesHaltsAndIsResumed(t *testing.T) {
 	g.Change(t, shoots["canary"], harness.RequestOperation("reconcile"))
 	ada.Kubectl(t, "patch", "rollout/up", "-n", namespace, "--type=merge", "-p", `{"spec":{"soak":"0s"}}`).Succeeds(t)
 	rollout("resume").Succeeds(t)
-	assert.Contains(t, rollout("status", "--wait").Succeeds(t), "3 of the 3 selected Shoots have Kubernetes 1.36")
+	assert.Contains(t, rollout("status", "--wait").Succeeds(t), "Shoots with Kubernetes 1.36 or later: 3.")
 	g.ShootCluster(t, namespace+"/later").AssertVersion(t, "1.36.0")
 }
 
@@ -86,5 +87,15 @@ func TestARolloutHasOnlyTheRightsOfWhoeverWritesIt(t *testing.T) {
 	s.Spec.Hibernation = &gardenv1beta1.Hibernation{Enabled: new(true)}
 	g.MustCreate(t, s)
 	g.MustCreate(t, harness.Parse(t, rolloutBy, "NS", namespace, "AUTHOR", "{user: stranger}")[0])
-	assert.Contains(t, ada.Espalier(t, "rollout", "status", "by-hand", "--wait").Succeeds(t), "and 1 were skipped")
+	status := ada.Espalier(t, "rollout", "status", "by-hand", "--wait")
+	assert.Equal(t, 1, status.Wait(t))
+	assert.Contains(t, status.Stdout.String(), "the rollout's author may not change it")
+
+	t.Log("A malformed selector halts its rollout, and no other.")
+	malformed := strings.NewReplacer("by-hand", "bad", "env=none", "env in dev").Replace(rolloutBy)
+	g.MustCreate(t, harness.Parse(t, malformed, "NS", namespace, "AUTHOR", "{user: ada}")[0])
+	assert.Equal(t, 1, ada.Espalier(t, "rollout", "status", "bad", "--wait").Wait(t))
+	assert.Regexp(t, `bad .* spec.selector is no label selector.*\n.*by-hand`,
+		ada.Espalier(t, "rollout", "status").Succeeds(t))
+	assert.Contains(t, ada.Espalier(t, "rollout", "start", "-l", "", "--to", "1.36").Fails(t), "by-hand is not over")
 }
