@@ -15,7 +15,9 @@ import (
 	"github.com/spf13/pflag"
 	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/util/validation"
+	auditv1 "k8s.io/apiserver/pkg/apis/audit/v1"
 	"k8s.io/apiserver/pkg/audit/policy"
+	"sigs.k8s.io/yaml"
 
 	"github.com/espalier-project/espalier/adapters/controlplane/process"
 	"github.com/espalier-project/espalier/adapters/k8s/apiserver"
@@ -197,7 +199,8 @@ func (f *sharingFlags) readAuthentication(o *process.Options) error {
 	}
 	o.FileSetsAnonymous, err = apiserver.ParseAuthentication(text)
 	if err != nil {
-		return fmt.Errorf("--authentication-config %s: %w", f.authenticationFile, err)
+		const format = "--authentication-config %s is no valid AuthenticationConfiguration: %w"
+		return fmt.Errorf(format, f.authenticationFile, err)
 	}
 	o.AuthenticationFile, err = filepath.Abs(f.authenticationFile) // kube-apiserver follows its changes.
 	return err
@@ -212,8 +215,12 @@ func (f *sharingFlags) readAuditPolicy(o *process.Options) error {
 	if err != nil {
 		return fmt.Errorf("--audit-policy: %w", err)
 	}
-	if _, err := policy.LoadPolicyFromBytes(text); err != nil {
-		return fmt.Errorf("--audit-policy %s: %w", f.auditPolicy, err)
+	// kube-apiserver would only warn of a misspelt field, and apply its rule to more requests than were meant.
+	if err = yaml.UnmarshalStrict(text, &auditv1.Policy{}); err == nil {
+		_, err = policy.LoadPolicyFromBytes(text)
+	}
+	if err != nil {
+		return fmt.Errorf("--audit-policy %s is no valid Policy of audit.k8s.io/v1: %w", f.auditPolicy, err)
 	}
 	o.AuditPolicy = string(text)
 	return nil

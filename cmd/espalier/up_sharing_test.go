@@ -74,3 +74,16 @@ func TestBadSharingFlagsNameTheirCause(t *testing.T) {
 		assert.ErrorContains(t, err, want, args)
 	}
 }
+
+func TestAMisspeltFieldOfAnAuditPolicyIsRefused(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "policy.yaml")
+	open := func(field string) error {
+		text := "\ufeffapiVersion: audit.k8s.io/v1\r\nkind: Policy\r\nrules: [{level: None, " + field + ": [ada]}]\r\n"
+		require.NoError(t, os.WriteFile(path, []byte(text), 0o600))
+		_, err := openSharing("--audit-policy", path)
+		return err
+	}
+
+	assert.NoError(t, open("users"))
+	assert.ErrorContains(t, open("user"), `unknown field "user"`)
+}

@@ -26,7 +26,7 @@ const recheckBusy = 10 * time.Second
 func ParseSleepAfter(text string) (time.Duration, error) {
 	after, err := time.ParseDuration(text)
 	if err != nil || after < time.Second {
-		return 0, errors.New("must be a time of at least one second, such as 30m or 2h")
+		return 0, errors.New("must be a time such as 30m or 48h: at least 1s, and in no larger unit than h")
 	}
 	return after, nil
 }

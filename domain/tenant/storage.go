@@ -128,13 +128,17 @@ func (l *Ledger) Admit(w Write, limit int64, now time.Time) error {
 		room += mebibyte
 	}
 	if growth > 0 && used+growth > room {
-		const format = "the Project stores %.1f of its %.1f MiB%s, and has no room for this; " +
+		const format = "the Project stores %.1f of its %.1f %s%s, and has no room for this; " +
 			"delete something, or ask the garden's operator to raise --project-storage"
 		where := ""
 		if w.IsOnSeed() {
 			where = " on the Seed"
 		}
-		return fmt.Errorf(format, float64(used)/mebibyte, float64(limit)/mebibyte, where)
+		unit, size := "MiB", float64(mebibyte)
+		if limit < mebibyte {
+			unit, size = "KiB", 1<<10
+		}
+		return fmt.Errorf(format, float64(used)/size, float64(limit)/size, unit, where)
 	}
 	rate := float64(max(limit, mebibyte))
 	written := max(0, a.written-rate*max(0, now.Sub(a.lastWrite).Seconds())/writePeriod.Seconds())

@@ -25,6 +25,7 @@ func TestAFullProjectCanOnlyShrinkOrMakeSmallEdits(t *testing.T) {
 	ledger.Record(named("a"), limit)
 
 	assert.ErrorContains(t, ledger.Admit(creation("b"), limit, noon), "stores 2.0 of its 2.0 MiB")
+	assert.ErrorContains(t, ledger.Admit(creation("b"), 20<<10, noon), "of its 20.0 KiB")
 	assert.Error(t, ledger.Admit(tenant.Write{Entry: named("b"), After: 1}, limit, noon))
 	assert.Error(t, ledger.Admit(tenant.Write{Entry: named("c"), Before: 100, After: 10_000}, limit, noon))
 	assert.NoError(t, ledger.Admit(tenant.Write{Entry: named("c"), Before: 100, After: 200}, limit, noon))

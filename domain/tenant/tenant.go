@@ -50,7 +50,8 @@ func (l Limits) NoRoom(id shoot.TechnicalID, running []shoot.TechnicalID, spare 
 		}
 	}
 	if limit := l.ControlPlanes.Of(project); l.Shared && count >= limit+spare {
-		return fmt.Sprintf("Project %s runs its limit of %d control planes", project, limit)
+		const format = "Project %s runs its limit of %d control planes, which --project-control-planes sets"
+		return fmt.Sprintf(format, project, limit)
 	}
 	return ""
 }

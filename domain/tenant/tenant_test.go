@@ -26,7 +26,7 @@ func TestOnlyASharedGardenLimitsControlPlanesAndNodes(t *testing.T) {
 
 	limits.Shared = true
 
-	assert.Equal(t, "Project dev runs its limit of 1 control planes", limits.NoRoom("shoot--dev--b", running, 0))
+	assert.Contains(t, limits.NoRoom("shoot--dev--b", running, 0), "Project dev runs its limit of 1 control planes")
 	assert.Empty(t, limits.NoRoom("shoot--dev--b", running, 2))
 	for _, id := range []shoot.TechnicalID{"shoot--dev--a", "shoot--big--b", "shoot--dev-2--a"} {
 		assert.Empty(t, limits.NoRoom(id, running, 0), id)

@@ -23,6 +23,9 @@ func FileOf(name shoot.Component) string { return string(name) + ".log" }
 func FromFiles(ctx context.Context, dir string, r Request, to io.Writer) error {
 	path := filepath.Join(dir, FileOf(r.Name))
 	newest, err := os.Open(path)
+	if errors.Is(err, fs.ErrNotExist) && r.Name == Audit {
+		return AbsentError("it has no audit log; spec.kubernetes.kubeAPIServer.auditConfig asks for one")
+	}
 	if errors.Is(err, fs.ErrNotExist) {
 		return AbsentError(fmt.Sprintf("its control plane has written no log %q", r.Name))
 	}
