@@ -79,6 +79,12 @@ func (u up) greet(garden *sandbox.Sandbox, metricsURL string, standings []sandbo
 		"  export KUBECONFIG=" + screen.ShellWord(garden.Kubeconfig()),
 		"  kubectl get projects,shoots -A",
 	}
+	const mostSleepers = 10
+	sleeps := func(s sandbox.Standing) bool { return s.State == sandbox.Hibernated }
+	awake := slices.DeleteFunc(slices.Clone(standings), sleeps)
+	if sleepers := len(standings) - len(awake); sleepers > mostSleepers {
+		standings, lines = awake, append(lines, fmt.Sprintf("  %d Shoots are hibernated.", sleepers))
+	}
 	for _, s := range standings {
 		lines = append(lines, "  "+s.String())
 		if s.Ref.Kind == object.Shoot && s.Ready {

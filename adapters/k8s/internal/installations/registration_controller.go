@@ -53,7 +53,7 @@ func AddPlanner(g *controller.Group, s controller.Settings, planner *service.Pla
 		}
 		return kit.Map(garden.Cache(), kube.Metadata(kind), seedsOf)
 	}
-	return controller.Add(g, controller.For(object.Seed, s, planner.Reconcile),
+	return controller.Add(g, controller.For(object.Seed, s, controller.Paced(planner.Reconcile)),
 		kit.Self[object.Key](garden.Cache(), &gardenv1beta1.Seed{}, filter.Updates(seeds.Edited)),
 		controller.QueueAll(garden, &gardenv1beta1.ControllerRegistration{}, everySeed),
 		controller.QueueAll(garden, &gardenv1.ControllerDeployment{}, everySeed),

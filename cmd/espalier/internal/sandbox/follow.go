@@ -10,6 +10,7 @@ import (
 	gardenv1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -30,6 +31,9 @@ var controllerOf = map[object.Kind]app.Controller{
 	object.Project: app.ProjectController, object.Shoot: app.ShootController,
 	object.Secret: app.SecretBindingController, object.SecretBinding: app.SecretBindingController,
 }
+
+// Hibernated is the State of a Shoot that is.
+const Hibernated = "hibernated"
 
 // Standing is how one object is doing.
 type Standing struct {
@@ -55,24 +59,30 @@ func (s *Sandbox) Follow(
 	var standings []Standing
 	changed := time.Now()
 	// An operation that fails and is retried passes through the same states again, which is no progress.
-	seen := map[Standing]bool{}
+	seen, last := sets.New[Standing](), sets.New[Standing]()
+	var nextLook time.Time
 	err := wait.PollUntilContextCancel(ctx, 2*pollInterval, true, func(ctx context.Context) (bool, error) {
+		began := time.Now()
+		if began.Before(nextLook) {
+			return false, nil
+		}
 		current, err := s.standings(ctx, manifest, config.Seed, planes)
+		nextLook = began.Add(4 * time.Since(began)) // A look at thousands of Shoots must leave time for their work.
 		if err != nil {
 			// The API may be away while a component that has died is restarted.
 			return time.Since(changed) > followTimeout, nil //nolint:nilerr // The garden works without this report.
 		}
 		current = slices.DeleteFunc(current, func(s Standing) bool { return !config.Runs(controllerOf[s.Ref.Kind]) })
 		for _, standing := range current {
-			if !standing.Ready && !standing.stuck && !slices.Contains(standings, standing) {
+			if !standing.Ready && !standing.stuck && !last.Has(standing) {
 				s.progress(standing.String())
 			}
-			if !seen[standing] {
-				seen[standing] = true
+			if !seen.Has(standing) {
+				seen.Insert(standing)
 				changed = time.Now()
 			}
 		}
-		standings = current
+		standings, last = current, sets.New(current...)
 		busy := slices.ContainsFunc(standings, func(s Standing) bool { return !s.Ready && !s.stuck })
 		return !busy || time.Since(changed) > followTimeout, nil
 	})
@@ -225,7 +235,7 @@ func shootStanding(ctx context.Context, s *gardenv1beta1.Shoot, own []seed.Name,
 	case err != nil || !plane.Exists:
 		standing.State, standing.stuck = "its control plane is missing or damaged; see logs/espalier.log", true
 	case s.Status.IsHibernated:
-		standing.State, standing.stuck = "hibernated", true
+		standing.State, standing.stuck = Hibernated, true
 	case !slices.ContainsFunc(plane.Parts(), func(c shoot.Component) bool { return !plane.Components[c].Ready }):
 		standing.State, standing.Ready = string(state), true
 	default:
