@@ -11,7 +11,6 @@ import (
 
 	gardenv1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	"github.com/stretchr/testify/require"
-	"k8s.io/apimachinery/pkg/labels"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/espalier-project/espalier/test/internal/harness"
@@ -24,18 +23,12 @@ var (
 
 const shootsPerProject = 10
 
-// noSyncForADay keeps reconciliations, which write, out of the measurements.
-const noSyncForADay = `
-apiVersion: gardenlet.config.gardener.cloud/v1alpha1
-kind: GardenletConfiguration
-controllers: {shoot: {syncPeriod: 24h}}`
-
 // BenchmarkSleepers restarts one garden without Shoots, with a tenth of the sleeping Shoots, and with all of them.
 func BenchmarkSleepers(b *testing.B) {
 	dir, have := cmp.Or(*sleeperDir, b.TempDir()), 0
 	for _, total := range []int{0, *sleepers / 10, *sleepers} {
 		b.Run(fmt.Sprint(total), func(b *testing.B) {
-			g := harness.Up(b, dir, "--config", harness.WriteFile(b, noSyncForADay))
+			g := harness.Up(b, dir)
 			began := time.Now()
 			addSleepers(b, g, have, total)
 			setup := time.Since(began)
@@ -68,16 +61,14 @@ func addSleepers(b *testing.B, g *harness.Garden, have, total int) {
 				return client.IgnoreAlreadyExists(g.Create(b.Context(), s))
 			})
 		}
-		until(b, 5*time.Second, func() bool {
-			unsettled := &gardenv1beta1.ShootList{}
-			selector := harness.Must(labels.Parse("shoot.gardener.cloud/status!=healthy"))(b)
-			require.NoError(b, g.List(b.Context(), unsettled, client.MatchingLabelsSelector{Selector: selector}))
-			return len(unsettled.Items) == 0
+		until(b, 10*time.Second, func() bool {
+			return count(listShoots(b, g), func(s *gardenv1beta1.Shoot) bool { return !hasSettled(s) }) == 0
 		})
 	}
-	until(b, 5*time.Second, func() bool {
-		return count(listShoots(b, g), func(s *gardenv1beta1.Shoot) bool { return !s.Status.IsHibernated }) == 0
-	})
+}
+
+func hasSettled(s *gardenv1beta1.Shoot) bool {
+	return s.Status.IsHibernated && harness.Condition(s.Status.Conditions, "APIServerAvailable").Status == "True"
 }
 
 func listShoots(b *testing.B, g *harness.Garden) []gardenv1beta1.Shoot {
@@ -89,7 +80,7 @@ func listShoots(b *testing.B, g *harness.Garden) []gardenv1beta1.Shoot {
 func measureRestart(b *testing.B, dir, namespace string, before []gardenv1beta1.Shoot) map[string]float64 {
 	const watched = 70 * time.Second // Each Shoot has a health check in a minute.
 	began := time.Now()
-	g := harness.Up(b, dir, "--config", harness.WriteFile(b, noSyncForADay))
+	g := harness.Up(b, dir)
 	defer g.Signal(b, syscall.SIGTERM)
 	figures, pid := map[string]float64{"start-s": time.Since(began).Seconds()}, g.Command.Process.Pid
 
@@ -117,9 +108,9 @@ func measureRestart(b *testing.B, dir, namespace string, before []gardenv1beta1.
 	}
 	figures["written-shoots"] = 0
 	for i, s := range listShoots(b, g) {
-		// Maintenance writes to each Shoot once a day.
+		isReconciled := !reflect.DeepEqual(s.Status.LastOperation, before[i].Status.LastOperation)
 		isMaintained := !reflect.DeepEqual(s.Status.LastMaintenance, before[i].Status.LastMaintenance)
-		if s.ResourceVersion != before[i].ResourceVersion && !isMaintained {
+		if s.ResourceVersion != before[i].ResourceVersion && !isReconciled && !isMaintained {
 			figures["written-shoots"]++
 		}
 	}
