@@ -1,6 +1,7 @@
 package tenant
 
 import (
+	"errors"
 	"fmt"
 	"net/netip"
 	"slices"
@@ -70,6 +71,15 @@ func (n Networks) Allows(to netip.AddrPort) bool {
 		}
 	}
 	return false
+}
+
+// CheckDial is Allows for the "IP:PORT" that a dialer is about to call, which it has resolved from any name.
+func (n Networks) CheckDial(address string) error {
+	to, err := netip.ParseAddrPort(address)
+	if err == nil && !n.Allows(to) {
+		return errors.New("a shared garden refuses private addresses; its operator can allow some with --allow-network")
+	}
+	return err
 }
 
 // notPublic are the ranges that package netip counts as global, though they lead to the host or its neighbours.

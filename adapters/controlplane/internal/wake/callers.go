@@ -8,7 +8,6 @@ import (
 	"io"
 	"net"
 	"net/http"
-	"net/netip"
 	"slices"
 	"strings"
 	"sync"
@@ -167,13 +166,7 @@ func providerClient(issuer apiserverv1.Issuer, allowed tenant.Networks) (*http.C
 	tlsConfig, err := rest.TLSConfigFor(&rest.Config{
 		TLSClientConfig: rest.TLSClientConfig{CAData: []byte(issuer.CertificateAuthority)},
 	})
-	dialer := net.Dialer{Control: func(_, address string, _ syscall.RawConn) error {
-		to, err := netip.ParseAddrPort(address)
-		if err == nil && !allowed.Allows(to) {
-			return errors.New("a shared garden refuses private addresses")
-		}
-		return err
-	}}
+	dialer := net.Dialer{Control: func(_, address string, _ syscall.RawConn) error { return allowed.CheckDial(address) }}
 	transport := &http.Transport{TLSClientConfig: tlsConfig, DialContext: dialer.DialContext, DisableKeepAlives: true}
 	return &http.Client{Transport: transport, Timeout: providerTimeout}, err
 }

@@ -8,7 +8,6 @@ import (
 	"io/fs"
 	"net"
 	"net/http"
-	"net/netip"
 	"os"
 	"syscall"
 	"time"
@@ -52,11 +51,7 @@ type egressProxy struct{ networks tenant.Networks }
 
 // check sees each address that a name resolves to, just before it is dialled.
 func (p egressProxy) check(_, address string, _ syscall.RawConn) error {
-	to, err := netip.ParseAddrPort(address)
-	if err == nil && !p.networks.Allows(to) {
-		return errors.New("a shared garden refuses private addresses; its operator can allow some with --allow-network")
-	}
-	return err
+	return p.networks.CheckDial(address)
 }
 
 func (p egressProxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
