@@ -129,3 +129,6 @@ func Earlier(a, b time.Time) time.Time {
 	}
 	return a
 }
+
+// Sooner returns the shorter of two waits. Zero stands for never, as in Decision.Again.
+func Sooner(a, b time.Duration) time.Duration { return min(cmp.Or(a, b), cmp.Or(b, a)) }

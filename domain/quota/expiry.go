@@ -35,7 +35,7 @@ func Decide(f Facts, syncPeriod time.Duration, now time.Time) Decision {
 		d = f.withdraw()
 	default:
 		d = f.expire(q, now)
-		d.Again = min(cmp.Or(d.Again, syncPeriod), cmp.Or(syncPeriod, d.Again))
+		d.Again = object.Sooner(d.Again, syncPeriod)
 	}
 	if len(d.Changes) > 0 {
 		d.Confirm, d.Again = true, object.AtOnce

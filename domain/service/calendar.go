@@ -1,7 +1,6 @@
 package service
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -41,11 +40,8 @@ func (s *Calendar) Hibernate(ctx context.Context, key object.Key) (time.Duration
 		return object.AtOnce, nil
 	}
 	again, err := s.sleepOrWake(ctx, stored, sleepers)
-	return sooner(again, nextAlarm), err
+	return object.Sooner(again, nextAlarm), err
 }
-
-// sooner takes zero for never.
-func sooner(a, b time.Duration) time.Duration { return min(cmp.Or(a, b), cmp.Or(b, a)) }
 
 func (s *Calendar) sleepOrWake(ctx context.Context, of shoot.Shoot, sleepers ports.Sleepers) (time.Duration, error) {
 	if of.Hibernation.Enabled { // One that is waking keeps its requests until its API server takes them.

@@ -1,7 +1,6 @@
 package shoot
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -91,7 +90,7 @@ func (f Facts) awaitingMove(d Decision, now time.Time) Decision {
 	if !s.waitsToLeave() {
 		return d
 	}
-	d.Again = min(cmp.Or(d.Again, recheckArrival), recheckArrival)
+	d.Again = object.Sooner(d.Again, recheckArrival)
 	obstacle := f.obstacleToLeaving()
 	writesStatus := slices.ContainsFunc(d.Changes, func(c Change) bool {
 		_, is := c.(SetStatus)
