@@ -3,9 +3,8 @@ package service
 import (
 	"context"
 
-	"github.com/espalier-project/espalier/domain/rotation"
-
 	"github.com/espalier-project/espalier/domain/object"
+	"github.com/espalier-project/espalier/domain/rotation"
 	"github.com/espalier-project/espalier/domain/shoot"
 	"github.com/espalier-project/espalier/ports"
 )

@@ -7,12 +7,11 @@ import (
 	"log/slog"
 	"strings"
 
-	"github.com/espalier-project/espalier/adapters/internal/auditlog"
-
 	"github.com/espalier-project/espalier/adapters/controlplane"
 	"github.com/espalier-project/espalier/adapters/controlplane/internal/certificates"
 	"github.com/espalier-project/espalier/adapters/controlplane/internal/components"
 	"github.com/espalier-project/espalier/adapters/controlplane/internal/desired"
+	"github.com/espalier-project/espalier/adapters/internal/auditlog"
 	"github.com/espalier-project/espalier/adapters/internal/childlog"
 	"github.com/espalier-project/espalier/adapters/internal/planelogs"
 	"github.com/espalier-project/espalier/domain/shoot"

@@ -18,10 +18,9 @@ import (
 	"strings"
 	"time"
 
-	certutil "k8s.io/client-go/util/cert"
-
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
+	certutil "k8s.io/client-go/util/cert"
 	"k8s.io/client-go/util/keyutil"
 )
 

@@ -4,12 +4,11 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/espalier-project/espalier/domain/backup"
-
 	"github.com/gardener/gardener/pkg/apis/core"
 	"github.com/stretchr/testify/assert"
 
 	"github.com/espalier-project/espalier/adapters/k8s/internal/shootspec"
+	"github.com/espalier-project/espalier/domain/backup"
 	"github.com/espalier-project/espalier/domain/shoot"
 )
 

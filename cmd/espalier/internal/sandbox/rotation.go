@@ -1,14 +1,8 @@
 package sandbox
 
 import (
-	"errors"
-
-	"github.com/espalier-project/espalier/adapters/k8s"
-	"github.com/espalier-project/espalier/app"
-	"github.com/espalier-project/espalier/domain/rotation"
-	"github.com/espalier-project/espalier/ports"
-
 	"context"
+	"errors"
 	"fmt"
 
 	gardenv1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
@@ -19,7 +13,11 @@ import (
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/espalier-project/espalier/adapters/k8s"
+	"github.com/espalier-project/espalier/app"
 	"github.com/espalier-project/espalier/cmd/espalier/internal/logins"
+	"github.com/espalier-project/espalier/domain/rotation"
+	"github.com/espalier-project/espalier/ports"
 )
 
 // encryptedKinds are those that a control plane's EncryptionConfiguration names.

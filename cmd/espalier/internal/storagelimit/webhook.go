@@ -10,14 +10,13 @@ import (
 	"sync"
 	"time"
 
-	"github.com/espalier-project/espalier/domain/shoot"
-
 	"github.com/gardener/gardener/pkg/apis/core/v1beta1/constants"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
+	"github.com/espalier-project/espalier/domain/shoot"
 	"github.com/espalier-project/espalier/domain/tenant"
 )
 
