@@ -277,7 +277,5 @@ func (p *pass) do(changes ...Change) { p.changes = append(p.changes, changes...)
 func (p *pass) waitFor(what string) { p.waitingFor = cmp.Or(p.waitingFor, what) }
 
 func (p *pass) lookAgain(after time.Duration) {
-	if p.again == 0 || after < p.again {
-		p.again = max(after, object.AtOnce)
-	}
+	p.again = object.Sooner(p.again, max(after, object.AtOnce))
 }

@@ -38,9 +38,7 @@ func (s *Monitor) Reconcile(ctx context.Context, key object.Key) (time.Duration,
 		d := shoot.AwaitSeed(waiting, stored, s.Policy.Started, s.Clock.Now())
 		wait, failure := carryOut(ctx, d, s.Shoots.Apply, s.Events)
 		err = errors.Join(err, failure)
-		if again == 0 || 0 < wait && wait < again {
-			again = wait
-		}
+		again = object.Sooner(again, wait)
 	}
 	return again, err
 }

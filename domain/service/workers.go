@@ -55,9 +55,7 @@ func (s *Workers) reconcile(ctx context.Context, key object.Key) (again time.Dur
 	for _, d := range decisions {
 		after, err := carryOut(ctx, d, apply, nil)
 		failures = append(failures, err)
-		if after > 0 && (again == 0 || after < again) {
-			again = after
-		}
+		again = object.Sooner(again, after)
 	}
 	return again, errors.Join(failures...)
 }

@@ -4,6 +4,8 @@ import (
 	"maps"
 	"slices"
 	"time"
+
+	"github.com/espalier-project/espalier/domain/object"
 )
 
 // ForcedUpdate is an update that maintenance will make even if automatic updates are off, or will fail to make.
@@ -55,8 +57,8 @@ func (f MaintenanceFacts) nextChangeOfClass(now time.Time) (next time.Time) {
 	}
 	for _, offer := range offers {
 		for _, stage := range offer.Stages {
-			if stage.From.After(now) && (next.IsZero() || stage.From.Before(next)) {
-				next = stage.From
+			if stage.From.After(now) {
+				next = object.Earlier(next, stage.From)
 			}
 		}
 	}

@@ -1,12 +1,12 @@
 package fake
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"time"
 
+	"github.com/espalier-project/espalier/domain/object"
 	"github.com/espalier-project/espalier/ports"
 )
 
@@ -27,7 +27,7 @@ func (g *Garden) Run(ctx context.Context, span time.Duration, passes ...Pass) er
 		if err != nil || span <= 0 {
 			return err
 		}
-		step := min(cmp.Or(again, span), span)
+		step := object.Sooner(again, span)
 		g.Advance(step)
 		span -= step
 	}
@@ -45,7 +45,7 @@ func (g *Garden) settle(ctx context.Context, passes []Pass) (time.Duration, erro
 			case err != nil:
 				return 0, err
 			case again > 0:
-				first = min(cmp.Or(first, again), again)
+				first = object.Sooner(first, again)
 			}
 		}
 		if g.Writes() == before && !lostRace {
