@@ -133,7 +133,7 @@ type tally struct {
 
 func (t *tally) count(step Step, o Outcome) {
 	timeout := cmp.Or(o.Timeout, stepTimeout)
-	deadline := cmp.Or(o.Until, cmp.Or(t.attempt.Advanced, t.attempt.Started).Add(timeout))
+	deadline := cmp.Or(o.Until, t.attempt.lastProgress().Add(timeout))
 	switch {
 	case o.done():
 	case o.Err != nil:

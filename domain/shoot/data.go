@@ -162,7 +162,7 @@ func (f Facts) BeforeSaving(step StepName, how Saving, o Outcome, now time.Time)
 		o.Code = CleanupFailed
 	}
 	if how.Optional {
-		o.Failing, o.Until = false, cmp.Or(f.Attempt.Advanced, f.Attempt.Started).Add(optionalSavePatience)
+		o.Failing, o.Until = false, f.Attempt.lastProgress().Add(optionalSavePatience)
 	}
 	if o.Err != nil || how.Optional && !now.Before(o.Until) {
 		return f.AfterSaving(step, how, cmp.Or(o.Err, errors.New(o.WaitingFor)), now)

@@ -1,6 +1,7 @@
 package shoot
 
 import (
+	"cmp"
 	"fmt"
 	"time"
 
@@ -102,6 +103,9 @@ type Attempt struct {
 func (a Attempt) ID() string {
 	return fmt.Sprintf("%d-%d-%d", a.Generation, a.Number, a.Started.UnixNano())
 }
+
+// lastProgress is when the attempt last finished a step, or else when it started. Timeouts count from then.
+func (a Attempt) lastProgress() time.Time { return cmp.Or(a.Advanced, a.Started) }
 
 func (a Attempt) backoff() time.Duration {
 	return min(firstBackoff<<min(max(a.Number-1, 0), 10), maxBackoff)

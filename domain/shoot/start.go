@@ -31,7 +31,7 @@ func (f Facts) AwaitComponent(plane ControlPlane, component Component, now time.
 	if component == Etcd || component == Tunnel || f.Attempt.FailedStart != "" || !f.hasUntriedSettings(plane) {
 		return waiting
 	}
-	waiting.Until = cmp.Or(f.Attempt.Advanced, f.Attempt.Started).Add(stepTimeout)
+	waiting.Until = f.Attempt.lastProgress().Add(stepTimeout)
 	if plane.Failures[component] < failuresToGoBack && now.Before(waiting.Until) {
 		return waiting
 	}
