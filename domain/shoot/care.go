@@ -27,6 +27,9 @@ const (
 var (
 	careConditions         = []object.ConditionType{APIServerAvailable, ControlPlaneHealthy, SystemComponentsHealthy}
 	webhookConstraintTypes = []object.ConditionType{HibernationPossible, MaintenancePreconditionsSatisfied}
+
+	// optionalConditions are absent unless a check has a result for them.
+	optionalConditions = []object.ConditionType{EveryNodeReady, ObservabilityComponentsHealthy}
 )
 
 // Checked is the reason of care's verdict.
@@ -60,8 +63,7 @@ func Care(s Shoot, found Findings, policy CarePolicy, now time.Time) Decision {
 		conditions[i] = fault
 	}
 	kept := slices.DeleteFunc(slices.Clone(s.Health.Conditions), func(c object.Condition) bool {
-		optional := c.Type == EveryNodeReady || c.Type == ObservabilityComponentsHealthy
-		return optional && object.Find(conditions, c.Type).Type == ""
+		return slices.Contains(optionalConditions, c.Type) && object.Find(conditions, c.Type).Type == ""
 	})
 	health := Health{
 		Conditions:  s.mergeResults(kept, conditions, now),

@@ -18,6 +18,13 @@ const (
 	shortCAValidity = 365 * day
 )
 
+// The reasons that more than one check gives, or that other rules read.
+const (
+	checkError          object.Reason = "ConditionCheckError"
+	etcdMissing         object.Reason = "EtcdMissing"
+	problematicWebhooks object.Reason = "ProblematicWebhooks"
+)
+
 // Findings are what care could learn about a cluster.
 type Findings struct {
 	// Plane is valid unless PlaneErr is set, and Webhooks unless WebhooksErr is.
@@ -64,10 +71,10 @@ func (w Webhook) problematic() bool {
 // unless the nodes are Espalier's own.
 func (f Findings) conditions(s Shoot, policy CarePolicy, now time.Time) []object.Condition {
 	if f.PlaneErr != nil {
-		return allWithStatus(careConditions, object.Unknown, "ConditionCheckError", f.PlaneErr.Error())
+		return allWithStatus(careConditions, object.Unknown, checkError, f.PlaneErr.Error())
 	}
 	if f.ExtensionsErr != nil {
-		unknown := allWithStatus(careConditions[1:], object.Unknown, "ConditionCheckError", f.ExtensionsErr.Error())
+		unknown := allWithStatus(careConditions[1:], object.Unknown, checkError, f.ExtensionsErr.Error())
 		return append([]object.Condition{f.Probe.condition()}, unknown...)
 	}
 	reported := func(t object.ConditionType) object.Condition {
@@ -79,7 +86,7 @@ func (f Findings) conditions(s Shoot, policy CarePolicy, now time.Time) []object
 	}
 	system := cmp.Or(reported(SystemComponentsHealthy), tunnel, f.Extensions.systemComponents(now))
 	if !f.Probe.Answered() {
-		system = SystemComponentsHealthy.Is(object.Unknown, "ConditionCheckError", "The API server does not answer.")
+		system = SystemComponentsHealthy.Is(object.Unknown, checkError, "The API server does not answer.")
 	}
 	conditions := []object.Condition{
 		f.Probe.condition(),
@@ -99,7 +106,7 @@ func (f Findings) conditions(s Shoot, policy CarePolicy, now time.Time) []object
 func (f Findings) fault(s Shoot) (c object.Condition, found bool) {
 	switch {
 	case f.PlaneErr != nil:
-		return ControlPlaneHealthy.Is(object.Unknown, "ConditionCheckError", f.PlaneErr.Error()), true
+		return ControlPlaneHealthy.Is(object.Unknown, checkError, f.PlaneErr.Error()), true
 	case (s.Terminating || s.isMoving()) && !f.Plane.Exists:
 		return c, false
 	case f.Plane.HalfRestored && s.WantsData() && s.Status.Operation.State == Processing:
@@ -117,8 +124,6 @@ func (f Findings) fault(s Shoot) (c object.Condition, found bool) {
 	}
 	return c, false
 }
-
-const etcdMissing object.Reason = "EtcdMissing"
 
 // HasLostData reports whether the last health check has found keys or data missing.
 func (s Shoot) HasLostData() bool {
@@ -172,7 +177,7 @@ func (p Probe) condition() object.Condition {
 func (p ControlPlane) condition() object.Condition {
 	c := object.Condition{Type: ControlPlaneHealthy, Status: object.False}
 	if !p.Running {
-		c.Reason, c.Message = "EtcdMissing", "The Shoot has no running control plane."
+		c.Reason, c.Message = etcdMissing, "The Shoot has no running control plane."
 		return c
 	}
 	for _, component := range p.Parts() {
@@ -218,7 +223,7 @@ func (f Findings) constraints(s Shoot, now time.Time) []object.Condition {
 
 func (f Findings) webhookConstraints() []object.Condition {
 	if err := cmp.Or(f.PlaneErr, f.WebhooksErr); err != nil {
-		return allWithStatus(webhookConstraintTypes, object.Unknown, "ConditionCheckError", err.Error())
+		return allWithStatus(webhookConstraintTypes, object.Unknown, checkError, err.Error())
 	}
 	if !f.Probe.Answered() {
 		return allWithStatus(webhookConstraintTypes, object.False, "ConstraintNotChecked", "The API server is not running.")
@@ -230,7 +235,7 @@ func (f Findings) webhookConstraints() []object.Condition {
 		message := fmt.Sprintf("Webhook %q could keep the cluster from starting: on objects that it needs, "+
 			"a webhook must fail open within %v, and on Leases in kube-system within %v.",
 			w.Name, criticalWebhookTimeout, leaseWebhookTimeout)
-		constraints := allWithStatus(webhookConstraintTypes, object.False, "ProblematicWebhooks", message)
+		constraints := allWithStatus(webhookConstraintTypes, object.False, problematicWebhooks, message)
 		for i := range constraints {
 			constraints[i].Code = string(ProblematicWebhook)
 		}

@@ -12,7 +12,7 @@ import (
 func (h Health) CheckHibernation() error {
 	c := object.Find(h.Constraints, HibernationPossible)
 	// During and after an operation the finding is Progressing, and keeps its reason.
-	if c.Reason != "ProblematicWebhooks" || c.Status == object.True {
+	if c.Reason != problematicWebhooks || c.Status == object.True {
 		return nil
 	}
 	const format = "the constraint %s has found a webhook that could keep the cluster from waking: %s"

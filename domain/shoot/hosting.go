@@ -51,8 +51,7 @@ func holdForGuests(f Facts, now time.Time) (d Decision, held bool) {
 // without a heartbeat.
 func LoseTouch(s Shoot, now time.Time) Decision {
 	why, health := fmt.Sprintf("Seed %q has stopped sending heartbeats.", s.Seed), s.Health
-	optional := []object.ConditionType{EveryNodeReady, ObservabilityComponentsHealthy}
-	for _, t := range slices.Concat(careConditions, optional) {
+	for _, t := range slices.Concat(careConditions, optionalConditions) {
 		if slices.Contains(careConditions, t) || object.Find(health.Conditions, t).Type != "" {
 			health.Conditions = object.With(health.Conditions, t.Is(object.Unknown, seed.Silent, why), now)
 		}

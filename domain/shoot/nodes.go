@@ -115,7 +115,7 @@ func (f NodeFindings) everyNodeReady(s Shoot) object.Condition {
 	case !f.Checked:
 		return object.Condition{}
 	case f.Err != nil:
-		return EveryNodeReady.Is(object.Unknown, "ConditionCheckError", f.Err.Error())
+		return EveryNodeReady.Is(object.Unknown, checkError, f.Err.Error())
 	}
 	for _, pool := range s.Pools {
 		if reason, message := f.poolProblem(pool, cmp.Or(pool.KubernetesVersion, s.KubernetesVersion)); reason != "" {
