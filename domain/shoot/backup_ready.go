@@ -57,8 +57,7 @@ func CheckBackup(s Shoot, f BackupFindings, now time.Time) Decision {
 	conditions := s.Health.Conditions
 	switch {
 	case !f.On:
-		isIt := func(c object.Condition) bool { return c.Type == BackupReady }
-		conditions = slices.DeleteFunc(slices.Clone(conditions), isIt)
+		conditions = withoutType(conditions, BackupReady)
 	case !f.Plane.Exists, s.Terminating:
 	case f.Plane.Running && s.Hibernation.Enabled && s.hasNotedSleep(): // It is stopping.
 	case f.Plane.Running && !f.Plane.Quiesced:

@@ -95,8 +95,5 @@ func (s Shoot) forgetRefusal() []Change {
 	if refusal.Type == "" || stillAsked && s.Hibernation.Enabled != hibernate {
 		return nil
 	}
-	health := s.Health
-	isRefusal := func(c object.Condition) bool { return c == refusal }
-	health.Constraints = slices.DeleteFunc(slices.Clone(health.Constraints), isRefusal)
-	return []Change{SetHealth{Shoot: s, Health: health}}
+	return []Change{SetHealth{Shoot: s, Health: s.Health.without(ScheduleFollowed)}}
 }

@@ -118,9 +118,12 @@ type Health struct {
 
 // without returns the health without a constraint.
 func (h Health) without(constraint object.ConditionType) Health {
-	isIt := func(c object.Condition) bool { return c.Type == constraint }
-	h.Constraints = slices.DeleteFunc(slices.Clone(h.Constraints), isIt)
+	h.Constraints = withoutType(h.Constraints, constraint)
 	return h
+}
+
+func withoutType(conditions []object.Condition, t object.ConditionType) []object.Condition {
+	return slices.DeleteFunc(slices.Clone(conditions), func(c object.Condition) bool { return c.Type == t })
 }
 
 // Status is the part of a Shoot's status that its lifecycle owns.
