@@ -2,7 +2,6 @@ package service
 
 import (
 	"context"
-	"errors"
 
 	"github.com/espalier-project/espalier/domain/sharing"
 	"github.com/espalier-project/espalier/domain/shoot"
@@ -22,23 +21,4 @@ func (s steps) shareSecrets(ctx context.Context) shoot.Outcome {
 		return shoot.Outcome{Err: err}
 	}
 	return shoot.Outcome{Err: sharing.Decide(stored, orders, facts).CarryOut(ctx, port.Share)}
-}
-
-// cleanAndGrantAccess prepares a cluster for its extensions' last work. Their kubeconfigs are renewed first,
-// since the cleaning waits for them. Their rights come last, since a user's policy or webhook could refuse those.
-func (s steps) cleanAndGrantAccess(ctx context.Context, access shoot.Access) (left string, err error) {
-	// A namespace on the Seed that takes no kubeconfig any more must not hold the deletion up.
-	err = s.site.ShootObjects.ShareAccess(ctx, s.facts.Shoot.Status.TechnicalID, access)
-	if err != nil && !errors.Is(err, sharing.ErrGone) {
-		return "", err
-	}
-	left, err = s.clusters.Clean(ctx, access)
-	if err != nil {
-		return "", err
-	}
-	err = s.clusters.GrantAccess(ctx, access)
-	if left != "" { // A policy that has just been deleted may still refuse.
-		return left, nil
-	}
-	return "", err
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/espalier-project/espalier/domain/sharing"
 	"github.com/espalier-project/espalier/domain/shoot"
 	"github.com/espalier-project/espalier/ports"
 )
@@ -158,6 +159,25 @@ func (s steps) cleanCluster(ctx context.Context, plane shoot.ControlPlane) shoot
 	outcome := until(left == "", left+" is not gone yet", shoot.AsCleanupFailure(err))
 	outcome.Code, outcome.Poll = shoot.CleanupFailed, recheckCleaning
 	return outcome
+}
+
+// cleanAndGrantAccess prepares a cluster for its extensions' last work. Their kubeconfigs are renewed first,
+// since the cleaning waits for them. Their rights come last, since a user's policy or webhook could refuse those.
+func (s steps) cleanAndGrantAccess(ctx context.Context, access shoot.Access) (left string, err error) {
+	// A namespace on the Seed that takes no kubeconfig any more must not hold the deletion up.
+	err = s.site.ShootObjects.ShareAccess(ctx, s.facts.Shoot.Status.TechnicalID, access)
+	if err != nil && !errors.Is(err, sharing.ErrGone) {
+		return "", err
+	}
+	left, err = s.clusters.Clean(ctx, access)
+	if err != nil {
+		return "", err
+	}
+	err = s.clusters.GrantAccess(ctx, access)
+	if left != "" { // A policy that has just been deleted may still refuse.
+		return left, nil
+	}
+	return "", err
 }
 
 func (s steps) withdrawCAs(ctx context.Context) shoot.Outcome {

@@ -8,7 +8,6 @@ import (
 
 	"github.com/espalier-project/espalier/domain/object"
 	"github.com/espalier-project/espalier/domain/project"
-	"github.com/espalier-project/espalier/domain/seed"
 )
 
 // UseAsSeed is the annotation that makes a Seed of a Shoot.
@@ -45,19 +44,4 @@ func holdForGuests(f Facts, now time.Time) (d Decision, held bool) {
 	d.Changes = report(s, Operation{Type: s.nextType(), State: Pending, Description: d.Verdict.Message, Updated: now})
 	d.Again = recheckPreconditions
 	return d, true
-}
-
-// LoseTouch sets a Shoot's conditions and constraints to Unknown. It is for a Shoot whose Seed has long been
-// without a heartbeat.
-func LoseTouch(s Shoot, now time.Time) Decision {
-	why, health := fmt.Sprintf("Seed %q has stopped sending heartbeats.", s.Seed), s.Health
-	for _, t := range slices.Concat(careConditions, optionalConditions) {
-		if slices.Contains(careConditions, t) || object.Find(health.Conditions, t).Type != "" {
-			health.Conditions = object.With(health.Conditions, t.Is(object.Unknown, seed.Silent, why), now)
-		}
-	}
-	for _, t := range webhookConstraintTypes {
-		health.Constraints = object.With(health.Constraints, t.Is(object.Unknown, seed.Silent, why), now)
-	}
-	return s.withHealth(health)
 }

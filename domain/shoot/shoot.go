@@ -3,7 +3,7 @@
 // Placing a Shoot:
 //
 //   - schedule.go: which Seed it gets ([Schedule]).
-//   - unserved.go: what its status says while no process serves that Seed ([AwaitSeed]).
+//   - unserved.go: what its status says while no process serves that Seed ([AwaitSeed], [LoseTouch]).
 //
 // Its operations:
 //

@@ -2,6 +2,7 @@ package shoot
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/espalier-project/espalier/domain/object"
@@ -41,4 +42,19 @@ func blocked(s Shoot, why string, now time.Time) Decision {
 		d.Events = []object.Event{object.Warning(object.Shoot, s.Meta, textFor(s.nextType()).failed, why)}
 	}
 	return d
+}
+
+// LoseTouch sets a Shoot's conditions and constraints to Unknown. It is for a Shoot whose Seed has long been
+// without a heartbeat.
+func LoseTouch(s Shoot, now time.Time) Decision {
+	why, health := fmt.Sprintf("Seed %q has stopped sending heartbeats.", s.Seed), s.Health
+	for _, t := range slices.Concat(careConditions, optionalConditions) {
+		if slices.Contains(careConditions, t) || object.Find(health.Conditions, t).Type != "" {
+			health.Conditions = object.With(health.Conditions, t.Is(object.Unknown, seed.Silent, why), now)
+		}
+	}
+	for _, t := range webhookConstraintTypes {
+		health.Constraints = object.With(health.Constraints, t.Is(object.Unknown, seed.Silent, why), now)
+	}
+	return s.withHealth(health)
 }
