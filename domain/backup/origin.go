@@ -55,16 +55,16 @@ const (
 	Unpublish
 )
 
-// ofMachines are the keys that describe machines. Those of a deleted Shoot are gone, and a copy has none.
-var ofMachines = []string{
+// machineKeys describe machines. A deleted Shoot's machines are gone, and a copy has none.
+var machineKeys = []string{
 	"/registry/minions/",
 	"/registry/csinodes/",
 	"/registry/leases/kube-node-lease/",
 	"/registry/volumeattachments/",
 }
 
-// ofTheOriginal are the keys through which a copy would reach the original's disks, or trust its credentials.
-var ofTheOriginal = []string{
+// keysOfOriginal are the keys through which a copy would reach the original's disks, or trust its credentials.
+var keysOfOriginal = []string{
 	"/registry/persistentvolumes/",
 	"/registry/snapshot.storage.k8s.io/volumesnapshot",
 	"/registry/groupsnapshot.storage.k8s.io/volumegroupsnapshotcontents/",
@@ -78,11 +78,11 @@ func (o Origin) FateOf(key string) Fate {
 	switch {
 	case o == Own:
 		return Keep
-	case slices.ContainsFunc(ofMachines, hasPrefix):
+	case slices.ContainsFunc(machineKeys, hasPrefix):
 		return Drop
 	case o == Predecessor, hasPrefix("/registry/snapshot.storage.k8s.io/volumesnapshotclasses/"):
 		return Keep
-	case slices.ContainsFunc(ofTheOriginal, hasPrefix):
+	case slices.ContainsFunc(keysOfOriginal, hasPrefix):
 		return Drop
 	case hasPrefix("/registry/persistentvolumeclaims/"):
 		return Unbind

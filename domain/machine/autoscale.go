@@ -119,7 +119,7 @@ func (p *pass) newScaling() *scaling {
 		maps.Copy(s.least, pool.spread(pool.Minimum))
 		maps.Copy(s.most, pool.spread(pool.Maximum))
 		s.empty[pool.Name] = pool.Capacity
-		for _, m := range p.membersByMerit(pool) {
+		for _, m := range p.machinesReadyFirst(pool) {
 			if !m.isLeaving() && m.Template == pool.Template && missing[m.part()] > 0 {
 				missing[m.part()]--
 				s.addBin(pool, m, podsOn[m.Name])

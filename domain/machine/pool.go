@@ -163,7 +163,7 @@ func (p *pass) resize(pool Pool) {
 	missing, size := p.sizes(pool)
 	var unwanted []*Machine
 	total, ready := 0, 0
-	for _, m := range p.membersByMerit(pool) {
+	for _, m := range p.machinesReadyFirst(pool) {
 		total++
 		if m.Phase == Ready {
 			ready++
@@ -210,8 +210,8 @@ func (p *pass) waitForPool(pool Pool, what string) {
 	p.waitFor(what)
 }
 
-// membersByMerit returns the pool's machines, those first that are best kept: the Ready ones, and of them the oldest.
-func (p *pass) membersByMerit(pool Pool) []*Machine {
+// machinesReadyFirst returns the pool's machines in the order in which to keep them: Ready first, then oldest first.
+func (p *pass) machinesReadyFirst(pool Pool) []*Machine {
 	var ready, others []*Machine
 	for i := range p.inventory.Machines {
 		switch m := &p.inventory.Machines[i]; {

@@ -98,9 +98,9 @@ func (p *pass) failingChecks(trouble string) []object.Condition {
 		failing = append(failing, shoot.EveryNodeReady.Is(object.False, "MachinesNotReady", trouble))
 	}
 	problem := p.Host.Problem
-	ailing := object.First(p.inventory.Machines, func(m Machine) bool { return m.Phase == Ready && m.Detail != "" })
-	if ailing.Name != "" {
-		problem = cmp.Or(problem, fmt.Sprintf("On machine %s, %s", ailing.Name, ailing.Detail))
+	degraded := object.First(p.inventory.Machines, func(m Machine) bool { return m.Phase == Ready && m.Detail != "" })
+	if degraded.Name != "" {
+		problem = cmp.Or(problem, fmt.Sprintf("On machine %s, %s", degraded.Name, degraded.Detail))
 	}
 	if problem != "" {
 		failing = append(failing, shoot.SystemComponentsHealthy.Is(object.False, "ProgramFails", object.Excerpt(problem)))

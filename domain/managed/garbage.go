@@ -11,7 +11,7 @@ import (
 const CollectionPeriod = time.Hour
 
 // An extension creates an object first, and refers to it afterwards.
-const youngestGarbage = 10 * time.Minute
+const minGarbageAge = 10 * time.Minute
 
 // Collectable is a Secret or ConfigMap on a Seed that is labelled to be deleted once nothing refers to it. Extensions
 // make such an object anew for each change of its content.
@@ -23,7 +23,7 @@ type Collectable struct {
 // Candidates returns those that are garbage unless something refers to them.
 func Candidates(all []Collectable, now time.Time) []Collectable {
 	return slices.DeleteFunc(slices.Clone(all), func(c Collectable) bool {
-		return c.Terminating || now.Sub(c.Created) < youngestGarbage
+		return c.Terminating || now.Sub(c.Created) < minGarbageAge
 	})
 }
 

@@ -11,7 +11,7 @@ import (
 
 const (
 	// A Shoot that is seen this soon after its creation has its lifetime counted from the creation, as in Gardener.
-	promptly = time.Minute
+	newShootAge = time.Minute
 	// A date that nothing has acted on for this long no longer counts as announced. Perhaps Quotas were not
 	// enforced for a while, so members have had reason to ignore it.
 	lapseAfter = day
@@ -58,7 +58,7 @@ func DeletionDate(f Facts, now time.Time) time.Time {
 	if f.hasNotice(now) {
 		start = f.Constraint.Transitioned
 	}
-	if start.Sub(f.Shoot.Created) <= promptly {
+	if start.Sub(f.Shoot.Created) <= newShootAge {
 		start = f.Shoot.Created
 	}
 	return latest(Announced(f.Constraint), parseDate(f.Annotations.Expiration), start.Add(q.lifetime()))

@@ -126,8 +126,8 @@ func (p *pass) waitFor(shoots members) Decision {
 // finishWave begins the soak.
 func (p *pass) finishWave() Decision {
 	p.next.SoakBegan = p.now
-	isWitness := func(m Member) bool { return m.Wave == p.next.Wave && m.servesWell() }
-	if slices.ContainsFunc(p.all, isWitness) && p.next.HaltedBy == (object.Key{}) {
+	provesVersion := func(m Member) bool { return m.Wave == p.next.Wave && m.servesWell() }
+	if slices.ContainsFunc(p.all, provesVersion) && p.next.HaltedBy == (object.Key{}) {
 		p.next.CanaryPassed = true
 	}
 	d := p.soak()

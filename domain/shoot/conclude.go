@@ -15,7 +15,7 @@ import (
 const stepTimeout = 5 * time.Minute
 
 // Errors count as lasting, and can make an operation Failed, only from this attempt on.
-const lastingFrom = 3
+const minAttemptsToFail = 3
 
 // Outcome is how a step ended in one pass. The zero value is success.
 type Outcome struct {
@@ -241,7 +241,7 @@ func fail(f Facts, status Status, policy Policy, now time.Time) Decision {
 // errorsPersist is true if several attempts have been made, and a step that has failed now had failed before.
 // The age of the retry cycle does not show that, because Espalier may have been down for most of it.
 func errorsPersist(f Facts, failures []StepError) bool {
-	return f.Attempt.Number >= lastingFrom && slices.ContainsFunc(failures, func(e StepError) bool {
+	return f.Attempt.Number >= minAttemptsToFail && slices.ContainsFunc(failures, func(e StepError) bool {
 		return slices.ContainsFunc(f.Shoot.Status.Errors, func(earlier StepError) bool { return earlier.Step == e.Step })
 	})
 }

@@ -41,7 +41,7 @@ func (f Facts) withRotationSteps(flow []Step) []Step {
 func keySteps(status rotation.Status) []Step {
 	retire := status.Change(rotation.Retire)
 	retire.EncryptionKey = 0
-	return thoseThatRotate(
+	return withoutEmptyStages(
 		Step{Name: TrustNewKeys, Title: "Adding the new keys", Rotates: status.Change(rotation.Trust)},
 		Step{Name: UseNewKeys, Title: "Switching to the new keys", Rotates: status.Change(rotation.Use)},
 		Step{Name: RetireOldKeys, Title: "Removing the old keys", Rotates: retire},
@@ -52,14 +52,14 @@ func keySteps(status rotation.Status) []Step {
 // old encryption keys go, and every operation after a completion looks for old credentials.
 func cleanupSteps(status rotation.Status) []Step {
 	encryption := rotation.Change{Stage: rotation.Retire, EncryptionKey: status.Change(rotation.Retire).EncryptionKey}
-	return thoseThatRotate(
+	return withoutEmptyStages(
 		Step{Name: DropOldCredentials, Title: "Removing old credentials from the cluster", Rotates: status.Retired()},
 		Step{Name: RewriteSecrets, Title: "Encrypting the Secrets with the new key", Rotates: encryption},
 		Step{Name: RetireEncryptionKey, Title: "Removing the old encryption keys", Rotates: encryption},
 	)
 }
 
-func thoseThatRotate(steps ...Step) []Step {
+func withoutEmptyStages(steps ...Step) []Step {
 	return slices.DeleteFunc(steps, func(step Step) bool { return step.Rotates.IsEmpty() })
 }
 

@@ -24,7 +24,7 @@ func Forecast(f MaintenanceFacts, now time.Time) []ForcedUpdate {
 	if !f.Shoot.Exists() || f.Shoot.Terminating || f.ProfileMissing {
 		return nil
 	}
-	f.Images = remembering(f.Images)
+	f.Images = withCachedFitting(f.Images)
 	var forecast []ForcedUpdate
 	known := map[VersionUpdate]bool{}
 	// Versions only rise, and classes change only so often, so the loop ends.
@@ -65,8 +65,8 @@ func (f MaintenanceFacts) nextChangeOfClass(now time.Time) (next time.Time) {
 	return next
 }
 
-// remembering returns images that work out only once what fits, since most windows ask the same as the one before.
-func remembering(images map[string]Image) map[string]Image {
+// withCachedFitting returns images whose Fitting caches its answers, since most windows ask what the one before did.
+func withCachedFitting(images map[string]Image) map[string]Image {
 	images = maps.Clone(images)
 	for pool, image := range images {
 		known := map[[2]string]Offers{}

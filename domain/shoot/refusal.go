@@ -20,10 +20,10 @@ const (
 
 // Gardener's API refuses hibernation from the end of an operation to the next health check. For this long, such a
 // refusal is retried.
-const awaitCheck = 2 * time.Minute
+const hibernationRetryPeriod = 2 * time.Minute
 
 // For this long after a failure, "maintain" is taken for the request that has failed, and not for a new one.
-const sameAttempt = time.Minute
+const sameRequestPeriod = time.Minute
 
 // Refused says what follows when the API has turned down an Update or a SetHibernation. The attempt is
 // recorded as over, so it is repeated only in the next window or at the next alarm. A decision
@@ -44,7 +44,7 @@ func maintenanceRefused(s Shoot, refused Update, cause error, now time.Time) Dec
 	d := object.Because[Change](MaintenanceFailed, why)
 	d.Again = object.AtOnce
 	m := s.Maintenance
-	if m.Requested && m.Failure != "" && now.Sub(m.Last) < sameAttempt {
+	if m.Requested && m.Failure != "" && now.Sub(m.Last) < sameRequestPeriod {
 		// The failure is on record. What is left is to take "maintain" off, which the API may refuse as well.
 		d.Changes = []Change{s.update(s)}
 		return d
@@ -71,7 +71,8 @@ func describeRefused(s Shoot, refused Update) string {
 
 func scheduleRefused(s Shoot, refused SetHibernation, cause error, now time.Time) Decision {
 	possible := object.Find(s.Health.Constraints, HibernationPossible)
-	if refused.Enabled && possible.Status == object.Progressing && now.Sub(possible.Transitioned) < awaitCheck {
+	awaitsCheck := possible.Status == object.Progressing && now.Sub(possible.Transitioned) < hibernationRetryPeriod
+	if refused.Enabled && awaitsCheck {
 		return Decision{}
 	}
 	reason, what := wakeUpRefused, "wake-up"

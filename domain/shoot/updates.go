@@ -87,7 +87,7 @@ func (f MaintenanceFacts) kubernetesUpdate(version string, now time.Time) Versio
 		}
 	case f.Shoot.Maintenance.AutoUpdate:
 		u.To, u.Cause = f.Kubernetes.laterInSeries(from, PatchUpdates, now), automaticUpdates
-		u = f.braked(u, now)
+		u = f.heldBackIfHarmful(u, now)
 	}
 	return u
 }
@@ -153,7 +153,7 @@ func (f MaintenanceFacts) imageUpdate(pool Pool, kubelet string, now time.Time) 
 	if fitting.has(u.From) && expiry == "" {
 		if f.Shoot.Maintenance.AutoUpdateImages {
 			u.To, u.Cause = fitting.laterInSeries(from, image.Strategy, now), automaticUpdates
-			u = f.braked(u, now)
+			u = f.heldBackIfHarmful(u, now)
 		}
 		return u, ""
 	}

@@ -136,8 +136,8 @@ func (s Shoot) runs(name string) bool {
 	return name == VersionName("", s.KubernetesVersion) || slices.ContainsFunc(s.Pools, inPool)
 }
 
-// braked holds back an automatic update to a version that has broken another Shoot of the Project.
-func (f MaintenanceFacts) braked(u VersionUpdate, now time.Time) VersionUpdate {
+// heldBackIfHarmful holds back an automatic update to a version that has broken another Shoot of the Project.
+func (f MaintenanceFacts) heldBackIfHarmful(u VersionUpdate, now time.Time) VersionUpdate {
 	name := VersionName(u.Image, u.To)
 	for _, other := range f.Siblings {
 		gotIt := slices.Contains(other.Upgrade.Versions, name) && other.runs(name)
