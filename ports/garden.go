@@ -53,8 +53,8 @@ type Shoots interface {
 	Shoot(context.Context, object.Key) (shoot.Shoot, error)
 	// OnSeed returns the Shoots that the Seed works on.
 	OnSeed(context.Context, seed.Name) ([]shoot.Shoot, error)
-	// Facts returns the garden's part of a Shoot's facts: Shoot, Project, MissingProfile, Catalog, GardenIdentity
-	// and Hosting. service.ShootGatherer adds the Seed's part.
+	// Facts returns the garden's part of a Shoot's facts: Shoot, Project, MissingProfile, MissingSetting, Catalog,
+	// GardenIdentity and Hosting. service.ShootGatherer adds the Seed's part.
 	Facts(context.Context, object.Key, Freshness) (shoot.Facts, error)
 	// Placement returns a Shoot with the Seeds that it could be scheduled to.
 	Placement(context.Context, object.Key) (shoot.Placement, error)

@@ -13,7 +13,7 @@ import (
 type stepHandler func(steps, context.Context) shoot.Outcome
 
 // stepHandlers has the handler of every step in domain/shoot/flow.go. The handlers are in shoot_step_handlers.go,
-// shoot_data_steps.go and shoot_rotation_steps.go.
+// shoot_sharing.go, shoot_data_steps.go and shoot_rotation_steps.go.
 var stepHandlers = withAwaitHandlers(map[shoot.StepName]stepHandler{
 	shoot.DescribeCluster: steps.describeCluster,
 	shoot.AwaitExtensions: steps.awaitExtensions,

@@ -123,7 +123,8 @@ type ControlPlane struct {
 	Expiry     Expiry
 	// Failures says how often in a row each component has failed to start with the present settings.
 	Failures map[Component]int
-	// LastServed are the settings with which all components were last ready, or nil if that is not known.
+	// LastServed are the settings with which all components were last ready. It is nil if the control plane has never
+	// been ready, if its version has since come to refuse those settings, or if they are not known.
 	LastServed *Settings
 	// Damage names the keys or data that are missing or damaged, and the cure. It may be set
 	// while Exists is false, if too little is left to tell whose control plane it was.

@@ -37,6 +37,7 @@
 //   - upgrade.go: whether a new version has broken it, which stops maintenance and rollouts ([Shoot.Fitness]).
 //   - forecast.go: the updates that will be forced on it ([Forecast]).
 //   - hibernation.go: its hibernation schedules ([FollowSchedule]).
+//   - hibernation_check.go: when a webhook keeps it from being hibernated ([Health.CheckHibernation]).
 //   - sleep.go: its hibernation while it is idle ([DecideSleep]).
 //   - refusal.go: what follows when the API refuses maintenance or a schedule ([Refused]).
 //

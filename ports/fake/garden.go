@@ -1,6 +1,8 @@
-// Package fake is an in-memory garden that implements every port. It has
+// Package fake is an in-memory garden that implements the ports. It has
 // finalizers, revisions that conflict, a cache that can lag, a clock to advance
 // and failures to inject, so that services can be tested without a cluster.
+//
+// It lacks the ports of backups, nodes, rotation, sleep, tokens and garbage collection.
 //
 // Put methods act as a user would: they create or edit an object, and ignore the
 // fields that only a controller or the API may set.
