@@ -67,7 +67,7 @@ type BackupStores interface {
 
 // BackupRecords is what the garden has about backups.
 type BackupRecords interface {
-	// Store returns the one that a Seed's spec.backup names, if that is in effect.
+	// Store returns the store that a Seed's spec.backup names, if that is in effect.
 	Store(context.Context, seed.Name) (backup.Store, error)
 	// Project returns the UID of a namespace's Project.
 	Project(ctx context.Context, namespace string) (object.UID, error)

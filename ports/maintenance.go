@@ -9,7 +9,7 @@ import (
 
 // Maintenance is the garden's Shoots, with what their profiles offer them. Its changes go to Shoots.
 type Maintenance interface {
-	// Facts returns those of one Shoot.
+	// Facts returns one Shoot with what its profile offers.
 	Facts(context.Context, object.Key, Freshness) (shoot.MaintenanceFacts, error)
 	// InNamespace returns the cached facts of a namespace's Shoots, or for "" of all, in the order of their keys.
 	InNamespace(ctx context.Context, namespace string) ([]shoot.MaintenanceFacts, error)

@@ -28,7 +28,7 @@ type ShootTokens interface {
 
 // Garbage is optional for a ManagedResources. Without it, nothing is collected. All of its reads are live.
 type Garbage interface {
-	// Collectables returns those of all the Seed's namespaces.
+	// Collectables returns the collectable objects in all of the Seed's namespaces.
 	Collectables(context.Context) ([]managed.Collectable, error)
 	// References returns the Secrets and ConfigMaps that the Seed's workloads and ManagedResources say they use.
 	References(context.Context) (map[object.Ref]bool, error)

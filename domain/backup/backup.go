@@ -62,7 +62,7 @@ const (
 	Claim Kind = "claim"
 )
 
-// Object is one in a store, as its name describes it.
+// Object is an object in a store, as its name describes it.
 type Object struct {
 	Kind Kind
 	// Copy has a Holder only in a Claim.
@@ -100,7 +100,7 @@ func (s Series) ofKind(kind Kind) Series {
 	return s.where(func(o Object) bool { return o.Kind == kind })
 }
 
-// upTo takes the zero time for no limit.
+// upTo returns the objects that are not later than the moment. The zero time means no limit.
 func (s Series) upTo(moment time.Time) Series {
 	return s.where(func(o Object) bool { return moment.IsZero() || !o.At.After(moment) })
 }

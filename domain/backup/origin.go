@@ -72,7 +72,7 @@ var keysOfOriginal = []string{
 	"/registry/configmaps/kube-system/extension-apiserver-authentication",
 }
 
-// FateOf returns that of a key.
+// FateOf returns what a restore from this origin does with a key of etcd.
 func (o Origin) FateOf(key string) Fate {
 	hasPrefix := func(prefix string) bool { return strings.HasPrefix(key, prefix) }
 	switch {

@@ -20,7 +20,7 @@ type Plan struct {
 // Last returns the newest of the plan's snapshot and changes.
 func (p Plan) Last() Object { return append(Series{p.Snapshot}, p.Changes...).last() }
 
-// Size is the sum of the snapshot's and the changes'.
+// Size is the total size of the snapshot and the changes.
 func (p Plan) Size() int64 {
 	size := p.Snapshot.Size
 	for _, o := range p.Changes {
@@ -62,8 +62,8 @@ func (s Series) Plan(moment time.Time) (Plan, error) {
 	return p, nil
 }
 
-// DescriptionsAround returns those before and after a plan's own. Writes that were recorded late may have been
-// encrypted with keys that only one of these has.
+// DescriptionsAround returns the Descriptions before and after a plan's own. Writes that were recorded late may have
+// been encrypted with keys that only one of these has.
 func (s Series) DescriptionsAround(p Plan) []Object {
 	all := s.Of(p.Description.Copy).ofKind(Description)
 	i := slices.Index(all, p.Description)

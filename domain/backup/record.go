@@ -51,7 +51,7 @@ func (r Record) Supersedes(c Copy) bool { return r.Copy.Supersedes(c) || r.Made.
 // Lacks is true for a copy that is newer than all on record.
 func (r Record) Lacks(c Copy) bool { return c.Epoch > max(r.Copy.Epoch, r.Made.Epoch) }
 
-// AllSpans returns those of all stores, oldest first.
+// AllSpans returns the spans in all stores, oldest first.
 func (r Record) AllSpans() []Span {
 	all := slices.Clone(r.Spans)
 	for _, stay := range r.Earlier {

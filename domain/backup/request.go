@@ -72,8 +72,8 @@ func (r Restore) String() string {
 	return string(text)
 }
 
-// HolderOn returns that of the Copy which the request makes on a Seed, or "" for an absent request. A Shoot that leaves
-// a Seed which is off has its request carried out again, and the two copies must not pass for one.
+// HolderOn returns the Holder of the Copy that the request makes on a Seed, or "" for an absent request. It names the
+// Seed, because a Shoot that leaves a Seed which is off has its request carried out again, and the copies must differ.
 func (r Restore) HolderOn(on seed.Name) string {
 	if r.ID == "" {
 		return ""

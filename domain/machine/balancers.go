@@ -9,7 +9,7 @@ import (
 	"github.com/espalier-project/espalier/domain/object"
 )
 
-// Nothing announces that another program has given up a port.
+// A port that is taken is polled, because nothing announces that another program has given it up.
 const recheckPorts = 10 * time.Second
 
 // BalancedService is a Service of type LoadBalancer that names no other balancer's class.

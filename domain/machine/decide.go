@@ -124,7 +124,8 @@ func (p *pass) converge() {
 	p.bootMachines()
 }
 
-// dropUnbootable lets a Shoot's deletion go on. That waits for pods to end, which they never would on such a machine.
+// dropUnbootable takes the machines that the host cannot boot off the record. A Shoot's deletion waits for pods to
+// end, and those on such a machine never would.
 func (p *pass) dropUnbootable() {
 	if p.Host.Lacks == "" && p.Host.Room > 0 {
 		return
@@ -133,7 +134,7 @@ func (p *pass) dropUnbootable() {
 		_, booted := p.Host.Processes[m.Name]
 		return !booted
 	})
-	if p.Host.Lacks != "" { // The pass ends early.
+	if p.Host.Lacks != "" { // canRun will end the pass before converge gets to this.
 		p.removeStrays()
 	}
 }
@@ -184,7 +185,7 @@ func (p *pass) clusterIsPrepared() bool {
 	return true
 }
 
-// minimum returns that of all pools together.
+// minimum returns the sum of the pools' minimums.
 func (p *pass) minimum() (machines int) {
 	for _, pool := range p.Worker.Pools {
 		machines += pool.Minimum

@@ -105,7 +105,7 @@ func (p *pass) resizePools() {
 	}
 }
 
-// hostCanRun reports a pool whose version of Kubernetes the nodes do not have.
+// hostCanRun reports whether the nodes have the pool's version of Kubernetes. If not, it notes that as the obstacle.
 func (p *pass) hostCanRun(pool Pool) bool {
 	version := pool.Template.KubernetesVersion
 	if slices.ContainsFunc(p.Host.Minors, func(minor string) bool { return strings.HasPrefix(version, minor+".") }) {
@@ -120,7 +120,7 @@ func (p *pass) hostCanRun(pool Pool) bool {
 // PoolZone is the part of a pool that is in one zone. A pool without zones has one part, whose Zone is empty.
 type PoolZone struct{ Pool, Zone string }
 
-// Parts returns those of the pool.
+// Parts returns one PoolZone for each of the pool's zones.
 func (pool Pool) Parts() []PoolZone {
 	if len(pool.Zones) == 0 {
 		return []PoolZone{{Pool: pool.Name}}
@@ -247,7 +247,7 @@ func (p *pass) addMachine(pool Pool, zone string) (added bool) {
 	slot, free := p.freeSlot()
 	draining := slices.ContainsFunc(p.inventory.Machines, Machine.isLeaving)
 	switch {
-	case draining && (!free || waiting >= p.Host.Room): // That makes room.
+	case draining && (!free || waiting >= p.Host.Room): // The end of the drain will make room.
 		return false
 	case !free:
 		p.obstacle = cmp.Or(p.obstacle, "The ranges in spec.networking hold no further machine; set maxSurge to 0.")

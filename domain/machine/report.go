@@ -10,7 +10,7 @@ import (
 	"github.com/espalier-project/espalier/domain/shoot"
 )
 
-// maxChanges is the size of a batch.
+// maxChanges is how many changes one pass makes. See firstBatch.
 const maxChanges = 200
 
 // Report is what a Worker's status tells its Shoot.

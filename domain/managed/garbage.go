@@ -10,7 +10,7 @@ import (
 // CollectionPeriod is how often a Seed's garbage is collected.
 const CollectionPeriod = time.Hour
 
-// An extension creates an object first, and refers to it afterwards.
+// A younger object is not collected, because an extension creates an object first, and refers to it afterwards.
 const minGarbageAge = 10 * time.Minute
 
 // Collectable is a Secret or ConfigMap on a Seed that is labelled to be deleted once nothing refers to it. Extensions

@@ -151,7 +151,7 @@ func (p *pass) soak() Decision {
 	return d
 }
 
-// complete calls nothing a success in which no Shoot has the version.
+// complete ends the rollout. It counts as Completed only if at least one Shoot has the version.
 func (p *pass) complete() Decision {
 	switch {
 	case len(p.all) == 0: // A tool may apply the rollout before its Shoots.

@@ -41,7 +41,7 @@ type Member struct {
 	fitness shoot.Fitness
 }
 
-// Members returns one for each of the Shoots.
+// Members returns where each of the Shoots stands in the rollout.
 func (f Facts) Members(now time.Time) []Member {
 	leftOut := map[object.Key]string{}
 	for _, key := range f.Forbidden {

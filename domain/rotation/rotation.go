@@ -47,7 +47,7 @@ const (
 	RotateEncryptionKey       Operation = "rotate-etcd-encryption-key"
 )
 
-// Operations returns all of them.
+// Operations returns every Operation.
 func Operations() []Operation {
 	return []Operation{
 		StartAll, CompleteAll, StartCAs, CompleteCAs, StartServiceAccountKey, CompleteServiceAccountKey, RotateEncryptionKey,
@@ -168,7 +168,7 @@ func (p Progress) idIn(phases ...Phase) ID {
 	return p.ID()
 }
 
-// ID returns that of the key which the rotation makes, or 0 if there has been no rotation.
+// ID returns the ID of the key that the rotation makes, or 0 if there has been no rotation.
 func (p Progress) ID() ID {
 	if p.Preparing.IsZero() {
 		return 0

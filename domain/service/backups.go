@@ -34,7 +34,7 @@ type Backups struct {
 	RestoredFrom backup.Store
 }
 
-// isOn reports whether a Seed takes backups. It takes a nil service, which takes none.
+// isOn reports whether a Seed takes backups. The receiver may be nil, and then no Seed does.
 func (s *Backups) isOn(on seed.Seed) bool {
 	return s != nil && (on.Backup.IsOn() || s.Default.Exists())
 }
@@ -79,7 +79,7 @@ func (s *Backups) Reconcile(ctx context.Context, on seed.Name, key object.Key) (
 		return 0, err
 	}
 	if stopped, err := s.stopOldCopy(ctx, site, on, stored); stopped || err != nil {
-		return 0, err // The control plane says when it has stopped.
+		return 0, err // The stop of the control plane brings the next pass.
 	}
 	if stored.Seed == on && stored.Status.UID != "" {
 		return s.keepBackedUp(ctx, site, stored)

@@ -82,7 +82,8 @@ func (s *Backups) gatherRemains(
 	return remains, described, err
 }
 
-// removeRemains changes the record only once nothing is left that could be offered again without it.
+// removeRemains removes the content first, then changes the record, and removes the Claims and the Deletion last.
+// If the record went first, the next pass would offer the remaining snapshots to the Project again.
 func (s *Backups) removeRemains(ctx context.Context, store backup.Store, remains backup.Remains) error {
 	all, owner := remains.Series.Everything(), remains.Record.Owner
 	if content := all.Content(); len(content) > 0 {

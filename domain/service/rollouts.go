@@ -45,7 +45,7 @@ func (s *Rollouts) halt(ctx context.Context, key, shoot object.Key, refusal erro
 	return carryOut(ctx, rollout.Refused(r, shoot, refusal), s.Rollouts.Apply, s.Events)
 }
 
-// GatherStoredRollout returns the facts of a Rollout in the garden. One that is over has no Shoots.
+// GatherStoredRollout returns the facts of a Rollout in the garden. Those of one that has ended list no Shoots.
 func GatherStoredRollout(
 	ctx context.Context, rollouts ports.Rollouts, key object.Key, fresh ports.Freshness,
 ) (rollout.Facts, error) {

@@ -10,10 +10,11 @@ import (
 	"github.com/espalier-project/espalier/ports"
 )
 
-// callerOf changes with the attempt, and when a restore is taken back. Either ends the jobs that were started before.
+// callerOf returns BackupJob.Caller for a Shoot's steps. It changes with each attempt, and when a restore is taken
+// back. Either change cancels the jobs that were started before.
 func callerOf(f shoot.Facts) string { return f.Attempt.ID() + "/" + f.Shoot.Restore.ID }
 
-// job returns the current step's, without what only some actions need.
+// job returns the backup job of the current step, with the fields that every action needs.
 func (s steps) job(ctx context.Context, action backup.Action) (ports.BackupJob, error) {
 	if s.backups == nil {
 		return ports.BackupJob{}, backup.ErrNoStore
@@ -71,7 +72,7 @@ func (s steps) saveData(ctx context.Context, plane shoot.ControlPlane) shoot.Out
 	return outcome
 }
 
-// readyEtcd is done once etcd can be saved as asked.
+// readyEtcd stops the other components if the save asks for that, and waits until etcd is ready.
 func (s steps) readyEtcd(ctx context.Context, how shoot.Saving, plane shoot.ControlPlane) shoot.Outcome {
 	if how.Quiesce && !plane.Quiesced {
 		err := s.site.ControlPlanes.Ensure(ctx, s.facts.QuiescedSpec(plane))

@@ -112,7 +112,7 @@ func (s *Troubles) clearFailure(key object.TroubleKey, item string) {
 	}
 }
 
-// record creates one that is missing. The caller holds the lock.
+// record returns the key's record, and creates it if it is missing. The caller holds the lock.
 func (s *Troubles) record(key object.TroubleKey) *troubleRecord {
 	if s.records == nil {
 		s.records = map[object.TroubleKey]*troubleRecord{}

@@ -125,8 +125,8 @@ func savedAsleep() object.Condition {
 	return BackupReady.Is(object.True, backupAsleep, "The hibernated cluster is backed up.")
 }
 
-// withBackupCondition keeps the message of a failure for a while. Its errors differ in detail, and each would be a
-// write to the garden.
+// withBackupCondition returns the Shoot's conditions with c. A failure that goes on keeps its message for a minute,
+// because its errors differ in detail, and each new wording would be a write to the garden.
 func (s Shoot) withBackupCondition(c object.Condition, now time.Time) []object.Condition {
 	stored := object.Find(s.Health.Conditions, BackupReady)
 	goesOn := c.Status == object.False && c.Reason == stored.Reason && now.Sub(stored.Updated) < recheckStore

@@ -67,8 +67,8 @@ func (w Webhook) problematic() bool {
 	return blocksStart || delaysLeases
 }
 
-// conditions has ObservabilityComponentsHealthy only while an extension reports trouble, and so EveryNodeReady
-// unless the nodes are Espalier's own.
+// conditions returns the results of the checks. ObservabilityComponentsHealthy is among them only while an extension
+// reports trouble. The same holds for EveryNodeReady, unless the nodes are Espalier's own.
 func (f Findings) conditions(s Shoot, policy CarePolicy, now time.Time) []object.Condition {
 	if f.PlaneErr != nil {
 		return allWithStatus(careConditions, object.Unknown, checkError, f.PlaneErr.Error())
@@ -137,7 +137,7 @@ const (
 	crashLooping         object.Reason = "CrashLooping"
 )
 
-// isFault is true for a condition that does not pass when the operation gets further.
+// isFault is true for a failed condition that the progress of an operation will not cure.
 func isFault(c object.Condition) bool {
 	faults := []object.Reason{dataMissingOrDamaged, crashLooping, object.KeepsFailing}
 	return c.Status == object.False && slices.Contains(faults, c.Reason)

@@ -179,7 +179,7 @@ func (f Facts) AfterSaving(step StepName, how Saving, failure error, now time.Ti
 	case failure == nil, how.Optional:
 		return Outcome{}
 	case s.Terminating && errors.Is(failure, backup.ErrSuperseded):
-		return Outcome{} // The backups are another copy's.
+		return Outcome{} // Another copy of the cluster has claimed the backups.
 	case s.Terminating:
 		const why = "the deletion could not be undone, because the cluster cannot be backed up"
 		return Outcome{Err: &CodedError{Codes: []ErrorCode{CleanupFailed}, Message: fmt.Sprintf("%s: %v", why, failure)}}

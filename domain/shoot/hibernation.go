@@ -161,7 +161,7 @@ func FollowSchedule(s Shoot, now time.Time) Decision {
 		return d
 	}
 	hibernate := latest.hibernate
-	if hibernate != h.Enabled || h.WakesOnRequest() { // What a schedule hibernates stays asleep.
+	if hibernate != h.Enabled || h.WakesOnRequest() { // After a scheduled hibernation, no request wakes it.
 		d.Verdict = object.Verdict{Reason: WokenUp, Message: "Waking the cluster up, as scheduled."}
 		if hibernate {
 			d.Verdict = object.Verdict{Reason: Hibernated, Message: "Hibernating the cluster, as scheduled."}

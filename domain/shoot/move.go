@@ -18,7 +18,7 @@ const ConfirmSeedIsOff = "confirmation.espalier.dev/seed-is-off"
 // readyForMigration is the constraint that is False while a Shoot waits to move, and absent otherwise.
 const readyForMigration object.ConditionType = "ReadyForMigration"
 
-// Nothing announces the answer of the Seed to which a Shoot is to move.
+// The answer of the Seed to which a Shoot is to move is polled, because no watch reports it.
 const recheckArrival = time.Second
 
 // Whereabouts returns the Seed that works on a Shoot, and the one to which it is to move, if any. It takes the Seeds

@@ -24,7 +24,7 @@ type NodeSupport struct {
 	PodRange string
 }
 
-// Components returns those of a control plane with this support, each after those that it needs.
+// Components returns the components of a control plane with this support, each after those that it needs.
 func (n NodeSupport) Components() []Component {
 	components := Components()
 	if n.Tunnel {

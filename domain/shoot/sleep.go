@@ -19,7 +19,7 @@ const (
 	AsleepSinceAnnotation = "espalier.dev/asleep-since"
 )
 
-// Nothing tells the rule that an operation has ended.
+// A Shoot that may not sleep yet is polled, because no watch tells DecideSleep that an operation has ended.
 const recheckBusy = 10 * time.Second
 
 // ParseSleepAfter reads the value of SleepAfterAnnotation.
@@ -34,7 +34,7 @@ func ParseSleepAfter(text string) (time.Duration, error) {
 // WakesOnRequest is true for a Shoot that has been hibernated for lack of use, and not by a person or a schedule.
 func (h Hibernation) WakesOnRequest() bool { return h.Enabled && !h.AsleepSince.IsZero() }
 
-// APIRequest is one to a Shoot's API server, with credentials that have been accepted.
+// APIRequest is a request to a Shoot's API server, with credentials that have been accepted.
 type APIRequest struct {
 	User, Path string
 	// FromPod is true for a token that is bound to a pod of the cluster.

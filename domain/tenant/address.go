@@ -16,10 +16,10 @@ type Address struct {
 	Port uint16
 }
 
-// URL returns the garden's. It is that of each Shoot too, for a client that asks for the Shoot's ServerName.
+// URL returns the garden's URL. It also leads to each Shoot, for a client that asks for the Shoot's ServerName.
 func (a Address) URL() string { return a.urlOf(a.Host) }
 
-// ShootURL returns one that needs no separate server name, but a wildcard record in DNS.
+// ShootURL returns a URL of the Shoot that needs no separate server name. It needs a wildcard record in DNS.
 func (a Address) ShootURL(id shoot.TechnicalID) string { return a.urlOf(a.ServerName(id)) }
 
 func (a Address) urlOf(host string) string {

@@ -20,7 +20,7 @@ type Login struct {
 	Issued, Expires time.Time
 }
 
-// NewLogin returns one that works with a secret, which must be random.
+// NewLogin returns a Login that works with a secret, which must be random.
 func NewLogin(user string, groups []string, secret string, now time.Time, validity time.Duration) (Login, error) {
 	digest := sha256.Sum256([]byte(secret))
 	login := Login{User: user, Groups: groups, Digest: digest[:], Issued: now, Expires: now.Add(validity)}
