@@ -38,11 +38,8 @@ func Add(g *controller.Group, s controller.Settings, pass controller.Pass[object
 		}
 		return shootsOf(ctx, garden, listers...)
 	}
-	self := func(_ context.Context, s *gardenv1beta1.Shoot) ([]object.Key, error) {
-		return []object.Key{convert.Key(s)}, nil
-	}
 	watches := []controller.Watch{
-		kit.Map(garden.Cache(), &gardenv1beta1.Shoot{}, self, filter.Updates(expiryChanged)),
+		kit.Self[object.Key](garden.Cache(), &gardenv1beta1.Shoot{}, filter.Updates(expiryChanged)),
 		kit.Map(garden.Cache(), &gardenv1beta1.Quota{}, byQuota, filter.Updates(lifetimeChanged)),
 	}
 	for _, kind := range bindings.Kinds() {

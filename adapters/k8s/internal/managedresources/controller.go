@@ -92,12 +92,10 @@ func watchContents(site controller.Site) []watch {
 		users, err := bySecret.KeysIn(ctx, site.Cluster, secret.Namespace, secret.Name)
 		return site.Keys(users...), err
 	}
-	none := func(context.Context, *corev1.Namespace) ([]controller.SeedKey, error) { return nil, nil }
 	return []watch{
 		kit.Map(site.Cluster.Cache(), &resourcesv1alpha1.ManagedResource{}, itself, filter.Updates(edited)),
 		kit.Map(site.Cluster.Cache(), kube.Metadata(object.Secret), usersOf),
-		// The passes read namespaces, so the controller must wait for their cache.
-		kit.Map(site.Cluster.Cache(), &corev1.Namespace{}, none),
+		controller.AwaitCacheFor[controller.SeedKey](site.Cluster, &corev1.Namespace{}),
 	}
 }
 
