@@ -13,7 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/espalier-project/espalier/adapters/k8s/internal/kube"
+	"github.com/espalier-project/espalier/adapters/k8s/internal/extensions"
 	"github.com/espalier-project/espalier/domain/managed"
 	"github.com/espalier-project/espalier/ports"
 )
@@ -39,7 +39,7 @@ func grantedGroups(objects []*unstructured.Unstructured) (groups []string) {
 func (p releasePort) ensureStandIns(ctx context.Context, chart []*unstructured.Unstructured) error {
 	for _, kind := range managed.StandInsFor(grantedGroups(chart)) {
 		crd := standInOf(kind)
-		stored := kube.MetadataOf(apiextensionsv1.SchemeGroupVersion.WithKind("CustomResourceDefinition"))
+		stored := extensions.BlankCRD()
 		err := p.seed.Get(ctx, ports.Live, client.ObjectKeyFromObject(crd), stored)
 		if err == nil && stored.UID == "" {
 			err = client.IgnoreAlreadyExists(p.seed.Live.Create(ctx, crd))

@@ -197,7 +197,7 @@ func (p port) Forget(ctx context.Context, owner backup.Owner) error {
 // List returns the records of a namespace, or for "" of all, in the order of their names.
 func List(ctx context.Context, garden client.Reader, namespace string) ([]backup.Record, error) {
 	list := &unstructured.UnstructuredList{}
-	list.SetGroupVersionKind(kind.GroupVersion().WithKind(kind.Kind + "List"))
+	list.SetGroupVersionKind(kube.ListKind(kind))
 	if err := garden.List(ctx, list, client.InNamespace(namespace)); err != nil {
 		return nil, explainKind(err)
 	}

@@ -14,6 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/espalier-project/espalier/adapters/k8s/internal/convert"
+	"github.com/espalier-project/espalier/adapters/k8s/internal/kube"
 	"github.com/espalier-project/espalier/domain/rotation"
 	"github.com/espalier-project/espalier/domain/shoot"
 	"github.com/espalier-project/espalier/ports"
@@ -73,8 +74,7 @@ func rewriteSome(ctx context.Context, c client.Client, kind schema.GroupVersionK
 	if err != nil {
 		return false, err
 	}
-	list := &metav1.PartialObjectMetadataList{}
-	list.SetGroupVersionKind(kind.GroupVersion().WithKind(kind.Kind + "List"))
+	list := kube.MetadataListOf(kind)
 	err = c.List(ctx, list, client.MatchingLabelsSelector{Selector: notYet}, client.Limit(secretsPerPass))
 	if err != nil {
 		return false, err
