@@ -10,7 +10,6 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/espalier-project/espalier/adapters/k8s/internal/shootspec"
-	"github.com/espalier-project/espalier/domain/object"
 	"github.com/espalier-project/espalier/domain/shoot"
 )
 
@@ -63,9 +62,7 @@ func (in Inputs) pool(pool shoot.Pool) extensionsv1alpha1.WorkerPool {
 			Encrypted: v.Encrypted,
 		})
 	}
-	machine := object.First(in.Profile.MachineTypes, func(t gardenv1beta1.MachineType) bool {
-		return t.Name == w.Machine.Type
-	})
+	machine := shootspec.MachineType(in.Profile, w.Machine.Type)
 	if machine.Name != "" {
 		p.NodeTemplate = &extensionsv1alpha1.NodeTemplate{Capacity: corev1.ResourceList{
 			corev1.ResourceCPU:    machine.CPU,
