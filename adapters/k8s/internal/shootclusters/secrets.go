@@ -91,6 +91,5 @@ func rewriteSome(ctx context.Context, c client.Client, kind schema.GroupVersionK
 
 // isGone asks again, because a user's webhook can refuse a write with any code, also 404.
 func isGone(ctx context.Context, c client.Client, o client.Object) bool {
-	err := c.Get(ctx, client.ObjectKeyFromObject(o), o)
-	return err != nil && client.IgnoreNotFound(err) == nil
+	return apierrors.IsNotFound(c.Get(ctx, client.ObjectKeyFromObject(o), o))
 }
