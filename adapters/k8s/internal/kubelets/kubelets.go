@@ -72,11 +72,11 @@ func Start(ctx context.Context, mgr manager.Manager, cluster Cluster, script sim
 	if err != nil {
 		return nil, err
 	}
-	within := lifetime{Manager: mgr, ctx: ctx}
+	runner := immediateManager{Manager: mgr, ctx: ctx}
 	var nodesErr, podsErr error
-	k.nodes, nodesErr = kit.New(within, k.options(simulator.Node, k.passOverNode),
+	k.nodes, nodesErr = kit.New(runner, k.options(simulator.Node, k.reconcileNode),
 		kit.Self[object.Key](cluster.Cache, &corev1.Node{}))
-	k.pods, podsErr = kit.New(within, k.options(simulator.Pod, k.passOverPod),
+	k.pods, podsErr = kit.New(runner, k.options(simulator.Pod, k.reconcilePod),
 		kit.Self[object.Key](cluster.Cache, &corev1.Pod{}),
 		kit.Map(cluster.Cache, &corev1.Node{}, k.podKeysOn, filter.Updates(affectsPods)))
 	return k, errors.Join(nodesErr, podsErr)
@@ -103,16 +103,17 @@ func (k *Kubelets) options(kind simulator.Kind, pass controller.Pass[object.Key]
 	}
 }
 
-// lifetime is a manager whose controllers run at once, and end with a context.
-type lifetime struct {
+// immediateManager starts each controller as it is added, and stops it when ctx ends. The real manager would keep it
+// running for the life of the process.
+type immediateManager struct {
 	manager.Manager
 	ctx context.Context
 }
 
-func (l lifetime) Add(r manager.Runnable) error {
+func (m immediateManager) Add(r manager.Runnable) error {
 	go func() {
-		if err := r.Start(l.ctx); err != nil {
-			l.GetLogger().Error(err, "The simulated kubelets have stopped")
+		if err := r.Start(m.ctx); err != nil {
+			m.GetLogger().Error(err, "The simulated kubelets have stopped")
 		}
 	}()
 	return nil

@@ -49,7 +49,7 @@ func (k *Kubelets) reportOn(n *corev1.Node, now time.Time) kubelet.NodeReport {
 	}, now)
 }
 
-func (k *Kubelets) passOverNode(ctx context.Context, key object.Key) (time.Duration, error) {
+func (k *Kubelets) reconcileNode(ctx context.Context, key object.Key) (time.Duration, error) {
 	n, err := k.ownNode(ctx, key.Name)
 	if n == nil {
 		k.renewed.Delete(key.Name)

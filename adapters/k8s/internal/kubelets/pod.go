@@ -14,7 +14,7 @@ import (
 	"github.com/espalier-project/espalier/domain/object"
 )
 
-func (k *Kubelets) passOverPod(ctx context.Context, key object.Key) (time.Duration, error) {
+func (k *Kubelets) reconcilePod(ctx context.Context, key object.Key) (time.Duration, error) {
 	p := &corev1.Pod{}
 	if err := k.cluster.Cache.Get(ctx, client.ObjectKey(key), p); err != nil || p.Spec.NodeName == "" {
 		return 0, err

@@ -88,7 +88,7 @@ func (all *clusters) disconnect(worker object.Key) {
 }
 
 // connect reads the credentials again with each request, because Espalier renews them just before it makes one.
-func (all *clusters) connect(ctx context.Context, w order) (*cluster, error) {
+func (all *clusters) connect(ctx context.Context, w scriptedWorker) (*cluster, error) {
 	c, _ := all.find(w.Key)
 	if c == nil || w.Request != nil {
 		var err error
@@ -104,7 +104,7 @@ func (all *clusters) connect(ctx context.Context, w order) (*cluster, error) {
 }
 
 // renew returns the connection c, unless that is nil or its credentials have changed.
-func (all *clusters) renew(ctx context.Context, w order, c *cluster) (*cluster, error) {
+func (all *clusters) renew(ctx context.Context, w scriptedWorker, c *cluster) (*cluster, error) {
 	admin, nodes := &corev1.Secret{}, &corev1.Secret{}
 	secrets := map[string]*corev1.Secret{constants.SecretNameGardener: admin}
 	if w.Simulation == nil {
@@ -132,7 +132,7 @@ func (all *clusters) renew(ctx context.Context, w order, c *cluster) (*cluster, 
 	return c, nil
 }
 
-func (all *clusters) open(w order, text []byte) (*cluster, error) {
+func (all *clusters) open(w scriptedWorker, text []byte) (*cluster, error) {
 	config, err := kubeconfig.Stored(text)
 	if err != nil {
 		return nil, fmt.Errorf("reading Secret %s: %w", constants.SecretNameGardener, err)

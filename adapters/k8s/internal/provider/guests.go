@@ -22,12 +22,12 @@ import (
 
 // seedPorts returns the ports of the garden's API server and of its guests' if a Shoot is a Seed, and otherwise none.
 func (p provider) seedPorts(ctx context.Context, owner object.Meta) (machine.HostPorts, error) {
-	made := &gardenv1beta1.Seed{}
+	hostedSeed := &gardenv1beta1.Seed{}
 	if !owner.Exists() {
 		return "", nil
 	}
-	err := p.garden.Get(ctx, ports.Cached, client.ObjectKey{Name: owner.Key.Name}, made)
-	if err != nil || seeds.FromAPI(made).Owner != owner.UID {
+	err := p.garden.Get(ctx, ports.Cached, client.ObjectKey{Name: owner.Key.Name}, hostedSeed)
+	if err != nil || seeds.FromAPI(hostedSeed).Owner != owner.UID {
 		return "", err
 	}
 	all, err := kube.List[*gardenv1beta1.Shoot](ctx, p.garden.Cached, &gardenv1beta1.ShootList{})
@@ -36,7 +36,7 @@ func (p provider) seedPorts(ctx context.Context, owner object.Meta) (machine.Hos
 	}
 	numbers := []uint16{kubeconfig.LoopbackPort(p.garden.Runtime.GetConfig().Host)}
 	for _, guest := range all {
-		if ptr.Deref(guest.Spec.SeedName, "") != made.Name {
+		if ptr.Deref(guest.Spec.SeedName, "") != hostedSeed.Name {
 			continue
 		}
 		// The address in its status may be a DNS name, without the port.
@@ -53,10 +53,10 @@ func (p provider) seedPorts(ctx context.Context, owner object.Meta) (machine.Hos
 // watchGuests queues the Worker of a Shoot that becomes a Seed, ends being one, or gains or loses a guest.
 func (p provider) watchGuests() []kit.Watch[object.Key] {
 	ofSeed := func(ctx context.Context, s *gardenv1beta1.Seed) ([]object.Key, error) {
-		return p.workerBehind(ctx, s.Name)
+		return p.workerOfSeed(ctx, s.Name)
 	}
 	ofGuest := func(ctx context.Context, s *gardenv1beta1.Shoot) ([]object.Key, error) {
-		return p.workerBehind(ctx, ptr.Deref(s.Spec.SeedName, ""))
+		return p.workerOfSeed(ctx, ptr.Deref(s.Spec.SeedName, ""))
 	}
 	newAddress := func(before, after *gardenv1beta1.Shoot) bool {
 		sameURL := func(a, b gardenv1beta1.ShootAdvertisedAddress) bool { return a.URL == b.URL }
@@ -68,8 +68,8 @@ func (p provider) watchGuests() []kit.Watch[object.Key] {
 	}
 }
 
-// workerBehind returns the Worker of the Shoot from which a Seed of that name would be made.
-func (p provider) workerBehind(ctx context.Context, seed string) ([]object.Key, error) {
+// workerOfSeed returns the Worker of the Shoot from which a Seed of that name would be made.
+func (p provider) workerOfSeed(ctx context.Context, seed string) ([]object.Key, error) {
 	host := &gardenv1beta1.Shoot{}
 	err := p.garden.Cache().Get(ctx, client.ObjectKey{Namespace: constants.GardenNamespace, Name: seed}, host)
 	if err != nil || host.Status.TechnicalID == "" {

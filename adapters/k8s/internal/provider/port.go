@@ -21,11 +21,11 @@ type port struct {
 	clusters  *clusters
 	finalizer string
 	// worker reads one live. It is absent if another extension answers it.
-	worker func(context.Context, object.Key) (order, error)
+	worker func(context.Context, object.Key) (scriptedWorker, error)
 }
 
-// order is a Worker, with the script for its kubelets if it is simulated.
-type order struct {
+// scriptedWorker is a Worker, with the script for its kubelets if it is simulated.
+type scriptedWorker struct {
 	machine.Worker
 	script simulator.Script
 }
@@ -51,26 +51,26 @@ func (p port) Facts(ctx context.Context, key object.Key, fresh ports.Freshness) 
 	return f, nil
 }
 
-func (p provider) worker(ctx context.Context, key object.Key) (order, error) {
+func (p provider) worker(ctx context.Context, key object.Key) (scriptedWorker, error) {
 	stored := &extensionsv1alpha1.Worker{}
 	if err := p.garden.Get(ctx, ports.Live, client.ObjectKey(key), stored); err != nil || stored.Spec.Type != Type {
-		return order{}, err
+		return scriptedWorker{}, err
 	}
 	// The machines go with the Worker, also if another extension has taken it over since they were made.
 	if stored.DeletionTimestamp == nil {
 		if served, err := p.serves(ctx, extension.Worker); !served {
-			return order{}, err
+			return scriptedWorker{}, err
 		}
 	}
 	owner, err := answer.ShootOf(ctx, p.garden.Live, stored)
 	if err != nil {
-		return order{}, err
+		return scriptedWorker{}, err
 	}
 	w, err := workerOf(stored, owner, answer.Triggered(stored))
 	if err == nil && !w.Terminating {
 		w.SeedPorts, err = p.seedPorts(ctx, w.Owner)
 	}
-	return order{Worker: w}, err
+	return scriptedWorker{Worker: w}, err
 }
 
 func (p port) Apply(ctx context.Context, w machine.Worker, change machine.Change) error {

@@ -29,7 +29,7 @@ import (
 )
 
 // A pass takes time for each node, so the events of a cluster within this span share one.
-const gatherEventsFor = 250 * time.Millisecond
+const eventBatchPeriod = 250 * time.Millisecond
 
 // simulation gives the simulated Workers on all of our Seeds their nodes.
 type simulation struct {
@@ -64,12 +64,14 @@ func (s *simulation) pass(ctx context.Context, k controller.SeedKey) (time.Durat
 func (s *simulation) serve(site controller.Site) []kit.Watch[controller.SeedKey] {
 	shoots := &clusters{seed: site.Cluster, manager: s.group.Manager}
 	shoots.subscribe(site.Lifetime, func(worker object.Key) {
-		s.controller.EnqueueAfter(controller.SeedKey{Seed: site.Name, Key: worker}, gatherEventsFor)
+		s.controller.EnqueueAfter(controller.SeedKey{Seed: site.Name, Key: worker}, eventBatchPeriod)
 	})
 	simulated := port{
 		clusters:  shoots,
 		finalizer: answer.SimulatorFinalizer,
-		worker:    func(ctx context.Context, key object.Key) (order, error) { return s.worker(ctx, site, key) },
+		worker: func(ctx context.Context, key object.Key) (scriptedWorker, error) {
+			return s.worker(ctx, site, key)
+		},
 	}
 	// The clock is the real one, because its times are compared with those of the Shoot's API server.
 	workers := &service.Workers{Workers: simulated, Machines: noHost{}, Clock: clock.RealClock{}}
@@ -97,22 +99,22 @@ func (s *simulation) serve(site controller.Site) []kit.Watch[controller.SeedKey]
 }
 
 // worker leaves a Worker that is being deleted to the controller "simulator", since nothing has to be destroyed.
-func (s *simulation) worker(ctx context.Context, site controller.Site, key object.Key) (order, error) {
+func (s *simulation) worker(ctx context.Context, site controller.Site, key object.Key) (scriptedWorker, error) {
 	stored := &extensionsv1alpha1.Worker{}
 	if err := site.Cluster.Get(ctx, ports.Cached, client.ObjectKey(key), stored); err != nil || stored.UID == "" {
-		return order{}, err
+		return scriptedWorker{}, err
 	}
 	catalog, err := catalogs.New(s.group.Garden).Catalog(ctx, site.Name)
 	if err != nil || !catalog.Simulates(extension.Resource{Kind: extension.Worker, Type: stored.Spec.Type}) {
-		return order{}, err
+		return scriptedWorker{}, err
 	}
 	stored = &extensionsv1alpha1.Worker{}
 	if err := site.Cluster.Get(ctx, ports.Live, client.ObjectKey(key), stored); err != nil || stored.UID == "" {
-		return order{}, err
+		return scriptedWorker{}, err
 	}
 	owner, err := answer.ShootOf(ctx, site.Cluster.Live, stored)
 	if err != nil || stored.DeletionTimestamp != nil || !simulator.GetsNodes(stored, owner) {
-		return order{}, err
+		return scriptedWorker{}, err
 	}
 	w, err := workerOf(stored, owner, simulator.IsRequested(stored))
 	for i, pool := range stored.Spec.Pools {
@@ -120,7 +122,7 @@ func (s *simulation) worker(ctx context.Context, site controller.Site, key objec
 	}
 	cue := simulator.CueFor(extension.Worker, stored, owner, time.Now())
 	w.Simulation = &machine.Simulation{Held: cue.Holds(), HeldFor: cue.Left, Unhealthy: cue.Unhealthy}
-	return order{Worker: w, script: cue.Script}, err
+	return scriptedWorker{Worker: w, script: cue.Script}, err
 }
 
 // noHost is the ports.Machines of machines that are only Nodes.
