@@ -41,7 +41,7 @@ type follower struct {
 	stores     []cache.Store
 
 	mu sync.Mutex
-	// list is empty after a change.
+	// list is the JSON that render has last made. A change empties it.
 	list string
 }
 
@@ -78,7 +78,7 @@ func (f *follower) noteChange(any) {
 // strip leaves an object that is not the garden's with nothing but its name, and so without a kind.
 func (f *follower) strip(item any) (any, error) {
 	o, is := item.(*unstructured.Unstructured)
-	if !is || f.isGardens(o) {
+	if !is || f.belongsToGarden(o) {
 		return item, nil
 	}
 	blank := &unstructured.Unstructured{}
@@ -88,16 +88,16 @@ func (f *follower) strip(item any) (any, error) {
 	return blank, nil
 }
 
-func isProjects(namespace string) bool {
+func isProjectNamespace(namespace string) bool {
 	return namespace == project.GardenNamespace || strings.HasPrefix(namespace, project.GardenNamespace+"-")
 }
 
-func (f *follower) isGardens(o *unstructured.Unstructured) bool {
+func (f *follower) belongsToGarden(o *unstructured.Unstructured) bool {
 	kind, key := object.Kind(o.GetKind()), object.Key{Namespace: o.GetNamespace(), Name: o.GetName()}
 	secretType, _, _ := unstructured.NestedString(o.Object, "type")
 	switch {
 	case kind == object.Namespace:
-		return isProjects(key.Name)
+		return isProjectNamespace(key.Name)
 	case kind == object.Secret && key == f.encryption, kind == object.ConfigMap && key == object.Key(kube.IdentityKey):
 		return true
 	case secretType == string(corev1.SecretTypeServiceAccountToken), key.Name == "kube-root-ca.crt":
@@ -106,7 +106,7 @@ func (f *follower) isGardens(o *unstructured.Unstructured) bool {
 	own := f.encryption.Namespace
 	isOfRelease := o.GetAnnotations()["meta.helm.sh/release-namespace"] == own ||
 		key.Namespace == own && strings.HasPrefix(secretType, "helm.sh/")
-	return isProjects(key.Namespace) && !isOfRelease
+	return isProjectNamespace(key.Namespace) && !isOfRelease
 }
 
 func (f *follower) render() (string, error) {

@@ -30,6 +30,6 @@ func TestABackupHasTheProjectsObjectsAndNoneThatTheChartMakesAgain(t *testing.T)
 	} {
 		o := &unstructured.Unstructured{}
 		require.NoError(t, yaml.Unmarshal([]byte("{"+fields+"}"), &o.Object))
-		assert.Equal(t, want, f.isGardens(o), fields)
+		assert.Equal(t, want, f.belongsToGarden(o), fields)
 	}
 }

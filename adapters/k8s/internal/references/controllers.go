@@ -42,7 +42,8 @@ func addForKind(g *controller.Group, s controller.Settings, kind object.Kind, pa
 	watches := []watch{watchSelf(garden, kind)}
 	for _, holder := range holderKinds[kind] {
 		rights = append(rights, controller.RightsTo(holder, "list", "watch")...)
-		watches = append(watches, kit.Map(garden.Cache(), kube.Blank(holder), terminatingNamed(garden, kind), renamed()))
+		watches = append(watches,
+			kit.Map(garden.Cache(), kube.Blank(holder), terminatingNamed(garden, kind), referencesChanged()))
 	}
 	if kind == object.NamespacedCloudProfile {
 		rights = append(rights, controller.RightsTo(object.CloudProfile, "get", "list", "watch")...)
@@ -69,7 +70,7 @@ func addForResources(g *controller.Group, s controller.Settings, pass pass) erro
 	}
 	for _, holder := range resourceHolderKinds {
 		watches = append(watches,
-			kit.Map(garden.Cache(), kube.Blank(holder), named, renamed()),
+			kit.Map(garden.Cache(), kube.Blank(holder), named, referencesChanged()),
 			watchSelf(garden, holder, predicate.NewPredicateFuncs(awaitsRelease)))
 	}
 	return controller.AddWhenAllowed(g, specFor(s, pass, kinds...), rights, watches...)
@@ -101,8 +102,8 @@ func awaitsRelease(holder client.Object) bool {
 		slices.Contains(holder.GetFinalizers(), constants.ReferenceProtectionFinalizerName)
 }
 
-// renamed passes the holders that come, go, or name other objects than before.
-func renamed() predicate.Predicate {
+// referencesChanged passes the holders that come, go, or name other objects than before.
+func referencesChanged() predicate.Predicate {
 	return filter.Updates(func(before, after client.Object) bool {
 		return !slices.Equal(namedBy(before), namedBy(after))
 	})

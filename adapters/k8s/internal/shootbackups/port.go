@@ -7,7 +7,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
-	"slices"
 	"strings"
 
 	gardenv1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
@@ -81,8 +80,9 @@ func (p port) Manifest(ctx context.Context, key object.Key) (string, error) {
 	return string(text), err
 }
 
-// ofOneLife are the annotations that concern one Shoot's operations, and not the cluster that its owner has ordered.
-var ofOneLife = []string{
+// transientAnnotations are left out of a manifest. They concern the operations of one Shoot, and not the cluster that
+// its owner has ordered.
+var transientAnnotations = []string{
 	constants.GardenerOperation, constants.ShootTasks, constants.GardenCreatedBy, constants.ConfirmationDeletion,
 	constants.DeletionConfirmedBy, constants.AnnotationConfirmationForceDeletion, quota.ExpirationAnnotation,
 	backup.RestoreAnnotation, backup.TaskAnnotation, shoot.ConfirmSeedIsOff, corev1.LastAppliedConfigAnnotation,
@@ -102,6 +102,8 @@ func Manifest(s *gardenv1beta1.Shoot) *gardenv1beta1.Shoot {
 	maps.DeleteFunc(manifest.Labels, func(key, _ string) bool {
 		return key == constants.ShootStatus || strings.HasPrefix(key, constants.LabelPrefixSeedName)
 	})
-	maps.DeleteFunc(manifest.Annotations, func(key, _ string) bool { return slices.Contains(ofOneLife, key) })
+	for _, key := range transientAnnotations {
+		delete(manifest.Annotations, key)
+	}
 	return manifest
 }

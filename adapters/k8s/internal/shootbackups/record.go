@@ -152,7 +152,7 @@ func (p port) Record(ctx context.Context, owner backup.Owner) (backup.Record, er
 	return record, err
 }
 
-func explainKind(err error) error {
+func explainMissingCRD(err error) error {
 	if meta.IsNoMatchError(err) {
 		return fmt.Errorf("the garden lacks the CRD shootbackups.espalier.dev of Espalier's manifests: %w", err)
 	}
@@ -185,7 +185,7 @@ func (p port) Put(ctx context.Context, r backup.Record) error {
 		return err
 	}
 	if r.Stored == "" {
-		return explainKind(kube.AsConflict(p.garden.Live.Create(ctx, &unstructured.Unstructured{Object: fields})))
+		return explainMissingCRD(kube.AsConflict(p.garden.Live.Create(ctx, &unstructured.Unstructured{Object: fields})))
 	}
 	return kube.AsConflict(p.garden.Live.Update(ctx, &unstructured.Unstructured{Object: fields}))
 }
@@ -199,7 +199,7 @@ func List(ctx context.Context, garden client.Reader, namespace string) ([]backup
 	list := &unstructured.UnstructuredList{}
 	list.SetGroupVersionKind(kube.ListKind(kind))
 	if err := garden.List(ctx, list, client.InNamespace(namespace)); err != nil {
-		return nil, explainKind(err)
+		return nil, explainMissingCRD(err)
 	}
 	var records []backup.Record
 	for i := range list.Items {

@@ -35,7 +35,7 @@ func (p port) TokenWorks(ctx context.Context, access shoot.Access, r managed.Tok
 		if err != nil || review.Spec.Token == "" || r.WithCA && r.CA != access.ClusterCA {
 			return err
 		}
-		if access.NewTokenKey != "" && keyOf(review.Spec.Token) != access.NewTokenKey {
+		if access.NewTokenKey != "" && signingKeyID(review.Spec.Token) != access.NewTokenKey {
 			return nil // It would stop working when the rotation completes.
 		}
 		return c.Create(ctx, review)
@@ -44,8 +44,8 @@ func (p port) TokenWorks(ctx context.Context, access shoot.Access, r managed.Tok
 	return review.Status.Authenticated && review.Status.User.Username == user, err
 }
 
-// keyOf returns the ID of the key that has signed a token, or "" if it is no JWT.
-func keyOf(token string) string {
+// signingKeyID returns the ID of the key that has signed a token, or "" if it is no JWT.
+func signingKeyID(token string) string {
 	encoded, _, _ := strings.Cut(token, ".")
 	text, _ := base64.RawURLEncoding.DecodeString(encoded)
 	var header struct{ Kid string }
