@@ -28,11 +28,12 @@ func ListBackupRecords(ctx context.Context, garden client.Reader, namespace stri
 	return shootbackups.List(ctx, garden, namespace)
 }
 
-// ShootManifest returns what creates a Shoot again, on any Seed.
+// ShootManifest returns a manifest from which the Shoot can be created again, on any Seed.
 func ShootManifest(s *gardenv1beta1.Shoot) *gardenv1beta1.Shoot { return shootbackups.Manifest(s) }
 
-// FollowGardenObjects is for the backup of the chart's garden. It returns a function that gives the JSON of what that
-// keeps in its cluster, with the Secret that has its key for encryption.
+// FollowGardenObjects is for the backup of a garden that the chart has installed. It watches the objects that such a
+// garden keeps in its cluster and not in its own etcd, and returns a function that gives them as a List in JSON.
+// encryption names the Secret with the garden's encryption key, which is in the List too.
 func FollowGardenObjects(
 	ctx context.Context, cluster *rest.Config, encryption object.Key,
 ) (func() (string, error), error) {

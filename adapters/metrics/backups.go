@@ -8,10 +8,10 @@ import (
 	"github.com/espalier-project/espalier/domain/seed"
 )
 
-// BackupAges collects how far backups are behind. Each function returns up to when they are complete. A nil one is
-// for backups that the process does not take.
+// BackupAges collects how far backups are behind. Each function returns the time up to which a backup has all writes.
+// Leave a function nil if the process does not take those backups.
 type BackupAges struct {
-	// Shoots has the least recent of each Seed's running Shoots.
+	// Shoots returns, for each Seed, the earliest such time among its running Shoots.
 	Shoots func() map[seed.Name]time.Time
 	Garden func() time.Time
 }

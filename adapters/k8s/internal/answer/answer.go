@@ -19,7 +19,8 @@ import (
 	"github.com/espalier-project/espalier/adapters/k8s/internal/kube"
 )
 
-// The finalizers of the two. An object has both if the operator has switched from one to the other.
+// The finalizers of the simulator and of provider "local". An object has both if the operator has switched from one
+// to the other.
 const (
 	SimulatorFinalizer = "espalier.dev/simulator"
 	ProviderFinalizer  = "espalier.dev/provider-local"
@@ -40,7 +41,7 @@ func IsMigrating(o extensionsv1alpha1.Object) bool {
 	return operationType(o) == gardenv1beta1.LastOperationTypeMigrate
 }
 
-// operationType returns that of the operation which an answer is about, if the object is not being deleted.
+// operationType returns the type of the operation to report on an object that is not being deleted.
 func operationType(o extensionsv1alpha1.Object) gardenv1beta1.LastOperationType {
 	last := ptr.Deref(o.GetExtensionStatus().GetLastOperation(), gardenv1beta1.LastOperation{})
 	isReconciled := last.Type == gardenv1beta1.LastOperationTypeReconcile ||
@@ -59,7 +60,7 @@ func operationType(o extensionsv1alpha1.Object) gardenv1beta1.LastOperationType 
 	return gardenv1beta1.LastOperationTypeReconcile
 }
 
-// ShootOf returns an empty Shoot for an object that belongs to none.
+// ShootOf returns the Shoot in the Cluster object of o's namespace, or an empty Shoot if there is no Cluster.
 func ShootOf(ctx context.Context, live client.Reader, o client.Object) (*gardenv1beta1.Shoot, error) {
 	cluster, owner := &extensionsv1alpha1.Cluster{}, &gardenv1beta1.Shoot{}
 	if err := live.Get(ctx, client.ObjectKey{Name: o.GetNamespace()}, cluster); err != nil {
@@ -118,7 +119,7 @@ func CloudConfig(
 	return &extensionsv1alpha1.CloudConfig{SecretRef: reference}, client.IgnoreAlreadyExists(live.Create(ctx, secret))
 }
 
-// StateOf returns that of the last operation, or "".
+// StateOf returns the state of the last operation, or "" if there is none.
 func StateOf(o extensionsv1alpha1.Object) gardenv1beta1.LastOperationState {
 	if op := o.GetExtensionStatus().GetLastOperation(); op != nil {
 		return op.State

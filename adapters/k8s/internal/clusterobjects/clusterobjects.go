@@ -45,8 +45,8 @@ type follower struct {
 	list string
 }
 
-// Follow returns, once it knows them all, a function that gives the JSON of a List of the objects. Besides the
-// Projects' own, that has the garden's identity and the Secret with its key for encryption.
+// Follow waits for its caches, and returns a function that gives the objects as a List in JSON. The List has the
+// Projects' objects, the ConfigMap with the garden's identity, and the Secret with the garden's encryption key.
 func Follow(ctx context.Context, cluster *rest.Config, encryption object.Key) (func() (string, error), error) {
 	api, err := dynamic.NewForConfig(cluster)
 	if err != nil {

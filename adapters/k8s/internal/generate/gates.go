@@ -33,7 +33,7 @@ type release struct {
 	dir      string
 	minor    uint
 	features []feature
-	// source declares most of them.
+	// source is the Go file that declares most of the features.
 	source string
 }
 
@@ -73,7 +73,7 @@ func writeGates(path string) error {
 	return os.WriteFile(path, formatted, 0o644)
 }
 
-// fields returns those of the gate's row in the table.
+// fields returns the fields of the gate's row in the table.
 func (f feature) fields(older []release, needs []string) []string {
 	// Kubernetes dates some new gates back to 1.0, so that they work under emulation. The real releases lack them.
 	since := minorOf(f.VersionedSpecs[0].Version)

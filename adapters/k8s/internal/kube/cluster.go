@@ -118,7 +118,7 @@ func (c *Cluster) LeaseRenewal(ctx context.Context, key client.ObjectKey) (time.
 	return ptr.Deref(lease.Spec.RenewTime, metav1.MicroTime{}).UTC(), err
 }
 
-// IdentityKey is that of the ConfigMap in which a cluster has its identity.
+// IdentityKey names the ConfigMap in which a cluster has its identity.
 var IdentityKey = client.ObjectKey{Namespace: metav1.NamespaceSystem, Name: constants.ClusterIdentity}
 
 // Identity returns the cluster's identity, or "" if it has none. It reads live, which saves a cache of all ConfigMaps.

@@ -14,7 +14,7 @@ import (
 	"github.com/espalier-project/espalier/domain/object"
 )
 
-// addresses hands out those of each Node's range. The pods' statuses are the record.
+// addresses gives pods their IP addresses from their Node's podCIDR. The pods' statuses say which are taken.
 type addresses struct {
 	mu sync.Mutex
 	// unrecorded has, by Node, the addresses that the cache may not show yet.

@@ -34,7 +34,7 @@ import (
 	"github.com/espalier-project/espalier/domain/object"
 )
 
-// Cluster is a Shoot's.
+// Cluster is the Shoot's cluster in which the kubelets are simulated.
 type Cluster struct {
 	// Server is its API server's address.
 	Server *url.URL
@@ -47,7 +47,8 @@ type Cluster struct {
 	ProblemChanged func()
 }
 
-// Kubelets are those of one cluster. Each cluster has its own queues, so that a slow one costs no other its Leases.
+// Kubelets simulates the kubelets of one cluster. Each cluster has its own queues, so that a slow API server does not
+// delay the renewal of another cluster's Leases.
 type Kubelets struct {
 	cluster     Cluster
 	endpoint    netip.AddrPort

@@ -87,7 +87,8 @@ func (all *clusters) disconnect(worker object.Key) {
 	}
 }
 
-// connect reads the credentials again with each request, because Espalier renews them just before it makes one.
+// connect returns the connection to a Worker's Shoot. It reads the credentials again whenever the Worker is asked to
+// reconcile, because Espalier renews them just before it asks.
 func (all *clusters) connect(ctx context.Context, w scriptedWorker) (*cluster, error) {
 	c, _ := all.find(w.Key)
 	if c == nil || w.Request != nil {

@@ -36,7 +36,7 @@ import (
 	"github.com/espalier-project/espalier/ports"
 )
 
-// Type is that of the objects that the provider answers.
+// Type is the spec.type of the extension objects that the provider answers.
 const Type = "local"
 
 // provider is for a Seed whose cluster is the garden's.
@@ -112,7 +112,8 @@ func (p provider) addAnswers(mgr manager.Manager) error {
 	return err
 }
 
-// serves reports whether neither the simulator nor a registered extension answers a kind.
+// serves reports whether the provider answers a kind. The Seed's annotation must list the provider, and neither the
+// simulator nor a registered extension may answer the kind.
 func (p provider) serves(ctx context.Context, kind extension.Kind) (bool, error) {
 	host := &gardenv1beta1.Seed{}
 	if err := p.garden.Get(ctx, ports.Cached, client.ObjectKey{Name: string(p.seed)}, host); err != nil {

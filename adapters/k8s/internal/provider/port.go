@@ -20,7 +20,7 @@ import (
 type port struct {
 	clusters  *clusters
 	finalizer string
-	// worker reads one live. It is absent if another extension answers it.
+	// worker reads a Worker from the API server. The result does not exist if another extension answers the Worker.
 	worker func(context.Context, object.Key) (scriptedWorker, error)
 }
 

@@ -28,7 +28,7 @@ import (
 	"github.com/espalier-project/espalier/ports"
 )
 
-// A pass takes time for each node, so the events of a cluster within this span share one.
+// A pass takes time for each node, so a cluster's events within this period lead to only one pass.
 const eventBatchPeriod = 250 * time.Millisecond
 
 // simulation gives the simulated Workers on all of our Seeds their nodes.

@@ -25,7 +25,7 @@ const (
 
 	defaultMaxPods = 110
 	defaultDisk    = "50Gi"
-	// A node's /24 has this many.
+	// A node's /24 has this many addresses for pods.
 	podAddresses = 254
 )
 

@@ -11,7 +11,7 @@ import (
 
 const secretPrefix = "seed-"
 
-// SecretKey is that of the Secret with a Seed's kubeconfig. A Seed has no reference to it, so the name is the link.
+// SecretKey names the Secret with a Seed's kubeconfig. A Seed has no reference to it, so the name is the link.
 func SecretKey(name seed.Name) client.ObjectKey {
 	return client.ObjectKey{Namespace: constants.GardenNamespace, Name: secretPrefix + string(name)}
 }

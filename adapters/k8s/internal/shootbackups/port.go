@@ -89,7 +89,7 @@ var transientAnnotations = []string{
 	shoot.UpgradeAnnotation,
 }
 
-// Manifest returns what creates a Shoot again, on any Seed.
+// Manifest returns a manifest from which the Shoot can be created again, on any Seed.
 func Manifest(s *gardenv1beta1.Shoot) *gardenv1beta1.Shoot {
 	manifest := &gardenv1beta1.Shoot{
 		ObjectMeta: metav1.ObjectMeta{

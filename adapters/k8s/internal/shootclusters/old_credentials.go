@@ -47,7 +47,7 @@ func dropOldCAs(ctx context.Context, c client.Client, clientCA string) error {
 	return client.IgnoreNotFound(c.Delete(ctx, trusted, client.Preconditions{UID: &trusted.UID}))
 }
 
-// dropBootstrapTokens ends the one kind of token that no key has signed.
+// dropBootstrapTokens deletes the old bootstrap tokens. No key has signed them, so a new key does not invalidate them.
 func dropBootstrapTokens(ctx context.Context, c client.Client, id rotation.ID) error {
 	secrets := &corev1.SecretList{}
 	withTokens := client.MatchingFields{"type": string(corev1.SecretTypeBootstrapToken)}

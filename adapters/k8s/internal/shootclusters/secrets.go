@@ -29,7 +29,8 @@ const (
 
 var _ ports.ShootSecrets = port{}
 
-// RewriteSecrets labels the objects, so that it goes on where it was after a restart.
+// RewriteSecrets has the API server store the encrypted objects again, by giving each a label. The label also tells
+// the next pass, or the next process, which objects are done.
 func (p port) RewriteSecrets(ctx context.Context, access shoot.Access, id rotation.ID) (done bool, err error) {
 	err = p.withClient(access, func(c client.Client) error {
 		kinds, err := encryptedKinds(ctx, c)
@@ -46,7 +47,8 @@ func (p port) RewriteSecrets(ctx context.Context, access shoot.Access, id rotati
 	return done, err
 }
 
-// encryptedKinds has Gardener's kinds if the cluster stores them itself, as that of a test may.
+// encryptedKinds returns Secret, and those of Gardener's encrypted kinds that the cluster has as CRDs, as a test's
+// cluster may.
 func encryptedKinds(ctx context.Context, c client.Client) ([]schema.GroupVersionKind, error) {
 	kinds := []schema.GroupVersionKind{corev1.SchemeGroupVersion.WithKind("Secret")}
 	for _, name := range []string{"internalsecrets", "controllerdeployments", "shootstates"} {

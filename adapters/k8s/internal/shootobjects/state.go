@@ -32,7 +32,8 @@ const persistLabel = "persist"
 
 type resourceRef = autoscalingv1.CrossVersionObjectReference
 
-// savedState returns an empty one if the Shoot has none, or if the stored one is that of an earlier namesake.
+// savedState returns the spec of the Shoot's ShootState. It is empty if there is no ShootState, or if that belongs to
+// an earlier Shoot of the same name.
 func (p port) savedState(ctx context.Context, of shoot.Shoot) (gardenv1beta1.ShootStateSpec, error) {
 	stored := &gardenv1beta1.ShootState{}
 	err := p.garden.Get(ctx, ports.Live, client.ObjectKey(of.Key), stored)

@@ -31,7 +31,7 @@ func NoteUpgrade(s *metav1.ObjectMeta, record shoot.Upgrade) {
 	}
 }
 
-// brokenByUpgrade has, by their namespace, the Shoots that may hold maintenance back.
+// brokenByUpgrade finds, by namespace, the Shoots that an upgrade may have broken. They can hold maintenance back.
 var brokenByUpgrade = kube.Index[*gardenv1beta1.Shoot]{
 	Name:  "shoots-broken-by-upgrade",
 	Blank: &gardenv1beta1.Shoot{},

@@ -12,7 +12,7 @@ const (
 	AuthenticationKey = "config.yaml"
 )
 
-// Confirmation returns which of the Shoot's settings count.
+// Confirmation returns the facts that say which of the Shoot's settings take effect.
 func Confirmation(s *gardenv1beta1.Shoot) shoot.Confirmation {
 	api := value(s.Spec.Kubernetes.KubeAPIServer)
 	c := shoot.Confirmation{Annotation: s.Annotations[shoot.ConfirmSettings]}
@@ -38,7 +38,7 @@ type SettingsFile struct {
 	ConfigMap, Key string
 }
 
-// SettingsFiles returns those that count.
+// SettingsFiles returns the files of those of the Shoot's settings that take effect.
 func SettingsFiles(s *gardenv1beta1.Shoot) (files []SettingsFile) {
 	api := value(s.Spec.Kubernetes.KubeAPIServer)
 	for _, file := range []SettingsFile{

@@ -34,7 +34,7 @@ func Choices(listed []gardenv1beta1.Extension) map[string]bool {
 	return choices
 }
 
-// Domain returns the Shoot's, with its primary DNS provider if it has one.
+// Domain returns the Shoot's domain, with its primary DNS provider if it has one.
 func Domain(s *gardenv1beta1.Shoot) seed.Domain {
 	dns := value(s.Spec.DNS)
 	domain := seed.Domain{Name: value(dns.Domain)}

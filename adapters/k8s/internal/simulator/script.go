@@ -19,7 +19,7 @@ import (
 // Annotation holds a Script: on a Shoot, on one extension object, or on a Node or a Pod in a Shoot's cluster.
 const Annotation = "espalier.dev/simulate"
 
-// Kind is that of an item's subject: Node, Pod, or the kind of an extension object.
+// Kind says what an item of a Script is about: Node, Pod, or the kind of an extension object.
 type Kind string
 
 // The kinds that are in a Shoot's cluster. Their types are a Node's pool and a Pod's namespace.

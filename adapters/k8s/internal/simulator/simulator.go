@@ -94,9 +94,11 @@ func (s Simulator) Answer(
 	return 0, s.succeed(ctx, kind, o, owner, b, now)
 }
 
-// GetsNodes is true for the Worker of a Shoot, with two exceptions. One with real machines keeps them, for when the
-// simulation is switched off. One that a release without simulated nodes has answered gets them with its next request,
-// by when its control plane has what nodes need.
+// GetsNodes is true for a Shoot's Worker that is to have simulated nodes. It is false while the Worker migrates or
+// waits for its state, and in two more cases:
+//   - A Worker with real machines keeps them, for when the simulation is switched off.
+//   - A Worker that a release without simulated nodes has answered gets none until its next request. By then, its
+//     control plane has the components that nodes need.
 func GetsNodes(o extensionsv1alpha1.Object, owner *gardenv1beta1.Shoot) bool {
 	worker, is := o.(*extensionsv1alpha1.Worker)
 	if !is || owner.UID == "" || answer.IsMigrating(o) || answer.WaitsForState(o) {

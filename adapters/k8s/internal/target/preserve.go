@@ -58,7 +58,8 @@ func copyResources(wanted, live *unstructured.Unstructured, path []string) {
 	}
 }
 
-// containersAt returns no copies. It skips what is malformed, which is for the cluster to refuse.
+// containersAt returns the object's own containers, not copies, by name. It skips what is malformed, which is for the
+// cluster to refuse.
 func containersAt(o *unstructured.Unstructured, path []string) map[string]map[string]any {
 	byName := map[string]map[string]any{}
 	field, _, _ := unstructured.NestedFieldNoCopy(o.Object, path...)
@@ -74,7 +75,7 @@ func containersAt(o *unstructured.Unstructured, path []string) map[string]map[st
 func (c cluster) isAutoscaled(ctx context.Context, o *unstructured.Unstructured) (bool, error) {
 	autoscalers := &autoscalingv2.HorizontalPodAutoscalerList{}
 	err := c.client.List(ctx, autoscalers, client.InNamespace(o.GetNamespace()))
-	if meta.IsNoMatchError(err) || apierrors.IsForbidden(err) { // The first release needed no such right.
+	if meta.IsNoMatchError(err) || apierrors.IsForbidden(err) { // An older role lacks the right to list them.
 		return false, nil
 	}
 	return slices.ContainsFunc(autoscalers.Items, func(a autoscalingv2.HorizontalPodAutoscaler) bool {

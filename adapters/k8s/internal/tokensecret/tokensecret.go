@@ -57,7 +57,7 @@ func hasKubeconfig(secret *corev1.Secret) bool {
 	return has
 }
 
-// kubeconfig points at the parts of its current context.
+// kubeconfig is a parsed kubeconfig, with pointers to the user and the cluster of its current context.
 type kubeconfig struct {
 	whole   clientcmdapi.Config
 	user    *clientcmdapi.AuthInfo
