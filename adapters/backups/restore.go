@@ -104,7 +104,6 @@ type edit func(archive.Entry) (archive.Entry, error)
 // database is etcd's file in a data directory of its own.
 type database struct {
 	dataDir, path string
-	keys          int64
 }
 
 // build makes a database of the moment, with further entries. It is removed when the context ends.
@@ -131,7 +130,7 @@ func (k *Keeper) build(
 		})
 		return cmp.Or(err, archive.Slice(more...)(add))
 	}
-	built.keys, err = etcddata.WriteDatabase(built.path, r.record.FirstRevision(r.series, time.Now()), entries)
+	err = etcddata.WriteDatabase(built.path, r.record.FirstRevision(r.series, time.Now()), entries)
 	if err != nil {
 		return built, errors.Join(err, os.RemoveAll(built.dataDir))
 	}

@@ -30,25 +30,25 @@ const (
 	leaseTTL = time.Hour
 )
 
-// WriteDatabase makes etcd's file member/snap/db, and returns the number of its keys. An etcd that finds nothing but
-// this file starts a new cluster with those keys.
+// WriteDatabase makes etcd's file member/snap/db. An etcd that finds nothing but this file starts a new cluster with
+// its keys.
 //
 // Each key gets a revision of its own from firstRevision on, and all are marked as compacted. As etcd's guide to
 // disaster recovery asks, a client that has kept running thus sees no revision go back, and has to list again.
-func WriteDatabase(path string, firstRevision int64, entries archive.Entries) (keys int64, err error) {
+func WriteDatabase(path string, firstRevision int64, entries archive.Entries) (err error) {
 	db, err := bbolt.Open(path, 0o600, &bbolt.Options{NoSync: true, NoGrowSync: true, NoFreelistSync: true})
 	if err != nil {
-		return 0, err
+		return err
 	}
 	defer func() { err = cmp.Or(err, db.Close()) }()
 	w := databaseWriter{db: db, revision: firstRevision}
 	if err := cmp.Or(entries(w.add), w.commit(), w.committing.Wait()); err != nil {
-		return 0, err
+		return err
 	}
 	if err := db.Update(w.finish); err != nil {
-		return 0, err
+		return err
 	}
-	return w.revision - firstRevision, db.Sync()
+	return db.Sync()
 }
 
 type databaseWriter struct {
