@@ -5,9 +5,9 @@ import (
 	"errors"
 	"time"
 
+	"github.com/espalier-project/espalier/adapters/controlplane/internal/components"
 	"github.com/espalier-project/espalier/adapters/internal/etcd"
 	"github.com/espalier-project/espalier/adapters/k8s/kit"
-	"github.com/espalier-project/espalier/domain/shoot"
 )
 
 const (
@@ -36,11 +36,7 @@ func (h *host) maintainEtcd(ctx context.Context, namespace string) (kit.Result, 
 	if h.etcdBackoff.IsInBackOffSinceUpdate(namespace, time.Now()) {
 		return again, nil
 	}
-	component, err := s.plane().Lookup(shoot.Etcd)
-	if err != nil {
-		return kit.Result{}, err
-	}
-	all, err := h.observeMembers(ctx, s, component)
+	all, err := h.observeMembers(ctx, s, components.DataStore())
 	if err != nil || len(all.serving()) == 0 {
 		return again, err
 	}

@@ -8,10 +8,10 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/espalier-project/espalier/adapters/controlplane/internal/components"
 	"github.com/espalier-project/espalier/adapters/internal/etcd"
 	"github.com/espalier-project/espalier/adapters/k8s/kit"
 	"github.com/espalier-project/espalier/domain/quorum"
-	"github.com/espalier-project/espalier/domain/shoot"
 )
 
 // No event says that etcd's list of members has changed, or that a learner has caught up.
@@ -41,10 +41,7 @@ func (h *host) stepMembership(ctx context.Context, s *state) (again time.Duratio
 	if s.record.Tolerance == "" || s.record.Hibernated || !s.hasData() {
 		return 0, nil
 	}
-	c, err := s.plane().Lookup(shoot.Etcd)
-	if err != nil {
-		return 0, err
-	}
+	c := components.DataStore()
 	all, err := h.observeMembers(ctx, s, c)
 	if err != nil || all.facts.IsSettled() || !all.isReady(s) || len(all.serving()) == 0 {
 		return 0, err
