@@ -34,7 +34,7 @@ func (m member) podName() string { return m.workloadName() + "-0" }
 
 // members returns those that the control plane is to have.
 func (s *state) members() []member {
-	if s.record.Tolerance == "" {
+	if !s.isReplicated() {
 		return []member{0}
 	}
 	return []member{0, 1, 2}

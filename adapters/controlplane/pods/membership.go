@@ -38,7 +38,7 @@ func (h *host) changeMembership(ctx context.Context, namespace string) (kit.Resu
 }
 
 func (h *host) stepMembership(ctx context.Context, s *state) (again time.Duration, err error) {
-	if s.record.Tolerance == "" || s.record.Hibernated || !s.hasData() {
+	if !s.isReplicated() || s.record.Hibernated || !s.hasData() {
 		return 0, nil
 	}
 	c := components.DataStore()

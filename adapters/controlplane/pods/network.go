@@ -44,7 +44,7 @@ func (s *state) networkObjectsOf(c components.Component) []client.Object {
 
 // hasPeers is true for a component whose replicas call each other.
 func (s *state) hasPeers(c components.Component) bool {
-	return c.StoresData && s.record.Tolerance != ""
+	return c.StoresData && s.isReplicated()
 }
 
 func (s *state) serviceOf(c components.Component) *corev1.Service {

@@ -129,6 +129,9 @@ func read(ctx context.Context, from client.Reader, namespace string) (*state, er
 
 func (s *state) exists() bool { return s.configMap.UID != "" }
 
+// isReplicated is true for a highly available control plane.
+func (s *state) isReplicated() bool { return s.record.Tolerance != "" }
+
 func (s *state) belongsTo(id shoot.ControlPlaneID) bool {
 	return s.exists() && s.record.Owner.UID == id.UID
 }
@@ -207,7 +210,7 @@ func (s *state) plane() components.Plane {
 		plane.Pods.Names = append([]string{host}, s.record.Names...)
 		plane.Pods.Address, plane.Pods.ClusterIP = hostPort(host, port), s.service.Spec.ClusterIP
 	}
-	if s.record.Tolerance != "" {
+	if s.isReplicated() {
 		plane.Pods.Replicated = true
 		for _, m := range s.members() {
 			plane.Pods.Members = append(plane.Pods.Members, components.Member{

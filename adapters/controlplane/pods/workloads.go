@@ -77,7 +77,7 @@ func (s *state) workloadOf(r replica, image string) client.Object {
 			// Under the default policy, a pod that never gets ready is never replaced.
 			PodManagementPolicy: appsv1.ParallelPodManagement,
 		}
-		if s.record.Tolerance != "" {
+		if s.isReplicated() {
 			o.Annotations[templateAnnotation] = digest.Of(template)
 		}
 	case *appsv1.Deployment:
