@@ -47,8 +47,8 @@ type Keeper struct {
 	subscribers subscribers.Set
 	// workDir makes the folder at its first call.
 	workDir func() (string, error)
-	// heavy admits only a few restores at once, because each needs the disk and a processor.
-	heavy chan struct{}
+	// restoreSlots admits only a few restores at once, because each needs the disk and a processor.
+	restoreSlots chan struct{}
 	// background counts the jobs, and the recorders that are being stopped.
 	background sync.WaitGroup
 
@@ -91,9 +91,9 @@ func NewKeeper(o Options) *Keeper {
 		workDir: func() (string, error) {
 			return o.WorkDir, errors.Join(removeLeftovers(), os.MkdirAll(o.WorkDir, 0o700))
 		},
-		heavy:    make(chan struct{}, concurrentRestores),
-		shoots:   map[object.Key]*work{},
-		archives: map[backup.Store]*archive.Archive{},
+		restoreSlots: make(chan struct{}, concurrentRestores),
+		shoots:       map[object.Key]*work{},
+		archives:     map[backup.Store]*archive.Archive{},
 	}
 }
 

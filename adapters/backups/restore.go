@@ -112,8 +112,8 @@ func (k *Keeper) build(
 ) (built database, err error) {
 	say("it waits for other restores")
 	select {
-	case k.heavy <- struct{}{}:
-		defer func() { <-k.heavy }()
+	case k.restoreSlots <- struct{}{}:
+		defer func() { <-k.restoreSlots }()
 	case <-ctx.Done():
 		return built, ctx.Err()
 	}

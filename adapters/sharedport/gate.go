@@ -63,7 +63,7 @@ func (g *gate) admit(conn net.Conn) (_ *ticket, admitted bool) {
 		return nil, false
 	}
 	if g.all >= g.max {
-		evicted := g.leastDeserving(t.source)
+		evicted := g.chooseToEvict(t.source)
 		if evicted == nil {
 			return nil, false
 		}
@@ -81,9 +81,9 @@ func (g *gate) admit(conn net.Conn) (_ *ticket, admitted bool) {
 	return t, true
 }
 
-// leastDeserving returns the oldest silent connection, or else the newest of the source that has the most. It returns
+// chooseToEvict returns the oldest silent connection, or else the newest of the source that has the most. It returns
 // nil if the newcomer's source would then have more than that one.
-func (g *gate) leastDeserving(newcomer netip.Prefix) *ticket {
+func (g *gate) chooseToEvict(newcomer netip.Prefix) *ticket {
 	if oldest := g.silent.Front(); oldest != nil {
 		return oldest.Value.(*ticket)
 	}

@@ -88,7 +88,7 @@ func (s *state) checkOwner(id shoot.ControlPlaneID) error {
 	owners := []string{
 		string(s.record.Owner.UID),
 		s.secret.Annotations[ownerAnnotation],
-		s.ofData(ownerAnnotation),
+		s.dataAnnotation(ownerAnnotation),
 	}
 	for _, uid := range owners {
 		if uid != "" && uid != string(id.UID) {

@@ -30,7 +30,7 @@ func (h *host) maintainEtcd(ctx context.Context, namespace string) (kit.Result, 
 		return kit.Result{}, nil // The watch on the record brings the next pass.
 	}
 	again := kit.Result{Again: etcdMaintenanceInterval}
-	if s.ofData(servedAnnotation) == "" {
+	if s.dataAnnotation(servedAnnotation) == "" {
 		return again, nil // No API server has used this etcd yet.
 	}
 	if h.etcdBackoff.IsInBackOffSinceUpdate(namespace, time.Now()) {

@@ -55,7 +55,7 @@ func (s *state) volumeOf(m member) quorum.Volume {
 }
 
 // hasQuorumOfThree reports whether a second member has ever voted. From then on, no member can serve alone.
-func (s *state) hasQuorumOfThree() bool { return s.ofData(quorumAnnotation) != "" }
+func (s *state) hasQuorumOfThree() bool { return s.dataAnnotation(quorumAnnotation) != "" }
 
 // etcdMembers are a control plane's as observed.
 type etcdMembers struct {

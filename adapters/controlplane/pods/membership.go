@@ -68,13 +68,13 @@ func (h *host) stepMembership(ctx context.Context, s *state) (again time.Duratio
 				return nil
 			}
 			again = recheckAfterStep
-			return h.take(ctx, s, replica{c, member(step.Member)}, step.Action, cluster)
+			return h.applyStep(ctx, s, replica{c, member(step.Member)}, step.Action, cluster)
 		})
 	})
 	return again, err
 }
 
-func (h *host) take(ctx context.Context, s *state, r replica, action quorum.Action, cluster *etcd.Cluster) error {
+func (h *host) applyStep(ctx context.Context, s *state, r replica, action quorum.Action, cluster *etcd.Cluster) error {
 	if action == quorum.Remove || action == quorum.Discard {
 		if err := h.confirmVolumes(ctx, s); err != nil {
 			return err

@@ -174,7 +174,7 @@ func (s *state) served() *desired.Served {
 	if json.Unmarshal([]byte(s.configMap.Data[servedKey]), &served) == nil {
 		return served
 	}
-	if s.exists() && s.ofData(servedAnnotation) != "" {
+	if s.exists() && s.dataAnnotation(servedAnnotation) != "" {
 		return s.record.Served()
 	}
 	return nil

@@ -64,15 +64,15 @@ func (h *host) replace(
 
 func (h *host) runSteps(ctx context.Context, id shoot.ControlPlaneID, steps ...replaceStep) error {
 	for _, step := range steps {
-		if err := h.complete(ctx, id, step); err != nil {
+		if err := h.runStep(ctx, id, step); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// complete repeats a step on the live state until it is done.
-func (h *host) complete(ctx context.Context, id shoot.ControlPlaneID, step replaceStep) error {
+// runStep repeats a step on the live state until it is done.
+func (h *host) runStep(ctx context.Context, id shoot.ControlPlaneID, step replaceStep) error {
 	deadline := time.Now().Add(replaceStepTimeout)
 	return wait.PollUntilContextCancel(ctx, replaceInterval, true, func(ctx context.Context) (bool, error) {
 		s, err := read(ctx, h.live, string(id.Name))
@@ -138,7 +138,7 @@ func (r replacement) prepareVolume(ctx context.Context, s *state) (string, error
 	if claim.UID == "" {
 		claim = s.newClaim(0, r.options)
 	}
-	for _, key := range append([]string{joiningAnnotation}, dataAnnotations...) {
+	for _, key := range append([]string{joiningAnnotation}, dataAnnotationKeys...) {
 		delete(claim.Annotations, key)
 	}
 	return "", r.save(ctx, claim, map[string]string{restoredAnnotation: r.ServedAs})

@@ -29,7 +29,7 @@ func (hs *Hosts) RotateKeys(ctx context.Context, id shoot.ControlPlaneID, change
 	if err := h.rotate(ctx, s, change); err != nil {
 		return "", asConflict(err)
 	}
-	return h.behind(ctx, s)
+	return h.pendingRestart(ctx, s)
 }
 
 func (h *host) rotate(ctx context.Context, s *state, change rotation.Change) error {
@@ -46,9 +46,9 @@ func (h *host) rotate(ctx context.Context, s *state, change rotation.Change) err
 	return h.cached.Update(ctx, &s.secret)
 }
 
-// behind names a workload with a pod that does not run with the present files, or returns "". A pod that is being
-// deleted counts too, because an API server goes on writing for some seconds.
-func (h *host) behind(ctx context.Context, s *state) (string, error) {
+// pendingRestart names a workload with a pod that does not run with the present files, or returns "". A pod that is
+// being deleted counts too, because an API server goes on writing for some seconds.
+func (h *host) pendingRestart(ctx context.Context, s *state) (string, error) {
 	for _, c := range s.plane().Components() {
 		for _, r := range s.replicasOf(c) {
 			w, err := h.workload(ctx, s, r)

@@ -31,13 +31,13 @@ func (s *state) newClaim(m member, o Options) *corev1.PersistentVolumeClaim {
 	return claim
 }
 
-var dataAnnotations = []string{
+var dataAnnotationKeys = []string{
 	ownerAnnotation, initialisedAnnotation, servedAnnotation, restoredAnnotation, copyAnnotation, quorumAnnotation,
 }
 
-// ofData returns one of the annotations that describe the cluster's data. Each claim has them, so that they outlive
-// any one volume.
-func (s *state) ofData(annotation string) string {
+// dataAnnotation returns one of the annotations that describe the cluster's data. Each claim has them, so that they
+// outlive any one volume.
+func (s *state) dataAnnotation(annotation string) string {
 	for _, claim := range s.claims {
 		if value := claim.Annotations[annotation]; value != "" {
 			return value
@@ -48,8 +48,8 @@ func (s *state) ofData(annotation string) string {
 
 func (s *state) dataAnnotations() map[string]string {
 	all := map[string]string{}
-	for _, key := range dataAnnotations {
-		if value := s.ofData(key); value != "" {
+	for _, key := range dataAnnotationKeys {
+		if value := s.dataAnnotation(key); value != "" {
 			all[key] = value
 		}
 	}
@@ -58,12 +58,12 @@ func (s *state) dataAnnotations() map[string]string {
 
 // servedAs returns the version that has last served the data, here or before a restore.
 func (s *state) servedAs() string {
-	return cmp.Or(s.ofData(servedAnnotation), s.ofData(restoredAnnotation))
+	return cmp.Or(s.dataAnnotation(servedAnnotation), s.dataAnnotation(restoredAnnotation))
 }
 
 // readCopyOfVolumes keeps restored data from passing for the Shoot's first copy, which may no longer be backed up.
 func (s *state) readCopyOfVolumes() error {
-	text := cmp.Or(s.ofData(copyAnnotation), "{}")
+	text := cmp.Or(s.dataAnnotation(copyAnnotation), "{}")
 	if err := json.Unmarshal([]byte(text), &s.record.Copy); err != nil {
 		return fmt.Errorf("annotation %s of the claims in namespace %s is damaged: %w", copyAnnotation, s.namespace, err)
 	}
@@ -72,7 +72,7 @@ func (s *state) readCopyOfVolumes() error {
 
 // hasData reports whether etcd has ever been ready with the volume. Earlier releases set only servedAnnotation.
 func (s *state) hasData() bool {
-	return s.ofData(initialisedAnnotation) != "" || s.ofData(servedAnnotation) != ""
+	return s.dataAnnotation(initialisedAnnotation) != "" || s.dataAnnotation(servedAnnotation) != ""
 }
 
 // annotateData sets an annotation on each claim, and gives it those that only other claims have.

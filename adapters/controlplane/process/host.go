@@ -185,7 +185,7 @@ func (h *Host) create(spec shoot.ControlPlaneSpec) error {
 // launch stores the spec and runs it. Whatever must restart for that is stopped first.
 func (h *Host) launch(s *store, wanted desired.Spec, before *hosted) error {
 	had := s.current().record.Ports
-	if err := h.record(s, wanted, before == nil || before.plane.idle()); err != nil {
+	if err := h.storeSpec(s, wanted, before == nil || before.plane.idle()); err != nil {
 		return err
 	}
 	if before != nil { // A record that has just been read may be old, and name ports that are another's by now.
@@ -195,8 +195,8 @@ func (h *Host) launch(s *store, wanted desired.Spec, before *hosted) error {
 	return nil
 }
 
-// record stores the spec with the ports that it needs. It needs no lock for a store that is not hosted yet.
-func (h *Host) record(s *store, wanted desired.Spec, stopped bool) error {
+// storeSpec records the spec with the ports that it needs. It needs no lock for a store that is not hosted yet.
+func (h *Host) storeSpec(s *store, wanted desired.Spec, stopped bool) error {
 	ports, err := h.dir.withPorts(wanted, s.current().record.Ports, stopped)
 	if err != nil {
 		return err

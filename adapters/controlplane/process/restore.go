@@ -139,7 +139,7 @@ func (h *Host) load(id shoot.ControlPlaneID) (*store, error) {
 		wanted.Hibernated, wanted.KeepEtcd = true, false
 	}
 	s := newStore(path, r)
-	return s, h.record(s, wanted, true)
+	return s, h.storeSpec(s, wanted, true)
 }
 
 // startPolling checks the files of the control planes that run nothing, until Stop. A running one checks its own.

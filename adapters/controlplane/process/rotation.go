@@ -31,7 +31,7 @@ func (h *Host) RotateKeys(_ context.Context, id shoot.ControlPlaneID, change rot
 	if err := p.plane.rotate(change); err != nil {
 		return "", err
 	}
-	return p.plane.behind(), nil
+	return p.plane.pendingRestart(), nil
 }
 
 // LastRotation returns the ID of the garden's newest CAs, and whether older ones are still accepted.
@@ -53,8 +53,8 @@ func (p *plane) rotate(change rotation.Change) error {
 	return nil
 }
 
-// behind names a component that is not ready with the present files, or returns "".
-func (p *plane) behind() string {
+// pendingRestart names a component that is not ready with the present files, or returns "".
+func (p *plane) pendingRestart() string {
 	files := p.store.current().files
 	p.mu.Lock()
 	defer p.mu.Unlock()

@@ -110,17 +110,17 @@ func (c *Cluster) AddressFirst(ctx context.Context, first Peer) error {
 
 // Invite adds a peer as a learner.
 func (c *Cluster) Invite(ctx context.Context, peer Peer) error {
-	if err := c.outgrowFirstLog(ctx); err != nil {
+	if err := c.dropStartOfLog(ctx); err != nil {
 		return err
 	}
 	_, err := c.client.MemberAddAsLearner(ctx, []string{peer.URL})
 	return err
 }
 
-// outgrowFirstLog makes sure that a new member of a restored cluster gets the leader's database. Restored keys are in
+// dropStartOfLog makes sure that a new member of a restored cluster gets the leader's database. Restored keys are in
 // no entry of the raft log, so a member that could replay that from its start would end up without them. etcd drops
 // the start of its log once it has applied 100 entries.
-func (c *Cluster) outgrowFirstLog(ctx context.Context) error {
+func (c *Cluster) dropStartOfLog(ctx context.Context) error {
 	const enoughEntries = 200
 	maintenance := etcdserverpb.NewMaintenanceClient(c.client.ActiveConnection())
 	status, err := maintenance.Status(ctx, &etcdserverpb.StatusRequest{})
