@@ -62,9 +62,10 @@ func (s *session) run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	next := s.stored.Last().To + 1
 	running.Go(func() {
 		collect := func(r etcddata.Revision) error { return s.buffer.add(s.lifetime, r) }
-		s.end(s.etcd.Watch(s.lifetime, s.stored.Last().To+1, collect))
+		s.end(s.etcd.Watch(s.lifetime, next, collect))
 	})
 	if !resumed {
 		if err := s.storeSnapshot(s.lifetime, s.stored.Snapshot, ""); err != nil {
