@@ -14,7 +14,7 @@ import (
 	"github.com/espalier-project/espalier/domain/backup"
 )
 
-// carryOut returns what to tell the user.
+// carryOut runs a job's action, and returns the message for the user, if that action has one.
 func (k *Keeper) carryOut(ctx context.Context, j *job) (string, error) {
 	switch j.Action {
 	case backup.Save:
@@ -44,7 +44,8 @@ func (k *Keeper) save(ctx context.Context, j *job, withSnapshot bool) error {
 	return r.Save(ctx, withSnapshot)
 }
 
-// handOver gets past a damaged object with a snapshot, which needs no earlier one.
+// handOver saves the last writes and reads the whole backup back. If an object is damaged, it takes a new snapshot,
+// which is restored without the earlier objects, and reads that back.
 func (k *Keeper) handOver(ctx context.Context, j *job) error {
 	if err := k.save(ctx, j, false); err != nil {
 		return err
@@ -83,7 +84,8 @@ func (k *Keeper) markDeleted(ctx context.Context, j *job) error {
 	if err != nil {
 		return err
 	}
-	// The garden speaks for the copy that it has on record. The store's last copy may be that of another garden.
+	// If the control plane has no keys or is an old copy, the mark is written as the copy that the garden has on record.
+	// The store's last copy would not do, because it may be that of another garden.
 	if own.Identity == nil || j.From.Copy.Supersedes(own.Copy) {
 		own.Copy = j.From.Copy
 	}

@@ -109,7 +109,7 @@ func (k *Keeper) Close() {
 	_ = os.RemoveAll(k.options.WorkDir) // Otherwise the next process removes it.
 }
 
-// workOn needs the lock. What is left of the Shoot's time on another Seed ends.
+// workOn needs the lock. It returns the Shoot's work on its Seed, and first ends any that it has on another Seed.
 func (k *Keeper) workOn(s ports.BackupSubject) *work {
 	key := s.Plane.Shoot
 	if w := k.shoots[key]; w != nil && w.seed == s.Plane.Seed {
@@ -120,7 +120,7 @@ func (k *Keeper) workOn(s ports.BackupSubject) *work {
 	return k.shoots[key]
 }
 
-// drop needs the lock.
+// drop needs the lock. It cancels the Shoot's jobs and stops its recording, and waits for neither.
 func (k *Keeper) drop(key object.Key) {
 	w := k.shoots[key]
 	if w == nil {

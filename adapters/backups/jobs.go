@@ -10,7 +10,7 @@ import (
 	"github.com/espalier-project/espalier/ports"
 )
 
-// jobID has no step for a task.
+// jobID names a job of a step in a Shoot's operation or, without a step, that of its BackupTask.
 type jobID struct {
 	caller string
 	step   shoot.StepName
@@ -23,7 +23,7 @@ type job struct {
 	ports.BackupJob
 	cancel context.CancelFunc
 	done   chan struct{}
-	// fetch is the caller's earlier job of that kind, if there is one.
+	// fetch is the same caller's Fetch job, if there is one. A Replace reuses its database.
 	fetch *job
 	// fetched is what a Fetch has made. It is removed when the job is cancelled.
 	fetched *fetched

@@ -23,7 +23,7 @@ type restoration struct {
 	record  backup.Record
 	series  backup.Series
 	plan    backup.Plan
-	// atMoment goes with the data, and latest has the CAs.
+	// atMoment is the description that was in effect at the moment. latest is the series' newest, whose CAs are restored.
 	atMoment, latest archive.Description
 	// nearbyKeys are the EncryptionConfigurations from just before and after atMoment.
 	nearbyKeys [][]byte
@@ -84,7 +84,7 @@ func (k *Keeper) flush(ctx context.Context, owner backup.Owner) {
 	}
 	ctx, cancel := context.WithTimeout(ctx, backup.AtRisk)
 	defer cancel()
-	_ = running.Save(ctx, false) // The store then has what it has.
+	_ = running.Save(ctx, false) // If it fails, the plan ends at the last write that the store has.
 }
 
 // entries returns the keys of the moment, and says how far it has come.

@@ -87,7 +87,7 @@ func startCluster(dir, images string, changed func()) (*cluster, error) {
 	}
 	c.kill = command.Process.Kill
 	go func() {
-		_ = command.Wait() // It never ends well, and its output says more than its status.
+		_ = command.Wait() // It ends only by failing or being killed, and its output says more than its status.
 		c.balancers.close()
 		_, _, _ = c.control.Close(), connections.Close(), log.Close()
 		close(c.exited)
@@ -170,7 +170,7 @@ func (c *cluster) call(ctx context.Context, method string, argument any) error {
 	}
 }
 
-// explain replaces the error of a broken connection with the supervisor's last words.
+// explain replaces the error of a broken connection with the last line of the supervisor's output.
 func (c *cluster) explain(err error) error {
 	if _, refused := errors.AsType[rpc.ServerError](err); refused || err == nil {
 		return err

@@ -97,7 +97,7 @@ const namespacesHint = "; nodes need Linux 5.12 or later with user namespaces. A
 	"`sudo sysctl user.max_user_namespaces=15000`, " +
 	"and on Ubuntu `sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0`"
 
-// hintFor returns the likely cure for a supervisor's last words, to be appended to them.
+// hintFor returns the likely cure for the last line of a supervisor's output, to be appended to that line.
 func hintFor(output string) string {
 	for _, refusal := range []syscall.Errno{syscall.EPERM, syscall.EACCES, syscall.ENOSYS} {
 		if strings.Contains(output, refusal.Error()) {

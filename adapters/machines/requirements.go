@@ -102,7 +102,7 @@ func findNode() (path, lack string) {
 	switch {
 	case err != nil:
 		return "", name + " beside espalier or in PATH (in a checkout, run `go install ./cmd/...`)"
-	case info.Mode()&0o001 == 0: // The machines' root is a stranger to it.
+	case info.Mode()&0o001 == 0: // The machines' root is neither its owner nor in its group.
 		return "", fmt.Sprintf("an %s that every user may run (run `chmod a+rx %s`)", name, path)
 	}
 	return path, ""

@@ -54,7 +54,7 @@ func (h *host) maintainEtcd(ctx context.Context, namespace string) (kit.Result, 
 	return again, nil
 }
 
-// maintainMembers takes one after the other.
+// maintainMembers maintains one member at a time, because a defragmentation blocks that member.
 func (h *host) maintainMembers(ctx context.Context, s *state, all etcdMembers) error {
 	maintain := func(ctx context.Context, m etcd.Member) error {
 		freed, err := m.Maintain(ctx)

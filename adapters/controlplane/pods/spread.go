@@ -19,7 +19,7 @@ func (s *state) spread(c components.Component, pod *corev1.PodSpec) {
 		return
 	}
 	acrossZones := s.record.Tolerance == shoot.ZoneFailure
-	if c.StoresData { // Two members in one place would lose the quorum together, so one rather waits.
+	if c.StoresData { // Two members in one place would lose the quorum together, so the rule is strict.
 		apart := []corev1.PodAffinityTerm{{LabelSelector: selectorOf(c), TopologyKey: corev1.LabelHostname}}
 		if acrossZones {
 			apart = append(apart, corev1.PodAffinityTerm{LabelSelector: selectorOf(c), TopologyKey: corev1.LabelTopologyZone})

@@ -148,8 +148,8 @@ func (h *Host) inheritedPorts(id shoot.ControlPlaneID, backedUp portsByName) por
 	return ports
 }
 
-// vacate stops a control plane and frees its folder's name. It destroys the data only if etcd has just served them
-// alone, which is how they are saved. What is left of any other is kept for the operator.
+// vacate stops a control plane and frees its folder's name. It destroys the data only if they are intact and etcd is
+// running alone, as it does for the save before a restore. Any other folder moves to orphansDir, for the operator.
 func (h *Host) vacate(id shoot.ControlPlaneID) error {
 	path := h.pathOf(id.Name)
 	if p := h.find(id); p != nil && !p.removing {

@@ -39,7 +39,7 @@ type plane struct {
 
 	mu   sync.Mutex
 	spec desired.Spec
-	// children has the one that speaks for each component. One that it has replaced may still be stopping.
+	// children has each component's current child. The child that it has replaced may still be stopping.
 	children  map[shoot.Component]*child
 	processes map[shoot.Component]process
 	ready     readiness

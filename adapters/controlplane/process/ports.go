@@ -80,8 +80,8 @@ func isFixed(component components.Component, name components.PortName) bool {
 	return component.ServesAPI || name == component.Pod.PortForNodes
 }
 
-// withPorts returns every port that the spec's components need, and more. A control plane that runs nothing needs only
-// its fixed ones. For one that is stopped, any other port is replaced if another program has taken it.
+// withPorts returns the ports that the spec's components need, and those named in more. A control plane that runs
+// nothing needs only its fixed ones. For one that is stopped, any other is replaced if another program has taken it.
 func (d *Directory) withPorts(
 	spec desired.Spec, have portsByName, stopped bool, more ...components.PortName,
 ) (portsByName, error) {

@@ -19,9 +19,9 @@ import (
 
 // These environment variables are set for a Shoot's kube-apiserver.
 const (
-	// LastUseEnv names a file, whose time it sets when it starts and when a request comes that is a use of the cluster.
+	// LastUseEnv names a file. The server sets its time at its start, and for each request that counts as use.
 	LastUseEnv = "ESPALIER_LAST_USE"
-	// SocketEnv is set when it is woken. It has the number of a file descriptor that listens on the server's port.
+	// SocketEnv is set when the server is woken. It has the number of a file descriptor that listens on its port.
 	SocketEnv = "ESPALIER_SOCKET"
 )
 
@@ -43,8 +43,8 @@ func (h *Host) LastUse(_ context.Context, id shoot.ControlPlaneID) (time.Time, e
 		return time.Time{}, nil
 	}
 	info, err := os.Stat(filepath.Join(h.pathOf(id.Name), lastUseFile))
-	if err != nil { // A folder that cannot be read is reported as damage.
-		return time.Time{}, nil //nolint:nilerr // See above.
+	if err != nil {
+		return time.Time{}, nil //nolint:nilerr // A folder that cannot be read is reported as damage.
 	}
 	return info.ModTime(), nil
 }

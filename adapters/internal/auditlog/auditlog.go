@@ -36,7 +36,8 @@ func (r redacted) Write(lines []byte) (int, error) {
 	return len(lines), err
 }
 
-// redact changes only the event of a request that has stored nothing, and so was held to no Project's limit.
+// redact drops the objects from the event of a refused request or a dry run. Such a request stores nothing, so no
+// Project's limit bounds what it adds to the log.
 func redact(line []byte) []byte {
 	var event auditv1.Event
 	if json.Unmarshal(line, &event) != nil || event.ResponseStatus == nil {

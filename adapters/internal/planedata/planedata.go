@@ -28,7 +28,7 @@ type Description struct {
 	Copy backup.Copy `json:"-"`
 }
 
-// The errors of Describe that are facts, and no failure to find out.
+// These errors of Describe state a fact about the control plane. Any other means that it could not be read.
 var (
 	ErrNoKeys = errors.New("there is no control plane with keys")
 	// ErrHalfRestored comes with the description that the control plane had before.

@@ -37,7 +37,7 @@ func FromFiles(ctx context.Context, dir string, r Request, to io.Writer) error {
 		return err
 	}
 	for {
-		// A file that is found to be rotated before the copy gains nothing after it.
+		// Check before the copy: a file that was rotated by then gets no further lines, so none is missed.
 		rotated := !isAt(newest, path)
 		if _, err := io.Copy(to, newest); err != nil || !r.Follow {
 			return err

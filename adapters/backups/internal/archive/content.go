@@ -153,7 +153,7 @@ func readEntry(from io.Reader) (Entry, error) {
 	}
 	both := make([]byte, int(h.KeyLength)+int(h.ValueLength))
 	if _, err := io.ReadFull(from, both); err != nil {
-		return Entry{}, errors.New(err.Error())
+		return Entry{}, errors.New(err.Error()) // Not wrapped: an io.EOF here must not pass for the end.
 	}
 	e := Entry{Key: both[:h.KeyLength], Value: both[h.KeyLength:]}
 	e.Deleted, e.Expires = h.Flags&deletedFlag != 0, h.Flags&expiresFlag != 0

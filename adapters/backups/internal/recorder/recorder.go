@@ -54,7 +54,7 @@ type Recorder struct {
 	session *session
 	// failed is the last session that has ended before it got that far.
 	failed failedSession
-	// changed is closed and replaced when either of the two changes.
+	// changed is closed and replaced at each update of the fields above.
 	changed chan struct{}
 }
 
@@ -117,7 +117,7 @@ func (r *Recorder) run(ctx context.Context) {
 	}
 }
 
-// update makes a change under the lock, and tells whoever may care.
+// update makes a change under the lock. It wakes Save, and calls Changed for a start, a failure or a recovery.
 func (r *Recorder) update(change func()) {
 	r.mu.Lock()
 	before := r.state

@@ -126,7 +126,7 @@ func (s *session) open(ctx context.Context) (resumed bool, err error) {
 // if its files had been replaced by an older copy.
 func (s *session) canResume(ctx context.Context, revision int64) bool {
 	last := s.stored.Last()
-	s.witness, _ = s.Archive.Witness(ctx, s.Owner, last) // A new history is the cure for a damaged one.
+	s.witness, _ = s.Archive.Witness(ctx, s.Owner, last) // If it cannot be read, a new history begins.
 	if s.witness == "" || revision < last.To {
 		return false
 	}

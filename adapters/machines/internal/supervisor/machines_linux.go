@@ -69,7 +69,7 @@ func (s *Supervisor) announceKeys(keys protocol.Keys) {
 	all := slices.Collect(maps.Values(s.machines))
 	s.mu.Unlock()
 	for _, m := range all {
-		// One that takes nothing has exited, or its own root has stopped it.
+		// The write fails only if the machine has exited, or if its root user has stopped its first process.
 		_ = m.input.SetWriteDeadline(time.Now().Add(time.Second))
 		_ = json.NewEncoder(m.input).Encode(keys)
 	}
