@@ -3,6 +3,14 @@
 // Ensure only stores what is wanted. A controller of the host's own makes the
 // objects from that, and keeps them so, whatever the Shoot's operations do. A second one maintains etcd, and a
 // third changes the members of an etcd that is highly available.
+//
+//   - hosts.go: ports.ControlPlanes and the controllers. host.go stores the record, and record.go and volumes.go read
+//     what a namespace has.
+//   - reconcile.go: the first controller. workloads.go, spread.go, network.go and peers.go make its objects.
+//   - maintenance.go and membership.go: the other two. members.go observes etcd's members.
+//   - observe.go and health.go: what a Shoot is told of its control plane.
+//   - data.go: backups. replace.go restores data through the pod in receiver.go, which receiver_check.go tries first.
+//   - rotation.go: ports.KeyRotator.
 package pods
 
 import (

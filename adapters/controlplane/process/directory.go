@@ -1,5 +1,14 @@
 // Package process runs control planes as child processes, and keeps their data
 // in a directory. Children never outlive their parent, however it ends.
+//
+//   - directory.go: the locked data directory. options.go has the operator's choices, and ports.go allocates ports.
+//   - host.go: ports.ControlPlanes for Shoots, with removal.go. restore.go starts the stored control planes again.
+//   - garden.go: the garden's own control plane.
+//   - plane.go: one control plane's running components. child.go keeps one running, probing.go and reports.go track
+//     its readiness, and maintenance.go checks the files and defragments etcd.
+//   - store.go: one control plane's folder, with its record.go. store_etcd.go and etcd_data.go guard etcd's files, and
+//     shrink.go frees the unused end of its log.
+//   - data.go, rotation.go, sleep.go and sharing.go: backups, rotation of keys, waking on request and the shared port.
 package process
 
 import (
