@@ -116,10 +116,6 @@ func newBackupVerifyCommand() *cobra.Command {
 	return cmd
 }
 
-func (f *reportFlags) client() (client.Client, error) {
-	return client.New(f.garden, client.Options{Scheme: k8s.NewScheme()})
-}
-
 func (f *backupFlags) list(cmd *cobra.Command, args []string) error {
 	gather := f.listGarden
 	if f.readsStore() {
@@ -145,7 +141,7 @@ func (f *backupFlags) listGarden(ctx context.Context, args []string) (items []in
 		return nil, err
 	}
 	namespace := cmp.Or(target.Key.Namespace, f.scope())
-	c, clientErr := f.client()
+	c, clientErr := newGardenClient(f.garden)
 	g, readErr := f.read(k8s.SnapshotOptions{Namespace: namespace})
 	if err := cmp.Or(clientErr, readErr); err != nil {
 		return nil, err
@@ -188,7 +184,7 @@ func (f *backupFlags) ask(cmd *cobra.Command, args []string, action backup.Actio
 	if err != nil {
 		return err
 	}
-	c, err := f.client()
+	c, err := newGardenClient(f.garden)
 	if err != nil {
 		return err
 	}

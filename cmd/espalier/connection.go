@@ -20,6 +20,7 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 	"k8s.io/utils/ptr"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/espalier-project/espalier/adapters/k8s"
 	"github.com/espalier-project/espalier/app"
@@ -119,4 +120,8 @@ func (f *connectionFlags) connectPatiently(ctx context.Context, log *slog.Logger
 		return false, nil
 	})
 	return config, err
+}
+
+func newGardenClient(garden *rest.Config) (client.Client, error) {
+	return client.New(garden, client.Options{Scheme: k8s.NewScheme()})
 }

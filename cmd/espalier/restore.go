@@ -74,7 +74,7 @@ func (f *restoreFlags) run(cmd *cobra.Command, args []string) error {
 	case f.timeout <= 0:
 		return errTimeoutNotPositive
 	}
-	c, err := f.client()
+	c, err := newGardenClient(f.garden)
 	if err != nil {
 		return err
 	}

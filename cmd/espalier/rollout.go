@@ -131,7 +131,7 @@ func (f *rolloutFlags) edit(
 	if err != nil {
 		return err
 	}
-	c, err := f.client()
+	c, err := newGardenClient(f.garden)
 	if err != nil {
 		return err
 	}

@@ -169,7 +169,7 @@ func (f *rolloutStartFlags) checkOverlap(ctx context.Context, planned insight.Ro
 }
 
 func (f *rolloutStartFlags) create(ctx context.Context, r rollout.Rollout) error {
-	c, err := f.client()
+	c, err := newGardenClient(f.garden)
 	if err != nil {
 		return err
 	}

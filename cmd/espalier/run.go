@@ -16,7 +16,6 @@ import (
 
 	"github.com/espalier-project/espalier/adapters/backups"
 	"github.com/espalier-project/espalier/adapters/controlplane/process"
-	"github.com/espalier-project/espalier/adapters/k8s"
 	"github.com/espalier-project/espalier/app"
 	"github.com/espalier-project/espalier/domain/seed"
 	"github.com/espalier-project/espalier/ports"
@@ -184,7 +183,7 @@ func registerSeed(ctx context.Context, garden *rest.Config, config app.Config) e
 	if template == nil || !config.Runs(app.SeedController) {
 		return nil
 	}
-	c, err := client.New(garden, client.Options{Scheme: k8s.NewScheme()})
+	c, err := newGardenClient(garden)
 	if err == nil {
 		err = c.Create(ctx, &gardenv1beta1.Seed{ObjectMeta: template.ObjectMeta, Spec: template.Spec})
 	}

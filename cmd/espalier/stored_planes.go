@@ -10,7 +10,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/espalier-project/espalier/adapters/controlplane/process"
-	"github.com/espalier-project/espalier/adapters/k8s"
 	"github.com/espalier-project/espalier/domain/object"
 	"github.com/espalier-project/espalier/domain/seed"
 	"github.com/espalier-project/espalier/domain/shoot"
@@ -31,7 +30,7 @@ func restoreControlPlanes(ctx context.Context, host *process.Host, garden *rest.
 }
 
 func controlPlanesOf(ctx context.Context, garden *rest.Config) ([]shoot.ControlPlaneSpec, error) {
-	c, err := client.New(garden, client.Options{Scheme: k8s.NewScheme()})
+	c, err := newGardenClient(garden)
 	if err != nil {
 		return nil, err
 	}
