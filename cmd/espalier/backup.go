@@ -26,10 +26,7 @@ import (
 	"github.com/espalier-project/espalier/domain/shoot"
 )
 
-const (
-	namespaceOfShoot = "`NAMESPACE` of the Shoot (default: the context's)"
-	directHelp       = "`URL` of a store to read directly, without a garden"
-)
+const directHelp = "`URL` of a store to read directly, without a garden"
 
 // backupFlags are those of the commands under `backup`.
 type backupFlags struct {

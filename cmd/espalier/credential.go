@@ -83,7 +83,7 @@ func newCredentialCommand() *cobra.Command {
 	}
 	cmd.Flags().BoolVar(&f.viewer, "viewer", false, "read-only access, without Secrets")
 	cmd.Flags().DurationVar(&f.expiration, "expiration", renewedValidity, "how long it is valid")
-	f.addConnectionTo(cmd, "`NAMESPACE` of the Shoot (default: the context's)")
+	f.addConnectionTo(cmd, namespaceOfShoot)
 	return cmd
 }
 

@@ -40,7 +40,7 @@ func newLogsCommand() *cobra.Command {
 	cmd.Flags().BoolVarP(&f.follow, "follow", "f", false, "go on with new lines")
 	complete := cobra.FixedCompletions(names, cobra.ShellCompDirectiveNoFileComp)
 	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("component", complete))
-	f.addConnectionTo(cmd, "`NAMESPACE` of the Shoot (default: the context's)")
+	f.addConnectionTo(cmd, namespaceOfShoot)
 	return cmd
 }
 

@@ -50,6 +50,7 @@ func newRolloutCommand() *cobra.Command {
 const (
 	namespaceOfRollout = "`NAMESPACE` of the rollout (default: the context's, or else all)"
 	rolloutNameHelp    = ".\nNAME may be left out if only one rollout is under way."
+	rolloutWaitHelp    = "wait while it is Progressing, and fail unless it is then Completed"
 )
 
 func (f *rolloutFlags) command(verb, short string) *cobra.Command {
@@ -70,7 +71,7 @@ func newRolloutStatusCommand() *cobra.Command {
 	cmd.Long = cmd.Short + ".\nWithout NAME, it shows the one that is under way, or else lists all."
 	cmd.RunE = f.status
 	f.addTo(cmd, namespaceOfRollout)
-	cmd.Flags().BoolVar(&f.wait, "wait", false, "wait while it is Progressing, and fail unless it is then Completed")
+	cmd.Flags().BoolVar(&f.wait, "wait", false, rolloutWaitHelp)
 	return cmd
 }
 

@@ -53,7 +53,7 @@ func newRolloutStartCommand() *cobra.Command {
 	flags.IntVar(&f.spec.MaxUnavailable, "max-unavailable", 1, "how many Shoots each wave after the canary has")
 	flags.DurationVar(&f.spec.Soak, "soak", 0, "how long the upgraded Shoots are watched after each wave")
 	flags.BoolVar(&f.dryRun, "dry-run", false, "show the waves, and change nothing")
-	flags.BoolVar(&f.wait, "wait", false, "wait while it is Progressing, and fail unless it is then Completed")
+	flags.BoolVar(&f.wait, "wait", false, rolloutWaitHelp)
 	cobra.CheckErr(errors.Join(cmd.MarkFlagRequired("selector"), cmd.MarkFlagRequired("to")))
 	return cmd
 }

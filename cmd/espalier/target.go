@@ -19,6 +19,8 @@ import (
 const (
 	targetHelp = "Name an object as KIND/NAME with -n NAMESPACE, or as KIND/NAMESPACE/NAME. Without KIND, it is a Shoot."
 	shootHelp  = "Name the Shoot as NAMESPACE/NAME, or as shoot/NAME with -n NAMESPACE."
+
+	namespaceOfShoot = "`NAMESPACE` of the Shoot (default: the context's)"
 )
 
 func kindNames(suffix string) (names []string) {
