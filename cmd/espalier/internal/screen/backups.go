@@ -30,10 +30,7 @@ func (s *Screen) Backups(report insight.Backups) error {
 		s.line(plain, "There are no backups.")
 		return s.flush()
 	}
-	for _, text := range columns(table) {
-		s.line(plain, "%s", text)
-	}
-	return s.flush()
+	return s.Table(table)
 }
 
 func noteOn(b insight.Backup) string {
