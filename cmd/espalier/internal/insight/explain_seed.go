@@ -26,7 +26,7 @@ func (x *explainer) seed(ctx context.Context, e *Explanation) error {
 	// The monitor also says Served of a new Seed whose first heartbeat is not overdue, so the condition decides.
 	if refused() || d.Verdict.Reason == seed.Served {
 		ready := s.Status.Ready
-		message := cmp.Or(ready.Message, "It has had no heartbeat yet.")
+		message := cmp.Or(ready.Message, noHeartbeatYet)
 		d = object.Because[seed.Change](cmp.Or(ready.Reason, unserved), message)
 	}
 	e.setVerdict(d.Verdict, d.Verdict.Reason != seed.Served)
@@ -42,7 +42,7 @@ func (x *explainer) seed(ctx context.Context, e *Explanation) error {
 		e.remedy("Start the process that serves "+e.String()+", or see in the events why it cannot",
 			x.kubectl("describe", e.Object))
 	} else if s.EmergencyStop {
-		e.because(shoot.Skipped, "It is annotated to stop all reconciliations.", true)
+		e.because(shoot.Skipped, emergencyStopped, true)
 		e.remedy("Lift the emergency stop",
 			x.kubectl("annotate", e.Object, "shoot.gardener.cloud/emergency-stop-reconciliations-"))
 	}

@@ -43,7 +43,7 @@ func (g Garden) addMachines(ctx context.Context, rows []Row, shoots []shoot.Shoo
 // markMachines adds a Shoot's machines to its row. A caller who cannot read them on the Seed gets the row without
 // them, which is right all the same: the Shoot's conditions report any trouble with its nodes.
 func (g Garden) markMachines(ctx context.Context, r Row, s shoot.Shoot, seeds []seed.Seed) Row {
-	on := object.First(seeds, func(candidate seed.Seed) bool { return candidate.Name() == s.Seed })
+	on := seedOf(s, seeds)
 	ownNodes := slices.Contains(on.Provided, s.Provider) || on.Simulates(s.Provider)
 	if !s.HasWorkers() || s.Status.TechnicalID == "" || !ownNodes {
 		return r

@@ -166,7 +166,7 @@ func settledState(s shoot.Shoot) string {
 
 // markUnserved corrects the row of a Shoot on which no controller works, because its status is then out of date.
 func (g Garden) markUnserved(r Row, s shoot.Shoot, seeds []seed.Seed) Row {
-	on := object.First(seeds, func(candidate seed.Seed) bool { return candidate.Name() == s.Seed })
+	on := seedOf(s, seeds)
 	seedsHidden := slices.Contains(g.Hidden(), object.Ref{Kind: object.Seed})
 	switch {
 	case r.Level == Trouble:
@@ -184,6 +184,11 @@ func (g Garden) markUnserved(r Row, s shoot.Shoot, seeds []seed.Seed) Row {
 	return r
 }
 
+// seedOf returns the zero Seed if the Shoot's is not among them.
+func seedOf(s shoot.Shoot, seeds []seed.Seed) seed.Seed {
+	return object.First(seeds, func(candidate seed.Seed) bool { return candidate.Name() == s.Seed })
+}
+
 func seedMissing(name seed.Name) string { return fmt.Sprintf("Seed %q does not exist.", name) }
 
 func seedNotServed(name seed.Name) string {
@@ -199,15 +204,21 @@ func (g Garden) neverTakenUp(s shoot.Shoot) bool {
 	return s.Status.Operation.Type == "" && !s.Protected && g.Now.Sub(s.Created) > patience
 }
 
+// `status` and `explain` describe a Seed in the same words.
+const (
+	noHeartbeatYet   = "It has had no heartbeat yet."
+	emergencyStopped = "It is annotated to stop all reconciliations."
+)
+
 func seedRow(s seed.Seed) Row {
 	r := Row{Object: objectOf(object.Seed, s.Key), Level: Trouble}
 	switch {
 	case s.Status.Ready.Status != object.True:
-		r.State, r.Detail = "NotReady", cmp.Or(s.Status.Ready.Message, "It has had no heartbeat yet.")
+		r.State, r.Detail = "NotReady", cmp.Or(s.Status.Ready.Message, noHeartbeatYet)
 	case s.Terminating:
 		r.State, r.Detail = "Terminating", "Deleted on "+date(s.Deleted)+"."
 	case s.EmergencyStop:
-		r.State, r.Detail = "Stopped", "It is annotated to stop all reconciliations."
+		r.State, r.Detail = "Stopped", emergencyStopped
 	default:
 		r.Level, r.State = Fine, "Ready"
 	}
