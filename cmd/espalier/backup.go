@@ -74,7 +74,7 @@ func newBackupNowCommand() *cobra.Command {
 		Example: "  espalier backup now shoot/demo -n garden-dev",
 		Args:    needsTarget,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			return f.ask(cmd, args, backup.TakeSnapshot)
+			return f.requestTask(cmd, args, backup.TakeSnapshot)
 		},
 
 		ValidArgsFunction: f.completeShoot,
@@ -101,7 +101,7 @@ func newBackupVerifyCommand() *cobra.Command {
 			if len(args) == 0 {
 				return errors.New("name a Shoot, as in `espalier backup verify garden-dev/demo`, or a store with --backup")
 			}
-			return f.ask(cmd, args, backup.Verify)
+			return f.requestTask(cmd, args, backup.Verify)
 		},
 
 		ValidArgsFunction: f.completeShoot,
@@ -162,7 +162,7 @@ func (f *backupFlags) listGarden(ctx context.Context, args []string) (items []in
 	return items, cmp.Or(err, shootsErr)
 }
 
-func newRequestID() string { return strings.ToLower(rand.Text()[:12]) }
+func randomID() string { return strings.ToLower(rand.Text()[:12]) }
 
 // annotate sets one annotation of a Shoot, or for nil removes it. It fails if the Shoot is another by now.
 func annotate(ctx context.Context, c client.Client, s *gardenv1beta1.Shoot, key string, value *string) error {
@@ -174,8 +174,8 @@ func annotate(ctx context.Context, c client.Client, s *gardenv1beta1.Shoot, key 
 	return c.Patch(ctx, s, client.RawPatch(types.MergePatchType, patch))
 }
 
-// ask has the Shoot's Seed do a task, and prints its answer.
-func (f *backupFlags) ask(cmd *cobra.Command, args []string, action backup.Action) error {
+// requestTask has the Shoot's Seed do a task, and prints its answer.
+func (f *backupFlags) requestTask(cmd *cobra.Command, args []string, action backup.Action) error {
 	ctx := cmd.Context()
 	target, err := f.connectAndLocate(ctx, args, parseShoot)
 	if err != nil {
@@ -196,7 +196,7 @@ func (f *backupFlags) ask(cmd *cobra.Command, args []string, action backup.Actio
 	if err := checkBackedUp(s); err != nil {
 		return err
 	}
-	task := backup.Task{ID: newRequestID(), Action: action, To: f.to.Time}
+	task := backup.Task{ID: randomID(), Action: action, To: f.to.Time}
 	if err := annotate(ctx, c, s, backup.TaskAnnotation, new(task.String())); err != nil {
 		return err
 	}
@@ -214,8 +214,8 @@ func (f *backupFlags) ask(cmd *cobra.Command, args []string, action backup.Actio
 }
 
 func checkBackedUp(s *gardenv1beta1.Shoot) error {
-	isIt := func(c gardenv1beta1.Condition) bool { return object.ConditionType(c.Type) == shoot.BackupReady }
-	if slices.ContainsFunc(s.Status.Conditions, isIt) {
+	isBackupReady := func(c gardenv1beta1.Condition) bool { return object.ConditionType(c.Type) == shoot.BackupReady }
+	if slices.ContainsFunc(s.Status.Conditions, isBackupReady) {
 		return nil
 	}
 	return fmt.Errorf("there are no backups of Shoot %s/%s: it is still being created, or its Seed takes none; "+

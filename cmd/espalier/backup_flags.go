@@ -101,7 +101,7 @@ func (*moment) Type() string { return "TIME" }
 func keeperOptions(workDir string) (backups.Options, error) {
 	self, err := os.Executable()
 	if workDir == "" {
-		workDir = filepath.Join(os.TempDir(), "espalier-"+newRequestID())
+		workDir = filepath.Join(os.TempDir(), "espalier-"+randomID())
 	}
 	return backups.Options{WorkDir: workDir, Etcd: []string{self, childCommand, string(shoot.Etcd)}}, err
 }

@@ -53,7 +53,7 @@ func (f *kubeconfigFlags) renewingUser(shoot object.Key) (*clientcmdapi.AuthInfo
 	list := strings.Join(files, string(filepath.ListSeparator))
 	return &clientcmdapi.AuthInfo{Exec: &clientcmdapi.ExecConfig{
 		APIVersion:         clientauthenticationv1.SchemeGroupVersion.String(),
-		Command:            lastingPath(),
+		Command:            invokedPath(),
 		Args:               args,
 		Env:                []clientcmdapi.ExecEnvVar{{Name: clientcmd.RecommendedConfigPathEnvVar, Value: list}},
 		InteractiveMode:    clientcmdapi.IfAvailableExecInteractiveMode, // The garden's own login may ask something.
@@ -61,8 +61,9 @@ func (f *kubeconfigFlags) renewingUser(shoot object.Key) (*clientcmdapi.AuthInfo
 	}}, nil
 }
 
-// lastingPath returns this program's path as the user has called it, so that a link still leads to it after an upgrade.
-func lastingPath() string {
+// invokedPath returns this program's path as the user has called it. A link is not resolved, because an upgrade may
+// point it at another file.
+func invokedPath() string {
 	path, err := exec.LookPath(os.Args[0])
 	if err == nil {
 		path, err = filepath.Abs(path)

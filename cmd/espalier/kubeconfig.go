@@ -100,7 +100,7 @@ func (f *kubeconfigFlags) run(cmd *cobra.Command, args []string) error {
 		const format = "espalier: the garden grants less than %v; this kubeconfig expires at %s"
 		note(fmt.Sprintf(format, f.expiration, issued.expires.UTC().Format(time.RFC3339)))
 	}
-	if f.sleeps(ctx, target.Key) {
+	if f.staysHibernated(ctx, target.Key) {
 		note(fmt.Sprintf("espalier: %s is hibernated, so this kubeconfig works only once it is woken up", target))
 	}
 	if !f.exec && !f.merge {
@@ -194,8 +194,9 @@ func (f *kubeconfigFlags) mayView(ctx context.Context, shoot object.Key) bool {
 	return err == nil && review.Status.Allowed
 }
 
-// sleeps is false if the Shoot cannot be read. The kubeconfig is good all the same.
-func (f *kubeconfigFlags) sleeps(ctx context.Context, shoot object.Key) bool {
+// staysHibernated is true for a hibernated Shoot that no request would wake. It is false if the Shoot cannot be read,
+// because that does not make the kubeconfig any less valid.
+func (f *kubeconfigFlags) staysHibernated(ctx context.Context, shoot object.Key) bool {
 	g, err := f.read(k8s.SnapshotOptions{Namespace: shoot.Namespace})
 	if err != nil {
 		return false

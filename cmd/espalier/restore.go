@@ -111,9 +111,9 @@ func (f *restoreFlags) shootToWrite(
 	if err := c.Get(ctx, client.ObjectKey(key), living); client.IgnoreNotFound(err) != nil {
 		return nil, backup.Restore{}, err
 	}
-	wish := insight.Wish{Shoot: key, Living: object.UID(living.UID), From: f.from, To: f.to.Time}
-	source, err := chooseBackup(ctx, c, wish)
-	request := backup.Restore{ID: newRequestID(), Shoot: key.Name, UID: source.UID, To: source.Nearest(f.to.Time)}
+	options := insight.RestoreOptions{Shoot: key, Living: object.UID(living.UID), From: f.from, To: f.to.Time}
+	source, err := chooseBackup(ctx, c, options)
+	request := backup.Restore{ID: randomID(), Shoot: key.Name, UID: source.UID, To: source.Nearest(f.to.Time)}
 	if !request.To.Equal(f.to.Time) {
 		cmd.PrintErrf("The backups have nothing of %s. The last moment before it that they have is %s.\n",
 			&f.to, backup.FormatTime(request.To))
@@ -135,13 +135,14 @@ func (f *restoreFlags) shootToWrite(
 	return created, request, nil
 }
 
-func chooseBackup(ctx context.Context, c client.Client, wish insight.Wish) (found backup.Record, err error) {
+// chooseBackup waits a moment for the manifest of a Shoot that has just been deleted.
+func chooseBackup(ctx context.Context, c client.Client, o insight.RestoreOptions) (found backup.Record, err error) {
 	err = wait.PollUntilContextTimeout(ctx, waitInterval, manifestPatience, true, func(context.Context) (bool, error) {
-		records, err := k8s.ListBackupRecords(ctx, c, wish.Shoot.Namespace)
+		records, err := k8s.ListBackupRecords(ctx, c, o.Shoot.Namespace)
 		if err == nil {
-			found, err = wish.Choose(records)
+			found, err = o.Choose(records)
 		}
-		return found.UID == wish.Living || found.Manifest != "", err
+		return found.UID == o.Living || found.Manifest != "", err
 	})
 	if wait.Interrupted(err) { // The caller says that the manifest is missing.
 		err = ctx.Err()

@@ -128,7 +128,7 @@ func (f *rolloutFlags) edit(
 	if err != nil {
 		return err
 	}
-	key, err := theOne(all)
+	key, err := chooseRollout(all)
 	if err != nil {
 		return err
 	}
@@ -185,8 +185,8 @@ func (f *rolloutFlags) find(ctx context.Context, args []string) (found []rollout
 	return found, err
 }
 
-// theOne returns the only rollout, or else the only one that is not over.
-func theOne(all []rollout.Rollout) (object.Key, error) {
+// chooseRollout returns the only rollout, or else the only one that is not over.
+func chooseRollout(all []rollout.Rollout) (object.Key, error) {
 	if len(all) > 1 {
 		all = slices.DeleteFunc(slices.Clone(all), func(r rollout.Rollout) bool { return r.Status.Phase.IsFinal() })
 	}
@@ -218,7 +218,7 @@ func (f *rolloutFlags) status(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	key, err := theOne(all)
+	key, err := chooseRollout(all)
 	// For programs, the form of the output depends on the arguments alone.
 	listsAll := len(args) == 0 && !f.wait && (err != nil || f.output != "")
 	switch {

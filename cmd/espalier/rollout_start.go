@@ -87,7 +87,7 @@ func (f *rolloutStartFlags) run(cmd *cobra.Command, args []string) error {
 	r := rollout.Rollout{Spec: f.spec}
 	r.AllNamespaces = f.scope() == ""
 	r.Key.Namespace = cmp.Or(f.scope(), project.GardenNamespace)
-	r.Key.Name = cmp.Or(strings.Join(args, ""), "to-"+strings.ReplaceAll(r.Version, ".", "-")+"-"+newRequestID()[:5])
+	r.Key.Name = cmp.Or(strings.Join(args, ""), "to-"+strings.ReplaceAll(r.Version, ".", "-")+"-"+randomID()[:5])
 	if len(validation.IsDNS1123Subdomain(r.Key.Name)) > 0 {
 		return fmt.Errorf("%q cannot be the name of a rollout; use lower-case letters, digits and '-'", r.Key.Name)
 	}

@@ -155,7 +155,7 @@ func (f *runFlags) run(cmd *cobra.Command) error {
 		defer dir.Close() //nolint:errcheck // The process ends next.
 		host := process.NewHost(dir, config.MaxControlPlanes, log)
 		warn := func(trouble string) { log.Warn("Restoring control planes", "trouble", trouble) }
-		restoreControlPlanes(ctx, host, garden, warn)
+		startStoredControlPlanes(ctx, host, garden, warn)
 		defer host.Stop()
 		planes, stopServing, workDir = host, host.StopServing, dir.WorkDir()
 	}

@@ -15,8 +15,8 @@ import (
 	"github.com/espalier-project/espalier/domain/shoot"
 )
 
-// restoreControlPlanes starts the stored control planes of the garden's Shoots. It warns of each that has no Shoot.
-func restoreControlPlanes(ctx context.Context, host *process.Host, garden *rest.Config, warn func(string)) {
+// startStoredControlPlanes starts those of the garden's Shoots. It warns of each that has no Shoot.
+func startStoredControlPlanes(ctx context.Context, host *process.Host, garden *rest.Config, warn func(string)) {
 	shoots, err := controlPlanesOf(ctx, garden)
 	if err != nil { // Users' clusters must not stay down only because this list has failed.
 		warn(fmt.Sprintf("starting every stored control plane, because the garden's Shoots cannot be listed: %v", err))

@@ -223,10 +223,10 @@ func (u up) run(ctx context.Context) error {
 		defer garden.StopServing()
 		gardenBackedUp = recording.Complete
 	}
-	if err := garden.Declare(ctx, u.config.Seed, u.standIns); err != nil {
+	if err := garden.DeclareStandIns(ctx, u.config.Seed, u.standIns); err != nil {
 		return err
 	}
-	restoreControlPlanes(ctx, host, garden.RESTConfig(), func(trouble string) { u.say("Trouble: " + trouble) })
+	startStoredControlPlanes(ctx, host, garden.RESTConfig(), func(trouble string) { u.say("Trouble: " + trouble) })
 	defer host.Stop()
 	defer keeper.Close()
 	defer host.StopServing() // The backups then get every write, with its true time.
@@ -238,7 +238,7 @@ func (u up) run(ctx context.Context) error {
 		u.config.Addresses = []string{garden.ControlPlane().MetricsAddress()}
 	}
 	ready := func(ctx context.Context, runtime *app.Runtime) error {
-		if err := u.open(ctx, garden, recording, runtime); err != nil {
+		if err := u.startSeed(ctx, garden, recording, runtime); err != nil {
 			return err
 		}
 		return u.populate(ctx, garden, host, runtime)
@@ -247,11 +247,11 @@ func (u up) run(ctx context.Context) error {
 		localProvider(u.config, u.machines), withBackups(keeper, u.backups.stores, gardenBackedUp))
 }
 
-// open creates the Seed once the controllers run, and from then on reports the garden's own troubles on it.
-func (u up) open(
+// startSeed creates the Seed once the controllers run, and from then on reports the garden's own troubles on it.
+func (u up) startSeed(
 	ctx context.Context, garden *sandbox.Sandbox, recording *backups.GardenRecording, runtime *app.Runtime,
 ) error {
-	if err := garden.Open(ctx, u.config, u.standIns); err != nil {
+	if err := garden.CreateSeed(ctx, u.config, u.standIns); err != nil {
 		return err
 	}
 	u.say(fmt.Sprintf("Ready: controllers and Seed %s", u.config.Seed))

@@ -38,7 +38,7 @@ func (u up) summarise(
 		notes = append(notes, "Shared at: "+u.sharing.options.Address.URL())
 	}
 	if u.program == nil {
-		u.greet(garden, metricsURL, standings, notes)
+		u.printSummary(garden, metricsURL, standings, notes)
 		return nil
 	}
 	for _, note := range notes {
@@ -72,7 +72,7 @@ func describeStandIns(in sandbox.StandIns) []string {
 	return lines
 }
 
-func (u up) greet(garden *sandbox.Sandbox, metricsURL string, standings []sandbox.Standing, notes []string) {
+func (u up) printSummary(garden *sandbox.Sandbox, metricsURL string, standings []sandbox.Standing, notes []string) {
 	lines := []string{"", "The garden is ready."}
 	commands := []string{
 		"",

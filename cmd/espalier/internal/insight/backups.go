@@ -52,8 +52,8 @@ func BackupOf(r backup.Record, ready object.Condition) Backup {
 	return b
 }
 
-// Wish is what a user has told `restore`.
-type Wish struct {
+// RestoreOptions are what a user has told `restore`.
+type RestoreOptions struct {
 	Shoot object.Key
 	// Living is the UID of the Shoot of that name, if there is one.
 	Living object.UID
@@ -65,31 +65,31 @@ type Wish struct {
 func beginOf(r backup.Record) time.Time { return r.AllSpans()[0].From }
 
 // Choose returns the record of the backup that is meant. Several Shoots may have had the name.
-func (w Wish) Choose(records []backup.Record) (backup.Record, error) {
+func (o RestoreOptions) Choose(records []backup.Record) (backup.Record, error) {
 	records = slices.DeleteFunc(slices.Clone(records), func(r backup.Record) bool {
-		return r.Key != w.Shoot || len(r.Spans) == 0 || !strings.HasPrefix(string(r.UID), w.From)
+		return r.Key != o.Shoot || len(r.Spans) == 0 || !strings.HasPrefix(string(r.UID), o.From)
 	})
 	slices.SortFunc(records, func(a, b backup.Record) int { return beginOf(b).Compare(beginOf(a)) })
-	hasMoment := func(r backup.Record) bool { return w.To.IsZero() || !beginOf(r).After(w.To) }
-	own := object.First(records, func(r backup.Record) bool { return r.UID == w.Living })
+	hasMoment := func(r backup.Record) bool { return o.To.IsZero() || !beginOf(r).After(o.To) }
+	own := object.First(records, func(r backup.Record) bool { return r.UID == o.Living })
 	found := object.First(records, hasMoment)
 	switch {
-	case w.From != "" && len(records) != 1:
+	case o.From != "" && len(records) != 1:
 		const format = "--from %s fits %d backups of Shoot %s; `espalier backup list` shows their UIDs"
-		return backup.Record{}, fmt.Errorf(format, w.From, len(records), w.Shoot)
-	case w.From == "" && w.Living != "" && (own.UID != "" && hasMoment(own) || len(records) == 0):
-		own.Owner = backup.Owner{Key: w.Shoot, UID: w.Living} // Its first backup may not be on record yet.
+		return backup.Record{}, fmt.Errorf(format, o.From, len(records), o.Shoot)
+	case o.From == "" && o.Living != "" && (own.UID != "" && hasMoment(own) || len(records) == 0):
+		own.Owner = backup.Owner{Key: o.Shoot, UID: o.Living} // Its first backup may not be on record yet.
 		return own, nil
 	case len(records) == 0:
-		return backup.Record{}, fmt.Errorf("there is neither a Shoot %s nor a backup of one", w.Shoot)
+		return backup.Record{}, fmt.Errorf("there is neither a Shoot %s nor a backup of one", o.Shoot)
 	case found.UID == "":
 		first := beginOf(records[len(records)-1])
-		return backup.Record{}, fmt.Errorf("the backups of Shoot %s begin at %s", w.Shoot, backup.FormatTime(first))
-	case w.From == "" && own.UID != "" && !found.Deleted.IsZero() && w.To.After(found.Deleted):
-		return backup.Record{}, fmt.Errorf("the backups of Shoot %s begin at %s", w.Shoot, backup.FormatTime(beginOf(own)))
-	case w.From == "" && w.Living != "":
+		return backup.Record{}, fmt.Errorf("the backups of Shoot %s begin at %s", o.Shoot, backup.FormatTime(first))
+	case o.From == "" && own.UID != "" && !found.Deleted.IsZero() && o.To.After(found.Deleted):
+		return backup.Record{}, fmt.Errorf("the backups of Shoot %s begin at %s", o.Shoot, backup.FormatTime(beginOf(own)))
+	case o.From == "" && o.Living != "":
 		const format = "only an earlier Shoot named %s has such a backup; ask for that with --from %.8s"
-		return backup.Record{}, fmt.Errorf(format, w.Shoot, found.UID)
+		return backup.Record{}, fmt.Errorf(format, o.Shoot, found.UID)
 	}
 	return found, nil
 }

@@ -18,7 +18,7 @@ func TestAWishGetsANamesakesBackupOnlyIfThatIsClearlyMeant(t *testing.T) {
 	}
 	records := []backup.Record{record("a-old", 2), record("a-new", 5)}
 	records[0].Deleted = day(3)
-	for want, wish := range map[string]Wish{
+	for want, wish := range map[string]RestoreOptions{
 		"^a-new$":                      {},
 		"^a-old$":                      {To: day(3)},
 		"^a-new":                       {Living: "a-new"},

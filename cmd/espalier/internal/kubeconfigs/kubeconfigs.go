@@ -58,11 +58,11 @@ func (e Entry) Text() ([]byte, error) {
 // UsersFile returns the first file in $KUBECONFIG, or else ~/.kube/config. It passes over the kubeconfig in a garden's
 // directory, which each start of the garden writes anew.
 func UsersFile() string {
-	isOwn := func(path string) bool {
+	isUnusable := func(path string) bool {
 		_, err := os.Stat(filepath.Join(filepath.Dir(path), "garden", "controlplane.json"))
 		return path == "" || filepath.Base(path) == "kubeconfig" && err == nil
 	}
-	listed := slices.DeleteFunc(filepath.SplitList(os.Getenv(clientcmd.RecommendedConfigPathEnvVar)), isOwn)
+	listed := slices.DeleteFunc(filepath.SplitList(os.Getenv(clientcmd.RecommendedConfigPathEnvVar)), isUnusable)
 	return append(listed, clientcmd.RecommendedHomeFile)[0]
 }
 

@@ -71,7 +71,7 @@ func (s *Sandbox) register(ctx context.Context) error {
 
 func (s *Sandbox) awaitAPI(ctx context.Context) error {
 	return until(ctx, "the garden's API", func(ctx context.Context) error {
-		if err := k8s.CheckGarden(ctx, s.espalier); err != nil {
+		if err := k8s.CheckGarden(ctx, s.controllerConfig); err != nil {
 			return err
 		}
 		return s.checkDiscovery(ctx)
@@ -81,7 +81,7 @@ func (s *Sandbox) awaitAPI(ctx context.Context) error {
 // checkDiscovery asks as kubectl does: kube-apiserver's combined list of all
 // groups trails the groups themselves.
 func (s *Sandbox) checkDiscovery(ctx context.Context) error {
-	api, err := discovery.NewDiscoveryClientForConfig(s.espalier)
+	api, err := discovery.NewDiscoveryClientForConfig(s.controllerConfig)
 	if err != nil {
 		return err
 	}

@@ -20,9 +20,9 @@ import (
 // local is the name of the Seed and the CloudProfile, and their provider and region.
 const local = "local"
 
-// Open creates CloudProfile and Seed "local". Call it once the controllers run:
+// CreateSeed creates CloudProfile and Seed "local". Call it once the controllers run:
 // other programs take the Seed as the sign that the garden is ready for use.
-func (s *Sandbox) Open(ctx context.Context, config app.Config, standIns StandIns) error {
+func (s *Sandbox) CreateSeed(ctx context.Context, config app.Config, standIns StandIns) error {
 	seed := localSeed()
 	if template := config.SeedTemplate; template != nil {
 		seed = &gardenv1beta1.Seed{ObjectMeta: template.ObjectMeta, Spec: template.Spec}

@@ -55,7 +55,7 @@ func (s *Sandbox) RewriteEncrypted(ctx context.Context) error {
 
 // RevokeLogins revokes those that the completion of a rotation ends.
 func (s *Sandbox) RevokeLogins(ctx context.Context, id rotation.ID) error {
-	core, err := corev1client.NewForConfig(s.espalier)
+	core, err := corev1client.NewForConfig(s.controllerConfig)
 	if err != nil {
 		return err
 	}

@@ -25,8 +25,8 @@ import (
 // Sandbox is a garden without controllers.
 type Sandbox struct {
 	garden *process.Garden
-	// espalier is the controllers' access to the garden.
-	espalier *rest.Config
+	// controllerConfig is the controllers' access to the garden.
+	controllerConfig *rest.Config
 	// admin is the user's client, and applies what the user asks for.
 	admin client.Client
 	// progress gets one line for each thing that happens.
@@ -217,7 +217,7 @@ func (s *Sandbox) serveAPI(ctx context.Context) error {
 }
 
 func (s *Sandbox) connect() (err error) {
-	s.espalier, err = restConfig(s.garden.APIFiles().Kubeconfig)
+	s.controllerConfig, err = restConfig(s.garden.APIFiles().Kubeconfig)
 	if err != nil {
 		return err
 	}
@@ -246,7 +246,7 @@ func (w warnings) HandleWarningHeaderWithContext(_ context.Context, _ int, _, me
 }
 
 // RESTConfig returns the controllers' access to the garden.
-func (s *Sandbox) RESTConfig() *rest.Config { return rest.CopyConfig(s.espalier) }
+func (s *Sandbox) RESTConfig() *rest.Config { return rest.CopyConfig(s.controllerConfig) }
 
 // ControlPlane returns the servers behind the garden.
 func (s *Sandbox) ControlPlane() *process.Garden { return s.garden }

@@ -46,7 +46,7 @@ func (s *Sandbox) serveWebhooks(ctx context.Context) error {
 	if err := s.connect(); err != nil {
 		return err
 	}
-	core, err := corev1client.NewForConfig(s.espalier)
+	core, err := corev1client.NewForConfig(s.controllerConfig)
 	if err != nil {
 		return err
 	}

@@ -22,9 +22,9 @@ type StandIns struct {
 	Provided []string
 }
 
-// Declare writes the stand-ins to the Seed, if it exists. Call it before the controllers
+// DeclareStandIns writes them to the Seed, if it exists. Call it before the controllers
 // run, or they would act on those of the last start.
-func (s *Sandbox) Declare(ctx context.Context, name seed.Name, standIns StandIns) error {
+func (s *Sandbox) DeclareStandIns(ctx context.Context, name seed.Name, standIns StandIns) error {
 	_, err := s.keepTrying(ctx, "--simulate and --external-extension", func(ctx context.Context) error {
 		stored := &gardenv1beta1.Seed{}
 		if err := s.admin.Get(ctx, client.ObjectKey{Name: string(name)}, stored); err != nil {
