@@ -228,9 +228,10 @@ func (f *backupFlags) awaitAnswer(
 	err = wait.PollUntilContextTimeout(ctx, waitInterval, f.timeout, false, func(ctx context.Context) (bool, error) {
 		// The Seed answers before it removes the request, so the request is read first.
 		shootErr := c.Get(ctx, client.ObjectKeyFromObject(s), s)
-		records, err := k8s.ListBackupRecords(ctx, c, s.Namespace)
+		records, recordsErr := k8s.ListBackupRecords(ctx, c, s.Namespace)
+		err := cmp.Or(shootErr, recordsErr)
 		answer = object.First(records, func(r backup.Record) bool { return r.Answer.ID == task.ID }).Answer
-		switch err = cmp.Or(shootErr, err); {
+		switch {
 		case answer.ID != "":
 			return true, nil
 		case apierrors.IsNotFound(err), apierrors.IsForbidden(err), apierrors.IsUnauthorized(err):

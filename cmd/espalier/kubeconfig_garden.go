@@ -70,7 +70,8 @@ func (f *kubeconfigFlags) runForGarden(cmd *cobra.Command) error {
 	if err != nil {
 		return err
 	}
-	switch store := logins.In(garden.CoreV1()); {
+	store := logins.In(garden.CoreV1())
+	switch {
 	case f.login.list:
 		err = listLogins(cmd, store)
 	case f.login.revoke:

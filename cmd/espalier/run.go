@@ -56,7 +56,8 @@ func newRunCommand() *cobra.Command {
 // Gardener's programs: that landscape has a scheduler already, and no Rollouts.
 func (f *runFlags) usualControllers(loaded app.Loaded) []app.Controller {
 	garden := loaded.ControllerManager || !loaded.Gardenlet
-	seed := loaded.Gardenlet || f.seedSelector != nil || f.seed+f.planes.kind+f.planes.podFlag() != ""
+	hasSeedFlag := f.seed != "" || f.seedSelector != nil || f.planes.kind != "" || f.planes.podFlag() != ""
+	seed := loaded.Gardenlet || hasSeedFlag
 	switch {
 	case garden && seed:
 		return app.AllControllers()

@@ -205,8 +205,15 @@ func (u up) run(ctx context.Context) error {
 	log := newLogger(u.dir.Log(), u.config)
 	host := process.NewHost(u.dir, u.config.MaxControlPlanes, log)
 	garden, err := sandbox.Start(ctx, sandbox.Options{
-		Directory: u.dir, Port: u.port, Progress: u.say, Log: log, Fail: fail, ForProgram: u.program != nil,
-		EnforceQuotas: u.enforceQuotas, Host: host, Operator: u.sharing.options,
+		Directory:     u.dir,
+		Port:          u.port,
+		Progress:      u.say,
+		Log:           log,
+		Fail:          fail,
+		ForProgram:    u.program != nil,
+		EnforceQuotas: u.enforceQuotas,
+		Host:          host,
+		Operator:      u.sharing.options,
 	})
 	if err != nil {
 		return err

@@ -73,9 +73,17 @@ func Start(ctx context.Context, o Options) (*Sandbox, error) {
 		return nil, err
 	}
 	s := &Sandbox{
-		garden: garden, progress: o.Progress, forProgram: o.ForProgram, fail: o.Fail, stopAPI: func() {},
-		troubles: newTroubles(o.Progress, o.Log), enforceQuotas: o.EnforceQuotas,
-		options: o.Operator, host: o.Host, log: o.Log, stopWebhooks: func() {},
+		garden:        garden,
+		progress:      o.Progress,
+		forProgram:    o.ForProgram,
+		fail:          o.Fail,
+		stopAPI:       func() {},
+		troubles:      newTroubles(o.Progress, o.Log),
+		enforceQuotas: o.EnforceQuotas,
+		options:       o.Operator,
+		host:          o.Host,
+		log:           o.Log,
+		stopWebhooks:  func() {},
 	}
 	if err := s.start(ctx); err != nil {
 		s.Stop()

@@ -53,7 +53,8 @@ func (u *useRecorder) flush() {
 	}
 	u.noted = time.Now()
 	err := u.note()
-	if u.unnoted = err != nil; u.unnoted {
+	u.unnoted = err != nil
+	if err != nil {
 		klog.ErrorS(err, "Could not note the use of the cluster")
 	}
 }
