@@ -164,7 +164,8 @@ func (f *backupFlags) listGarden(ctx context.Context, args []string) (items []in
 
 func randomID() string { return strings.ToLower(rand.Text()[:12]) }
 
-// annotate sets one annotation of a Shoot, or for nil removes it. It fails if the Shoot is another by now.
+// annotate sets one annotation of a Shoot, or removes it if value is nil. It fails if the Shoot has been deleted and
+// created again since it was read.
 func annotate(ctx context.Context, c client.Client, s *gardenv1beta1.Shoot, key string, value *string) error {
 	annotations, err := json.Marshal(map[string]*string{key: value})
 	if err != nil {

@@ -53,7 +53,8 @@ func (f *storeFlags) addWorkDirTo(cmd *cobra.Command) {
 			"(default: among the system's temporary files)")
 }
 
-// ownWorkDir returns "" unless the flag is given. Whatever is in the result is removed, so it is never the user's own.
+// ownWorkDir returns a subfolder of --backup-work-dir, or "" without that flag. The keeper empties its folder, so it
+// must not get the one that the user has named.
 func (f *storeFlags) ownWorkDir() string {
 	if f.workDir == "" {
 		return ""
@@ -97,7 +98,7 @@ func (m *moment) String() string {
 
 func (*moment) Type() string { return "TIME" }
 
-// keeperOptions takes "" for a folder among the system's temporary ones.
+// keeperOptions chooses a folder among the system's temporary files if workDir is empty.
 func keeperOptions(workDir string) (backups.Options, error) {
 	self, err := os.Executable()
 	if workDir == "" {

@@ -164,7 +164,7 @@ func (f *kubeconfigFlags) deliver(cmd *cobra.Command, entry kubeconfigs.Entry) e
 	return nil
 }
 
-// writePrivately takes other users' rights to a file that the shell has redirected the output to.
+// writePrivately writes credentials. If the output is redirected to a file, it first makes that file private.
 func writePrivately(out io.Writer, credentials []byte) error {
 	if file, isFile := out.(*os.File); isFile {
 		if info, err := file.Stat(); err == nil && info.Mode().IsRegular() {
@@ -175,7 +175,7 @@ func writePrivately(out io.Writer, credentials []byte) error {
 	return err
 }
 
-// mayView asks for the right, and not for the kubeconfig, which nobody wants yet.
+// mayView reports whether the caller could get a viewer's kubeconfig, without having one issued.
 func (f *kubeconfigFlags) mayView(ctx context.Context, shoot object.Key) bool {
 	reviews, err := authorizationclient.NewForConfig(f.garden)
 	if err != nil {

@@ -45,7 +45,8 @@ func (f *reportFlags) connectAndLocate(
 	return target, err
 }
 
-// namespaceOf finds an object's. With --all-namespaces, the name must be that of exactly one object.
+// namespaceOf returns the namespace of an object that was named without one. With --all-namespaces, exactly one object
+// must have the name.
 func (f *reportFlags) namespaceOf(ctx context.Context, kind object.Kind, name string) (string, error) {
 	switch {
 	case f.scope() != "":

@@ -81,7 +81,7 @@ func (f *nodeFlags) addRegistry(text string) error {
 	return nil
 }
 
-// host returns that of the machines of the garden in a directory.
+// host returns the Host that runs the machines of the garden in gardenDir.
 func (f *nodeFlags) host(gardenDir string, limits tenant.Limits) *machines.Host {
 	return machines.NewHost(machines.Options{
 		Dir:        filepath.Join(gardenDir, "machines"),

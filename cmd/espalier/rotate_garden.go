@@ -96,7 +96,7 @@ func (r gardenRotation) rewrite(ctx context.Context, plan rotation.GardenPlan) e
 		return err
 	}
 	defer garden.Stop()
-	defer fail(nil) // Nobody is to report the stop as a trouble.
+	defer fail(nil) // This runs before Stop, so that the stopping servers are not reported as trouble.
 	if err := garden.RewriteEncrypted(ctx); err != nil {
 		return err
 	}

@@ -111,8 +111,8 @@ func (f *statusFlags) statusOf(ctx context.Context, namespace string) (insight.S
 	return status, err
 }
 
-// ownNamespaces returns those of the caller's Projects. A member may not list Projects, but has a role for each of
-// their own that names its namespace.
+// ownNamespaces returns the namespaces of the caller's Projects. A member may not list Projects, but has a role in
+// each of their Projects that names its namespace.
 func ownNamespaces(ctx context.Context, garden *rest.Config) ([]string, error) {
 	reviews, err := authorizationclient.NewForConfig(garden)
 	if err != nil {

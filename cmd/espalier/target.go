@@ -68,7 +68,7 @@ func parseTarget(args []string) (object.Ref, error) {
 	switch {
 	case len(parts) == 1:
 		target.Key.Name = parts[0]
-	// Every Project's namespace begins so, which tells it from a misspelt kind.
+	// A Project's namespace begins with "garden", which tells NAMESPACE/NAME from a misspelt KIND/NAME.
 	case len(parts) == 2 && (hasKind || strings.HasPrefix(parts[0], project.GardenNamespace)):
 		target.Key = object.Key{Namespace: parts[0], Name: parts[1]}
 	}

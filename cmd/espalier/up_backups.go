@@ -38,7 +38,7 @@ func (f *upBackupFlags) addTo(cmd *cobra.Command) {
 	cmd.Flags().Var(&f.to, "restore-to", "`TIME` to which --restore takes the garden, "+momentHelp)
 }
 
-// settings returns those of the directory with the flags applied.
+// settings returns what the directory remembers, with the flags applied.
 func (f *upBackupFlags) settings(cmd *cobra.Command, dir *process.Directory) (s backupconfig.Settings, err error) {
 	if s, err = backupconfig.Load(dir.Path()); err != nil {
 		return s, err
@@ -109,7 +109,7 @@ func (f *upBackupFlags) prepare(cmd *cobra.Command, dir *process.Directory, say 
 
 func (b *gardenBackups) openStores(ctx context.Context, dir *process.Directory, say func(string)) (err error) {
 	s := b.settings
-	before, _ := backupconfig.Load(dir.Path()) // It has been loaded once.
+	before, _ := backupconfig.Load(dir.Path()) // upBackupFlags.settings has reported a damaged file.
 	// A new key would be of no use for a store that has been written to.
 	isNewStore := s.URL != "" && s.URL != before.URL && s.URL != s.RestoredFrom
 	isRestoring := s.RestoredFrom != "" && !dir.HasGarden()

@@ -113,7 +113,7 @@ type waiter struct {
 	uid    object.UID
 	last   insight.Progress
 	report func(lacks string)
-	// shootAPI has the credentials that were issued at the time in issued.
+	// shootAPI is a client of the Shoot's API server, and issued is when it got its credentials.
 	shootAPI rest.Interface
 	issued   time.Time
 }

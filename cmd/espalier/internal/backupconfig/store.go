@@ -65,7 +65,8 @@ func CreateKey(ctx context.Context, path, storeURL string) (created bool, err er
 	key, err := backups.NewKey()
 	ctx, cancel := context.WithTimeout(ctx, backup.AtRisk)
 	defer cancel()
-	if used, _ := backups.IsUsed(ctx, backup.Store{URL: storeURL, Key: key}); used { // One that is away may be new.
+	// A store that cannot be reached counts as new, so that it does not keep the garden from starting.
+	if used, _ := backups.IsUsed(ctx, backup.Store{URL: storeURL, Key: key}); used {
 		return false, fmt.Errorf("the backup key %s does not exist, and the store already has backups under a key", path)
 	}
 	if err == nil {
@@ -77,7 +78,7 @@ func CreateKey(ctx context.Context, path, storeURL string) (created bool, err er
 	return true, nil
 }
 
-// isInside reports whether an absolute path is a folder's, or below it.
+// isInside reports whether an absolute path is the folder itself, or below it.
 func isInside(path, folder string) bool {
 	relative, err := filepath.Rel(folder, path)
 	return err == nil && filepath.IsLocal(relative)

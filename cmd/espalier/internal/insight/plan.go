@@ -85,7 +85,8 @@ func (g Garden) Plan(ctx context.Context, o PlanOptions) (Plan, error) {
 			return Plan{}, fmt.Errorf("planning for maintenance: %w", err)
 		}
 	}
-	// The role of an earlier release lacks these kinds. Only their own controllers read them, and have found nothing.
+	// An earlier release's role for plans may not read these two kinds. Only their own controllers need them, so the
+	// rest of the plan is still right.
 	unread := g.Hidden()
 	for _, kind := range []object.Kind{object.ExposureClass, object.Rollout} {
 		isOfKind := func(ref object.Ref) bool { return ref.Kind == kind }

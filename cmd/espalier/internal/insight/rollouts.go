@@ -80,7 +80,7 @@ func RolloutOf(f rollout.Facts, now time.Time) Rollout {
 	return report
 }
 
-// RolloutFacts returns those of a stored rollout, as its controller's first look has them.
+// RolloutFacts gathers a stored rollout's facts as its controller does at the start of a pass.
 func (g Garden) RolloutFacts(ctx context.Context, key object.Key) (rollout.Facts, error) {
 	return service.GatherStoredRollout(ctx, g.Rollouts, key, ports.Cached)
 }

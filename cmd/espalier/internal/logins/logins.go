@@ -18,7 +18,7 @@ import (
 	"github.com/espalier-project/espalier/domain/tenant"
 )
 
-// These, and the type stored, are a stored format. A token is tokenPrefix, an ID, a dot and a secret.
+// These constants and the JSON of type stored are a stored format. A token is tokenPrefix, an ID, a dot and a secret.
 const (
 	secretType  = corev1.SecretType("espalier.dev/login")
 	namePrefix  = "espalier-login-"

@@ -22,7 +22,7 @@ func (s *Sandbox) noteFirstStart(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	// An admin may have deleted either of the two.
+	// An admin may have deleted the APIService or the cluster's identity, so only a garden that lacks both is new.
 	hasIdentity, err := s.exists(ctx, clusterIdentity())
 	if err != nil {
 		return err

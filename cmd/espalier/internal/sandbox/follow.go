@@ -32,7 +32,7 @@ var controllerOf = map[object.Kind]app.Controller{
 	object.Secret: app.SecretBindingController, object.SecretBinding: app.SecretBindingController,
 }
 
-// Hibernated is the State of a Shoot that is.
+// Hibernated is the Standing.State of a hibernated Shoot.
 const Hibernated = "hibernated"
 
 // Standing is how one object is doing.

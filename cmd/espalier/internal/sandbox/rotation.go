@@ -53,7 +53,7 @@ func (s *Sandbox) RewriteEncrypted(ctx context.Context) error {
 	return nil
 }
 
-// RevokeLogins revokes those that the completion of a rotation ends.
+// RevokeLogins revokes the logins that were issued before a rotation began. For ID 0, it revokes none.
 func (s *Sandbox) RevokeLogins(ctx context.Context, id rotation.ID) error {
 	core, err := corev1client.NewForConfig(s.controllerConfig)
 	if err != nil {

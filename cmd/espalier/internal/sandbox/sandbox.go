@@ -108,7 +108,7 @@ func (s *Sandbox) start(ctx context.Context) error {
 		{name: "kube-apiserver", run: s.component(shoot.APIServer)},
 		{name: "the garden's API", run: s.serveAPI},
 		{name: "roles and CRDs", run: s.rolesAndCRDs(), mayWait: true},
-		// It looks for new kinds only every 30 seconds, so it comes last.
+		// kube-controller-manager looks for new kinds only every 30 seconds, so it starts after the CRDs are there.
 		{name: "kube-controller-manager", run: s.component(shoot.ControllerManager)},
 		{name: "project roles", run: s.awaitAggregation, mayWait: true},
 		{name: "admission policies", run: s.awaitPolicies, mayWait: true},

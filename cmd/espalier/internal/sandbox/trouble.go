@@ -14,7 +14,8 @@ import (
 const (
 	// No step of starting takes this long, even on a busy machine.
 	stepTimeout = 3 * time.Minute
-	// An existing garden goes on starting without a step that takes this long. It outlasts a webhook's longest timeout.
+	// If a step takes this long in an existing garden, the start goes on without it.
+	// This is longer than the longest timeout that a webhook can have.
 	obstacleTimeout = 35 * time.Second
 	retryPeriod     = 2 * time.Second
 )

@@ -85,7 +85,7 @@ func (s *Screen) hidden(what []string) {
 	}
 }
 
-// OneLine replaces whatever is not a visible character.
+// OneLine joins lines with "; ", and replaces every other control or invisible character with a space.
 func OneLine(text string) string {
 	lines := strings.FieldsFunc(text, func(r rune) bool { return r == '\n' })
 	return strings.Map(func(r rune) rune {

@@ -105,8 +105,8 @@ func readiness(ctx context.Context, server *genericapiserver.Config) <-chan stru
 	return ready
 }
 
-// holdingUntil delays all requests but probes. Until a server is ready, it refuses users whose rights it has yet to
-// read. Its calls to itself do not pass through here.
+// holdingUntil delays every request but /readyz until the server is ready. Before that, the server would refuse users
+// whose rights it has not read yet. Its calls to itself do not pass through here.
 func holdingUntil(ready <-chan struct{}, next authenticator.Request) authenticator.Request {
 	return authenticator.RequestFunc(func(r *http.Request) (*authenticator.Response, bool, error) {
 		if r.URL.Path != "/readyz" {

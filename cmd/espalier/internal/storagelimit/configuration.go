@@ -32,7 +32,7 @@ func Configuration(url string, ca []byte) *admissionv1.ValidatingWebhookConfigur
 		writesOf(admissionv1.ClusterScope, core.GroupName, "projects"),
 	)
 	inProjects.MatchConditions = onlyTenants
-	// The controllers copy there what a Shoot names.
+	// The controllers copy the Secrets and ConfigMaps that a Shoot names to its namespace on the Seed.
 	onTheSeed := webhook("shoot-storage.espalier.dev", constants.GardenRoleShoot,
 		writesOf(admissionv1.NamespacedScope, "", "secrets", "configmaps"),
 	)

@@ -18,7 +18,7 @@ import (
 const (
 	// Every key of an API server begins with this.
 	allKeys = "/"
-	// An object may have 1.5 MiB.
+	// Pages are short, because one object may have 1.5 MiB.
 	keysPerPage = 100
 )
 
