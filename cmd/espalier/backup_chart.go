@@ -113,7 +113,7 @@ func newEtcdRestoreCommand() *cobra.Command {
 			say := printer(cmd.OutOrStdout())
 			keeper := backups.NewKeeper(backups.Options{WorkDir: filepath.Join(dataDir, "restoring")})
 			defer keeper.Close()
-			from := backups.GardenRestore{Store: opened, To: to.Time, Progress: throttledProgress(say)}
+			from := backups.GardenRestore{Store: opened, To: to.Time, Progress: throttled(say)}
 			restored, err := keeper.RestoreChartGarden(cmd.Context(), from, dataDir)
 			if err == nil && !restored.IsZero() {
 				say("Restored the garden as it was at " + backup.FormatTime(restored) + ".")

@@ -147,7 +147,7 @@ func (b *gardenBackups) restore(ctx context.Context, dir *process.Directory, say
 	say("Restoring the garden from " + b.settings.RestoredFrom)
 	keeper := backups.NewKeeper(b.options)
 	defer keeper.Close()
-	from := backups.GardenRestore{Store: b.stores.RestoredFrom, To: b.settings.RestoredTo, Progress: throttledProgress(say)}
+	from := backups.GardenRestore{Store: b.stores.RestoredFrom, To: b.settings.RestoredTo, Progress: throttled(say)}
 	moment, err := keeper.RestoreGarden(ctx, from, dir, func(epoch int) error {
 		b.settings.Epoch = epoch
 		return b.settings.Save()
@@ -158,8 +158,8 @@ func (b *gardenBackups) restore(ctx context.Context, dir *process.Directory, say
 	return err
 }
 
-// throttledProgress passes on progress only for what takes long, and then every few seconds.
-func throttledProgress(say func(string)) func(string) {
+// throttled passes on progress only for what takes long, and then every few seconds.
+func throttled(say func(string)) func(string) {
 	const interval = 2 * time.Second
 	limit := rate.NewLimiter(rate.Every(interval), 1)
 	limit.Allow()

@@ -10,7 +10,7 @@ import (
 	"github.com/espalier-project/espalier/domain/object"
 )
 
-func TestAWishGetsANamesakesBackupOnlyIfThatIsClearlyMeant(t *testing.T) {
+func TestARestoreGetsANamesakesBackupOnlyIfThatIsClearlyMeant(t *testing.T) {
 	key := object.Key{Namespace: "garden-dev", Name: "demo"}
 	day := func(n int) time.Time { return time.Date(2026, 6, n, 0, 0, 0, 0, time.UTC) }
 	record := func(uid object.UID, from int) backup.Record {
@@ -18,7 +18,7 @@ func TestAWishGetsANamesakesBackupOnlyIfThatIsClearlyMeant(t *testing.T) {
 	}
 	records := []backup.Record{record("a-old", 2), record("a-new", 5)}
 	records[0].Deleted = day(3)
-	for want, wish := range map[string]RestoreOptions{
+	for want, options := range map[string]RestoreOptions{
 		"^a-new$":                      {},
 		"^a-old$":                      {To: day(3)},
 		"^a-new":                       {Living: "a-new"},
@@ -29,8 +29,8 @@ func TestAWishGetsANamesakesBackupOnlyIfThatIsClearlyMeant(t *testing.T) {
 		"fits 2 backups":               {From: "a-"},
 		"begin at 2026-06-02":          {To: day(1)},
 	} {
-		wish.Shoot = key
-		found, err := wish.Choose(records)
+		options.Shoot = key
+		found, err := options.Choose(records)
 		got := string(found.UID)
 		if err != nil {
 			got = err.Error()
