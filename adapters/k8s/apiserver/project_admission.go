@@ -68,7 +68,7 @@ func (a *admitter) projectOf(ctx context.Context, namespace string) (*core.Proje
 	hasNamespace := func(p *core.Project) bool { return p.Status.Phase != core.ProjectFailed }
 
 	// A consistent list can wait 100 ms for etcd. The watch cache gives the name at once, and a get confirms it.
-	cached, err := listAt[*core.Project](ctx, a.stores, "", inNamespace, "0")
+	cached, err := listCached[*core.Project](ctx, a.stores, inNamespace)
 	if err == nil && len(cached) == 1 {
 		p, err := get[*core.Project](ctx, a.stores, "", cached[0].Name)
 		if err == nil && p.UID == cached[0].UID && hasNamespace(p) {

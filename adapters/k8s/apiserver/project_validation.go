@@ -108,7 +108,7 @@ func validateMembers(members []core.ProjectMember, path *field.Path) field.Error
 		at := path.Index(i)
 		errs = slices.Concat(errs,
 			validateSubject(&m.Subject, at),
-			check.Unique(m.Roles, at.Child("roles"), func(role string) string { return role }),
+			check.Distinct(m.Roles, at.Child("roles")),
 		)
 		if strings.HasPrefix(m.Name, "system:serviceaccount:") && identity(m).Kind == project.User {
 			errs = append(errs, field.Invalid(at.Child("name"), m.Name, "must be system:serviceaccount:NAMESPACE:NAME"))

@@ -49,16 +49,12 @@ var quotaScopes = map[schema.GroupVersionKind]quotaScope{
 
 func validateQuota(q, old *core.Quota) field.ErrorList {
 	errs := validateKind(q.Spec.Scope, specPath.Child("scope"), quotaScopes)
-	if days := q.Spec.ClusterLifetimeDays; days != nil && *days < 1 {
-		errs = append(errs, field.Invalid(specPath.Child("clusterLifetimeDays"), *days, "must be at least 1"))
-	}
+	errs = append(errs, check.AtLeast(q.Spec.ClusterLifetimeDays, 1, specPath.Child("clusterLifetimeDays"))...)
 	for _, metric := range slices.Sorted(maps.Keys(q.Spec.Metrics)) {
 		at := specPath.Child("metrics").Key(string(metric))
 		errs = append(errs, check.OneOf(metric, at, core.QuotaMetricCPU, core.QuotaMetricGPU, core.QuotaMetricMemory,
 			core.QuotaMetricStorageStandard, core.QuotaMetricStoragePremium, core.QuotaMetricLoadbalancer)...)
-		if limit := q.Spec.Metrics[metric]; limit.Sign() < 0 {
-			errs = append(errs, field.Invalid(at, limit.String(), "must not be negative"))
-		}
+		errs = append(errs, check.NotNegative(new(q.Spec.Metrics[metric]), at)...)
 	}
 	if old != nil {
 		errs = append(errs, check.Immutable(q.Spec.Scope, old.Spec.Scope, specPath.Child("scope"))...)

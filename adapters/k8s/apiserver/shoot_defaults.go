@@ -146,7 +146,7 @@ func syncProfileFields(s *core.Shoot, old core.Shoot) {
 func (a *admitter) defaultVersion(ctx context.Context, s, old *core.Shoot) error {
 	wanted := s.Spec.Kubernetes.Version
 	switch {
-	case strings.Count(wanted, ".") >= 2 || value(s.Spec.CloudProfile).Name == "":
+	case isWhole(wanted) || value(s.Spec.CloudProfile).Name == "":
 		return nil
 	case old != nil && completes(old.Spec.Kubernetes.Version, wanted):
 		s.Spec.Kubernetes.Version = old.Spec.Kubernetes.Version

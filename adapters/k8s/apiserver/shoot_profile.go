@@ -33,17 +33,14 @@ func (a *admitter) profileObjects(
 
 // profileOf returns the Shoot's CloudProfile, extended if it names a NamespacedCloudProfile.
 func (a *admitter) profileOf(ctx context.Context, s *core.Shoot) (gardenv1beta1.CloudProfileSpec, error) {
-	storedOwn, storedParent, err := a.profileObjects(ctx, s.Namespace, value(s.Spec.CloudProfile))
+	own, parent, err := a.profileObjects(ctx, s.Namespace, value(s.Spec.CloudProfile))
 	if err != nil {
 		return gardenv1beta1.CloudProfileSpec{}, err
 	}
-	var parent gardenv1beta1.CloudProfile
-	if err := a.stores.scheme.Convert(storedParent, &parent, nil); err != nil || storedOwn == nil {
-		return parent.Spec, err
+	if own == nil {
+		return profileSpec(parent), nil
 	}
-	var own gardenv1beta1.NamespacedCloudProfile
-	err = a.stores.scheme.Convert(storedOwn, &own, nil)
-	return shootspec.Extend(parent.Spec, own.Spec), err
+	return shootspec.Extend(profileSpec(parent), externalNamespacedProfile(own).Spec), nil
 }
 
 // checkShootProfile requires the profile to offer what the Shoot newly asks for.

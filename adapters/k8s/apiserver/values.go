@@ -1,15 +1,9 @@
 package apiserver
 
-import "k8s.io/apimachinery/pkg/api/equality"
+import "github.com/espalier-project/espalier/adapters/k8s/apiserver/internal/check"
 
-// value reads an optional field, and gives the zero value if it is unset. So
-// value(old).Spec is the empty spec for an object that is being created.
-func value[T any](optional *T) (v T) {
-	if optional == nil {
-		return v
-	}
-	return *optional
-}
+// value is short for check.Value. So value(old).Spec is the empty spec for an object that is being created.
+func value[T any](optional *T) T { return check.Value(optional) }
 
 func convert[From, To any](items []From, to func(From) To) []To {
 	var converted []To
@@ -19,5 +13,5 @@ func convert[From, To any](items []From, to func(From) To) []To {
 	return converted
 }
 
-// same compares API values, for which an empty list equals an absent one.
-func same[T any](a, b T) bool { return equality.Semantic.DeepEqual(a, b) }
+// same is short for check.Same.
+func same[T any](a, b T) bool { return check.Same(a, b) }
