@@ -2,7 +2,9 @@ package check
 
 import (
 	"net/netip"
+	"slices"
 
+	"github.com/gardener/gardener/pkg/apis/core"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 )
 
@@ -35,4 +37,14 @@ func (r Range) NoOverlap(others []Range, whose string) field.ErrorList {
 		}
 	}
 	return nil
+}
+
+// IPFamilies checks the IP families of a Shoot or a Seed.
+func IPFamilies(families []core.IPFamily, path *field.Path) field.ErrorList {
+	return slices.Concat(
+		Each(families, path, func(family core.IPFamily, at *field.Path) field.ErrorList {
+			return OneOf(family, at, core.IPFamilyIPv4, core.IPFamilyIPv6)
+		}),
+		Distinct(families, path),
+	)
 }

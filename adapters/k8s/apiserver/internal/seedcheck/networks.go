@@ -69,7 +69,7 @@ func networks(n core.SeedNetworks) field.ErrorList {
 	own, forShoots := OwnRanges(n), []check.Range{pods, services}
 	unusable := servicerange.Problem(services.CIDR)
 	errs := slices.Concat(
-		families(n.IPFamilies, networksPath.Child("ipFamilies")),
+		check.IPFamilies(n.IPFamilies, networksPath.Child("ipFamilies")),
 		check.Optional(n.Nodes, networksPath.Child("nodes"), check.Required),
 		check.Optional(defaults.Pods, pods.Path, check.Required),
 		check.Optional(defaults.Services, services.Path, check.Required),
@@ -87,15 +87,6 @@ func networks(n core.SeedNetworks) field.ErrorList {
 		}
 	}
 	return errs
-}
-
-func families(all []core.IPFamily, path *field.Path) field.ErrorList {
-	return slices.Concat(
-		check.Each(all, path, func(family core.IPFamily, at *field.Path) field.ErrorList {
-			return check.OneOf(family, at, core.IPFamilyIPv4, core.IPFamilyIPv6)
-		}),
-		check.Distinct(all, path),
-	)
 }
 
 func ownServices(cidr string) field.ErrorList {

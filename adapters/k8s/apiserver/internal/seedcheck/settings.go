@@ -103,11 +103,7 @@ func service(
 }
 
 func autoscaler(a core.SeedSettingVerticalPodAutoscaler, path *field.Path) field.ErrorList {
-	var errs field.ErrorList
-	for _, gate := range slices.Sorted(maps.Keys(a.FeatureGates)) {
-		at := path.Child("featureGates").Key(gate)
-		errs = append(errs, check.OneOf(gate, at, "CPUStartupBoost", "InPlace", "PerVPAConfig")...)
-	}
+	errs := check.PodAutoscalerGates(a.FeatureGates, path.Child("featureGates"))
 	for _, name := range slices.Sorted(maps.Keys(a.MaxAllowed)) {
 		limit, at := a.MaxAllowed[name], path.Child("maxAllowed").Key(string(name))
 		finest := resource.Scale(0)

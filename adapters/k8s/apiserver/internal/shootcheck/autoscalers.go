@@ -26,7 +26,6 @@ var (
 		core.ClusterAutoscalerExpanderPriority,
 		core.ClusterAutoscalerExpanderRandom,
 	}
-	podAutoscalerGates = []string{"CPUStartupBoost", "InPlace", "PerVPAConfig"}
 )
 
 func clusterAutoscaler(a core.ClusterAutoscaler) field.ErrorList {
@@ -73,7 +72,7 @@ func isOwnTaintKey(key string) []string {
 
 func verticalPodAutoscaler(a core.VerticalPodAutoscaler) field.ErrorList {
 	at := podAutoscalerPath.Child
-	errs := slices.Concat(
+	return slices.Concat(
 		check.DurationAtLeast(a.EvictAfterOOMThreshold, 0, at("evictAfterOOMThreshold")),
 		check.DurationAtLeast(a.UpdaterInterval, 0, at("updaterInterval")),
 		check.DurationAtLeast(a.RecommenderInterval, 0, at("recommenderInterval")),
@@ -92,11 +91,8 @@ func verticalPodAutoscaler(a core.VerticalPodAutoscaler) field.ErrorList {
 		check.Between(a.RecommendationLowerBoundMemoryPercentile, 0, 1, at("recommendationLowerBoundMemoryPercentile")),
 		check.Between(a.RecommendationUpperBoundMemoryPercentile, 0, 1, at("recommendationUpperBoundMemoryPercentile")),
 		requestBounds(a.MaxAllowed, floor{cpu: "0", memory: "0"}, at("maxAllowed")),
+		check.PodAutoscalerGates(a.FeatureGates, at("featureGates")),
 	)
-	for _, name := range slices.Sorted(maps.Keys(a.FeatureGates)) {
-		errs = append(errs, check.OneOf(name, at("featureGates").Key(name), podAutoscalerGates...)...)
-	}
-	return errs
 }
 
 func fraction(n float64, path *field.Path) field.ErrorList {

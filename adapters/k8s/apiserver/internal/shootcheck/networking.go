@@ -21,10 +21,7 @@ var (
 func networking(spec *core.ShootSpec) field.ErrorList {
 	n := check.Value(spec.Networking)
 	errs := slices.Concat(
-		check.Each(n.IPFamilies, familiesPath, func(family core.IPFamily, at *field.Path) field.ErrorList {
-			return check.OneOf(family, at, core.IPFamilyIPv4, core.IPFamilyIPv6)
-		}),
-		check.Distinct(n.IPFamilies, familiesPath),
+		check.IPFamilies(n.IPFamilies, familiesPath),
 		ranges(n),
 		check.ExternalVersion(n.ProviderConfig, networkingPath.Child("providerConfig")),
 	)
