@@ -43,6 +43,18 @@ func (r *review) checkShoot(ctx context.Context, s, old *core.Shoot) {
 	}
 }
 
+// rightOnShoot is the right to use a subresource of one Shoot.
+func rightOnShoot(verb, subresource, namespace, name string) right {
+	return right{
+		Verb:        verb,
+		APIGroup:    core.GroupName,
+		Resource:    "shoots",
+		Subresource: subresource,
+		Namespace:   namespace,
+		Name:        name,
+	}
+}
+
 func (r *review) checkShootProject(ctx context.Context, s, old *core.Shoot) {
 	owner, err := r.projectOf(ctx, s.Namespace)
 	if r.ok(err) && old == nil {

@@ -44,14 +44,7 @@ func (r *review) checkRestore(ctx context.Context, s *core.Shoot, old core.Shoot
 		r.forbid(path, "the Shoot is being deleted; restore it once it is gone")
 	}
 	for name := range map[string]bool{s.Name: true, cmp.Or(request.Shoot, s.Name): true} {
-		beAdmin := right{
-			Verb:        "create",
-			APIGroup:    core.GroupName,
-			Resource:    "shoots",
-			Subresource: "adminkubeconfig",
-			Namespace:   s.Namespace,
-			Name:        name,
-		}
+		beAdmin := rightOnShoot("create", "adminkubeconfig", s.Namespace, name)
 		r.requireRight(ctx, beAdmin, path, "it needs the right to create shoots/adminkubeconfig for Shoot "+name)
 	}
 }

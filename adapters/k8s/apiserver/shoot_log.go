@@ -114,14 +114,7 @@ func (l logs) serve(ctx context.Context, s *core.Shoot, wanted planelogs.Request
 func (l logs) cancelOnceForbidden(ctx context.Context, s *core.Shoot, cancel func()) {
 	defer cancel()
 	caller, _ := request.UserFrom(ctx) // The request has been authorized, so it has one.
-	read := right{
-		Verb:        "get",
-		APIGroup:    core.GroupName,
-		Resource:    "shoots",
-		Subresource: logSubresource,
-		Namespace:   s.Namespace,
-		Name:        s.Name,
-	}
+	read := rightOnShoot("get", logSubresource, s.Namespace, s.Name)
 	_ = wait.PollUntilContextCancel(ctx, recheckFollower, false, func(ctx context.Context) (bool, error) {
 		may, err := allowed(ctx, l.auth, caller, read)
 		return !may && err == nil, nil

@@ -91,14 +91,7 @@ func demandsOnSeed(spec core.ShootSpec) core.ShootSpec {
 }
 
 func (r *review) requireRightToBind(ctx context.Context, s *core.Shoot, path *field.Path) {
-	bind := right{
-		Verb:        "update",
-		APIGroup:    core.GroupName,
-		Resource:    "shoots",
-		Subresource: "binding",
-		Namespace:   s.Namespace,
-		Name:        s.Name,
-	}
+	bind := rightOnShoot("update", "binding", s.Namespace, s.Name)
 	r.requireRight(ctx, bind, path, "setting it needs the right to update shoots/binding")
 }
 
