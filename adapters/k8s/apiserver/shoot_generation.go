@@ -14,18 +14,23 @@ import (
 
 // setShootGeneration applies shoot.Edit to an update, and removes from the annotation the operation that it starts.
 func setShootGeneration(s, old *core.Shoot) {
-	requested := shootspec.Operations(s.Annotations[constants.GardenerOperation])
 	edit := editOf(s, old)
-	for _, operation := range requested {
+	for _, operation := range shootspec.Operations(s.Annotations[constants.GardenerOperation]) {
 		edit.Requested = append(edit.Requested, shoot.RequestedOperation(operation))
 	}
 	if edit.RaisesGeneration() {
 		s.Generation = old.Generation + 1
 	}
 	if started, ok := edit.AcceptedOperation(); ok {
-		left := slices.DeleteFunc(requested, func(operation string) bool { return operation == string(started) })
-		setAnnotation(s, constants.GardenerOperation, strings.Join(left, ";"), len(left) > 0)
+		removeOperations(s, started)
 	}
+}
+
+// removeOperations takes operations off the annotation that requests them.
+func removeOperations[T ~string](s *core.Shoot, operations ...T) {
+	requested := shootspec.Operations(s.Annotations[constants.GardenerOperation])
+	left := slices.DeleteFunc(requested, func(operation string) bool { return slices.Contains(operations, T(operation)) })
+	setAnnotation(s, constants.GardenerOperation, strings.Join(left, ";"), len(left) > 0)
 }
 
 // editOf describes a write to the domain, without the operations that it requests.

@@ -2,7 +2,6 @@ package apiserver
 
 import (
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/gardener/gardener/pkg/apis/core"
@@ -27,10 +26,7 @@ func acceptRotations(s, old *core.Shoot) {
 	err = gardenv1beta1.Convert_v1beta1_ShootCredentials_To_core_ShootCredentials(
 		shootspec.Credentials(status), s.Status.Credentials, nil)
 	utilruntime.Must(err)
-	left := slices.DeleteFunc(shootspec.Operations(s.Annotations[constants.GardenerOperation]), func(op string) bool {
-		return slices.Contains(asked, rotation.Operation(op))
-	})
-	setAnnotation(s, constants.GardenerOperation, strings.Join(left, ";"), len(left) > 0)
+	removeOperations(s, asked...)
 }
 
 func validateRotations(s, old *core.Shoot) field.ErrorList {
