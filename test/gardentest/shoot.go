@@ -20,8 +20,8 @@ import (
 )
 
 const (
-	shootPatience = 5 * time.Minute
-	pollInterval  = 100 * time.Millisecond
+	shootTimeout = 5 * time.Minute
+	pollInterval = 100 * time.Millisecond
 )
 
 // Shoot is a running cluster.
@@ -46,7 +46,7 @@ func (g *Garden) shoot(
 	t testing.TB, prepare func(context.Context, string) error, edits []func(*gardenv1beta1.Shoot),
 ) *Shoot {
 	t.Helper()
-	ctx, cancel := context.WithTimeout(t.Context(), shootPatience)
+	ctx, cancel := context.WithTimeout(t.Context(), shootTimeout)
 	defer cancel()
 	name := "t" + strings.ToLower(rand.Text()[:8])
 	s := &gardenv1beta1.Shoot{ObjectMeta: metav1.ObjectMeta{Name: name}, Spec: gardenv1beta1.ShootSpec{

@@ -76,7 +76,7 @@ func prepareShoot(s, old *core.Shoot) {
 	delete(s.Labels, constants.ShootIsSelfHosted) // Other programs trust it, and no Shoot here hosts itself.
 	shootcheck.CompleteDNSCredentials(&s.Spec, value(old).Spec)
 	recordHibernationChange(s, value(old))
-	recordFitness(s, old)
+	recordUpgradeHealth(s, old)
 	confirmAvailability(s, old)
 	confirmSettings(s, old)
 	acceptRotations(s, old)

@@ -48,11 +48,12 @@ func recordHibernationChange(s *core.Shoot, old core.Shoot) {
 	}
 }
 
-// recordFitness notes whether an upgrade had broken a Shoot that is being hibernated, after which it looks healthy.
-func recordFitness(s, old *core.Shoot) {
+// recordUpgradeHealth notes, as a hibernation begins, whether the last upgrade has broken the Shoot.
+// Its health would not show that later, because a hibernated Shoot looks healthy.
+func recordUpgradeHealth(s, old *core.Shoot) {
 	_, isUpgraded := value(old).Annotations[shoot.UpgradeAnnotation]
-	staysSo := s.Annotations[shoot.UpgradeAnnotation] == value(old).Annotations[shoot.UpgradeAnnotation]
-	if isUpgraded && staysSo && hibernationEnabled(s) && !hibernationEnabled(old) {
+	isSameUpgrade := s.Annotations[shoot.UpgradeAnnotation] == value(old).Annotations[shoot.UpgradeAnnotation]
+	if isUpgraded && isSameUpgrade && hibernationEnabled(s) && !hibernationEnabled(old) {
 		shootport.NoteUpgrade(&s.ObjectMeta, shootport.FromAPI(external(old)).UpgradeAtHibernation(time.Now()))
 	}
 }

@@ -22,25 +22,25 @@ func (r *review) checkShootQuotas(ctx context.Context, s, old *core.Shoot) {
 	if !r.enforceQuotas || s.DeletionTimestamp != nil {
 		return
 	}
-	reordered := old == nil || !sameOrder(s.Spec, old.Spec)
-	redated := s.Annotations[quota.ExpirationAnnotation] != checkedExpiration(s, old)
-	if !reordered && !redated {
+	needsChanged := old == nil || !sameNeeds(s.Spec, old.Spec)
+	dateChanged := s.Annotations[quota.ExpirationAnnotation] != checkedExpiration(s, old)
+	if !needsChanged && !dateChanged {
 		return
 	}
 	listed, err := r.quotasOf(ctx, s)
 	if !r.ok(err) || len(listed) == 0 {
 		return
 	}
-	if redated {
+	if dateChanged {
 		r.checkExpiration(ctx, s, old, listed)
 	}
-	if reordered {
+	if needsChanged {
 		r.checkMetrics(ctx, s, old, listed)
 	}
 }
 
-// sameOrder is true if nothing has changed that bears on how much a Shoot needs, or of which Quotas.
-func sameOrder(spec, was core.ShootSpec) bool {
+// sameNeeds is true if nothing has changed that bears on how much a Shoot needs, or of which Quotas.
+func sameNeeds(spec, was core.ShootSpec) bool {
 	return same(spec.Provider.Workers, was.Provider.Workers) &&
 		same(spec.Addons, was.Addons) &&
 		same(spec.CloudProfile, was.CloudProfile) &&

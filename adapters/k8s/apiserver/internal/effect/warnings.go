@@ -18,7 +18,7 @@ func Warnings(given runtime.Object, setDefaults func(runtime.Object)) []string {
 	clearIgnored(reflect.ValueOf(plain))
 	setDefaults(plain)
 	var found findings
-	found.inEffective(nil, reflect.ValueOf(given), reflect.ValueOf(plain))
+	found.searchEffective(nil, reflect.ValueOf(given), reflect.ValueOf(plain))
 	return withoutRepeats(slices.Concat(found.ignored, ignoredValues(given), found.partial))
 }
 
@@ -47,40 +47,40 @@ func clearIgnored(v reflect.Value) {
 // findings are the warnings for fields that have no effect, and for those that have only a part of it.
 type findings struct{ ignored, partial []string }
 
-// inEffective searches a value that takes effect for fields that do not.
-func (f *findings) inEffective(at *field.Path, given, plain reflect.Value) {
+// searchEffective looks inside a value that takes effect for fields that do not.
+func (f *findings) searchEffective(at *field.Path, given, plain reflect.Value) {
 	given, plain = reflect.Indirect(given), reflect.Indirect(plain)
 	switch {
 	case !plain.IsValid():
 	case isListOfGardeners(given.Type()):
 		for i := range min(given.Len(), plain.Len()) {
-			f.inEffective(at.Index(i), given.Index(i), plain.Index(i))
+			f.searchEffective(at.Index(i), given.Index(i), plain.Index(i))
 		}
 	case isGardeners(given.Type()):
 		for _, m := range settingsOf(given.Type()) {
-			f.inMember(at, m, given.FieldByIndex(m.index), plain.FieldByIndex(m.index))
+			f.searchMember(at, m, given.FieldByIndex(m.index), plain.FieldByIndex(m.index))
 		}
 	}
 }
 
-func (f *findings) inMember(parent *field.Path, m member, given, plain reflect.Value) {
+func (f *findings) searchMember(parent *field.Path, m member, given, plain reflect.Value) {
 	if isAbsent(given) {
 		return
 	}
 	at := parent.Child(m.name)
 	if !m.takesEffect {
-		f.inIgnored(at, given, plain)
+		f.searchIgnored(at, given, plain)
 		return
 	}
 	if m.warning != "" {
 		f.partial = append(f.partial, at.String()+": "+m.warning)
 	}
-	f.inEffective(at, given, plain)
+	f.searchEffective(at, given, plain)
 }
 
-// inIgnored warns of a value without effect that differs from its default. If the default is an object, the warnings
+// searchIgnored warns of a value without effect that differs from its default. If the default is an object, the warnings
 // name the fields that differ.
-func (f *findings) inIgnored(at *field.Path, given, byDefault reflect.Value) {
+func (f *findings) searchIgnored(at *field.Path, given, byDefault reflect.Value) {
 	if isAbsent(given) || equality.Semantic.DeepEqual(given.Interface(), byDefault.Interface()) {
 		return
 	}
@@ -90,7 +90,7 @@ func (f *findings) inIgnored(at *field.Path, given, byDefault reflect.Value) {
 		return
 	}
 	for _, m := range settingsOf(given.Type()) {
-		f.inIgnored(at.Child(m.name), given.FieldByIndex(m.index), byDefault.FieldByIndex(m.index))
+		f.searchIgnored(at.Child(m.name), given.FieldByIndex(m.index), byDefault.FieldByIndex(m.index))
 	}
 }
 
