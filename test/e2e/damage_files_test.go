@@ -80,7 +80,7 @@ func (h harm) do(t *testing.T, folder string) (putBack func()) {
 	}
 	backup := harness.Must(os.ReadFile(path))(t)
 	if h.truncate {
-		// etcd's files are mostly empty space, whose loss is none.
+		// etcd's files are mostly empty space, and cutting off only that would lose no data.
 		require.NoError(t, os.Truncate(path, min(info.Size()/2, 20_000)))
 	} else {
 		require.NoError(t, os.Remove(path))

@@ -41,7 +41,7 @@ func find(ctx context.Context) (string, error) {
 		dir := filepath.Join(cache, "espalier", required.Version)
 		return install(ctx, dir, true, module+"/cmd/espalier@"+required.Version)
 	default:
-		// A checkout may have changed, which the go command knows best.
+		// A checkout may have changed since the last build, so the go command decides whether to build again.
 		dir := filepath.Join(cache, "espalier", fmt.Sprintf("checkout-%.6x", sha256.Sum256([]byte(required.Dir))))
 		return install(ctx, dir, false, "-C", required.Dir, "./cmd/espalier")
 	}

@@ -63,7 +63,7 @@ func Apply(file string) Option { return Flags("--apply=" + file) }
 // Flags passes flags to `espalier up`, such as "--controllers=*,-project".
 func Flags(flags ...string) Option { return Option{flags} }
 
-// Start returns a garden for one test. If that fails, its output has the garden's status and log.
+// Start returns a garden for one test. If the test fails, its output has the garden's status and log.
 func Start(t testing.TB, options ...Option) *Garden {
 	t.Helper()
 	g, err := Launch(t.Context(), options...)

@@ -73,7 +73,8 @@ func (g *Garden) offerProvider(ctx context.Context) error {
 	}))
 }
 
-// bindCredentials creates the empty ones that the API demands of a Shoot with workers. They go with their Project.
+// bindCredentials creates an empty Secret and its binding, which the API demands of a Shoot with workers.
+// Both are deleted with their Project.
 func (g *Garden) bindCredentials(ctx context.Context, namespace string) error {
 	named := metav1.ObjectMeta{Namespace: namespace, Name: simulated}
 	binding := &gardenv1beta1.SecretBinding{

@@ -45,7 +45,7 @@ type dataWorld struct {
 	// promised are the writes that the Shoot must have. written counts all.
 	promised writes
 	written  int
-	// deleted is when the Shoot was.
+	// deleted is when the Shoot was deleted.
 	deleted time.Time
 	// untilKill is how many more writes a process may make, or negative for any number.
 	untilKill int

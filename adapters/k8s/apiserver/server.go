@@ -45,8 +45,8 @@ import (
 // etcdPrefix is part of the stored format.
 const etcdPrefix = "/espalier"
 
-// Config says where the server listens, stores and checks its callers. All
-// strings but URLs are paths of files.
+// Config says where the server listens, stores and checks its callers.
+// Its strings are paths of files, except for EtcdURLs and UserAgent.
 type Config struct {
 	Listener          net.Listener
 	CertFile, KeyFile string
@@ -68,7 +68,7 @@ type Config struct {
 	EnforceQuotas bool
 	// OnlyReplica promises that no other server writes to this storage. Admission then reads from memory, not from etcd.
 	OnlyReplica bool
-	// AuditPolicy is the text of one, and AuditLog gets a line of JSON for each event. Without both, there is none.
+	// AuditPolicy is the text of an audit Policy, and AuditLog gets a line of JSON for each event. Auditing needs both.
 	// kube-apiserver only passes our requests on, so its own audit log lacks their content and the names of new objects.
 	AuditPolicy []byte
 	AuditLog    io.Writer
@@ -179,7 +179,7 @@ func (c Config) options() *genericoptions.RecommendedOptions {
 	o.Authentication.RemoteKubeConfigFile = c.Kubeconfig
 	o.Authentication.ClientCert.ClientCA = c.ClientCAFile
 	o.Authentication.RequestHeader.ClientCAFile = c.FrontProxyCAFile
-	// complete sets these two up, because admission must get the authorizer of newAuthorizer.
+	// Config.complete sets these two up itself, because admission must get the authorizer of newAuthorizer.
 	o.Authorization, o.Admission = nil, nil
 
 	// Requests arrive through kube-apiserver, which has queued them fairly.

@@ -15,7 +15,7 @@ import (
 	"github.com/espalier-project/espalier/domain/shoot"
 )
 
-// restoreOf returns an absent request for a malformed one.
+// restoreOf returns the restore that the Shoot's annotation asks for. A malformed annotation asks for none.
 func restoreOf(s *core.Shoot) backup.Restore {
 	request, _ := backup.ParseRestore(s.Annotations[backup.RestoreAnnotation])
 	return request

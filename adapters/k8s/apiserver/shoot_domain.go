@@ -71,7 +71,7 @@ func defaultPrimaryProvider(s *core.Shoot, host *core.Seed) {
 	switch {
 	case len(providers) == 0 || primaryProvider(s.Spec) >= 0:
 	case value(providers[0].CredentialsRef).Kind == internalSecretKind.Kind:
-		// Only a caller who may read it can put it to use, and the scheduler is not asked.
+		// Making it primary puts an InternalSecret to use. That needs the right to read it, and no scheduling checks that.
 	case len(defaultDomainsAbove(domainOf(s.Spec), host)) == 0:
 		providers[0].Primary = new(true)
 	case len(providers) == 1:
@@ -101,7 +101,8 @@ func (r *review) checkShootDomain(ctx context.Context, s *core.Shoot, was core.S
 	}
 }
 
-// possibleSeeds returns the Shoot's Seed. Without one it returns them all, because a scheduling is not checked again.
+// possibleSeeds returns the Shoot's Seed. For a Shoot without one it returns all Seeds, because its domain is not
+// checked again when the scheduler places it.
 func (r *review) possibleSeeds(ctx context.Context, s *core.Shoot) []*core.Seed {
 	if value(s.Spec.SeedName) != "" {
 		host, _ := r.seedOf(ctx, s)

@@ -43,7 +43,7 @@ func recordHibernationChange(s *core.Shoot, old core.Shoot) {
 		changedAt, recorded = time.Now().UTC().Format(time.RFC3339Nano), true
 	}
 	setAnnotation(s, shootspec.HibernationChanged, changedAt, recorded)
-	if !hibernationEnabled(s) { // A person who hibernates it next wants it to stay asleep.
+	if !hibernationEnabled(s) { // If the mark stayed, a request could wake a Shoot that a person hibernates later.
 		delete(s.Annotations, shoot.AsleepSinceAnnotation)
 	}
 }

@@ -68,7 +68,7 @@ func (l logs) Connect(
 		_, absent := errors.AsType[planelogs.AbsentError](err)
 		switch {
 		case err == nil:
-		case output.started: // Only a broken answer can still tell the caller that it is incomplete.
+		case output.started: // The status 200 has been sent, so only an aborted answer shows that the log is incomplete.
 			panic(http.ErrAbortHandler)
 		case absent:
 			responder.Error(apierrors.NewBadRequest(fmt.Sprintf("Shoot %s/%s: %v", s.Namespace, s.Name, err)))
@@ -121,7 +121,7 @@ func (l logs) cancelOnceForbidden(ctx context.Context, s *core.Shoot, cancel fun
 	})
 }
 
-// clusterOf returns the garden's own cluster for a Seed without a kubeconfig.
+// clusterOf connects to a Seed's cluster. For a Seed without a kubeconfig, it returns the garden's own cluster.
 func (l logs) clusterOf(ctx context.Context, name seed.Name) (corev1client.PodsGetter, error) {
 	key := seedport.SecretKey(name)
 	secret, err := l.stores.cluster.Secrets(key.Namespace).Get(ctx, key.Name, metav1.GetOptions{})

@@ -153,7 +153,7 @@ func (r *review) checkMetrics(ctx context.Context, s, old *core.Shoot, listed []
 	}
 }
 
-// raisedQuotas takes a Quota that does not exist to limit every metric.
+// raisedQuotas returns the Quotas of which the request asks more. A missing Quota counts as limiting every metric.
 func (r *review) raisedQuotas(
 	ctx context.Context, meter *meter, s, old *core.Shoot, listed []listedQuota,
 ) ([]raisedQuota, error) {
@@ -181,7 +181,7 @@ func (r *review) raisedQuotas(
 	return raised, nil
 }
 
-// needsAndQuotas returns nothing for an absent Shoot.
+// needsAndQuotas returns what a Shoot needs, and the Quotas of its binding. Both are empty if the Shoot is nil.
 func (r *review) needsAndQuotas(ctx context.Context, m *meter, s *core.Shoot) (quota.Amounts, []listedQuota, error) {
 	if s == nil {
 		return nil, nil, nil

@@ -36,8 +36,8 @@ func validateRotations(s, old *core.Shoot) field.ErrorList {
 	return nil
 }
 
-// askedRotations leaves out what the stored annotation has too. An earlier release may have stored a request and
-// ignored it, and no later edit is to lock the cluster's users out.
+// askedRotations returns the rotations that the write adds to the annotation. An earlier release may have stored a
+// request and ignored it. An unrelated edit must not start that rotation, which would lock the cluster's users out.
 func askedRotations(s, old *core.Shoot) (asked []rotation.Operation) {
 	stored := shootspec.Operations(value(old).Annotations[constants.GardenerOperation])
 	for _, op := range shootspec.Operations(s.Annotations[constants.GardenerOperation]) {

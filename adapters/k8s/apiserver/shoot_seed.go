@@ -37,7 +37,7 @@ func isScheduling(s *core.Shoot, request admission.Attributes) bool {
 	return request.GetSubresource() == "binding" && scheduler == constants.DefaultSchedulerName
 }
 
-// seedOf does not object to a Seed that does not exist yet. The Shoot's status will report that.
+// seedOf returns the Seed that the Shoot names. A missing Seed is no objection: the Shoot's status will report it.
 func (r *review) seedOf(ctx context.Context, s *core.Shoot) (host *core.Seed, found bool) {
 	if value(s.Spec.SeedName) == "" {
 		return nil, false

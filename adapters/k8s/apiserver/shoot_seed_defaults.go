@@ -56,7 +56,7 @@ func (a *admitter) defaultFromSeed(ctx context.Context, s, old *core.Shoot, requ
 		return client.IgnoreNotFound(err)
 	}
 	apply := func(fill func(*core.Shoot)) {
-		// Nobody would be there to correct a Shoot whose scheduling is refused, so it does without such a default.
+		// The scheduler cannot correct a refused Shoot, so a scheduling skips a default that would make the Shoot invalid.
 		if !isScheduling(s, request) || a.staysValid(s, old, fill) {
 			fill(s)
 		}
@@ -76,7 +76,7 @@ func (a *admitter) defaultFromSeed(ctx context.Context, s, old *core.Shoot, requ
 		apply(func(s *core.Shoot) { defaultDomain(s, domain) })
 	}
 	markPrimary := func(s *core.Shoot) { defaultPrimaryProvider(s, host) }
-	// A stored provider may be unable to take the mark. Its Shoot must still be scheduled and maintained.
+	// Marking a stored provider as primary could make the Shoot invalid, and so block its scheduling and maintenance.
 	hadUnmarked := len(value(was.DNS).Providers) > 0 && was.DNS.Providers[0].Primary == nil
 	if (arrives || dnsEdited) && (!hadUnmarked || a.staysValid(s, old, markPrimary)) {
 		markPrimary(s)

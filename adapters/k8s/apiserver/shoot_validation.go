@@ -63,7 +63,8 @@ func validateNewShoot(s *core.Shoot) field.ErrorList {
 	)
 }
 
-// validateNewSettings has the rules that themselves tell what is new in a spec. On creation, old is nil.
+// validateNewSettings has the rules that compare with the stored spec, and judge only what is new.
+// On creation, old is nil.
 func validateNewSettings(s, old *core.Shoot) field.ErrorList {
 	was := value(old).Spec
 	return slices.Concat(

@@ -17,14 +17,15 @@ type written struct {
 	revision uint64
 }
 
-// resourceVersion is "0", which stands for any, before the first write. The cache has been filled from etcd by then.
+// resourceVersion returns the latest revision. Before the first write it is "0", which accepts any state of the cache.
+// That is current enough, because the cache has been filled from etcd.
 func (w *written) resourceVersion() string {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	return strconv.FormatUint(w.revision, 10)
 }
 
-// note takes the result of a write. That of a failed one has no revision.
+// note records the revision in a write's result. The result of a failed write has none.
 func (w *written) note(result runtime.Object) {
 	if revision, err := w.Versioner().ObjectResourceVersion(result); err == nil {
 		w.mu.Lock()

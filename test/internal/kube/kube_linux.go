@@ -25,7 +25,7 @@ type Options struct {
 	Version string
 	// WithEspalier offers the images of this checkout's release and of the earlier ones.
 	WithEspalier bool
-	// Alone has Run go ahead of the package's parallel tests, for one that cannot bear a machine that is starved.
+	// Alone runs the test before the package's parallel tests. It is for a test that fails on an overloaded machine.
 	Alone bool
 }
 
@@ -38,7 +38,7 @@ type Kube struct {
 	PID int
 }
 
-// host has ranges apart from the defaults, which the Shoots on it use.
+// host is the Shoot that serves as the cluster. It avoids the default ranges, which the Shoots inside it use.
 const host = `
 spec:
   secretBindingName: local

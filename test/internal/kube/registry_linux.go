@@ -71,7 +71,7 @@ func serveImages(t testing.TB, withEspalier bool) string {
 	return r.address
 }
 
-// add takes a name with its registry, which it ignores.
+// add serves an image under a name such as registry.k8s.io/etcd:3.7.0-0. It ignores the registry in that name.
 func (r *registry) add(t testing.TB, name string, image imagev1.Image) {
 	require.NoError(t, r.blobs.WriteImage(image))
 	manifest := *harness.Must(partial.Descriptor(image))(t)

@@ -29,7 +29,7 @@ type File struct {
 	Header     tar.Header
 }
 
-// Layer returns an uncompressed one.
+// Layer returns an uncompressed layer with the files.
 func Layer(t testing.TB, files ...File) imagev1.Layer {
 	t.Helper()
 	var layer bytes.Buffer
@@ -56,8 +56,8 @@ func ImageOf(t testing.TB, config imagev1.Config, layers ...imagev1.Layer) image
 	return harness.Must(mutate.AppendLayers(base, layers...))(t)
 }
 
-// Image returns one with busybox, which must be linked statically, and with further programs of the host in /bin.
-// It runs the first of these.
+// Image returns an image with busybox, which must be linked statically, and with further programs of the host in /bin.
+// It runs the first of these programs, or else sleeps.
 func Image(t testing.TB, programs ...string) imagev1.Image {
 	t.Helper()
 	var files []File

@@ -55,7 +55,7 @@ func kubelets(spec core.ShootSpec) field.ErrorList {
 	return errs
 }
 
-// kubeletGates checks the feature gates that a write sets or flips. One that stays holds up no forced upgrade.
+// kubeletGates checks only the feature gates that a write sets or flips, so a stored gate blocks no forced upgrade.
 func kubeletGates(spec, old core.ShootSpec) field.ErrorList {
 	stored := map[string]map[string]bool{}
 	for _, use := range kubeletUses(old) {

@@ -43,7 +43,7 @@ func (r Request) Unoffered() field.ErrorList {
 	)
 }
 
-// Lost lists what a Shoot that moves to the profile uses, and would no longer find. Expired versions are found.
+// Lost lists what a Shoot uses and the profile that it moves to lacks. An expired version still counts as offered.
 func (r Request) Lost() field.ErrorList {
 	return slices.Concat(
 		r.place(),

@@ -24,7 +24,7 @@ func SyncArchitectures(spec, old *gardenv1beta1.CloudProfileSpec) {
 	}
 	if defined := definedBy(*spec)[constants.ArchitectureName]; len(defined) > 1 {
 		deriveCapabilities(spec.MachineTypes, defined)
-		if old != nil && !hadCapabilities { // Except at this switch, an image must name its flavors.
+		if old != nil && !hadCapabilities { // Flavors are derived only when a stored profile first gets capabilities.
 			deriveFlavors(spec.MachineImages)
 		}
 	}
@@ -52,7 +52,8 @@ func deriveFlavors(images []gardenv1beta1.MachineImage) {
 	}
 }
 
-// deriveArchitectures leaves out unknown ones, so that it adds no error to a stored profile that has such a capability.
+// deriveArchitectures fills in the architecture fields from the capabilities. It leaves out an unknown architecture,
+// which would add an error to a stored profile.
 func deriveArchitectures(spec *gardenv1beta1.CloudProfileSpec) {
 	defined := definedBy(*spec)[constants.ArchitectureName]
 	isUnknown := func(name string) bool {
