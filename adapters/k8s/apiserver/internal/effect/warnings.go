@@ -78,8 +78,8 @@ func (f *findings) searchMember(parent *field.Path, m member, given, plain refle
 	f.searchEffective(at, given, plain)
 }
 
-// searchIgnored warns of a value without effect that differs from its default. If the default is an object, the warnings
-// name the fields that differ.
+// searchIgnored warns of a value without effect that differs from its default. If the default is an object, the
+// warnings name the fields that differ.
 func (f *findings) searchIgnored(at *field.Path, given, byDefault reflect.Value) {
 	if isAbsent(given) || equality.Semantic.DeepEqual(given.Interface(), byDefault.Interface()) {
 		return
