@@ -151,15 +151,17 @@ func measureController(done func() bool) func(*testing.B) {
 // auditReader remembers how far each file has been read. It goes by inode, because kube-apiserver renames a full log.
 type auditReader map[uint64]int64
 
-// writes counts the new requests of everybody but the garden's own servers.
+// writes counts the new requests of everybody but the garden's own servers. A question about rights is sent as a
+// creation, but stores nothing and so does not count.
 func (read auditReader) writes(b *testing.B) (writes int) {
 	extension := filepath.Ext(*auditLog)
 	pattern := strings.TrimSuffix(*auditLog, extension) + "*" + extension
 	for _, path := range harness.Must(filepath.Glob(pattern))(b) {
 		for line := range bytes.Lines(read.newLines(b, path)) {
-			var event struct{ UserAgent string }
+			var event struct{ UserAgent, RequestURI string }
 			require.NoError(b, json.Unmarshal(line, &event))
-			if !strings.HasPrefix(event.UserAgent, "kube-") && !strings.HasPrefix(event.UserAgent, "gardener-apiserver") {
+			byServer := strings.HasPrefix(event.UserAgent, "kube-") || strings.HasPrefix(event.UserAgent, "gardener-apiserver")
+			if !byServer && !strings.HasPrefix(event.RequestURI, "/apis/authorization.k8s.io/") {
 				writes++
 			}
 		}
