@@ -15,6 +15,7 @@ import (
 	"github.com/espalier-project/espalier/adapters/k8s/internal/filter"
 	"github.com/espalier-project/espalier/adapters/k8s/internal/kube"
 	"github.com/espalier-project/espalier/adapters/k8s/kit"
+	"github.com/espalier-project/espalier/domain/binding"
 	"github.com/espalier-project/espalier/domain/object"
 	"github.com/espalier-project/espalier/domain/service"
 )
@@ -53,11 +54,28 @@ func bindingOfShoot(kind object.Kind) func(context.Context, *gardenv1beta1.Shoot
 
 // watchTargets queues the bindings of a target that comes, goes, or has its labels or finalizers changed.
 func watchTargets(garden *kube.Cluster, bindingKind, targetKind object.Kind) controller.Watch {
-	bindingsOf := func(ctx context.Context, o *metav1.PartialObjectMetadata) ([]object.Key, error) {
-		return byTarget[bindingKind].Keys(ctx, garden, object.Ref{Kind: targetKind, Key: convert.Key(o)}.String())
+	bindingsOf := func(ctx context.Context, o *metav1.PartialObjectMetadata) (keys []object.Key, err error) {
+		found, err := byTarget[bindingKind].Peek(ctx, garden, object.Ref{Kind: targetKind, Key: convert.Key(o)}.String())
+		for _, b := range convert.Each(found, FromAPI) {
+			if !isBeingReleased(ctx, garden, b) {
+				keys = append(keys, b.Key)
+			}
+		}
+		return keys, err
 	}
 	relabelled := filter.Updates(filter.LabelsOrFinalizersChanged[*metav1.PartialObjectMetadata])
-	return kit.Map(garden.Cache(), kube.Metadata(targetKind), bindingsOf, relabelled)
+	return kit.Map(garden.Cache(), kube.Metadata(targetKind), bindingsOf,
+		relabelled, filter.AfterStart[*metav1.PartialObjectMetadata]())
+}
+
+// isBeingReleased is true for a binding whose pass is under way or will be retried. That pass changes its targets, and
+// the events of those changes would bring a second one, with live reads, while the cache still has the binding.
+func isBeingReleased(ctx context.Context, garden *kube.Cluster, b binding.Binding) bool {
+	if !b.Terminating || !b.Protected {
+		return false
+	}
+	shoots, err := PeekShoots(ctx, garden, b)
+	return err == nil && len(shoots) == 0
 }
 
 // ShootRebound is true if the Shoot names another binding than before.

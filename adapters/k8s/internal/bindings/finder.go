@@ -43,6 +43,9 @@ func (f *Finder) Target(ctx context.Context, fresh ports.Freshness, ref object.R
 
 // Shoots returns the Shoots that name the binding.
 func (f *Finder) Shoots(ctx context.Context, fresh ports.Freshness, b binding.Binding) ([]object.Key, error) {
+	if fresh == ports.Cached { // Espalier's own writes never change which binding a Shoot names, so none is waited for.
+		return PeekShoots(ctx, f.garden, b)
+	}
 	found, err := shootsByBinding.FindIn(ctx, f.garden, fresh, b.Key.Namespace, b.Ref().String())
 	return convert.Keys(found), err
 }

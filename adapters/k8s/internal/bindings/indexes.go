@@ -65,8 +65,7 @@ func PeekOf(ctx context.Context, garden *kube.Cluster, target object.Ref) ([]bin
 	return all, nil
 }
 
-// PeekIsUsed is for the map function of a watch. It reports whether a cached Shoot names the binding.
-func PeekIsUsed(ctx context.Context, garden *kube.Cluster, b binding.Binding) (bool, error) {
-	users, err := shootsByBinding.KeysIn(ctx, garden, b.Key.Namespace, b.Ref().String())
-	return len(users) > 0, err
+// PeekShoots is for the map function of a watch. It returns the cached Shoots that name the binding.
+func PeekShoots(ctx context.Context, garden *kube.Cluster, b binding.Binding) ([]object.Key, error) {
+	return shootsByBinding.KeysIn(ctx, garden, b.Key.Namespace, b.Ref().String())
 }

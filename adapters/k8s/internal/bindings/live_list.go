@@ -62,8 +62,9 @@ func (f *Finder) listLive(ctx context.Context) (*liveList, error) {
 			return nil, err
 		}
 		for _, o := range all {
+			b := FromAPI(o)
 			for _, value := range indexValues(o) {
-				list.byTarget[value] = append(list.byTarget[value], FromAPI(o))
+				list.byTarget[value] = append(list.byTarget[value], b)
 			}
 		}
 	}

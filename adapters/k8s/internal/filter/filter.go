@@ -30,6 +30,12 @@ func NoCreations[O client.Object]() predicate.TypedPredicate[O] {
 	return predicate.TypedFuncs[O]{CreateFunc: func(event.TypedCreateEvent[O]) bool { return false }}
 }
 
+// AfterStart drops the creations by which a new watch reports the objects that exist. It suits a controller that makes
+// a first pass over all its own objects anyway, and does so only once all its caches are filled.
+func AfterStart[O client.Object]() predicate.TypedPredicate[O] {
+	return predicate.TypedFuncs[O]{CreateFunc: func(e event.TypedCreateEvent[O]) bool { return !e.IsInInitialList }}
+}
+
 // OnlyDeletions passes deletions, which include an update to another UID.
 func OnlyDeletions[O client.Object]() predicate.TypedPredicate[O] {
 	return predicate.And(NoCreations[O](), NoUpdates[O]())

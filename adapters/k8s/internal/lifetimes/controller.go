@@ -18,13 +18,6 @@ import (
 	"github.com/espalier-project/espalier/domain/quota"
 )
 
-var shootsByBinding = kube.Index[*gardenv1beta1.Shoot]{
-	Name:   "lifetimes-by-binding",
-	Blank:  &gardenv1beta1.Shoot{},
-	List:   &gardenv1beta1.ShootList{},
-	Values: func(s *gardenv1beta1.Shoot) []string { return convert.Each(bindings.UsedBy(s), object.Ref.String) },
-}
-
 // Add adds the controller "shoot-quota". It watches Shoots, their bindings, and the Quotas of those.
 func Add(g *controller.Group, s controller.Settings, pass controller.Pass[object.Key]) error {
 	garden := g.Garden
@@ -51,7 +44,7 @@ func Add(g *controller.Group, s controller.Settings, pass controller.Pass[object
 func shootsOf(ctx context.Context, garden *kube.Cluster, used ...binding.Binding) ([]object.Key, error) {
 	var keys []object.Key
 	for _, b := range used {
-		found, err := shootsByBinding.Keys(ctx, garden, b.Ref().String())
+		found, err := bindings.PeekShoots(ctx, garden, b)
 		if err != nil {
 			return nil, err
 		}

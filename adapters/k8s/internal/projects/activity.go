@@ -46,15 +46,18 @@ func watchActivity(g *controller.Group, kind object.Kind, clock ports.Clock) con
 	}
 	type queue = workqueue.TypedRateLimitingInterface[object.Key]
 	queueIfActivity := func(ctx context.Context, q queue, namespace string, before, after client.Object) {
-		found, err := byNamespace.Peek(ctx, g.Garden, namespace)
-		if err != nil && ctx.Err() == nil {
-			g.Log.Error("Could not find the Project of a namespace", "namespace", namespace, "error", err)
-		}
 		change := project.Sighting{
 			Kind:   kind,
 			Before: convert.Meta(before),
 			After:  convert.Meta(after),
 			Bound:  binding.IsBound(before.GetLabels()) || binding.IsBound(after.GetLabels()),
+		}
+		if !project.IsActivity(change, project.Project{}, clock.Now()) {
+			return // It would not count even for a Project that was never used, so there is none to look up.
+		}
+		found, err := byNamespace.Peek(ctx, g.Garden, namespace)
+		if err != nil && ctx.Err() == nil {
+			g.Log.Error("Could not find the Project of a namespace", "namespace", namespace, "error", err)
 		}
 		if len(found) > 0 && project.IsActivity(change, FromAPI(found[0]), clock.Now()) {
 			q.Add(object.Key{Name: namespace})

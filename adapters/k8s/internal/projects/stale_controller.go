@@ -32,14 +32,16 @@ func AddStaleness(g *controller.Group, s controller.Settings, pass controller.Pa
 		return used.byBinding(ctx, bindings.FromAPI(b))
 	}
 	for _, kind := range bindings.Kinds() {
-		watches = append(watches, kit.Map(garden.Cache(), bindings.Blank(kind), byBinding, comesOrGoes))
+		watches = append(watches,
+			kit.Map(garden.Cache(), bindings.Blank(kind), byBinding, comesOrGoes, filter.AfterStart[client.Object]()))
 	}
 	relabelled := filter.Updates(filter.LabelsOrFinalizersChanged[*metav1.PartialObjectMetadata])
+	afterStart := filter.AfterStart[*metav1.PartialObjectMetadata]()
 	for _, kind := range []object.Kind{object.Secret, object.InternalSecret, object.WorkloadIdentity, object.Quota} {
 		byTarget := func(ctx context.Context, o *metav1.PartialObjectMetadata) ([]object.Key, error) {
 			return used.byTarget(ctx, object.Ref{Kind: kind, Key: convert.Key(o)})
 		}
-		watches = append(watches, kit.Map(garden.Cache(), kube.Metadata(kind), byTarget, relabelled))
+		watches = append(watches, kit.Map(garden.Cache(), kube.Metadata(kind), byTarget, relabelled, afterStart))
 	}
 	return controller.Add(g, controller.For(object.Project, s, pass), watches...)
 }
@@ -62,8 +64,8 @@ func (u usedProjects) byShoot(ctx context.Context, s *gardenv1beta1.Shoot) ([]ob
 
 // byBinding returns the Projects of a binding's targets, or none if no Shoot uses the binding.
 func (u usedProjects) byBinding(ctx context.Context, b binding.Binding) ([]object.Key, error) {
-	isUsed, err := bindings.PeekIsUsed(ctx, u.garden, b)
-	if !isUsed {
+	shoots, err := bindings.PeekShoots(ctx, u.garden, b)
+	if len(shoots) == 0 {
 		return nil, err
 	}
 	return u.containing(ctx, b.Targets())

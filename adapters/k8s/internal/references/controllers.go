@@ -15,6 +15,7 @@ import (
 	"github.com/espalier-project/espalier/adapters/k8s/internal/kube"
 	"github.com/espalier-project/espalier/adapters/k8s/kit"
 	"github.com/espalier-project/espalier/domain/object"
+	"github.com/espalier-project/espalier/ports"
 )
 
 type (
@@ -63,7 +64,7 @@ func addForResources(g *controller.Group, s controller.Settings, pass pass) erro
 	}
 	var watches []watch
 	for _, kind := range resourceKinds {
-		watches = append(watches, watchSelf(garden, kind))
+		watches = append(watches, watchResources(garden, kind))
 	}
 	named := func(_ context.Context, holder client.Object) ([]object.Ref, error) {
 		return namedOfKinds(holder, resourceKinds...), nil
@@ -82,24 +83,48 @@ func specFor(s controller.Settings, pass pass, kinds ...object.Kind) controller.
 	return controller.Spec[object.Ref]{Settings: s, Pass: pass, Subjects: subjects}
 }
 
-// watchSelf ignores writes to the status. So a webhook that changes the status of a NamespacedCloudProfile, in
-// whatever way, cannot make its controller write again.
 func watchSelf(garden *kube.Cluster, kind object.Kind, only ...predicate.Predicate) watch {
 	itself := func(_ context.Context, o client.Object) ([]object.Ref, error) {
 		return []object.Ref{{Kind: kind, Key: convert.Key(o)}}, nil
 	}
+	return kit.Map(garden.Cache(), kube.Blank(kind), itself, append(only, filter.Updates(changedBeyondStatus))...)
+}
+
+// watchResources queues only the objects that are protected or named, because most Secrets of a garden are neither.
+func watchResources(garden *kube.Cluster, kind object.Kind) watch {
+	ifConcerned := func(ctx context.Context, o client.Object) ([]object.Ref, error) {
+		ref := object.Ref{Kind: kind, Key: convert.Key(o)}
+		if !isProtected(o) {
+			if holders, err := (port{garden}).holders(ctx, ref, ports.Cached); err == nil && len(holders) == 0 {
+				return nil, nil
+			}
+		}
+		return []object.Ref{ref}, nil
+	}
 	changed := filter.Updates(func(before, after client.Object) bool {
-		return before.GetGeneration() != after.GetGeneration() ||
-			!before.GetDeletionTimestamp().Equal(after.GetDeletionTimestamp()) ||
-			!slices.Equal(before.GetFinalizers(), after.GetFinalizers())
+		deleted := !before.GetDeletionTimestamp().Equal(after.GetDeletionTimestamp())
+		return deleted || isProtected(before) != isProtected(after)
 	})
-	return kit.Map(garden.Cache(), kube.Blank(kind), itself, append(only, changed)...)
+	// The holders' watches start later, and then queue all that is named.
+	newOrProtected := predicate.Or(filter.AfterStart[client.Object](), predicate.NewPredicateFuncs(isProtected))
+	return kit.Map(garden.Cache(), kube.Blank(kind), ifConcerned, changed, newOrProtected)
+}
+
+// changedBeyondStatus ignores writes to the status. So a webhook that changes the status of a NamespacedCloudProfile,
+// in whatever way, cannot make its controller write again.
+func changedBeyondStatus(before, after client.Object) bool {
+	return before.GetGeneration() != after.GetGeneration() ||
+		!before.GetDeletionTimestamp().Equal(after.GetDeletionTimestamp()) ||
+		!slices.Equal(before.GetFinalizers(), after.GetFinalizers())
+}
+
+func isProtected(o client.Object) bool {
+	return slices.Contains(o.GetFinalizers(), constants.ReferenceProtectionFinalizerName)
 }
 
 // awaitsRelease is true for a deleted holder on which Gardener has left its finalizer.
 func awaitsRelease(holder client.Object) bool {
-	return holder.GetDeletionTimestamp() != nil &&
-		slices.Contains(holder.GetFinalizers(), constants.ReferenceProtectionFinalizerName)
+	return holder.GetDeletionTimestamp() != nil && isProtected(holder)
 }
 
 // referencesChanged passes the holders that come, go, or name other objects than before.
