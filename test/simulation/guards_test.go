@@ -113,7 +113,7 @@ var guards = []guard{
 		invariant: 11,
 		name:      "an old Shoot's first date counts from its announcement",
 		pkg:       "quota",
-		is:        "if start.Sub(f.Shoot.Created) <= promptly {",
+		is:        "if start.Sub(f.Shoot.Created) <= newShootAge {",
 		without:   "if true {",
 	},
 	{
