@@ -10,6 +10,7 @@ import (
 	"github.com/espalier-project/espalier/domain/object"
 	"github.com/espalier-project/espalier/domain/seed"
 	"github.com/espalier-project/espalier/domain/service"
+	"github.com/espalier-project/espalier/domain/shoot"
 	"github.com/espalier-project/espalier/ports/fake"
 )
 
@@ -69,4 +70,21 @@ func TestAProcessWithoutTheSeedControllerGoesByAnothersHeartbeat(t *testing.T) {
 	s.seeds.Self = object.Operator{ID: "second process", Version: "v1"}
 	s.heartbeat()
 	assert.Equal(t, "Create Succeeded", s.settle())
+}
+
+func TestAShootReportsNoErrorWhileANewProcessGivesItsFirstHeartbeat(t *testing.T) {
+	s := runningShoot(t)
+	s.shoots.Policy.Self.ID, s.shoots.Policy.Started = "restarted", s.Now()
+	s.Nudge(demo, false)
+
+	again, err := s.shoots.Reconcile(t.Context(), demo)
+	require.NoError(t, err)
+	assert.Equal(t, time.Second, again)
+	assert.Equal(t, shoot.Succeeded, s.status().Operation.State)
+
+	s.Advance(30 * time.Second)
+	_, err = s.shoots.Reconcile(t.Context(), demo)
+	require.NoError(t, err)
+	assert.Equal(t, shoot.Error, s.status().Operation.State)
+	assert.Contains(t, s.status().Operation.Description, "no heartbeat from this process")
 }

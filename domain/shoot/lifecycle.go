@@ -8,6 +8,7 @@ import (
 	"github.com/espalier-project/espalier/domain/backup"
 	"github.com/espalier-project/espalier/domain/extension"
 	"github.com/espalier-project/espalier/domain/object"
+	"github.com/espalier-project/espalier/domain/seed"
 )
 
 // The reasons of a Shoot's verdicts.
@@ -38,8 +39,10 @@ const (
 
 const (
 	recheckPreconditions = 15 * time.Second
-	firstBackoff         = 5 * time.Second
-	maxBackoff           = 5 * time.Minute
+	// A process has this long after its start to give a Seed the first heartbeat, before Shoots report an error.
+	firstHeartbeatPatience = 30 * time.Second
+	firstBackoff           = 5 * time.Second
+	maxBackoff             = 5 * time.Minute
 )
 
 // Policy is the operator's configuration of the lifecycle.
@@ -145,7 +148,13 @@ func whyNotStarting(f Facts, policy Policy, now time.Time) (d Decision, waits bo
 	if d, notDue := whyNotDue(f, policy, now); notDue {
 		return d, true
 	}
-	if unmet := unmetPrecondition(f, policy); unmet != "" {
+	unmet := unmetPrecondition(f, policy)
+	if unmet == noOwnHeartbeat(s.Seed) && now.Sub(policy.Started) < firstHeartbeatPatience {
+		d = object.Because[Change](Blocked, unmet)
+		d.Again = time.Second
+		return d, true
+	}
+	if unmet != "" {
 		d = blocked(s, unmet, now)
 		d.Again = recheckPreconditions
 		return d, true
@@ -211,9 +220,13 @@ func unmetPrecondition(f Facts, policy Policy) string {
 	case f.Seed.Unready() != "":
 		return fmt.Sprintf("Seed %q is not ready: %s.", s.Seed, f.Seed.Unready())
 	case !policy.HeartbeatElsewhere && heartbeatBy.ID != policy.Self.ID:
-		return fmt.Sprintf("Seed %q is not ready: it has had no heartbeat from this process.", s.Seed)
+		return noOwnHeartbeat(s.Seed)
 	}
 	return ""
+}
+
+func noOwnHeartbeat(name seed.Name) string {
+	return fmt.Sprintf("Seed %q is not ready: it has had no heartbeat from this process.", name)
 }
 
 func start(f Facts, self object.Operator, now time.Time) Decision {
