@@ -74,6 +74,9 @@ func Care(s Shoot, found Findings, policy CarePolicy, now time.Time) Decision {
 			health = health.without(absentIfWell)
 		}
 	}
+	if expires := found.Plane.Expiry.CAs; found.PlaneErr == nil && expires.Sub(now) >= shortCAValidity {
+		health = health.without(CACertificateValiditiesAcceptable)
+	}
 	d := s.withHealth(health)
 	d.Events = s.warnOfFailedChecks(health)
 	return d

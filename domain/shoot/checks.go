@@ -22,6 +22,7 @@ const (
 const (
 	checkError          object.Reason = "ConditionCheckError"
 	etcdMissing         object.Reason = "EtcdMissing"
+	etcdUnhealthy       object.Reason = "EtcdUnhealthy"
 	problematicWebhooks object.Reason = "ProblematicWebhooks"
 )
 
@@ -178,6 +179,9 @@ func (p ControlPlane) condition() object.Condition {
 	c := object.Condition{Type: ControlPlaneHealthy, Status: object.False}
 	if !p.Running {
 		c.Reason, c.Message = etcdMissing, "The Shoot has no running control plane."
+		if p.Exists { // Its data are there, so it must not pass for one that has lost them.
+			c.Reason = etcdUnhealthy
+		}
 		return c
 	}
 	for _, component := range p.Parts() {
@@ -185,7 +189,7 @@ func (p ControlPlane) condition() object.Condition {
 			c.Reason = "DeploymentUnhealthy"
 			c.Message = fmt.Sprintf("%s is not ready: %s", component, cmp.Or(health.Problem, "it is starting"))
 			if component == Etcd {
-				c.Reason = "EtcdUnhealthy"
+				c.Reason = etcdUnhealthy
 			}
 			return c
 		}
