@@ -66,7 +66,12 @@ func setUp(f Facts, quotas []QuotaRule) Decision {
 		d.Again = object.AtOnce
 		return d
 	}
-	changes = slices.Concat(changes, quotaChanges(p, f.Quota, quotas), accessChanges(p, f.Access))
+	quota, access := quotaChanges(p, f.Quota, quotas), accessChanges(p, f.Access)
+	if len(f.Access.Grants) == 0 { // Nobody gets in before the limits hold.
+		changes = slices.Concat(changes, quota, access)
+	} else { // A ResourceQuota that is refused must not keep a removed member in.
+		changes = slices.Concat(changes, access, quota)
+	}
 	return enterPhase(p, Ready, NamespaceReconcileSuccessful, fmt.Sprintf("Namespace %q is ready.", name), changes)
 }
 
