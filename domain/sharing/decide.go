@@ -9,13 +9,17 @@ import (
 	"github.com/espalier-project/espalier/domain/extension"
 	"github.com/espalier-project/espalier/domain/object"
 	"github.com/espalier-project/espalier/domain/shoot"
+
+	"cmp"
 )
 
 // Extensions look for the copies under these names.
 const (
 	referencePrefix = "ref-"
-	recordPrefix    = "dnsrecord-"
-	providerSecret  = "cloudprovider"
+	// identityPrefix comes before that in the name of a WorkloadIdentity's copy.
+	identityPrefix = "workload-identity-"
+	recordPrefix   = "dnsrecord-"
+	providerSecret = "cloudprovider"
 )
 
 // shareable has the API version of each kind that spec.resources may name. The API has checked that
@@ -45,7 +49,7 @@ func Decide(s shoot.Shoot, orders []shoot.Order, f Facts) Plan {
 		return Plan{Problem: fmt.Errorf("namespace %q is missing on the Seed, or is being deleted", namespace)}
 	}
 	references, referenceErr := referenceCopies(f.References, namespace)
-	records, recordErr := recordCopies(orders, f, namespace)
+	records, recordErr := recordCopies(s, orders, f, namespace)
 	provider, providerErr := providerCopies(s, f, namespace)
 
 	plan := Plan{Changes: slices.Concat(references, records, provider)}
@@ -55,7 +59,11 @@ func Decide(s shoot.Shoot, orders []shoot.Order, f Facts) Plan {
 	}
 	plan.Problem = errors.Join(referenceErr, recordErr, providerErr)
 	if f.WantsSSH {
-		plan.Changes = append(plan.Changes, EnsureSSHKeys{Namespace: namespace})
+		keys := EnsureSSHKeys{Namespace: namespace}
+		if s.Status.Operation.Type == shoot.Restore {
+			keys.SavedFor = s.Meta
+		}
+		plan.Changes = append(plan.Changes, keys)
 	}
 	// A bad entry may be a mistyped one whose copy is still in use.
 	if referenceErr == nil {
@@ -90,15 +98,18 @@ func referenceCopies(references []Reference, namespace string) ([]Change, error)
 			continue
 		}
 		to := secret(namespace, referencePrefix+r.Target.Key.Name)
-		if r.Target.Kind == object.ConfigMap {
+		switch r.Target.Kind {
+		case object.ConfigMap:
 			to.Kind = object.ConfigMap
+		case object.WorkloadIdentity:
+			to.Key.Name = identityPrefix + to.Key.Name
 		}
 		copies = append(copies, Copy{From: r.Target, To: to, Purpose: ForReference})
 	}
 	return copies, errors.Join(errs...)
 }
 
-func recordCopies(orders []shoot.Order, f Facts, namespace string) ([]Change, error) {
+func recordCopies(s shoot.Shoot, orders []shoot.Order, f Facts, namespace string) ([]Change, error) {
 	var copies []Change
 	var errs []error
 	for _, order := range orders {
@@ -106,6 +117,9 @@ func recordCopies(orders []shoot.Order, f Facts, namespace string) ([]Change, er
 			continue
 		}
 		from := order.Record.Credentials
+		if order.Record.Role == shoot.External && s.Domain.Provider != "" {
+			from = cmp.Or(from, f.Credentials) // A primary provider that names no credentials uses those of the binding.
+		}
 		anonymous := f.AnonymousDNS && from == object.Ref{}
 		if !anonymous && from.Kind != object.Secret && from.Kind != object.WorkloadIdentity {
 			errs = append(errs, shoot.Misconfigured(

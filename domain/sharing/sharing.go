@@ -64,7 +64,11 @@ type (
 	// Prune deletes a copy, if it is still as it was seen.
 	Prune struct{ Copy Stored }
 	// EnsureSSHKeys creates the key pair in a namespace that has none. It never replaces a key.
-	EnsureSSHKeys struct{ Namespace string }
+	EnsureSSHKeys struct {
+		Namespace string
+		// SavedFor is set for a Shoot that arrives from another Seed. Its machines trust the keys in its saved state.
+		SavedFor object.Meta
+	}
 )
 
 func (Copy) isChange()          {}

@@ -118,7 +118,8 @@ type Write struct {
 // Admit fails if a write would take its account beyond the limit. Small edits may exceed that by a MiB, so that the
 // members of a full Project can still hibernate a Shoot, confirm a deletion or rotate credentials.
 func (l *Ledger) Admit(w Write, limit int64, now time.Time) error {
-	if w.IsOnSeed() && w.After <= ownSecretSize && !strings.HasPrefix(w.Name, referencePrefix) {
+	isCopy := strings.HasPrefix(strings.TrimPrefix(w.Name, "workload-identity-"), referencePrefix)
+	if w.IsOnSeed() && w.After <= ownSecretSize && !isCopy {
 		return nil
 	}
 	a := l.accountOf(w.Entry)

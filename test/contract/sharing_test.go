@@ -254,6 +254,26 @@ func TestAnSSHKeyIsNeverReplaced(t *testing.T) {
 	assert.Equal(t, "damaged", string(keys.Data["id_rsa"]))
 }
 
+func TestTheSSHKeysComeBackFromTheSavedState(t *testing.T) {
+	w, user := onReal(t)
+	w.shootOnOwnSeed(t, user.api)
+	moving := w.placedShoot(t, "demo")
+	moving.Status.TechnicalID = shoot.TechnicalID(w.namespace)
+	ensure := func(savedFor object.Meta) map[string][]byte {
+		change := sharing.EnsureSSHKeys{Namespace: w.namespace, SavedFor: savedFor}
+		require.NoError(t, w.ShootObjects.(ports.Sharing).Share(t.Context(), change))
+		keys := &corev1.Secret{ObjectMeta: harness.In(w.namespace, "ssh-keypair")}
+		require.NoError(t, user.api.Get(t.Context(), client.ObjectKeyFromObject(keys), keys))
+		require.NoError(t, w.ShootObjects.(ports.ShootStates).SaveState(t.Context(), moving, false))
+		require.NoError(t, user.api.Delete(t.Context(), keys))
+		return keys.Data
+	}
+
+	first := ensure(object.Meta{})
+	assert.Equal(t, first, ensure(moving.Meta))
+	assert.NotEqual(t, first, ensure(object.Meta{}))
+}
+
 // shootOnOwnSeed returns a Shoot with a finalizer, on a Seed that nothing serves.
 func (w world) shootOnOwnSeed(t *testing.T, api harness.Cluster) (*gardenv1beta1.Shoot, *gardenv1beta1.Seed) {
 	host := &gardenv1beta1.Seed{ObjectMeta: harness.Named(w.name)}

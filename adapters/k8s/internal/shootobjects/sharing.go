@@ -104,7 +104,7 @@ func (p port) Share(ctx context.Context, change sharing.Change) error {
 	case sharing.Prune:
 		return client.IgnoreNotFound(kube.DeleteAsSeen(ctx, p.seed.Live, kube.Metadata(c.Copy.Kind), c.Copy.Meta))
 	case sharing.EnsureSSHKeys:
-		return p.ensureSSHKeys(ctx, c.Namespace)
+		return p.ensureSSHKeys(ctx, c)
 	}
 	return fmt.Errorf("unknown change %T", change)
 }

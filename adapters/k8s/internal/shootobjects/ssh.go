@@ -17,6 +17,7 @@ import (
 
 	"github.com/espalier-project/espalier/adapters/k8s/internal/convert"
 	"github.com/espalier-project/espalier/adapters/k8s/internal/kube"
+	"github.com/espalier-project/espalier/domain/sharing"
 	"github.com/espalier-project/espalier/ports"
 )
 
@@ -44,8 +45,11 @@ func (p port) sshPublicKey(ctx context.Context, of *gardenv1beta1.Shoot) ([]byte
 }
 
 // ensureSSHKeys only ever adds to the Secret: machines may trust the key that it has.
-func (p port) ensureSSHKeys(ctx context.Context, namespace string) error {
-	secret := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: constants.SecretNameSSHKeyPair}}
+func (p port) ensureSSHKeys(ctx context.Context, c sharing.EnsureSSHKeys) error {
+	if err := p.restoreSSHKeys(ctx, c); err != nil {
+		return err
+	}
+	secret := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: c.Namespace, Name: constants.SecretNameSSHKeyPair}}
 	if err := p.seed.Get(ctx, ports.Live, client.ObjectKeyFromObject(secret), secret); err != nil {
 		return err
 	}
@@ -63,6 +67,17 @@ func (p port) ensureSSHKeys(ctx context.Context, namespace string) error {
 	before := secret.DeepCopy()
 	secret.Data[sshPublicKey] = public
 	return kube.AsConflict(p.seed.Live.Patch(ctx, secret, kube.LockedPatch(before)))
+}
+
+// restoreSSHKeys does nothing unless the keys have been saved, and the namespace has none.
+func (p port) restoreSSHKeys(ctx context.Context, c sharing.EnsureSSHKeys) error {
+	saved, err := p.savedState(ctx, c.SavedFor)
+	for _, resource := range saved.Resources {
+		if resource.CrossVersionObjectReference == secretRef(constants.SecretNameSSHKeyPair) {
+			return p.createResource(ctx, c.Namespace, resource)
+		}
+	}
+	return err
 }
 
 // createSSHKeys makes RSA keys, which every provider takes.

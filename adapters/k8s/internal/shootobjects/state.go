@@ -10,7 +10,6 @@ import (
 	extensionsv1alpha1 "github.com/gardener/gardener/pkg/apis/extensions/v1alpha1"
 	resourcesv1alpha1 "github.com/gardener/gardener/pkg/apis/resources/v1alpha1"
 	autoscalingv1 "k8s.io/api/autoscaling/v1"
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -34,7 +33,7 @@ type resourceRef = autoscalingv1.CrossVersionObjectReference
 
 // savedState returns the spec of the Shoot's ShootState. It is empty if there is no ShootState, or if that belongs to
 // an earlier Shoot of the same name.
-func (p port) savedState(ctx context.Context, of shoot.Shoot) (gardenv1beta1.ShootStateSpec, error) {
+func (p port) savedState(ctx context.Context, of object.Meta) (gardenv1beta1.ShootStateSpec, error) {
 	stored := &gardenv1beta1.ShootState{}
 	err := p.garden.Get(ctx, ports.Live, client.ObjectKey(of.Key), stored)
 	if owner := metav1.GetControllerOf(stored); owner != nil && object.UID(owner.UID) != of.UID {
@@ -45,7 +44,7 @@ func (p port) savedState(ctx context.Context, of shoot.Shoot) (gardenv1beta1.Sho
 
 // SaveState implements ports.ShootStates. It reads live, because extensions write their last state as they let go.
 func (p port) SaveState(ctx context.Context, of shoot.Shoot, keepAbsent bool) error {
-	saved, err := p.savedState(ctx, of)
+	saved, err := p.savedState(ctx, of.Meta)
 	if err != nil {
 		return err
 	}
@@ -79,12 +78,19 @@ func (p port) SaveState(ctx context.Context, of shoot.Shoot, keepAbsent bool) er
 	})
 }
 
-func (p port) persistedSecrets(ctx context.Context, namespace string) ([]resourceRef, error) {
-	marked := client.MatchingLabels{persistLabel: "true"}
-	found, err := kube.List[*corev1.Secret](ctx, p.seed.Live, &corev1.SecretList{}, client.InNamespace(namespace), marked)
-	return convert.Each(found, func(s *corev1.Secret) resourceRef {
-		return resourceRef{APIVersion: "v1", Kind: string(object.Secret), Name: s.Name}
-	}), err
+// persistedSecrets returns the Secrets that have the persistLabel, and the SSH keys.
+func (p port) persistedSecrets(ctx context.Context, namespace string) (refs []resourceRef, err error) {
+	all, err := kube.List[client.Object](ctx, p.seed.Live, kube.MetadataList(object.Secret), client.InNamespace(namespace))
+	for _, s := range all {
+		if s.GetLabels()[persistLabel] == "true" || s.GetName() == constants.SecretNameSSHKeyPair {
+			refs = append(refs, secretRef(s.GetName()))
+		}
+	}
+	return refs, err
+}
+
+func secretRef(name string) resourceRef {
+	return resourceRef{APIVersion: "v1", Kind: string(object.Secret), Name: name}
 }
 
 func isStateOf(kind extension.Kind, name string) func(gardenv1beta1.ExtensionResourceState) bool {
@@ -133,7 +139,7 @@ func (p port) putResource(
 
 // triggerWithState follows Gardener's order: the object waits for its state, gets it, and is then asked to restore.
 func (p port) triggerWithState(ctx context.Context, c shoot.Trigger, fill func(extensionsv1alpha1.Object)) error {
-	saved, err := p.savedState(ctx, c.Shoot)
+	saved, err := p.savedState(ctx, c.Shoot.Meta)
 	if err != nil {
 		return err
 	}

@@ -45,9 +45,9 @@ func Domain(s *gardenv1beta1.Shoot) seed.Domain {
 		}
 		ref := value(p.CredentialsRef)
 		domain.Provider = value(p.Type)
-		domain.Credentials = object.Ref{
-			Kind: cmp.Or(object.Kind(ref.Kind), object.Secret),
-			Key:  object.Key{Namespace: s.Namespace, Name: cmp.Or(ref.Name, value(p.SecretName))},
+		if name := cmp.Or(ref.Name, value(p.SecretName)); name != "" {
+			domain.Credentials.Kind = cmp.Or(object.Kind(ref.Kind), object.Secret)
+			domain.Credentials.Key = object.Key{Namespace: s.Namespace, Name: name}
 		}
 		if zones := value(p.Zones).Include; len(zones) == 1 {
 			domain.Zone = zones[0]
