@@ -97,7 +97,7 @@ func (c cluster) Put(ctx context.Context, owner object.Key, m managed.Manifest) 
 	if err := c.preserve(ctx, wanted, live); err != nil {
 		return managed.Object{}, err
 	}
-	upToDate := equality.Semantic.DeepDerivative(wanted.Object, live.Object)
+	upToDate := equality.Semantic.DeepDerivative(wanted.Object, live.Object) && !hasLongerList(live.Object, wanted.Object)
 	if live.GetUID() != "" && (upToDate || flagged(wanted, resourcesv1alpha1.Ignore)) {
 		return objectOf(m.ID, live), nil
 	}
@@ -112,6 +112,27 @@ func (c cluster) Put(ctx context.Context, owner object.Key, m managed.Manifest) 
 		return managed.Object{}, err
 	}
 	return objectOf(m.ID, wanted), nil
+}
+
+// hasLongerList finds an entry that someone has appended, such as a subject of a RoleBinding. DeepDerivative does not.
+func hasLongerList(live, wanted any) bool {
+	switch wanted := wanted.(type) {
+	case map[string]any:
+		fields, _ := live.(map[string]any)
+		for name, value := range wanted {
+			if hasLongerList(fields[name], value) {
+				return true
+			}
+		}
+	case []any:
+		entries, _ := live.([]any)
+		for i, value := range wanted {
+			if len(entries) != len(wanted) || hasLongerList(entries[i], value) {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 func (c cluster) apply(ctx context.Context, o *unstructured.Unstructured) error {

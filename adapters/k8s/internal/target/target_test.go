@@ -6,6 +6,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/yaml"
 )
 
 // Kubernetes calls a Deployment available without any pod if its maxUnavailable allows that, as in providers' charts.
@@ -21,4 +22,19 @@ func TestARolloutIsHealthyOnlyWhileAPodIsAvailable(t *testing.T) {
 
 	assert.NotEmpty(t, unhealthyWith(""))
 	assert.Empty(t, unhealthyWith(`, "availableReplicas": 1`))
+}
+
+func TestAnEntryThatWasAppendedToAListIsNoticed(t *testing.T) {
+	parse := func(text string) (o map[string]any) {
+		require.NoError(t, yaml.Unmarshal([]byte(text), &o))
+		return o
+	}
+	wanted := parse("{rules: [{verbs: [get]}], aggregated: []}")
+	for live, want := range map[string]bool{
+		"{rules: [{verbs: [get], added: [a]}], aggregated: [a]}": false,
+		"{rules: [{verbs: [get, delete]}]}":                      true,
+		"{rules: [{verbs: [get]}, {verbs: [delete]}]}":           true,
+	} {
+		assert.Equal(t, want, hasLongerList(parse(live), wanted), live)
+	}
 }
