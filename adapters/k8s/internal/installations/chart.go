@@ -8,10 +8,13 @@ import (
 	"maps"
 	"slices"
 
+	"net/url"
+
 	gardenv1 "github.com/gardener/gardener/pkg/apis/core/v1"
 	gardenv1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	"github.com/gardener/gardener/pkg/apis/core/v1beta1/constants"
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -29,11 +32,24 @@ const gardenerVersion = "v1.155.2"
 // values is a level of a chart's values.
 type values = map[string]any
 
+// invalidUnlessUnread keeps a read that has failed from passing for a fault of the chart.
+func invalidUnlessUnread(reason object.Reason, err error) error {
+	_, isUnanswered := errors.AsType[*url.Error](err)
+	_, isStatus := errors.AsType[*apierrors.StatusError](err)
+	if isUnanswered || isStatus && !apierrors.IsNotFound(err) {
+		return err
+	}
+	return installation.Invalid(reason, "%w", err)
+}
+
 func (p port) Chart(ctx context.Context, i extension.Installation) (installation.Chart, error) {
 	s, err := p.read(ctx, i.Key.Name, ports.Cached)
 	helm := s.deployment.Helm
-	if err != nil || helm == nil {
-		return installation.Chart{}, errors.Join(err, fmt.Errorf("%w: the deployment has changed", ports.ErrConflict))
+	if err != nil {
+		return installation.Chart{}, err
+	}
+	if helm == nil {
+		return installation.Chart{}, fmt.Errorf("%w: the deployment has changed", ports.ErrConflict)
 	}
 	chart := installation.Chart{
 		Archive:     helm.RawChart,
@@ -45,10 +61,10 @@ func (p port) Chart(ctx context.Context, i extension.Installation) (installation
 		chart.Values = helm.Values.Raw
 	}
 	if chart.References, err = p.referencedData(ctx, s.deployment.Resources); err != nil {
-		return chart, installation.Invalid(installation.ValuesFailed, "%w", err)
+		return chart, invalidUnlessUnread(installation.ValuesFailed, err)
 	}
 	if chart.Registry, err = p.registry(ctx, helm.OCIRepository); err != nil {
-		return chart, installation.Invalid(installation.PullFailed, "%w", err)
+		return chart, invalidUnlessUnread(installation.PullFailed, err)
 	}
 	identity, err := p.garden.Identity(ctx)
 	if err != nil {

@@ -36,7 +36,8 @@ func (p provider) seedPorts(ctx context.Context, owner object.Meta) (machine.Hos
 	}
 	numbers := []uint16{kubeconfig.LoopbackPort(p.garden.Runtime.GetConfig().Host)}
 	for _, guest := range all {
-		if ptr.Deref(guest.Spec.SeedName, "") != hostedSeed.Name {
+		// A guest that is leaving needs its port until it has left.
+		if ptr.Deref(guest.Spec.SeedName, "") != hostedSeed.Name && ptr.Deref(guest.Status.SeedName, "") != hostedSeed.Name {
 			continue
 		}
 		// The address in its status may be a DNS name, without the port.

@@ -20,6 +20,7 @@ import (
 	"github.com/espalier-project/espalier/adapters/k8s/internal/kube"
 	"github.com/espalier-project/espalier/adapters/k8s/internal/seeds"
 	"github.com/espalier-project/espalier/adapters/k8s/kit"
+	"github.com/espalier-project/espalier/domain/extension"
 	"github.com/espalier-project/espalier/domain/object"
 	"github.com/espalier-project/espalier/domain/seed"
 	"github.com/espalier-project/espalier/domain/service"
@@ -134,7 +135,11 @@ func backgroundWatches(garden *kube.Cluster, site controller.Site) []controller.
 		return hostedExcept(ctx, func(hosted *gardenv1beta1.Shoot) bool { return !stopped && hasTimer(hosted) })
 	}
 	changedBeyondRequired := func(before, after *gardenv1beta1.ControllerInstallation) bool {
-		return !catalogs.RequiredChanged(before, after)
+		others := func(i *gardenv1beta1.ControllerInstallation) []object.Condition {
+			isRequired := func(c object.Condition) bool { return c.Type == extension.Required }
+			return slices.DeleteFunc(convert.Conditions(i.Status.Conditions), isRequired)
+		}
+		return !catalogs.RequiredChanged(before, after) || !slices.Equal(others(before), others(after))
 	}
 	return convert.Each([]controller.Watch{
 		kit.Map(garden.Cache(), &gardenv1beta1.Seed{}, affectedByEdit,
