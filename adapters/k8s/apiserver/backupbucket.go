@@ -4,7 +4,7 @@ import "github.com/gardener/gardener/pkg/apis/core"
 
 var backupBuckets = row[*core.BackupBucket]{
 	plural: "backupbuckets", shortNames: []string{"bbc"}, versions: inCore,
-	about: "A BackupBucket is an object store for the backups of a Seed's Shoots. Espalier takes no backups.",
+	about: "A BackupBucket is an object store for the backups of a Seed's Shoots. Espalier only stores it.",
 	fields: map[string]func(*core.BackupBucket) string{
 		core.BackupBucketSeedName:          func(b *core.BackupBucket) string { return value(b.Spec.SeedName) },
 		core.BackupBucketShootRefName:      func(b *core.BackupBucket) string { return value(b.Spec.ShootRef).Name },

@@ -6,11 +6,14 @@ import (
 	"reflect"
 	"sync"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/api/validate/content"
 	"k8s.io/apimachinery/pkg/apis/meta/internalversion"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apiserver/pkg/endpoints/request"
 )
 
@@ -36,6 +39,9 @@ func get[T apiObject](ctx context.Context, s *stores, namespace, name string) (T
 	key := lookup{reflect.TypeFor[T](), namespace, name}
 	read := sync.OnceValues(func() (runtime.Object, error) {
 		of, options := s.byType[key.of], &metav1.GetOptions{}
+		if len(content.IsPathSegmentName(name)) > 0 { // The store would take a name like "a/b" for a bad request.
+			return nil, apierrors.NewNotFound(schema.GroupResource{}, name)
+		}
 		if s.onlyReplica {
 			options.ResourceVersion = of.written.resourceVersion()
 		}

@@ -17,6 +17,7 @@ func TestAShootNeedsABindingForItsProvider(t *testing.T) {
 	g.testCreate(aShoot, []testCase{
 		{"a SecretBinding", `spec: {secretBindingName: cloud}`, accepted},
 		{"an absent SecretBinding", `spec: {secretBindingName: absent}`, refused("spec.secretBindingName")},
+		{"a name with a namespace", `spec: {secretBindingName: garden-dev/cloud}`, refused("spec.secretBindingName")},
 		{"another provider's SecretBinding", `spec: {secretBindingName: foreign}`, refused("spec.secretBindingName")},
 		{"a deleted SecretBinding", `spec: {secretBindingName: deleted}`, refusedWith("the binding is being deleted")},
 		{"a CredentialsBinding", `spec: {credentialsBindingName: cloud}`, accepted},

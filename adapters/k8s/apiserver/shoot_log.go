@@ -117,7 +117,7 @@ func (l logs) cancelOnceForbidden(ctx context.Context, s *core.Shoot, cancel fun
 	read := rightOnShoot("get", logSubresource, s.Namespace, s.Name)
 	_ = wait.PollUntilContextCancel(ctx, recheckFollower, false, func(ctx context.Context) (bool, error) {
 		may, err := allowed(ctx, l.auth, caller, read)
-		return !may && err == nil, nil
+		return !may, err
 	})
 }
 

@@ -4,6 +4,9 @@ import (
 	"strings"
 
 	"github.com/gardener/gardener/pkg/apis/security"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"github.com/espalier-project/espalier/adapters/k8s/apiserver/internal/check"
 )
 
 var workloadIdentities = row[*security.WorkloadIdentity]{
@@ -16,4 +19,13 @@ var workloadIdentities = row[*security.WorkloadIdentity]{
 			return strings.Join(w.Spec.Audiences, ",")
 		}},
 	},
+	validate: validateWorkloadIdentity,
+}
+
+// validateWorkloadIdentity keeps the type, which a binding's provider was checked against.
+func validateWorkloadIdentity(w, old *security.WorkloadIdentity) field.ErrorList {
+	if old == nil {
+		return nil
+	}
+	return check.Immutable(w.Spec.TargetSystem.Type, old.Spec.TargetSystem.Type, specPath.Child("targetSystem", "type"))
 }
