@@ -64,7 +64,11 @@ func (j Joiner) Join(ctx context.Context, log *slog.Logger) error {
 		return fmt.Errorf("reading %s: %w", j.Config, err)
 	}
 	own := n.identity("existing", n.self) // With data, etcd takes its peers from there.
-	if logs, _ := filepath.Glob(filepath.Join(n.config.DataDir, "member", "wal", "*.wal")); len(logs) == 0 {
+	files, err := os.ReadDir(filepath.Join(n.config.DataDir, "member", "wal"))
+	if err != nil && !errors.Is(err, os.ErrNotExist) { // A member that called itself empty now would be removed.
+		return err
+	}
+	if !slices.ContainsFunc(files, func(f os.DirEntry) bool { return filepath.Ext(f.Name()) == ".wal" }) {
 		if own, err = n.await(ctx, log); err != nil {
 			return err
 		}

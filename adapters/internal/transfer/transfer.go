@@ -12,6 +12,8 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+
+	"github.com/espalier-project/espalier/adapters/internal/durable"
 )
 
 const (
@@ -25,7 +27,12 @@ const (
 // The old content stays in place until the new is whole.
 func Install(dataDir string, fill func(database string) error) error {
 	join := func(names ...string) string { return filepath.Join(append([]string{dataDir}, names...)...) }
-	if hasRun(join(memberDir)) { // The volume may not have room for three.
+	_, err := os.Stat(join(memberDir, "wal"))
+	if err != nil && !errors.Is(err, os.ErrNotExist) {
+		return err
+	}
+	hasRun := err == nil
+	if hasRun { // The volume may not have room for three.
 		if err := os.RemoveAll(join(replacedDir)); err != nil {
 			return err
 		}
@@ -37,21 +44,19 @@ func Install(dataDir string, fill func(database string) error) error {
 		return errors.Join(err, os.RemoveAll(join(newDir)))
 	}
 	if HasData(dataDir) {
-		if err := setAside(join(memberDir), join(replacedDir)); err != nil {
+		if err := setAside(join(memberDir), join(replacedDir), hasRun); err != nil {
 			return err
 		}
 	}
-	return os.Rename(join(newDir), join(memberDir))
-}
-
-func hasRun(member string) bool {
-	_, err := os.Stat(filepath.Join(member, "wal"))
-	return err == nil
+	if err := os.Rename(join(newDir), join(memberDir)); err != nil {
+		return err
+	}
+	return durable.SyncDirs(join(memberDir, "snap"), join(memberDir), dataDir)
 }
 
 // setAside keeps what etcd has run with. A member without a log is from an earlier try at the same restore.
-func setAside(member, replaced string) error {
-	if !hasRun(member) {
+func setAside(member, replaced string, hasRun bool) error {
+	if !hasRun {
 		if _, err := os.Stat(replaced); err == nil {
 			return os.RemoveAll(member)
 		}

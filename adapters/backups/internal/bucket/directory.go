@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"github.com/google/renameio/v2"
+
+	"github.com/espalier-project/espalier/adapters/internal/durable"
 )
 
 const (
@@ -44,11 +46,7 @@ func (d directory) Put(_ context.Context, name string, content io.Reader, _ int6
 	if err := file.CloseAtomicallyReplace(); err != nil {
 		return err
 	}
-	opened, err := os.Open(folder)
-	if err != nil {
-		return err
-	}
-	return errors.Join(opened.Sync(), opened.Close())
+	return durable.SyncDirs(folder)
 }
 
 func (d directory) Get(_ context.Context, name string) (io.ReadCloser, error) {
