@@ -202,3 +202,24 @@ func BenchmarkRestore(b *testing.B) {
 		})
 	}
 }
+
+func TestAKillInTheMiddleOfARestoreLeavesTheShootItsKeys(t *testing.T) {
+	for name, interrupt := range map[string]func(stored string) error{
+		"before the new folder is in place": func(stored string) error { return os.Rename(stored, stored+".replaced") },
+		"after that":                        func(stored string) error { return os.Mkdir(stored+".replaced", 0o700) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			path := t.TempDir()
+			host, stored, stop := hostWithHibernated(t, path)
+			before := observe(t, host, demo.ID).Access.ClusterCA
+			require.NotEmpty(t, before)
+			stop()
+			require.NoError(t, interrupt(stored))
+
+			host, _ = open(t, path, idle)
+
+			assert.Equal(t, before, observe(t, host, demo.ID).Access.ClusterCA)
+			assert.NoDirExists(t, stored+".replaced")
+		})
+	}
+}

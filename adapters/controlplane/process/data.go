@@ -10,10 +10,15 @@ import (
 	"github.com/espalier-project/espalier/adapters/controlplane"
 	"github.com/espalier-project/espalier/adapters/controlplane/internal/components"
 	"github.com/espalier-project/espalier/adapters/controlplane/internal/desired"
+	"github.com/espalier-project/espalier/adapters/internal/durable"
 	"github.com/espalier-project/espalier/adapters/internal/etcd"
 	"github.com/espalier-project/espalier/adapters/internal/planedata"
 	"github.com/espalier-project/espalier/domain/backup"
 	"github.com/espalier-project/espalier/domain/shoot"
+
+	"cmp"
+
+	"errors"
 )
 
 // WithEtcd implements planedata.Source.
@@ -129,7 +134,10 @@ func (d shootData) Replace(_ context.Context, spec shoot.ControlPlaneSpec, r pla
 		return err
 	}
 	if err := os.Rename(draft, h.pathOf(name)); err != nil {
-		return err
+		return errors.Join(err, settleReplaced(h.pathOf(name)))
+	}
+	if err := settleReplaced(h.pathOf(name)); err != nil {
+		h.log.Warn("Could not remove the data that a restore has replaced", "error", err)
 	}
 	return h.launch(newStore(h.pathOf(name), stored), wanted, nil)
 }
@@ -148,7 +156,7 @@ func (h *Host) inheritedPorts(id shoot.ControlPlaneID, backedUp portsByName) por
 	return ports
 }
 
-// vacate stops a control plane and frees its folder's name. It destroys the data only if they are intact and etcd is
+// vacate stops a control plane and frees its folder's name. It gives the data up only if they are intact and etcd is
 // running alone, as it does for the save before a restore. Any other folder moves to orphansDir, for the operator.
 func (h *Host) vacate(id shoot.ControlPlaneID) error {
 	path := h.pathOf(id.Name)
@@ -158,9 +166,25 @@ func (h *Host) vacate(id shoot.ControlPlaneID) error {
 		if found.problem == nil && found.record.KeepEtcd && ready[shoot.Etcd].Ready {
 			p.plane.stop()
 			h.forget(id.Name)
-			return remove(path)
+			return cmp.Or(os.RemoveAll(path+replacedSuffix), os.Rename(path, path+replacedSuffix))
 		}
 	}
 	earlier, _ := readRecord(path) // Without a record, it has no owner.
 	return h.retireEarlier(id.Name, earlier)
+}
+
+// settleReplaced deletes the old directory of a restore if the new one is in its place. Otherwise it puts the old one
+// back, because that has the only copy of the cluster's own keys.
+func settleReplaced(path string) error {
+	old := path + replacedSuffix
+	switch {
+	case absent(old):
+		return nil
+	case absent(path):
+		return os.Rename(old, path)
+	}
+	if err := durable.SyncDirs(filepath.Dir(path)); err != nil {
+		return err
+	}
+	return os.RemoveAll(old)
 }

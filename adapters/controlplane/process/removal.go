@@ -111,7 +111,7 @@ func (h *Host) moveToOrphans(name shoot.TechnicalID, r record) error {
 
 func (h *Host) forget(name shoot.TechnicalID) {
 	if p := h.hosted[name]; p != nil {
-		p.store.stopListening()
+		p.store.retire()
 	}
 	delete(h.hosted, name)
 	delete(h.awake, name)

@@ -9,6 +9,8 @@ import (
 	"slices"
 	"time"
 
+	"strings"
+
 	"golang.org/x/sync/errgroup"
 
 	"github.com/espalier-project/espalier/adapters/controlplane"
@@ -82,7 +84,18 @@ func (h *Host) storedDirs() []string {
 	if err != nil {
 		h.log.Error("Could not list the stored control planes", "error", err)
 	}
-	return slices.DeleteFunc(paths, func(path string) bool {
+	for i, found := range paths {
+		path, isReplaced := strings.CutSuffix(found, replacedSuffix)
+		if !isReplaced {
+			continue
+		}
+		if err := settleReplaced(path); err != nil {
+			h.log.Error("Could not finish an interrupted restore", "directory", found, "error", err)
+		}
+		paths[i] = path
+	}
+	slices.Sort(paths)
+	return slices.DeleteFunc(slices.Compact(paths), func(path string) bool {
 		if suffix := filepath.Ext(path); suffix != removedSuffix && suffix != newSuffix {
 			return false
 		}

@@ -25,6 +25,8 @@ import (
 const (
 	newSuffix     = ".new"
 	removedSuffix = ".removed"
+	// replacedSuffix is on the old directory of a restore, until the new one is in its place.
+	replacedSuffix = ".replaced"
 )
 
 // store is the directory of one control plane. It writes keys only when it creates the directory or
@@ -44,6 +46,8 @@ type store struct {
 	// problem is what the last inspection found, and inspected what the files looked like before it.
 	problem   error
 	inspected fingerprint
+	// retired is true once the path may be another store's.
+	retired bool
 }
 
 // derivation is a control plane's settings, and the minute in which its certificates were checked.
@@ -118,10 +122,17 @@ func (s *store) inspect() error {
 // inspectIfChanged costs little, so that it can be called for thousands of stores.
 func (s *store) inspectIfChanged() error {
 	defer s.lock()()
-	if s.problem == nil && s.fingerprint() == s.inspected {
+	if s.retired || s.problem == nil && s.fingerprint() == s.inspected {
 		return nil
 	}
 	return s.checkAndWrite()
+}
+
+// retire ends the store's own activity. The poller may still hold it, and must write nothing more.
+func (s *store) retire() {
+	s.stopListening()
+	defer s.lock()()
+	s.retired = true
 }
 
 // edit changes the record and writes it. If the write fails, the change is undone. In a damaged store the change is
