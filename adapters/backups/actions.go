@@ -62,7 +62,7 @@ func (k *Keeper) handOver(ctx context.Context, j *job) error {
 
 func (k *Keeper) readBack(ctx context.Context, j *job) error {
 	r, err := k.plan(ctx, j.Store, backup.Record{Owner: ownerOf(j.BackupSubject)}, time.Time{})
-	if err != nil {
+	if err := cmp.Or(err, r.latestDamage); err != nil {
 		return err
 	}
 	return r.entries(ctx, j.say)(func(archive.Entry) error { return nil })
@@ -167,6 +167,9 @@ func (r restoration) descriptionFor(j *job, own planedata.Description) (planedat
 	d := r.atMoment.Description
 	if err == nil {
 		d.Encryption, err = r.encryptionWith(own.Encryption)
+	}
+	if own.Identity == nil || own.Encryption == nil {
+		err = cmp.Or(r.latestDamage, err)
 	}
 	d.Identity, d.Ports = own.Identity, nil
 	if origin != backup.Foreign {

@@ -11,6 +11,8 @@ import (
 	"testing"
 	"time"
 
+	"io"
+
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
@@ -377,5 +379,38 @@ func TestAStoresURLIsChecked(t *testing.T) {
 		"s3://bucket?endpoint=host:9":    "must look like https://HOST",
 	} {
 		assert.ErrorContains(t, Check(backup.Store{URL: url, Key: key}), want, url)
+	}
+}
+
+func TestADamagedLatestDescriptionStopsOnlyARestoreThatNeedsItsKeys(t *testing.T) {
+	c := newCluster(t)
+	c.put("/early", "x")
+	c.save()
+	moment, early := time.Now(), c.content()
+	c.describe(func(d *planedata.Description) { d.Identity = map[string][]byte{"ca.key": []byte("second")} })
+	c.put("/late", "x")
+	c.save()
+	c.keeper.Close()
+	rewrite(t, c.files(backup.Description)[1], func(b []byte) []byte { return b[:len(b)-1] })
+	c.startKeeper()
+
+	own := c.description
+	c.describe(func(d *planedata.Description) { *d = planedata.Description{} })
+	assert.ErrorContains(t, c.restore(moment), "is truncated or altered")
+
+	c.describe(func(d *planedata.Description) { *d = own })
+	require.NoError(t, c.restore(moment))
+	assert.Equal(t, early, c.content())
+	assert.Equal(t, own.Identity, c.description.Identity)
+}
+
+func TestASaveFailsIfTheKeysCannotBeRead(t *testing.T) {
+	c := newCluster(t)
+	c.save()
+	for cause, want := range map[error]error{io.ErrUnexpectedEOF: io.ErrUnexpectedEOF, planedata.ErrNoKeys: nil} {
+		c.mu.Lock()
+		c.describeErr = cause
+		c.mu.Unlock()
+		assert.ErrorIs(t, c.run(backup.Save, time.Time{}), want)
 	}
 }

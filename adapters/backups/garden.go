@@ -1,6 +1,7 @@
 package backups
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -121,7 +122,7 @@ func (k *Keeper) restoreGarden(
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	r, err := k.plan(ctx, from.Store, backup.Record{Owner: garden}, from.To)
-	if err != nil {
+	if err := cmp.Or(err, r.latestDamage); err != nil {
 		return time.Time{}, err
 	}
 	d := r.atMoment.Description

@@ -27,6 +27,8 @@ type restoration struct {
 	atMoment, latest archive.Description
 	// nearbyKeys are the EncryptionConfigurations from just before and after atMoment.
 	nearbyKeys [][]byte
+	// latestDamage is why latest is only a copy of atMoment. Its keys may have been rotated since, and must not be used.
+	latestDamage error
 }
 
 func (k *Keeper) plan(ctx context.Context, store backup.Store, of backup.Record, to time.Time) (restoration, error) {
@@ -56,6 +58,10 @@ func (k *Keeper) plan(ctx context.Context, store backup.Store, of backup.Record,
 		r.nearbyKeys = append(r.nearbyKeys, nearby.Encryption)
 	}
 	r.latest, err = a.ReadDescription(ctx, of.Owner, r.series.LastDescription())
+	if _, isDamaged := errors.AsType[*backup.UnusableError](err); isDamaged {
+		r.latest, r.latestDamage = r.atMoment, err
+		return r, nil
+	}
 	return r, err
 }
 

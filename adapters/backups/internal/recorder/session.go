@@ -10,6 +10,7 @@ import (
 
 	"github.com/espalier-project/espalier/adapters/backups/internal/archive"
 	"github.com/espalier-project/espalier/adapters/backups/internal/etcddata"
+	"github.com/espalier-project/espalier/adapters/internal/planedata"
 	"github.com/espalier-project/espalier/domain/backup"
 )
 
@@ -238,13 +239,17 @@ func (s *session) sendAll(ctx context.Context, evenIfIdle bool) error {
 	if isCut {
 		s.unsent = &cut
 	}
-	// A control plane whose keys are lost cannot describe itself, but its writes are worth all the more.
-	if description, err := s.Describe(ctx); err == nil {
+	description, describeErr := s.Describe(ctx)
+	if describeErr == nil {
 		if err := s.storeDescription(ctx, description, cut.at); err != nil {
 			return err
 		}
 	}
-	return s.sendUnsent(ctx)
+	// A control plane whose keys are lost cannot describe itself, but its writes are worth all the more.
+	if errors.Is(describeErr, planedata.ErrNoKeys) || errors.Is(describeErr, planedata.ErrHalfRestored) {
+		describeErr = nil
+	}
+	return cmp.Or(s.sendUnsent(ctx), describeErr)
 }
 
 func (s *session) sendUnsent(ctx context.Context) error {
