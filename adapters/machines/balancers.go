@@ -37,19 +37,22 @@ func (b *balancers) current() []machine.Balancer {
 }
 
 func (b *balancers) close() {
-	b.set(nil)
 	b.mu.Lock()
 	defer b.mu.Unlock()
+	b.replace(nil)
 	b.closed = true
 }
 
-// set keeps the listeners that it already has, so that a change of backends refuses no connection.
 func (b *balancers) set(wanted []machine.Balancer) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if b.closed {
-		return
+	if !b.closed {
+		b.replace(wanted)
 	}
+}
+
+// replace keeps the listeners that it already has, so that a change of backends refuses no connection.
+func (b *balancers) replace(wanted []machine.Balancer) {
 	old := b.listeners
 	b.wanted, b.listeners = slices.Clone(wanted), map[netip.AddrPort]*net.TCPListener{}
 	for i, balancer := range b.wanted {
