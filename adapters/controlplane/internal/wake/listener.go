@@ -16,6 +16,9 @@ import (
 	"sync"
 	"time"
 
+	"bytes"
+	"io"
+
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/rest"
@@ -30,6 +33,8 @@ const (
 	headerTimeout       = 10 * time.Second
 	// A request waits this long for the API server, which may have to wait for room.
 	wakeTimeout = 2 * time.Minute
+	// The API server takes no larger object.
+	maxHeldBody = 3 << 20
 )
 
 // Cluster is what the API server would go by.
@@ -151,6 +156,10 @@ func (l *Listener) answer(w http.ResponseWriter, r *http.Request) {
 		refuse(w, apierrors.NewServiceUnavailable("the cluster is hibernated, and only a user's request wakes it"))
 		return
 	}
+	if err := readAhead(r); err != nil {
+		refuse(w, apierrors.NewBadRequest(err.Error()))
+		return
+	}
 	if err := l.onUse(); err != nil {
 		refuse(w, apierrors.NewServiceUnavailable("the cluster is hibernated, and cannot be woken: "+err.Error()))
 		return
@@ -162,6 +171,18 @@ func (l *Listener) answer(w http.ResponseWriter, r *http.Request) {
 		refuse(w, apierrors.NewServiceUnavailable("the cluster has not woken up yet; `espalier explain` says why"))
 	case <-r.Context().Done():
 	}
+}
+
+// readAhead takes the body in, because net/http notices only then that a client has left. A `kubectl delete` that was
+// interrupted during the wait would otherwise be carried out later.
+func readAhead(r *http.Request) error {
+	start, err := io.ReadAll(io.LimitReader(r.Body, maxHeldBody))
+	if len(start) == maxHeldBody {
+		r.Body = io.NopCloser(io.MultiReader(bytes.NewReader(start), r.Body))
+	} else {
+		r.Body = io.NopCloser(bytes.NewReader(start))
+	}
+	return err
 }
 
 // forward cannot present the caller's own certificate, and so presents a brief one for the same user and groups.

@@ -1,6 +1,7 @@
 package wake
 
 import (
+	"context"
 	"crypto/ecdsa"
 	"crypto/elliptic"
 	"crypto/rand"
@@ -185,4 +186,23 @@ func TestAnOIDCTokenIsCheckedWithItsProviderIfThatMayBeCalled(t *testing.T) {
 	}
 	code, _ = s.ask(pki.Pair{}, sign(key, good))
 	assert.Equal(t, http.StatusOK, code)
+}
+
+func TestARequestEndsIfItsClientLeavesDuringTheWait(t *testing.T) {
+	s := newSleeper(t, asItIs)
+	ctx, leave := context.WithCancel(t.Context())
+	l := &Listener{cluster: func() Cluster { return s.Cluster }, onUse: func() error { leave(); return nil }}
+	var ended atomic.Bool
+	server := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		l.answer(w, r)
+		ended.Store(r.Context().Err() != nil)
+	}))
+	t.Cleanup(server.Close)
+	request := must(http.NewRequestWithContext(ctx, http.MethodDelete, server.URL+"/api", strings.NewReader("{}")))
+	request.Header.Set("Authorization", "Bearer "+sign(s.tokenKey, claimsOf(ownIssuer, ownIssuer, time.Hour)))
+
+	_, err := server.Client().Do(request) //nolint:bodyclose // There is no answer.
+
+	require.ErrorIs(t, err, context.Canceled)
+	assert.Eventually(t, ended.Load, time.Minute, time.Millisecond)
 }
