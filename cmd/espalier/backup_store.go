@@ -56,16 +56,16 @@ func (f *backupFlags) eachSeries(
 			inNamespace := wanted.Namespace == "" || wanted.Namespace == o.Key.Namespace
 			return !inNamespace || wanted.Name != "" && wanted.Name != o.Key.Name
 		})
+		var unread []error
 		for _, owner := range owners {
 			series, err := keeper.Series(ctx, store, owner)
 			if err != nil {
-				return err
-			}
-			if len(series) > 0 {
+				unread = append(unread, fmt.Errorf("%s: %w", owner, err))
+			} else if len(series) > 0 {
 				use(keeper, store, owner, series)
 			}
 		}
-		return nil
+		return errors.Join(unread...)
 	})
 }
 
@@ -117,7 +117,7 @@ func newBackupObjectsCommand() *cobra.Command {
 			return f.withStore(cmd.Context(), func(keeper *backups.Keeper, store backup.Store) error {
 				objects, err := keeper.GardenObjects(cmd.Context(), store, f.to.Time)
 				if err == nil {
-					_, err = fmt.Fprintln(cmd.OutOrStdout(), objects)
+					err = writePrivately(cmd.OutOrStdout(), []byte(objects+"\n"))
 				}
 				return err
 			})

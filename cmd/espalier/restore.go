@@ -156,6 +156,7 @@ func makeCopy(s *gardenv1beta1.Shoot, name string) {
 	s.Spec.Hibernation = &gardenv1beta1.Hibernation{Enabled: new(true)}
 	s.Spec.DNS = nil
 	delete(s.Annotations, shoot.UseAsSeed)
+	delete(s.Annotations, shoot.AsleepSinceAnnotation)
 }
 
 func (f *restoreFlags) replace(cmd *cobra.Command, c client.Client, s *gardenv1beta1.Shoot, r backup.Restore) error {
@@ -165,9 +166,13 @@ func (f *restoreFlags) replace(cmd *cobra.Command, c client.Client, s *gardenv1b
 		}
 	}
 	if !f.yes {
+		source := cmp.Or(f.to.String(), "its last backup")
+		if r.UID != object.UID(s.UID) {
+			source = fmt.Sprintf("an earlier Shoot of that name (%.8s), as of %s", r.UID, cmp.Or(f.to.String(), "its end"))
+		}
 		cmd.PrintErrf("This stops Shoot %s/%s for a moment, and replaces its data with those of %s.\n"+
 			"What it has now is backed up first, unless that is damaged. Go on? [y/N] ",
-			s.Namespace, s.Name, cmp.Or(f.to.String(), "its last backup"))
+			s.Namespace, s.Name, source)
 		answer, _ := bufio.NewReader(cmd.InOrStdin()).ReadString('\n') // No answer means no.
 		if !slices.Contains([]string{"y", "yes"}, strings.ToLower(strings.TrimSpace(answer))) {
 			return errors.New("nothing has been changed; --yes restores without asking")

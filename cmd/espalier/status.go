@@ -148,6 +148,7 @@ func (f *statusFlags) watchStatus(cmd *cobra.Command) error {
 		}
 		var current strings.Builder
 		err := screen.Data(&current, screen.JSON, status)
+		fmt.Fprint(&current, failure)
 		switch {
 		case err != nil, current.String() == shown:
 		case f.output == "":

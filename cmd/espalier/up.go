@@ -24,6 +24,7 @@ import (
 	"github.com/espalier-project/espalier/adapters/sharedport"
 	"github.com/espalier-project/espalier/app"
 	"github.com/espalier-project/espalier/cmd/espalier/internal/sandbox"
+	"github.com/espalier-project/espalier/cmd/espalier/internal/screen"
 	"github.com/espalier-project/espalier/domain/object"
 	"github.com/espalier-project/espalier/domain/tenant"
 )
@@ -107,7 +108,11 @@ func (f *upFlags) run(cmd *cobra.Command) error {
 	}
 	err = f.runInDir(cmd)
 	nodes := f.nodes.host(f.dir, tenant.Limits{})
-	return errors.Join(err, nodes.Erase(context.WithoutCancel(cmd.Context())), os.RemoveAll(f.dir))
+	// An error that is returned after a signal would not be shown.
+	if err := errors.Join(nodes.Erase(context.WithoutCancel(cmd.Context())), os.RemoveAll(f.dir)); err != nil {
+		cmd.PrintErrf("Warning: %s could not be removed: %s\n", f.dir, screen.OneLine(err.Error()))
+	}
+	return err
 }
 
 func (f *upFlags) forPrograms(cmd *cobra.Command) bool {

@@ -53,6 +53,10 @@ func (f *upBackupFlags) settings(cmd *cobra.Command, dir *process.Directory) (s 
 		return s, errors.New("--restore-to needs a store; name one with --restore")
 	case from != "" && dir.HasGarden() && !isRepeated:
 		return s, fmt.Errorf("--restore needs an empty directory, and %s has a garden; choose another with --dir", dir.Path())
+	case from != "" && dir.HasGarden() && !f.to.Equal(s.RestoredTo):
+		// This is no error, because a service repeats its command, and a time like 10m means another moment each time.
+		cmd.PrintErrf("Warning: the garden in %s was restored at an earlier start, and goes on from there. "+
+			"To restore another moment, choose an empty directory with --dir.\n", dir.Path())
 	case from != "" && !dir.HasGarden():
 		s.RestoredFrom, s.RestoredTo, s.URL = from, f.to.Time, from
 	}

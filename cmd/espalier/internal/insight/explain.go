@@ -97,6 +97,9 @@ func Kinds() []object.Kind {
 // Explain says why an object is as it is. It fails for one that is absent or hidden.
 // Each command that it suggests begins with the words in kubectl.
 func (g Garden) Explain(ctx context.Context, ref object.Ref, kubectl ...string) (*Explanation, error) {
+	if len(kubectl) == 0 {
+		kubectl = []string{"kubectl"}
+	}
 	x := &explainer{Garden: g, program: kubectl, inEvents: map[string][]object.Trouble{}}
 	e, err := x.explain(ctx, ref)
 	switch {

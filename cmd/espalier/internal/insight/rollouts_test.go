@@ -64,7 +64,7 @@ func TestAHaltedRolloutIsExplainedByItsShoot(t *testing.T) {
 	g.reconcileAndCheck("b")
 	g.settle(fake.Over(upgradeRollout.Key, rollouts.Reconcile))
 
-	e, err := g.report().Explain(t.Context(), upgradeRollout, "kubectl")
+	e, err := g.report().Explain(t.Context(), upgradeRollout)
 
 	require.NoError(t, err)
 	assert.True(t, e.Trouble)

@@ -69,8 +69,12 @@ func (s *Sandbox) Follow(
 		current, err := s.standings(ctx, manifest, config.Seed, planes)
 		nextLook = began.Add(4 * time.Since(began)) // A look at thousands of Shoots must leave time for their work.
 		if err != nil {
-			// The API may be away while a component that has died is restarted.
-			return time.Since(changed) > followTimeout, nil //nolint:nilerr // The garden works without this report.
+			// The API may be away while a component that has died is restarted. The garden works without this report.
+			givesUp := time.Since(changed) > followTimeout
+			if givesUp {
+				s.troubles.report("reading the state of Projects and Shoots", err)
+			}
+			return givesUp, nil
 		}
 		current = slices.DeleteFunc(current, func(s Standing) bool { return !config.Runs(controllerOf[s.Ref.Kind]) })
 		for _, standing := range current {
