@@ -11,13 +11,17 @@ import (
 	"path/filepath"
 
 	"github.com/espalier-project/espalier/test/internal/gobuild"
+
+	"runtime/debug"
 )
 
 const module = "github.com/espalier-project/espalier"
 
 // find returns the path of an espalier.
 func find(ctx context.Context) (string, error) {
-	if path, err := exec.LookPath("espalier"); err == nil {
+	// Espalier's own tests must run their checkout, whatever has been installed.
+	info, hasInfo := debug.ReadBuildInfo()
+	if path, err := exec.LookPath("espalier"); err == nil && (!hasInfo || info.Main.Path != module) {
 		return path, nil
 	}
 	listed, err := gobuild.Go(ctx, nil, "list", "-m", "-json", module)

@@ -48,7 +48,9 @@ type Garden struct {
 
 func launch(t testing.TB, espalier []string, dir string, stopLater func(func()), args ...string) *Garden {
 	t.Helper()
-	p := Start(t, nil, espalier[0], slices.Concat(espalier[1:], []string{"up", "--dir", dir}, args)...)
+	// The flag stops the garden even if the tests are interrupted, and so run no cleanup.
+	up := []string{"up", "--dir", dir, "--until-stdin-closes"}
+	p := Start(t, nil, espalier[0], slices.Concat(espalier[1:], up, args)...)
 	stopLater(p.Kill)
 	metricsURL := p.Prints(t, `(?s)Metrics: (\S+)/metrics.*Ctrl-C`)[1]
 	return &Garden{Cluster: Connect(t, filepath.Join(dir, "kubeconfig")), Program: p, Dir: dir, MetricsURL: metricsURL}

@@ -126,7 +126,7 @@ func (p *Program) Succeeds(t testing.TB) string {
 // Fails waits for another exit code than 0, and returns the error output.
 func (p *Program) Fails(t testing.TB) string {
 	t.Helper()
-	require.NotZero(t, p.Wait(t), "%s", &p.Stdout)
+	require.Positive(t, p.Wait(t), "%s", &p.Stdout)
 	return p.Stderr.String()
 }
 
