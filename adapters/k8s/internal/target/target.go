@@ -144,7 +144,7 @@ func (c cluster) Observe(ctx context.Context, id managed.ID) (managed.Object, er
 	// The version that it was applied in may be served no longer.
 	mapping, err := c.client.RESTMapper().RESTMapping(schema.GroupKind{Group: id.Group, Kind: id.Kind})
 	if meta.IsNoMatchError(err) {
-		return managed.Object{}, nil
+		return managed.Object{}, c.checkAggregatedAPI(ctx, id)
 	} else if err != nil {
 		return managed.Object{}, err
 	}
@@ -164,6 +164,25 @@ func (c cluster) Observe(ctx context.Context, id managed.ID) (managed.Object, er
 		o.Populated, err = c.populated(ctx, live)
 	}
 	return o, err
+}
+
+// checkAggregatedAPI fails if the object's API is down. Discovery leaves that out like one that is gone.
+func (c cluster) checkAggregatedAPI(ctx context.Context, id managed.ID) error {
+	api := &unstructured.Unstructured{}
+	api.SetGroupVersionKind(schema.GroupVersionKind{Group: "apiregistration.k8s.io", Version: "v1", Kind: "APIService"})
+	if err := c.client.Get(ctx, client.ObjectKey{Name: id.Version + "." + id.Group}, api); err != nil {
+		return client.IgnoreNotFound(err)
+	}
+	var stored struct {
+		Status struct {
+			Conditions []metav1.Condition `json:"conditions"`
+		} `json:"status"`
+	}
+	err := runtime.DefaultUnstructuredConverter.FromUnstructured(api.Object, &stored)
+	if err == nil && !meta.IsStatusConditionTrue(stored.Status.Conditions, "Available") {
+		return fmt.Errorf("APIService %s is not available", api.GetName())
+	}
+	return err
 }
 
 // populated reports whether a CRD has objects. If they cannot be listed, it assumes that there are some.

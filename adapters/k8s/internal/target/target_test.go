@@ -6,7 +6,11 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/client/fake"
 	"sigs.k8s.io/yaml"
+
+	"github.com/espalier-project/espalier/domain/managed"
 )
 
 // Kubernetes calls a Deployment available without any pod if its maxUnavailable allows that, as in providers' charts.
@@ -37,4 +41,22 @@ func TestAnEntryThatWasAppendedToAListIsNoticed(t *testing.T) {
 	} {
 		assert.Equal(t, want, hasLongerList(parse(live), wanted), live)
 	}
+}
+
+func TestAnObjectOfAnAPIThatIsDownIsNotGone(t *testing.T) {
+	observe := func(apiServices ...client.Object) error {
+		c := fake.NewClientBuilder().WithObjects(apiServices...).Build()
+		_, err := New(c, nil).Observe(t.Context(), managed.ID{Group: "example.test", Version: "v1", Kind: "Thing"})
+		return err
+	}
+	apiService := func(available string) client.Object {
+		o := &unstructured.Unstructured{}
+		require.NoError(t, yaml.Unmarshal([]byte(`{apiVersion: apiregistration.k8s.io/v1, kind: APIService,
+ metadata: {name: v1.example.test}, status: {conditions: [{type: Available, status: "`+available+`"}]}}`), o))
+		return o
+	}
+
+	require.NoError(t, observe())
+	require.NoError(t, observe(apiService("True")))
+	assert.EqualError(t, observe(apiService("False")), "APIService v1.example.test is not available")
 }
