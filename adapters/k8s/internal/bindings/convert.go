@@ -64,9 +64,10 @@ func UsedBy(s *gardenv1beta1.Shoot) []object.Ref {
 	return refs
 }
 
+// apiTarget returns the object in the form in which its kind is cached, so that the next read waits for the write.
 func apiTarget(t binding.Target) client.Object {
-	o := convert.WithIdentity(kube.Metadata(t.Kind), t.Meta)
-	o.Labels = t.Labels
-	o.Finalizers = t.Finalizers
+	o := convert.WithIdentity(kube.Blank(t.Kind), t.Meta)
+	o.SetLabels(t.Labels)
+	o.SetFinalizers(t.Finalizers)
 	return o
 }

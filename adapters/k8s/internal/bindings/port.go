@@ -70,9 +70,14 @@ func (p Port) Apply(ctx context.Context, change binding.Change) error {
 	case binding.Release:
 		return p.garden.RemoveFinalizer(ctx, blankBindingOrQuota(c.Kind), c.Object)
 	case binding.Mark:
-		return kube.AsConflict(p.garden.Cached.Patch(ctx, apiTarget(c.To), kube.LockedPatch(apiTarget(c.From))))
+		return Mark(ctx, p.garden, c)
 	}
 	return fmt.Errorf("unknown change %T", change)
+}
+
+// Mark changes the labels and finalizers of an object, unless it has changed since it was read.
+func Mark(ctx context.Context, garden *kube.Cluster, c binding.Mark) error {
+	return kube.AsConflict(garden.Cached.Patch(ctx, apiTarget(c.To), kube.LockedPatch(apiTarget(c.From))))
 }
 
 // blankBindingOrQuota returns an empty object in the form in which its kind is cached.

@@ -10,6 +10,7 @@ import (
 	gardenv1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/espalier-project/espalier/adapters/k8s/internal/bindings"
 	"github.com/espalier-project/espalier/adapters/k8s/internal/convert"
 	"github.com/espalier-project/espalier/adapters/k8s/internal/kube"
 	"github.com/espalier-project/espalier/domain/binding"
@@ -49,17 +50,9 @@ func (p port) Facts(ctx context.Context, ref object.Ref, fresh ports.Freshness) 
 func (p port) Apply(ctx context.Context, change binding.Change) error {
 	switch c := change.(type) {
 	case binding.Mark:
-		return kube.AsConflict(p.garden.Cached.Patch(ctx, apiTarget(c.To), kube.LockedPatch(apiTarget(c.From))))
+		return bindings.Mark(ctx, p.garden, c)
 	case binding.MergeProfile:
 		return p.mergeProfile(ctx, c.Profile)
 	}
 	return fmt.Errorf("unknown change %T", change)
-}
-
-// apiTarget returns the object in the form in which its kind is cached, so that the next read waits for the write.
-func apiTarget(t binding.Target) client.Object {
-	o := convert.WithIdentity(kube.Blank(t.Kind), t.Meta)
-	o.SetLabels(t.Labels)
-	o.SetFinalizers(t.Finalizers)
-	return o
 }

@@ -69,14 +69,6 @@ func keyOf(text string) object.Key {
 	return object.Key{Namespace: namespace, Name: name}
 }
 
-// keysOf gives nil for none, as the rule does.
-func keysOf(texts []string) (keys []object.Key) {
-	for _, text := range texts {
-		keys = append(keys, keyOf(text))
-	}
-	return keys
-}
-
 func fromAPI(o *unstructured.Unstructured) (rollout.Rollout, error) {
 	var stored apiRollout
 	err := runtime.DefaultUnstructuredConverter.FromUnstructured(o.Object, &stored)
@@ -92,7 +84,7 @@ func fromAPI(o *unstructured.Unstructured) (rollout.Rollout, error) {
 			Paused:         spec.Paused,
 			Aborted:        spec.Aborted,
 			Resumes:        spec.Resumes,
-			Ignored:        keysOf(spec.Ignored),
+			Ignored:        convert.Each(spec.Ignored, keyOf),
 			Author:         rollout.Author(spec.Author),
 		},
 		Status: rollout.Status{
@@ -105,7 +97,7 @@ func fromAPI(o *unstructured.Unstructured) (rollout.Rollout, error) {
 			CanaryPassed:       status.CanaryPassed,
 			HaltedBy:           keyOf(status.HaltedBy),
 			Resumes:            status.Resumes,
-			Forbidden:          keysOf(status.Forbidden),
+			Forbidden:          convert.Each(status.Forbidden, keyOf),
 			Upgraded:           status.Upgraded,
 			Selected:           status.Selected,
 		},
