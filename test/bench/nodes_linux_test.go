@@ -16,15 +16,21 @@ import (
 	"github.com/espalier-project/espalier/test/internal/nodetest"
 )
 
-// gardenForNodes returns a garden with the image idle:1, and a Shoot with one node that is yet to be created.
+const idleImage = "idle:1"
+
+// gardenForNodes returns a garden with the idleImage, and a Shoot with one node that is yet to be created.
 func gardenForNodes(b *testing.B) (*harness.Garden, *gardenv1beta1.Shoot) {
 	images := b.TempDir()
-	nodetest.Save(b, images, "idle:1", nodetest.Image(b))
+	nodetest.Save(b, images, idleImage, nodetest.Image(b))
 	g := harness.Up(b, b.TempDir(), "--node-images", images)
 	namespace := *g.ReadyProject(b).Spec.Namespace
 	g.MustCreate(b, &corev1.Secret{ObjectMeta: harness.In(namespace, "local")})
 	g.MustCreate(b, harness.BindingTo(namespace, "local"))
-	return g, harness.ShootWith(b, namespace, `spec: {secretBindingName: local, networking: {type: local},
+	return g, shootWithNode(b, namespace)
+}
+
+func shootWithNode(t testing.TB, namespace string) *gardenv1beta1.Shoot {
+	return harness.ShootWith(t, namespace, `spec: {secretBindingName: local, networking: {type: local},
 		provider: {type: local, workers: [{name: pool, minimum: 1, maximum: 1, machine: {type: local}}]}}`)
 }
 
@@ -50,7 +56,7 @@ func BenchmarkFirstPod(b *testing.B) {
 
 func runPod(b *testing.B, cluster client.Client) {
 	pod := &corev1.Pod{ObjectMeta: harness.In("default", "first")}
-	pod.Spec.Containers = []corev1.Container{{Name: "idle", Image: "idle:1"}}
+	pod.Spec.Containers = []corev1.Container{{Name: "idle", Image: idleImage}}
 	// A new cluster refuses pods until it has its default ServiceAccount.
 	until(b, 100*time.Millisecond, func() bool { return cluster.Create(b.Context(), pod) == nil })
 	until(b, 50*time.Millisecond, func() bool {
