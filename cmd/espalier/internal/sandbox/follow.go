@@ -225,7 +225,7 @@ func shootStanding(ctx context.Context, s *gardenv1beta1.Shoot, own []seed.Name,
 	state := shoot.State(op.State)
 	// After a restart the status says Succeeded while the processes are still starting.
 	switch {
-	case s.Annotations[backup.RestoreAnnotation] != "":
+	case s.Annotations[backup.RestoreAnnotation] != "" && s.Spec.SeedName != nil:
 		standing.stuck = observed && state == shoot.Failed
 		if !observed {
 			standing.State = "to be restored"
