@@ -121,9 +121,11 @@ func (f *kubeconfigFlags) request(ctx context.Context, target object.Ref) (issue
 	issued, err := requestKubeconfig(ctx, f.garden, target.Key, wanted, f.expiration)
 	switch {
 	case apierrors.IsNotFound(err):
-		err = fmt.Errorf("there is no %s; `kubectl get shoots -A` lists those that exist", target)
+		err = fmt.Errorf("there is no %s; `kubectl get shoots -n %s` lists those that exist", target, target.Key.Namespace)
 	case apierrors.IsForbidden(err) && !f.viewer && f.mayView(ctx, target.Key):
 		err = fmt.Errorf("you may not have an admin's kubeconfig for %s; --viewer gives you one that reads", target)
+	case apierrors.IsForbidden(err):
+		err = fmt.Errorf("%w; ask an admin of the Shoot's Project to make you a member", err)
 	}
 	return issued, err
 }

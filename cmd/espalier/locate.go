@@ -12,6 +12,7 @@ import (
 	"github.com/espalier-project/espalier/adapters/k8s"
 	"github.com/espalier-project/espalier/cmd/espalier/internal/insight"
 	"github.com/espalier-project/espalier/domain/object"
+	"github.com/espalier-project/espalier/domain/project"
 	"github.com/espalier-project/espalier/ports"
 )
 
@@ -54,6 +55,8 @@ func (f *reportFlags) namespaceOf(ctx context.Context, kind object.Kind, name st
 	case !f.all && kind == object.Shoot: // No Shoot is in "default", and a wait for its deletion would end at once.
 		return "", fmt.Errorf("name the namespace of Shoot %q, with -n or as NAMESPACE/%s; "+
 			"`kubectl get shoots -A` lists both", name, name)
+	case !f.all && kind == object.Rollout: // That is where `rollout start` puts one that is given no namespace.
+		return project.GardenNamespace, nil
 	case !f.all:
 		return metav1.NamespaceDefault, nil
 	}

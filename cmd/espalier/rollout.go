@@ -104,7 +104,8 @@ func (f *rolloutFlags) resume(ctx context.Context, c client.Client, r *rollout.R
 		if err != nil {
 			return fmt.Errorf("--ignore: %w", err)
 		}
-		key := object.Key{Namespace: cmp.Or(named.Key.Namespace, r.Key.Namespace), Name: named.Key.Name}
+		namespace := cmp.Or(named.Key.Namespace, r.Status.HaltedBy.Namespace, r.Key.Namespace)
+		key := object.Key{Namespace: namespace, Name: named.Key.Name}
 		if err := c.Get(ctx, client.ObjectKey(key), &gardenv1beta1.Shoot{}); err != nil {
 			return fmt.Errorf("--ignore %s: %w", key, err)
 		}
@@ -136,8 +137,9 @@ func (f *rolloutFlags) edit(
 	if err != nil {
 		return err
 	}
-	err = retry.RetryOnConflict(retry.DefaultBackoff, func() error {
-		r, err := f.reread(ctx, key)
+	var r rollout.Rollout
+	err = retry.RetryOnConflict(retry.DefaultBackoff, func() (err error) {
+		r, err = f.reread(ctx, key)
 		if err != nil {
 			return err
 		}
@@ -149,10 +151,14 @@ func (f *rolloutFlags) edit(
 		}
 		return k8s.PutRollout(ctx, c, r)
 	})
-	if err == nil {
-		printer(cmd.OutOrStdout())(fmt.Sprintf("Rollout %s is %s.", key, done))
+	if err != nil {
+		return err
 	}
-	return err
+	printer(cmd.OutOrStdout())(fmt.Sprintf("Rollout %s is %s.", key, done))
+	if by := r.Status.HaltedBy; r.Status.Phase == rollout.Halted && !r.Aborted && !slices.Contains(r.Ignored, by) {
+		printer(cmd.ErrOrStderr())("It goes on only if it is resumed and the cause of its halt is gone: " + r.Status.Message)
+	}
+	return nil
 }
 
 // find returns the rollouts in the scope that have the name in the arguments, or all of them.
@@ -170,7 +176,7 @@ func (f *rolloutFlags) find(ctx context.Context, args []string) (found []rollout
 	}
 	entries, err := g.Inventory.Entries(ctx, object.Rollout, namespace)
 	if len(g.Hidden()) > 0 {
-		return nil, errors.New("you may not list the rollouts there; name your Project's namespace with -n")
+		return nil, errors.New("you may not list the rollouts there; -n must name the namespace of a Project of yours")
 	}
 	for _, entry := range entries {
 		if err == nil && (len(args) == 0 || name == entry.Key.Name) {

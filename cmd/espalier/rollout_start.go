@@ -54,7 +54,7 @@ func newRolloutStartCommand() *cobra.Command {
 	flags.DurationVar(&f.spec.Soak, "soak", 0, "how long the upgraded Shoots are watched after each wave")
 	flags.BoolVar(&f.dryRun, "dry-run", false, "show the waves, and change nothing")
 	flags.BoolVar(&f.wait, "wait", false, rolloutWaitHelp)
-	cobra.CheckErr(errors.Join(cmd.MarkFlagRequired("selector"), cmd.MarkFlagRequired("to")))
+	cobra.CheckErr(cmd.MarkFlagRequired("to"))
 	return cmd
 }
 
@@ -78,6 +78,9 @@ func (f *rolloutStartFlags) check() error {
 func (f *rolloutStartFlags) run(cmd *cobra.Command, args []string) error {
 	ctx := cmd.Context()
 	f.spec.Version = strings.TrimPrefix(f.spec.Version, "v")
+	if !cmd.Flags().Changed("selector") {
+		return errors.New("choose the Shoots by their labels, such as -l env=dev, or all with -l ''")
+	}
 	if err := f.check(); err != nil {
 		return err
 	}

@@ -117,7 +117,7 @@ clusters: [{name: c, cluster: {server: "`+gone.URL+`"}}]`)
 			"is not a garden: .*; point KUBECONFIG at a garden",
 			[]string{"run", "--kubeconfig", g.ShootCluster(t, "garden-dev/demo").Kubeconfig},
 		},
-		{"there is no Shoot garden-dev/absent; `kubectl get shoots -A`", []string{"kubeconfig", "garden-dev/absent"}},
+		{"there is no Shoot garden-dev/absent; `kubectl get shoots -n ", []string{"kubeconfig", "garden-dev/absent"}},
 		{`name the namespace of Shoot "demo", with -n`, []string{"kubeconfig", "demo"}},
 		{`name the namespace of Shoot "demo", with -n`, []string{"wait", "shoot/demo", "--for", "deleted"}},
 		{`is not in namespace "garden-shop"; leave out -n`, []string{"explain", "garden-dev/demo", "-n", "garden-shop"}},

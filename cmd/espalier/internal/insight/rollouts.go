@@ -13,6 +13,8 @@ import (
 	"github.com/espalier-project/espalier/domain/service"
 	"github.com/espalier-project/espalier/domain/shoot"
 	"github.com/espalier-project/espalier/ports"
+
+	"strings"
 )
 
 // Rollouts is a list of them, without their Shoots.
@@ -50,7 +52,7 @@ func RolloutOf(f rollout.Facts, now time.Time) Rollout {
 		Selector: r.Selector,
 		Version:  cmp.Or(r.Status.Version, r.Version),
 		Phase:    r.Status.Phase,
-		Message:  r.Status.Message,
+		Message:  withRecovery(r.Status.Message, f, now),
 	}
 	ahead := map[object.Key]int{}
 	for i, wave := range f.Waves(now) {
@@ -85,6 +87,35 @@ func (g Garden) RolloutFacts(ctx context.Context, key object.Key) (rollout.Facts
 	return service.GatherStoredRollout(ctx, g.Rollouts, key, ports.Cached)
 }
 
+// haltedRollouts returns a row for each, because it waits for a person even after its Shoot has recovered.
+func (g Garden) haltedRollouts(ctx context.Context, namespace string) (rows []Row, err error) {
+	entries, err := g.Inventory.Entries(ctx, object.Rollout, namespace)
+	for _, entry := range entries {
+		r, err := g.Rollouts.Rollout(ctx, entry.Key)
+		if err != nil {
+			return nil, err
+		}
+		if r.Status.Phase == rollout.Halted {
+			row := Row{Object: objectOf(object.Rollout, r.Key), Level: Trouble}
+			row.State, row.Detail = string(rollout.Halted), r.Status.Message
+			rows = append(rows, row)
+		}
+	}
+	return rows, err
+}
+
+// withRecovery adds to the message of a halt if its Shoot is healthy by now.
+func withRecovery(message string, f rollout.Facts, now time.Time) string {
+	status := f.Rollout.Status
+	hasRecovered := func(m rollout.Member) bool {
+		return m.Key == status.HaltedBy && m.Wave > 0 && m.State == rollout.Upgraded
+	}
+	if status.Phase != rollout.Halted || message != status.Message || !slices.ContainsFunc(f.Members(now), hasRecovered) {
+		return message
+	}
+	return strings.TrimSuffix(message, ".") + ". It has recovered since, and the rollout can be resumed."
+}
+
 func (x *explainer) rollout(ctx context.Context, e *Explanation) error {
 	refused := x.watchRefusals()
 	f, err := x.RolloutFacts(ctx, e.key())
@@ -103,6 +134,7 @@ func (x *explainer) rollout(ctx context.Context, e *Explanation) error {
 	}
 	d := rollout.Decide(f, x.Now)
 	phase := rollout.Phase(d.Verdict.Reason)
+	d.Verdict.Message = withRecovery(d.Verdict.Message, f, x.Now)
 	e.setVerdict(d.Verdict, phase == rollout.Halted)
 	e.pending(rolloutChanges(d))
 	command := func(verb string, more ...string) []string {

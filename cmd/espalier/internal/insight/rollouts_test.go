@@ -73,4 +73,16 @@ func TestAHaltedRolloutIsExplainedByItsShoot(t *testing.T) {
 	assert.Contains(t, e.Blockers[0].Facts, Fact{"Last upgrade", "Kubernetes 1.38.1; it was healthy before"})
 	assert.Equal(t, "espalier rollout resume upgrade -n garden-dev --ignore garden-dev/b",
 		strings.Join(e.Remedies[1].Commands[0], " "))
+	assert.NotContains(t, e.Message, "recovered")
+
+	g.site.FailEnsure(nil)
+	g.Nudge(object.Key{Namespace: "garden-dev", Name: "b"}, true)
+	g.reconcileAndCheck("b")
+	e, err = g.report().Explain(t.Context(), upgradeRollout)
+	require.NoError(t, err)
+	assert.Contains(t, e.Message, "It has recovered since")
+	status, err := g.report().Status(t.Context(), "")
+	require.NoError(t, err)
+	assert.Equal(t, objectOf(object.Rollout, upgradeRollout.Key), status.Rows[0].Object)
+	assert.Equal(t, Trouble, status.Rows[0].Level)
 }

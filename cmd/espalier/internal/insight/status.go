@@ -77,9 +77,10 @@ func (g Garden) Status(ctx context.Context, namespace string) (Status, error) {
 	if err != nil {
 		return Status{}, err
 	}
-	hidden := g.hiddenKinds() // Machines that are hidden are not worth a remark.
+	hidden := g.hiddenKinds() // Machines and rollouts that are hidden are not worth a remark.
 	g.addMachines(ctx, rows, shoots, seeds)
-	return Status{Rows: troubleFirst(rows), Hidden: hidden}, nil
+	halted, err := g.haltedRollouts(ctx, namespace)
+	return Status{Rows: troubleFirst(append(rows, halted...)), Hidden: hidden}, err
 }
 
 func troubleFirst(rows []Row) []Row {
