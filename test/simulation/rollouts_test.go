@@ -166,14 +166,24 @@ func (f *fleet) judge(c rollout.Upgrade) {
 	})
 	f.underWay[s.Key] = true
 	require.LessOrEqual(f.t, len(f.underWay), f.spec.MaxUnavailable, "too many are in flight")
-	require.True(f.t, f.canaryPassed || len(f.underWay) == 1, "a canary has company")
-	require.True(f.t, f.canaryPassed || !s.Hibernation.Enabled || len(f.spec.Ignored) > 0, "a canary sleeps")
+	if !f.canaryPassed && (!s.Hibernation.Enabled || !f.onlySleepersAreLeft()) {
+		require.Len(f.t, f.underWay, 1, "a canary has company")
+		require.False(f.t, s.Hibernation.Enabled, "a canary sleeps")
+	}
 	for key, wave := range f.failed {
 		require.Equal(f.t, wave, c.Record.Wave, "a wave begins after %s has broken", key)
 	}
 	if _, isFragile := f.fragile[s.Status.URL]; isFragile {
 		f.failed[s.Key] = c.Record.Wave
 	}
+}
+
+// onlySleepersAreLeft is true once every awake Shoot has the new version. Those that work then stand in for a canary.
+func (f *fleet) onlySleepersAreLeft() bool {
+	return !slices.ContainsFunc(f.keys, func(key object.Key) bool {
+		s := f.Shoot(key)
+		return !s.Hibernation.Enabled && s.KubernetesVersion != newVersion
+	})
 }
 
 // fleetRollouts lets the world move on before each write, and fails some.
