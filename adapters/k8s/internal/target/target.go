@@ -9,6 +9,7 @@ import (
 	"github.com/fluxcd/cli-utils/pkg/kstatus/status"
 	resourcesv1alpha1 "github.com/gardener/gardener/pkg/apis/resources/v1alpha1"
 	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -97,7 +98,9 @@ func (c cluster) Put(ctx context.Context, owner object.Key, m managed.Manifest) 
 	if err := c.preserve(ctx, wanted, live); err != nil {
 		return managed.Object{}, err
 	}
-	upToDate := equality.Semantic.DeepDerivative(wanted.Object, live.Object) && !hasLongerList(live.Object, wanted.Object)
+	// Only RBAC's lists are known to be replaced whole by an apply. Others keep what a webhook or a user has added.
+	grantsMore := m.ID.Group == rbacv1.GroupName && hasLongerList(live.Object, wanted.Object)
+	upToDate := equality.Semantic.DeepDerivative(wanted.Object, live.Object) && !grantsMore
 	if live.GetUID() != "" && (upToDate || flagged(wanted, resourcesv1alpha1.Ignore)) {
 		return objectOf(m.ID, live), nil
 	}
@@ -170,15 +173,18 @@ func (c cluster) Observe(ctx context.Context, id managed.ID) (managed.Object, er
 func (c cluster) checkAggregatedAPI(ctx context.Context, id managed.ID) error {
 	api := &unstructured.Unstructured{}
 	api.SetGroupVersionKind(schema.GroupVersionKind{Group: "apiregistration.k8s.io", Version: "v1", Kind: "APIService"})
-	if err := c.client.Get(ctx, client.ObjectKey{Name: id.Version + "." + id.Group}, api); err != nil {
-		return client.IgnoreNotFound(err)
+	err := c.client.Get(ctx, client.ObjectKey{Name: id.Version + "." + id.Group}, api)
+	if apierrors.IsNotFound(err) || apierrors.IsForbidden(err) { // A Seed's role need not cover APIServices.
+		return nil
+	} else if err != nil {
+		return err
 	}
 	var stored struct {
 		Status struct {
 			Conditions []metav1.Condition `json:"conditions"`
 		} `json:"status"`
 	}
-	err := runtime.DefaultUnstructuredConverter.FromUnstructured(api.Object, &stored)
+	err = runtime.DefaultUnstructuredConverter.FromUnstructured(api.Object, &stored)
 	if err == nil && !meta.IsStatusConditionTrue(stored.Status.Conditions, "Available") {
 		return fmt.Errorf("APIService %s is not available", api.GetName())
 	}
