@@ -60,6 +60,9 @@ func (h *Host) removeHosted(id shoot.ControlPlaneID, p *hosted) {
 // of any other cluster.
 func (h *Host) destroy(id shoot.ControlPlaneID) error {
 	path := h.pathOf(id.Name)
+	if err := settleReplaced(path); err != nil { // The next start would put what a restore has left in its place.
+		return err
+	}
 	r, err := readRecord(path)
 	switch {
 	case absent(path):
