@@ -27,6 +27,9 @@ var soakFor = flag.Duration("soak", 0, "run the soak tests, with faults for this
 // Under faults, an operation may need many attempts.
 const soakPatience = 10 * time.Minute
 
+// A failure shows this many bytes of a log.
+const logTail = 5000
+
 // The garden and the ledger's Shoot have three servers each. If there are two services, each runs three.
 const lastingServers = 6
 
@@ -69,12 +72,12 @@ func (s *soak) startUp(flags ...string) {
 
 func (s *soak) start(metricsLine string, args ...string) {
 	p := &service{path: s.espalier, args: args, metricsLine: regexp.MustCompile(metricsLine)}
-	p.ensure(s.t)
+	p.start(s.t)
 	s.services = append(s.services, p)
 	s.t.Cleanup(func() {
 		if s.t.Failed() {
 			log := p.Stderr.String()
-			s.t.Log(log[max(0, len(log)-5000):], s.Espalier(s.t, "status").Succeeds(s.t))
+			s.t.Log(log[max(0, len(log)-logTail):], s.Espalier(s.t, "status").Succeeds(s.t))
 		}
 		p.Kill()
 	})
@@ -106,6 +109,7 @@ func (s *soak) endure(users ...func()) {
 	for _, what := range slices.Sorted(maps.Keys(s.counts)) {
 		t.Logf("%7d %s", s.counts[what], what)
 	}
+	assert.Positive(t, s.counts["kills of etcd"]+s.counts["kills of kube-apiserver"])
 	for _, p := range slices.Backward(s.services) {
 		assert.Zero(t, p.Signal(t, syscall.SIGTERM))
 	}
@@ -146,15 +150,22 @@ func (s *soak) injectFault(killParents bool) {
 	case n < 2 && killParents:
 		s.count("kills of " + victim.args[0])
 		victim.Kill()
+		victim.start(s.t)
 	case n < 4:
 		s.count(s.otherFault())
 	default:
 		s.count(killOne(victim.Children(s.t), serverName))
 	}
 	for _, p := range s.services {
-		p.ensure(s.t)
+		if p.HasExited() {
+			log := p.Stderr.String()
+			s.t.Errorf("%s has ended by itself: %s", p.args[0], log[max(0, len(log)-logTail):])
+			p.start(s.t)
+		}
 	}
 }
+
+const noVictim = "faults that found no victim"
 
 var serverName = regexp.MustCompile(` child (\S+)`)
 
@@ -166,7 +177,7 @@ func killOne(processes []harness.Child, name *regexp.Regexp) string {
 			return "kills of " + match[1]
 		}
 	}
-	return "faults that found no victim"
+	return noVictim
 }
 
 // retry repeats until there is no error.

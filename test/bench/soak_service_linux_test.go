@@ -23,17 +23,16 @@ type service struct {
 	metricsURL  string
 }
 
-func (s *service) ensure(t *testing.T) {
-	for s.Program == nil || s.HasExited() {
-		s.Program = harness.Start(t, []string{"PATH=/usr/bin:/bin"}, s.path, s.args...)
-		require.Eventually(t, func() bool {
-			match := s.metricsLine.FindStringSubmatch(s.Stdout.String() + s.Stderr.String())
-			if match != nil {
-				s.metricsURL = match[1]
-			}
-			return match != nil || s.HasExited()
-		}, soakPatience, 100*time.Millisecond)
-	}
+// start returns once the process is ready, or has ended.
+func (s *service) start(t *testing.T) {
+	s.Program = harness.Start(t, []string{"PATH=/usr/bin:/bin"}, s.path, s.args...)
+	require.Eventually(t, func() bool {
+		match := s.metricsLine.FindStringSubmatch(s.Stdout.String() + s.Stderr.String())
+		if match != nil {
+			s.metricsURL = match[1]
+		}
+		return match != nil || s.HasExited()
+	}, soakPatience, 100*time.Millisecond)
 }
 
 // footprint is what a process holds. Ports are among its descriptors, and the heap's goal is twice what is live.

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	gardenv1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
+	"github.com/stretchr/testify/assert"
 
 	"github.com/espalier-project/espalier/test/internal/harness"
 	"github.com/espalier-project/espalier/test/internal/nodetest"
@@ -20,8 +21,11 @@ func TestSoakOfUp(t *testing.T) {
 	images, store, key := t.TempDir(), t.TempDir(), filepath.Join(t.TempDir(), "backup.key")
 	nodetest.Save(t, images, idleImage, nodetest.Image(t))
 	s.startUp("--node-images", images, "--backup", store, "--backup-key", key)
+	var hasHitANode bool
 	s.otherFault = func() string {
-		return killOne(harness.Descendants(t, s.services[0].Command.Process.Pid), nodeProcessName)
+		fault := killOne(harness.Descendants(t, s.services[0].Command.Process.Pid), nodeProcessName)
+		hasHitANode = hasHitANode || fault != noVictim
+		return fault
 	}
 
 	episodes := []episode{(*soakShoot).hibernate, (*soakShoot).sleep, (*soakShoot).rotate, (*soakShoot).restore}
@@ -29,5 +33,6 @@ func TestSoakOfUp(t *testing.T) {
 	withNode := func(namespace string) *gardenv1beta1.Shoot { return shootWithNode(t, namespace) }
 	s.endure(func() { s.live(workerless, episodes...) }, func() { s.live(withNode, episodes...) })
 
+	assert.True(t, hasHitANode)
 	t.Log(s.Espalier(t, "backup", "verify", "--backup", store, "--backup-key", key).Succeeds(t))
 }
