@@ -108,11 +108,11 @@ func (f *upFlags) run(cmd *cobra.Command) error {
 	}
 	err = f.runInDir(cmd)
 	nodes := f.nodes.host(f.dir, tenant.Limits{})
-	// An error that is returned after a signal would not be shown.
-	if err := errors.Join(nodes.Erase(context.WithoutCancel(cmd.Context())), os.RemoveAll(f.dir)); err != nil {
-		cmd.PrintErrf("Warning: %s could not be removed: %s\n", f.dir, screen.OneLine(err.Error()))
+	cleanupErr := errors.Join(nodes.Erase(context.WithoutCancel(cmd.Context())), os.RemoveAll(f.dir))
+	if cleanupErr != nil && cmd.Context().Err() != nil { // An error that is returned after a signal is not shown.
+		cmd.PrintErrf("Warning: %s could not be removed: %s\n", f.dir, screen.OneLine(cleanupErr.Error()))
 	}
-	return err
+	return errors.Join(err, cleanupErr)
 }
 
 func (f *upFlags) forPrograms(cmd *cobra.Command) bool {
