@@ -9,10 +9,9 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime/debug"
 
 	"github.com/espalier-project/espalier/test/internal/gobuild"
-
-	"runtime/debug"
 )
 
 const module = "github.com/espalier-project/espalier"

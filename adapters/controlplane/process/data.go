@@ -1,7 +1,9 @@
 package process
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"os"
@@ -15,10 +17,6 @@ import (
 	"github.com/espalier-project/espalier/adapters/internal/planedata"
 	"github.com/espalier-project/espalier/domain/backup"
 	"github.com/espalier-project/espalier/domain/shoot"
-
-	"cmp"
-
-	"errors"
 )
 
 // WithEtcd implements planedata.Source.

@@ -7,9 +7,8 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
-	"time"
-
 	"strings"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 

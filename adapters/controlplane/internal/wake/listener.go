@@ -3,10 +3,12 @@
 package wake
 
 import (
+	"bytes"
 	"cmp"
 	"crypto/tls"
 	"encoding/json"
 	"fmt"
+	"io"
 	"log/slog"
 	"math"
 	"net"
@@ -15,9 +17,6 @@ import (
 	"os"
 	"sync"
 	"time"
-
-	"bytes"
-	"io"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/util/wait"

@@ -65,7 +65,7 @@ func PeekOf(ctx context.Context, garden *kube.Cluster, target object.Ref) ([]bin
 	return all, nil
 }
 
-// PeekShoots is for the map function of a watch. It returns the cached Shoots that name the binding.
+// PeekShoots returns the cached Shoots that name the binding. It waits for no write, so a watch may call it too.
 func PeekShoots(ctx context.Context, garden *kube.Cluster, b binding.Binding) ([]object.Key, error) {
 	return shootsByBinding.KeysIn(ctx, garden, b.Key.Namespace, b.Ref().String())
 }

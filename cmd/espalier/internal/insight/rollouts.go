@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/espalier-project/espalier/domain/object"
@@ -13,8 +14,6 @@ import (
 	"github.com/espalier-project/espalier/domain/service"
 	"github.com/espalier-project/espalier/domain/shoot"
 	"github.com/espalier-project/espalier/ports"
-
-	"strings"
 )
 
 // Rollouts is a list of them, without their Shoots.
