@@ -70,7 +70,7 @@ func runAPIServer(ctx context.Context, settings *options.ServerRunOptions) (err 
 	// Every request enters through the aggregator.
 	entrance := &config.Aggregator.GenericConfig.Config
 	if path := os.Getenv(process.LastUseEnv); path != "" {
-		use := startUseRecorder(ctx, func() error { return process.NoteUse(path) })
+		use := startUseRecorder(ctx, path)
 		entrance.Authentication.Authenticator = use.watching(entrance.Authentication.Authenticator)
 	}
 	if isWoken {

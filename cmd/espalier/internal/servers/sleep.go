@@ -2,6 +2,8 @@ package servers
 
 import (
 	"context"
+	"errors"
+	"io/fs"
 	"net"
 	"net/http"
 	"os"
@@ -30,7 +32,7 @@ const (
 
 // useRecorder notes when a Shoot's API server is used. A request counts for as long as it lasts, as a watch does.
 type useRecorder struct {
-	note func() error
+	path string
 
 	mu       sync.Mutex
 	inFlight int
@@ -39,9 +41,14 @@ type useRecorder struct {
 	noted   time.Time
 }
 
-func startUseRecorder(ctx context.Context, note func() error) *useRecorder {
-	u := &useRecorder{note: note, unnoted: true} // The time until it is idle counts from its start.
-	go wait.UntilWithContext(ctx, func(context.Context) { u.flush() }, usePrecision)
+func startUseRecorder(ctx context.Context, path string) *useRecorder {
+	u := &useRecorder{path: path, unnoted: true} // The time until it is idle counts from its start.
+	go wait.UntilWithContext(ctx, func(context.Context) {
+		if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
+			u.count(0) // Without the file, the cluster would never sleep.
+		}
+		u.flush()
+	}, usePrecision)
 	return u
 }
 
@@ -52,13 +59,14 @@ func (u *useRecorder) flush() {
 		return
 	}
 	u.noted = time.Now()
-	err := u.note()
+	err := process.NoteUse(u.path)
 	u.unnoted = err != nil
 	if err != nil {
 		klog.ErrorS(err, "Could not note the use of the cluster")
 	}
 }
 
+// count changes the number of requests in flight, and has the next flush note a use.
 func (u *useRecorder) count(requests int) {
 	u.mu.Lock()
 	defer u.mu.Unlock()

@@ -4,7 +4,8 @@ import (
 	"context"
 	"net/http"
 	"net/http/httptest"
-	"sync/atomic"
+	"os"
+	"path/filepath"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -17,15 +18,15 @@ import (
 
 func TestARequestCountsAsUseForAsLongAsItLasts(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		var last atomic.Pointer[time.Time]
+		path := filepath.Join(t.TempDir(), "last-use")
 		idleAfter := func(wait time.Duration) time.Duration {
 			time.Sleep(wait) // The clock is the test's own.
-			return time.Since(*last.Load())
+			synctest.Wait()
+			info, err := os.Stat(path)
+			require.NoError(t, err)
+			return time.Since(info.ModTime())
 		}
-		use := startUseRecorder(t.Context(), func() error {
-			last.Store(new(time.Now()))
-			return nil
-		})
+		use := startUseRecorder(t.Context(), path)
 		send := func(ctx context.Context, from string) {
 			caller := authenticator.RequestFunc(func(*http.Request) (*authenticator.Response, bool, error) {
 				return &authenticator.Response{User: &user.DefaultInfo{Name: from}}, true, nil
@@ -44,5 +45,8 @@ func TestARequestCountsAsUseForAsLongAsItLasts(t *testing.T) {
 
 		end()
 		assert.GreaterOrEqual(t, idleAfter(time.Minute), time.Minute-2*usePrecision)
+
+		require.NoError(t, os.Remove(path))
+		assert.LessOrEqual(t, idleAfter(usePrecision), usePrecision, "a lost file is made again without a request")
 	})
 }
