@@ -38,6 +38,14 @@ func TestAFailedSaveBeforeSleepNeverPassesForOneThatSucceeded(t *testing.T) {
 	assert.False(t, Facts{Shoot: s}.SavingFor(SaveBeforeDeletion, f.Plane).Skip)
 }
 
+func TestADeletionSavesAClusterThatHasServedEvenIfItsLastSettingsAreNotKnown(t *testing.T) {
+	f := Facts{BackedUp: true}
+	f.Shoot.Terminating = true
+
+	assert.Equal(t, Saving{Quiesce: true}, f.SavingFor(SaveBeforeDeletion, ControlPlane{Exists: true, HasServed: true}))
+	assert.Equal(t, Saving{Skip: true}, f.SavingFor(SaveBeforeDeletion, ControlPlane{Exists: true}))
+}
+
 func TestOnlyAStoreThatTakesNoWritesHoldsUpARestoreOrAMove(t *testing.T) {
 	plane := ControlPlane{Exists: true, Running: true, Components: map[Component]Readiness{Etcd: {Ready: true}}}
 	noSnapshot := backup.Recording{Started: true, SnapshotFailure: errFullStore}

@@ -76,7 +76,7 @@ func (f Facts) SavingFor(step StepName, plane ControlPlane) Saving {
 		return f.savingForMove(step, plane)
 	case !plane.Exists, step == SaveBeforeReplace && (!f.NeedsData(plane) || f.IsOldCopy(plane)):
 		return Saving{Skip: true}
-	case s.Terminating && plane.LastServed == nil && !plane.Components[Etcd].Ready:
+	case s.Terminating && !plane.HasServed && !plane.Components[Etcd].Ready:
 		return Saving{Skip: true} // Nobody has used it, perhaps because it cannot start.
 	case plane.isBroken():
 		return Saving{Skip: !plane.Components[Etcd].Ready || !f.BackedUp, Optional: true}

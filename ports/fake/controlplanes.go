@@ -171,6 +171,7 @@ func (c *ControlPlanes) Observe(_ context.Context, id shoot.ControlPlaneID) (sho
 		KubernetesVersion: plane.spec.KubernetesVersion,
 		Access:            accessOf(id),
 		Components:        map[shoot.Component]shoot.Readiness{},
+		HasServed:         plane.served != nil,
 		LastServed:        plane.served,
 		Damage:            plane.damage,
 	}
@@ -194,7 +195,7 @@ func (c *ControlPlanes) Observe(_ context.Context, id shoot.ControlPlaneID) (sho
 	isDown := func(component shoot.Component) bool { return !observed.Components[component].Ready }
 	if !slices.ContainsFunc(shoot.Components(), isDown) {
 		plane.served = new(plane.spec.Settings)
-		observed.LastServed = plane.served
+		observed.HasServed, observed.LastServed = true, plane.served
 	}
 	return observed, nil
 }

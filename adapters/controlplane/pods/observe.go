@@ -97,6 +97,7 @@ func (s *state) describe() shoot.ControlPlane {
 		Access:            s.plane().Access(s.secret.Data),
 		Expiry:            components.Expiry(s.secret.Data),
 		Failures:          map[shoot.Component]int{},
+		HasServed:         s.servedAs() != "",
 		LastServed:        s.served().SettingsFor(s.record.KubernetesVersion),
 	}
 	if err := s.checkData(); err != nil && !s.record.Removing {

@@ -300,6 +300,7 @@ func (h *Host) Observe(_ context.Context, id shoot.ControlPlaneID) (shoot.Contro
 	observed.Quiesced = found.record.KeepEtcd && p.plane.runsOnlyEtcd()
 	observed.Seed, observed.Copy = found.record.Seed, found.record.Copy
 	observed.KubernetesVersion = found.record.KubernetesVersion
+	observed.HasServed = found.record.ServedAs != ""
 	observed.LastServed = found.record.ServedWith.SettingsFor(observed.KubernetesVersion)
 	observed.Access = found.record.plane(p.store.path).Access(found.files)
 	if shared := h.dir.options.Address; shared.Host != "" {
