@@ -123,3 +123,17 @@ func TestADeletionMayStartTheCopyOnASeedThatTheShootIsOnlyBoundTo(t *testing.T) 
 	f.Shoot.Seed = "two"
 	assert.True(t, f.MustNotRun(plane))
 }
+
+func TestOnlyAShootThatItsLastSeedHasHandedOverIsSureToHaveASavedState(t *testing.T) {
+	wasSaved := func(s Shoot) bool {
+		step := Step{Orders: []Order{{Name: "demo"}}}
+		changes, _ := step.Deliver(Facts{Shoot: s, Attempt: Attempt{Number: 1}}, nil, time.Now())
+		return changes[0].(Trigger).StateWasSaved
+	}
+	restoring := Status{Operation: Operation{Type: Restore, State: Processing}}
+
+	assert.True(t, wasSaved(Shoot{Status: restoring}))
+	assert.False(t, wasSaved(Shoot{Status: restoring, SeedIsOff: "local"}))
+	assert.False(t, wasSaved(Shoot{Status: restoring, Restore: backup.Restore{ID: "a", IfLost: true}}))
+	assert.False(t, wasSaved(Shoot{}))
+}

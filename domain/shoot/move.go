@@ -161,6 +161,11 @@ func (s Shoot) restoresStateOf(o ExtensionObject) bool {
 	return s.nextType() == Restore || s.Restore.IfLost && hasNeverSucceeded
 }
 
+// wasHandedOver is true for a Shoot that arrives from a Seed which has run Migrate.
+func (s Shoot) wasHandedOver() bool {
+	return s.nextType() == Restore && s.SeedIsOff == "" && !s.Restore.IfLost
+}
+
 // migrate asks an extension to let go of its object, and waits until it has.
 func (d *delivery) migrate(o ExtensionObject) Outcome {
 	why := "its extension has not finished"

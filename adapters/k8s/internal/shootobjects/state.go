@@ -31,23 +31,24 @@ const persistLabel = "persist"
 
 type resourceRef = autoscalingv1.CrossVersionObjectReference
 
-// savedState returns the spec of the Shoot's ShootState. It is empty if there is no ShootState, or if that belongs to
-// an earlier Shoot of the same name.
-func (p port) savedState(ctx context.Context, of object.Meta) (gardenv1beta1.ShootStateSpec, error) {
+// savedState returns the Shoot's ShootState. It is blank if there is none, or if that belongs to an earlier Shoot of
+// the same name.
+func (p port) savedState(ctx context.Context, of object.Meta) (*gardenv1beta1.ShootState, error) {
 	stored := &gardenv1beta1.ShootState{}
 	err := p.garden.Get(ctx, ports.Live, client.ObjectKey(of.Key), stored)
 	if owner := metav1.GetControllerOf(stored); owner != nil && object.UID(owner.UID) != of.UID {
-		return gardenv1beta1.ShootStateSpec{}, err
+		return &gardenv1beta1.ShootState{}, err
 	}
-	return stored.Spec, err
+	return stored, err
 }
 
 // SaveState implements ports.ShootStates. It reads live, because extensions write their last state as they let go.
 func (p port) SaveState(ctx context.Context, of shoot.Shoot, keepAbsent bool) error {
-	saved, err := p.savedState(ctx, of.Meta)
+	stored, err := p.savedState(ctx, of.Meta)
 	if err != nil {
 		return err
 	}
+	saved := stored.Spec
 	if !keepAbsent {
 		saved.Extensions, saved.Resources = nil, nil
 	}
@@ -139,10 +140,15 @@ func (p port) putResource(
 
 // triggerWithState follows Gardener's order: the object waits for its state, gets it, and is then asked to restore.
 func (p port) triggerWithState(ctx context.Context, c shoot.Trigger, fill func(extensionsv1alpha1.Object)) error {
-	saved, err := p.savedState(ctx, c.Shoot.Meta)
+	stored, err := p.savedState(ctx, c.Shoot.Meta)
 	if err != nil {
 		return err
 	}
+	if c.StateWasSaved && stored.Name == "" {
+		return fmt.Errorf("ShootState %s is missing, and the extensions need it to find their resources again; "+
+			"put it back, or create an empty one to go on without", c.Shoot.Key)
+	}
+	saved := stored.Spec
 	for _, resource := range saved.Resources {
 		if err := p.createResource(ctx, string(c.Shoot.Status.TechnicalID), resource); err != nil {
 			return err
