@@ -145,6 +145,26 @@ func accessChanges(p Project, have Access) []Change {
 	return slices.Concat(changes[""], prune(have, want), changes[ExtensionRole])
 }
 
+// revocations only take access away, and only in the grants that p owns. They are for a Project that cannot use its
+// namespace, whose removed members must lose their access all the same.
+func revocations(p Project, have Access) []Change {
+	want := WantedAccess(p)
+	var changes []Change
+	for _, old := range have.Grants {
+		grant, wanted := want.grant(old.Key)
+		isRemoved := func(s Subject) bool { return !slices.Contains(grant.Subjects, s) }
+		switch {
+		case old.Owner != p.UID:
+		case !wanted:
+			changes = append(changes, DeleteGrant{Key: old.Key})
+		case slices.ContainsFunc(old.Subjects, isRemoved):
+			grant.Subjects = slices.DeleteFunc(slices.Clone(old.Subjects), isRemoved)
+			changes = append(changes, PutGrant{Project: p.Meta, Grant: grant})
+		}
+	}
+	return changes
+}
+
 func prune(have, want Access) []Change {
 	var changes []Change
 	for _, grant := range have.Grants {

@@ -53,6 +53,7 @@ func setUp(f Facts, quotas []QuotaRule) Decision {
 		changes = append(changes, SetPhase{Project: p.Meta, Phase: Pending})
 	}
 	if obstacle := namespaceObstacle(p, f.Namespace); obstacle != "" {
+		changes = append(changes, revocations(p, f.Access)...)
 		d := enterPhase(p, Failed, NamespaceReconcileFailed, obstacle, changes)
 		d.Verdict.Blockers = []object.Ref{{Kind: object.Namespace, Key: f.Namespace.Key}}
 		d.Again = recheck
@@ -126,7 +127,7 @@ func tearDown(f Facts) Decision {
 // member who is removed meanwhile must lose it.
 func awaitShoots(f Facts) Decision {
 	p := f.Project
-	var changes []Change
+	changes := revocations(p, f.Access)
 	if f.Namespace.belongsTo(p) {
 		changes = accessChanges(p, f.Access)
 	}

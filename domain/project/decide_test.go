@@ -25,3 +25,26 @@ func TestLimitsComeBeforeTheFirstAccessAndAfterAnyLaterChangeOfIt(t *testing.T) 
 	assert.True(t, quotaComesFirst(Access{}))
 	assert.False(t, quotaComesFirst(Access{Grants: WantedAccess(p).Grants[:1]}))
 }
+
+func TestAProjectWhoseNamespaceHasLostItsLabelsRevokesAccessAndGrantsNone(t *testing.T) {
+	viewer := func(name string) Member {
+		return Member{Subject: Subject{Kind: "User", Name: name}, Roles: []MemberRole{Viewer}}
+	}
+	p := Project{Namespace: "garden-dev", Phase: Failed, Members: []Member{viewer("stays"), viewer("leaves")}}
+	p.Meta = object.Meta{Key: object.Key{Name: "dev"}, UID: "1", Protected: true}
+	unlabelled := Namespace{Meta: object.Meta{Key: object.Key{Name: "garden-dev"}, UID: "2"}}
+	f := Facts{Project: p, Namespace: unlabelled, Access: WantedAccess(p)}
+	assert.Empty(t, Decide(f, nil).Changes)
+
+	f.Project.Members = []Member{viewer("stays"), viewer("joins")}
+	changes := Decide(f, nil).Changes
+	require.Len(t, changes, 2, "one on the Project, and one in the namespace")
+	for _, c := range changes {
+		assert.Equal(t, []Subject{viewer("stays").Subject}, c.(PutGrant).Grant.Subjects)
+	}
+
+	for i := range f.Access.Grants {
+		f.Access.Grants[i].Owner = "another Project"
+	}
+	assert.Empty(t, Decide(f, nil).Changes)
+}
