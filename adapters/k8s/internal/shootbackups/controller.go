@@ -49,7 +49,7 @@ func Add(g *controller.Group, s controller.Settings, backups *service.Backups) e
 
 // concerns is true for a Shoot that is on the Seed, is to move there, or may have left a control plane there.
 func concerns(on seed.Name, s apiShoot) bool {
-	here, destination := shoots.Whereabouts(s)
+	here, destination := convert.Whereabouts(s)
 	return here == on || destination == on || backupCondition(s).Type != ""
 }
 

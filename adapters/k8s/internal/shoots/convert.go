@@ -26,7 +26,7 @@ func FromAPI(s *gardenv1beta1.Shoot) shoot.Shoot {
 	// A malformed request, which Espalier's API refuses, asks for nothing.
 	restore, _ := backup.ParseRestore(s.Annotations[backup.RestoreAnnotation])
 	task, _ := backup.ParseTask(s.Annotations[backup.TaskAnnotation])
-	on, destination := Whereabouts(s)
+	on, destination := convert.Whereabouts(s)
 	return shoot.Shoot{
 		Meta:              convert.Meta(s),
 		Seed:              on,
@@ -65,12 +65,6 @@ func FromAPI(s *gardenv1beta1.Shoot) shoot.Shoot {
 			Constraints: convert.Conditions(s.Status.Constraints),
 		},
 	}
-}
-
-// Whereabouts returns the Seed that works on a Shoot, and the one to which it is to move, if any.
-func Whereabouts(s *gardenv1beta1.Shoot) (on, destination seed.Name) {
-	inSpec, inStatus := seed.Name(ptr.Deref(s.Spec.SeedName, "")), seed.Name(ptr.Deref(s.Status.SeedName, ""))
-	return shoot.Whereabouts(inSpec, inStatus, seed.Name(s.Annotations[shoot.ConfirmSeedIsOff]))
 }
 
 func maintenanceOf(s *gardenv1beta1.Shoot) shoot.Maintenance {

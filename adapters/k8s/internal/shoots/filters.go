@@ -8,6 +8,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 
 	"github.com/espalier-project/espalier/adapters/k8s/internal/controller"
+	"github.com/espalier-project/espalier/adapters/k8s/internal/convert"
 	"github.com/espalier-project/espalier/adapters/k8s/internal/filter"
 	"github.com/espalier-project/espalier/adapters/k8s/internal/kube"
 	"github.com/espalier-project/espalier/adapters/k8s/kit"
@@ -17,7 +18,7 @@ import (
 // HostedOn passes the events of the Shoots on a site's Seed.
 func HostedOn(site controller.Site) predicate.TypedPredicate[*gardenv1beta1.Shoot] {
 	return predicate.NewTypedPredicateFuncs(func(s *gardenv1beta1.Shoot) bool {
-		on, _ := Whereabouts(s)
+		on, _ := convert.Whereabouts(s)
 		return on == site.Name
 	})
 }

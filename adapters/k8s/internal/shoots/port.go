@@ -30,7 +30,7 @@ var BySeed = kube.Index[*gardenv1beta1.Shoot]{
 	Blank: &gardenv1beta1.Shoot{},
 	List:  &gardenv1beta1.ShootList{},
 	Values: func(s *gardenv1beta1.Shoot) []string {
-		on, destination := Whereabouts(s)
+		on, destination := convert.Whereabouts(s)
 		if destination != "" {
 			return []string{string(on), string(destination)}
 		}

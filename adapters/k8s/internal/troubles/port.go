@@ -10,7 +10,6 @@ import (
 
 	gardenv1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/espalier-project/espalier/adapters/k8s/internal/convert"
@@ -27,19 +26,20 @@ type port struct{ garden *kube.Cluster }
 
 // SubjectOf returns an object's Seed, and the reports in its status.
 func SubjectOf(kind object.Kind, o client.Object) ports.TroubleSubject {
-	var on string
+	var on seed.Name
 	var conditions []gardenv1beta1.Condition
 	switch o := o.(type) {
 	case *gardenv1beta1.Project:
 		conditions = o.Status.Conditions
 	case *gardenv1beta1.Shoot:
-		on, conditions = ptr.Deref(o.Spec.SeedName, ""), o.Status.Conditions
+		on, _ = convert.Whereabouts(o)
+		conditions = o.Status.Conditions
 	case *gardenv1beta1.Seed:
-		on, conditions = o.Name, o.Status.Conditions
+		on, conditions = seed.Name(o.Name), o.Status.Conditions
 	case *gardenv1beta1.ControllerInstallation:
-		on, conditions = convert.ReferredName(o.Spec.SeedRef), o.Status.Conditions
+		on, conditions = seed.Name(convert.ReferredName(o.Spec.SeedRef)), o.Status.Conditions
 	}
-	subject := ports.TroubleSubject{Meta: convert.Meta(o), Seed: seed.Name(on)}
+	subject := ports.TroubleSubject{Meta: convert.Meta(o), Seed: on}
 	subject.InStatus = object.TroublesIn(kind, subject.Meta, convert.Conditions(conditions))
 	return subject
 }
