@@ -8,7 +8,6 @@ import (
 	"github.com/espalier-project/espalier/domain/backup"
 	"github.com/espalier-project/espalier/domain/extension"
 	"github.com/espalier-project/espalier/domain/object"
-	"github.com/espalier-project/espalier/domain/seed"
 )
 
 // The reasons of a Shoot's verdicts.
@@ -149,10 +148,13 @@ func whyNotStarting(f Facts, policy Policy, now time.Time) (d Decision, waits bo
 		return d, true
 	}
 	unmet := unmetPrecondition(f, policy)
-	if unmet == noOwnHeartbeat(s.Seed) && now.Sub(policy.Started) < firstHeartbeatPatience {
-		d = object.Because[Change](Blocked, unmet)
-		d.Again = time.Second
-		return d, true
+	if unmet == "" && lacksOwnHeartbeat(f, policy) {
+		unmet = fmt.Sprintf("Seed %q is not ready: it has had no heartbeat from this process.", s.Seed)
+		if now.Sub(policy.Started) < firstHeartbeatPatience {
+			d = object.Because[Change](Blocked, unmet)
+			d.Again = time.Second
+			return d, true
+		}
 	}
 	if unmet != "" {
 		d = blocked(s, unmet, now)
@@ -219,14 +221,14 @@ func unmetPrecondition(f Facts, policy Policy) string {
 			"and no other of its version gives the heartbeat.", s.Seed)
 	case f.Seed.Unready() != "":
 		return fmt.Sprintf("Seed %q is not ready: %s.", s.Seed, f.Seed.Unready())
-	case !policy.HeartbeatElsewhere && heartbeatBy.ID != policy.Self.ID:
-		return noOwnHeartbeat(s.Seed)
 	}
 	return ""
 }
 
-func noOwnHeartbeat(name seed.Name) string {
-	return fmt.Sprintf("Seed %q is not ready: it has had no heartbeat from this process.", name)
+// lacksOwnHeartbeat is true if this process is to give the Seed's heartbeat, and has not yet. A deletion needs none.
+func lacksOwnHeartbeat(f Facts, policy Policy) bool {
+	isDeleting := f.Shoot.Terminating || f.Seed.Terminating
+	return !isDeleting && !policy.HeartbeatElsewhere && f.Seed.Status.Operator.ID != policy.Self.ID
 }
 
 func start(f Facts, self object.Operator, now time.Time) Decision {
