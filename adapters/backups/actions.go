@@ -62,7 +62,7 @@ func (k *Keeper) handOver(ctx context.Context, j *job) error {
 
 func (k *Keeper) readBack(ctx context.Context, j *job) error {
 	r, err := k.plan(ctx, j.Store, backup.Record{Owner: ownerOf(j.BackupSubject)}, time.Time{})
-	if err := cmp.Or(err, r.latestDamage); err != nil {
+	if err != nil {
 		return err
 	}
 	return r.entries(ctx, j.say)(func(archive.Entry) error { return nil })
@@ -134,7 +134,7 @@ func (k *Keeper) replace(ctx context.Context, j *job) error {
 
 // prepare makes all that a control plane is to get. It reuses an earlier database that has the same data.
 func (k *Keeper) prepare(ctx context.Context, j *job, earlier *fetched) (*fetched, error) {
-	r, err := k.plan(ctx, j.Source, j.From, j.Request.To)
+	r, err := k.planDespiteLatest(ctx, j.Source, j.From, j.Request.To)
 	if err != nil {
 		return nil, err
 	}

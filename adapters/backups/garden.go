@@ -1,7 +1,6 @@
 package backups
 
 import (
-	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -122,7 +121,7 @@ func (k *Keeper) restoreGarden(
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	r, err := k.plan(ctx, from.Store, backup.Record{Owner: garden}, from.To)
-	if err := cmp.Or(err, r.latestDamage); err != nil {
+	if err != nil {
 		return time.Time{}, err
 	}
 	d := r.atMoment.Description
@@ -141,7 +140,7 @@ func (k *Keeper) restoreGarden(
 
 // GardenObjects returns the JSON of what a garden of the chart had in its cluster at a moment.
 func (k *Keeper) GardenObjects(ctx context.Context, store backup.Store, to time.Time) (string, error) {
-	r, err := k.plan(ctx, store, backup.Record{Owner: garden}, to)
+	r, err := k.planDespiteLatest(ctx, store, backup.Record{Owner: garden}, to)
 	if err == nil && r.atMoment.Manifest == "" {
 		err = errors.New("this is the backup of a garden of `espalier up`, which `up --restore` brings back whole")
 	}

@@ -32,6 +32,14 @@ type restoration struct {
 }
 
 func (k *Keeper) plan(ctx context.Context, store backup.Store, of backup.Record, to time.Time) (restoration, error) {
+	r, err := k.planDespiteLatest(ctx, store, of, to)
+	return r, cmp.Or(err, r.latestDamage)
+}
+
+// planDespiteLatest is plan for a caller that can do without the series' newest keys, and so looks at latestDamage.
+func (k *Keeper) planDespiteLatest(
+	ctx context.Context, store backup.Store, of backup.Record, to time.Time,
+) (restoration, error) {
 	a, err := k.open(store)
 	if err != nil {
 		return restoration{}, err

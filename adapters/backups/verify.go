@@ -30,7 +30,7 @@ func (k *Keeper) verify(
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	r, err := k.plan(ctx, store, of, to)
-	if err := cmp.Or(err, r.latestDamage); err != nil {
+	if err != nil {
 		return "", err
 	}
 	var written, served digest
