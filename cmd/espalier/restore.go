@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"slices"
 	"strings"
 	"time"
@@ -173,12 +174,26 @@ func (f *restoreFlags) replace(cmd *cobra.Command, c client.Client, s *gardenv1b
 		cmd.PrintErrf("This stops Shoot %s/%s for a moment, and replaces its data with those of %s.\n"+
 			"What it has now is backed up first, unless that is damaged. Go on? [y/N] ",
 			s.Namespace, s.Name, source)
-		answer, _ := bufio.NewReader(cmd.InOrStdin()).ReadString('\n') // No answer means no.
-		if !slices.Contains([]string{"y", "yes"}, strings.ToLower(strings.TrimSpace(answer))) {
+		if !isConfirmed(cmd.Context(), cmd.InOrStdin()) {
 			return errors.New("nothing has been changed; --yes restores without asking")
 		}
 	}
 	return annotate(cmd.Context(), c, s, backup.RestoreAnnotation, new(r.String()))
+}
+
+// isConfirmed reads a yes or a no. The end of the input means no, and so does an interrupt, which cannot end a read.
+func isConfirmed(ctx context.Context, in io.Reader) bool {
+	answer := make(chan string, 1)
+	go func() {
+		line, _ := bufio.NewReader(in).ReadString('\n')
+		answer <- strings.ToLower(strings.TrimSpace(line))
+	}()
+	select {
+	case word := <-answer:
+		return word == "y" || word == "yes"
+	case <-ctx.Done():
+		return false
+	}
 }
 
 func (f *restoreFlags) follow(cmd *cobra.Command, s *gardenv1beta1.Shoot) error {
