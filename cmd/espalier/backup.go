@@ -119,17 +119,17 @@ func (f *backupFlags) list(cmd *cobra.Command, args []string) error {
 		gather = f.listStore
 	}
 	items, err := gather(cmd.Context(), args)
-	if err != nil {
+	if err != nil && len(items) == 0 { // A series that cannot be read does not hide the others.
 		return err
 	}
 	report := insight.Backups{Items: append([]insight.Backup{}, items...)}
 	if f.output != "" {
-		return screen.Data(cmd.OutOrStdout(), f.output, report)
+		return cmp.Or(screen.Data(cmd.OutOrStdout(), f.output, report), err)
 	}
 	if len(items) == 0 && len(args) > 0 {
 		return fmt.Errorf("there is no backup of %q; `espalier backup list` shows those that there are", args[0])
 	}
-	return screen.New(cmd.OutOrStdout()).Backups(report)
+	return cmp.Or(screen.New(cmd.OutOrStdout()).Backups(report), err)
 }
 
 func (f *backupFlags) listGarden(ctx context.Context, args []string) (items []insight.Backup, err error) {
@@ -148,6 +148,9 @@ func (f *backupFlags) listGarden(ctx context.Context, args []string) (items []in
 		return nil, errors.New("you may not list the backups of every namespace; name yours with -n")
 	}
 	shoots, shootsErr := g.Inventory.Shoots(ctx, namespace)
+	if err := cmp.Or(err, shootsErr); err != nil {
+		return nil, err
+	}
 	ready := map[object.UID]object.Condition{}
 	for _, s := range shoots {
 		ready[s.UID] = object.Find(s.Health.Conditions, shoot.BackupReady)
@@ -159,7 +162,7 @@ func (f *backupFlags) listGarden(ctx context.Context, args []string) (items []in
 			items = append(items, insight.BackupOf(r, condition))
 		}
 	}
-	return items, cmp.Or(err, shootsErr)
+	return items, nil
 }
 
 func randomID() string { return strings.ToLower(rand.Text()[:12]) }
