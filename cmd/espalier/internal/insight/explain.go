@@ -108,8 +108,11 @@ func (g Garden) Explain(ctx context.Context, ref object.Ref, kubectl ...string) 
 	case e.Reason == hidden && !e.meta.Exists():
 		return nil, fmt.Errorf("you may not read %s; ask for the right to get it", ref)
 	case !e.meta.Exists():
-		kind := strings.ToLower(plural(ref.Kind))
-		return nil, fmt.Errorf("there is no %s; `kubectl get %s -A` lists those that exist", ref, kind)
+		listed := strings.ToLower(plural(ref.Kind))
+		if ref.Key.Namespace != "" {
+			listed += " -n " + ref.Key.Namespace
+		}
+		return nil, fmt.Errorf("there is no %s; `kubectl get %s` lists those that exist", ref, listed)
 	}
 	e.Hidden = slices.Concat(g.hiddenKinds(), slices.Compact(x.unreached))
 	return e, nil

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/espalier-project/espalier/domain/backup"
@@ -353,13 +354,21 @@ func (x *explainer) extensions(ctx context.Context, e *Explanation, f visibleFac
 		return nil
 	}
 	var blockers []object.Ref
+	var unservedTypes []string
 	for _, need := range f.UnreadyNeeds() {
 		if i := f.InstallationOf(f.Server(need)); i.Exists() {
 			blockers = append(blockers, object.Ref{Kind: object.ControllerInstallation, Key: i.Key})
 		} else if !f.Server(need).Exists() {
 			e.remedy(fmt.Sprintf("Register an extension that serves %s; these exist", need),
 				x.list("controllerregistrations"))
+			unservedTypes = append(unservedTypes, need.Type)
 		}
+	}
+	if len(unservedTypes) > 0 {
+		// The flag replaces the list of what is simulated.
+		types := slices.Compact(slices.Sorted(slices.Values(slices.Concat(f.Seed.Simulated, unservedTypes))))
+		e.remedy("Or, to test without a provider, start the garden again like this",
+			[]string{"espalier", "up", "--simulate", strings.Join(types, ",")})
 	}
 	slices.SortFunc(blockers, func(a, b object.Ref) int { return a.Key.Compare(b.Key) })
 	return x.block(ctx, e, slices.Compact(blockers)...)
