@@ -46,6 +46,8 @@ type Garden struct {
 	Client     client.Client
 	Kubeconfig string
 	MetricsURL string
+	// Unready says, in a line for each, what had not become ready when the start ended, such as a stuck Shoot of Apply.
+	Unready []string
 
 	binary, dir string
 	stop        func() error
@@ -57,7 +59,7 @@ type Option struct{ flags []string }
 // Simulate answers extension objects of these types, such as "aws" or "all", in place of a provider.
 func Simulate(types ...string) Option { return Flags("--simulate=" + strings.Join(types, ",")) }
 
-// Apply applies a file. The start waits until its Projects and Shoots are ready, or stuck.
+// Apply applies a file. The start waits until its Projects and Shoots are ready, or stuck: see Garden.Unready.
 func Apply(file string) Option { return Flags("--apply=" + file) }
 
 // Flags passes flags to `espalier up`, such as "--controllers=*,-project".
@@ -111,11 +113,15 @@ func (g *Garden) start(ctx context.Context, command *exec.Cmd) error {
 		return nil
 	})
 	defer context.AfterFunc(ctx, func() { _ = lifeline.Close() })()
-	var ready struct{ Kubeconfig, Metrics, Dir string }
+	var ready struct {
+		Kubeconfig, Metrics, Dir string
+		Unready                  []string
+	}
 	if err := json.NewDecoder(out).Decode(&ready); err != nil {
 		return cmp.Or(g.stop(), context.Cause(ctx), err)
 	}
 	g.Kubeconfig, g.MetricsURL, g.dir = ready.Kubeconfig, ready.Metrics, ready.Dir
+	g.Unready = ready.Unready
 	text, err := os.ReadFile(g.Kubeconfig)
 	if err == nil {
 		g.Config, g.Client, err = connect(text)

@@ -6,6 +6,7 @@ import (
 	"log"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"syscall"
 	"testing"
@@ -42,6 +43,21 @@ func ExampleLaunch() {
 	if err := garden.Stop(); err != nil {
 		log.Fatal(err)
 	}
+}
+
+func TestAGardenSaysWhatHasNotBecomeReady(t *testing.T) {
+	suite.Need(t, suite.Long)
+	const manifest = `
+{apiVersion: v1, kind: Namespace, metadata: {name: garden-taken}}
+---
+{apiVersion: core.gardener.cloud/v1beta1, kind: Project, metadata: {name: taken}, spec: {namespace: garden-taken}}`
+	file := filepath.Join(t.TempDir(), "taken.yaml")
+	require.NoError(t, os.WriteFile(file, []byte(manifest), 0o600))
+
+	unready := gardentest.Start(t, gardentest.Apply(file)).Unready
+
+	require.Len(t, unready, 1)
+	assert.Contains(t, unready[0], "Project taken: Failed")
 }
 
 func TestAnyGardenGivesAShootWithNodes(t *testing.T) {
