@@ -8,15 +8,13 @@ import (
 	"slices"
 
 	"github.com/espalier-project/espalier/domain/extension"
+	"github.com/espalier-project/espalier/domain/internal/copyname"
 	"github.com/espalier-project/espalier/domain/object"
 	"github.com/espalier-project/espalier/domain/shoot"
 )
 
 // Extensions look for the copies under these names.
 const (
-	referencePrefix = "ref-"
-	// identityPrefix comes before that in the name of a WorkloadIdentity's copy.
-	identityPrefix = "workload-identity-"
 	recordPrefix   = "dnsrecord-"
 	providerSecret = "cloudprovider"
 )
@@ -96,12 +94,12 @@ func referenceCopies(references []Reference, namespace string) ([]Change, error)
 				r.Name, r.Target.Kind, r.APIVersion))
 			continue
 		}
-		to := secret(namespace, referencePrefix+r.Target.Key.Name)
+		to := secret(namespace, copyname.ReferencePrefix+r.Target.Key.Name)
 		switch r.Target.Kind {
 		case object.ConfigMap:
 			to.Kind = object.ConfigMap
 		case object.WorkloadIdentity:
-			to.Key.Name = identityPrefix + to.Key.Name
+			to.Key.Name = copyname.IdentityPrefix + to.Key.Name
 		}
 		copies = append(copies, Copy{From: r.Target, To: to, Purpose: ForReference})
 	}

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/espalier-project/espalier/domain/internal/copyname"
 	"github.com/espalier-project/espalier/domain/project"
 	"github.com/espalier-project/espalier/domain/shoot"
 )
@@ -23,8 +24,7 @@ const (
 	writePeriod = time.Minute
 
 	// On the Seed, only large objects and the copies of spec.resources are refused, so Shoots keep their own Secrets.
-	ownSecretSize   = 32 << 10
-	referencePrefix = "ref-"
+	ownSecretSize = 32 << 10
 
 	mebibyte = 1 << 20
 )
@@ -118,7 +118,7 @@ type Write struct {
 // Admit fails if a write would take its account beyond the limit. Small edits may exceed that by a MiB, so that the
 // members of a full Project can still hibernate a Shoot, confirm a deletion or rotate credentials.
 func (l *Ledger) Admit(w Write, limit int64, now time.Time) error {
-	isCopy := strings.HasPrefix(strings.TrimPrefix(w.Name, "workload-identity-"), referencePrefix)
+	isCopy := strings.HasPrefix(strings.TrimPrefix(w.Name, copyname.IdentityPrefix), copyname.ReferencePrefix)
 	if w.IsOnSeed() && w.After <= ownSecretSize && !isCopy {
 		return nil
 	}
