@@ -58,7 +58,7 @@ func Decide(s shoot.Shoot, orders []shoot.Order, f Facts) Plan {
 	if f.WantsSSH {
 		keys := EnsureSSHKeys{Namespace: namespace}
 		if s.Status.Operation.Type == shoot.Restore {
-			keys.SavedFor = s.Meta
+			keys.SavedFor, keys.HandedOver = s.Meta, s.WasHandedOver()
 		}
 		plan.Changes = append(plan.Changes, keys)
 	}

@@ -59,6 +59,7 @@ func TestOnlyAShootThatArrivesGetsItsSavedSSHKeys(t *testing.T) {
 	for operation, want := range map[shoot.OperationType]object.Meta{shoot.Reconcile: {}, shoot.Restore: s.Meta} {
 		s.Status.Operation.Type = operation
 		plan := Decide(s, nil, Facts{Namespace: object.Meta{UID: "1"}, WantsSSH: true})
-		assert.Equal(t, []Change{EnsureSSHKeys{Namespace: "shoot--dev--demo", SavedFor: want}}, plan.Changes)
+		keys := EnsureSSHKeys{Namespace: "shoot--dev--demo", SavedFor: want, HandedOver: operation == shoot.Restore}
+		assert.Equal(t, []Change{keys}, plan.Changes)
 	}
 }

@@ -68,6 +68,8 @@ type (
 		Namespace string
 		// SavedFor is set for a Shoot that arrives from another Seed. Its machines trust the keys in its saved state.
 		SavedFor object.Meta
+		// HandedOver is true if that Seed has saved the state, so that a missing one is lost.
+		HandedOver bool
 	}
 )
 

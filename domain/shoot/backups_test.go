@@ -125,15 +125,18 @@ func TestADeletionMayStartTheCopyOnASeedThatTheShootIsOnlyBoundTo(t *testing.T) 
 }
 
 func TestOnlyAShootThatItsLastSeedHasHandedOverIsSureToHaveASavedState(t *testing.T) {
-	wasSaved := func(s Shoot) bool {
-		step := Step{Orders: []Order{{Name: "demo"}}}
-		changes, _ := step.Deliver(Facts{Shoot: s, Attempt: Attempt{Number: 1}}, nil, time.Now())
-		return changes[0].(Trigger).StateWasSaved
-	}
 	restoring := Status{Operation: Operation{Type: Restore, State: Processing}}
 
-	assert.True(t, wasSaved(Shoot{Status: restoring}))
-	assert.False(t, wasSaved(Shoot{Status: restoring, SeedIsOff: "local"}))
-	assert.False(t, wasSaved(Shoot{Status: restoring, Restore: backup.Restore{ID: "a", IfLost: true}}))
-	assert.False(t, wasSaved(Shoot{}))
+	assert.True(t, Shoot{Status: restoring}.WasHandedOver())
+	assert.False(t, Shoot{Status: restoring, SeedIsOff: "local"}.WasHandedOver())
+	assert.False(t, Shoot{Status: restoring, Restore: backup.Restore{ID: "a", IfLost: true}}.WasHandedOver())
+	assert.False(t, Shoot{}.WasHandedOver())
+}
+
+func TestTheConfirmationThatASeedIsOffStandsUntilTheExtensionsAreDone(t *testing.T) {
+	s := Shoot{SeedIsOff: "local", Status: Status{Operation: Operation{Type: Restore, State: Processing}}}
+
+	finish := object.First(Flow(Facts{Shoot: s}), func(step Step) bool { return step.Name == FinishRestore })
+
+	assert.Subset(t, finish.Needs, after(DeployRuntimes, DeployNetwork, DeployLateExtensions))
 }

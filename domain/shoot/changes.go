@@ -91,8 +91,6 @@ type (
 		Request Request
 		// WithState gives the object the state that it had on the last Seed, and asks for "restore".
 		WithState bool
-		// StateWasSaved is true if the last Seed has saved that state, so that a missing ShootState is a lost one.
-		StateWasSaved bool
 	}
 	// AskToMigrate asks an extension to let go of its object, without destroying anything.
 	AskToMigrate struct {

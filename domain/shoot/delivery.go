@@ -111,7 +111,6 @@ func (d *delivery) reconcile(order Order, differs bool) Outcome {
 	// The object is ready and up to date, and no task asks for its reconciliation.
 	default:
 		trigger := Trigger{Shoot: d.Shoot, Order: order, Seen: o.Meta, Request: d.request, WithState: withState}
-		trigger.StateWasSaved = !o.Exists() && d.Shoot.wasHandedOver()
 		d.changes = append(d.changes, trigger)
 		o.Key = object.Key{Namespace: string(d.Shoot.Status.TechnicalID), Name: order.Name}
 		o.Resource, o.Request, o.Pending = order.Resource, d.request, true

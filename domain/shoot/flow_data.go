@@ -43,7 +43,7 @@ func (f Facts) withDataSteps(flow []Step) []Step {
 		flow = append(flow, Step{Name: SaveRestored, Title: "Backing up the restored data", Needs: after(AwaitEtcd)})
 		finish.Needs = after(SaveRestored)
 	}
-	if s.Restore.IfLost { // Extensions get their state back only while the request stands.
+	if s.Restore.IfLost || s.SeedIsOff != "" { // These requests decide which state the extensions get.
 		finish.Needs = append(finish.Needs, extensionsAreDone...)
 	}
 	return append(flow, finish)

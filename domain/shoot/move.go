@@ -161,8 +161,8 @@ func (s Shoot) restoresStateOf(o ExtensionObject) bool {
 	return s.nextType() == Restore || s.Restore.IfLost && hasNeverSucceeded
 }
 
-// wasHandedOver is true for a Shoot that arrives from a Seed which has run Migrate.
-func (s Shoot) wasHandedOver() bool {
+// WasHandedOver is true for a Shoot that arrives from a Seed which has run Migrate, and so has saved a ShootState.
+func (s Shoot) WasHandedOver() bool {
 	return s.nextType() == Restore && s.SeedIsOff == "" && !s.Restore.IfLost
 }
 

@@ -71,8 +71,8 @@ func (p port) ensureSSHKeys(ctx context.Context, c sharing.EnsureSSHKeys) error 
 
 // restoreSSHKeys does nothing unless the keys have been saved, and the namespace has none.
 func (p port) restoreSSHKeys(ctx context.Context, c sharing.EnsureSSHKeys) error {
-	saved, err := p.savedState(ctx, c.SavedFor)
-	for _, resource := range saved.Spec.Resources {
+	saved, err := p.savedState(ctx, c.SavedFor, c.HandedOver)
+	for _, resource := range saved.Resources {
 		if resource.CrossVersionObjectReference == secretRef(constants.SecretNameSSHKeyPair) {
 			return p.createResource(ctx, c.Namespace, resource)
 		}

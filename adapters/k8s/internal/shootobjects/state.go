@@ -31,24 +31,27 @@ const persistLabel = "persist"
 
 type resourceRef = autoscalingv1.CrossVersionObjectReference
 
-// savedState returns the Shoot's ShootState. It is blank if there is none, or if that belongs to an earlier Shoot of
-// the same name.
-func (p port) savedState(ctx context.Context, of object.Meta) (*gardenv1beta1.ShootState, error) {
+// savedState returns the spec of the Shoot's ShootState. If there is none, or if that belongs to an earlier Shoot of
+// the same name, it returns an empty spec, or fails if the state is required.
+func (p port) savedState(ctx context.Context, of object.Meta, required bool) (gardenv1beta1.ShootStateSpec, error) {
 	stored := &gardenv1beta1.ShootState{}
 	err := p.garden.Get(ctx, ports.Live, client.ObjectKey(of.Key), stored)
 	if owner := metav1.GetControllerOf(stored); owner != nil && object.UID(owner.UID) != of.UID {
-		return &gardenv1beta1.ShootState{}, err
+		stored = &gardenv1beta1.ShootState{}
 	}
-	return stored, err
+	if err == nil && required && stored.Name == "" {
+		err = fmt.Errorf("ShootState %s is missing, and the extensions need it to find their resources again; "+
+			"put it back, or create an empty one to go on without", of.Key)
+	}
+	return stored.Spec, err
 }
 
 // SaveState implements ports.ShootStates. It reads live, because extensions write their last state as they let go.
 func (p port) SaveState(ctx context.Context, of shoot.Shoot, keepAbsent bool) error {
-	stored, err := p.savedState(ctx, of.Meta)
+	saved, err := p.savedState(ctx, of.Meta, false)
 	if err != nil {
 		return err
 	}
-	saved := stored.Spec
 	if !keepAbsent {
 		saved.Extensions, saved.Resources = nil, nil
 	}
@@ -140,15 +143,10 @@ func (p port) putResource(
 
 // triggerWithState follows Gardener's order: the object waits for its state, gets it, and is then asked to restore.
 func (p port) triggerWithState(ctx context.Context, c shoot.Trigger, fill func(extensionsv1alpha1.Object)) error {
-	stored, err := p.savedState(ctx, c.Shoot.Meta)
+	saved, err := p.savedState(ctx, c.Shoot.Meta, c.Shoot.WasHandedOver())
 	if err != nil {
 		return err
 	}
-	if c.StateWasSaved && stored.Name == "" {
-		return fmt.Errorf("ShootState %s is missing, and the extensions need it to find their resources again; "+
-			"put it back, or create an empty one to go on without", c.Shoot.Key)
-	}
-	saved := stored.Spec
 	for _, resource := range saved.Resources {
 		if err := p.createResource(ctx, string(c.Shoot.Status.TechnicalID), resource); err != nil {
 			return err

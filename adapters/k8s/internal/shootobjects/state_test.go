@@ -11,6 +11,7 @@ import (
 
 	"github.com/espalier-project/espalier/adapters/k8s/internal/kube"
 	"github.com/espalier-project/espalier/domain/object"
+	"github.com/espalier-project/espalier/domain/sharing"
 	"github.com/espalier-project/espalier/domain/shoot"
 )
 
@@ -21,12 +22,13 @@ func (emptyGarden) Get(_ context.Context, key client.ObjectKey, _ client.Object,
 	return apierrors.NewNotFound(schema.GroupResource{}, key.Name)
 }
 
-func TestAnExtensionIsNotAskedToRestoreIfTheSavedStateIsLost(t *testing.T) {
-	trigger := shoot.Trigger{WithState: true, StateWasSaved: true}
-	trigger.Shoot.Key = object.Key{Namespace: "garden-dev", Name: "demo"}
+func TestNothingIsMadeAfreshOnTheNewSeedIfTheSavedStateIsLost(t *testing.T) {
+	arriving := shoot.Shoot{Meta: object.Meta{Key: object.Key{Namespace: "garden-dev", Name: "demo"}}}
+	arriving.Status.Operation.Type = shoot.Restore
 	withoutSeed := port{garden: &kube.Cluster{Live: emptyGarden{}}}
+	const lost = "ShootState garden-dev/demo is missing"
 
-	err := withoutSeed.triggerWithState(t.Context(), trigger, nil)
-
-	require.ErrorContains(t, err, "ShootState garden-dev/demo is missing")
+	require.ErrorContains(t, withoutSeed.triggerWithState(t.Context(), shoot.Trigger{Shoot: arriving}, nil), lost)
+	keys := sharing.EnsureSSHKeys{SavedFor: arriving.Meta, HandedOver: true}
+	require.ErrorContains(t, withoutSeed.ensureSSHKeys(t.Context(), keys), lost)
 }
