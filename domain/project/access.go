@@ -155,11 +155,11 @@ func revocations(p Project, have Access) []Change {
 		isRemoved := func(s Subject) bool { return !slices.Contains(grant.Subjects, s) }
 		switch {
 		case old.Owner != p.UID:
-		case !wanted:
+		case !wanted, old.Role == "": // PutGrant cannot grant a namespaced Role.
 			changes = append(changes, DeleteGrant{Key: old.Key})
 		case slices.ContainsFunc(old.Subjects, isRemoved):
-			grant.Subjects = slices.DeleteFunc(slices.Clone(old.Subjects), isRemoved)
-			changes = append(changes, PutGrant{Project: p.Meta, Grant: grant})
+			old.Subjects = slices.DeleteFunc(slices.Clone(old.Subjects), isRemoved)
+			changes = append(changes, PutGrant{Project: p.Meta, Grant: old})
 		}
 	}
 	return changes

@@ -37,10 +37,14 @@ func TestAProjectWhoseNamespaceHasLostItsLabelsRevokesAccessAndGrantsNone(t *tes
 	assert.Empty(t, Decide(f, nil).Changes)
 
 	f.Project.Members = []Member{viewer("stays"), viewer("joins")}
+	for i := range f.Access.Grants {
+		f.Access.Grants[i].Role = "edited"
+	}
 	changes := Decide(f, nil).Changes
 	require.Len(t, changes, 2, "one on the Project, and one in the namespace")
 	for _, c := range changes {
 		assert.Equal(t, []Subject{viewer("stays").Subject}, c.(PutGrant).Grant.Subjects)
+		assert.Equal(t, "edited", c.(PutGrant).Grant.Role)
 	}
 
 	for i := range f.Access.Grants {
