@@ -123,7 +123,8 @@ type ControlPlane struct {
 	Expiry     Expiry
 	// Failures says how often in a row each component has failed to start with the present settings.
 	Failures map[Component]int
-	// HasServed is true once its API server has been ready, so that etcd may hold users' data.
+	// HasServed is true once its API server has been ready, so that etcd may hold users' data. A deletion saves
+	// a stopped control plane only then.
 	HasServed bool
 	// LastServed are the settings with which all components were last ready. It is nil if the control plane has never
 	// been ready, if its version has since come to refuse those settings, or if they are not known.

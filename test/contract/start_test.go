@@ -60,6 +60,7 @@ func failedStartContract(t *testing.T, planes ports.ControlPlanes) shoot.Control
 			plane := harness.Must(planes.Observe(t.Context(), id))(c)
 			check(c, plane)
 			assert.Equal(c, &good.Settings, plane.LastServed)
+			assert.True(c, plane.HasServed)
 		})
 	}
 	serves := func(c *assert.CollectT, plane shoot.ControlPlane) {

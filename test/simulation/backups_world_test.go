@@ -245,7 +245,7 @@ func (d dataPlanes) Observe(context.Context, shoot.ControlPlaneID) (shoot.Contro
 	}
 	observed := shoot.ControlPlane{
 		Exists: true, Running: p.runsEtcd(), Quiesced: p.spec.KeepEtcd, Seed: p.spec.ID.Seed, Copy: p.copy,
-		KubernetesVersion: p.spec.KubernetesVersion, LastServed: &shoot.Settings{},
+		KubernetesVersion: p.spec.KubernetesVersion, HasServed: true, LastServed: &shoot.Settings{},
 		Access:     shoot.Access{URL: "https://" + string(d.s.name) + ".invalid"},
 		Components: map[shoot.Component]shoot.Readiness{},
 	}
