@@ -15,6 +15,9 @@ func (s *Screen) Backups(report insight.Backups) error {
 	table := [][]string{{"NAME", "UID", "FROM", "TO", "NOTE"}}
 	for _, b := range report.Items {
 		name, uid := cmp.Or(path.Join(b.Namespace, b.Name), "(the garden)"), fmt.Sprintf("%.8s", b.UID)
+		if len(b.Spans) == 0 {
+			table = append(table, []string{name, uid, "-", "-", cmp.Or(b.Trouble, "it has nothing that can be restored")})
+		}
 		for i, span := range b.Spans {
 			to, note := backup.FormatTime(span.To), ""
 			if i == len(b.Spans)-1 {

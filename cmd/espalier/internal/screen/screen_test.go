@@ -80,3 +80,11 @@ func TestATerminalGetsColourAndWhatFitsOnIt(t *testing.T) {
 		"\x1b[33m> Shoot  a/b   Create [####------] 47%  Waiting f…\x1b[0m\n\n"+
 		"0 in trouble, 1 busy, 1 fine.\n", out.String())
 }
+
+func TestABackupFromWhichNothingCanBeRestoredIsListed(t *testing.T) {
+	var out strings.Builder
+
+	require.NoError(t, New(&out).Backups(insight.Backups{Items: []insight.Backup{{Namespace: "dev", Name: "demo"}}}))
+
+	assert.Regexp(t, `dev/demo .* nothing that can be restored`, out.String())
+}
