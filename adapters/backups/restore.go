@@ -36,7 +36,7 @@ func (k *Keeper) plan(ctx context.Context, store backup.Store, of backup.Record,
 	return r, cmp.Or(err, r.latestDamage)
 }
 
-// planDespiteLatest is plan for a caller that can do without the series' newest keys, and so looks at latestDamage.
+// planDespiteLatest is plan for a caller that can do without the series' newest keys.
 func (k *Keeper) planDespiteLatest(
 	ctx context.Context, store backup.Store, of backup.Record, to time.Time,
 ) (restoration, error) {

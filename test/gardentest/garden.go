@@ -46,7 +46,7 @@ type Garden struct {
 	Client     client.Client
 	Kubeconfig string
 	MetricsURL string
-	// Unready says, in a line for each, what had not become ready when the start ended, such as a stuck Shoot of Apply.
+	// Unready has a line for each thing that was not ready when the start ended, such as a stuck or hibernated Shoot.
 	Unready []string
 
 	binary, dir string
