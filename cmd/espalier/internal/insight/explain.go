@@ -108,11 +108,11 @@ func (g Garden) Explain(ctx context.Context, ref object.Ref, kubectl ...string) 
 	case e.Reason == hidden && !e.meta.Exists():
 		return nil, fmt.Errorf("you may not read %s; ask for the right to get it", ref)
 	case !e.meta.Exists():
-		listed := strings.ToLower(plural(ref.Kind))
+		command := x.list(strings.ToLower(plural(ref.Kind)))
 		if ref.Key.Namespace != "" {
-			listed += " -n " + ref.Key.Namespace
+			command = append(command, "-n", ref.Key.Namespace)
 		}
-		return nil, fmt.Errorf("there is no %s; `kubectl get %s` lists those that exist", ref, listed)
+		return nil, fmt.Errorf("there is no %s; `%s` lists those that exist", ref, strings.Join(command, " "))
 	}
 	e.Hidden = slices.Concat(g.hiddenKinds(), slices.Compact(x.unreached))
 	return e, nil

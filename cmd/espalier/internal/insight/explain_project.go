@@ -55,6 +55,9 @@ func (x *explainer) namespace(ctx context.Context, of *Explanation, n project.Na
 		e.Message = fmt.Sprintf("It is labelled for Project %q, so this one needs another namespace.", owner)
 	default:
 		e.Message = "It was there before the Project."
+		if n.Annotations[project.UIDAnnotation] == string(of.meta.UID) {
+			e.Message = "It has lost the Project's labels."
+		}
 		e.remedy("If the Project's members are to have all that is in the namespace",
 			x.kubectl("annotate", e.Object, project.UIDAnnotation+"-"),
 			x.kubectl("label", e.Object, project.RoleLabel+"=project", project.NameLabel+"="+of.Name, "--overwrite"))

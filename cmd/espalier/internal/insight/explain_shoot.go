@@ -5,10 +5,10 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/espalier-project/espalier/domain/backup"
+	"github.com/espalier-project/espalier/domain/extension"
 	"github.com/espalier-project/espalier/domain/object"
 	"github.com/espalier-project/espalier/domain/quota"
 	"github.com/espalier-project/espalier/domain/seed"
@@ -16,6 +16,8 @@ import (
 	"github.com/espalier-project/espalier/domain/shoot"
 	"github.com/espalier-project/espalier/ports"
 )
+
+const simulationHint = "For a test, `espalier up --simulate` can stand in for what is missing."
 
 func (x *explainer) shoot(ctx context.Context, e *Explanation) error {
 	err := x.shootOperation(ctx, e)
@@ -168,6 +170,12 @@ func (x *explainer) placement(ctx context.Context, e *Explanation, f shoot.Facts
 		}
 		e.setVerdict(d.Verdict, true)
 		e.then("It is placed as soon as a Seed fits.")
+		hasProvider := func(c shoot.Candidate) bool {
+			return c.Seed.Provider == p.Shoot.Provider || c.Seed.Simulates(p.Shoot.Provider)
+		}
+		if !refused(object.Seed) && !slices.ContainsFunc(p.Candidates, hasProvider) {
+			e.then(simulationHint)
+		}
 		e.remedy("Change the Shoot to fit one of the Seeds, or add one", x.list("seeds"))
 	}
 	return nil
@@ -354,21 +362,18 @@ func (x *explainer) extensions(ctx context.Context, e *Explanation, f visibleFac
 		return nil
 	}
 	var blockers []object.Ref
-	var unservedTypes []string
+	var lacking []extension.Resource
 	for _, need := range f.UnreadyNeeds() {
 		if i := f.InstallationOf(f.Server(need)); i.Exists() {
 			blockers = append(blockers, object.Ref{Kind: object.ControllerInstallation, Key: i.Key})
 		} else if !f.Server(need).Exists() {
-			e.remedy(fmt.Sprintf("Register an extension that serves %s; these exist", need),
-				x.list("controllerregistrations"))
-			unservedTypes = append(unservedTypes, need.Type)
+			lacking = append(lacking, need)
 		}
 	}
-	if len(unservedTypes) > 0 {
-		// The flag replaces the list of what is simulated.
-		types := slices.Compact(slices.Sorted(slices.Values(slices.Concat(f.Seed.Simulated, unservedTypes))))
-		e.remedy("Or, to test without a provider, start the garden again like this",
-			[]string{"espalier", "up", "--simulate", strings.Join(types, ",")})
+	if len(lacking) > 0 {
+		e.then(simulationHint)
+		e.remedy(fmt.Sprintf("Register an extension that serves %s; these exist", join(lacking)),
+			x.list("controllerregistrations"))
 	}
 	slices.SortFunc(blockers, func(a, b object.Ref) int { return a.Key.Compare(b.Key) })
 	return x.block(ctx, e, slices.Compact(blockers)...)

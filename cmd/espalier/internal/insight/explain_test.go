@@ -44,7 +44,7 @@ func TestAnObjectThatIsAbsentIsToldFromOneThatIsHidden(t *testing.T) {
 	g := newTestGarden(t)
 
 	_, err := g.report().Explain(t.Context(), demoShoot)
-	assert.ErrorContains(t, err, "there is no Shoot garden-dev/demo")
+	assert.ErrorContains(t, err, "there is no Shoot garden-dev/demo; `kubectl get shoots -n garden-dev` lists")
 
 	g.hidden = []object.Ref{demoShoot}
 	_, err = g.report().Explain(t.Context(), demoShoot)
