@@ -166,7 +166,7 @@ func (s reportsGarden) extensions() {
 		RawChart: harness.ChartOf(t, harness.SettingsChart),
 	})
 	s.MustCreate(t, harness.ExtensionOf("garden", "kept"))
-	s.AwaitConditions(t, kept, "Required=True", "Installed=True", "Healthy=True", "Progressing=False")
+	s.AwaitConditions(t, kept, "Valid=True", "Required=True", "Installed=True", "Healthy=True", "Progressing=False")
 	require.NoError(t, s.Delete(t.Context(), kept))
 	awaitGolden(t, s.Cluster, "installation-required", "ExtensionObjectsExist",
 		"explain controllerinstallation/"+kept.Name)
