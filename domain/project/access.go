@@ -146,18 +146,19 @@ func accessChanges(p Project, have Access) []Change {
 }
 
 // revocations only take access away, and only in the grants that p owns. They are for a Project that cannot use its
-// namespace, whose removed members must lose their access all the same.
+// namespace, whose removed members must lose their access all the same. A grant in that namespace is deleted whole,
+// because writing it could bring back one that an admin has just deleted.
 func revocations(p Project, have Access) []Change {
 	want := WantedAccess(p)
 	var changes []Change
 	for _, old := range have.Grants {
-		grant, wanted := want.grant(old.Key)
+		grant, _ := want.grant(old.Key)
 		isRemoved := func(s Subject) bool { return !slices.Contains(grant.Subjects, s) }
 		switch {
-		case old.Owner != p.UID:
-		case !wanted, old.Role == "": // PutGrant cannot grant a namespaced Role.
+		case old.Owner != p.UID || !slices.ContainsFunc(old.Subjects, isRemoved):
+		case old.Key.Namespace != "":
 			changes = append(changes, DeleteGrant{Key: old.Key})
-		case slices.ContainsFunc(old.Subjects, isRemoved):
+		default:
 			old.Subjects = slices.DeleteFunc(slices.Clone(old.Subjects), isRemoved)
 			changes = append(changes, PutGrant{Project: p.Meta, Grant: old})
 		}

@@ -40,12 +40,15 @@ func TestAProjectWhoseNamespaceHasLostItsLabelsRevokesAccessAndGrantsNone(t *tes
 	for i := range f.Access.Grants {
 		f.Access.Grants[i].Role = "edited"
 	}
-	changes := Decide(f, nil).Changes
-	require.Len(t, changes, 2, "one on the Project, and one in the namespace")
-	for _, c := range changes {
-		assert.Equal(t, []Subject{viewer("stays").Subject}, c.(PutGrant).Grant.Subjects)
-		assert.Equal(t, "edited", c.(PutGrant).Grant.Role)
+	onProject := Grant{
+		Key:      object.Key{Name: "gardener.cloud:system:project-viewer:dev"},
+		Owner:    p.UID,
+		Role:     "edited",
+		Subjects: []Subject{viewer("stays").Subject},
 	}
+	inNamespace := object.Key{Namespace: "garden-dev", Name: "gardener.cloud:system:project-viewer"}
+	want := []Change{PutGrant{Project: p.Meta, Grant: onProject}, DeleteGrant{Key: inNamespace}}
+	assert.Equal(t, want, Decide(f, nil).Changes)
 
 	for i := range f.Access.Grants {
 		f.Access.Grants[i].Owner = "another Project"
