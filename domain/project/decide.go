@@ -127,9 +127,11 @@ func tearDown(f Facts) Decision {
 // member who is removed meanwhile must lose it.
 func awaitShoots(f Facts) Decision {
 	p := f.Project
-	changes := revocations(p, f.Access)
+	var changes []Change
 	if f.Namespace.belongsTo(p) {
 		changes = accessChanges(p, f.Access)
+	} else {
+		changes = revocations(p, f.Access)
 	}
 	message := fmt.Sprintf("Namespace %q still holds Shoots; delete them first.", NamespaceName(p))
 	d := enterPhase(p, Terminating, NamespaceNotEmpty, message, changes)
