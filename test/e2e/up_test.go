@@ -108,32 +108,41 @@ func TestACreationThatIsCutShortIsAbortedAndThenFinished(t *testing.T) {
 	suite.Need(t, suite.Long)
 	harness.NeedUp(t)
 	t.Parallel()
-	dir := t.TempDir()
-	first := harness.Start(t, nil, harness.Binary(t), "up", "--dir", dir, "--apply", harness.Quickstart)
-	t.Cleanup(first.Kill)
-	first.Prints(t, "Create Processing")
+	// The controllers have a process of their own, so that a watch can see every step that they take after a crash.
+	g, dir := harness.Up(t, t.TempDir(), "--controllers=", "--simulate", "slow"), t.TempDir()
+	first := g.Espalier(t, "run", "--control-planes", "process", "--dir", dir)
+	s := harness.ShootWith(t, *g.ReadyProject(t).Spec.Namespace, `
+metadata: {annotations: {espalier.dev/simulate: silence}}
+spec: {extensions: [{type: slow}]}`)
+	g.MustCreate(t, s)
+	g.Await(t, s, func(c *assert.CollectT) {
+		require.Equal(c, "Create Processing", harness.LastOperation(s))
+		assert.Contains(c, s.Status.LastOperation.Description, "Extension slow")
+	})
 	first.Signal(t, syscall.SIGKILL)
 
-	// The garden comes back without controllers, so that a watch can see every step that `run` then takes.
-	g := harness.Up(t, dir, "--controllers=")
 	api, err := client.NewWithWatch(g.Config, client.Options{Scheme: g.Scheme()})
 	require.NoError(t, err)
 	changes, err := api.Watch(t.Context(), &gardenv1beta1.ShootList{})
 	require.NoError(t, err)
 	defer changes.Stop()
-	run := g.Espalier(t, "run", "--control-planes", "process", "--dir", t.TempDir())
+	slow := harness.ExtensionOf(s.Status.TechnicalID, "slow")
+	require.NoError(t, g.MergePatch(t, slow, `{"metadata":{"annotations":{"espalier.dev/simulate":"delay:1ms"}}}`))
+	run := g.Espalier(t, "run", "--control-planes", "process", "--dir", dir)
 	var seen []string
+	deadline := time.After(harness.Patience)
 	for !slices.Contains(seen, "Create Succeeded") {
 		select {
 		case change := <-changes.ResultChan():
-			seen = append(seen, harness.LastOperation(change.Object.(*gardenv1beta1.Shoot)))
-		case <-time.After(harness.Patience):
-			require.FailNow(t, "the Shoot did not succeed", "%v\n%s", seen, &run.Stderr)
+			s = change.Object.(*gardenv1beta1.Shoot)
+			seen = append(seen, harness.LastOperation(s))
+		case <-deadline:
+			require.FailNow(t, "the Shoot did not succeed", "%v\n%v\n%s", seen, s.Status.LastOperation, &run.Stderr)
 		}
 	}
 
 	assert.Equal(t, []string{"Create Processing", "Create Aborted"}, slices.Compact(seen)[:2])
-	g.ShootCluster(t, "garden-dev/demo").Kubectl(t, "get", "namespaces").Succeeds(t)
+	g.ShootCluster(t, s.Namespace+"/demo").Kubectl(t, "get", "namespaces").Succeeds(t)
 	children := run.Children(t)
 	assert.Len(t, children, 3)
 	assert.Zero(t, run.Signal(t, syscall.SIGTERM))
