@@ -50,6 +50,8 @@ func (c *Config) readControllerManager(r *keyReader) error {
 	c.readWorkers(r, "controllerRegistration", controllers.ControllerRegistration.ConcurrentSyncs, PlannerController)
 	c.readWorkers(r, "controllerDeployment", controllers.ControllerDeployment.ConcurrentSyncs, DeploymentController)
 	c.readWorkers(r, "seed", controllers.Seed.ConcurrentSyncs, MonitorController)
+	c.readWorkersIfAny(r, "seedExtensionsCheck", controllers.SeedExtensionsCheck.ConcurrentSyncs,
+		ExtensionsCheckController)
 	readPeriod(r, "controllers.seed.monitorPeriod", controllers.Seed.MonitorPeriod, &c.SeedSilence)
 	readPeriod(r, "controllers.seed.shootMonitorPeriod", controllers.Seed.ShootMonitorPeriod, &c.ShootSilence)
 	readPeriod(r, "controllers.cacheSyncTimeout", controllers.CacheSyncTimeout, &c.CacheSyncTimeout)

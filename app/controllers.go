@@ -23,6 +23,7 @@ const (
 	PlannerController            Controller = "controllerregistration"
 	DeploymentController         Controller = "controllerdeployment"
 	MonitorController            Controller = "seed-lifecycle"
+	ExtensionsCheckController    Controller = "seed-extensions-check"
 	SchedulerController          Controller = "scheduler"
 )
 
@@ -219,6 +220,14 @@ var controllerTable = []controllerSpec{
 		workers: 5,
 		add:     withService((*k8s.Controllers).AddMonitor),
 		metrics: []object.Kind{object.Seed},
+	},
+	{
+		name:    ExtensionsCheckController,
+		program: controllerManagerProgram,
+		module:  seedsModule,
+		workers: 5,
+		add:     withReconciler[*service.ExtensionsCheck]((*k8s.Controllers).AddExtensionsCheck),
+		plan:    []object.Kind{object.Seed},
 	},
 	{
 		name:    SchedulerController,

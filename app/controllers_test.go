@@ -85,7 +85,7 @@ func TestTheControllersKeepTheirOrder(t *testing.T) {
 	garden := []Controller{
 		"project", "project-activity", "project-stale", "project-resourcequota", "secretbinding", "credentialsbinding",
 		"quota", "cloudprofile", "namespacedcloudprofile", "exposureclass", "shoot-reference",
-		"controllerregistration", "controllerdeployment", "seed-lifecycle",
+		"controllerregistration", "controllerdeployment", "seed-lifecycle", "seed-extensions-check",
 	}
 	seed := []Controller{
 		"seed", "shoot", "shoot-care", "shoot-backup", "shoot-hibernation", "shoot-maintenance",

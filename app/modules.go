@@ -45,10 +45,10 @@ func References() fx.Option {
 	return module(referencesModule, fx.Provide(k8s.NewReferences, newReferences))
 }
 
-// Seeds runs the scheduler, the controller that gives the Seeds' heartbeats, and the one that checks them.
-// It provides service.Scheduler, Seeds and Monitor, each as a [Provided].
+// Seeds runs the scheduler, and the controllers that give the Seeds' heartbeats, monitor them, and report on a Seed's
+// extensions. It provides service.Scheduler, Seeds, Monitor and ExtensionsCheck, each as a [Provided].
 func Seeds() fx.Option {
-	return module(seedsModule, fx.Provide(k8s.NewSeeds, newScheduler, newSeeds, newMonitor))
+	return module(seedsModule, fx.Provide(k8s.NewSeeds, newScheduler, newSeeds, newMonitor, newExtensionsCheck))
 }
 
 // Shoots runs the lifecycle, care, schedules and maintenance of the Shoots on the Seeds that are served, and makes

@@ -88,6 +88,10 @@ func newSeeds(c common, seeds ports.Seeds) Provided[*service.Seeds] {
 	})
 }
 
+func newExtensionsCheck(c common, catalogs ports.Catalogs, seeds ports.Seeds) Provided[*service.ExtensionsCheck] {
+	return provide(&service.ExtensionsCheck{Catalogs: catalogs, Seeds: seeds, Events: c.Events, Clock: c.Clock})
+}
+
 func newMonitor(c common, seeds ports.Seeds, shoots ports.Shoots) Provided[*service.Monitor] {
 	return provide(&service.Monitor{
 		Seeds:  seeds,

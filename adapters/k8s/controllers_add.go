@@ -65,6 +65,11 @@ func (c *Controllers) AddMonitor(s Settings, monitor *service.Monitor) error {
 	return seeds.AddMonitor(c.prepared(), s.inner(), monitor)
 }
 
+// AddExtensionsCheck runs service.ExtensionsCheck.
+func (c *Controllers) AddExtensionsCheck(s Settings, check Reconciler) error {
+	return installations.AddExtensionsCheck(c.prepared(), s.inner(), check.Reconcile)
+}
+
 // AddScheduler runs service.Scheduler.
 func (c *Controllers) AddScheduler(s Settings, scheduler Reconciler) error {
 	return shoots.AddScheduler(c.prepared(), s.inner(), scheduler.Reconcile)

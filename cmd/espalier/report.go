@@ -94,6 +94,7 @@ func (f *reportFlags) read(options k8s.SnapshotOptions) (insight.Garden, error) 
 		Shoots:        k8s.NewShoots(s.Cluster),
 		Maintenance:   k8s.NewMaintenance(s.Cluster),
 		Seeds:         k8s.NewSeeds(s.Cluster),
+		Catalogs:      k8s.NewCatalogs(s.Cluster),
 		Installations: k8s.NewInstallations(s.Cluster),
 		Lifetimes:     k8s.NewLifetimes(s.Cluster),
 		Rollouts:      k8s.NewRollouts(s.Cluster),

@@ -4,6 +4,7 @@
 //   - required.go: whether objects on the Seed still need one, the condition Required ([DecideRequired]).
 //   - install.go: installing and removing one ([DecideInstall]). chart.go describes its Helm chart.
 //   - health.go: its conditions Installed, Healthy and Progressing ([CheckHealth]).
+//   - seed.go: what those conditions add up to on a Seed, its condition ExtensionsReady ([CheckSeed]).
 //   - hold.go: the finalizers on the Seeds, registrations and deployments that are referred to ([DecideHold]).
 package installation
 

@@ -50,11 +50,17 @@ type (
 		Seed  object.Meta
 		Ready object.Condition
 	}
+	// SetExtensionsReady writes only its condition ExtensionsReady.
+	SetExtensionsReady struct {
+		Seed  object.Meta
+		Ready object.Condition
+	}
 )
 
-func (RenewLease) isChange() {}
-func (SetStatus) isChange()  {}
-func (SetReady) isChange()   {}
+func (RenewLease) isChange()         {}
+func (SetStatus) isChange()          {}
+func (SetReady) isChange()           {}
+func (SetExtensionsReady) isChange() {}
 
 // Decide gives one heartbeat. A Seed that does not answer, or whose cluster is
 // the wrong one, gets none: silence is what the garden acts on.

@@ -19,6 +19,10 @@ type Name string
 // GardenletReady is the condition of a Seed that somebody serves.
 const GardenletReady object.ConditionType = "GardenletReady"
 
+// ExtensionsReady is the condition of a Seed on which every installed extension works. Its rule is
+// installation.CheckSeed.
+const ExtensionsReady object.ConditionType = "ExtensionsReady"
+
 // Seed is a place that hosts control planes.
 type Seed struct {
 	object.Meta
@@ -50,6 +54,8 @@ type Seed struct {
 	// Backup is what its spec.backup asks of Espalier.
 	Backup Backup
 	Status Status
+	// ExtensionsReady is the condition of that name. It is not part of Status, because another controller writes it.
+	ExtensionsReady object.Condition
 }
 
 // Name returns the Seed's name.

@@ -19,6 +19,7 @@ func (g *Garden) PutSeed(s seed.Seed) {
 func (g *Garden) putSeed(s seed.Seed) {
 	stored := g.live.seeds[s.Key]
 	s.Meta, s.Status = g.put(stored.Meta, s.Key), stored.Status
+	s.ExtensionsReady = stored.ExtensionsReady
 	g.live.seeds[s.Key] = s
 }
 
@@ -44,20 +45,22 @@ func (g seeds) Apply(_ context.Context, change seed.Change) error {
 			g.live.leases[c.Seed.Key] = c.At
 			return nil
 		case seed.SetStatus:
-			return g.editStatus(c.Seed, func(status *seed.Status) { *status = c.Status })
+			return g.editStatus(c.Seed, func(s *seed.Seed) { s.Status = c.Status })
 		case seed.SetReady:
-			return g.editStatus(c.Seed, func(status *seed.Status) { status.Ready = c.Ready })
+			return g.editStatus(c.Seed, func(s *seed.Seed) { s.Status.Ready = c.Ready })
+		case seed.SetExtensionsReady:
+			return g.editStatus(c.Seed, func(s *seed.Seed) { s.ExtensionsReady = c.Ready })
 		}
 		return fmt.Errorf("unknown change %T", change)
 	})
 }
 
-func (g seeds) editStatus(seen object.Meta, edit func(*seed.Status)) error {
+func (g seeds) editStatus(seen object.Meta, edit func(*seed.Seed)) error {
 	s := g.live.seeds[seen.Key]
 	if err := unchanged(s.Meta, seen); err != nil {
 		return err
 	}
-	edit(&s.Status)
+	edit(&s)
 	s.Meta = g.touch(s.Meta)
 	g.live.seeds[s.Key] = s
 	return nil

@@ -333,7 +333,17 @@ func TestSeedsPort(t *testing.T) {
 		assert.ErrorIs(t, w.seeds.Apply(t.Context(), seed.SetReady{Seed: s.Meta, Ready: set.Status.Ready}), ports.ErrConflict)
 		setReady := seed.SetReady{Seed: harness.Must(w.seeds.Seed(t.Context(), name))(t).Meta, Ready: set.Status.Ready}
 		require.NoError(t, w.seeds.Apply(t.Context(), setReady))
-		assert.Equal(t, set.Status, harness.Must(w.seeds.Seed(t.Context(), name))(t).Status)
+		read := func() seed.Seed { return harness.Must(w.seeds.Seed(t.Context(), name))(t) }
+		assert.Equal(t, set.Status, read().Status)
+
+		t.Log("The heartbeat and the check of extensions leave each other's conditions alone.")
+		extensions := set.Status.Ready
+		extensions.Type = seed.ExtensionsReady
+		require.NoError(t, w.seeds.Apply(t.Context(), seed.SetExtensionsReady{Seed: read().Meta, Ready: extensions}))
+		assert.Equal(t, set.Status, read().Status)
+		set.Seed, set.Status.Ready.Status = read().Meta, object.True
+		require.NoError(t, w.seeds.Apply(t.Context(), set))
+		assert.Equal(t, extensions, read().ExtensionsReady)
 	})
 }
 

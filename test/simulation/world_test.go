@@ -168,9 +168,11 @@ func (w *world) addGardenControllers() {
 	for _, ref := range namedRefs {
 		add(w, "reference", ref, references.Reconcile)
 	}
+	check := &service.ExtensionsCheck{Catalogs: w, Seeds: gatedSeeds{w.Seeds(), w}, Events: w, Clock: w}
 	for _, name := range seedNames {
 		add(w, "planner", object.Key{Name: string(name)}, planner.Reconcile)
 		add(w, "hold", global(object.Seed, name), planner.Hold)
+		add(w, "extensions check", object.Key{Name: string(name)}, check.Reconcile)
 	}
 	for _, name := range extensionIDs {
 		add(w, "hold", global(object.ControllerRegistration, name), planner.Hold)

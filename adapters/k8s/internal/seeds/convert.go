@@ -59,6 +59,7 @@ func FromAPI(s *gardenv1beta1.Seed) seed.Seed {
 		External:          shootspec.List(s.Annotations[ExternalExtensions]),
 		EmergencyStop:     object.Truthy(s.Annotations[constants.AnnotationEmergencyStopShootReconciliations]),
 		ConfirmedCluster:  s.Annotations[seed.ConfirmAnnotation],
+		ExtensionsReady:   convert.Condition(s.Status.Conditions, seed.ExtensionsReady),
 		Status: seed.Status{
 			Operator:           convert.Operator(ptr.Deref(s.Status.Gardener, gardenv1beta1.Gardener{})),
 			ObservedGeneration: s.Status.ObservedGeneration,

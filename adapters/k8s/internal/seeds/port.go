@@ -47,10 +47,17 @@ func (p Port) Apply(ctx context.Context, change seed.Change) error {
 	case seed.SetStatus:
 		return p.setStatus(ctx, c)
 	case seed.SetReady:
-		to := &gardenv1beta1.Seed{Status: gardenv1beta1.SeedStatus{Conditions: convert.APIConditions(c.Ready)}}
-		return p.garden.WriteStatus(ctx, kube.Edit{Of: c.Seed, From: &gardenv1beta1.Seed{}, To: to})
+		return p.setCondition(ctx, c.Seed, c.Ready)
+	case seed.SetExtensionsReady:
+		return p.setCondition(ctx, c.Seed, c.Ready)
 	}
 	return fmt.Errorf("unknown change %T", change)
+}
+
+// setCondition leaves the Seed's other conditions as they are.
+func (p Port) setCondition(ctx context.Context, of object.Meta, condition object.Condition) error {
+	to := &gardenv1beta1.Seed{Status: gardenv1beta1.SeedStatus{Conditions: convert.APIConditions(condition)}}
+	return p.garden.WriteStatus(ctx, kube.Edit{Of: of, From: &gardenv1beta1.Seed{}, To: to})
 }
 
 // setStatus writes the cluster's UID first, so that no identity is ever recorded beside the UID of an earlier cluster.

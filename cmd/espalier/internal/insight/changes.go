@@ -10,6 +10,7 @@ import (
 	"github.com/espalier-project/espalier/domain/installation"
 	"github.com/espalier-project/espalier/domain/object"
 	"github.com/espalier-project/espalier/domain/project"
+	"github.com/espalier-project/espalier/domain/seed"
 	"github.com/espalier-project/espalier/domain/shoot"
 )
 
@@ -148,6 +149,15 @@ func installationChanges(d installation.Decision) []Change {
 			return put(c.Installation.Exists(), object.ControllerInstallation, c.Installation.Key, detail)
 		case installation.Delete:
 			return Change{Action: Delete, Object: objectOf(object.ControllerInstallation, c.Installation.Key)}
+		}
+		return undescribed(c)
+	})
+}
+
+func seedChanges(d seed.Decision) []Change {
+	return describe(d, func(c seed.Change) Change {
+		if c, ok := c.(seed.SetExtensionsReady); ok {
+			return change(object.Seed, c.Seed, fmt.Sprintf("condition %s=%s", c.Ready.Type, c.Ready.Status))
 		}
 		return undescribed(c)
 	})

@@ -146,6 +146,7 @@ func (g *testGarden) report() Garden {
 		Rollouts:      g.Rollouts(),
 		Shoots:        g.Shoots(),
 		Seeds:         g.Seeds(),
+		Catalogs:      g,
 		Installations: g.Installations(),
 		Troubles:      g.troubles,
 		Site:          g.dial,

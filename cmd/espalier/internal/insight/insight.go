@@ -24,6 +24,7 @@ type Garden struct {
 	References    ports.References
 	Shoots        ports.Shoots
 	Seeds         ports.Seeds
+	Catalogs      ports.Catalogs
 	Installations ports.Installations
 	Lifetimes     ports.Lifetimes
 	Maintenance   ports.Maintenance

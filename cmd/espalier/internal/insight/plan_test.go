@@ -81,6 +81,12 @@ func TestAPlanInstallsTheExtensionsThatASeedNeeds(t *testing.T) {
 	assert.Equal(t, clusterRef(object.ControllerInstallation, installation.Name("audit", "local")), created.ref())
 }
 
+func TestAPlanReportsOnASeedsExtensions(t *testing.T) {
+	plan := newTestGarden(t).plan(planFor(Controller{"seed-extensions-check", []object.Kind{object.Seed}}))
+
+	assert.Equal(t, []string{"seed-extensions-check: change Seed local: condition ExtensionsReady=True"}, changesOf(plan))
+}
+
 func TestActivityThatIsAboutToBeRecordedKeepsAProjectFromGoingStale(t *testing.T) {
 	g := newTestGarden(t)
 	g.Advance(40 * day)

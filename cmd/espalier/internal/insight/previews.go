@@ -41,6 +41,8 @@ func (p *planner) previews(controller string, kind object.Kind) []preview {
 			return []preview{p.installations, p.hold}
 		}
 		return []preview{p.hold}
+	case "seed-extensions-check":
+		return []preview{p.extensionsCheck}
 	case "rollout":
 		return []preview{p.rollout}
 	case "scheduler":
@@ -135,6 +137,12 @@ func (p *planner) hold(ctx context.Context, ref object.Ref) (Pass, error) {
 	hold, err := p.Installations.Hold(ctx, ref, ports.Cached)
 	d := installation.DecideHold(hold)
 	return passOf(d.Verdict, installationChanges(d)), err
+}
+
+func (p *planner) extensionsCheck(ctx context.Context, ref object.Ref) (Pass, error) {
+	catalog, err := p.Catalogs.Catalog(ctx, seed.Name(ref.Key.Name))
+	d := installation.CheckSeed(catalog, p.Now)
+	return passOf(d.Verdict, seedChanges(d)), err
 }
 
 func (p *planner) scheduling(ctx context.Context, ref object.Ref) (Pass, error) {

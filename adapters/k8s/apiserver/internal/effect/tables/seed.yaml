@@ -83,7 +83,7 @@ SeedStatus:
   allocatable: Under the key shoots, how many Shoots the scheduler places here.
   capacity: Under the key shoots, how many Shoots the Seed could host, including those in reserve.
   clusterIdentity: The cluster that the Seed is. Espalier serves no other cluster under the Seed's name.
-  conditions: GardenletReady says whether a process serves the Seed.
+  conditions: GardenletReady says whether a process serves the Seed, and ExtensionsReady whether its extensions work.
   gardener: The process that serves the Seed.
   kubernetesVersion: The version of the Seed's own cluster.
   observedGeneration: The generation of the spec at the last report.

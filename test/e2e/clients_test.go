@@ -5,6 +5,8 @@ import (
 	"strings"
 	"testing"
 
+	gardenv1 "github.com/gardener/gardener/pkg/apis/core/v1"
+	gardenv1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
@@ -12,6 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/espalier-project/espalier/test/internal/harness"
+	"github.com/espalier-project/espalier/test/internal/suite"
 )
 
 func TestGardenctlCanFindOutThatASeedIsNoManagedSeed(t *testing.T) {
@@ -49,4 +52,27 @@ func TestEveryUserCanReadTheGardensIdentityAndNothingBesideIt(t *testing.T) {
 
 	assert.NoError(t, read("cluster-identity"))
 	assert.True(t, apierrors.IsForbidden(read("kube-root-ca.crt")))
+}
+
+// The provider for Cluster API calls a cluster provisioned only once its Seed has this condition.
+func TestASeedReportsWhetherItsExtensionsAreReady(t *testing.T) {
+	suite.Need(t, suite.Long)
+	t.Parallel()
+	g := harness.Up(t, t.TempDir())
+	local := &gardenv1beta1.Seed{ObjectMeta: harness.Named("local")}
+	reports := func(status gardenv1beta1.ConditionStatus, reason string) {
+		t.Helper()
+		g.Await(t, local, func(c *assert.CollectT) {
+			ready := harness.Condition(local.Status.Conditions, "ExtensionsReady")
+			assert.Equal(c, status, ready.Status)
+			assert.Equal(c, reason, ready.Reason)
+		})
+	}
+	reports("True", "AllExtensionsReady")
+
+	g.Register(t, "stock", "Always", gardenv1.HelmControllerDeployment{RawChart: harness.ChartOf(t, stockChart)})
+	reports("False", "NotAllExtensionsHealthy") // No node can run its pod.
+
+	require.NoError(t, g.MergePatch(t, local, `{"metadata":{"annotations":{"espalier.dev/external-extensions":"stock"}}}`))
+	reports("True", "AllExtensionsReady")
 }
