@@ -236,3 +236,33 @@ func TestAControllerThatKeepsFailingComesBeforeTheRulesVerdict(t *testing.T) {
 	assert.True(t, e.Trouble)
 	assert.False(t, otherwise.Trouble)
 }
+
+func TestAnUnplacedShootGetsTheHintToSimulateOnlyIfNoSeedHasItsProvider(t *testing.T) {
+	g := newTestGarden(t)
+	elsewhere := newShoot(demoShoot, "")
+	elsewhere.Provider = "aws"
+	g.PutShoot(elsewhere)
+	hint := Step{nil, simulationHint}
+	assert.Contains(t, g.explain(demoShoot).Next, hint)
+
+	g.PutSeed(seed.Seed{Meta: metaOf(localSeed), Provider: "aws", Hidden: true})
+	e := g.explain(demoShoot)
+	assert.True(t, e.Trouble, "it still fits no Seed")
+	assert.NotContains(t, e.Next, hint)
+}
+
+func TestANamespaceThatHasLostItsLabelsIsToldFromAForeignOne(t *testing.T) {
+	g := newTestGarden(t)
+	whyBlocked := func(n project.Namespace) string {
+		g.PutNamespace(n)
+		e := g.explain(devProject)
+		require.Len(t, e.Blockers, 1)
+		return e.Blockers[0].Message
+	}
+	n := g.Namespace(namespace)
+
+	n.Labels = nil
+	assert.Equal(t, "It has lost the Project's labels.", whyBlocked(n))
+	n.Annotations = nil
+	assert.Equal(t, "It was there before the Project.", whyBlocked(n))
+}
