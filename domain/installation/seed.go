@@ -34,7 +34,7 @@ func CheckSeed(c extension.Catalog, now time.Time) seed.Decision {
 	}
 	ready, changed := s.ExtensionsReady.Become(extensionsReady(c), now)
 	d := object.Because[seed.Change](ready.Reason, ready.Message)
-	// Gardener words the good news differently, which is no reason for a write when Espalier takes over.
+	// Gardener's message for True differs from ours, which is no reason for a write when Espalier takes over.
 	staysTrue := ready.Status == object.True && s.ExtensionsReady.Status == object.True
 	if changed && !staysTrue {
 		d.Changes = []seed.Change{seed.SetExtensionsReady{Seed: s.Meta, Ready: ready}}

@@ -54,11 +54,28 @@ func TestEveryUserCanReadTheGardensIdentityAndNothingBesideIt(t *testing.T) {
 	assert.True(t, apierrors.IsForbidden(read("kube-root-ca.crt")))
 }
 
+const rightsOfTheCheck = `
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata: {name: check}
+rules:
+- apiGroups: [core.gardener.cloud]
+  resources: [seeds, controllerregistrations, controllerinstallations]
+  verbs: [list, watch]
+- {apiGroups: [core.gardener.cloud], resources: [seeds/status], verbs: [patch]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata: {name: check}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: check}
+subjects: [{kind: User, name: check}]
+`
+
 // The provider for Cluster API calls a cluster provisioned only once its Seed has this condition.
 func TestASeedReportsWhetherItsExtensionsAreReady(t *testing.T) {
 	suite.Need(t, suite.Long)
 	t.Parallel()
-	g := harness.Up(t, t.TempDir())
+	g := harness.Up(t, t.TempDir(), "--controllers=*,-seed-extensions-check")
 	local := &gardenv1beta1.Seed{ObjectMeta: harness.Named("local")}
 	reports := func(status gardenv1beta1.ConditionStatus, reason string) {
 		t.Helper()
@@ -68,10 +85,17 @@ func TestASeedReportsWhetherItsExtensionsAreReady(t *testing.T) {
 			assert.Equal(c, reason, ready.Reason)
 		})
 	}
+
+	t.Log("The controller waits for the rights that the role of an earlier release may lack.")
+	run := g.ActingAs(t, "check", "").Espalier(t, "run", "--controllers=seed-extensions-check", "--leader-elect=false")
+	run.Prints(t, "its role must also allow: .*list controllerinstallations")
+	run.Prints(t, "The controllers are running")
+	g.ApplyAll(t, harness.Parse(t, rightsOfTheCheck))
 	reports("True", "AllExtensionsReady")
 
 	g.Register(t, "stock", "Always", gardenv1.HelmControllerDeployment{RawChart: harness.ChartOf(t, stockChart)})
 	reports("False", "NotAllExtensionsHealthy") // No node can run its pod.
+	assert.Contains(t, g.Espalier(t, "explain", "seed/local").Succeeds(t), "Some extensions are not healthy.")
 
 	require.NoError(t, g.MergePatch(t, local, `{"metadata":{"annotations":{"espalier.dev/external-extensions":"stock"}}}`))
 	reports("True", "AllExtensionsReady")

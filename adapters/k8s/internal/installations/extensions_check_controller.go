@@ -2,6 +2,7 @@ package installations
 
 import (
 	"context"
+	"slices"
 
 	gardenv1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 
@@ -18,7 +19,15 @@ func AddExtensionsCheck(g *controller.Group, s controller.Settings, pass control
 	everySeed := func(ctx context.Context) ([]object.Key, error) {
 		return kube.ListKeys(ctx, garden.Cache(), &gardenv1beta1.SeedList{})
 	}
-	return controller.Add(g, controller.For(object.Seed, s, pass),
+	rights := slices.Concat(
+		controller.RightsTo(object.Seed, "list", "watch"),
+		[]controller.Right{{Verb: "patch", Kind: object.Seed, Subresource: "status"}},
+		controller.RightsTo(object.ControllerRegistration, "list", "watch"),
+		controller.RightsTo(object.ControllerInstallation, "list", "watch"),
+	)
+	return controller.AddWhenAllowed(g, controller.For(object.Seed, s, pass), rights,
+		controller.AwaitCache(garden, &gardenv1beta1.ControllerRegistration{}),
+		controller.AwaitCache(garden, &gardenv1beta1.ControllerInstallation{}),
 		kit.Self[object.Key](garden.Cache(), &gardenv1beta1.Seed{}),
 		controller.QueueAll(garden, &gardenv1beta1.ControllerRegistration{}, everySeed),
 		catalogs.InstallationsBySeed.QueueReferred(garden),

@@ -32,6 +32,9 @@ func (x *explainer) seed(ctx context.Context, e *Explanation) error {
 	e.setVerdict(d.Verdict, d.Verdict.Reason != seed.Served)
 	e.fact("Provider", s.Provider+" in "+s.Region)
 	e.fact("Taints", join(s.Taints))
+	if s.ExtensionsReady.Status == object.False {
+		e.fact("Extensions", s.ExtensionsReady.Message)
+	}
 	if !renewed.IsZero() {
 		e.fact("Heartbeat", date(renewed))
 	}
