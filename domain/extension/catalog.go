@@ -76,7 +76,7 @@ func (c Catalog) Unready(r Resource) string {
 		return ""
 	case !server.Exists():
 		return fmt.Sprintf("no ControllerRegistration serves %s", r)
-	case server.Deployment == "" || slices.Contains(c.Seed.External, name):
+	case c.runsElsewhere(name):
 		return ""
 	default:
 		if why := c.InstallationOf(server).unready(); why != "" {
@@ -86,10 +86,26 @@ func (c Catalog) Unready(r Resource) string {
 	}
 }
 
-// unready says why the installation cannot serve objects, or returns "". An installation that is being deleted
-// keeps working for as long as objects need it.
+// MustWork is false for an installation whose conditions do not matter, because its extension runs elsewhere or is
+// being removed.
+func (c Catalog) MustWork(i Installation) bool {
+	return !c.runsElsewhere(i.Registration) && !i.isLeaving()
+}
+
+// runsElsewhere is true for an extension that is run by hand, or has nothing to deploy.
+func (c Catalog) runsElsewhere(registration string) bool {
+	deploysNothing := func(r Registration) bool { return r.Key.Name == registration && r.Deployment == "" }
+	return slices.Contains(c.Seed.External, registration) || slices.ContainsFunc(c.Registrations, deploysNothing)
+}
+
+// isLeaving is true for an installation that is being deleted, once no object needs it. Until then it keeps working.
+func (i Installation) isLeaving() bool {
+	return i.Terminating && i.Condition(Required).Status != object.True
+}
+
+// unready says why the installation cannot serve objects, or returns "".
 func (i Installation) unready() string {
-	if !i.Exists() || i.Terminating && i.Condition(Required).Status != object.True {
+	if !i.Exists() || i.isLeaving() {
 		return "it is not installed"
 	}
 	c := i.Lacks()

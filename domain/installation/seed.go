@@ -49,7 +49,7 @@ func extensionsReady(c extension.Catalog) object.Condition {
 		if i.Condition(extension.Valid).Status == object.False {
 			lacks = extension.Valid // Lacks puts this last while an earlier chart is installed.
 		}
-		if lacks != "" && mustWork(c, i) {
+		if lacks != "" && c.MustWork(i) {
 			lacking[lacks] = append(lacking[lacks], i.Key.Name)
 		}
 	}
@@ -61,13 +61,4 @@ func extensionsReady(c extension.Catalog) object.Condition {
 		}
 	}
 	return seed.ExtensionsReady.Is(object.True, "AllExtensionsReady", "Every extension on the Seed is ready.")
-}
-
-// mustWork is false for an installation whose conditions do not tell whether its extension works, because that is run
-// by hand or has nothing to deploy. It is also false for one that is being deleted, once no object needs it.
-func mustWork(c extension.Catalog, i extension.Installation) bool {
-	r := object.First(c.Registrations, func(r extension.Registration) bool { return r.Key.Name == i.Registration })
-	runsElsewhere := slices.Contains(c.Seed.External, i.Registration) || r.Exists() && r.Deployment == ""
-	isLeaving := i.Terminating && i.Condition(extension.Required).Status != object.True
-	return !runsElsewhere && !isLeaving
 }

@@ -1,14 +1,12 @@
 package installations
 
 import (
-	"context"
 	"slices"
 
 	gardenv1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 
 	"github.com/espalier-project/espalier/adapters/k8s/internal/catalogs"
 	"github.com/espalier-project/espalier/adapters/k8s/internal/controller"
-	"github.com/espalier-project/espalier/adapters/k8s/internal/kube"
 	"github.com/espalier-project/espalier/adapters/k8s/kit"
 	"github.com/espalier-project/espalier/domain/object"
 )
@@ -16,9 +14,6 @@ import (
 // AddExtensionsCheck adds the controller "seed-extensions-check", which keeps a Seed's condition ExtensionsReady.
 func AddExtensionsCheck(g *controller.Group, s controller.Settings, pass controller.Pass[object.Key]) error {
 	garden := g.Garden
-	everySeed := func(ctx context.Context) ([]object.Key, error) {
-		return kube.ListKeys(ctx, garden.Cache(), &gardenv1beta1.SeedList{})
-	}
 	rights := slices.Concat(
 		controller.RightsTo(object.Seed, "list", "watch"),
 		[]controller.Right{{Verb: "patch", Kind: object.Seed, Subresource: "status"}},
@@ -29,7 +24,7 @@ func AddExtensionsCheck(g *controller.Group, s controller.Settings, pass control
 		controller.AwaitCache(garden, &gardenv1beta1.ControllerRegistration{}),
 		controller.AwaitCache(garden, &gardenv1beta1.ControllerInstallation{}),
 		kit.Self[object.Key](garden.Cache(), &gardenv1beta1.Seed{}),
-		controller.QueueAll(garden, &gardenv1beta1.ControllerRegistration{}, everySeed),
+		controller.QueueAll(garden, &gardenv1beta1.ControllerRegistration{}, seedKeys(garden)),
 		catalogs.InstallationsBySeed.QueueReferred(garden),
 	)
 }

@@ -28,9 +28,7 @@ import (
 // installations.
 func AddPlanner(g *controller.Group, s controller.Settings, planner *service.Planner) error {
 	garden := g.Garden
-	everySeed := func(ctx context.Context) ([]object.Key, error) {
-		return kube.ListKeys(ctx, garden.Cache(), &gardenv1beta1.SeedList{})
-	}
+	everySeed := seedKeys(garden)
 	installationChanged := func(before, after apiInstallation) bool {
 		return filter.SpecChanged(before, after) ||
 			filter.LabelsOrFinalizersChanged(before, after) ||
@@ -64,6 +62,12 @@ func AddPlanner(g *controller.Group, s controller.Settings, planner *service.Pla
 		watchReferred(object.Secret),
 		watchReferred(object.ConfigMap),
 	)
+}
+
+func seedKeys(garden *kube.Cluster) func(context.Context) ([]object.Key, error) {
+	return func(ctx context.Context) ([]object.Key, error) {
+		return kube.ListKeys(ctx, garden.Cache(), &gardenv1beta1.SeedList{})
+	}
 }
 
 // mayNeedOtherExtensions is true if the Shoot may now order other types of extension object, or on another Seed.
