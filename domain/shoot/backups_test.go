@@ -140,3 +140,12 @@ func TestTheConfirmationThatASeedIsOffStandsUntilTheExtensionsAreDone(t *testing
 
 	assert.Subset(t, finish.Needs, after(DeployRuntimes, DeployNetwork, DeployLateExtensions))
 }
+
+func TestAShootThatLeavesASeedThatIsOffSavesItsStateBeforeItsRequestIsRemoved(t *testing.T) {
+	f := Facts{Shoot: Shoot{Seed: "new", SeedIsOff: "old", Extensions: map[string]bool{"audit": true}}, BackedUp: true}
+	f.Shoot.Status.Seed, f.Shoot.Status.Operation.Type = "new", Restore
+
+	finish := object.First(Flow(f), func(step Step) bool { return step.Name == FinishRestore })
+
+	assert.Contains(t, finish.Needs, SaveState)
+}

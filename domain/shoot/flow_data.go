@@ -32,7 +32,8 @@ func (f Facts) withDataSteps(flow []Step) []Step {
 		flow = insertBefore(flow, StopControlPlane, Step{Name: SaveBeforeSleep, Title: "Saving the last writes"})
 	}
 	extensionsAreDone := after(DeployRuntimes, DeployNetwork, DeployLateExtensions)
-	if f.BackedUp && len(s.Orders(f.Catalog)) > 0 {
+	savesState := f.BackedUp && len(s.Orders(f.Catalog)) > 0
+	if savesState {
 		flow = append(flow, Step{Name: SaveState, Title: "Saving the extensions' state", Needs: extensionsAreDone})
 	}
 	if !s.WantsData() {
@@ -45,6 +46,9 @@ func (f Facts) withDataSteps(flow []Step) []Step {
 	}
 	if s.Restore.IfLost || s.SeedIsOff != "" { // These requests decide which state the extensions get.
 		finish.Needs = append(finish.Needs, extensionsAreDone...)
+		if savesState { // Without the requests, a retry would take a missing ShootState for a lost one.
+			finish.Needs = append(finish.Needs, SaveState)
+		}
 	}
 	return append(flow, finish)
 }
